@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every bound of the module. Documentation/limits.rst says what happens past
+ * each. The tool includes this file too.
+ */
+#ifndef _PCT_LIMITS_H
+#define _PCT_LIMITS_H
+
+/* Bytes of an escaped name in a trace event, which must fit a buffer page. */
+#define PCT_EVENT_NAME_MAX	3800
+/* Bytes of a name that a walk hands to the tool. */
+#define PCT_WALK_NAME_MAX	32768
+/* Bytes of a name that a hook copies. */
+#define PCT_HOOK_NAME_MAX	4096
+/* Directories that are climbed to place one name. */
+#define PCT_DEPTH_MAX		32768
+/* Names of one inode that are tried against the path. */
+#define PCT_ALIASES_MAX		16
+/* Mounts under one path. */
+#define PCT_MOUNTS_MAX		65536
+
+/* Inodes that are passed in one hold of a filesystem's inode list lock. */
+#define PCT_INODE_BATCH		1024
+/* Page indices that are looked at in one RCU read-side section. */
+#define PCT_PAGE_BATCH		512
+
+/* Open channels, and those of them that count. */
+#define PCT_CHANNELS_MAX	64
+#define PCT_COUNTERS_MAX	8
+/* Bytes in each of the two tables of a channel that counts. */
+#define PCT_TABLE_MIN		(64 << 10)
+#define PCT_TABLE_DEFAULT	(16 << 20)
+#define PCT_TABLE_MAX		(256 << 20)
+/* Threads whose call in progress is remembered. */
+#define PCT_CALLS_MAX		16384
+/* Generations between a process and the tool that follows it. */
+#define PCT_ANCESTORS_MAX	4096
+
+#endif /* _PCT_LIMITS_H */

@@ -1,0 +1,298 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the tool and the module say to each other through
+ * objects/mm/pages/channel. It is private to one version of both.
+ *
+ * A request is an ioctl. Its answer is a run of records in the caller's own
+ * buffer, so nothing can be lost on the way, and the module keeps no reference
+ * to an inode, dentry or mount once the ioctl returns. Closing the descriptor
+ * undoes everything. Every request fails with EPERM without CAP_SYS_ADMIN.
+ */
+#ifndef _PCT_PROTOCOL_H
+#define _PCT_PROTOCOL_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define PCT_VERSION		"1.0.0"
+/* Raised whenever the layout or meaning of anything below changes. */
+#define PCT_PROTOCOL		1
+
+enum pct_record_type {
+	PCT_REC_FS = 1,
+	PCT_REC_INODE,
+	PCT_REC_CHARGE,
+	PCT_REC_RANGE,
+	PCT_REC_CGROUP,
+	PCT_REC_TASK,
+	PCT_REC_FILE,
+	PCT_REC_COUNTS,
+};
+
+/*
+ * Every record starts with this. @size covers all of it and is a multiple
+ * of 8. A name is raw bytes with a NUL after them. A device number is the
+ * kernel's: major << 20 | minor.
+ */
+struct pct_record {
+	__u16 type;
+	__u16 flags;
+	__u32 size;
+};
+
+/* Flags of a file. The first four are also those of mm:dump_inode. */
+enum pct_file_flag {
+	PCT_NAMELESS	= 1 << 0,	/* the name is empty */
+	PCT_DELETED	= 1 << 1,	/* no link is left; the name is unmarked */
+	PCT_CUT		= 1 << 2,	/* only the end of the name is given */
+	PCT_RELATIVE	= 1 << 3,	/* named from the root of its filesystem */
+	PCT_UNPLACED	= 1 << 4,	/* may or may not be under the path */
+	PCT_PSEUDO	= 1 << 5,	/* a label, as "memfd:x" or "SYSV0000002a" */
+	PCT_BDEV	= 1 << 6,	/* a block device: ino is its number */
+	PCT_METADATA	= 1 << 7,	/* the filesystem's own, and never named */
+	PCT_SHMEM	= 1 << 8,	/* tmpfs or shared memory: never dirty */
+	PCT_OPENED	= 1 << 9,	/* named as a task opened it */
+};
+
+enum pct_fs_flag {
+	PCT_FS_WHOLE	= 1 << 0,	/* all of it is under the path */
+	PCT_FS_OVERLAY	= 1 << 1,	/* its files' pages belong to other inodes */
+	PCT_FS_INTERNAL	= 1 << 2,	/* the kernel's own mount, as for memfd */
+	PCT_FS_LAYER	= 1 << 3,	/* not under the path, but may be a layer */
+};
+
+/*
+ * The inodes up to the next such record were found through this filesystem.
+ * @name is the first place at or under the path where it is mounted, if any.
+ * A filesystem can come more than once, and with no inode after it.
+ */
+struct pct_fs_record {
+	struct pct_record head;
+	__u32 dev;
+	__u32 name_len;
+	char fstype[32];
+	char name[];
+};
+
+/*
+ * An inode with cached pages; each comes once in a walk. @dev and @ino are
+ * those of the inode that holds the pages, also under an overlay. @id is the
+ * same in every walk for as long as the inode stays in memory.
+ */
+struct pct_inode_record {
+	struct pct_record head;
+	__u32 dev;
+	__u32 name_len;
+	__u64 ino;
+	__u64 id;
+	__u64 size;
+	__u64 nrpages;
+	char name[];
+};
+
+/*
+ * Pages of the last inode that are charged to @cgroup, or to none if it is 0.
+ * A cgroup can come more than once for an inode: add them up. They are counted
+ * after the inode's nrpages was read, so on a busy file the two can differ.
+ */
+struct pct_charge_record {
+	struct pct_record head;
+	__u64 cgroup;
+	__u64 nrpages;
+	__u64 dirty;
+	__u64 writeback;
+	__u64 mapped;
+};
+
+/* A run of like pages of the last inode. @kpf holds 1 << KPF_* bits. */
+struct pct_range_record {
+	struct pct_record head;
+	__u64 index;
+	__u64 len;
+	__u64 kpf;
+	__u64 mapcount;
+};
+
+enum pct_cgroup_flag {
+	PCT_CGROUP_REMOVED = 1 << 0,
+};
+
+/*
+ * Comes before the first use of @id in an answer. @name is as in
+ * /proc/PID/cgroup, in the caller's cgroup namespace, and empty if too long.
+ */
+struct pct_cgroup_record {
+	struct pct_record head;
+	__u64 id;
+	__u64 name_len;
+	char name[];
+};
+
+enum pct_task_flag {
+	PCT_TASK_KERNEL = 1 << 0,	/* a kernel thread, or an interrupt */
+};
+
+/*
+ * Comes before the first use of @process in an answer, and again for each
+ * thread and each exec: the last one is the newest. @process is never reused.
+ * @pid is in the caller's namespace, and 0 if the process is outside it.
+ */
+struct pct_task_record {
+	struct pct_record head;
+	__u64 process;
+	__u64 pid;
+	char comm[16];
+};
+
+/*
+ * Comes before the first use of @file in an answer, possibly with no counts.
+ * @file lasts as long as the file, and differs if its inode number is reused;
+ * @id is as in a walk. The name is from the root of the filesystem @name_dev,
+ * which is the overlay for a file opened through one. If one @file comes twice,
+ * the last is the newest. @nrpages is the count at the time of the flush.
+ */
+struct pct_file_record {
+	struct pct_record head;
+	__u64 file;
+	__u64 id;
+	__u64 ino;
+	__u64 size;
+	__u64 nrpages;
+	__u32 dev;
+	__u32 name_dev;
+	__u64 name_len;
+	char name[];
+};
+
+/* All in pages. */
+enum pct_count {
+	PCT_MISSES,
+	PCT_HITS,
+	PCT_READAHEAD,
+	PCT_ADDED,
+	PCT_DIRTIED,
+	PCT_REFAULTED,
+	PCT_REMOVED,
+	PCT_WASTED,
+	PCT_NR_COUNTS,
+};
+
+enum pct_cause {
+	PCT_CAUSE_NONE,
+	PCT_CAUSE_MEMORY,
+	PCT_CAUSE_LIMIT,
+	PCT_CAUSE_TRUNCATE,
+	PCT_CAUSE_DROP,
+	PCT_CAUSE_OTHER,
+	PCT_NR_CAUSES,
+};
+
+/*
+ * What one thread of @process, in @cgroup, did to @file since the last flush.
+ * Add up records with the same keys. PCT_REMOVED and PCT_WASTED come in records
+ * of their own, with a @cause, the cgroup that the pages were @charged to and,
+ * for PCT_CAUSE_LIMIT, the cgroup at its @limit.
+ *
+ * A key that is 0 means "other": the table was full. Files go first, so
+ * @process and @cgroup are often still known.
+ */
+struct pct_counts_record {
+	struct pct_record head;
+	__u64 process;
+	__u64 cgroup;
+	__u64 file;
+	__u64 cause;
+	__u64 charged;
+	__u64 limit;
+	__u64 pages[PCT_NR_COUNTS];
+};
+
+/* This request has the same number and layout in every version. */
+struct pct_hello {
+	__u32 protocol;
+	char version[28];
+};
+
+enum pct_scope {
+	/*
+	 * As walk-fs. The inodes that it counts as unplaced come too, with no
+	 * name. With an overlay under the path, those include the cached files
+	 * of every filesystem that could be one of its layers.
+	 */
+	PCT_SCOPE_PATH,
+	/*
+	 * As walk-file: one inode, also with no pages, or none for a file that
+	 * cannot hold page cache. This is how to learn the id behind a name.
+	 */
+	PCT_SCOPE_FILE,
+	/*
+	 * Every filesystem, mounted or not, and the block devices. Names are
+	 * PCT_RELATIVE. Overlays come first, and take the inodes they can name.
+	 */
+	PCT_SCOPE_MACHINE,
+};
+
+enum pct_walk_flag {
+	PCT_WALK_NO_NAMES	= 1 << 0,	/* leave every file's name empty */
+	PCT_WALK_TOTALS		= 1 << 1,	/* of inodes, only the unplaced */
+	PCT_WALK_CHARGES	= 1 << 2,	/* per page: charge records */
+	PCT_WALK_RANGES		= 1 << 3,	/* per page: range records */
+	PCT_WALK_NOFOLLOW	= 1 << 4,	/* as O_NOFOLLOW; no automount */
+	PCT_WALK_ONE_MOUNT	= 1 << 5,	/* skip the search for mounts below */
+	PCT_WALK_ALL_FLAGS	= (1 << 6) - 1,
+};
+
+/*
+ * Fails as a write to walk-fs does; with EINTR on any signal; and with ENOSPC
+ * if the records need more than @size bytes, when @used says how many.
+ */
+struct pct_walk_request {
+	__u64 path;		/* const char *, resolved from @dirfd */
+	__s32 dirfd;
+	__u16 scope;
+	__u16 flags;
+	__u64 buffer;		/* aligned to 8 */
+	__u64 size;
+	/* The answer, with the totals of mm:dump_summary. */
+	__u64 used;
+	__u64 inodes;
+	__u64 nrpages;
+	__u64 unplaced;
+	__u64 unplaced_pages;
+};
+
+enum pct_start_flag {
+	/* Count only the caller's descendants. It should be their subreaper. */
+	PCT_START_DESCENDANTS = 1 << 0,
+};
+
+/*
+ * Starts counting. The caller's own process is left out, but for the pages that
+ * it removes. poll(2) gives POLLIN when the table is half full: flush then, and
+ * nothing has to go to "other". Fails with EBUSY if this channel counts already,
+ * and with EUSERS past PCT_COUNTERS_MAX.
+ *
+ * On failure, @message names the hook that could not attach, if that was why.
+ * On success it is empty, or says what cannot be counted on this kernel.
+ */
+struct pct_start_request {
+	__u32 flags;
+	__u32 table_size;	/* bytes, from PCT_TABLE_MIN to PCT_TABLE_MAX */
+	char message[248];
+};
+
+/* Takes all counts since the last flush, after one RCU grace period. */
+struct pct_flush_request {
+	__u64 buffer;		/* aligned to 8 */
+	__u64 size;		/* at least twice table_size */
+	/* The answer. */
+	__u64 used;
+	__u64 doubtful;		/* times that readahead may have passed for a hit */
+};
+
+#define PCT_IOC_HELLO	_IOR(0xbc, 0x70, struct pct_hello)
+#define PCT_IOC_WALK	_IOWR(0xbc, 0x71, struct pct_walk_request)
+#define PCT_IOC_START	_IOWR(0xbc, 0x72, struct pct_start_request)
+#define PCT_IOC_FLUSH	_IOWR(0xbc, 0x73, struct pct_flush_request)
+
+#endif /* _PCT_PROTOCOL_H */
