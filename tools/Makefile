@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0
+
+O		?= ../build/tools
+PREFIX		?= /usr/local
+PKG_CONFIG	?= pkg-config
+CFLAGS		?= -O2 -g
+
+packages	:= mount smartcols json-c ncursesw
+cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
+		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow \
+		   $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(packages)))
+libs		:= -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages))
+objects		:= $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
+
+all: $(O)/pagecachetop
+
+$(O)/pagecachetop: $(objects)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs)
+
+$(O)/%.o: %.c Makefile | $(O)
+	$(CC) $(cflags) $(CPPFLAGS) $(CFLAGS) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(O):
+	mkdir -p $@
+
+install: $(O)/pagecachetop
+	install -D -m 755 $(O)/pagecachetop $(DESTDIR)$(PREFIX)/bin/pagecachetop
+
+uninstall:
+	$(RM) $(DESTDIR)$(PREFIX)/bin/pagecachetop
+
+clean:
+	$(RM) $(O)/pagecachetop $(O)/*.[od]
+
+-include $(objects:.o=.d)
+
+.PHONY: all install uninstall clean

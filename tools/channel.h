@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The tool's only way to the module. */
+#ifndef PAGECACHETOP_CHANNEL_H
+#define PAGECACHETOP_CHANNEL_H
+
+#include "records.h"
+
+enum channel_problem {
+	CHANNEL_OK,
+	CHANNEL_NO_MODULE,
+	CHANNEL_NO_TRACEFS,
+	CHANNEL_NO_PRIVILEGE,
+	CHANNEL_LOCKDOWN,
+	CHANNEL_VERSION,
+	CHANNEL_BUSY,
+	CHANNEL_ERROR,
+};
+
+struct channel {
+	int fd;			/* -1 if there is a problem */
+	enum channel_problem problem;
+	char why[200];		/* the cause and the next step, in one line */
+};
+
+/* Opens the channel and checks the module's version. */
+bool channel_open(struct channel *channel);
+/* The same, but a problem ends the tool. */
+void channel_require(struct channel *channel);
+void channel_close(struct channel *channel);
+
+/* Start from zero. Another walk reuses the buffer, and so ends the life of its records. */
+struct walk {
+	void *buffer;
+	size_t size;
+	struct pct_walk_request answer;
+};
+
+/* @flags are PCT_WALK_*. Returns 0 or a negative errno. */
+int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scope scope,
+		 unsigned int flags, int dirfd, const char *path);
+void walk_free(struct walk *walk);
+
+static inline struct records walk_records(const struct walk *walk)
+{
+	return records_in(walk->buffer, walk->answer.used);
+}
+
+/* The first inode of an answer, as to PCT_SCOPE_FILE, or NULL. */
+const struct pct_inode_record *walk_inode(const struct walk *walk);
+
+/* Memory that costs nothing until it is written. Release it with munmap(). */
+void *reserve_buffer(size_t size);
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "../module/protocol.h"
+#include "commands.h"
+#include "message.h"
+
+#define DEFAULT_COMMAND	"file"
+
+struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+};
+
+static const struct command commands[] = {
+	{}
+};
+
+static int help(void)
+{
+	puts("Usage: pagecachetop [COMMAND] [OPTIONS]\n"
+	     "Show what the page cache holds and what it is doing.\n");
+	for (const struct command *command = commands; command->name; command++)
+		printf("  %-10s%s\n", command->name, command->summary);
+	puts("\nWith no command, " DEFAULT_COMMAND " is run. Each takes --help; see also pagecachetop(8).\n"
+	     "Exit status: 0 done, 1 check failed, 2 wrong usage, 3 could not measure it all.\n"
+	     "\n"
+	     "Examples:\n"
+	     "  sudo pagecachetop                  watch the busiest files\n"
+	     "  sudo pagecachetop ls               what is in the cache?\n"
+	     "  sudo pagecachetop -- make          what did this command read?");
+	return STATUS_DONE;
+}
+
+static int run(const char *name, int argc, char **argv)
+{
+	for (const struct command *command = commands; command->name; command++) {
+		if (!strcmp(command->name, name)) {
+			set_command_name(command->name);
+			argv[0] = (char *)command->name;
+			return command->run(argc, argv);
+		}
+	}
+	if (strchr(name, '/'))
+		fail_usage("'%s' is not a command; to list it, run: pagecachetop ls %s", name, name);
+	fail_usage("'%s' is not a command", name);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	const char *first = argc > 1 ? argv[1] : "-";
+
+	if (!strcmp(first, "-h") || !strcmp(first, "--help") || !strcmp(first, "help"))
+		return help();
+	if (!strcmp(first, "-V") || !strcmp(first, "--version")) {
+		puts("pagecachetop " PCT_VERSION);
+		return STATUS_DONE;
+	}
+	if (*first == '-')
+		return run(DEFAULT_COMMAND, argc, argv);
+	return run(first, argc - 1, argv + 1);
+}
+
+/*
+ * A file that we open must not take the place of a closed standard stream.
+ * The stand-in is opened the wrong way round, so that using it still fails.
+ */
+static void hold_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd ? O_RDONLY : O_WRONLY) != fd)
+			fail("descriptor %d is closed, and /dev/null cannot replace it", fd);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	hold_standard_streams();
+	status = dispatch(argc, argv);
+	if (fflush(stdout) || ferror(stdout))
+		fail("cannot write to standard output: %s", strerror(errno));
+	return status;
+}

@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
+#include <inttypes.h>
+#include <libmount.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "../module/protocol.h"
+#include "columns.h"
+#include "message.h"
+#include "mounts.h"
+
+#define BUCKETS	1024
+
+/* Our own table is the first. The others are read only if it has no answer. */
+static struct mount **tables;
+static size_t nr_tables, tables_capacity;
+static bool others_read;
+/* Chains through ->alias, which hold other devices too. */
+static struct mount *by_dev[BUCKETS];
+
+static struct mount **bucket(uint32_t dev)
+{
+	return &by_dev[(dev + KDEV_MAJOR(dev) * 61) % BUCKETS];
+}
+
+static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
+{
+	struct mount *mount = xcalloc(1, sizeof(*mount));
+	const char *target = mnt_fs_get_target(fs) ?: "/";
+	dev_t dev = mnt_fs_get_devno(fs);
+
+	mount->id = mnt_fs_get_id(fs);
+	mount->parent = mnt_fs_get_parent_id(fs);
+	mount->dev = KDEV(major(dev), minor(dev));
+	mount->pid = pid;
+	mount->root = xstrdup(mnt_fs_get_root(fs) ?: "/");
+	mount->target = pid ? xasprintf("/proc/%d/root%s", pid, target[1] ? target : "") :
+			      xstrdup(target);
+	mount->fstype = xstrdup(mnt_fs_get_fstype(fs) ?: "");
+	mount->source = xstrdup(mnt_fs_get_source(fs) ?: "");
+	mount->covered = -1;
+	mount->alias = *bucket(mount->dev);
+	*bucket(mount->dev) = mount;
+	return mount;
+}
+
+/* The table stays empty if the process is gone, or there is no /proc. */
+static void read_table(pid_t pid)
+{
+	char *path = pid ? xasprintf("/proc/%d/mountinfo", pid) : xstrdup("/proc/self/mountinfo");
+	struct libmnt_iter *iter = mnt_new_iter(MNT_ITER_FORWARD);
+	struct libmnt_table *table = mnt_new_table();
+	struct mount *first = NULL, **link = &first;
+	struct libmnt_fs *fs;
+
+	if (!iter || !table)
+		fail_memory();
+	if (!mnt_table_parse_file(table, path)) {
+		while (!mnt_table_next_fs(table, iter, &fs)) {
+			*link = new_mount(fs, pid);
+			(*link)->table = first;
+			link = &(*link)->next;
+		}
+	}
+	tables = grow(tables, nr_tables, &tables_capacity, sizeof(*tables));
+	tables[nr_tables++] = first;
+	mnt_unref_table(table);
+	mnt_free_iter(iter);
+	free(path);
+}
+
+const struct mount *mounts_own(void)
+{
+	if (!nr_tables)
+		read_table(0);
+	return tables[0];
+}
+
+static ino_t namespace_of(const char *process)
+{
+	char *path = xasprintf("/proc/%s/ns/mnt", process);
+	struct stat st;
+
+	if (stat(path, &st))
+		st.st_ino = 0;
+	free(path);
+	return st.st_ino;
+}
+
+static void read_other_tables(void)
+{
+	size_t count = 0, capacity = 0;
+	ino_t *seen = grow(NULL, count, &capacity, sizeof(*seen));
+	DIR *proc = opendir("/proc");
+	const struct dirent *entry;
+
+	others_read = true;
+	seen[count++] = namespace_of("self");
+	while (proc && (entry = readdir(proc))) {
+		pid_t pid = atoi(entry->d_name);
+		ino_t id = pid > 0 ? namespace_of(entry->d_name) : 0;
+		size_t i = 0;
+
+		while (id && i < count && seen[i] != id)
+			i++;
+		if (i < count)
+			continue;
+		seen = grow(seen, count, &capacity, sizeof(*seen));
+		seen[count++] = id;
+		read_table(pid);
+	}
+	if (proc)
+		closedir(proc);
+	free(seen);
+}
+
+void mounts_forget(void)
+{
+	while (nr_tables) {
+		struct mount *mount = tables[--nr_tables], *next;
+
+		for (; mount; mount = next) {
+			next = mount->next;
+			free(mount->root);
+			free(mount->target);
+			free(mount->fstype);
+			free(mount->source);
+			free(mount);
+		}
+	}
+	memset(by_dev, 0, sizeof(by_dev));
+	others_read = false;
+}
+
+static const struct mount *find_id(const struct mount *mount, int id)
+{
+	while (mount && mount->id != id)
+		mount = mount->next;
+	return mount;
+}
+
+const struct mount *mount_by_id(int id)
+{
+	return find_id(mounts_own(), id);
+}
+
+/* Whether a mount on @under, other than @except, lies at or above @path. */
+static bool is_mounted_over(const struct mount *under, const struct mount *except, const char *path)
+{
+	for (const struct mount *other = under->table; other; other = other->next)
+		if (other->parent == under->id && other != under && other != except &&
+		    path_below(path, other->target))
+			return true;
+	return false;
+}
+
+bool mount_is_covered(const struct mount *mount)
+{
+	const struct mount *child = NULL, *at = mount;
+	bool covered = false;
+
+	if (mount->covered >= 0)
+		return mount->covered;
+	/* A table that changed while it was read could hold a loop: bound the climb. */
+	for (const struct mount *bound = mount->table; bound && at && at != child && !covered;
+	     bound = bound->next) {
+		covered = is_mounted_over(at, child, (child ?: at)->target);
+		child = at;
+		at = find_id(at->table, at->parent);
+	}
+	((struct mount *)mount)->covered = covered;
+	return covered;
+}
+
+static bool is_better(const struct mount *mount, const struct mount *than)
+{
+	if (!than)
+		return true;
+	if (mount_is_covered(mount) != mount_is_covered(than))
+		return mount_is_covered(than);
+	if (!mount->pid != !than->pid)
+		return than->pid;
+	/* A chain has the newest first, and of equals the oldest is the familiar one. */
+	return strlen(mount->root) <= strlen(than->root);
+}
+
+static const struct mount *best_mount(uint32_t dev, const char *name, bool own)
+{
+	const struct mount *best = NULL;
+
+	for (const struct mount *mount = *bucket(dev); mount; mount = mount->alias)
+		if (mount->dev == dev && own == !mount->pid &&
+		    (!name || path_below(name, mount->root)) && is_better(mount, best))
+			best = mount;
+	return best;
+}
+
+const struct mount *mount_showing(uint32_t dev, const char *name)
+{
+	const struct mount *mount;
+
+	mounts_own();
+	mount = best_mount(dev, name, true);
+	if (mount)
+		return mount;
+	if (!others_read)
+		read_other_tables();
+	return best_mount(dev, name, false);
+}
+
+/* Joins the strings up to a NULL, in a buffer that the next call reuses. */
+static const char *join(const char *const *parts)
+{
+	static size_t capacity;
+	static char *text;
+	size_t used = 0;
+
+	for (; *parts; parts++) {
+		size_t length = strlen(*parts);
+
+		text = grow(text, used + length, &capacity, 1);
+		memcpy(text + used, *parts, length + 1);
+		used += length;
+	}
+	return text;
+}
+
+#define JOIN(...)	join((const char *const[]){ __VA_ARGS__, NULL })
+
+static const char *dev_text(uint32_t dev)
+{
+	static char text[24];
+
+	snprintf(text, sizeof(text), "%u:%u", KDEV_MAJOR(dev), KDEV_MINOR(dev));
+	return text;
+}
+
+static const char *block_device_path(uint32_t dev)
+{
+	char *path = xasprintf("/sys/dev/block/%s/uevent", dev_text(dev));
+	char *uevent = read_file(path, 65536, NULL);
+	char *name = uevent ? strstr(uevent, "DEVNAME=") : NULL;
+	const char *text;
+
+	if (name) {
+		*strchrnul(name, '\n') = '\0';
+		text = JOIN("/dev/", strchr(name, '=') + 1);
+	} else {
+		text = JOIN("[block device ", dev_text(dev), "]");
+	}
+	free(uevent);
+	free(path);
+	return text;
+}
+
+static const char *unmounted_path(uint32_t dev, const char *fstype, const char *name,
+				  const char *mark)
+{
+	/* It may be mounted, with only other parts of it in view. */
+	const char *state = mount_showing(dev, NULL) ? "[" : "[unmounted ";
+
+	return JOIN(state, fstype ?: "filesystem", " ", dev_text(dev), "]", name, mark);
+}
+
+const char *filesystem_path(uint32_t dev, const char *fstype)
+{
+	const struct mount *mount = mount_showing(dev, NULL);
+
+	return mount ? mount->target : unmounted_path(dev, fstype, "", "");
+}
+
+static const char *metadata_label(const struct file_name *file)
+{
+	const struct mount *mount = mount_showing(file->dev, NULL);
+
+	return JOIN("[", file->fstype ?: "filesystem", " metadata of ",
+		    mount ? mount->target : dev_text(file->dev), "]");
+}
+
+const char *file_path(const struct file_name *file)
+{
+	const char *mark = file->flags & PCT_DELETED ? " (deleted)" : "";
+	const struct mount *mount;
+	const char *rest;
+
+	if (file->flags & PCT_BDEV && *file->name != '/')
+		return block_device_path(file->ino);
+	if (file->flags & PCT_METADATA)
+		return metadata_label(file);
+	if (!*file->name)
+		return NULL;
+	if (file->flags & PCT_PSEUDO)
+		return JOIN("[", file->name + (*file->name == '/'), "]");
+	if (file->flags & PCT_CUT)
+		return JOIN("[...]", file->name, mark);
+	if (!(file->flags & PCT_RELATIVE))
+		return *mark ? JOIN(file->name, mark) : file->name;
+
+	mount = mount_showing(file->dev, file->name);
+	if (!mount)
+		return unmounted_path(file->dev, file->fstype, file->name, mark);
+	rest = path_below(file->name, mount->root);
+	return JOIN(*rest && !mount->target[1] ? "" : mount->target, rest, mark);
+}
+
+const char *nameless_label(uint64_t dev, uint64_t ino)
+{
+	static char text[64];
+
+	if (dev == UNKNOWN || ino == UNKNOWN)
+		return "?";
+	snprintf(text, sizeof(text), "[inode %" PRIu64 " on %s]", ino, dev_text(dev));
+	return text;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PAGECACHETOP_SORT_H
+#define PAGECACHETOP_SORT_H
+
+#include "util.h"
+
+struct sort_item {
+	union {
+		uint64_t number;
+		const char *text;
+	};
+	size_t index;
+};
+
+/* Ascending and stable, in time that is linear in @count. */
+void sort_by_number(struct sort_item *items, size_t count);
+/* By bytes, with NULL last; then by index. */
+void sort_by_text(struct sort_item *items, size_t count);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Numbers as people type and read them. A parser returns NULL, or what is wrong. */
+#ifndef PAGECACHETOP_UNITS_H
+#define PAGECACHETOP_UNITS_H
+
+#include <stdint.h>
+
+/* Room for anything that a format_ function writes. */
+#define NUMBER_MAX	32
+
+/* 4096, 512M, 512MiB, 0.5g, 512 MB. As in /proc/meminfo, every unit is a power of 1024. */
+const char *parse_size(const char *text, uint64_t *bytes);
+/* 0.9 or 90% */
+const char *parse_factor(const char *text, double *factor);
+/* 2, 0.5, 2s or 500ms */
+const char *parse_seconds(const char *text, double *seconds);
+const char *parse_count(const char *text, uint64_t *count);
+
+/* 512B, 74.4M. Returns @to. */
+char *format_size(char *to, uint64_t bytes);
+/* Returns the end of the digits, with no NUL. */
+char *format_count(char *to, uint64_t count);
+
+#endif

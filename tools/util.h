@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Small things that every file needs. An x function ends the tool if memory runs out. */
+#ifndef PAGECACHETOP_UTIL_H
+#define PAGECACHETOP_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h>
+
+#define __printf(string, first)	__attribute__((__format__(printf, string, first)))
+#define __noreturn		__attribute__((__noreturn__))
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define BIT(n)			(1U << (n))
+
+/* The kernel's encoding of a device number, which is not that of stat(2). */
+#define KDEV(major, minor)	((uint32_t)(major) << 20 | (minor))
+#define KDEV_MAJOR(dev)		((unsigned int)((dev) >> 20))
+#define KDEV_MINOR(dev)		((unsigned int)((dev) & 0xfffff))
+
+void *xcalloc(size_t count, size_t size);
+void *xreallocarray(void *old, size_t count, size_t size);
+char *xstrdup(const char *text);
+__printf(1, 2) char *xasprintf(const char *format, ...);
+
+/* Makes room for element @count of an array that has room for *@capacity. */
+static inline void *grow(void *array, size_t count, size_t *capacity, size_t size)
+{
+	if (count < *capacity)
+		return array;
+	*capacity = MAX(2 * count, 16);
+	return xreallocarray(array, *capacity, size);
+}
+
+uint64_t page_size(void);
+/* The pages that @bytes span. */
+uint64_t pages_in(uint64_t bytes);
+/* Seconds on a clock that never steps. */
+double monotonic_time(void);
+
+/* What follows @dir in @path: "" or "/...". NULL if @path is not at or under @dir. */
+const char *path_below(const char *path, const char *dir);
+
+/* All of a file and a NUL, for the caller to free. NULL with errno, EFBIG past @max. */
+char *read_file(const char *path, size_t max, size_t *length);
+
+/* The number after @key at the start of a line, as in meminfo and memory.stat. */
+bool find_figure(const char *text, const char *key, uint64_t *value);
+
+#endif
