@@ -6,13 +6,13 @@ MAKEFLAGS += --no-print-directory
 SHELL := /bin/bash
 .SHELLFLAGS := -e -o pipefail -c
 
-BUILD ?= $(CURDIR)/build
+BUILD ?= $(or $(PAGECACHETOP_BUILD),build)
 override BUILD := $(abspath $(BUILD))
 export PAGECACHETOP_BUILD := $(BUILD)
 
 QEMU := $(CURDIR)/selftests/qemu
 
-.PHONY: all module tool selftests clean
+.PHONY: all module module-path tool selftests clean
 
 all: module tool
 
@@ -38,6 +38,9 @@ module:
 	cp -sf $(CURDIR)/Kbuild $(module_dir); \
 	cp -sf $(CURDIR)/module/* $(module_dir)/module; \
 	$(toolchain) $(MAKE) -C $(KDIR) M=$(module_dir) modules
+
+module-path:
+	@echo $(module_dir)/pagecache_trace.ko
 
 tool:
 	@mkdir -p $(BUILD)/tools

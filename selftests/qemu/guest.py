@@ -218,6 +218,7 @@ class Guest:
             "PATH": f"{BUILD}/tools:{BUILD}/selftests/helpers:"
                     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
             "RESULTS": "/run/results",
+            "PAGECACHETOP_BUILD": str(BUILD),
             "PAGECACHETOP": f"{BUILD}/tools/pagecachetop",
             "PAGECACHE_TRACE_KO": str(module),
             "PAGECACHE_TEST_DISKS": " ".join(f"/dev/{disk}" for disk in DISKS),

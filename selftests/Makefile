@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# A kselftest collection, built outside the kernel tree. Tests are found by name:
+#
+#   NAME_test.c, NAME_test.sh   a test program
+#   slow/NAME_test.*            the same, in place of those when SLOW=1
+#   helpers/NAME.c              a program that tests run
+#
+# TESTS='NAME...' picks some; a NAME may have wildcards.
+
+BUILD := $(abspath $(or $(PAGECACHETOP_BUILD),../build))
+OUTPUT := $(BUILD)/selftests
+COLLECTION := pagecache
+
+# tools/testing/selftests of a kernel tree, 6.12 or later.
+ifndef KSELFTEST
+tools := $(or $(shell qemu/fetch tools),$(error cannot get kselftest; set KSELFTEST))
+KSELFTEST := $(tools)/tools/testing/selftests
+endif
+
+test_dir := $(if $(SLOW),slow/)
+find_test = $(or $(wildcard $(test_dir)$(1)_test.c $(test_dir)$(1)_test.sh), \
+	$(error there is no selftests/$(test_dir)$(1)_test.c or .sh))
+sources := $(notdir $(sort $(foreach name,$(or $(TESTS),*),$(call find_test,$(name)))))
+vpath %_test.c . slow
+vpath %_test.sh . slow
+
+helpers := $(patsubst %.c,$(OUTPUT)/%,$(wildcard helpers/*.c))
+images := $(addprefix $(OUTPUT)/images/,ext4 xfs btrfs)
+shell_libraries := $(addprefix $(OUTPUT)/,$(wildcard lib/*.sh) lib/ktap_helpers.sh)
+library := $(OUTPUT)/obj/lib.a
+
+TEST_GEN_PROGS := $(basename $(filter %.c,$(sources)))
+TEST_PROGS := $(addprefix $(OUTPUT)/,$(filter %.sh,$(sources)))
+TEST_FILES := $(addprefix $(OUTPUT)/,helpers images lib source)
+EXTRA_CLEAN := $(OUTPUT)
+OVERRIDE_TARGETS := 1
+
+include $(KSELFTEST)/lib.mk
+
+packages := json-c libtracefs libtraceevent liburing fuse3
+CFLAGS += -O1 -g -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
+	  -Wno-missing-field-initializers -iquote . -isystem $(KSELFTEST) \
+	  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(packages)))
+LDLIBS += -pthread -Wl,--as-needed $(shell pkg-config --libs $(packages)) -lm
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: helpers source_links product install_runner
+
+all: $(TEST_PROGS) $(images) $(shell_libraries) source_links $(if $(TESTS),some_helpers,helpers)
+
+helpers: $(helpers)
+
+# A helper that does not compile must not keep unrelated tests from running.
+.PHONY: some_helpers
+some_helpers: $(library)
+	-$(Q)$(MAKE) -s -k helpers
+
+$(OUTPUT)/obj/%.o: %.c
+	$(call msg,CC,,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(library): $(patsubst %.c,$(OUTPUT)/obj/%.o,$(wildcard lib/*.c))
+	$(Q)$(RM) $@
+	$(Q)$(AR) rcs $@ $^
+
+$(TEST_GEN_PROGS) $(helpers): $(OUTPUT)/%: $(OUTPUT)/obj/%.o $(library)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+$(OUTPUT)/%.sh: %.sh
+	$(Q)install -D $< $@
+
+$(OUTPUT)/lib/ktap_helpers.sh: $(KSELFTEST)/kselftest/ktap_helpers.sh
+	$(Q)install -D $< $@
+
+$(OUTPUT)/images/%: lib/make-image
+	$(call msg,MKFS,,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)lib/make-image $* $@
+
+# What tests read from the source tree. Installing turns the links into copies.
+source_links:
+	$(Q)mkdir -p $(OUTPUT)/source/tools
+	$(Q)for dir in $(patsubst ../%,%,$(wildcard $(addprefix ../,Documentation \
+			tools/monitoring tools/packaging tools/perf))); do \
+		ln -sfn $(abspath ..)/$$dir $(OUTPUT)/source/$$dir; \
+	done
+
+-include $(wildcard $(OUTPUT)/obj/*.d $(OUTPUT)/obj/*/*.d)
+
+# The tests look beside themselves for the tool, and for the module of the running kernel (or of
+# KDIR or KERNEL). PRODUCT=0 leaves that to $PAGECACHETOP and $PAGECACHE_TRACE_KO.
+ifneq ($(PRODUCT),0)
+TEST_FILES += $(OUTPUT)/pagecachetop $(OUTPUT)/pagecache_trace.ko
+run_tests install: product
+endif
+
+product:
+	$(Q)mkdir -p $(OUTPUT)
+	$(Q)$(MAKE) -C .. all
+	$(Q)cp $(BUILD)/tools/pagecachetop $$($(MAKE) -s -C .. module-path) $(OUTPUT)
+
+# runner.sh looks for "settings" only inside the kernel tree.
+run_tests: export kselftest_override_timeout := $(shell sed -n 's/^timeout=//p' settings)
+
+# "make install INSTALL_PATH=DIR" gives DIR/run_kselftest.sh, as the kernel's own does.
+ifdef INSTALL_PATH
+install_root := $(abspath $(INSTALL_PATH))
+install: override INSTALL_PATH := $(install_root)/$(COLLECTION)
+install: install_runner
+endif
+
+install_runner:
+	$(Q)mkdir -p $(install_root)
+	$(Q)cp -R $(KSELFTEST)/kselftest $(KSELFTEST)/run_kselftest.sh $(install_root)
+	$(Q)printf '$(COLLECTION):%s\n' $(notdir $(TEST_GEN_PROGS) $(TEST_PROGS)) \
+		>$(install_root)/kselftest-list.txt
