@@ -176,23 +176,25 @@ int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scop
 		walk_reserve(walk, scope == PCT_SCOPE_FILE ? SMALL_BUFFER : WALK_BUFFER,
 			     SMALL_BUFFER);
 	for (;;) {
-		uint64_t used;
+		uint64_t used, room = walk->size - sizeof(struct pct_record);
 		int error;
 
 		walk->answer = (struct pct_walk_request){
 			.path = (uintptr_t)path, .dirfd = dirfd, .scope = scope, .flags = flags,
-			.buffer = (uintptr_t)walk->buffer, .size = walk->size,
+			.buffer = (uintptr_t)walk->buffer, .size = room,
 		};
 		error = ioctl(channel->fd, PCT_IOC_WALK, &walk->answer) ? errno : 0;
 		used = walk->answer.used;
-		if (!error)
-			return used <= walk->size ? 0 : -EPROTO;
+		if (!error && used <= room) {
+			memset((char *)walk->buffer + used, 0, sizeof(struct pct_record));
+			return 0;
+		}
 		walk->answer.used = 0;
 		/* The cache goes on growing between two tries. */
-		if (error == ENOSPC && used > walk->size && used < SIZE_MAX / 2)
+		if (error == ENOSPC && used > room && used < SIZE_MAX / 2)
 			walk_reserve(walk, 2 * used, used + used / 16);
 		else if (error != EINTR)
-			return -error;
+			return error ? -error : -EPROTO;
 	}
 }
 

@@ -35,7 +35,7 @@ struct walk {
 	struct pct_walk_request answer;
 };
 
-/* @flags are PCT_WALK_*. Returns 0 or a negative errno. */
+/* @flags are PCT_WALK_*. Returns 0 or a negative errno. A zeroed head follows the records. */
 int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scope scope,
 		 unsigned int flags, int dirfd, const char *path);
 void walk_free(struct walk *walk);

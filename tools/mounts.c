@@ -42,6 +42,10 @@ static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
 			      xstrdup(target);
 	mount->fstype = xstrdup(mnt_fs_get_fstype(fs) ?: "");
 	mount->source = xstrdup(mnt_fs_get_source(fs) ?: "");
+	mount->point = target[1] ? strchr(mount->target, '\0') - strlen(target) : "/";
+	mount->has_server = mnt_fs_is_netfs(fs) || !strcmp(mount->fstype, "virtiofs") ||
+			    !strcmp(mount->fstype, "ceph") ||
+			    (!strncmp(mount->fstype, "fuse", 4) && strcmp(mount->fstype, "fusectl"));
 	mount->covered = -1;
 	mount->alias = *bucket(mount->dev);
 	*bucket(mount->dev) = mount;
@@ -136,16 +140,51 @@ void mounts_forget(void)
 	others_read = false;
 }
 
-static const struct mount *find_id(const struct mount *mount, int id)
+const struct mount *mount_by_id(const struct mount *table, int id)
 {
-	while (mount && mount->id != id)
+	while (table && table->id != id)
+		table = table->next;
+	return table;
+}
+
+/* In a chroot, the mount that holds the root is listed only as a parent. */
+static bool mentions(const struct mount *mount, int id)
+{
+	while (mount && mount->id != id && mount->parent != id)
 		mount = mount->next;
 	return mount;
 }
 
-const struct mount *mount_by_id(int id)
+const struct mount *mounts_around(int id)
 {
-	return find_id(mounts_own(), id);
+	if (mentions(mounts_own(), id))
+		return mounts_own();
+	if (!others_read)
+		read_other_tables();
+	for (size_t i = 1; i < nr_tables; i++)
+		if (mentions(tables[i], id))
+			return tables[i];
+	return NULL;
+}
+
+bool mounts_may_lie_below(int id, const char *path)
+{
+	char *text, *line, *below;
+	bool may;
+
+	/* The kernel escapes these. */
+	if (!path[1] || strpbrk(path, " \t\n\\#"))
+		return true;
+	text = read_file("/proc/self/mountinfo", SIZE_MAX, NULL);
+	if (!text)
+		return true;
+	line = xasprintf("\n%d ", id);
+	below = xasprintf(" %s/", path);
+	may = (atoi(text) != id && !strstr(text, line)) || strstr(text, below);
+	free(below);
+	free(line);
+	free(text);
+	return may;
 }
 
 /* Whether a mount on @under, other than @except, lies at or above @path. */
@@ -170,7 +209,7 @@ bool mount_is_covered(const struct mount *mount)
 	     bound = bound->next) {
 		covered = is_mounted_over(at, child, (child ?: at)->target);
 		child = at;
-		at = find_id(at->table, at->parent);
+		at = mount_by_id(at->table, at->parent);
 	}
 	((struct mount *)mount)->covered = covered;
 	return covered;
@@ -186,6 +225,15 @@ static bool is_better(const struct mount *mount, const struct mount *than)
 		return than->pid;
 	/* A chain has the newest first, and of equals the oldest is the familiar one. */
 	return strlen(mount->root) <= strlen(than->root);
+}
+
+const struct mount *mount_next_alias(uint32_t dev, const struct mount *last)
+{
+	const struct mount *mount = last ? last->alias : *bucket(dev);
+
+	while (mount && mount->dev != dev)
+		mount = mount->alias;
+	return mount;
 }
 
 static const struct mount *best_mount(uint32_t dev, const char *name, bool own)
@@ -294,7 +342,8 @@ const char *file_path(const struct file_name *file)
 	if (!*file->name)
 		return NULL;
 	if (file->flags & PCT_PSEUDO)
-		return JOIN("[", file->name + (*file->name == '/'), "]");
+		return JOIN(file->flags & PCT_SHMEM ? "[shared memory " : "[",
+			    file->name + (*file->name == '/'), "]");
 	if (file->flags & PCT_CUT)
 		return JOIN("[...]", file->name, mark);
 	if (!(file->flags & PCT_RELATIVE))

@@ -21,15 +21,21 @@ struct mount {
 	pid_t pid;		/* a process in its namespace, or 0 if that is ours */
 	char *root;		/* the part of the filesystem that it shows */
 	char *target;		/* for another namespace, under /proc/PID/root */
+	const char *point;	/* the end of @target: the path in its own namespace */
 	char *fstype, *source;
+	bool has_server;	/* FUSE or a network: a question may never be answered */
 	signed char covered;	/* private: see mount_is_covered() */
 	const struct mount *table;
 };
 
 /* The mounts of our own namespace, in the kernel's order. */
 const struct mount *mounts_own(void);
-/* One of those by its id, as statx(2) gives it, or NULL. */
-const struct mount *mount_by_id(int id);
+/* The table that has the mount @id, as statx(2) gives it, or one mounted on that. */
+const struct mount *mounts_around(int id);
+/* The mount @id in @table, or NULL. */
+const struct mount *mount_by_id(const struct mount *table, int id);
+/* False if the mount @id is ours and none lies below @path. Cheaper than a table. */
+bool mounts_may_lie_below(int id, const char *path);
 /* Whether another mount lies over its mount point. */
 bool mount_is_covered(const struct mount *mount);
 
@@ -39,6 +45,9 @@ bool mount_is_covered(const struct mount *mount);
  * With no @name, the one that shows most of the filesystem. NULL if there is none.
  */
 const struct mount *mount_showing(uint32_t dev, const char *name);
+
+/* All mounts of @dev that mount_showing() has had to consider. Start with NULL. */
+const struct mount *mount_next_alias(uint32_t dev, const struct mount *last);
 
 /* Drops the tables, so that the next question reads them again. */
 void mounts_forget(void);
