@@ -52,3 +52,38 @@ selftests:
 
 clean:
 	rm -rf $(BUILD)
+
+# Guests. Each of these targets installs the Debian packages that it lacks.
+
+KERNELS ?= 6.1 6.12 backports
+GUEST_KERNEL := $(or $(KERNEL),6.12)
+JOBS ?= 2
+RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
+
+.PHONY: guest demo shell test test-slow test-harness lint
+
+guest:
+	@$(QEMU)/packages build guest demo
+	@$(MAKE) -s -j$$(nproc) all KERNEL=$(GUEST_KERNEL)
+
+demo: guest
+	@$(QEMU)/run $(GUEST_KERNEL) selftests/qemu/demo
+
+shell: guest
+	@$(QEMU)/run --interactive $(GUEST_KERNEL) 'exec bash --rcfile selftests/qemu/shellrc'
+
+test:
+	@$(QEMU)/packages build guest test
+	@$(RUN_TESTS) --kernels '$(KERNELS)'
+
+test-slow:
+	@$(QEMU)/packages build guest test
+	@$(RUN_TESTS) --kernels '$(KERNELS)' --slow --memory 6G --silence 3600
+
+test-harness:
+	@$(QEMU)/packages build guest
+	@$(QEMU)/test-harness Stock
+
+lint:
+	@$(QEMU)/packages build guest test lint
+	@.ci/lint $(CHECKS)

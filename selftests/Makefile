@@ -38,6 +38,11 @@ OVERRIDE_TARGETS := 1
 
 include $(KSELFTEST)/lib.mk
 
+# lib.mk's progress messages ignore "make -s".
+ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+msg =
+endif
+
 packages := json-c libtracefs libtraceevent liburing fuse3
 CFLAGS += -O1 -g -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
 	  -Wno-missing-field-initializers -iquote . -isystem $(KSELFTEST) \
@@ -58,7 +63,7 @@ some_helpers: $(library)
 	-$(Q)$(MAKE) -s -k helpers
 
 $(OUTPUT)/obj/%.o: %.c
-	$(call msg,CC,,$@)
+	$(call msg,CC,,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) -MMD -MP -c $< -o $@
 

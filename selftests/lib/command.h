@@ -12,7 +12,7 @@ struct command {
 	char *out;
 	size_t out_length;
 	char *err;
-	json_object *json;	/* the last line of out, if that is a valid JSON object */
+	struct json_object *json;	/* the last line of out, if that is a valid JSON object */
 
 	pid_t pid;
 	int out_fd;

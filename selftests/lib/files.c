@@ -15,6 +15,7 @@
 #endif
 
 #define CHUNK_BYTES (1ULL << 20)
+#define DROP_CACHES "/proc/sys/vm/drop_caches"
 
 static char buffer[CHUNK_BYTES];
 
@@ -99,7 +100,7 @@ void evict_pages(const char *path, uint64_t first, uint64_t count)
 void drop_caches(int what)
 {
 	sync();
-	write_text("/proc/sys/vm/drop_caches", format("%d", what));
+	write_text(DROP_CACHES, format("%d", what));
 }
 
 uint64_t inode_number(const char *path)

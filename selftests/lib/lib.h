@@ -24,7 +24,7 @@
 	int main(int argc, char **argv)			\
 	{						\
 		suite_start();				\
-		return test_harness_run(argc, argv);	\
+		exit(test_harness_run(argc, argv));	\
 	}
 
 #endif

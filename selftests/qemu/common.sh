@@ -4,6 +4,7 @@
 # The download cache, and Debian's archive seen through a private apt state, so
 # that fetching needs no root and changes nothing on the machine.
 
+# shellcheck disable=SC2034 # for the scripts that source this
 CACHE=${PAGECACHETOP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pagecachetop}
 KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 PATH=$PATH:/usr/sbin:/sbin

@@ -20,7 +20,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import initramfs
@@ -39,7 +39,7 @@ POLL_SECONDS = 0.05
 KERNEL_REPORT = re.compile(
     r"WARNING:|\bBUG\b|\bOops\b|Kernel panic|general protection fault|UBSAN:|"
     r"INFO: task .* blocked|INFO: .* stalls?\b|INFO: trying to register|"
-    r"Busy inodes after unmount|kmemleak: \d+ new suspected")
+    r"Busy inodes after unmount|unreferenced object")
 
 
 class GuestError(Exception):
@@ -55,7 +55,7 @@ def have_kvm() -> bool:
 def fetch(kernel: str) -> Path:
     result = subprocess.run([HERE / "fetch", kernel], stdout=subprocess.PIPE, text=True)
     if result.returncode:
-        raise GuestError(f"cannot get kernel {kernel}")
+        raise GuestError(f"cannot fetch {kernel}")
     return Path(result.stdout.strip())
 
 
@@ -68,10 +68,10 @@ def option(path: Path) -> str:
 class Job:
     command: str
     timeout: float = 600
+    output_extends_timeout: bool = False
     results: Path | None = None
     interactive: bool = False
     load_module: bool = True
-    environment: dict[str, str] = field(default_factory=dict)
 
 
 class Machine:
@@ -98,8 +98,8 @@ class Machine:
         return GuestError("\n".join([f"{cause}; its log ends:", *self.log().splitlines()[-200:]]))
 
     def expect(self, pattern: str, timeout: float,
-               meanwhile: Callable[[], object] = lambda: None) -> re.Match[str]:
-        """Wait for a line on the control port."""
+               meanwhile: Callable[[], bool | None] = lambda: None) -> re.Match[str]:
+        """Wait for a line on the control port. A true meanwhile() restarts the timeout."""
         deadline = time.monotonic() + timeout
         while not (match := re.search(f"^{pattern}\n", self.received, re.MULTILINE)):
             if time.monotonic() > deadline:
@@ -111,7 +111,8 @@ class Machine:
                     if not data:
                         raise ConnectionResetError
                     self.received += data.decode(errors="replace")
-                meanwhile()
+                if meanwhile():
+                    deadline = time.monotonic() + timeout
             except ConnectionError:
                 self.check_log()
                 raise self.fail("the guest died") from None
@@ -146,6 +147,7 @@ class Guest:
     def __post_init__(self) -> None:
         self.kernel = fetch(self.name)
         self.release = (self.kernel / "release").read_text().strip()
+        self.servers = fetch("servers") / "usr/bin"
         self.kvm = have_kvm() and not self.icount
 
     def hardware(self) -> list[str]:
@@ -216,16 +218,15 @@ class Guest:
             "LANG": "C.UTF-8",
             "TERM": os.environ.get("TERM", "dumb") if job.interactive else "dumb",
             "PATH": f"{BUILD}/tools:{BUILD}/selftests/helpers:"
-                    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+                    f"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:{self.servers}",
             "RESULTS": "/run/results",
             "PAGECACHETOP_BUILD": str(BUILD),
             "PAGECACHETOP": f"{BUILD}/tools/pagecachetop",
             "PAGECACHE_TRACE_KO": str(module),
             "PAGECACHE_TEST_DISKS": " ".join(f"/dev/{disk}" for disk in DISKS),
             "PAGECACHE_TEST_GUEST": "kvm" if self.kvm else "icount" if self.icount else "tcg",
-            **job.environment,
         }
-        private = {
+        private: dict[str, object] = {
             "GUEST_TIME": int(time.time()) + 1,
             "GUEST_KERNEL": self.kernel,
             "GUEST_RELEASE": self.release,
@@ -240,7 +241,7 @@ class Guest:
         (directory / "command").write_text(job.command + "\n")
         (directory / "environment").write_text("".join(
             f"{'export ' * (key in exported)}{key}={shlex.quote(str(value))}\n"
-            for key, value in {**exported, **private}.items()))
+            for key, value in [*exported.items(), *private.items()]))
 
     def boot_arguments(self) -> list[str]:
         """Arguments that bring a guest to the point where it waits for its job.
@@ -291,10 +292,16 @@ class Guest:
             if "-incoming" not in args:
                 machine.expect("ready", BOOT_SECONDS)
             # What is sent before the saved state is loaded gets lost, so repeat it.
-            machine.expect("running", RESUME_SECONDS, lambda: machine.control.send(b"\n"))
+            machine.expect("running", RESUME_SECONDS, lambda: machine.control.sendall(b"\n"))
+
+            def relay() -> bool:
+                if data := output.read():
+                    write(data)
+                return bool(data) and job.output_extends_timeout
+
             try:
-                status = machine.expect(r"exit (\d+)", job.timeout, lambda: write(output.read()))
+                status = machine.expect(r"exit (\d+)", job.timeout, relay)
             finally:
-                write(output.read())
+                relay()
             machine.check_log()
             return int(status[1])

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Bugs on request, to show that the harness notices them. Only ever loaded in a guest. */
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+
+/* Stale copies of a pointer hide a leak from kmemleak, so leak more than can be hidden. */
+#define LEAKS 32
+
+static char *bug = "";
+module_param(bug, charp, 0);
+MODULE_PARM_DESC(bug, "warn, use-after-free, inversion or leak");
+
+static void *object;
+
+static void use_after_free(void)
+{
+	WRITE_ONCE(object, kmalloc(64, GFP_KERNEL));
+	kfree(object);
+	pr_info("read %d\n", *(char *)READ_ONCE(object));
+}
+
+static void lock_both(struct mutex *outer, struct mutex *inner)
+{
+	mutex_lock(outer);
+	mutex_lock(inner);
+	mutex_unlock(inner);
+	mutex_unlock(outer);
+}
+
+static void inversion(void)
+{
+	static DEFINE_MUTEX(first);
+	static DEFINE_MUTEX(second);
+
+	lock_both(&first, &second);
+	lock_both(&second, &first);
+}
+
+static void leak(void)
+{
+	for (int i = 0; i < LEAKS; i++)
+		WRITE_ONCE(object, kzalloc(1000, GFP_KERNEL));
+}
+
+static int __init planted_init(void)
+{
+	if (!strcmp(bug, "warn"))
+		WARN_ON(1);
+	else if (!strcmp(bug, "use-after-free"))
+		use_after_free();
+	else if (!strcmp(bug, "inversion"))
+		inversion();
+	else if (!strcmp(bug, "leak"))
+		leak();
+	else
+		return -EINVAL;
+	return 0;
+}
+module_init(planted_init);
+
+MODULE_DESCRIPTION("Deliberate bugs for testing the test harness");
+MODULE_LICENSE("GPL");
