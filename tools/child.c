@@ -1,66 +1,77 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "child.h"
 #include "message.h"
 
-/* Unlike SIG_IGN, a handler does not pass through exec. */
-static void do_nothing(int signal)
+/*
+ * A forked child would have to fault the tool's own code in again, and those
+ * lookups would count as the command's. posix_spawnp() shares our memory too,
+ * but does not run a script that lacks "#!", as env(1) does.
+ */
+static pid_t launch(char *const *argv, const sigset_t *mask, _Atomic int *error)
 {
-	(void)signal;
-}
+	pid_t pid = vfork();
 
-static void outlive(int signal)
-{
-	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART }, old;
-
-	if (!sigaction(signal, NULL, &old) && old.sa_handler == SIG_DFL)
-		sigaction(signal, &action, NULL);
-}
-
-/* posix_spawnp() would refuse a script with no #! line, which env(1) runs. */
-static __noreturn void become(char **argv, int errors)
-{
-	sigset_t none;
-	int error;
-
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (pid)
+		return pid;
+	sigprocmask(SIG_SETMASK, mask, NULL);
 	execvp(argv[0], argv);
-	error = errno;
-	_exit(write(errors, &error, sizeof(error)) < 0 ? CHILD_OUR_FAILURE : CHILD_CANNOT_RUN);
+	*error = errno;
+	_exit(STATUS_CANNOT_RUN);
 }
 
-pid_t child_start(char **argv)
+int child_start(struct child *child, char *const *argv, const struct signals *signals)
 {
-	int errors[2], error = 0;
+	_Atomic int error = 0;
+
+	child->pid = launch(argv, &signals->old_mask, &error);
+	if (child->pid < 0)
+		fail("cannot start a process for '%s': %s", argv[0], strerror(errno));
+	if (!error)
+		return 0;
+	waitpid(child->pid, NULL, 0);
+	note("cannot run '%s': %s", argv[0], strerror(error));
+	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+bool child_ended(struct child *child, const struct signals *signals)
+{
+	bool ended = false, from_terminal;
+	int number, status;
 	pid_t pid;
 
-	/* If that were ignored, the kernel would drop the exit status. */
-	signal(SIGCHLD, SIG_DFL);
-	outlive(SIGINT);
-	outlive(SIGQUIT);
-	pid = pipe2(errors, O_CLOEXEC) ?: fork();
-	if (pid < 0)
-		fail("cannot start %s: %s", argv[0], strerror(errno));
-	if (!pid)
-		become(argv, errors[1]);
-	close(errors[1]);
-	if (TEMP_FAILURE_RETRY(read(errors[0], &error, sizeof(error))) > 0) {
-		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-		note("cannot run %s: %s", argv[0], strerror(error));
-		pid = error == ENOENT ? -CHILD_NOT_FOUND : -CHILD_CANNOT_RUN;
+	/* Ctrl-C and Ctrl-\ have reached the whole process group already. */
+	while ((number = signals_next(signals, &from_terminal)))
+		if (signal_asks_to_end(number) && (!from_terminal || number == SIGHUP))
+			kill(child->pid, number);
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+		if (pid == child->pid) {
+			child->status = status;
+			ended = true;
+		}
 	}
-	close(errors[0]);
-	return pid;
+	return ended;
 }
 
-int child_status(int wait_status)
+int child_exit_alike(const struct child *child)
 {
-	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+	int number = WTERMSIG(child->status);
+	sigset_t set;
+
+	if (WIFEXITED(child->status))
+		return WEXITSTATUS(child->status);
+	/* Our core file must not replace the command's. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	raise(number);
+	/* The first process of a PID namespace survives that. */
+	return 128 + number;
 }

@@ -1,25 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The COMMAND after "--". */
+/* The command that follows "--". */
 #ifndef PAGECACHETOP_CHILD_H
 #define PAGECACHETOP_CHILD_H
 
-#include <sys/types.h>
+#include "signals.h"
 
 /* As env(1) has them. */
 enum {
-	CHILD_OUR_FAILURE = 125,
-	CHILD_CANNOT_RUN = 126,
-	CHILD_NOT_FOUND = 127,
+	STATUS_TOOL_FAILED = 125,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
 };
 
-/*
- * Starts @argv with no signal blocked. From then on the tool outlives Ctrl-C,
- * which the command gets too. If it cannot be run, says why and returns the
- * negative of CHILD_CANNOT_RUN or CHILD_NOT_FOUND.
- */
-pid_t child_start(char **argv);
+struct child {
+	pid_t pid;
+	int status;		/* of waitpid(2), once it has ended */
+};
 
-/* What a shell would make of a status from wait(2). */
-int child_status(int wait_status);
+/* Runs @argv. Returns 0, or says why it cannot and returns the status for that. */
+int child_start(struct child *child, char *const *argv, const struct signals *signals);
+
+/*
+ * Call when @signals is readable. Passes on a signal that asks to end, reaps
+ * every child that has ended, and tells whether this one is among them.
+ */
+bool child_ended(struct child *child, const struct signals *signals);
+
+/* The child's exit status. If a signal killed it, the same signal kills the tool. */
+int child_exit_alike(const struct child *child);
 
 #endif

@@ -60,6 +60,14 @@ static char *label_set(const struct selection *labels, const struct row *row)
 	return xreallocarray(set, used + 1, 1);
 }
 
+char *metric_labels(const struct table *table, const struct row *row)
+{
+	struct selection labels;
+
+	label_columns(table, &labels);
+	return label_set(&labels, row);
+}
+
 static void write_header(struct output *out, const char *name, const char *help, const char *of)
 {
 	const char *ending = strrchr(name, '_');
@@ -91,7 +99,7 @@ static void write_series(struct output *out, const struct report *report,
 		if (rest != UNKNOWN && values[rank] != UNKNOWN)
 			rest -= MIN(rest, values[rank]);
 	}
-	values[report->shown] = rest;
+	values[report->shown] = report->rest ? column_number(column, &report->rest->row) : rest;
 
 	write_header(out, name, column->help, "");
 	for (size_t i = 0; i <= report->shown; i++) {
@@ -145,7 +153,8 @@ void write_metrics(struct output *out, const struct report *report)
 		write_single(out, report, metric, figure->help, "", figure->bytes);
 		free(metric);
 	}
-	write_single(out, report, "groups", "number of rows, shown or not", "", report->count);
+	write_single(out, report, "groups", "number of rows, shown or not", "",
+		     report->rest ? report->rest->groups : report->count);
 	write_single(out, report, "complete", "1 if nothing was lost", "", is_complete());
 	if (report->append)
 		report->append(out, report);

@@ -14,6 +14,12 @@ struct figure {
 	int64_t bytes;
 };
 
+/* What the metrics of a running counter give for "other", and as the number of groups. */
+struct remainder {
+	struct row row;
+	size_t groups;
+};
+
 struct report {
 	const struct table *table;
 	size_t count;
@@ -23,6 +29,7 @@ struct report {
 	void *data;
 
 	struct row total;
+	const struct remainder *rest;	/* NULL for the total less the rows shown */
 	const struct figure *figures;
 	size_t nr_figures;
 	double interval;	/* seconds; 0 leaves it out */
@@ -59,6 +66,9 @@ void report_total_columns(const struct report *report, struct selection *selecti
 char *cell_text(const struct column *column, const struct row *row, bool bytes);
 /* The heading of a column for people. The caller frees it. */
 char *heading_text(const struct column *column);
+
+/* The labels of the metrics of @row, or of "other" if it is NULL. The caller frees them. */
+char *metric_labels(const struct table *table, const struct row *row);
 
 void write_table(struct output *out, const struct report *report);
 void write_metrics(struct output *out, const struct report *report);

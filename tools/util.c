@@ -117,3 +117,18 @@ bool find_figure(const char *text, const char *key, uint64_t *value)
 	}
 	return false;
 }
+
+bool proc_is_ours(void)
+{
+	char *status = read_file("/proc/self/status", 1 << 20, NULL);
+	const char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+	bool ours = status;
+
+	/* The line has our PID in each namespace, from that of /proc inwards. */
+	if (line) {
+		line += strlen("\nNSpid:\t");
+		ours = line[strcspn(line, "\t\n")] == '\n';
+	}
+	free(status);
+	return ours;
+}

@@ -45,6 +45,9 @@ const char *path_below(const char *path, const char *dir);
 /* All of a file and a NUL, for the caller to free. NULL with errno, EFBIG past @max. */
 char *read_file(const char *path, size_t max, size_t *length);
 
+/* Whether the PIDs in /proc are those of our own PID namespace. */
+bool proc_is_ours(void);
+
 /* The number after @key at the start of a line, as in meminfo and memory.stat. */
 bool find_figure(const char *text, const char *key, uint64_t *value);
 

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../module/limits.h"
+#include "activity.h"
+
+/*
+ * In table sizes. Past the first bound a new act loses its process or its
+ * file, and past the second all of its subjects. Totals never suffer.
+ */
+#define DETAIL_BOUND	2
+#define MEMORY_BOUND	4
+/* A longer answer gives its memory back. */
+#define BUFFER_KEPT	(1 << 20)
+
+const char *cause_name(enum pct_cause cause)
+{
+	static const char *const names[PCT_NR_CAUSES] = {
+		[PCT_CAUSE_MEMORY] = "memory", [PCT_CAUSE_LIMIT] = "limit",
+		[PCT_CAUSE_TRUNCATE] = "truncate", [PCT_CAUSE_DROP] = "drop",
+	};
+
+	return names[cause] ?: "other";
+}
+
+char *activity_start(struct activity *activity, unsigned int flags)
+{
+	struct pct_start_request request = { .flags = flags, .table_size = activity->table_size };
+	int error = ioctl(activity->channel.fd, PCT_IOC_START, &request) ? errno : 0;
+
+	request.message[sizeof(request.message) - 1] = '\0';
+	if (error == EUSERS)
+		return xasprintf("%d top views are running already; end one", PCT_COUNTERS_MAX);
+	if (error == ENOMEM && !*request.message)
+		return xstrdup("the kernel has no memory for the counters; lower --table-size");
+	if (error)
+		return xasprintf("cannot count: %s; ls, map and check still work",
+				 *request.message ? request.message : strerror(error));
+
+	activity->caveat = *request.message ? xstrdup(request.message) : NULL;
+	activity->buffer = reserve_buffer(2 * activity->table_size);
+	activity->subjects.filter = &activity->filter;
+	activity->running = (struct interval){ .start = monotonic_time(), .serial = 1 };
+	return NULL;
+}
+
+#define SUBJECTS_OF(key) \
+	{ (key)->process, (key)->cgroup, (key)->file, (key)->charged, (key)->limit }
+
+static struct act *find_act(const struct interval *interval, const struct act_key *key)
+{
+	struct act *act;
+
+	HASH_FIND(hh, interval->acts, key, sizeof(*key), act);
+	return act;
+}
+
+static struct act *add_act(struct interval *interval, const struct act_key *key)
+{
+	struct subject *const subjects[] = SUBJECTS_OF(key);
+	struct act *act = xcalloc(1, sizeof(*act));
+
+	act->key = *key;
+	HASH_ADD(hh, interval->acts, key, sizeof(*key), act);
+	interval->bytes += sizeof(*act);
+	for (size_t i = 0; i < ARRAY_SIZE(subjects); i++) {
+		if (!subjects[i])
+			continue;
+		subjects[i]->holders++;
+		if (subjects[i]->interval != interval->serial)
+			interval->bytes += subjects[i]->bytes;
+		subjects[i]->interval = interval->serial;
+	}
+	return act;
+}
+
+static void clear_interval(struct interval *interval)
+{
+	struct act *act = interval->acts, *next;
+
+	HASH_CLEAR(hh, interval->acts);
+	for (; act; act = next) {
+		struct subject *const subjects[] = SUBJECTS_OF(&act->key);
+
+		for (size_t i = 0; i < ARRAY_SIZE(subjects); i++)
+			if (subjects[i])
+				subjects[i]->holders--;
+		next = act->hh.next;
+		free(act);
+	}
+}
+
+static struct act *act_for(struct activity *activity, struct act_key key)
+{
+	struct interval *interval = &activity->running;
+	struct act *act = find_act(interval, &key);
+
+	if (!act && interval->bytes > DETAIL_BOUND * activity->table_size) {
+		*(activity->prefer_files ? &key.process : &key.file) = NULL;
+		act = find_act(interval, &key);
+	}
+	if (!act && interval->bytes > MEMORY_BOUND * activity->table_size) {
+		key = (struct act_key){ .cause = key.cause, .roles = key.roles };
+		act = find_act(interval, &key);
+	}
+	return act ?: add_act(interval, &key);
+}
+
+static enum placement placement_of(const struct subject *subject, bool filtered)
+{
+	if (subject)
+		return subject->placement;
+	return filtered ? PLACED_UNKNOWN : PLACED_INSIDE;
+}
+
+/* Also sets the roles in @key. */
+static enum placement place(const struct filter *filter, struct act_key *key)
+{
+	enum placement process = placement_of(key->process, filter->pid);
+	enum placement file = placement_of(key->file, filter->path);
+	enum placement doer = placement_of(key->cgroup, filter->cgroup);
+
+	if (doer == PLACED_INSIDE)
+		key->roles |= ROLE_DOER;
+	if (key->cause && placement_of(key->charged, filter->cgroup) == PLACED_INSIDE)
+		key->roles |= ROLE_VICTIM;
+
+	if (process == PLACED_OUTSIDE || file == PLACED_OUTSIDE ||
+	    (doer == PLACED_OUTSIDE && !key->roles))
+		return PLACED_OUTSIDE;
+	if (process == PLACED_UNKNOWN || file == PLACED_UNKNOWN || !key->roles)
+		return PLACED_UNKNOWN;
+	return PLACED_INSIDE;
+}
+
+static void add_counts(struct activity *activity, const struct pct_counts_record *record, pid_t self)
+{
+	const struct subjects *subjects = &activity->subjects;
+	struct act_key key = {
+		.process = subjects_find(subjects, SUBJECT_PROCESS, record->process),
+		.cgroup = subjects_find(subjects, SUBJECT_CGROUP, record->cgroup),
+		.file = subjects_find(subjects, SUBJECT_FILE, record->file),
+		.charged = subjects_find(subjects, SUBJECT_CGROUP, record->charged),
+		.limit = subjects_find(subjects, SUBJECT_CGROUP, record->limit),
+		.cause = record->cause,
+	};
+	enum placement placement;
+	uint64_t pages[PCT_NR_COUNTS], sum = 0;
+	struct act *act;
+
+	for (int i = 0; i < PCT_NR_COUNTS; i++) {
+		pages[i] = record->pages[i];
+		sum += pages[i];
+	}
+	/* The tool truncates only its own output file. */
+	if (!sum || (key.cause == PCT_CAUSE_TRUNCATE && key.process &&
+		     key.process->pid == (uint64_t)self))
+		return;
+	if (activity->observe)
+		activity->observe(activity->observer, &key, pages);
+
+	placement = place(&activity->filter, &key);
+	if (placement == PLACED_UNKNOWN)
+		activity->running.unplaced += sum - pages[PCT_REFAULTED] - pages[PCT_WASTED];
+	if (placement != PLACED_INSIDE)
+		return;
+	act = act_for(activity, key);
+	for (int i = 0; i < PCT_NR_COUNTS; i++)
+		act->pages[i] += pages[i];
+}
+
+void activity_collect(struct activity *activity)
+{
+	struct pct_flush_request request = {
+		.buffer = (uintptr_t)activity->buffer, .size = 2 * activity->table_size,
+	};
+	const struct pct_record *head;
+	struct records records;
+	pid_t self = getpid();
+
+	activity->running.end = monotonic_time();
+	while (ioctl(activity->channel.fd, PCT_IOC_FLUSH, &request))
+		if (errno != EINTR)
+			fail("cannot get the counts from the module: %s; see dmesg",
+			     strerror(errno));
+	activity->running.doubtful += request.doubtful;
+
+	/* Subjects first: a file's name, which the filter needs, can come after its counts. */
+	records = records_in(activity->buffer, request.used);
+	while ((head = records_next(&records)))
+		subjects_learn(&activity->subjects, head);
+	records = records_in(activity->buffer, request.used);
+	while ((head = records_next(&records)))
+		if (head->type == PCT_REC_COUNTS)
+			add_counts(activity, (const void *)head, self);
+
+	subjects_trim(&activity->subjects, activity->table_size);
+	if (request.used > BUFFER_KEPT)
+		madvise(activity->buffer, request.used, MADV_DONTNEED);
+}
+
+void activity_finish_interval(struct activity *activity)
+{
+	const struct interval *finished = &activity->finished;
+
+	activity_collect(activity);
+	clear_interval(&activity->finished);
+	activity->finished = activity->running;
+	activity->running = (struct interval){
+		.start = finished->end, .serial = finished->serial + 1,
+	};
+
+	reset_complete();
+	if (activity->caveat)
+		incomplete("%s", activity->caveat);
+	if (finished->doubtful)
+		incomplete("hits may be too high: %" PRIu64 " times, %s", finished->doubtful,
+			   "the module had no room to remember a call or its readahead");
+	if (finished->unplaced)
+		incomplete("%" PRIu64 " pages are left out that the filter may cover: %s",
+			   finished->unplaced,
+			   "they have no name, or the table was full; try without the filter");
+}
+
+void activity_stop(struct activity *activity)
+{
+	channel_close(&activity->channel);
+	clear_interval(&activity->running);
+	clear_interval(&activity->finished);
+	subjects_trim(&activity->subjects, 0);
+	munmap(activity->buffer, 2 * activity->table_size);
+	free(activity->caveat);
+}

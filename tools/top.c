@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
+#include "top.h"
+
+static bool wants_suspects(const struct table *table)
+{
+	return table->view->id == VIEW_EVICTION &&
+	       (table->format == FORMAT_TABLE || table->format == FORMAT_JSON);
+}
+
+void top_follow_view(struct top *top)
+{
+	struct activity *activity = &top->activity;
+
+	activity->prefer_files = top->table.view->id == VIEW_FILE;
+	if (!wants_suspects(&top->table))
+		suspects_stop(&top->suspects, activity);
+	else if (!activity->observe)
+		suspects_start(&top->suspects, activity);
+}
+
+void top_start(struct top *top, unsigned int flags)
+{
+	const char *problem;
+
+	signals_open(&top->signals);
+	top_follow_view(top);
+	problem = activity_start(&top->activity, flags);
+	if (problem)
+		fail("%s", problem);
+}
+
+enum top_event top_wait(struct top *top, double deadline, struct pollfd also)
+{
+	struct pollfd fds[] = {
+		{ .fd = top->signals.fd, .events = POLLIN },
+		also,
+		{ .fd = top->activity.channel.fd, .events = POLLIN },
+	};
+
+	for (;;) {
+		double look = top->activity.observe ? suspects_watch(&top->suspects) : INFINITY;
+
+		poll_until(fds, ARRAY_SIZE(fds), MIN(deadline, look));
+		if (fds[0].revents)
+			return TOP_SIGNAL;
+		if (fds[1].revents)
+			return TOP_DESCRIPTOR;
+		if (monotonic_time() >= deadline)
+			return TOP_DEADLINE;
+		if (fds[2].revents)
+			activity_collect(&top->activity);
+	}
+}
+
+void top_finish_interval(struct top *top)
+{
+	activity_finish_interval(&top->activity);
+	if (top->activity.observe)
+		suspects_finish_interval(&top->suspects, &top->activity);
+}
+
+struct report top_report(struct top *top, const struct subject *only)
+{
+	const struct interval *interval = &top->activity.finished;
+
+	groups_build(&top->groups, &top->activity, &top->table, only);
+	return (struct report){
+		.table = &top->table,
+		.rows = top->groups.rows,
+		.count = top->groups.count,
+		.total = top->groups.total,
+		.interval = interval->end - interval->start,
+		.data = top,
+	};
+}
