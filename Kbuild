@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+
+ifneq ($(VERSION),)
+ifeq ($(shell [ $$(($(VERSION) * 1000 + $(PATCHLEVEL))) -lt 6001 ] && echo old),old)
+$(error pagecache_trace needs Linux 6.1 or later, and this is $(VERSION).$(PATCHLEVEL))
+endif
+endif
+
+obj-m += pagecache_trace.o
+
+pagecache_trace-y := $(addprefix module/, \
+	main.o alloc.o identity.o set.o trace.o tracefs.o control.o channel.o records.o \
+	walk.o views.o supers.o inodes.o name.o pages.o cgroups.o \
+	hooks.o lookups.o changes.o calls.o marks.o counting.o counters.o table.o)
+
+ccflags-y += -I$(src)/module -I$(obj)
+clean-files += pct_features.h
+
+quiet_cmd_features = PROBE   $@
+      cmd_features = $(CONFIG_SHELL) $< $@ $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
+		     $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) $(KBUILD_CFLAGS_MODULE) \
+		     -include $(srctree)/include/linux/compiler_types.h
+
+$(obj)/pct_features.h: $(src)/module/features.sh $(objtree)/include/generated/autoconf.h
+	$(call cmd,features)
+
+$(addprefix $(obj)/, $(pagecache_trace-y)): $(obj)/pct_features.h

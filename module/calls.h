@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_CALLS_H
+#define _PCT_CALLS_H
+
+#include <linux/types.h>
+
+struct address_space;
+struct file;
+
+/*
+ * What a thread was last seen doing. The hooks fire when a function is entered,
+ * never when it returns, so this is how one tells the next.
+ *
+ * Only that thread touches it, and never from an interrupt. No reference is
+ * held: the pointers are compared, never followed.
+ */
+struct pct_call {
+	u64 start_time;
+	unsigned long last_used;
+
+	/* Pages that it asked for and found absent, and is about to read in. */
+	struct {
+		const struct address_space *mapping;
+		pgoff_t first, last;
+		/* The read cannot wait, so they are not counted until they come. */
+		bool uncounted;
+	} awaited;
+
+	/* Its last read that could not wait, and the pages that it may have got. */
+	struct {
+		const struct file *file;
+		loff_t prev_pos;
+		pgoff_t first, end;
+	} hasty;
+
+	/* Its last page fault, which passes the hooks up to six times. */
+	struct {
+		const struct address_space *mapping;
+		unsigned long address;
+		pgoff_t index;
+		bool write;
+		u8 stage;
+	} fault;
+
+	/* Set by a truncation, and cleared by an invalidation. */
+	const struct address_space *truncating;
+};
+
+int pct_calls_create(void);
+void pct_calls_destroy(void);
+struct pct_call *pct_call_find(void);
+struct pct_call *pct_call_get(void);
+
+#endif /* _PCT_CALLS_H */

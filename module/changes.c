@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counts the pages that enter the cache, are made dirty and leave it, and why. */
+#include <linux/pagemap.h>
+#include <linux/percpu.h>
+#include <linux/shmem_fs.h>
+
+#include "calls.h"
+#include "cgroups.h"
+#include "changes.h"
+#include "compat.h"
+#include "counting.h"
+#include "marks.h"
+#include "trace_filemap.h"
+
+/*
+ * Reclaim announces a folio just before it removes it, with the xarray locked
+ * and interrupts off in between.
+ */
+struct reclaim {
+	const struct folio *folio;
+	struct mem_cgroup *limit;
+};
+
+static DEFINE_PER_CPU(struct reclaim, reclaims);
+
+static void count_added(struct inode *inode, pgoff_t index, unsigned long nr,
+			unsigned long nrpages)
+{
+	unsigned long i;
+
+	pct_count_added(inode, nr, nrpages);
+	if (trace_add_to_page_cache_enabled())
+		for (i = 0; i < nr; i++)
+			trace_add_to_page_cache(inode, index + i);
+}
+
+/* The part of a new folio that the current call missed is not readahead. */
+static void mark_awaited(struct pct_call *call, struct folio *folio, unsigned long nr)
+{
+	pgoff_t first = max(folio->index, call->awaited.first);
+	pgoff_t last = min(folio->index + nr - 1, call->awaited.last);
+	struct inode *inode = folio->mapping->host;
+
+	if (first > last)
+		return;
+	nr = last - first + 1;
+	pct_marks_set(folio_pfn(folio) + first - folio->index, nr,
+		      call->awaited.uncounted ? PCT_MARK_COUNTED : PCT_MARK_USED);
+	if (last == call->awaited.last)
+		call->awaited.mapping = NULL;
+	if (!call->awaited.uncounted)
+		return;
+	pct_count(inode, PCT_MISSES, nr);
+	while (trace_find_get_page_enabled() && first <= last)
+		trace_find_get_page(inode, first++, 0);
+}
+
+void pct_on_add(void *unused, struct folio *folio)
+{
+	struct address_space *mapping = folio->mapping;
+	unsigned long nr = folio_nr_pages(folio);
+	struct pct_call *call;
+	bool metadata;
+
+	if (folio_test_hugetlb(folio))
+		return;
+	/*
+	 * A filesystem reads its own blocks past our hooks, and has them start
+	 * out as referenced. A page for a write is unused until it is dirtied.
+	 */
+	metadata = folio_test_referenced(folio) ||
+		   !(S_ISREG(mapping->host->i_mode) || S_ISBLK(mapping->host->i_mode));
+	pct_marks_set(folio_pfn(folio), nr, metadata ? PCT_MARK_USED : PCT_MARK_UNUSED);
+	call = pct_call_find();
+	if (call && call->awaited.mapping == mapping)
+		mark_awaited(call, folio, nr);
+	count_added(mapping->host, folio->index, nr, READ_ONCE(mapping->nrpages));
+}
+
+/* tmpfs has no tracepoint. This comes before the folio is in the mapping. */
+void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_t index)
+{
+	unsigned long nr = folio_nr_pages(folio);
+
+	pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	count_added(mapping->host, index, nr, READ_ONCE(mapping->nrpages) + nr);
+}
+
+void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping)
+{
+	unsigned long nr = folio_nr_pages(folio);
+
+	if (!mapping || !mapping->host)
+		return;
+	pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	pct_count(mapping->host, PCT_DIRTIED, nr);
+}
+
+/* Anonymous and tmpfs pages come here too, from swap. */
+void pct_on_refault(struct folio *folio)
+{
+	if (!folio_test_swapbacked(folio) && folio->mapping)
+		pct_count(folio->mapping->host, PCT_REFAULTED, folio_nr_pages(folio));
+}
+
+void pct_on_reclaim(struct folio *folio, struct mem_cgroup *limit)
+{
+	if (!folio_test_swapbacked(folio))
+		*raw_cpu_ptr(&reclaims) = (struct reclaim){ folio, limit };
+}
+
+static bool is_truncation(struct folio *folio)
+{
+	struct address_space *mapping = folio->mapping;
+	const struct pct_call *call = pct_call_find();
+
+	/* Only remove_mapping() freezes the count, and truncation does not use it. */
+	if (!folio_ref_count(folio))
+		return false;
+	return shmem_mapping(mapping) || (call && call->truncating == mapping) ||
+	       folio_pos(folio) >= i_size_read(mapping->host);
+}
+
+static enum pct_cause find_cause(struct folio *folio, const struct cgroup **limit)
+{
+	struct reclaim *reclaim = raw_cpu_ptr(&reclaims);
+
+	if (reclaim->folio == folio) {
+		reclaim->folio = NULL;
+		if (reclaim->limit) {
+			*limit = reclaim->limit->css.cgroup;
+			return PCT_CAUSE_LIMIT;
+		}
+		/* MADV_PAGEOUT and DAMON evict when nobody is short of memory. */
+		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
+	}
+	if (mapping_exiting(folio->mapping)) {
+		if (!folio->mapping->host->i_nlink)
+			return PCT_CAUSE_TRUNCATE;
+		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
+	}
+	return is_truncation(folio) ? PCT_CAUSE_TRUNCATE : PCT_CAUSE_DROP;
+}
+
+/* The xarray is locked. The folio's reference count may be frozen at 0. */
+void pct_on_remove(void *unused, struct folio *folio)
+{
+	struct pct_removal removal = { .nr = folio_nr_pages(folio) };
+	struct inode *inode = folio->mapping->host;
+	unsigned long i;
+
+	if (folio_test_hugetlb(folio))
+		return;
+	removal.wasted = pct_marks_set(folio_pfn(folio), removal.nr, PCT_MARK_USED);
+	/* It was used in a way that we do not see, or by a call that raced. */
+	if (removal.nr == 1 && folio_test_referenced(folio))
+		removal.wasted = 0;
+	rcu_read_lock();
+	removal.cause = find_cause(folio, &removal.limit);
+	removal.charged = pct_folio_cgroup(folio);
+	pct_count_removed(inode, &removal);
+	rcu_read_unlock();
+	if (trace_remove_from_page_cache_enabled())
+		for (i = 0; i < removal.nr; i++)
+			trace_remove_from_page_cache(inode, folio->index + i);
+}
+
+/* Compaction and NUMA balancing move pages to other frames. */
+void pct_on_migrate(struct folio *to, struct folio *from)
+{
+	unsigned long i, nr = folio_nr_pages(from);
+
+	if (folio_test_swapbacked(from) || folio_test_hugetlb(from))
+		return;
+	for (i = 0; i < nr; i++)
+		pct_mark_exchange(folio_pfn(to) + i,
+				  pct_mark_exchange(folio_pfn(from) + i, PCT_MARK_USED));
+}
+
+/* Punching a hole and direct I/O remove pages in the same way. */
+void pct_on_truncate(const struct address_space *mapping)
+{
+	if (READ_ONCE(mapping->nrpages))
+		pct_call_get()->truncating = mapping;
+}
+
+void pct_on_invalidate(void)
+{
+	struct pct_call *call = pct_call_find();
+
+	if (call)
+		call->truncating = NULL;
+}
+
+/* The pages of a write come with no file, and so without an overlay's name. */
+void pct_on_write(const struct kiocb *iocb)
+{
+	const struct dentry *dentry = pct_opened_dentry(iocb->ki_filp);
+	struct inode *inode = file_inode(iocb->ki_filp);
+
+	if (dentry->d_sb != inode->i_sb)
+		pct_count_name(inode, dentry, true);
+}
+
+/* The name will be gone by the time that the pages go. */
+void pct_on_unlink(const struct dentry *dentry)
+{
+	struct inode *inode = d_inode(dentry);
+
+	if (inode && S_ISREG(inode->i_mode) && !inode->i_nlink &&
+	    READ_ONCE(inode->i_data.nrpages))
+		pct_count_name(inode, dentry, false);
+}

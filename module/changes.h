@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_CHANGES_H
+#define _PCT_CHANGES_H
+
+#include <linux/types.h>
+
+struct address_space;
+struct dentry;
+struct folio;
+struct kiocb;
+struct mem_cgroup;
+
+/* Probes of the kernel's tracepoints. The last two can run in an interrupt. */
+void pct_on_add(void *unused, struct folio *folio);
+void pct_on_remove(void *unused, struct folio *folio);
+void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping);
+
+/* Each runs on entry to a function of the kernel's, and cannot sleep. */
+void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_t index);
+void pct_on_refault(struct folio *folio);
+void pct_on_reclaim(struct folio *folio, struct mem_cgroup *limit);
+void pct_on_migrate(struct folio *to, struct folio *from);
+void pct_on_truncate(const struct address_space *mapping);
+void pct_on_invalidate(void);
+void pct_on_write(const struct kiocb *iocb);
+void pct_on_unlink(const struct dentry *dentry);
+
+#endif /* _PCT_CHANGES_H */

@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every difference between kernels. features.sh finds the PCT_HAVE_* ones. */
+#ifndef _PCT_COMPAT_H
+#define _PCT_COMPAT_H
+
+#include <linux/fs.h>
+#include <linux/ftrace.h>
+#include <linux/mm.h>
+#include <linux/namei.h>
+#include <linux/uio.h>
+
+#include "pct_features.h"
+
+#ifdef PCT_HAVE_FOLIO_BATCH_H
+#include <linux/folio_batch.h>
+#else
+#include <linux/pagevec.h>
+#endif
+
+#if !defined(CONFIG_EVENT_TRACING) || !defined(CONFIG_MEMCG)
+#error "pagecache_trace needs a kernel with CONFIG_EVENT_TRACING and CONFIG_MEMCG"
+#endif
+#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+#error "pagecache_trace needs a kernel with CONFIG_DYNAMIC_FTRACE_WITH_ARGS or _WITH_REGS"
+#endif
+
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#define PCT_FTRACE_ARGS_FLAG 0
+#else
+#define PCT_FTRACE_ARGS_FLAG FTRACE_OPS_FL_SAVE_REGS
+#endif
+
+static __always_inline unsigned long pct_ftrace_arg(struct ftrace_regs *fregs,
+						    unsigned int n)
+{
+#ifdef PCT_HAVE_FTRACE_GET_ARGUMENT
+	return ftrace_regs_get_argument(fregs, n);
+#else
+	return regs_get_kernel_argument(&fregs->regs, n);
+#endif
+}
+
+/* The caller holds the lock of @parent's inode. */
+static inline struct dentry *pct_lookup(struct dentry *parent, const char *name)
+{
+#ifdef PCT_HAVE_LOOKUP_NOPERM
+	struct qstr qname = QSTR_INIT(name, strlen(name));
+
+	return lookup_noperm(&qname, parent);
+#else
+	return lookup_one_len(name, parent, strlen(name));
+#endif
+}
+
+/* Takes the reference that simple_recursive_removal() drops. */
+static inline void pct_instantiate_pinned(struct dentry *dentry,
+					  struct inode *inode)
+{
+#ifdef PCT_HAVE_D_MAKE_PERSISTENT
+	d_make_persistent(dentry, inode);
+#else
+	d_instantiate(dget(dentry), inode);
+#endif
+}
+
+static inline void pct_inode_init_times(struct inode *inode)
+{
+#if defined(PCT_HAVE_INODE_INIT_TS)
+	simple_inode_init_ts(inode);
+#elif defined(PCT_HAVE_INODE_SET_CTIME)
+	inode->i_mtime = inode_set_ctime_current(inode);
+	inode->i_atime = inode->i_mtime;
+#else
+	inode->i_ctime = current_time(inode);
+	inode->i_mtime = inode->i_ctime;
+	inode->i_atime = inode->i_ctime;
+#endif
+}
+
+static inline unsigned long pct_inode_state(struct inode *inode)
+{
+#ifdef PCT_HAVE_INODE_STATE_READ
+	return inode_state_read_once(inode);
+#else
+	return READ_ONCE(inode->i_state);
+#endif
+}
+
+#ifdef PCT_HAVE_D_U
+#define PCT_D_ALIAS d_u.d_alias
+#else
+#define PCT_D_ALIAS d_alias
+#endif
+
+/* The caller holds i_lock. */
+#define pct_for_each_alias(alias, inode) \
+	hlist_for_each_entry(alias, &(inode)->i_dentry, PCT_D_ALIAS)
+
+static inline const struct dentry *pct_first_alias(const struct inode *inode)
+{
+	return hlist_entry_safe(READ_ONCE(inode->i_dentry.first), struct dentry, PCT_D_ALIAS);
+}
+
+/*
+ * Where overlayfs tells data from metadata, it finds a file's data when it is
+ * first asked for: that reads directories, and WARNs if the data is missing.
+ */
+#define PCT_LAZY_OVERLAY_DATA IS_ENABLED(PCT_HAVE_D_REAL_TYPE)
+
+/*
+ * The inode behind an overlay's @dentry, with no I/O. If PCT_LAZY_OVERLAY_DATA,
+ * it is the empty one of a file whose metadata alone was copied up.
+ */
+static inline struct inode *pct_real_inode_nowait(struct dentry *dentry)
+{
+#ifdef PCT_HAVE_D_REAL_TYPE
+	return d_inode(d_real(dentry, D_REAL_METADATA));
+#else
+	return d_real_inode(dentry);
+#endif
+}
+
+/* The name that was opened: the overlay's, for a file behind one. */
+static inline const struct dentry *pct_opened_dentry(struct file *file)
+{
+#ifdef PCT_HAVE_FILE_USER_PATH
+	return file_user_path(file)->dentry;
+#else
+	return file->f_path.dentry;
+#endif
+}
+
+/* The type registered after @type. The caller holds the RCU read lock. */
+static inline struct file_system_type *
+pct_fs_type_after(const struct file_system_type *type)
+{
+#ifdef PCT_HAVE_FS_TYPE_NEXT
+	return READ_ONCE(type->next);
+#else
+	return hlist_entry_safe(READ_ONCE(type->list.next),
+				struct file_system_type, list);
+#endif
+}
+
+/* The pipe that @iter fills, where splice(2) goes through ->read_iter(). */
+static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
+{
+#ifdef PCT_HAVE_ITER_PIPE
+	return iov_iter_is_pipe(iter) ? iter->pipe : NULL;
+#else
+	return NULL;
+#endif
+}
+
+#define PCT_SPLICE_IS_READ IS_ENABLED(PCT_HAVE_ITER_PIPE)
+
+static inline bool pct_fault_holds_vma_lock(const struct vm_fault *vmf)
+{
+#ifdef PCT_HAVE_VMA_LOCK_FAULTS
+	return vmf->flags & FAULT_FLAG_VMA_LOCK;
+#else
+	return false;
+#endif
+}
+
+/* As /proc/kpagecount, for page @n of a page cache folio. */
+static inline int pct_page_mapcount(struct folio *folio, unsigned long n)
+{
+#if defined(PCT_HAVE_PAGE_MAPCOUNT)
+	return page_mapcount(folio_page(folio, n));
+#elif defined(CONFIG_NO_PAGE_MAPCOUNT)
+	return DIV_ROUND_UP(folio_mapcount(folio), folio_nr_pages(folio));
+#else
+	return atomic_read(&folio_page(folio, n)->_mapcount) + 1 +
+	       (folio_test_large(folio) ? folio_entire_mapcount(folio) : 0);
+#endif
+}
+
+#endif /* _PCT_COMPAT_H */

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_COUNTING_H
+#define _PCT_COUNTING_H
+
+#include "protocol.h"
+
+struct cgroup;
+struct dentry;
+struct file;
+struct inode;
+
+struct pct_removal {
+	unsigned long nr;
+	unsigned long wasted;
+	enum pct_cause cause;
+	const struct cgroup *charged;
+	const struct cgroup *limit;
+};
+
+/* These two need the RCU read lock. @pages is indexed by enum pct_lookup. */
+void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages);
+void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
+
+void pct_count(struct inode *inode, enum pct_count what, unsigned long nr);
+void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages);
+void pct_count_name(struct inode *inode, const struct dentry *dentry, bool opened);
+
+#endif /* _PCT_COUNTING_H */

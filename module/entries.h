@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_ENTRIES_H
+#define _PCT_ENTRIES_H
+
+#include <linux/list.h>
+#include <linux/wait.h>
+
+#include "table.h"
+
+/*
+ * What a counter's tables hold. counting.c fills it in, and counters.c turns it
+ * into records. No entry holds a reference. A key has the addresses of a task
+ * or an inode, with enough beside them to notice when one is reused.
+ */
+
+/* A thread, until it execs or moves to another cgroup. All 0 in an interrupt. */
+struct pct_task_key {
+	u64 task;
+	u64 life;
+};
+
+struct pct_file_key {
+	u64 inode;
+	u64 ino;
+	u64 dev_generation;
+};
+
+struct pct_row_key {
+	u64 task;
+	u64 inode;
+	u64 life;
+	u64 ino;
+	u64 dev_generation;
+	/* 0 but in rows of removals: a digest of the cause and the two cgroups. */
+	u64 removal;
+};
+
+#define PCT_KEY(key) (const u64 *)&(key), sizeof(key) / sizeof(u64)
+
+struct pct_cgroup_entry {
+	struct pct_entry entry;
+	u64 key[2];
+	unsigned int flags;
+	unsigned int len;
+	char name[];
+};
+
+struct pct_task_entry {
+	struct pct_entry entry;
+	struct pct_task_key key;
+	/* Not one of the descendants that are followed, or else the tool itself. */
+	bool stranger;
+	bool owner;
+	u64 cgroup;
+	struct pct_task_record record;
+};
+
+/* Never changed once a file points to it, and in no bucket. */
+struct pct_name_entry {
+	struct pct_entry entry;
+	const char *text;
+	u32 dev;
+	u16 flags;
+	u16 len;
+	char buffer[];
+};
+
+struct pct_file_entry {
+	struct pct_entry entry;
+	struct pct_file_key key;
+	const struct pct_name_entry *name;
+	/* It has the best name that it can get. */
+	bool opened;
+	bool deleted;
+	unsigned int flags;
+	u64 file;
+	u64 id;
+	loff_t size;
+	unsigned long nrpages;
+	/* The mapping's own count at the last removal; see note_removal(). */
+	unsigned long nrpages_seen;
+};
+
+/* One thread's counts for one file, so that two CPUs never write to one. */
+struct pct_row {
+	struct pct_entry entry;
+	struct pct_row_key key;
+	const struct pct_task_entry *task;
+	struct pct_file_entry *file;
+	atomic_long_t pages[PCT_NR_COUNTS];
+	u64 cause;
+	u64 charged;
+	u64 limit;
+};
+
+/* What found no room at all. There is one for each CPU. */
+struct pct_overflow {
+	atomic_long_t pages[PCT_NR_CAUSES][PCT_NR_COUNTS];
+} ____cacheline_aligned;
+
+struct pct_interval {
+	struct pct_table table;
+	struct pct_overflow *overflow;
+};
+
+/* One channel's counting. Hooks write to one interval while the other is read. */
+struct pct_counter {
+	struct list_head list;
+	struct pct_interval __rcu *active;
+	struct pid *owner;
+	struct pid_namespace *pid_ns;
+	struct cgroup *cgroup_root;
+	bool descendants_only;
+	u32 table_size;
+	unsigned long doubtful_seen;
+	struct irq_work wake;
+	wait_queue_head_t *waiters;
+	struct pct_interval intervals[2];
+};
+
+/* Read under RCU. */
+extern struct list_head pct_counters;
+
+#endif /* _PCT_ENTRIES_H */

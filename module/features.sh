@@ -1,0 +1,48 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# Ask the compiler what this kernel offers, and write the answers for compat.h.
+# Version numbers would be wrong for every kernel with backports.
+#
+# usage: features.sh OUTPUT CC FLAGS...
+
+set -eu
+output=$1
+shift
+
+# compile HEADER STATEMENTS CC FLAGS...
+compile()
+{
+	header=$1 body=$2
+	shift 2
+	printf '#include <%s>\nvoid probe(void *p);\nvoid probe(void *p) { %s; }\n' \
+		"$header" "$body" |
+		"$@" -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' \
+			-Wno-error -Werror=implicit-function-declaration \
+			-fsyntax-only -x c -
+}
+
+# Without this, a broken compiler would pass for a kernel with no features.
+compile linux/mm.h 'folio_put(p)' "$@"
+
+while read -r feature header body; do
+	if compile "$header" "$body" "$@" 2>/dev/null; then
+		echo "#define PCT_HAVE_$feature 1"
+	fi
+done >"$output.new" <<'END'
+LOOKUP_NOPERM		linux/namei.h	lookup_noperm(p, p)
+D_MAKE_PERSISTENT	linux/fs.h	d_make_persistent(p, p)
+INODE_INIT_TS		linux/fs.h	simple_inode_init_ts(p)
+INODE_SET_CTIME		linux/fs.h	inode_set_ctime_current(p)
+INODE_STATE_READ	linux/fs.h	inode_state_read_once(p)
+D_REAL_TYPE		linux/fs.h	d_real(p, D_REAL_METADATA)
+D_U			linux/fs.h	(void)((struct dentry *)p)->d_u.d_alias
+FILE_USER_PATH		linux/fs.h	file_user_path(p)
+FS_TYPE_NEXT		linux/fs.h	(void)((struct file_system_type *)p)->next
+ITER_PIPE		linux/uio.h	iov_iter_is_pipe(p)
+PAGE_MAPCOUNT		linux/mm.h	page_mapcount(p)
+VMA_LOCK_FAULTS		linux/mm.h	(void)FAULT_FLAG_VMA_LOCK
+FTRACE_GET_ARGUMENT	linux/ftrace.h	ftrace_regs_get_argument((struct ftrace_regs *)p, 0)
+FOLIO_BATCH_H		linux/folio_batch.h	(void)p
+END
+mv "$output.new" "$output"

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_INODES_H
+#define _PCT_INODES_H
+
+#include <linux/fs.h>
+
+enum pct_wanted {
+	PCT_WANT_CACHED,	/* holds pages */
+	PCT_WANT_NAMED_FILE,	/* a regular file with a dentry */
+	PCT_WANT_MOUNTPOINT,	/* has a dentry that something is mounted on */
+};
+
+/* Called with a reference to @inode and no lock. An error ends the scan. */
+typedef int (*pct_inode_fn)(struct inode *inode, void *arg);
+
+int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
+		       pct_inode_fn fn, void *arg);
+int pct_yield(void);
+
+#endif /* _PCT_INODES_H */

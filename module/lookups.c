@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Counts the pages that reads and faults ask for. A call is seen as it begins,
+ * when it is still plain which pages are absent, and counted in one go.
+ *
+ * That is right for a call that waits for its pages. One that cannot, as with
+ * RWF_NOWAIT or io_uring, may get any part of them and come back for the rest.
+ * Up to its first page that is not ready, it is counted as usual. From there on
+ * what must be counted at once is marked PCT_MARK_COUNTED, for the retry to pass
+ * over, and hits are left to the retry or to settle().
+ */
+#include <linux/pagemap.h>
+#include <linux/pipe_fs_i.h>
+#include <linux/shmem_fs.h>
+
+#include "calls.h"
+#include "compat.h"
+#include "counting.h"
+#include "limits.h"
+#include "lookups.h"
+#include "marks.h"
+#include "runs.h"
+#include "trace_filemap.h"
+
+#define NO_PAGE ULONG_MAX
+
+enum folio_state {
+	FOLIO_UPTODATE	= 1 << 0,
+	FOLIO_LOCKED	= 1 << 1,
+	/* Reaching it starts the next readahead. */
+	FOLIO_TRIGGER	= 1 << 2,
+	FOLIO_ACCESSED	= 1 << 3,
+};
+
+struct ask {
+	struct file *file;
+	struct address_space *mapping;
+	/* IOCB_NOWAIT, IOCB_WAITQ and IOCB_NOIO, if it cannot wait. */
+	int hasty;
+	/* It is over, and got its pages: this is settle(). */
+	bool served;
+	pgoff_t first_absent, last_absent;
+	pgoff_t first_unready;
+	unsigned long pages[PCT_NR_LOOKUPS];
+};
+
+static_assert((int)PCT_LOOKUP_MISS == PCT_MISSES && (int)PCT_LOOKUP_HIT == PCT_HITS &&
+	      (int)PCT_LOOKUP_READAHEAD == PCT_READAHEAD);
+
+/* Set once and for all, to spare the others a look at their struct pct_call. */
+static bool hasty_reads_seen __read_mostly;
+
+/* Flags may be read only with a reference. A folio that has gone has none. */
+static unsigned int folio_state(struct folio *folio, const struct address_space *mapping)
+{
+	unsigned int state = 0;
+
+	if (!folio_try_get(folio))
+		return 0;
+	if (!PageTail(folio_page(folio, 0)) && READ_ONCE(folio->mapping) == mapping)
+		state = (folio_test_uptodate(folio) ? FOLIO_UPTODATE : 0) |
+			(folio_test_locked(folio) ? FOLIO_LOCKED : 0) |
+			(folio_test_readahead(folio) ? FOLIO_TRIGGER : 0) |
+			(folio_test_referenced(folio) || folio_test_active(folio) ?
+			 FOLIO_ACCESSED : 0);
+	folio_put(folio);
+	return state;
+}
+
+static __always_inline void tally(struct ask *ask, pgoff_t index, unsigned long nr,
+				  enum pct_lookup result)
+{
+	ask->pages[result] += nr;
+	if (trace_find_get_page_enabled())
+		while (nr--)
+			trace_find_get_page(ask->mapping->host, index++, result);
+}
+
+/*
+ * Whether this call is the retry that a counted page has been waiting for. It
+ * is not if the first try got the page after all. A thread that goes on with
+ * the same file has put that right in settle(); for the others, ask the folio.
+ */
+static bool is_retry(const struct ask *ask, struct folio *folio)
+{
+	const struct pct_call *call = pct_call_find();
+
+	if (ask->served)
+		return true;
+	if (call && call->hasty.file == ask->file && ask->file->f_ra.prev_pos != -1)
+		return true;
+	return !(folio_state(folio, ask->mapping) & FOLIO_ACCESSED);
+}
+
+static noinline void ask_marked(struct ask *ask, struct folio *folio, pgoff_t index,
+				unsigned long pfn, unsigned long nr)
+{
+	for (; nr; nr--, index++, pfn++) {
+		enum pct_mark mark = pct_mark_exchange(pfn, PCT_MARK_USED);
+
+		if (mark == PCT_MARK_UNUSED)
+			tally(ask, index, 1, PCT_LOOKUP_READAHEAD);
+		else if (mark == PCT_MARK_USED || !is_retry(ask, folio))
+			tally(ask, index, 1, PCT_LOOKUP_HIT);
+	}
+}
+
+/* Returns true if a read that cannot wait may not get as far as these pages. */
+static noinline bool ask_hastily(struct ask *ask, struct folio *folio, pgoff_t index,
+				 unsigned long pfn, unsigned long nr)
+{
+	if (ask->first_unready == NO_PAGE) {
+		unsigned int state = folio_state(folio, ask->mapping);
+
+		if ((state & FOLIO_UPTODATE) &&
+		    !((state & FOLIO_TRIGGER) && (ask->hasty & IOCB_NOIO)))
+			return false;
+		ask->first_unready = index;
+	}
+	for (; nr; nr--, index++, pfn++)
+		if (pct_mark_get(pfn) == PCT_MARK_UNUSED &&
+		    pct_mark_exchange(pfn, PCT_MARK_COUNTED) == PCT_MARK_UNUSED)
+			tally(ask, index, 1, PCT_LOOKUP_READAHEAD);
+	return true;
+}
+
+static noinline void ask_absent(struct ask *ask, pgoff_t index, unsigned long nr)
+{
+	if (ask->served)
+		return;
+	ask->first_absent = min(ask->first_absent, index);
+	ask->last_absent = index + nr - 1;
+	if (ask->hasty)
+		ask->first_unready = min(ask->first_unready, index);
+	else
+		tally(ask, index, nr, PCT_LOOKUP_MISS);
+}
+
+static __always_inline void ask_batch(struct ask *ask, pgoff_t first, pgoff_t last)
+{
+	struct address_space *mapping = ask->mapping;
+	const bool hasty = ask->hasty;
+	struct pct_run run;
+
+	pct_for_each_run(run, mapping, first, last) {
+		if (unlikely(!run.folio))
+			ask_absent(ask, run.index, run.nr);
+		else if (unlikely(hasty) &&
+			 ask_hastily(ask, run.folio, run.index, run.pfn, run.nr))
+			continue;
+		else if (likely(run.nr == 1 ? pct_mark_get(run.pfn) == PCT_MARK_USED :
+					      pct_marks_all_used(run.pfn, run.nr)))
+			tally(ask, run.index, run.nr, PCT_LOOKUP_HIT);
+		else
+			ask_marked(ask, run.folio, run.index, run.pfn, run.nr);
+	}
+}
+
+/* Tells the hooks that follow what this call left open. */
+static noinline void remember(const struct ask *ask, pgoff_t last)
+{
+	struct pct_call *call = pct_call_get();
+
+	/* tmpfs reads nothing ahead, and IOCB_NOIO reads nothing at all. */
+	if (ask->first_absent != NO_PAGE && !(ask->hasty & IOCB_NOIO) &&
+	    !shmem_mapping(ask->mapping)) {
+		call->awaited.mapping = ask->mapping;
+		call->awaited.first = ask->first_absent;
+		call->awaited.last = ask->last_absent;
+		call->awaited.uncounted = ask->hasty;
+	}
+	if (ask->first_unready != NO_PAGE) {
+		call->hasty.file = ask->file;
+		call->hasty.prev_pos = ask->file->f_ra.prev_pos;
+		call->hasty.first = ask->first_unready;
+		call->hasty.end = last + 1;
+		if (!READ_ONCE(hasty_reads_seen))
+			WRITE_ONCE(hasty_reads_seen, true);
+	}
+}
+
+static void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
+		      bool served)
+{
+	struct ask ask = {
+		.file = file,
+		.mapping = file->f_mapping,
+		.hasty = hasty,
+		.served = served,
+		.first_absent = NO_PAGE,
+		.first_unready = NO_PAGE,
+	};
+
+	rcu_read_lock();
+	while (unlikely(last - first >= PCT_PAGE_BATCH)) {
+		ask_batch(&ask, first, first + PCT_PAGE_BATCH - 1);
+		first += PCT_PAGE_BATCH;
+		rcu_read_unlock();
+		rcu_read_lock();
+	}
+	ask_batch(&ask, first, last);
+	pct_count_lookups(ask.mapping->host, file, ask.pages);
+	rcu_read_unlock();
+	if (unlikely((ask.first_absent & ask.first_unready) != NO_PAGE))
+		remember(&ask, last);
+}
+
+/* The file's last position now tells how far this thread's last try came. */
+static noinline void settle(struct file *file)
+{
+	loff_t pos = READ_ONCE(file->f_ra.prev_pos);
+	struct pct_call *call = pct_call_find();
+	pgoff_t first, end;
+
+	if (!call)
+		return;
+	if (call->awaited.uncounted)
+		call->awaited.mapping = NULL;
+	first = call->hasty.first;
+	end = call->hasty.end;
+	call->hasty.end = 0;
+	if (call->hasty.file != file || pos == call->hasty.prev_pos || pos <= 0)
+		return;
+	pos = (pos - 1) >> PAGE_SHIFT;
+	if (pos >= first && pos < end)
+		ask_pages(file, first, pos, 0, true);
+}
+
+static noinline bool is_cached(struct address_space *mapping, pgoff_t index)
+{
+	const void *entry = xa_load(&mapping->i_pages, index);
+
+	return entry && !xa_is_value(entry);
+}
+
+/* Returns where the read will end. @pipe takes a page in each free slot. */
+static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t len,
+					const struct pipe_inode_info *pipe, int hasty)
+{
+	loff_t size = i_size_read(file->f_mapping->host);
+	loff_t prev = READ_ONCE(file->f_ra.prev_pos);
+	pgoff_t first = pos >> PAGE_SHIFT;
+
+	if (unlikely(READ_ONCE(hasty_reads_seen)))
+		settle(file);
+	if (unlikely(pos < 0 || pos >= size))
+		return prev;
+	len = min_t(u64, len, size - pos);
+	if (pipe) {
+		long slots = (long)pipe->max_usage - pipe_occupancy(pipe->head, pipe->tail);
+
+		len = slots > 0 ? min(len, slots * PAGE_SIZE - offset_in_page(pos)) : 0;
+	}
+	if (unlikely(!len))
+		return prev;
+	/* It goes on in the page where the last read ended. */
+	if (offset_in_page(pos) && prev > 0 && prev <= pos &&
+	    (prev - 1) >> PAGE_SHIFT == first && is_cached(file->f_mapping, first))
+		first++;
+	pos += len;
+	if (first <= (pos - 1) >> PAGE_SHIFT)
+		ask_pages(file, first, (pos - 1) >> PAGE_SHIFT, hasty, false);
+	return pos;
+}
+
+void pct_on_read(const struct kiocb *iocb, const struct iov_iter *iter)
+{
+	ask_bytes(iocb->ki_filp, iocb->ki_pos, iov_iter_count(iter), pct_iter_pipe(iter),
+		  iocb->ki_flags & (IOCB_NOWAIT | IOCB_WAITQ | IOCB_NOIO));
+}
+
+/* tmpfs never reads f_ra, and so does not keep prev_pos: do that for it. */
+void pct_on_shmem_read(const struct kiocb *iocb, const struct iov_iter *iter)
+{
+	struct file *file = iocb->ki_filp;
+
+	WRITE_ONCE(file->f_ra.prev_pos, ask_bytes(file, iocb->ki_pos, iov_iter_count(iter),
+						  pct_iter_pipe(iter), 0));
+}
+
+void pct_on_splice(struct file *file, const loff_t *pos,
+		   const struct pipe_inode_info *pipe, size_t len)
+{
+	ask_bytes(file, *pos, len, pipe, 0);
+}
+
+/*
+ * One fault can call ->map_pages() and then ->fault(): under the VMA's lock,
+ * again under mmap_lock, and once more after waiting. It is the same fault for
+ * as long as the stage rises.
+ */
+static void ask_fault(const struct vm_fault *vmf, bool mapping_around)
+{
+	u8 stage = (pct_fault_holds_vma_lock(vmf) ? 0 : 2) + !mapping_around;
+	bool write = vmf->flags & FAULT_FLAG_WRITE;
+	struct pct_call *call = pct_call_get();
+	struct file *file = vmf->vma->vm_file;
+	bool counted;
+
+	counted = call->fault.mapping == file->f_mapping &&
+		  call->fault.address == vmf->address &&
+		  call->fault.index == vmf->pgoff &&
+		  call->fault.write == write && call->fault.stage < stage;
+	call->fault.mapping = file->f_mapping;
+	call->fault.address = vmf->address;
+	call->fault.index = vmf->pgoff;
+	call->fault.write = write;
+	call->fault.stage = stage;
+	if (counted || (vmf->flags & FAULT_FLAG_TRIED) ||
+	    vmf->pgoff >= DIV_ROUND_UP(i_size_read(file->f_mapping->host), PAGE_SIZE))
+		return;
+	ask_pages(file, vmf->pgoff, vmf->pgoff, 0, false);
+}
+
+/*
+ * The neighbours that get mapped are no lookups. Their use will never be seen,
+ * so they are taken for used. The kernel leaves out those that are not ready.
+ */
+void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last)
+{
+	struct address_space *mapping = vmf->vma->vm_file->f_mapping;
+	const unsigned int ready_bits = FOLIO_UPTODATE | FOLIO_LOCKED | FOLIO_TRIGGER;
+	struct pct_run run;
+
+	ask_fault(vmf, true);
+	rcu_read_lock();
+	pct_for_each_run(run, mapping, first, last) {
+		if (run.folio && !pct_marks_all_used(run.pfn, run.nr) &&
+		    (folio_state(run.folio, mapping) & ready_bits) == FOLIO_UPTODATE)
+			pct_marks_set(run.pfn, run.nr, PCT_MARK_USED);
+	}
+	rcu_read_unlock();
+}
+
+void pct_on_fault(const struct vm_fault *vmf)
+{
+	ask_fault(vmf, false);
+}

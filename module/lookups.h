@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_LOOKUPS_H
+#define _PCT_LOOKUPS_H
+
+#include <linux/types.h>
+
+struct file;
+struct iov_iter;
+struct kiocb;
+struct pipe_inode_info;
+struct vm_fault;
+
+/* What find_get_page's page field holds. */
+enum pct_lookup {
+	PCT_LOOKUP_MISS,
+	PCT_LOOKUP_HIT,
+	PCT_LOOKUP_READAHEAD,
+	PCT_NR_LOOKUPS,
+};
+
+/* Each runs in a task, on entry to the kernel's function, and cannot sleep. */
+void pct_on_read(const struct kiocb *iocb, const struct iov_iter *iter);
+void pct_on_shmem_read(const struct kiocb *iocb, const struct iov_iter *iter);
+void pct_on_splice(struct file *file, const loff_t *pos,
+		   const struct pipe_inode_info *pipe, size_t len);
+void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last);
+void pct_on_fault(const struct vm_fault *vmf);
+
+#endif /* _PCT_LOOKUPS_H */

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_NAME_H
+#define _PCT_NAME_H
+
+#include <linux/dcache.h>
+#include <linux/types.h>
+
+/* A path that grows from the end of its buffer to the front. It has no NUL. */
+struct pct_name {
+	char *buffer;
+	char *start;
+	char *end;
+	bool cut;
+};
+
+static inline void pct_name_clear(struct pct_name *name)
+{
+	name->start = name->end;
+	name->cut = false;
+}
+
+static inline void pct_name_init(struct pct_name *name, char *buffer, size_t size)
+{
+	name->buffer = buffer;
+	name->end = buffer + size;
+	pct_name_clear(name);
+}
+
+static inline size_t pct_name_len(const struct pct_name *name)
+{
+	return name->end - name->start;
+}
+
+/* A dentry in no directory, as a memfd has. It is not freed through RCU. */
+static inline bool pct_is_label(const struct dentry *dentry)
+{
+	return READ_ONCE(dentry->d_flags) & DCACHE_NORCU;
+}
+
+void pct_name_prepend(struct pct_name *name, const char *text, size_t len);
+bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
+		    const struct dentry *root);
+size_t pct_name_measure(const struct dentry *dentry, size_t max);
+unsigned int pct_name_in_filesystem(struct pct_name *name,
+				    const struct dentry *dentry);
+size_t pct_name_escape(char *out, const char *text, size_t len, bool *cut);
+
+#endif /* _PCT_NAME_H */

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_PAGES_H
+#define _PCT_PAGES_H
+
+#include <linux/types.h>
+
+struct address_space;
+struct folio;
+
+/* Pages in a row with the same KPF_* flags, each mapped as many times. */
+struct pct_range {
+	pgoff_t index;
+	unsigned long len;
+	u64 flags;
+	int mapcount;
+};
+
+/* Both are called with no lock held. An error ends the iteration. */
+typedef int (*pct_folio_fn)(struct folio *folio, unsigned long nr, void *arg);
+typedef int (*pct_range_fn)(const struct pct_range *range, void *arg);
+
+int pct_for_each_folio(struct address_space *mapping, pct_folio_fn fn, void *arg);
+int pct_for_each_range(struct address_space *mapping, pct_range_fn fn, void *arg);
+
+#endif /* _PCT_PAGES_H */

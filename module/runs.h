@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_RUNS_H
+#define _PCT_RUNS_H
+
+#include <linux/pagemap.h>
+#include <linux/xarray.h>
+
+/*
+ * Steps through the slots of a mapping, a run of pages at a time, at a few
+ * instructions a page. It takes no reference to a folio, and so must not look
+ * inside one: the shape of the xarray alone says which frame holds which page.
+ * The caller holds the RCU read lock.
+ */
+struct pct_run {
+	pgoff_t index;
+	unsigned long nr;
+	/* NULL if the pages are absent. Else the first of them is at @pfn. */
+	struct folio *folio;
+	unsigned long pfn;
+	/* Where the next run starts, or NULL if it must be searched for. */
+	struct xa_node *node;
+	unsigned int offset;
+};
+
+static __always_inline void pct_run_fill(struct pct_run *run, void *entry,
+					 unsigned long into_folio)
+{
+	run->folio = xa_is_value(entry) ? NULL : entry;
+	if (run->folio)
+		run->pfn = folio_pfn(run->folio) + into_folio;
+}
+
+/* Returns false if the slot changed under us, or leads further down. */
+static __always_inline bool pct_run_from_node(struct pct_run *run, struct xarray *xa)
+{
+	const unsigned int shift = run->node->shift;
+	unsigned long into_slot = run->index & (BIT(shift) - 1);
+	void *entry = xa_entry(xa, run->node, run->offset);
+	unsigned int head = run->offset;
+
+	if (xa_is_sibling(entry)) {
+		head = xa_to_sibling(entry);
+		entry = xa_entry(xa, run->node, head);
+	}
+	if (xa_is_internal(entry))
+		return false;
+	run->nr = BIT(shift) - into_slot;
+	pct_run_fill(run, entry, ((unsigned long)(run->offset - head) << shift) + into_slot);
+	if (++run->offset == XA_CHUNK_SIZE)
+		run->node = NULL;
+	return true;
+}
+
+/* Describes the pages from run->index on, but none past @last. */
+static __always_inline void pct_run_load(struct pct_run *run,
+					 struct address_space *mapping, pgoff_t last)
+{
+	while (!run->node || !pct_run_from_node(run, &mapping->i_pages)) {
+		XA_STATE(xas, &mapping->i_pages, run->index);
+		void *entry = xas_load(&xas);
+
+		run->node = NULL;
+		if (xa_is_retry(entry))
+			continue;
+		if (xas_not_node(xas.xa_node)) {
+			/* There is no tree, or it ends before this index. */
+			run->nr = run->index ? ULONG_MAX : 1;
+			pct_run_fill(run, entry, 0);
+			break;
+		}
+		run->node = xas.xa_node;
+		run->offset = (run->index >> run->node->shift) & XA_CHUNK_MASK;
+	}
+	run->nr = min(run->nr, last - run->index + 1);
+}
+
+#define pct_for_each_run(run, mapping, first, last)				\
+	for ((run) = (struct pct_run){ .index = (first) };			\
+	     (run).index <= (last) && (pct_run_load(&(run), mapping, last), true); \
+	     (run).index += (run).nr)
+
+#endif /* _PCT_RUNS_H */

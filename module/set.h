@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_SET_H
+#define _PCT_SET_H
+
+#include <linux/types.h>
+
+/* A growing set of numbers other than 0, for one thread. All zeros is empty. */
+struct pct_set {
+	u64 *slots;
+	size_t count;
+	unsigned int order;
+};
+
+bool pct_set_has(const struct pct_set *set, u64 key);
+int pct_set_add(struct pct_set *set, u64 key);
+void pct_set_free(struct pct_set *set);
+
+#endif /* _PCT_SET_H */

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_WALK_H
+#define _PCT_WALK_H
+
+#include <linux/fs.h>
+
+#include "protocol.h"
+
+/* An inode that a walk came upon. It is valid during the callback. */
+struct pct_found {
+	struct inode *inode;
+	u64 id;
+	unsigned long nrpages;
+	unsigned int flags;	/* enum pct_file_flag */
+	const char *name;
+	size_t name_len;
+};
+
+struct pct_totals {
+	u64 inodes;
+	u64 nrpages;
+	u64 unplaced;
+	u64 unplaced_pages;
+};
+
+/* The callbacks run with no lock held, and an error from one ends the walk. */
+struct pct_walk {
+	enum pct_scope scope;
+	unsigned int flags;	/* enum pct_walk_flag */
+	/* Optional. @flags are enum pct_fs_flag. */
+	int (*on_fs)(struct pct_walk *walk, const struct super_block *sb,
+		     unsigned int flags, const char *name, size_t name_len);
+	int (*on_inode)(struct pct_walk *walk, const struct pct_found *found);
+	struct pct_totals totals;
+};
+
+int pct_walk(struct pct_walk *walk, const struct path *path, const char *input);
+
+#endif /* _PCT_WALK_H */
