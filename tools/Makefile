@@ -9,7 +9,7 @@ packages	:= mount smartcols json-c ncursesw
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
 		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow \
 		   $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(packages)))
-libs		:= -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages))
+libs		:= -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages))
 objects		:= $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
 
 all: $(O)/pagecachetop

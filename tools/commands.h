@@ -3,4 +3,10 @@
 #ifndef PAGECACHETOP_COMMANDS_H
 #define PAGECACHETOP_COMMANDS_H
 
+int cmd_top(int argc, char **argv);
+int cmd_ls(int argc, char **argv);
+int cmd_map(int argc, char **argv);
+int cmd_check(int argc, char **argv);
+int cmd_baseline(int argc, char **argv);
+
 #endif

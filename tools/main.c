@@ -18,6 +18,14 @@ struct command {
 };
 
 static const struct command commands[] = {
+	{ "file", cmd_top, "watch lookups and hit ratios, per file" },
+	{ "process", cmd_top, "the same per process" },
+	{ "cgroup", cmd_top, "the same per cgroup" },
+	{ "eviction", cmd_top, "watch who pushes which file out of the cache" },
+	{ "ls", cmd_ls, "what the cache holds, under a path or on the whole machine" },
+	{ "map", cmd_map, "which parts of a file are cached" },
+	{ "check", cmd_check, "test that enough of some files is cached, or little enough" },
+	{ "baseline", cmd_baseline, "how much cache a command uses, and whether that has grown" },
 	{}
 };
 

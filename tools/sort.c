@@ -47,6 +47,21 @@ void sort_by_number(struct sort_item *items, size_t count)
 	free(spare);
 }
 
+struct sort_item *find_number(struct sort_item *items, size_t count, uint64_t number)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (items[middle].number < number)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count && items[low].number == number ? &items[low] : NULL;
+}
+
 static int compare_text(const void *left, const void *right)
 {
 	const struct sort_item *a = left, *b = right;

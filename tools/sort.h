@@ -14,6 +14,8 @@ struct sort_item {
 
 /* Ascending and stable, in time that is linear in @count. */
 void sort_by_number(struct sort_item *items, size_t count);
+/* The first of the sorted @items that has @number, or NULL. */
+struct sort_item *find_number(struct sort_item *items, size_t count, uint64_t number);
 /* By bytes, with NULL last; then by index. */
 void sort_by_text(struct sort_item *items, size_t count);
 

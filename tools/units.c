@@ -149,6 +149,14 @@ char *format_size(char *to, uint64_t bytes)
 	return to;
 }
 
+char *format_bytes(char *to, uint64_t bytes, bool exact)
+{
+	if (!exact)
+		return format_size(to, bytes);
+	*format_count(to, bytes) = '\0';
+	return to;
+}
+
 char *format_count(char *to, uint64_t count)
 {
 	char *end = to + 1;

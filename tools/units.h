@@ -3,6 +3,7 @@
 #ifndef PAGECACHETOP_UNITS_H
 #define PAGECACHETOP_UNITS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Room for anything that a format_ function writes. */
@@ -18,6 +19,8 @@ const char *parse_count(const char *text, uint64_t *count);
 
 /* 512B, 74.4M. Returns @to. */
 char *format_size(char *to, uint64_t bytes);
+/* The same, or all of its digits if @exact. */
+char *format_bytes(char *to, uint64_t bytes, bool exact);
 /* Returns the end of the digits, with no NUL. */
 char *format_count(char *to, uint64_t count);
 
