@@ -195,6 +195,8 @@ void activity_collect(struct activity *activity)
 	records = records_in(activity->buffer, request.used);
 	while ((head = records_next(&records)))
 		subjects_learn(&activity->subjects, head);
+	if (activity->name_victims || activity->filter.path)
+		inquire_names(&activity->subjects, &activity->channel, &activity->allowance);
 	records = records_in(activity->buffer, request.used);
 	while ((head = records_next(&records)))
 		if (head->type == PCT_REC_COUNTS)
@@ -235,5 +237,6 @@ void activity_stop(struct activity *activity)
 	clear_interval(&activity->finished);
 	subjects_trim(&activity->subjects, 0);
 	munmap(activity->buffer, 2 * activity->table_size);
+	free(activity->subjects.nameless);
 	free(activity->caveat);
 }

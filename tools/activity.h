@@ -3,8 +3,8 @@
 #ifndef PAGECACHETOP_ACTIVITY_H
 #define PAGECACHETOP_ACTIVITY_H
 
-#include "channel.h"
 #include "filter.h"
+#include "inquiry.h"
 
 /* Why an act passed the --cgroup filter. */
 enum role {
@@ -41,6 +41,8 @@ struct activity {
 	size_t table_size;
 	/* Where memory does not suffice for both, keep the files and give up the processes. */
 	bool prefer_files;
+	/* Search for the names of evicted files, also where no filter needs them. */
+	bool name_victims;
 	/* If set, gets every count before the filter does. The subjects are only lent. */
 	void (*observe)(void *data, const struct act_key *key, const uint64_t *pages);
 	void *observer;
@@ -48,6 +50,7 @@ struct activity {
 	struct channel channel;
 	struct subjects subjects;
 	struct interval running, finished;
+	struct allowance allowance;
 	void *buffer;
 	char *caveat;			/* what this kernel cannot count, or NULL */
 };

@@ -7,17 +7,6 @@
 #include "filter.h"
 #include "mounts.h"
 
-/*
- * A part of a filesystem that is under the path. The module names a file from
- * the root of its filesystem, so it matches whichever mount it was opened by.
- */
-struct subtree {
-	uint32_t dev;
-	bool overlay;
-	char *root;
-	char *target;
-};
-
 void filter_set_pid(struct filter *filter, pid_t pid)
 {
 	char *path = xasprintf("/proc/%d/status", pid);

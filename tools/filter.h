@@ -7,6 +7,17 @@
 
 #include "subjects.h"
 
+/*
+ * A part of a filesystem that is under the path. The module names a file from
+ * the root of its filesystem, so it matches whichever mount it was opened by.
+ */
+struct subtree {
+	uint32_t dev;
+	bool overlay;
+	char *root;
+	char *target;
+};
+
 struct filter {
 	pid_t pid;
 	uint64_t process;	/* the first that had @pid */

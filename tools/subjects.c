@@ -46,12 +46,18 @@ static void learn_task(struct subjects *subjects, const struct pct_task_record *
 	process->placement = filter_process(subjects->filter, process);
 }
 
+char *cgroup_text(const struct pct_cgroup_record *record)
+{
+	const char *mark = record->head.flags & PCT_CGROUP_REMOVED ? " (removed)" : "";
+
+	return *record->name ? xasprintf("%s%s", record->name, mark) : NULL;
+}
+
 static void learn_cgroup(struct subjects *subjects, const struct pct_cgroup_record *record)
 {
 	struct subject *cgroup = meet(subjects, SUBJECT_CGROUP, record->id);
-	const char *mark = record->head.flags & PCT_CGROUP_REMOVED ? " (deleted)" : "";
 
-	set_name(cgroup, *record->name ? xasprintf("%s%s", record->name, mark) : NULL);
+	set_name(cgroup, cgroup_text(record));
 	cgroup->placement = filter_cgroup(subjects->filter, record->name);
 }
 
@@ -77,6 +83,16 @@ static void name_file(struct subjects *subjects, struct subject *file)
 	subjects->file_bytes += file->bytes;
 }
 
+void subjects_rename(struct subjects *subjects, struct subject *file, uint32_t dev, const char *name,
+		     uint16_t flags)
+{
+	free(file->raw_name);
+	file->raw_name = xstrdup(name);
+	file->name_dev = dev;
+	file->flags = flags;
+	name_file(subjects, file);
+}
+
 /* The name that a task opened is the one that its user knows: an overlay's, say. */
 static bool has_better_name(const struct pct_file_record *record, const struct subject *file)
 {
@@ -99,11 +115,12 @@ static void learn_file(struct subjects *subjects, const struct pct_file_record *
 	file->size = record->size;
 	file->nrpages = record->nrpages;
 	if (has_better_name(record, file)) {
-		free(file->raw_name);
-		file->raw_name = xstrdup(record->name);
-		file->name_dev = record->name_dev;
-		file->flags = record->head.flags;
-		name_file(subjects, file);
+		subjects_rename(subjects, file, record->name_dev, record->name, record->head.flags);
+		if (!file->name) {
+			subjects->nameless = grow(subjects->nameless, subjects->nr_nameless,
+						  &subjects->capacity, sizeof(file));
+			subjects->nameless[subjects->nr_nameless++] = file;
+		}
 	} else if ((record->head.flags ^ file->flags) & PCT_DELETED) {
 		file->flags ^= PCT_DELETED;
 		name_file(subjects, file);
@@ -135,10 +152,12 @@ void subjects_trim(struct subjects *subjects, size_t file_bytes)
 			if (kind == SUBJECT_FILE)
 				subjects->file_bytes -= subject->bytes;
 			HASH_DEL(subjects->of[kind], subject);
+			free(subject->charged_to);
 			free(subject->raw_name);
 			free(subject->name);
 			free(subject);
 		}
 	}
 	subjects->mounts_fresh = false;
+	subjects->nr_nameless = 0;
 }

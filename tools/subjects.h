@@ -40,6 +40,7 @@ struct subject {
 	uint64_t inode_id, ino, size, nrpages;
 	uint32_t dev, name_dev;
 	uint16_t flags;
+	char *charged_to;		/* only if that was asked for */
 };
 
 struct filter;
@@ -49,10 +50,20 @@ struct subjects {
 	struct filter *filter;
 	size_t file_bytes;
 	bool mounts_fresh;
+	/* The files that were first met in this answer, and had no name. */
+	struct subject **nameless;
+	size_t nr_nameless, capacity;
 };
 
 /* Takes in a task, cgroup or file record, and passes over any other. */
 void subjects_learn(struct subjects *subjects, const struct pct_record *head);
+
+/* @name is from the root of the filesystem @dev. */
+void subjects_rename(struct subjects *subjects, struct subject *file, uint32_t dev, const char *name,
+		     uint16_t flags);
+
+/* The name of a cgroup for people, or NULL. The caller frees it. */
+char *cgroup_text(const struct pct_cgroup_record *record);
 
 struct subject *subjects_find(const struct subjects *subjects, enum subject_kind kind, uint64_t id);
 

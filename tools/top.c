@@ -14,6 +14,7 @@ void top_follow_view(struct top *top)
 	struct activity *activity = &top->activity;
 
 	activity->prefer_files = top->table.view->id == VIEW_FILE;
+	activity->name_victims = top->table.view->id == VIEW_EVICTION;
 	if (!wants_suspects(&top->table))
 		suspects_stop(&top->suspects, activity);
 	else if (!activity->observe)
