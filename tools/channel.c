@@ -35,7 +35,7 @@ static __printf(3, 4) bool refuse(struct channel *channel, enum channel_problem 
 	return false;
 }
 
-static bool locked_down(void)
+bool locked_down(void)
 {
 	char *modes = read_file("/sys/kernel/security/lockdown", 4096, NULL);
 	bool locked = modes && strstr(modes, "[confidentiality]");
@@ -44,7 +44,7 @@ static bool locked_down(void)
 	return locked;
 }
 
-static bool module_missing(void)
+bool module_missing(void)
 {
 	return access("/sys/module/pagecache_trace", F_OK) && !access("/sys/module", F_OK);
 }

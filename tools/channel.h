@@ -22,6 +22,10 @@ struct channel {
 	char why[200];		/* the cause and the next step, in one line */
 };
 
+/* Two of the causes that channel_open() may give. */
+bool locked_down(void);
+bool module_missing(void);
+
 /* Opens the channel and checks the module's version. */
 bool channel_open(struct channel *channel);
 /* The same, but a problem ends the tool. */

@@ -26,6 +26,7 @@ static const struct command commands[] = {
 	{ "map", cmd_map, "which parts of a file are cached" },
 	{ "check", cmd_check, "test that enough of some files is cached, or little enough" },
 	{ "baseline", cmd_baseline, "how much cache a command uses, and whether that has grown" },
+	{ "doctor", cmd_doctor, "check that all is in place, and that the numbers are right" },
 	{}
 };
 
