@@ -6,7 +6,21 @@
 #include <string.h>
 
 #include "baseline-file.h"
+#include "lazy.h"
 #include "message.h"
+
+#define json_object_get_double		LAZY(LIBJSON, json_object_get_double)
+#define json_object_get_int64		LAZY(LIBJSON, json_object_get_int64)
+#define json_object_get_string		LAZY(LIBJSON, json_object_get_string)
+#define json_object_is_type		LAZY(LIBJSON, json_object_is_type)
+#define json_object_object_get_ex	LAZY(LIBJSON, json_object_object_get_ex)
+#define json_object_put			LAZY(LIBJSON, json_object_put)
+#define json_tokener_error_desc		LAZY(LIBJSON, json_tokener_error_desc)
+#define json_tokener_free		LAZY(LIBJSON, json_tokener_free)
+#define json_tokener_get_error		LAZY(LIBJSON, json_tokener_get_error)
+#define json_tokener_get_parse_end	LAZY(LIBJSON, json_tokener_get_parse_end)
+#define json_tokener_new		LAZY(LIBJSON, json_tokener_new)
+#define json_tokener_parse_ex		LAZY(LIBJSON, json_tokener_parse_ex)
 
 #define UTF8_BOM	"\xef\xbb\xbf"
 

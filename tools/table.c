@@ -5,10 +5,21 @@
 #include <libsmartcols.h>
 #include <stdlib.h>
 
+#include "lazy.h"
 #include "message.h"
 #include "mounts.h"
 #include "report.h"
 #include "units.h"
+
+#define scols_line_refer_data		LAZY(LIBSMARTCOLS, scols_line_refer_data)
+#define scols_new_table			LAZY(LIBSMARTCOLS, scols_new_table)
+#define scols_print_table_to_string	LAZY(LIBSMARTCOLS, scols_print_table_to_string)
+#define scols_table_enable_noencoding	LAZY(LIBSMARTCOLS, scols_table_enable_noencoding)
+#define scols_table_enable_noheadings	LAZY(LIBSMARTCOLS, scols_table_enable_noheadings)
+#define scols_table_new_column		LAZY(LIBSMARTCOLS, scols_table_new_column)
+#define scols_table_new_line		LAZY(LIBSMARTCOLS, scols_table_new_line)
+#define scols_table_set_termforce	LAZY(LIBSMARTCOLS, scols_table_set_termforce)
+#define scols_unref_table		LAZY(LIBSMARTCOLS, scols_unref_table)
 
 /* libsmartcols holds every cell, so a longer table is aligned in parts. */
 #define ROWS_AT_ONCE	10000
