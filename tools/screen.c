@@ -6,7 +6,25 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "lazy.h"
 #include "screen.h"
+
+#define cbreak			LAZY(LIBNCURSES, cbreak)
+#define clearok			LAZY(LIBNCURSES, clearok)
+#define curs_set		LAZY(LIBNCURSES, curs_set)
+#define endwin			LAZY(LIBNCURSES, endwin)
+#define is_term_resized		LAZY(LIBNCURSES, is_term_resized)
+#define keypad			LAZY(LIBNCURSES, keypad)
+#define newterm			LAZY(LIBNCURSES, newterm)
+#define newwin			LAZY(LIBNCURSES, newwin)
+#define nodelay			LAZY(LIBNCURSES, nodelay)
+#define noecho			LAZY(LIBNCURSES, noecho)
+#define nonl			LAZY(LIBNCURSES, nonl)
+#define resizeterm		LAZY(LIBNCURSES, resizeterm)
+#define set_escdelay		LAZY(LIBNCURSES, set_escdelay)
+#define tigetstr		LAZY(LIBNCURSES, tigetstr)
+#define wgetch			LAZY(LIBNCURSES, wgetch)
+#define wresize			LAZY(LIBNCURSES, wresize)
 
 #define FIRST_INTERVAL	0.5
 #define ESCAPE_MS	25
