@@ -48,7 +48,7 @@ tool:
 
 selftests:
 	@mkdir -p $(BUILD)/selftests
-	@flock $(BUILD)/selftests/.lock $(MAKE) -C selftests
+	@flock $(BUILD)/selftests/.lock $(MAKE) -C selftests $(SELFTEST_GOALS)
 
 clean:
 	rm -rf $(BUILD)
@@ -60,7 +60,8 @@ GUEST_KERNEL := $(or $(KERNEL),6.12)
 JOBS ?= 2
 RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
 
-.PHONY: guest demo shell test test-slow test-harness lint
+.PHONY: guest demo shell test test-slow test-debug stress bench fuzz
+.PHONY: test-harness test-series cross lint
 
 guest:
 	@$(QEMU)/packages build guest demo
@@ -80,10 +81,63 @@ test-slow:
 	@$(QEMU)/packages build guest test
 	@$(RUN_TESTS) --kernels '$(KERNELS)' --slow --memory 6G --silence 3600
 
+test-debug:
+	@$(QEMU)/packages build guest test stress debug
+	@$(RUN_TESTS) --kernels debug --no-unit --memory 2G
+	@$(MAKE) stress KERNEL=debug DURATION=60
+
+SEED ?= $(shell echo $$RANDOM)
+DURATION ?= 600
+
+stress:
+	@$(QEMU)/packages build guest test stress
+	@$(MAKE) -s -j$$(nproc) all selftests SELFTEST_GOALS=stress KERNEL=$(GUEST_KERNEL)
+	@$(QEMU)/run --cpus 4 --timeout $$(($(DURATION) + 800)) --results $(BUILD)/results/stress \
+		$(GUEST_KERNEL) '$(BUILD)/selftests/stress $(SEED) $(DURATION)'
+
+bench:
+	@$(QEMU)/packages build guest test bench
+	@$(MAKE) -s -j$$(nproc) all selftests SELFTEST_GOALS='helpers images' KERNEL=$(GUEST_KERNEL)
+	@selftests/bench/run $(GUEST_KERNEL) $(BENCH)
+
+fuzz:
+	@$(QEMU)/packages build guest fuzz
+	@$(MAKE) -s -C selftests/unit fuzz DURATION=$(DURATION)
+
 test-harness:
-	@$(QEMU)/packages build guest
-	@$(QEMU)/test-harness Stock
+	@$(QEMU)/packages build guest debug
+	@$(QEMU)/test-harness $(CASES)
+
+# Kernels between those of KERNELS, as far as Debian's archive has them.
+SERIES ?= 6.16 6.17 6.18 6.19 7.0 7.1 7.2
+
+test-series:
+	@$(MAKE) test KERNELS='$(SERIES)'
+
+cross:
+	@$(QEMU)/packages build guest cross
+	@$(MAKE) -s -j$$(nproc) module KERNEL=arm64 ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- \
+		KCFLAGS=-Werror
 
 lint:
 	@$(QEMU)/packages build guest test lint
 	@.ci/lint $(CHECKS)
+
+include tools/packaging/install.mk
+
+.PHONY: help
+help:
+	@echo 'all           the module and the tool, in build/; KDIR=DIR for another kernel'
+	@echo 'module, tool  one of them; KERNEL=6.12 for a kernel of the guests'
+	@echo 'install       both, and the perf script; takes PREFIX and DESTDIR'
+	@echo 'install-dkms  the module through DKMS; use with install-tool'
+	@echo 'uninstall     undo either'
+	@echo 'deb           Debian packages, in build/deb/'
+	@echo 'demo, shell   a tour of the product, or a root shell, in a guest'
+	@echo 'test          the selftests, in guests; takes KERNELS and TESTS'
+	@echo 'test-debug    the same and a short stress, with KASAN, lockdep and kmemleak'
+	@echo 'stress        everything at once; takes KERNEL, SEED and DURATION'
+	@echo 'bench         the benchmarks, in a guest; takes KERNEL and BENCH'
+	@echo 'lint          the static checks'
+	@echo 'clean         remove build/'
+	@echo 'Documentation/testing.rst has the other test targets.'

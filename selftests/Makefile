@@ -3,6 +3,7 @@
 # A kselftest collection, built outside the kernel tree. Tests are found by name:
 #
 #   NAME_test.c, NAME_test.sh   a test program
+#   NAME_last_test.*            one that leaves its guest unfit for others, so it runs last
 #   slow/NAME_test.*            the same, in place of those when SLOW=1
 #   helpers/NAME.c              a program that tests run
 #
@@ -51,11 +52,12 @@ LDLIBS += -pthread -Wl,--as-needed $(shell pkg-config --libs $(packages)) -lm
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: helpers source_links product install_runner
+.PHONY: helpers images stress source_links product install_runner
 
 all: $(TEST_PROGS) $(images) $(shell_libraries) source_links $(if $(TESTS),some_helpers,helpers)
 
 helpers: $(helpers)
+images: $(images)
 
 # A helper that does not compile must not keep unrelated tests from running.
 .PHONY: some_helpers
@@ -73,6 +75,12 @@ $(library): $(patsubst %.c,$(OUTPUT)/obj/%.o,$(wildcard lib/*.c))
 
 $(TEST_GEN_PROGS) $(helpers): $(OUTPUT)/%: $(OUTPUT)/obj/%.o $(library)
 	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+# Not part of the collection: it is no program for a machine that does other work.
+stress: $(OUTPUT)/stress $(images)
+
+$(OUTPUT)/stress: $(patsubst %.c,$(OUTPUT)/obj/%.o,$(wildcard stress/*.c)) $(library)
 	$(Q)$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 $(OUTPUT)/%.sh: %.sh

@@ -61,6 +61,7 @@ archive()
 		-o Dir::Etc::SourceParts=/dev/null -o Dir::State::Lists="$APT/lists" \
 		-o Dir::State::status=/dev/null -o Dir::Cache="$APT" \
 		-o Dir::Cache::pkgcache=pkgcache.bin -o Acquire::Retries=3 \
+		-o APT::Architecture="${APT_ARCH:-amd64}" -o APT::Architectures="${APT_ARCH:-amd64}" \
 		-o Acquire::Languages=none -o APT::Sandbox::User="$(id -un)" "$@"
 }
 

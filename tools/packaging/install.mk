@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Installing and packaging. Part of the top-level Makefile.
+
+PREFIX ?= /usr/local
+# perf looks for scripts in one place, whatever our prefix is.
+PERF_EXEC_DIR ?= $(or $(shell perf --exec-path 2>/dev/null),/usr/lib/perf-core)
+
+PACKAGING := tools/packaging
+product_version = $(shell sed -n 's/^#define PCT_VERSION.*"\(.*\)"/\1/p' module/protocol.h)
+installed_module = $(DESTDIR)/lib/modules/$(release)/updates/pagecache_trace.ko
+dkms_name = pagecache-trace/$(product_version)
+dkms_dir = $(DESTDIR)/usr/src/$(subst /,-,$(dkms_name))
+perf_scripts = $(PERF_EXEC_DIR)/scripts/python
+
+# MODE:SOURCE:DESTINATION
+data_files = \
+	644:tools/perf/pagecachetop.py:$(perf_scripts)/pagecachetop.py \
+	755:tools/perf/pagecachetop-record:$(perf_scripts)/bin/pagecachetop-record \
+	755:tools/perf/pagecachetop-report:$(perf_scripts)/bin/pagecachetop-report \
+	644:$(PACKAGING)/pagecachetop.bash:$(PREFIX)/share/bash-completion/completions/pagecachetop \
+	644:tools/monitoring/pagecachetop@.service:$(PREFIX)/lib/systemd/system/pagecachetop@.service \
+	644:tools/monitoring/alerts.yml:$(PREFIX)/share/pagecachetop/alerts.yml
+
+.PHONY: install install-module install-tool install-dkms
+.PHONY: uninstall uninstall-module uninstall-tool uninstall-dkms deb test-install test-package
+
+install: install-module install-tool
+
+uninstall: uninstall-module uninstall-tool uninstall-dkms
+
+install-module: module
+	install -D -m 644 $(module_dir)/pagecache_trace.ko $(installed_module)
+	$(if $(DESTDIR),,depmod $(release))
+
+uninstall-module:
+	@for module in $(DESTDIR)/lib/modules/*/updates/pagecache_trace.ko; do \
+		[ -e "$$module" ] || continue; \
+		rm -v "$$module"; \
+		$(if $(DESTDIR),,depmod "$$(cut -d/ -f4 <<<"$$module")";) \
+	done
+
+install-tool: tool
+	$(MAKE) -C tools O=$(BUILD)/tools PREFIX=$(PREFIX) install
+	@for file in $(data_files); do \
+		IFS=: read -r mode source destination <<<"$$file"; \
+		install -v -D -m "$$mode" "$$source" "$(DESTDIR)$$destination"; \
+	done
+
+uninstall-tool:
+	$(MAKE) -C tools O=$(BUILD)/tools PREFIX=$(PREFIX) uninstall
+	@for file in $(data_files); do rm -vf "$(DESTDIR)$${file##*:}"; done
+	@[ ! -d $(DESTDIR)$(PREFIX)/share/pagecachetop ] || rmdir $(DESTDIR)$(PREFIX)/share/pagecachetop
+
+install-dkms:
+	@$(if $(DESTDIR),,command -v dkms >/dev/null || { echo "install dkms first" >&2; exit 1; })
+	install -D -m 644 -t $(dkms_dir) Kbuild
+	install -D -m 644 -t $(dkms_dir)/module module/*.[ch]
+	install -m 755 -t $(dkms_dir)/module module/*.sh
+	sed 's/@VERSION@/$(product_version)/' $(PACKAGING)/dkms.conf.in >$(dkms_dir)/dkms.conf
+	$(if $(DESTDIR),,dkms install $(dkms_name))
+
+# The sources of the Debian package are dpkg's to remove.
+uninstall-dkms:
+	@if [ -d $(dkms_dir) ] && ! dpkg-query --search $(dkms_dir) >/dev/null 2>&1; then \
+		$(if $(DESTDIR),,[ -z "$$(dkms status $(dkms_name))" ] || dkms remove --all $(dkms_name);) \
+		rm -r $(dkms_dir); \
+	fi
+
+deb:
+	@$(QEMU)/packages build deb
+	@$(PACKAGING)/make-deb $(product_version) $(BUILD)/deb
+
+test-install:
+	@$(QEMU)/packages build guest lint
+	@$(PACKAGING)/test-install
+
+test-package: deb
+	@$(QEMU)/packages guest test
+	@cd $(BUILD)/deb && apt-get -qq -o APT::Sandbox::User=$$(id -un) download dkms
+	@$(QEMU)/run --no-load --memory 2G --timeout 3600 $(GUEST_KERNEL) \
+		'$(PACKAGING)/test-package $(BUILD)/deb'

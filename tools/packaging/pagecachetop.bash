@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Completion for pagecachetop. Commands and options are read from --help.
+
+_pagecachetop()
+{
+	local tool=$1 current=$2 previous=$3 command=() words i
+
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		if [ "${COMP_WORDS[i]}" = -- ]; then
+			declare -F _command_offset >/dev/null && _command_offset $((i + 1))
+			return 0
+		fi
+	done
+	if [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} != -* ]]; then
+		command=("${COMP_WORDS[1]}")
+	fi
+
+	case $previous,$current in
+	--format,*)
+		words="table json csv prometheus"
+		;;
+	--by,*)
+		words="file dir mount cgroup"
+		;;
+	-p,* | --pid,*)
+		words=$(cd /proc && echo [0-9]*)
+		;;
+	*,-*)
+		words=$("$tool" "${command[@]:-file}" --help 2>/dev/null |
+			grep -oE -e '--[a-z][a-z-]+' | sort -u)
+		;;
+	*)
+		# Anything but the command is left to the completion of file names.
+		[ "$COMP_CWORD" = 1 ] || return 0
+		words=$("$tool" --help | sed -nE '/^Examples/q; s/^  ([a-z]+)  .*/\1/p')
+		;;
+	esac
+	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o default -F _pagecachetop pagecachetop
