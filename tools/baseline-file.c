@@ -12,6 +12,7 @@
 #define json_object_get_double		LAZY(LIBJSON, json_object_get_double)
 #define json_object_get_int64		LAZY(LIBJSON, json_object_get_int64)
 #define json_object_get_string		LAZY(LIBJSON, json_object_get_string)
+#define json_object_get_string_len	LAZY(LIBJSON, json_object_get_string_len)
 #define json_object_is_type		LAZY(LIBJSON, json_object_is_type)
 #define json_object_object_get_ex	LAZY(LIBJSON, json_object_object_get_ex)
 #define json_object_put			LAZY(LIBJSON, json_object_put)
@@ -48,8 +49,11 @@ static char *decode(const char *text, size_t *length)
 	size_t used = 0;
 
 	if (little || big) {
-		for (size_t i = 2; i + 1 < *length; i += 2)
-			plain[used++] = text[i + little] || text[i + big] & 0x80 ? '?' : text[i + big];
+		for (size_t i = 2; i + 1 < *length; i += 2) {
+			char high = text[i + little], low = text[i + big];
+
+			plain[used++] = high || low & 0x80 ? '?' : low;
+		}
 	} else {
 		size_t skip = *length >= 3 && !memcmp(text, UTF8_BOM, 3) ? 3 : 0;
 
@@ -78,9 +82,20 @@ static char *read_integer(json_object *root, const char *key, int64_t least, int
 	return (double)*value == number ? NULL : xasprintf("\"%s\" is not a whole number", key);
 }
 
+static char *read_scope(json_object *root, enum baseline_scope *scope)
+{
+	json_object *member = NULL;
+
+	json_object_object_get_ex(root, "scope", &member);
+	for (*scope = 0; *scope < NR_SCOPES; ++*scope)
+		if (json_object_get_string_len(member) == (int)strlen(baseline_scopes[*scope]) &&
+		    !strcmp(json_object_get_string(member), baseline_scopes[*scope]))
+			return NULL;
+	return xstrdup("\"scope\" is not one of machine, path and cgroup");
+}
+
 static char *read_members(json_object *root, struct baseline *baseline)
 {
-	json_object *scope = NULL;
 	int64_t version;
 	char *problem;
 
@@ -92,17 +107,11 @@ static char *read_members(json_object *root, struct baseline *baseline)
 				 version, BASELINE_VERSION);
 	for (int i = 0; i < NR_BASELINE_FIGURES && !problem; i++) {
 		bool is_delta = i == BASELINE_DELTA_AVG || i == BASELINE_DELTA_MAX;
+		int64_t least = is_delta ? -BASELINE_FIGURE_LIMIT / 2 : 0;
 
-		problem = read_integer(root, baseline_figures[i],
-				       is_delta ? -BASELINE_FIGURE_LIMIT / 2 : 0, &baseline->figures[i]);
+		problem = read_integer(root, baseline_figures[i], least, &baseline->figures[i]);
 	}
-	if (problem)
-		return problem;
-	json_object_object_get_ex(root, "scope", &scope);
-	for (baseline->scope = 0; baseline->scope < NR_SCOPES; baseline->scope++)
-		if (scope && !strcmp(json_object_get_string(scope), baseline_scopes[baseline->scope]))
-			return NULL;
-	return xstrdup("\"scope\" is not one of machine, path and cgroup");
+	return problem ?: read_scope(root, &baseline->scope);
 }
 
 static size_t line_at(const char *text, size_t offset)
@@ -146,7 +155,8 @@ void baseline_load(struct baseline *baseline, const char *path)
 	char *text = read_file(path, BASELINE_FILE_MAX, &length), *problem;
 
 	if (!text)
-		fail("cannot read the baseline %s: %s; --save makes one", path, strerror(errno));
+		fail("cannot read the baseline %s: %s%s", path, strerror(errno),
+		     errno == ENOENT ? "; --save makes one" : "");
 	problem = baseline_parse(text, length, baseline);
 	free(text);
 	if (problem)

@@ -19,13 +19,13 @@
 enum { OPT_PATH = OPT_OWN, OPT_CGROUP, OPT_REPEAT, OPT_SAVE, OPT_COMPARE, OPT_TOLERANCE };
 
 struct job {
+	long double sum;		/* of the samples */
 	struct table style;		/* only its format, bytes and output_file */
 	const char *save, *compare;
 	double delay, tolerance;	/* NAN for no tolerance */
 	uint64_t repeat;
 	struct sampler sampler;
 	struct baseline now, old;
-	long double sum;
 };
 
 static int help(void)
