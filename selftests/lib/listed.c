@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/capability.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "files.h"
+#include "listed.h"
+#include "report.h"
+#include "util.h"
+
+char *new_dir(const char *dir, const char *name)
+{
+	char *path = format("%s/%s", dir, name);
+
+	must(mkdir(path, 0755));
+	return path;
+}
+
+char *new_cached(const char *dir, const char *name, uint64_t pages)
+{
+	char *path = format("%s/%s", dir, name);
+
+	make_cached_file(path, pages);
+	return path;
+}
+
+char *new_tmpfs(const char *dir, const char *name)
+{
+	char *path = new_dir(dir, name);
+
+	must(mount("scratch", path, "tmpfs", 0, "mode=755"));
+	return path;
+}
+
+void mount_bind(const char *from, const char *to)
+{
+	must(mount(from, to, NULL, MS_BIND, NULL));
+}
+
+/* A name that was used lately, or that an overlay's holds, goes in the second pass. */
+void drop_names(void)
+{
+	drop_caches(2);
+	drop_caches(2);
+}
+
+void lose_sys_admin(void *unused)
+{
+	must(prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN));
+}
+
+struct json_object *complete_report(const char *const argv[], void (*prepare)(void *data))
+{
+	struct command command;
+
+	command_start(&command, argv, prepare, NULL);
+	command_finish(&command);
+	/* One that loses its privileges says that it does without the module. */
+	if (command.status || !command.json || !json_flag(command.json, "complete") ||
+	    lines_in(command.err) != !!prepare)
+		die("status %d: %s%.2000s", command.status, command.err, command.out);
+	return command.json;
+}
+
+uint64_t json_pages(struct json_object *object, const char *key)
+{
+	uint64_t bytes = json_int(object, key);
+
+	if (bytes % PAGE_BYTES)
+		die("%s is %lu, which is no number of pages", key, bytes);
+	return bytes / PAGE_BYTES;
+}
+
+uint64_t row_pages(struct json_object *report, const char *key, const char *value)
+{
+	struct json_object *row = report_find(report, key, value);
+
+	return row ? json_pages(row, "cached") : 0;
+}
+
+uint64_t total_pages(struct json_object *report)
+{
+	return json_pages(report_total(report), "cached");
+}
+
+unsigned int lines_in(const char *text)
+{
+	unsigned int lines = 0;
+
+	for (; *text; text++)
+		lines += *text == '\n';
+	return lines;
+}
