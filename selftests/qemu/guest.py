@@ -52,6 +52,14 @@ def have_kvm() -> bool:
             bool(re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())))
 
 
+def tcg_threads() -> str:
+    """Before QEMU 8.1, a CPU that runs code while another patches it can keep the
+    patch's breakpoint for ever. Enabling a trace event is such a patch."""
+    text = subprocess.run([QEMU, "--version"], stdout=subprocess.PIPE, text=True).stdout
+    major, minor = map(int, re.findall(r"\d+", text)[:2])
+    return "multi" if (major, minor) >= (8, 1) else "single"
+
+
 def fetch(kernel: str) -> Path:
     result = subprocess.run([HERE / "fetch", kernel], stdout=subprocess.PIPE, text=True)
     if result.returncode:
@@ -157,7 +165,7 @@ class Guest:
         elif self.icount:
             cpu = ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
         else:
-            cpu = ["-accel", "tcg,thread=multi", "-smp", str(self.cpus)]
+            cpu = ["-accel", f"tcg,thread={tcg_threads()}", "-smp", str(self.cpus)]
         cmdline = ("console=ttyS0 loglevel=5 panic=-1 oops=panic sysrq_always_enabled "
                    "mitigations=off tsc=reliable no_timer_check cryptomgr.notests "
                    f"{self.append}")
