@@ -29,7 +29,7 @@ int child_start(struct child *child, char *const *argv, const struct signals *si
 {
 	_Atomic int error = 0;
 
-	child->pid = launch(argv, &signals->old_mask, &error);
+	*child = (struct child){ .pid = launch(argv, &signals->old_mask, &error) };
 	if (child->pid < 0)
 		fail("cannot start a process for '%s': %s", argv[0], strerror(errno));
 	if (!error)
@@ -46,9 +46,11 @@ bool child_ended(struct child *child, const struct signals *signals)
 	pid_t pid;
 
 	/* Ctrl-C and Ctrl-\ have reached the whole process group already. */
-	while ((number = signals_next(signals, &from_terminal)))
+	while ((number = signals_next(signals, &from_terminal))) {
+		child->interrupted |= signal_asks_to_end(number);
 		if (signal_asks_to_end(number) && (!from_terminal || number == SIGHUP))
 			kill(child->pid, number);
+	}
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
 		if (pid == child->pid) {
 			child->status = status;

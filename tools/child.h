@@ -15,6 +15,7 @@ enum {
 struct child {
 	pid_t pid;
 	int status;		/* of waitpid(2), once it has ended */
+	bool interrupted;	/* the tool was asked to end while it ran */
 };
 
 /* Runs @argv. Returns 0, or says why it cannot and returns the status for that. */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,9 +43,9 @@ static int help(void)
 	     "  --tolerance FACTOR    exit with 1 if delta_max grew by more, as 0.05 or 5%\n"
 	     "  --format table|json, -J (JSON), --bytes, --output-file FILE\n"
 	     "\n"
-	     "Example:\n"
-	     "  pagecachetop baseline --path db --save db.json -- ./load-test\n"
-	     "  pagecachetop baseline --path db --compare db.json --tolerance 5% -- ./load-test");
+	     "Examples:\n"
+	     "  pagecachetop baseline --path db --save db.json -- ./job\n"
+	     "  pagecachetop baseline --path db --compare db.json --tolerance 5% -- ./job");
 	return STATUS_DONE;
 }
 
@@ -77,6 +78,9 @@ static void take_option(struct job *job, int option)
 		break;
 	case OPT_TOLERANCE:
 		job->tolerance = option_factor("--tolerance");
+		if (job->tolerance >= 1 && !strchr(optarg, '%'))
+			note("--tolerance %s means %g%%; for %s%%, add the percent sign", optarg,
+			     100 * job->tolerance, optarg);
 		break;
 	default:
 		table_option(&job->style, option);
@@ -130,27 +134,30 @@ static void sample(struct job *job)
 }
 
 /* A command that ends cleanly on Ctrl-C has still not done all of its work. */
-static bool is_asked_to_end(void)
+static void require_success(const struct child *child, const char *name)
 {
-	sigset_t pending;
+	int status = child->status;
 
-	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-	       sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT);
+	if (child->interrupted) {
+		note("'%s' was interrupted, so there is no result", name);
+		exit(WIFSIGNALED(status) ? child_exit_alike(child) : STATUS_UNMEASURED);
+	}
+	if (WIFSIGNALED(status))
+		fail("'%s' was killed by signal %d, so there is no result", name, WTERMSIG(status));
+	if (status)
+		fail("'%s' exited with %d, so there is no result", name, WEXITSTATUS(status));
 }
 
 static void run(struct job *job, char **command, const struct signals *signals)
 {
 	struct pollfd input = { .fd = signals->fd, .events = POLLIN };
 	double next = monotonic_time() + job->delay;
-	bool interrupted = false;
 	struct child child;
 
 	if (child_start(&child, command, signals))
 		exit(STATUS_UNMEASURED);
 	for (;;) {
 		poll_until(&input, 1, next);
-		interrupted |= is_asked_to_end();
 		if (child_ended(&child, signals))
 			break;
 		if (monotonic_time() >= next) {
@@ -158,23 +165,17 @@ static void run(struct job *job, char **command, const struct signals *signals)
 			next = monotonic_time() + job->delay;
 		}
 	}
-	if (interrupted || child.status)
-		note("%s %s, so there is no result", command[0],
-		     interrupted ? "was interrupted" : "failed");
-	if (interrupted && WIFSIGNALED(child.status))
-		child_exit_alike(&child);
-	if (interrupted || child.status)
-		exit(STATUS_UNMEASURED);
+	require_success(&child, command[0]);
 	sample(job);
 }
 
 static void write_figure(struct output *out, const struct job *job, enum baseline_figure figure,
 			 int64_t value, const char *plus)
 {
+	bool exact = job->style.bytes || figure == BASELINE_SAMPLES;
 	char text[NUMBER_MAX];
 
-	output_printf(out, "%s%s", value < 0 ? "-" : plus,
-		      format_bytes(text, llabs(value), job->style.bytes || figure == BASELINE_SAMPLES));
+	output_printf(out, "%s%s", value < 0 ? "-" : plus, format_bytes(text, llabs(value), exact));
 }
 
 /* By how much of its old value a figure grew: infinite from 0, and NAN if it stayed there. */

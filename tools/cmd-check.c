@@ -49,6 +49,14 @@ static int help(void)
 	return STATUS_DONE;
 }
 
+/* Files cannot be cached twice over, so such a bound would decide the result by itself. */
+static void doubt_bound(const char *name, double bound)
+{
+	if (bound >= 2)
+		note("%s %g means %g times the size of the files; for %g%%, add the percent sign",
+		     name, bound, bound, bound);
+}
+
 /* Returns false if it is help that is wanted. */
 static bool parse(struct check *check, int argc, char **argv)
 {
@@ -90,6 +98,10 @@ static bool parse(struct check *check, int argc, char **argv)
 		fail_usage("check needs a bound: --min, --max or both");
 	if (check->min > check->max)
 		fail_usage("--min is above --max, so nothing could pass");
+	if (!check->expect) {
+		doubt_bound("--min", check->min);
+		doubt_bound("--max", check->max);
+	}
 	table_choose(&check->table, &view);
 	return true;
 }
