@@ -6,6 +6,7 @@
 #   NAME_last_test.*            one that leaves its guest unfit for others, so it runs last
 #   slow/NAME_test.*            the same, in place of those when SLOW=1
 #   helpers/NAME.c              a program that tests run
+#   preload/NAME.c              a library for LD_PRELOAD, built as helpers/NAME.so
 #
 # TESTS='NAME...' picks some; a NAME may have wildcards.
 
@@ -27,6 +28,7 @@ vpath %_test.c . slow
 vpath %_test.sh . slow
 
 helpers := $(patsubst %.c,$(OUTPUT)/%,$(wildcard helpers/*.c))
+preloads := $(patsubst preload/%.c,$(OUTPUT)/helpers/%.so,$(wildcard preload/*.c))
 images := $(addprefix $(OUTPUT)/images/,ext4 xfs btrfs)
 shell_libraries := $(addprefix $(OUTPUT)/,$(wildcard lib/*.sh) lib/ktap_helpers.sh)
 library := $(OUTPUT)/obj/lib.a
@@ -56,7 +58,7 @@ LDLIBS += -pthread -Wl,--as-needed $(shell pkg-config --libs $(packages)) -lm
 
 all: $(TEST_PROGS) $(images) $(shell_libraries) source_links $(if $(TESTS),some_helpers,helpers)
 
-helpers: $(helpers)
+helpers: $(helpers) $(preloads)
 images: $(images)
 
 # A helper that does not compile must not keep unrelated tests from running.
@@ -76,6 +78,10 @@ $(library): $(patsubst %.c,$(OUTPUT)/obj/%.o,$(wildcard lib/*.c))
 $(TEST_GEN_PROGS) $(helpers): $(OUTPUT)/%: $(OUTPUT)/obj/%.o $(library)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+$(OUTPUT)/helpers/%.so: preload/%.c ../module/protocol.h
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) -fPIC -shared $< -o $@
 
 # Not part of the collection: it is no program for a machine that does other work.
 stress: $(OUTPUT)/stress $(images)
