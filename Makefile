@@ -12,6 +12,7 @@ export PAGECACHETOP_BUILD := $(BUILD)
 
 QEMU := $(CURDIR)/selftests/qemu
 
+.DELETE_ON_ERROR:
 .PHONY: all module module-path tool selftests clean
 
 all: module tool

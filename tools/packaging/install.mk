@@ -11,6 +11,7 @@ product_version = $(shell sed -n 's/^#define PCT_VERSION.*"\(.*\)"/\1/p' module/
 installed_module = $(DESTDIR)/lib/modules/$(release)/updates/pagecache_trace.ko
 dkms_name = pagecache-trace/$(product_version)
 dkms_dir = $(DESTDIR)/usr/src/$(subst /,-,$(dkms_name))
+man_page = $(BUILD)/pagecachetop.8
 perf_scripts = $(PERF_EXEC_DIR)/scripts/python
 
 # MODE:SOURCE:DESTINATION
@@ -18,12 +19,28 @@ data_files = \
 	644:tools/perf/pagecachetop.py:$(perf_scripts)/pagecachetop.py \
 	755:tools/perf/pagecachetop-record:$(perf_scripts)/bin/pagecachetop-record \
 	755:tools/perf/pagecachetop-report:$(perf_scripts)/bin/pagecachetop-report \
+	644:$(man_page):$(PREFIX)/share/man/man8/pagecachetop.8 \
 	644:$(PACKAGING)/pagecachetop.bash:$(PREFIX)/share/bash-completion/completions/pagecachetop \
 	644:tools/monitoring/pagecachetop@.service:$(PREFIX)/lib/systemd/system/pagecachetop@.service \
 	644:tools/monitoring/alerts.yml:$(PREFIX)/share/pagecachetop/alerts.yml
 
-.PHONY: install install-module install-tool install-dkms
+.PHONY: columns man install install-module install-tool install-dkms
 .PHONY: uninstall uninstall-module uninstall-tool uninstall-dkms deb test-install test-package
+
+$(BUILD)/columns.rst: $(PACKAGING)/columns-rst.c tools/columns.c tools/columns.h
+	@mkdir -p $(@D)
+	$(CC) -Wall -Wextra -Werror $(filter %.c,$^) -o $(BUILD)/columns-rst
+	$(BUILD)/columns-rst >$@
+
+columns: $(BUILD)/columns.rst
+	cp $< Documentation
+
+man: $(man_page)
+
+$(man_page): Documentation/pagecachetop.8.rst Documentation/columns.rst
+	@command -v rst2man >/dev/null || { echo "install python3-docutils first" >&2; exit 1; }
+	@mkdir -p $(@D)
+	rst2man --strict $< $@
 
 install: install-module install-tool
 
@@ -40,7 +57,7 @@ uninstall-module:
 		$(if $(DESTDIR),,depmod "$$(cut -d/ -f4 <<<"$$module")";) \
 	done
 
-install-tool: tool
+install-tool: tool man
 	$(MAKE) -C tools O=$(BUILD)/tools PREFIX=$(PREFIX) install
 	@for file in $(data_files); do \
 		IFS=: read -r mode source destination <<<"$$file"; \

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Completion for pagecachetop. Commands and options are read from --help.
+# Completion for pagecachetop. Commands, options and columns are read from --help.
 
 _pagecachetop()
 {
-	local tool=$1 current=$2 previous=$3 command=() words i
+	local tool=$1 current=$2 previous=$3 command=file prefix='' words i
 
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		if [ "${COMP_WORDS[i]}" = -- ]; then
@@ -14,8 +14,10 @@ _pagecachetop()
 		fi
 	done
 	if [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} != -* ]]; then
-		command=("${COMP_WORDS[1]}")
+		command=${COMP_WORDS[1]}
 	fi
+	# Bash makes three words of --option=value.
+	[ "$previous" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}
 
 	case $previous,$current in
 	--format,*)
@@ -24,11 +26,16 @@ _pagecachetop()
 	--by,*)
 		words="file dir mount cgroup"
 		;;
+	-o,* | --output,* | --sort,*)
+		words=$("$tool" "$command" --help 2>/dev/null |
+			sed -n '/^Columns:/,/^$/ { s/^Columns://; p }')
+		[[ $current =~ ^.*[,+] ]] && prefix=${BASH_REMATCH[0]}
+		;;
 	-p,* | --pid,*)
 		words=$(cd /proc && echo [0-9]*)
 		;;
 	*,-*)
-		words=$("$tool" "${command[@]:-file}" --help 2>/dev/null |
+		words=$("$tool" "$command" --help 2>/dev/null |
 			grep -oE -e '--[a-z][a-z-]+' | sort -u)
 		;;
 	*)
@@ -37,7 +44,7 @@ _pagecachetop()
 		words=$("$tool" --help | sed -nE '/^Examples/q; s/^  ([a-z]+)  .*/\1/p')
 		;;
 	esac
-	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+	mapfile -t COMPREPLY < <(compgen -P "$prefix" -W "$words" -- "${current#"$prefix"}")
 }
 
 complete -o default -F _pagecachetop pagecachetop
