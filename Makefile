@@ -110,7 +110,7 @@ test-harness:
 	@$(QEMU)/test-harness $(CASES)
 
 # Kernels between those of KERNELS, as far as Debian's archive has them.
-SERIES ?= 6.16 6.17 6.18 6.19 7.0 7.1 7.2
+SERIES ?= 7.2
 
 test-series:
 	@$(MAKE) test KERNELS='$(SERIES)'

@@ -31,7 +31,7 @@ int ioctl(int fd, unsigned long request, ...)
 	va_end(args);
 
 	if (request == PCT_IOC_START && is("unhooked")) {
-		strcpy(data->start.message, "cannot attach to filemap_read");
+		data->start = (struct pct_start_request){ .message = "filemap_read is not there" };
 		errno = ENOENT;
 		return -1;
 	}

@@ -27,8 +27,9 @@ static void print_views(unsigned int views)
 
 int main(void)
 {
-	puts(".. SPDX-License-Identifier: GPL-2.0\n"
-	     ".. Made from tools/columns.c by \"make columns\".\n"
+	/* In two pieces, or tools take it for the tag of this file. */
+	printf(".. SPDX-%s: GPL-2.0\n", "License-Identifier");
+	puts(".. Made from tools/columns.c by \"make columns\".\n"
 	     "\n"
 	     "Columns\n"
 	     "=======\n"
