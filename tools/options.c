@@ -11,6 +11,8 @@
 #include "units.h"
 
 #define ROWS_FOR_PEOPLE	20
+/* Each is a time series in the user's database. The rest adds up under "other". */
+#define ROWS_AS_METRICS	1000
 #define HELP_WIDTH	79
 
 int next_option(int argc, char **argv, const char *shorts, const struct option *longs)
@@ -204,7 +206,8 @@ void table_choose(struct table *table, const struct view *view)
 	}
 	table->sort = sort ? column_of_view(sort, view->id) : NULL;
 	if (!table->limit_given)
-		table->limit = table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE : 0;
+		table->limit = table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE :
+			       table->format == FORMAT_PROMETHEUS ? ROWS_AS_METRICS : 0;
 	if (table->output_file)
 		output_probe(table->output_file);
 }

@@ -4,9 +4,7 @@
 
 #include "series.h"
 
-/* Label sets that are exported when there is no --limit. */
-#define SERIES_MAX	1000
-/* Beyond those, this many are scored, and keep their counters in case they come back. */
+/* Beyond the limit, this many label sets are scored, and keep their counters for a return. */
 #define CANDIDATES	4000
 /* A score fades to about a third in this time. */
 #define FADE_SECONDS	300
@@ -140,7 +138,7 @@ void series_update(struct series *series, const struct groups *groups,
 		   const struct activity *activity, struct report *report)
 {
 	const struct table *table = report->table;
-	size_t limit = table->limit ?: SERIES_MAX, rank = 0, count = 0;
+	size_t limit = table->limit ?: SIZE_MAX, rank = 0, count = 0;
 	char *other = metric_labels(table, NULL);
 	struct tally *tally, *next;
 
