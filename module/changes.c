@@ -9,6 +9,7 @@
 #include "changes.h"
 #include "compat.h"
 #include "counting.h"
+#include "identity.h"
 #include "marks.h"
 #include "trace_filemap.h"
 
@@ -68,8 +69,7 @@ void pct_on_add(void *unused, struct folio *folio)
 	 * A filesystem reads its own blocks past our hooks, and has them start
 	 * out as referenced. A page for a write is unused until it is dirtied.
 	 */
-	metadata = folio_test_referenced(folio) ||
-		   !(S_ISREG(mapping->host->i_mode) || S_ISBLK(mapping->host->i_mode));
+	metadata = folio_test_referenced(folio) || !pct_is_readable(mapping->host);
 	pct_marks_set(folio_pfn(folio), nr, metadata ? PCT_MARK_USED : PCT_MARK_UNUSED);
 	call = pct_call_find();
 	if (call && call->awaited.mapping == mapping)

@@ -66,9 +66,9 @@ u64 pct_process_id(void)
 /* The enum pct_file_flag bits that say what kind of thing holds the pages. */
 unsigned int pct_inode_flags(const struct inode *inode)
 {
-	if (S_ISBLK(inode->i_mode))
+	if (sb_is_blkdev_sb(inode->i_sb))
 		return PCT_BDEV;
-	if (!(inode->i_mode & S_IFMT))
-		return PCT_METADATA;
-	return shmem_mapping(inode->i_mapping) ? PCT_SHMEM : 0;
+	if (shmem_mapping(inode->i_mapping))
+		return PCT_SHMEM;
+	return pct_is_metadata(inode) ? PCT_METADATA : 0;
 }

@@ -2,9 +2,27 @@
 #ifndef _PCT_IDENTITY_H
 #define _PCT_IDENTITY_H
 
-#include <linux/types.h>
+#include <linux/fs.h>
 
-struct inode;
+/* Here and below: NFS and ntfs3 leave some inodes with no operations at all. */
+static inline bool pct_is_readable(const struct inode *inode)
+{
+	const struct file_operations *fops = READ_ONCE(inode->i_fop);
+
+	return (fops && fops->read_iter) || sb_is_blkdev_sb(inode->i_sb);
+}
+
+/*
+ * An inode that a filesystem keeps its own blocks in has no name, and no way to
+ * be read. Its i_mode cannot tell: that is left over from the slab's last user.
+ */
+static inline bool pct_is_metadata(const struct inode *inode)
+{
+	const struct inode_operations *ops = READ_ONCE(inode->i_op);
+
+	return hlist_empty(&inode->i_dentry) && !pct_is_readable(inode) &&
+	       !(ops && (ops->lookup || ops->get_link));
+}
 
 void pct_identity_init(void);
 u64 pct_opaque(const void *address);

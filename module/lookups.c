@@ -179,6 +179,20 @@ static noinline void remember(const struct ask *ask, pgoff_t last)
 	}
 }
 
+/*
+ * Between the batches of a very long read. With CONFIG_PREEMPTION, ftrace waits
+ * for Tasks RCU before it frees the trampoline that called us, and to Tasks RCU
+ * cond_resched() is a preemption like any other. Without, we must not leave the
+ * CPU, and preemptible() does not know.
+ */
+static noinline void take_a_break(void)
+{
+	rcu_read_unlock();
+	if (IS_ENABLED(CONFIG_PREEMPTION) && preemptible() && !rcu_preempt_depth())
+		cond_resched();
+	rcu_read_lock();
+}
+
 static void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
 		      bool served)
 {
@@ -195,8 +209,7 @@ static void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
 	while (unlikely(last - first >= PCT_PAGE_BATCH)) {
 		ask_batch(&ask, first, first + PCT_PAGE_BATCH - 1);
 		first += PCT_PAGE_BATCH;
-		rcu_read_unlock();
-		rcu_read_lock();
+		take_a_break();
 	}
 	ask_batch(&ask, first, last);
 	pct_count_lookups(ask.mapping->host, file, ask.pages);

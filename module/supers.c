@@ -3,6 +3,7 @@
 #include <linux/delay.h>
 #include <linux/fs.h>
 #include <linux/module.h>
+#include <linux/namei.h>
 
 #include "alloc.h"
 #include "compat.h"
@@ -82,7 +83,7 @@ static struct file_system_type *next_type(const struct file_system_type *type)
  * Asking for types by name would load modules. tmpfs is built in, and the first
  * type to be registered that can hold pages.
  */
-int pct_for_each_super(pct_super_fn fn, void *arg)
+static int for_each_registered(pct_super_fn fn, void *arg)
 {
 	struct file_system_type *next, *type = get_fs_type("tmpfs");
 	size_t before, room = 32;
@@ -93,12 +94,39 @@ int pct_for_each_super(pct_super_fn fn, void *arg)
 	while (!IS_ERR_OR_NULL(type)) {
 		do {
 			before = room;
-			err = hlist_empty(&type->fs_supers) ? 0 :
-			      for_each_of_type(type, &room, fn, arg);
+			err = 0;
+			if (!hlist_empty(&type->fs_supers) && type != blockdev_superblock->s_type)
+				err = for_each_of_type(type, &room, fn, arg);
 		} while (room != before);
 		next = err ? ERR_PTR(err) : next_type(type);
 		module_put(type->owner);
 		type = next;
 	}
 	return PTR_ERR_OR_ZERO(type);
+}
+
+/* For a filesystem that only its usual place leads to. */
+static int for_unregistered(const char *type, const char *place, pct_super_fn fn, void *arg)
+{
+	struct path path;
+	int err = kern_path(place, 0, &path);
+
+	if (err)
+		return err == -ENOMEM ? err : 0;
+	if (!strcmp(path.dentry->d_sb->s_type->name, type))
+		err = fn(path.dentry->d_sb, arg);
+	path_put(&path);
+	return err;
+}
+
+/*
+ * The initramfs's type is not registered, that of the block devices no longer
+ * is, and the registered "devtmpfs" only hands out the superblock of another.
+ */
+int pct_for_each_super(pct_super_fn fn, void *arg)
+{
+	return for_each_registered(fn, arg) ?:
+	       for_unregistered("rootfs", "/", fn, arg) ?:
+	       for_unregistered("devtmpfs", "/dev", fn, arg) ?:
+	       fn(blockdev_superblock, arg);
 }

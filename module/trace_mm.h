@@ -96,6 +96,8 @@ TRACE_EVENT(dump_summary,
 		__field(u64, unplaced)
 		__field(u64, unplaced_pages)
 		__field(int, error)
+		/* For a recording that is read on another kind of machine. */
+		__field(u32, page_size)
 	),
 
 	TP_fast_assign(
@@ -104,6 +106,7 @@ TRACE_EVENT(dump_summary,
 		__entry->unplaced = totals->unplaced;
 		__entry->unplaced_pages = totals->unplaced_pages;
 		__entry->error = error;
+		__entry->page_size = PAGE_SIZE;
 	),
 
 	TP_printk("inodes=%llu nrpages=%llu unplaced=%llu unplaced_pages=%llu error=%d",

@@ -112,7 +112,7 @@ static int report_once(struct walker *w, struct inode *inode, unsigned int flags
 
 static unsigned int deleted_flag(const struct inode *inode)
 {
-	return READ_ONCE(inode->i_nlink) || !(inode->i_mode & S_IFMT) ? 0 : PCT_DELETED;
+	return READ_ONCE(inode->i_nlink) || pct_is_metadata(inode) ? 0 : PCT_DELETED;
 }
 
 static enum pct_place place_name(struct walker *w, const struct dentry *alias,
@@ -179,7 +179,7 @@ static int visit_cached(struct inode *inode, void *arg)
 	if (pct_set_has(&w->reported, (unsigned long)inode))
 		return 0;
 	/* A filesystem's own metadata is under no path. */
-	if (w->views && !(inode->i_mode & S_IFMT))
+	if (w->views && pct_is_metadata(inode))
 		return 0;
 	if (!w->views || w->fs)
 		place = place_inode(w, inode, &flags);
