@@ -1,0 +1,410 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What reads, writes and faults count as. Each number follows from the work that is done. */
+#include <liburing.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/uio.h>
+
+#include "lib/lib.h"
+#include "lib/counter.h"
+
+#define KIB	1024
+#define MIB	(1024 * KIB)
+#define LARGE	(64 * MIB / PAGE_BYTES)
+#define SMALL	(4 * MIB / PAGE_BYTES)
+#define CHUNK	(128 * KIB)
+
+/* Aligned for O_DIRECT. */
+static _Alignas(4096) char buffer[CHUNK];
+
+FIXTURE(counts) {
+	struct scratch fs;
+	struct counter counter;
+	const char *file;
+	uint64_t ino;
+};
+
+FIXTURE_VARIANT(counts) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(counts, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(counts, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(counts, btrfs) { "btrfs" };
+
+FIXTURE_SETUP(counts)
+{
+	scratch_mount(&self->fs, variant->type);
+	self->file = scratch_path(&self->fs, "file");
+}
+
+FIXTURE_TEARDOWN(counts)
+{
+}
+
+static void begin(FIXTURE_DATA(counts) *self, uint64_t pages)
+{
+	make_file(self->file, pages);
+	self->ino = inode_number(self->file);
+	counter_start(&self->counter);
+}
+
+/* What happened to the file since the last look. */
+static struct counts look(FIXTURE_DATA(counts) *self)
+{
+	counter_flush(&self->counter);
+	return counter_find(&self->counter, self->fs.dev, self->ino);
+}
+
+static void make_cold(FIXTURE_DATA(counts) *self)
+{
+	evict_pages(self->file, 0, TO_END);
+	if (mincore_pages(self->file))
+		die("%s is still cached", self->file);
+	look(self);
+}
+
+static void read_at(int fd, size_t len, off_t offset)
+{
+	must(pread(fd, buffer, len, offset));
+}
+
+TEST_F(counts, cold_and_warm_reads)
+{
+	static const uint64_t chunks[] = { KIB, 4 * KIB, 128 * KIB, 64 * MIB };
+	struct counts c;
+
+	begin(self, LARGE);
+	for (size_t i = 0; i < ARRAY_SIZE(chunks); i++) {
+		make_cold(self);
+		read_file(self->file, chunks[i]);
+		c = look(self);
+		EXPECT_EQ(LARGE, c.lookups) TH_LOG("in calls of %lu", chunks[i]);
+		EXPECT_EQ(0, c.hits) TH_LOG("in calls of %lu", chunks[i]);
+		EXPECT_EQ(LARGE, c.added);
+		EXPECT_EQ(LARGE, c.cached);
+	}
+	EXPECT_EQ(LARGE, c.misses) TH_LOG("all were absent when the one call began");
+
+	read_file(self->file, CHUNK);
+	c = look(self);
+	EXPECT_EQ(LARGE, c.lookups);
+	EXPECT_EQ(LARGE, c.hits);
+	EXPECT_EQ(0, c.added);
+
+	evict_pages(self->file, 0, TO_END);
+	c = look(self);
+	EXPECT_EQ(LARGE, c.removed_by[PCT_CAUSE_DROP]);
+	EXPECT_EQ(0, c.wasted);
+	EXPECT_EQ(0, c.cached);
+}
+
+TEST_F(counts, parts_of_a_file)
+{
+	uint64_t ahead;
+	struct counts c;
+	int fd;
+
+	begin(self, SMALL);
+	fd = must(open(self->file, O_RDONLY));
+	read_at(fd, PAGE_BYTES, 0);
+	c = look(self);
+	EXPECT_EQ(1, c.lookups);
+	EXPECT_EQ(1, c.misses);
+	ahead = mincore_pages(self->file) - 1;
+	ASSERT_GT(ahead, 0);
+	EXPECT_EQ(ahead + 1, c.added);
+
+	/* Reading waits for the pages, which cannot be dropped while they are locked. */
+	while (mincore_pages(self->file))
+		evict_pages(self->file, 0, TO_END);
+	EXPECT_EQ(ahead, look(self).wasted);
+
+	read_pages(self->file, 0, SMALL / 2);
+	look(self);
+	read_file(self->file, CHUNK);
+	c = look(self);
+	EXPECT_EQ(SMALL, c.lookups);
+	EXPECT_EQ(SMALL / 2, c.hits);
+
+	/* Going on in a page does not ask for it again, but going back does. */
+	read_at(fd, 100, 0);
+	read_at(fd, 100, 100);
+	read_at(fd, 100, 0);
+	read_at(fd, 2, PAGE_BYTES - 1);
+	EXPECT_EQ(3, look(self).hits);
+
+	read_at(fd, CHUNK, SMALL * PAGE_BYTES);
+	read_at(fd, 0, 0);
+	read_at(must(open(self->file, O_RDONLY | O_DIRECT)), CHUNK, 0);
+	EXPECT_EQ(0, look(self).lookups);
+	read_at(fd, CHUNK, (SMALL - 1) * PAGE_BYTES);
+	EXPECT_EQ(1, look(self).lookups);
+}
+
+TEST_F(counts, writes_and_removals)
+{
+	const uint64_t pages = 8 * MIB / PAGE_BYTES;
+	struct counts c;
+	int fd;
+
+	begin(self, 0);
+	fd = must(open(self->file, O_RDWR));
+	for (int i = 0; i < 8 * MIB / CHUNK; i++)
+		must(write(fd, buffer, CHUNK));
+	read_file(self->file, CHUNK);
+	c = look(self);
+	EXPECT_EQ(pages, c.dirtied);
+	EXPECT_EQ(pages, c.added);
+	EXPECT_EQ(pages, c.lookups);
+	EXPECT_EQ(pages, c.hits);
+
+	must(fsync(fd));
+	must(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, 2 * MIB));
+	must(ftruncate(fd, 6 * MIB));
+	c = look(self);
+	EXPECT_EQ(pages / 2, c.removed);
+	EXPECT_EQ(pages / 2, c.removed_by[PCT_CAUSE_TRUNCATE]);
+	EXPECT_EQ(mincore_pages(self->file), c.cached);
+
+	must(fcntl(fd, F_SETFL, O_DIRECT));
+	must(pwrite(fd, buffer, CHUNK, 2 * MIB));
+	c = look(self);
+	EXPECT_EQ(CHUNK / PAGE_BYTES, c.removed_by[PCT_CAUSE_DROP]);
+
+	close(fd);
+	must(unlink(self->file));
+	c = look(self);
+	EXPECT_EQ(pages / 2 - CHUNK / PAGE_BYTES, c.removed_by[PCT_CAUSE_TRUNCATE]);
+	EXPECT_EQ(0, c.wasted);
+}
+
+static void by_sendfile(int fd, size_t size)
+{
+	int null = must(open("/dev/null", O_WRONLY));
+
+	while (must(sendfile(null, fd, NULL, size)))
+		;
+}
+
+/* From an odd place, into a pipe that has less room than is asked for. */
+static void by_splice(int fd, size_t size)
+{
+	int ends[2], null = must(open("/dev/null", O_WRONLY));
+	size_t len = 100;
+	ssize_t moved;
+
+	must(pipe(ends));
+	for (; (moved = must(splice(fd, NULL, ends[1], NULL, len, 0))); len = size)
+		must(splice(ends[0], NULL, null, NULL, moved, 0));
+}
+
+/* Tries first, and waits only when it must, as a server's event loop would. */
+static void by_nowait(int fd, size_t size)
+{
+	struct iovec iov = { buffer, CHUNK };
+	ssize_t got;
+
+	for (size_t done = 0; done < size; done += got) {
+		got = preadv2(fd, &iov, 1, done, RWF_NOWAIT);
+		if (got < 0 && errno == EAGAIN)
+			got = preadv2(fd, &iov, 1, done, 0);
+		must(got);
+	}
+}
+
+static void by_uring(int fd, size_t size, size_t chunk, unsigned int depth)
+{
+	char *data = malloc(size);
+	struct io_uring_cqe *cqe;
+	struct io_uring ring;
+
+	must(io_uring_queue_init(depth, &ring, 0));
+	for (size_t done = 0; done < size;) {
+		for (unsigned int i = 0; i < depth; i++, done += chunk)
+			io_uring_prep_read(io_uring_get_sqe(&ring), fd, data + done, chunk, done);
+		must(io_uring_submit(&ring));
+		for (unsigned int i = 0; i < depth; i++) {
+			must(io_uring_wait_cqe(&ring, &cqe));
+			if (cqe->res != (int)chunk)
+				die("io_uring read %d bytes of %zu", cqe->res, chunk);
+			io_uring_cqe_seen(&ring, cqe);
+		}
+	}
+	io_uring_queue_exit(&ring);
+}
+
+static void by_uring_in_turn(int fd, size_t size)
+{
+	by_uring(fd, size, CHUNK, 1);
+}
+
+static void by_uring_many(int fd, size_t size)
+{
+	by_uring(fd, size, 16 * KIB, 32);
+}
+
+static void by_uring_at_once(int fd, size_t size)
+{
+	by_uring(fd, size, size, 1);
+}
+
+TEST_F(counts, other_ways_to_read_count_each_page_once)
+{
+	static const struct {
+		const char *name;
+		void (*read)(int fd, size_t size);
+	} ways[] = {
+		{ "sendfile", by_sendfile },
+		{ "splice", by_splice },
+		{ "RWF_NOWAIT", by_nowait },
+		{ "io_uring, in turn", by_uring_in_turn },
+		{ "io_uring, 32 at a time", by_uring_many },
+		{ "io_uring, in one call", by_uring_at_once },
+	};
+
+	begin(self, SMALL);
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		make_cold(self);
+		for (int warm = 0; warm < 2; warm++) {
+			int fd = must(open(self->file, O_RDONLY));
+			struct counts c;
+
+			ways[i].read(fd, SMALL * PAGE_BYTES);
+			close(fd);
+			c = look(self);
+			EXPECT_EQ(SMALL, c.lookups) TH_LOG("%s, warm: %d", ways[i].name, warm);
+			EXPECT_EQ(warm ? SMALL : 0, c.hits) TH_LOG("%s", ways[i].name);
+		}
+	}
+}
+
+/* Touches every @step-th page. Returns the faults that took, by the kernel's count. */
+static uint64_t touch(const char *path, uint64_t step, int advice)
+{
+	const size_t size = SMALL * PAGE_BYTES;
+	int fd = must(open(path, O_RDWR));
+	char *map = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct rusage before, after;
+
+	must(madvise(map, size, advice));
+	must(madvise(map, size, MADV_NOHUGEPAGE) && errno != EINVAL ? -1 : 0);
+	/* Twice, so that the calls themselves have had their faults. */
+	must(getrusage(RUSAGE_THREAD, &after));
+	must(getrusage(RUSAGE_THREAD, &before));
+	for (size_t offset = 0; offset < size; offset += step * PAGE_BYTES)
+		__atomic_load_n(&map[offset], __ATOMIC_SEQ_CST);
+	must(getrusage(RUSAGE_THREAD, &after));
+	must(munmap(map, size));
+	close(fd);
+	return after.ru_minflt + after.ru_majflt - before.ru_minflt - before.ru_majflt;
+}
+
+TEST_F(counts, a_fault_is_one_lookup)
+{
+	uint64_t faults;
+	struct counts c;
+
+	begin(self, SMALL);
+	faults = touch(self->file, 64, MADV_RANDOM);
+	c = look(self);
+	EXPECT_EQ(SMALL / 64, faults);
+	EXPECT_EQ(faults, c.lookups);
+	EXPECT_EQ(faults, c.misses);
+
+	make_cold(self);
+	faults = touch(self->file, 1, MADV_NORMAL);
+	c = look(self);
+	EXPECT_EQ(faults, c.lookups);
+	EXPECT_EQ(SMALL, c.added);
+
+	/* Fault-around maps the neighbours, which are then no lookups. */
+	read_file(self->file, CHUNK);
+	look(self);
+	faults = touch(self->file, 1, MADV_NORMAL);
+	c = look(self);
+	EXPECT_LT(faults, SMALL / 2);
+	EXPECT_EQ(faults, c.lookups);
+	EXPECT_EQ(faults, c.hits);
+}
+
+TEST_F(counts, refaults_agree_with_memory_stat)
+{
+	const char *cgroup = cgroup_create();
+	struct counts c;
+
+	begin(self, LARGE / 2);
+	cgroup_set(cgroup, "memory.max", "16M");
+	/* So that no page of this program is read in, and refaults, under the limit. */
+	must(mlockall(MCL_CURRENT | MCL_ONFAULT));
+	cgroup_enter(cgroup);
+	read_file(self->file, CHUNK);
+	read_file(self->file, CHUNK);
+	cgroup_enter(CGROUP_ROOT);
+	c = look(self);
+	EXPECT_EQ(LARGE, c.lookups);
+	EXPECT_GE(c.refaulted, LARGE / 4);
+	/* The kernel keeps up to 64 pages on each CPU from its figure. */
+	EXPECT_LE(labs((long)(cgroup_stat(cgroup, "workingset_refault_file") - c.refaulted)),
+		  64 * sysconf(_SC_NPROCESSORS_ONLN));
+	EXPECT_EQ(c.removed, c.removed_by[PCT_CAUSE_LIMIT]);
+	EXPECT_EQ(c.added - c.removed, c.cached);
+}
+
+TEST(readahead_keeps_its_mark_when_compaction_moves_it)
+{
+	struct counter counter;
+	uint64_t moved, ino;
+	struct scratch fs;
+	struct counts c;
+	const char *file;
+	int fd;
+
+	scratch_mount(&fs, "ext4");
+	file = scratch_path(&fs, "file");
+	make_file(file, SMALL);
+	ino = inode_number(file);
+	counter_start(&counter);
+	fd = must(open(file, O_RDONLY));
+	while (mincore_pages(file) < SMALL)
+		for (uint64_t i = 0; i < SMALL; i += 16)
+			must(readahead(fd, i * PAGE_BYTES, 16 * PAGE_BYTES));
+	moved = read_keyed("/proc/vmstat", "pgmigrate_success");
+	write_text("/proc/sys/vm/compact_memory", "1");
+	if (read_keyed("/proc/vmstat", "pgmigrate_success") == moved)
+		SKIP(return, "compaction found no page to move");
+	read_file(file, CHUNK);
+	counter_flush(&counter);
+	c = counter_find(&counter, fs.dev, ino);
+	EXPECT_EQ(SMALL, c.lookups);
+	EXPECT_EQ(SMALL, c.readahead);
+}
+
+TEST(tmpfs_counts_like_any_other)
+{
+	struct counter counter;
+	struct scratch fs;
+	uint64_t faults, ino;
+	const char *file;
+	struct counts c;
+
+	scratch_mount(&fs, "tmpfs");
+	file = scratch_path(&fs, "file");
+	counter_start(&counter);
+	make_file(file, SMALL);
+	ino = inode_number(file);
+	read_file(file, KIB);
+	by_splice(must(open(file, O_RDONLY)), SMALL * PAGE_BYTES);
+	faults = touch(file, 1, MADV_NORMAL);
+	must(truncate(file, SMALL / 4 * PAGE_BYTES));
+	counter_flush(&counter);
+	c = counter_find(&counter, fs.dev, ino);
+	EXPECT_EQ(SMALL, c.added);
+	EXPECT_EQ(2 * SMALL + faults, c.lookups);
+	EXPECT_EQ(c.lookups, c.hits);
+	EXPECT_EQ(SMALL / 4 * 3, c.removed_by[PCT_CAUSE_TRUNCATE]);
+	EXPECT_EQ(SMALL / 4, c.cached);
+}
+
+PAGECACHE_TEST_MAIN

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "counter.h"
+#include "module.h"
+#include "util.h"
+
+int counter_try_start(struct counter *counter, uint32_t table_size)
+{
+	struct pct_start_request request = { .table_size = table_size };
+	int status;
+	pid_t pid;
+
+	*counter = (struct counter){ .table_size = table_size };
+	counter->fd = open(CHANNEL, O_RDWR | O_CLOEXEC);
+	if (counter->fd < 0)
+		return errno;
+	/* The process that starts a counter is left out of it. */
+	pid = must(fork());
+	if (!pid)
+		_exit(ioctl(counter->fd, PCT_IOC_START, &request) ? errno : 0);
+	must(waitpid(pid, &status, 0));
+	if (status)
+		close(counter->fd);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+}
+
+void counter_start(struct counter *counter)
+{
+	errno = counter_try_start(counter, 2 << 20);
+	if (errno)
+		die("cannot start counting: %m");
+}
+
+void counter_flush(struct counter *counter)
+{
+	struct pct_flush_request request = { .size = 2ULL * counter->table_size };
+
+	if (!counter->records)
+		counter->records = malloc(request.size);
+	request.buffer = (uintptr_t)counter->records;
+	must(ioctl(counter->fd, PCT_IOC_FLUSH, &request));
+	if (request.doubtful)
+		die("the module doubts %llu of its counts", request.doubtful);
+	counter->used = request.used;
+}
+
+static void add(struct counts *sum, const struct pct_counts_record *row)
+{
+	sum->hits += row->pages[PCT_HITS];
+	sum->readahead += row->pages[PCT_READAHEAD];
+	sum->misses += row->pages[PCT_MISSES];
+	sum->lookups = sum->hits + sum->readahead + sum->misses;
+	sum->added += row->pages[PCT_ADDED];
+	sum->dirtied += row->pages[PCT_DIRTIED];
+	sum->refaulted += row->pages[PCT_REFAULTED];
+	sum->removed += row->pages[PCT_REMOVED];
+	sum->removed_by[row->cause] += row->pages[PCT_REMOVED];
+	sum->wasted += row->pages[PCT_WASTED];
+}
+
+struct counts counter_find(const struct counter *counter, uint32_t dev, uint64_t ino)
+{
+	uint64_t offset, id = dev ? UINT64_MAX : 0;
+	const struct pct_record *head;
+	struct counts sum = {};
+
+	for (offset = 0; offset < counter->used; offset += head->size) {
+		const struct pct_file_record *file = (void *)counter->records + offset;
+		const struct pct_counts_record *row = (void *)file;
+
+		head = &file->head;
+		if (head->type == PCT_REC_FILE && file->dev == dev && file->ino == ino) {
+			id = file->file;
+			sum.cached = file->nrpages;
+		}
+		if (head->type == PCT_REC_COUNTS && row->file == id)
+			add(&sum, row);
+	}
+	return sum;
+}
