@@ -46,7 +46,7 @@ static void mark_run(struct cell *cells, uint64_t per_cell, const struct run *ru
 void draw_picture(struct output *out, const struct run *runs, size_t count, uint64_t pages,
 		  unsigned int width)
 {
-	unsigned int margin = width >= 2 * MARGIN ? MARGIN : 0;
+	unsigned int margin = width >= 3 * MARGIN ? MARGIN : 0;
 	uint64_t per_line = 1, per_cell = 1, nr_cells;
 	char size[NUMBER_MAX];
 	struct cell *cells;
@@ -70,7 +70,7 @@ void draw_picture(struct output *out, const struct run *runs, size_t count, uint
 			output_char(out, '\n');
 	}
 	if (nr_cells)
-		output_printf(out, "%*s%s a character\n", margin, "",
+		output_printf(out, "%*s%s each\n", margin, "",
 			      format_size(size, per_cell * page_size()));
 	free(cells);
 }
