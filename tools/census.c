@@ -23,7 +23,6 @@ struct census {
 	const struct place *place;
 	enum census_scope scope;
 	struct filesystem *fs;
-	uid_t uid;
 	bool is_root;
 	bool use_cachestat;
 	struct walk walk;
@@ -107,16 +106,17 @@ static int ask_kernel(struct census *census, int fd, const char *name)
 	int error = -ENOSYS;
 	struct stat st;
 
-	/* Early cachestat(2) tells anyone, so it is asked only where mincore(2) would tell. */
-	if (!census->is_root && fstat(fd, &st))
-		return -errno;
-	if (census->use_cachestat && (census->is_root || st.st_uid == census->uid)) {
+	/*
+	 * Early cachestat(2) tells anyone, so it is asked only where mincore(2) would tell:
+	 * the right to O_NOATIME is enough for that.
+	 */
+	if (census->use_cachestat && (census->is_root || fcntl(fd, F_GETFL) & O_NOATIME)) {
 		error = probe_cachestat(fd, &pages);
 		census->use_cachestat = error != -ENOSYS;
 	}
 	if (!error && !pages.nrpages && !wanted)
 		return 0;
-	if (census->is_root && fstat(fd, &st))
+	if (fstat(fd, &st))
 		return -errno;
 	if (S_ISBLK(st.st_mode))
 		st.st_size = probe_size(fd);
@@ -227,11 +227,11 @@ void census_take(struct listing *listing, const struct place *place, enum census
 {
 	struct census census = {
 		.crawl = { .visit = visit, .trouble = report_trouble },
-		.listing = listing, .place = place, .scope = scope, .uid = geteuid(),
+		.listing = listing, .place = place, .scope = scope,
 	};
 	struct stat st;
 
-	census.is_root = !census.uid && !stat("/proc/self/ns/user", &st) &&
+	census.is_root = !geteuid() && !stat("/proc/self/ns/user", &st) &&
 			 st.st_ino == INITIAL_USER_NAMESPACE;
 	take_tree(&census, place, NULL);
 	if (!place_for_each_mount(place, take_mount, &census))
