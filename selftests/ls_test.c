@@ -345,6 +345,10 @@ TEST(by_dir_adds_up_as_du_does)
 	new_cached(c, "file", 16);
 	drop_names();
 
+	report = ls_json("--by", "dir", "--no-search", fs.dir);
+	EXPECT_EQ(31, row_pages(report, "dir", fs.dir));
+	EXPECT_EQ(15, row_pages(report, "dir", scratch_path(&fs, "[unnamed files]")));
+
 	report = ls_json("--by", "dir", fs.dir);
 	EXPECT_EQ(4, report_rows(report));
 	EXPECT_EQ(31, total_pages(report));

@@ -5,12 +5,15 @@
 #include "hash.h"
 #include "rollup.h"
 
+/* The files that could be put in no directory. */
+#define UNNAMED	"[unnamed files]"
+
 /* A directory keeps only the last part of its name, or a deep tree would take its square. */
 struct subtotal {
 	UT_hash_handle hh;
 	uint64_t cached, size, span, dirty, writeback, mapped, files;
 	const struct entry *last;	/* the newest file in it */
-	size_t length;			/* of the whole name; 0 if it has none */
+	size_t length;			/* of the whole name */
 	struct subtotal_key {
 		struct subtotal *parent;
 		uint64_t number;
@@ -89,10 +92,12 @@ static struct subtotal *top_group(struct rollup *rollup, const struct entry *ent
 	*rest = NULL;
 	if (place) {
 		*rest = path ? path_below(path, place->path) : NULL;
+		if (!*rest && (!path || flags & PCT_CUT))
+			*rest = "/" UNNAMED "/";
 		return named_group(rollup, 0, place->path);
 	}
 	if (!path || flags & PCT_CUT)
-		return named_group(rollup, 0, "");
+		return named_group(rollup, 0, UNNAMED);
 	if (flags & PCT_PSEUDO && flags & PCT_SHMEM)
 		return named_group(rollup, 0, "[shared memory]");
 	if (flags & PCT_BDEV)
@@ -211,7 +216,7 @@ const struct row *rollup_row(void *data, size_t index)
 		memcpy(rollup->text + start, part->key.name, part->length - start);
 	}
 	/* The view shows one of the three. */
-	row->dir = group->length ? rollup->text : NULL;
+	row->dir = rollup->text;
 	row->mount = row->dir;
 	row->cgroup = row->dir;
 	return row;
