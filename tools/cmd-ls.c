@@ -9,11 +9,11 @@
 #include "census.h"
 #include "cgroups.h"
 #include "commands.h"
-#include "rollup.h"
 #include "holders.h"
 #include "meminfo.h"
 #include "message.h"
 #include "report.h"
+#include "rollup.h"
 #include "search.h"
 #include "units.h"
 
@@ -202,15 +202,23 @@ static void measure(struct ls *ls)
 	}
 	if (ls->only_deleted || ls->pid || ls->cgroup)
 		listing_filter(listing, passes_filters, ls);
-	if (listing->has_unplaced && !ls->no_search)
-		search_unplaced(listing);
-	if (listing->has_unplaced)
+	if (listing->file_flags & PCT_UNPLACED) {
+		if (!ls->no_search)
+			search_unplaced(listing);
 		listing_drop_unplaced(listing, ls->no_search);
+	}
 	if (ls->nr_places > 1 || !listing->channel)
 		listing_drop_repeats(listing);
-	for (size_t i = 0; i < listing->count; i++) {
-		entry_amounts(listing, &listing->entries[i], &ls->row);
-		add_amounts(&ls->report.total, &ls->row);
+	listing_total(listing, &ls->report.total);
+}
+
+static __noinline void add_holder(struct ls *ls, const struct entry *entry, struct row *row)
+{
+	row->holder = is_deleted(entry) ? holder_name(&ls->holders, entry->inode->id) : NULL;
+	if (row->holder && row->file && ls->holder_in_file) {
+		free(ls->text);
+		ls->text = xasprintf("%s, held by %s", row->file, row->holder);
+		row->file = ls->text;
 	}
 }
 
@@ -228,14 +236,8 @@ static const struct row *file_row(void *data, size_t index)
 		row->charged_to = entry_charged_to(&ls->listing, entry);
 	if (ls->with_file)
 		row->file = entry_path(entry);
-	if (!ls->with_holder)
-		return row;
-	row->holder = is_deleted(entry) ? holder_name(&ls->holders, entry->inode->id) : NULL;
-	if (row->holder && row->file && ls->holder_in_file) {
-		free(ls->text);
-		ls->text = xasprintf("%s, held by %s", row->file, row->holder);
-		row->file = ls->text;
-	}
+	if (ls->with_holder)
+		add_holder(ls, entry, row);
 	return row;
 }
 

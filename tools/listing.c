@@ -73,11 +73,13 @@ struct filesystem *listing_filesystem(struct listing *listing, const struct plac
 	return fs;
 }
 
-void listing_add(struct listing *listing, struct pct_inode_record *inode, struct filesystem *fs)
+inline void listing_add(struct listing *listing, struct pct_inode_record *inode,
+			struct filesystem *fs)
 {
 	listing->entries = grow(listing->entries, listing->count, &listing->capacity,
 				sizeof(*listing->entries));
 	listing->entries[listing->count++] = (struct entry){ inode, fs, inode->name };
+	listing->file_flags |= inode->head.flags;
 }
 
 static struct charged_cgroup *find_cgroup(const struct listing *listing, uint64_t id)
@@ -158,7 +160,6 @@ void listing_walk(struct listing *listing, const struct place *place)
 	if (error)
 		fail("cannot walk %s: %s", place ? place->path : "the machine", strerror(-error));
 	listing->walked_pages += walk->answer.nrpages;
-	listing->has_unplaced |= walk->answer.unplaced > 0;
 	take_records(listing, place, walk);
 }
 
@@ -340,17 +341,12 @@ void add_amounts(struct row *sum, const struct row *row)
 	add(&sum->mapped, row->mapped);
 }
 
-void entry_amounts(const struct listing *listing, const struct entry *entry, struct row *row)
+static __noinline void add_charges(const struct listing *listing, const struct entry *entry,
+				   struct row *row)
 {
 	const struct pct_charge_record *charge = NULL;
 	uint64_t pages = 0;
 
-	file_amounts(entry->inode, row);
-	row->dirty = 0;
-	row->writeback = 0;
-	row->mapped = 0;
-	if (!(listing->flags & PCT_WALK_CHARGES))
-		return;
 	while ((charge = entry_next_charge(listing, entry, charge))) {
 		pages += charge->nrpages;
 		add(&row->dirty, bytes_of(charge->dirty));
@@ -361,12 +357,31 @@ void entry_amounts(const struct listing *listing, const struct entry *entry, str
 		row->cached = bytes_of(pages);
 }
 
-const char *entry_path(const struct entry *entry)
+void entry_amounts(const struct listing *listing, const struct entry *entry, struct row *row)
+{
+	file_amounts(entry->inode, row);
+	row->dirty = 0;
+	row->writeback = 0;
+	row->mapped = 0;
+	if (listing->flags & PCT_WALK_CHARGES)
+		add_charges(listing, entry, row);
+}
+
+void listing_total(const struct listing *listing, struct row *total)
+{
+	struct row row, sum = {};
+
+	for (size_t i = 0; i < listing->count; i++) {
+		entry_amounts(listing, &listing->entries[i], &row);
+		add_amounts(&sum, &row);
+	}
+	*total = sum;
+}
+
+const char *entry_composed_path(const struct entry *entry)
 {
 	const struct pct_inode_record *inode = entry->inode;
 
-	if (!(inode->head.flags & ~PCT_SHMEM))
-		return *entry->name ? entry->name : NULL;
 	return file_path(&(struct file_name){
 		.dev = entry->fs->dev, .ino = inode->ino, .flags = inode->head.flags,
 		.name = entry->name, .fstype = entry->fs->type,

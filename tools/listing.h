@@ -42,7 +42,7 @@ struct listing {
 	size_t count, capacity;
 	struct filesystem *filesystems;
 	uint64_t walked_pages;		/* what the walks found, but for the unplaced */
-	bool has_unplaced;
+	unsigned int file_flags;	/* every flag that an entry has had */
 
 	struct charged_cgroup *cgroups;
 	struct block *blocks;
@@ -81,8 +81,16 @@ void entry_amounts(const struct listing *listing, const struct entry *entry, str
 void charge_amounts(const struct entry *entry, const struct pct_charge_record *charge,
 		    struct row *row);
 void add_amounts(struct row *sum, const struct row *row);
+void listing_total(const struct listing *listing, struct row *total);
+
+const char *entry_composed_path(const struct entry *entry);
 
 /* As file_path(). */
-const char *entry_path(const struct entry *entry);
+static inline const char *entry_path(const struct entry *entry)
+{
+	if (entry->inode->head.flags & ~PCT_SHMEM)
+		return entry_composed_path(entry);
+	return *entry->name ? entry->name : NULL;
+}
 
 #endif

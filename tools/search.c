@@ -335,6 +335,8 @@ void search_unplaced(struct listing *listing)
 
 void search_names(struct listing *listing, const struct sort_item *which, size_t count)
 {
+	if (!(listing->file_flags & (PCT_NAMELESS | PCT_CUT)))
+		return;
 	for (const struct filesystem *fs = listing->filesystems; fs; fs = next_place(fs)) {
 		struct search search = { .listing = listing, .place = fs->place };
 

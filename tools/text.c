@@ -10,12 +10,6 @@
 
 static const char hex_digits[] = "0123456789abcdef";
 
-/* Bytes that mean nothing special in any style. */
-static const bool plain[256] = {
-	[' ' ... '!'] = true, ['#' ... '+'] = true, ['-' ... ':'] = true,
-	['<' ... '['] = true, [']' ... '~'] = true,
-};
-
 /* The length of the character at @s, or 0 if it is not well-formed UTF-8. */
 static int decode(const unsigned char *s, uint32_t *code)
 {
@@ -99,32 +93,58 @@ static bool reads_as_formula(const char *name)
 	return *name == '=' || *name == '+' || *name == '-' || *name == '@';
 }
 
-static bool is_plain(const unsigned char *s, size_t length)
+/* The compiler makes each operation on this one instruction, where the machine has such. */
+typedef signed char chunk_t __attribute__((vector_size(16)));
+
+/* Copies a chunk, and marks the bytes that may mean something special in some style. */
+static inline chunk_t copy_chunk(char *to, const char *from)
 {
-	for (; length >= 4; s += 4, length -= 4)
-		if (!(plain[s[0]] & plain[s[1]] & plain[s[2]] & plain[s[3]]))
-			return false;
-	while (plain[*s])
-		s++;
-	return !*s;
+	chunk_t c;
+
+	memcpy(&c, from, sizeof(c));
+	memcpy(to, &c, sizeof(c));
+	return (c < ' ') | (c == 0x7f) | (c == '"') | (c == ',') | (c == ';') | (c == '\\');
+}
+
+/* Copies @name, and tells if that is all that it needs. A short one takes the slow way. */
+static inline bool copy_plain(char *to, const char *name, size_t length)
+{
+	size_t last = length - sizeof(chunk_t);
+	uint64_t halves[2];
+	chunk_t special;
+
+	if (length < sizeof(chunk_t))
+		return false;
+	special = copy_chunk(to + last, name + last);
+	for (size_t at = 0; at < last; at += sizeof(chunk_t))
+		special |= copy_chunk(to + at, name + at);
+	memcpy(halves, &special, sizeof(halves));
+	return !(halves[0] | halves[1]);
+}
+
+static __noinline char *quote_and_escape(char *to, const char *name, size_t length,
+					 enum text_style style)
+{
+	bool quoted = style == TEXT_JSON || style == TEXT_LABEL ||
+		      (style == TEXT_CSV && strpbrk(name, "\",;"));
+
+	if (quoted)
+		*to++ = '"';
+	if (style == TEXT_CSV && reads_as_formula(name))
+		*to++ = '\'';
+	to = copy_plain(to, name, length) ? to + length :
+	     escape_all(to, (const unsigned char *)name, style);
+	if (quoted)
+		*to++ = '"';
+	return to;
 }
 
 char *text_escape(char *to, const char *name, size_t length, enum text_style style)
 {
-	const unsigned char *bytes = (const unsigned char *)name;
-	bool formula = style == TEXT_CSV && reads_as_formula(name);
-	bool simple = is_plain(bytes, length);
-	bool quoted = style == TEXT_JSON || style == TEXT_LABEL ||
-		      (style == TEXT_CSV && !simple && strpbrk(name, "\",;"));
-
-	if (quoted)
-		*to++ = '"';
-	if (formula)
-		*to++ = '\'';
-	to = simple ? mempcpy(to, name, length) : escape_all(to, bytes, style);
-	if (quoted)
-		*to++ = '"';
-	return to;
+	/* Nearly every cell of a long listing. */
+	if (style == TEXT_CSV && *name == '/' && copy_plain(to, name, length))
+		return to + length;
+	return quote_and_escape(to, name, length, style);
 }
 
 void text_use_locale(void)

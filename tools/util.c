@@ -45,9 +45,11 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
-uint64_t page_size(void)
+uint64_t page_bytes;
+
+static __attribute__((constructor)) void learn_page_size(void)
 {
-	return getpagesize();
+	page_bytes = getpagesize();
 }
 
 uint64_t pages_in(uint64_t bytes)

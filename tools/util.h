@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #define __printf(string, first)	__attribute__((__format__(printf, string, first)))
+#define __noinline		__attribute__((__noinline__))
 #define __noreturn		__attribute__((__noreturn__))
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
@@ -33,7 +34,13 @@ static inline void *grow(void *array, size_t count, size_t *capacity, size_t siz
 	return xreallocarray(array, *capacity, size);
 }
 
-uint64_t page_size(void);
+extern uint64_t page_bytes;
+
+static inline uint64_t page_size(void)
+{
+	return page_bytes;
+}
+
 /* The pages that @bytes span. */
 uint64_t pages_in(uint64_t bytes);
 /* Seconds on a clock that never steps. */
