@@ -198,8 +198,13 @@ static void print_report(struct top *top, int fd)
 	report = top_report(top, NULL);
 	report.continued = top->activity.finished.serial > 1;
 	report.append = append;
-	if (top->table.format == FORMAT_PROMETHEUS)
+	if (top->table.format == FORMAT_PROMETHEUS) {
+		top_describe_all(top);
 		series_update(&series, &top->groups, &top->activity, &report);
+	} else {
+		report_sort(&report);
+		top_describe(top, &report, 0, report.shown);
+	}
 	report_print(&report, fd);
 	report_free(&report);
 }

@@ -159,8 +159,6 @@ static void describe(struct row *row, const struct act_key *key, const struct su
 	row->ino = file->ino;
 	row->size = file->size;
 	row->cached = file->nrpages * page_size();
-	if (view == VIEW_FILE)
-		row->charged_to = file->charged_to;
 	if (file->flags & PCT_SHMEM)
 		row->dirtied = UNKNOWN;
 }
@@ -233,7 +231,6 @@ void groups_build(struct groups *groups, const struct activity *activity,
 	const struct act *act = activity->finished.acts;
 	struct share *shares = xcalloc(2 * HASH_COUNT(act) + 1, sizeof(*shares));
 	enum view_id view = table->view->id;
-	bool wants_charges = view == VIEW_FILE && table_uses(table, "charged_to");
 	size_t count = 0, end;
 
 	for (; act; act = act->hh.next)
@@ -251,8 +248,6 @@ void groups_build(struct groups *groups, const struct activity *activity,
 		for (end = first + 1; end < count; end++)
 			if (compare_shares(&shares[first], &shares[end]))
 				break;
-		if (wants_charges && shares[first].key.file)
-			inquire_charge(shares[first].key.file, &activity->channel);
 		describe(row, &shares[first].key, add_up(row, shares + first, end - first, view),
 			 table);
 		groups->keys[groups->count++] = shares[first].key;

@@ -173,9 +173,33 @@ static uint64_t pages_charged(const struct walk *walk, uint64_t cgroup)
 	return pages;
 }
 
+/* NULL unless the file's path still leads to it. */
+static const struct pct_inode_record *walk_file(const struct subject *file, struct walk *walk,
+						const struct channel *channel, unsigned int flags)
+{
+	const struct pct_inode_record *inode;
+
+	if (!file->name || *file->name != '/' || has_server(file->name_dev) ||
+	    channel_walk(channel, walk, PCT_SCOPE_FILE, PCT_WALK_NO_NAMES | flags, AT_FDCWD,
+			 file->name))
+		return NULL;
+	inode = walk_inode(walk);
+	return inode && inode->id == file->inode_id ? inode : NULL;
+}
+
+void inquire_size(struct subject *file, const struct channel *channel)
+{
+	struct walk walk = {};
+	const struct pct_inode_record *inode = walk_file(file, &walk, channel, 0);
+
+	if (inode)
+		file->size = inode->size;
+	walk_free(&walk);
+}
+
 void inquire_charge(struct subject *file, const struct channel *channel)
 {
-	const struct pct_inode_record *inode = NULL;
+	const struct pct_inode_record *inode;
 	const struct pct_record *head;
 	struct records records;
 	struct walk walk = {};
@@ -183,12 +207,9 @@ void inquire_charge(struct subject *file, const struct channel *channel)
 
 	free(file->charged_to);
 	file->charged_to = NULL;
-	if (file->name && *file->name == '/' && !has_server(file->name_dev) &&
-	    !channel_walk(channel, &walk, PCT_SCOPE_FILE, PCT_WALK_NO_NAMES | PCT_WALK_CHARGES,
-			  AT_FDCWD, file->name))
-		inode = walk_inode(&walk);
+	inode = walk_file(file, &walk, channel, PCT_WALK_CHARGES);
 	records = walk_records(&walk);
-	while (inode && inode->id == file->inode_id && (head = records_next(&records))) {
+	while (inode && (head = records_next(&records))) {
 		const struct pct_cgroup_record *cgroup = (const void *)head;
 		uint64_t pages = head->type == PCT_REC_CGROUP ? pages_charged(&walk, cgroup->id) : 0;
 

@@ -20,6 +20,9 @@ struct allowance {
 void inquire_names(struct subjects *subjects, const struct channel *channel,
 		   struct allowance *allowance);
 
+/* Brings @file->size up to date, if its path still leads to it. */
+void inquire_size(struct subject *file, const struct channel *channel);
+
 /* Sets @file->charged_to, if its path still leads to it. This looks at every page. */
 void inquire_charge(struct subject *file, const struct channel *channel);
 

@@ -242,6 +242,7 @@ static void draw_table(struct screen *screen, int bottom)
 		screen->first = screen->selected - screen->page + 1;
 	end = MIN(count, screen->first + MAX(bottom - HEADER_LINES, 0));
 
+	top_describe(screen->top, &screen->report, screen->first, end);
 	measure(screen, end, widths);
 	draw_row((struct pen){ screen, HEADER_LINES - 1, 0 }, screen->styles[STYLE_HEADING], NULL,
 		 widths);

@@ -12,7 +12,6 @@
 #define cbreak			LAZY(LIBNCURSES, cbreak)
 #define clearok			LAZY(LIBNCURSES, clearok)
 #define curs_set		LAZY(LIBNCURSES, curs_set)
-#define endwin			LAZY(LIBNCURSES, endwin)
 #define is_term_resized		LAZY(LIBNCURSES, is_term_resized)
 #define keypad			LAZY(LIBNCURSES, keypad)
 #define newterm			LAZY(LIBNCURSES, newterm)
@@ -33,11 +32,13 @@
 #define CONTROL(key)	((key) & 0x1f)
 
 static struct screen screen;
+/* endwin(), looked up before a signal handler can need it. */
+static int (*restore_terminal)(void);
 
 static void take_message(const char *text, bool fatal)
 {
 	if (fatal) {
-		endwin();
+		restore_terminal();
 		return;
 	}
 	free(screen.message);
@@ -47,30 +48,40 @@ static void take_message(const char *text, bool fatal)
 /* endwin() is not safe in a handler, but the process is lost anyway. */
 static void restore_and_die(int number)
 {
-	endwin();
+	restore_terminal();
 	raise(number);
+}
+
+static void catch_fatal_signals(void)
+{
+	const struct sigaction action = { .sa_handler = restore_and_die, .sa_flags = SA_RESETHAND };
+	struct sigaction old;
+
+	for (int number = 1; number < NSIG; number++) {
+		bool fatal = number != SIGCHLD && number != SIGCONT && number != SIGTSTP &&
+			     number != SIGTTIN && number != SIGTTOU && number != SIGURG &&
+			     number != SIGWINCH;
+
+		if (fatal && !sigaction(number, NULL, &old) && old.sa_handler == SIG_DFL)
+			sigaction(number, &action, NULL);
+	}
 }
 
 static bool open_terminal(void)
 {
-	static const int fatal[] = {
-		SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGUSR1, SIGUSR2, SIGXCPU,
-	};
-	const struct sigaction action = { .sa_handler = restore_and_die, .sa_flags = SA_RESETHAND };
-
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return false;
 	text_use_locale();
+	restore_terminal = LAZY(LIBNCURSES, endwin);
 	if (!newterm(NULL, stdout, stdin))
 		return false;
 	screen.window = newwin(0, 0, 0, 0);
 	/* A terminal that cannot place the cursor, as "dumb". */
 	if (!screen.window || !tigetstr("cup")) {
-		endwin();
+		restore_terminal();
 		return false;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
-		sigaction(fatal[i], &action, NULL);
+	catch_fatal_signals();
 	divert_messages(take_message);
 	cbreak();
 	noecho();
@@ -145,6 +156,7 @@ static void refresh_report(void)
 	report_free(&screen.report);
 	screen.report = top_report(top, screen.focus);
 	if (*screen.search) {
+		top_describe_all(top);
 		screen.report.count = 0;
 		for (size_t i = 0; i < groups->count; i++) {
 			if (!matches_search(&groups->rows[i], &top->table.columns))
@@ -377,7 +389,7 @@ bool top_screen(struct top *top)
 			deadline = monotonic_time() + top->delay;
 		}
 	}
-	endwin();
+	restore_terminal();
 	divert_messages(NULL);
 	if (screen.message)
 		note("%s", screen.message);

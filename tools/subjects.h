@@ -41,6 +41,7 @@ struct subject {
 	uint32_t dev, name_dev;
 	uint16_t flags;
 	char *charged_to;		/* only if that was asked for */
+	uint64_t charged_as_of;		/* the interval in which it was */
 };
 
 struct filter;
