@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# For shell tests of programs that run beside the test. Source it after lib.sh.
+
+# Only a guard against hangs.
+AWAIT_SECONDS=${AWAIT_SECONDS:-500}
+
+# Starting sleep(1) would take longer than the nap, and would read files.
+exec {NEVER}<> <(:)
+
+nap()
+{
+	read -r -t 0.1 -u "$NEVER" || :
+}
+
+# await COMMAND...: repeat it until it succeeds. $AWAIT_SHOW is a file that explains a failure.
+await()
+{
+	local deadline=$((SECONDS + AWAIT_SECONDS))
+
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] ||
+			fail "lines ${BASH_LINENO[*]}: waited in vain for: $*"$'\n'"$(<"${AWAIT_SHOW:-/dev/null}")"
+		nap
+	done
+}
+
+# start COMMAND...: in the background, with process group $! of its own, until the case ends.
+start()
+{
+	set -m
+	"$@" </dev/null &
+	set +m
+	STARTED+=("-$!")
+	trap '{ kill -9 -- "${STARTED[@]}"; wait; } 2>/dev/null || :' EXIT
+}
+
+# has_line FILE REGEX, for a program that was started last, and must not end before it has.
+has_line()
+{
+	local alive=true
+
+	kill -0 $! 2>/dev/null || alive=false
+	grep -qsE -e "$2" "$1" && return
+	$alive || fail "the program ended with no '$2' in:"$'\n'"$(<"$1")"
+	return 1
+}
+
+# perf visits every module on the disk as it starts, which takes minutes in a guest.
+hide_modules()
+{
+	[ ! -d /lib/modules ] || mount -t tmpfs none /lib/modules
+}
+
+# Lets "perf script" find ours, without installing it.
+offer_perf_script()
+{
+	local scripts=$PWD/perf-core/scripts/python
+
+	mkdir -p "$scripts/bin"
+	cp "$SOURCE_DIR"/tools/perf/*.py "$scripts"
+	cp "$SOURCE_DIR"/tools/perf/pagecachetop-re{cord,port} "$scripts/bin"
+	export PERF_EXEC_PATH=$PWD/perf-core HOME=$PWD
+}

@@ -1,0 +1,146 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# perf script pagecachetop, live and from a recording.
+
+# shellcheck source=selftests/lib/lib.sh
+. "${0%/*}/lib/lib.sh"
+# shellcheck source=selftests/lib/watch.sh
+. "$TEST_DIR/lib/watch.sh"
+
+BYTES=$((16 << 20))
+PAGES=$((BYTES / PAGE_BYTES))
+
+hide_modules
+
+# Reads $1 cold and warm, and drops it, each in a process with a name of its own.
+make_work()
+{
+	local name
+
+	for name in cold warm drop; do
+		cp /bin/dd $name
+	done
+	# A file gets its name from a walk that finds it cached.
+	cat >work <<-END
+		./cold if="\$1" of=/dev/null bs=128K status=none
+		./warm if="\$1" of=/dev/null bs=128K status=none
+		echo "\$1" >$WALK_FILE
+		./drop if="\$1" count=0 iflag=nocache status=none
+	END
+	# Bring in all that they need, so that they add nothing but the file.
+	make_file warm-up 1
+	sh work warm-up
+}
+
+# total REGEX N: cell N, added up over the rows of ./report whose name matches.
+total()
+{
+	NAME="  $1\$" awk -v n="$2" '$0 ~ ENVIRON["NAME"] { sum += $n } END { print sum + 0 }' report
+}
+
+a_recording_is_reported_where_neither_module_nor_files_are()
+{
+	local file brief dev
+
+	offer_perf_script
+	make_work
+	scratch_mount xfs
+	file=$SCRATCH/$'caf\xc3\xa9\e[2J\xff'
+	brief=$SCRATCH/brief
+	make_file "$file" $PAGES
+	make_file "$brief" 256
+	dev=$(findmnt --noheadings --output MAJ:MIN "$SCRATCH")
+	# shellcheck disable=SC2016 # for the inner shell
+	perf script record pagecachetop -o perf.data sh -c '. ./work; printf "\\377" >/proc/$$/comm
+		dd if="$2" of=/dev/null bs=1M status=none; : >"$2"' sh "$file" "$brief"
+	brief=${dev// /},$(stat -c %i "$brief")
+	umount "$SCRATCH"
+	rmmod pagecache_trace
+
+	perf script report pagecachetop file -i perf.data >table
+	assert_match "^ *$((2 * PAGES)) +50.0% +0 +$BYTES +$BYTES +3  $SCRATCH/café"'\\033\[2J\\377$' \
+		"$(<table)"
+	assert_match "^ *256 +0.0% +- +$((256 * PAGE_BYTES)) +$((256 * PAGE_BYTES)) +2  $brief\$" \
+		"$(<table)"
+}
+
+walking()
+{
+	pgrep --pgroup $! --full '^bash .* --walk-around' >/dev/null && return
+	kill -0 $! || fail "perf has ended: $(<report)"
+	return 1
+}
+
+live()
+{
+	exec perf script pagecachetop "$1" >report 2>&1
+}
+
+# A report can come at any moment of the work, so the rows are added up over all reports.
+the_live_report_comes_by_itself_and_ends_with_ctrl_c()
+{
+	local faults
+
+	offer_perf_script
+	make_work
+	scratch_mount ext4
+	make_file "$SCRATCH/file" $PAGES
+	start live process
+	await walking
+	sh work "$SCRATCH/file"
+	await has_line report " $BYTES +[0-9]+  drop-[0-9]+\$"
+	kill -INT -- -$!
+	wait $!
+
+	assert_eq $BYTES "$(total 'cold-[0-9]+' 3)" "added by the cold read"
+	assert_eq 0 "$(total 'warm-[0-9]+' 3)" "added by the warm read"
+	assert_match '^ *[0-9]+ +100.0% +0 +0 +[0-9]+  warm-[0-9]+$' "$(<report)"
+	# Each also faults its own program in: as "drop" does, give or take its layout in memory.
+	faults=$(total 'drop-[0-9]+' 1)
+	for name in cold warm; do
+		(($(total "$name-[0-9]+" 1) >= PAGES && $(total "$name-[0-9]+" 1) < PAGES + 2 * faults)) ||
+			fail "$name does not have $PAGES finds and its faults:"$'\n'"$(<report)"
+	done
+	await is_detached
+}
+
+is_detached()
+{
+	[ "$(</sys/module/pagecache_trace/refcnt)" = 0 ] && ! pgrep --pgroup $! >/dev/null
+}
+
+lost_events_are_an_error()
+{
+	local status=0
+
+	offer_perf_script
+	make_file file $PAGES
+	# The workload stops perf, its grandparent, so that the buffer must overflow.
+	# shellcheck disable=SC2016 # for the inner shell
+	perf script record pagecachetop -o perf.data -m 1 sh -c \
+		'perf=$(ps -o ppid= $PPID); kill -STOP $perf; cat file >/dev/null; kill -CONT $perf; sleep 1'
+	perf script report pagecachetop process -i perf.data >/dev/null 2>errors || status=$?
+	assert_eq 3 $status status
+	assert_match '^pagecachetop: perf lost [0-9]{4,} events' "$(<errors)"
+}
+
+a_wrong_view_and_a_missing_module_are_named()
+{
+	local status=0
+
+	offer_perf_script
+	perf script report pagecachetop cgroup 2>errors || status=$?
+	assert_eq 2 $status status
+	assert_match "no view 'cgroup'" "$(<errors)"
+
+	rmmod pagecache_trace
+	perf script record pagecachetop true 2>errors || status=$?
+	assert_eq 3 $status status
+	assert_match 'not loaded; run: sudo modprobe pagecache_trace$' "$(<errors)"
+}
+
+run_cases a_recording_is_reported_where_neither_module_nor_files_are \
+	the_live_report_comes_by_itself_and_ends_with_ctrl_c \
+	lost_events_are_an_error \
+	a_wrong_view_and_a_missing_module_are_named
