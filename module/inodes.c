@@ -6,6 +6,14 @@
 #include "inodes.h"
 #include "limits.h"
 
+/* What lasts for one hold of the list's lock. */
+struct hold {
+	int budget;
+	const struct dentry *under;
+	/* The last directory that was found not to be under it. */
+	const struct dentry *outside;
+};
+
 /*
  * Lets others run, and tells a walk when to give up. Any signal does that, not
  * only a fatal one, or Ctrl-C would not end the echo of an interactive shell.
@@ -33,37 +41,68 @@ static bool is_mountpoint(struct inode *inode, int *budget)
 	return found;
 }
 
-static __always_inline bool is_wanted(struct inode *inode,
-				      enum pct_wanted wanted, int *budget)
+/*
+ * Whether the only name of @inode is outside @hold->under. In doubt it is not.
+ * The caller holds the RCU read lock, which keeps the dentries readable. If one
+ * is moved meanwhile, the answer is one that was true during the scan.
+ */
+static __always_inline bool is_outside(const struct inode *inode, struct hold *hold)
+{
+	const struct dentry *alias = pct_first_alias(inode), *parent, *at, *above;
+
+	if (!alias || READ_ONCE(inode->i_nlink) != 1 || d_unhashed(alias) ||
+	    alias == hold->under)
+		return false;
+	parent = READ_ONCE(alias->d_parent);
+	if (parent == hold->outside)
+		return true;
+	for (at = parent; at != hold->under && --hold->budget > 0; at = above) {
+		above = READ_ONCE(at->d_parent);
+		if (above != at)
+			continue;
+		if (READ_ONCE(at->d_flags) & DCACHE_DISCONNECTED)
+			break;
+		hold->outside = parent;
+		return true;
+	}
+	return false;
+}
+
+static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wanted,
+				      struct hold *hold)
 {
 	switch (wanted) {
 	case PCT_WANT_CACHED:
-		return READ_ONCE(inode->i_data.nrpages);
+		return READ_ONCE(inode->i_data.nrpages) &&
+		       !(hold->under && is_outside(inode, hold));
 	case PCT_WANT_NAMED_FILE:
 		return S_ISREG(inode->i_mode) && !hlist_empty(&inode->i_dentry);
 	case PCT_WANT_MOUNTPOINT:
-		return is_mountpoint(inode, budget);
+		return is_mountpoint(inode, &hold->budget);
 	}
 	return false;
 }
 
 /*
  * Takes a reference to the first wanted inode after @cursor, and sets *@found.
- * After PCT_INODE_BATCH inodes any will do, to keep our place while others get
+ * After PCT_INODE_BATCH steps any will do, to keep our place while others get
  * the lock. Returns NULL at the end of the list.
  */
 static __always_inline struct inode *advance(struct super_block *sb,
 					     struct inode *cursor,
-					     enum pct_wanted wanted, bool *found)
+					     enum pct_wanted wanted,
+					     const struct dentry *under, bool *found)
 {
 	struct inode *inode = list_prepare_entry(cursor, &sb->s_inodes, i_sb_list);
+	struct hold hold = { .budget = PCT_INODE_BATCH, .under = under };
 	struct inode *next = NULL;
-	int budget = PCT_INODE_BATCH;
 
+	if (under)
+		rcu_read_lock();
 	spin_lock(&sb->s_inode_list_lock);
 	list_for_each_entry_continue(inode, &sb->s_inodes, i_sb_list) {
-		*found = is_wanted(inode, wanted, &budget);
-		if (!*found && --budget > 0)
+		*found = is_wanted(inode, wanted, &hold);
+		if (!*found && --hold.budget > 0)
 			continue;
 		/* igrab() refuses a dying inode, but not one still being set up. */
 		if (!(pct_inode_state(inode) & I_NEW) && igrab(inode)) {
@@ -72,6 +111,8 @@ static __always_inline struct inode *advance(struct super_block *sb,
 		}
 	}
 	spin_unlock(&sb->s_inode_list_lock);
+	if (under)
+		rcu_read_unlock();
 	return next;
 }
 
@@ -81,21 +122,14 @@ static __always_inline struct inode *advance(struct super_block *sb,
  * since the last iput() takes that lock and sleeps. New inodes go to the head
  * of the list, so the scan ends however fast they are made.
  */
-int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
-		       pct_inode_fn fn, void *arg)
+static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
+				const struct dentry *under, pct_inode_fn fn, void *arg)
 {
 	struct inode *next, *cursor = NULL;
 	bool found = false;
 	int err = 0;
 
-	while (!err) {
-		/* Spelled out, so that the common loop is compiled on its own. */
-		if (wanted == PCT_WANT_CACHED)
-			next = advance(sb, cursor, PCT_WANT_CACHED, &found);
-		else
-			next = advance(sb, cursor, wanted, &found);
-		if (!next)
-			break;
+	while (!err && (next = advance(sb, cursor, wanted, under, &found))) {
 		iput(cursor);
 		cursor = next;
 		err = pct_yield();
@@ -104,4 +138,21 @@ int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
 	}
 	iput(cursor);
 	return err;
+}
+
+int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
+		       pct_inode_fn fn, void *arg)
+{
+	return scan(sb, wanted, NULL, fn, arg);
+}
+
+/*
+ * PCT_WANT_CACHED, in a loop that is compiled for it. Most inodes that are not
+ * under the directory @under, if it is given, are passed without a reference.
+ * Such a filesystem must have no pct_is_label() dentries.
+ */
+int pct_for_each_cached(struct super_block *sb, const struct dentry *under,
+			pct_inode_fn fn, void *arg)
+{
+	return scan(sb, PCT_WANT_CACHED, under, fn, arg);
 }

@@ -15,6 +15,8 @@ typedef int (*pct_inode_fn)(struct inode *inode, void *arg);
 
 int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
 		       pct_inode_fn fn, void *arg);
+int pct_for_each_cached(struct super_block *sb, const struct dentry *under,
+			pct_inode_fn fn, void *arg);
 int pct_yield(void);
 
 #endif /* _PCT_INODES_H */

@@ -34,24 +34,23 @@ void pct_name_prepend(struct pct_name *name, const char *text, size_t len)
 /* Prepends "/component". Returns the parent, or NULL if it is being renamed. */
 static const struct dentry *step(struct pct_name *name, const struct dentry *dentry)
 {
-	const struct pct_name before = *name;
+	const size_t room = name->start - name->buffer;
 	unsigned int spins;
 
 	for (spins = 0; spins < RENAME_SPINS; spins++, cpu_relax()) {
 		unsigned int seq = raw_seqcount_begin(&dentry->d_seq);
 		const struct dentry *parent = READ_ONCE(dentry->d_parent);
 		const unsigned char *text = READ_ONCE(dentry->d_name.name);
-		u32 len = READ_ONCE(dentry->d_name.len);
+		const size_t len = READ_ONCE(dentry->d_name.len), kept = min(len, room);
 
 		/* Only a length and a text that belong together are safe to copy. */
 		if (read_seqcount_retry(&dentry->d_seq, seq))
 			continue;
-		pct_name_prepend(name, text, len);
-		if (read_seqcount_retry(&dentry->d_seq, seq)) {
-			*name = before;
+		memcpy(name->start - kept, text + len - kept, kept);
+		if (read_seqcount_retry(&dentry->d_seq, seq))
 			continue;
-		}
-		if (name->start > name->buffer)
+		name->start -= kept;
+		if (len < room)
 			*--name->start = '/';
 		else
 			name->cut = true;

@@ -239,7 +239,8 @@ enum pct_walk_flag {
 	PCT_WALK_RANGES		= 1 << 3,	/* per page: range records */
 	PCT_WALK_NOFOLLOW	= 1 << 4,	/* as O_NOFOLLOW; no automount */
 	PCT_WALK_ONE_MOUNT	= 1 << 5,	/* skip the search for mounts below */
-	PCT_WALK_ALL_FLAGS	= (1 << 6) - 1,
+	PCT_WALK_FEW_IDS	= 1 << 6,	/* 0 as the id of a file with no flag */
+	PCT_WALK_ALL_FLAGS	= (1 << 7) - 1,
 };
 
 /*

@@ -39,15 +39,20 @@ int pct_answer_put(struct pct_answer *answer, enum pct_record_type type,
 		return 0;
 	record->type = type;
 	record->size = size;
-	if (copy_to_user(to, record, fixed_size))
+	/* Records are small, and the checks of a copy_to_user() cost more than its copy. */
+	if (!user_write_access_begin(to, size))
 		return -EFAULT;
-	if (!name)
-		return 0;
-	/* The last word holds the NUL and the padding. */
-	if (put_user(0, (u64 __user *)(to + size) - 1) ||
-	    copy_to_user(to + fixed_size, name, name_len))
-		return -EFAULT;
+	unsafe_copy_to_user(to, (const char *)record, fixed_size, fault);
+	if (name) {
+		/* The last word holds the NUL and the padding. */
+		unsafe_put_user(0, (u64 __user *)(to + size) - 1, fault);
+		unsafe_copy_to_user(to + fixed_size, name, name_len, fault);
+	}
+	user_write_access_end();
 	return 0;
+fault:
+	user_write_access_end();
+	return -EFAULT;
 }
 
 static int put_fs(struct pct_walk *walk, const struct super_block *sb,

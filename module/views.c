@@ -317,9 +317,12 @@ enum pct_place pct_views_place(const struct pct_views *views,
 			       const struct pct_fs *fs,
 			       const struct dentry *dentry, struct pct_name *name)
 {
-	const struct pct_view *view;
-	enum pct_place place = find_view(views, fs, dentry, &view);
+	const struct pct_view *view = fs->whole;
+	enum pct_place place = PCT_PLACE_INSIDE;
 
+	/* With all of it under the path, one climb both places and names. */
+	if (!view || !name->buffer)
+		place = find_view(views, fs, dentry, &view);
 	pct_name_clear(name);
 	if (place != PCT_PLACE_INSIDE || !name->buffer)
 		return place;

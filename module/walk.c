@@ -89,13 +89,14 @@ static int report(struct walker *w, struct inode *inode, unsigned int flags)
 		if (w->walk->flags & PCT_WALK_TOTALS)
 			return 0;
 	}
-	found.id = pct_inode_id(inode);
 	found.flags = flags | pct_inode_flags(inode);
 	if (!(flags & PCT_NAMELESS) && w->name.buffer) {
 		found.name = w->name.start;
 		found.name_len = pct_name_len(&w->name);
 		found.flags |= w->name.cut ? PCT_CUT : 0;
 	}
+	if (found.flags & ~PCT_SHMEM || !(w->walk->flags & PCT_WALK_FEW_IDS))
+		found.id = pct_inode_id(inode);
 	return w->walk->on_inode(w->walk, &found);
 }
 
@@ -176,7 +177,7 @@ static int visit_cached(struct inode *inode, void *arg)
 	unsigned int flags = PCT_NAMELESS;
 	struct walker *w = arg;
 
-	if (pct_set_has(&w->reported, (unsigned long)inode))
+	if (w->reported.count && pct_set_has(&w->reported, (unsigned long)inode))
 		return 0;
 	/* A filesystem's own metadata is under no path. */
 	if (w->views && pct_is_metadata(inode))
@@ -213,6 +214,17 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	return err;
 }
 
+/* The one directory that all that is wanted of the filesystem lies under, if any. */
+static const struct dentry *only_directory(const struct walker *w)
+{
+	const struct pct_fs *fs = w->fs;
+
+	if (!fs || fs->whole || fs->nr_directories != 1 || w->unknown_layers ||
+	    is_internal(fs->sb))
+		return NULL;
+	return fs->first->path.dentry;
+}
+
 static int scan(struct walker *w, struct super_block *sb, unsigned int flags)
 {
 	int err;
@@ -224,7 +236,7 @@ static int scan(struct walker *w, struct super_block *sb, unsigned int flags)
 		return err;
 	if (is_overlay(sb))
 		return pct_for_each_inode(sb, PCT_WANT_NAMED_FILE, visit_overlaid, w);
-	return pct_for_each_inode(sb, PCT_WANT_CACHED, visit_cached, w);
+	return pct_for_each_cached(sb, only_directory(w), visit_cached, w);
 }
 
 static int scan_if_overlay(struct super_block *sb, void *arg)

@@ -151,6 +151,8 @@ static void plan(struct ls *ls)
 		listing->flags |= PCT_WALK_CHARGES;
 	if (!shows_files(ls) && !needs_directories(ls))
 		listing->flags |= PCT_WALK_NO_NAMES;
+	if (ls->nr_places <= 1 && !ls->pid)
+		listing->flags |= PCT_WALK_FEW_IDS;
 	listing->describe_filesystems = ls->by == BY_MOUNT || table_uses(table, "dev") ||
 					table_uses(table, "fstype");
 }

@@ -34,7 +34,7 @@ struct block;
 /* Start from zero, and set what is wanted. */
 struct listing {
 	const struct channel *channel;	/* NULL without the module */
-	unsigned int flags;		/* PCT_WALK_NO_NAMES, _TOTALS and _CHARGES */
+	unsigned int flags;		/* enum pct_walk_flag */
 	const char *cgroup;		/* count only the pages charged here or below */
 	bool describe_filesystems;	/* a census too must know their device and type */
 
