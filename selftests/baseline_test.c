@@ -46,13 +46,14 @@ static void start_held(struct command *tool, const char *option, const char *val
 {
 	must(mkfifo("hold", 0600));
 	start_tool(tool, "baseline", "-J", "-d", "10ms", option, value, "--",
-		   "sh", "-c", "trap 'exit 0' TERM; echo; read line <>hold");
+		   "sh", "-c", "trap 'exit 0' TERM; echo; read line <hold");
 	command_wait_lines(tool, 1);
 }
 
 static void finish(struct command *tool)
 {
-	write_text("hold", "\n");
+	/* Opened so, it neither waits for a reader nor loses the line. */
+	must(write(must(open("hold", O_RDWR)), "\n", 1));
 	command_finish(tool);
 }
 
@@ -199,10 +200,16 @@ TEST_F(baseline, a_failed_run_leaves_the_file_as_it_was)
 	EXPECT_EQ(3, baseline("--save=small/kept", "--", "sh", "-c", "kill -9 $$"));
 	EXPECT_EQ(3, baseline("--save=small/kept", "--", "./absent"));
 
-	/* The command takes this signal well, and exits with 0. */
-	start_held(&self->tool, "--save", "small/kept");
+	start_tool(&self->tool, "baseline", "--save=small/kept", "sh", "-c", "echo; exec sleep 999");
+	command_wait_lines(&self->tool, 1);
 	must(kill(self->tool.pid, SIGTERM));
 	command_finish(&self->tool);
+	EXPECT_EQ(128 + SIGTERM, self->tool.status);
+
+	/* This command takes the signal well, and exits with 0. */
+	start_held(&self->tool, "--save", "small/kept");
+	must(kill(self->tool.pid, SIGTERM));
+	finish(&self->tool);
 	EXPECT_EQ(3, self->tool.status);
 	EXPECT_NE(NULL, strstr(self->tool.err, "interrupted"));
 

@@ -74,6 +74,8 @@ TEST_F(check, expect_each_and_the_other_formats)
 	EXPECT_NE(NULL, strstr(self->tool.out,
 			       format("PASS: expected %1$lu, measured %1$lu, factor 1; min 1 max 1\n",
 				      60 * PAGE_BYTES)));
+	ASSERT_EQ(1, check("db", "--min", "0.6666667", "--expect", format("%lu", 90 * PAGE_BYTES)));
+	EXPECT_NE(NULL, strstr(self->tool.out, "factor 0.66666667; min 0.6666667\n"));
 	ASSERT_EQ(1, check("db", "-J", "--each", "--min", "0.1"));
 	EXPECT_STREQ("/cold", blamed(&self->tool));
 	ASSERT_EQ(1, check("db", "-J", "--each", "--min", "0.05", "--max", "0.5", "--expect", sixty));

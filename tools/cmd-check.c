@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cache as a test: is as much of these files cached as there should be? */
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -107,10 +108,8 @@ static bool parse(struct check *check, int argc, char **argv)
 }
 
 /* -1 below the bounds, 1 above. A quotient rounds as a bound did; a product does not. */
-static int compare(const struct check *check, uint64_t pages, uint64_t expected)
+static int compare(const struct check *check, double factor)
 {
-	double factor = (double)pages / expected;
-
 	return factor < check->min ? -1 : factor > check->max;
 }
 
@@ -126,7 +125,7 @@ static uint64_t blame(const struct check *check, const struct pct_inode_record *
 	uint64_t expected = expected_of(check, inode);
 
 	if (check->each)
-		direction = compare(check, inode->nrpages, expected);
+		direction = compare(check, (double)inode->nrpages / expected);
 	if (direction > 0)
 		return inode->nrpages;
 	return direction ? MAX(expected - MIN(expected, inode->nrpages), check->each) : 0;
@@ -157,7 +156,7 @@ static void judge(struct check *check)
 		if (expected > INT64_MAX / page_size())
 			fail("the files span more than 8E; check fewer, or give --expect");
 	}
-	direction = compare(check, report->total.cached / page_size(), expected);
+	direction = compare(check, (double)report->total.cached / (expected * page_size()));
 
 	check->blamed = xcalloc(listing->count, sizeof(*check->blamed));
 	for (size_t i = 0; i < listing->count; i++) {
@@ -174,6 +173,16 @@ static void judge(struct check *check)
 		"measured", "bytes that are cached", report->total.cached };
 }
 
+/* With enough digits that it is on the same side of the bounds as the verdict. */
+static void format_factor(char *to, const struct check *check, double factor)
+{
+	for (int digits = 6; digits <= DBL_DECIMAL_DIG; digits++) {
+		snprintf(to, NUMBER_MAX, "%.*g", digits, factor);
+		if (compare(check, strtod(to, NULL)) == compare(check, factor))
+			break;
+	}
+}
+
 static void write_sentence(struct output *out, const struct check *check, const char *factor)
 {
 	char expected[NUMBER_MAX], measured[NUMBER_MAX];
@@ -184,9 +193,9 @@ static void write_sentence(struct output *out, const struct check *check, const 
 		      format_bytes(expected, check->figures[FIGURE_EXPECTED].bytes, exact),
 		      format_bytes(measured, check->figures[FIGURE_MEASURED].bytes, exact), factor);
 	if (!isnan(check->min))
-		output_printf(out, " min %g", check->min);
+		output_printf(out, " min %.15g", check->min);
 	if (!isnan(check->max))
-		output_printf(out, " max %g", check->max);
+		output_printf(out, " max %.15g", check->max);
 	if (check->each)
 		output_printf(out, " for each file; %zu of %zu outside", check->report.count,
 			      check->listing.count);
@@ -199,7 +208,7 @@ static void write_verdict(struct output *out, const struct report *report)
 	int64_t expected = check->figures[FIGURE_EXPECTED].bytes;
 	char factor[NUMBER_MAX];
 
-	snprintf(factor, sizeof(factor), "%g", (double)report->total.cached / MAX(expected, 1));
+	format_factor(factor, check, (double)report->total.cached / MAX(expected, 1));
 	if (check->table.format == FORMAT_TABLE)
 		write_sentence(out, check, expected ? factor : "-");
 	else if (check->table.format == FORMAT_JSON)
