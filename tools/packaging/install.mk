@@ -93,7 +93,7 @@ test-install:
 	@$(PACKAGING)/test-install
 
 test-package: deb
-	@$(QEMU)/packages guest test
+	@$(QEMU)/packages guest test dkms
 	@cd $(BUILD)/deb && apt-get -qq -o APT::Sandbox::User=$$(id -un) download dkms
 	@$(QEMU)/run --no-load --memory 2G --timeout 3600 $(GUEST_KERNEL) \
 		'$(PACKAGING)/test-package $(BUILD)/deb'
