@@ -30,9 +30,13 @@ endif
 release = $(or $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null), \
 	$(error no kernel headers in $(KDIR): install linux-headers-$(shell uname -r), or set KDIR))
 module_dir = $(BUILD)/$(release)
+# Kbuild says so too, but only amid the old kernel's own complaints.
+refuse_old_kernel = $(if $(filter 2.% 3.% 4.% 5.% 6.0.%,$(release)), \
+	$(error pagecache_trace needs Linux 6.1 or later, and this is $(release)))
 
 # kbuild writes beside the sources before Linux 6.13, so each kernel gets links to them.
 module:
+	$(refuse_old_kernel)
 	@mkdir -p $(module_dir)/module
 	@exec 9>$(module_dir)/.lock; flock 9; \
 	find $(module_dir)/module -xtype l -delete; \
