@@ -251,6 +251,26 @@ TEST_F(eviction, dropping_and_truncating_have_no_suspects)
 	EXPECT_EQ(0, json_object_array_length(json_object_object_get(report, "suspects")));
 }
 
+TEST_F(eviction, processes_of_one_name_share_a_row_unless_the_pid_is_shown)
+{
+	struct command apart;
+	json_object *report;
+
+	watch_start(&self->tool, "eviction", "--path", self->database);
+	watch_start(&apart, "eviction", "--path", self->database, "-o", "+pid");
+	for (int i = 1; i >= 0; i--) {
+		pid_t pid = fork_named("cutter", NULL);
+
+		if (!pid)
+			_exit(truncate(self->database, i * DATABASE / 2));
+		reap(pid);
+	}
+
+	report = watch_finish(&self->tool);
+	EXPECT_EQ(DATABASE, json_int(watch_row(report, "command", "cutter"), "removed"));
+	EXPECT_EQ(2, report_rows(watch_finish(&apart)));
+}
+
 TEST_F(eviction, a_victim_whose_name_the_kernel_dropped_is_named_and_placed)
 {
 	const char *dir = scratch_path(&self->fs, "dir"), *small = format("%s/small", dir);

@@ -26,6 +26,7 @@ struct share {
 	struct act_key key;
 	const struct act *act;
 	bool as_victim;			/* it counts only towards "lost" */
+	bool by_command;		/* processes of one name share the row */
 };
 
 struct row blank_row(void)
@@ -164,10 +165,11 @@ static void describe(struct row *row, const struct act_key *key, const struct su
 }
 
 /* Returns the number of shares that @act has in @view: at most two. */
-static size_t share_out(struct share *shares, const struct act *act, enum view_id view)
+static size_t share_out(struct share *shares, const struct act *act, enum view_id view,
+			bool by_command)
 {
 	const struct act_key *key = &act->key;
-	struct share share = { .act = act };
+	struct share share = { .act = act, .by_command = by_command };
 	size_t count = 0;
 
 	if (view & (VIEW_FILE | VIEW_EVICTION))
@@ -182,7 +184,7 @@ static size_t share_out(struct share *shares, const struct act *act, enum view_i
 	if (view == VIEW_EVICTION ? act->pages[PCT_REMOVED] : key->roles & ROLE_DOER)
 		shares[count++] = share;
 	if (view == VIEW_CGROUP && key->roles & ROLE_VICTIM && cause_is_reclaim(key->cause))
-		shares[count++] = (struct share){ { .cgroup = key->charged }, act, true };
+		shares[count++] = (struct share){ { .cgroup = key->charged }, act, true, false };
 	return count;
 }
 
@@ -194,12 +196,19 @@ static int compare_subjects(const struct subject *a, const struct subject *b)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
+static int compare_processes(const struct share *a, const struct share *b)
+{
+	if (a->by_command && a->key.process && b->key.process)
+		return strcmp(a->key.process->name, b->key.process->name);
+	return compare_subjects(a->key.process, b->key.process);
+}
+
 static int compare_shares(const void *first, const void *second)
 {
 	const struct act_key *a = &((const struct share *)first)->key;
 	const struct act_key *b = &((const struct share *)second)->key;
 
-	return compare_subjects(a->file, b->file) ?: compare_subjects(a->process, b->process) ?:
+	return compare_subjects(a->file, b->file) ?: compare_processes(first, second) ?:
 	       compare_subjects(a->cgroup, b->cgroup) ?: (int)a->cause - (int)b->cause;
 }
 
@@ -231,12 +240,14 @@ void groups_build(struct groups *groups, const struct activity *activity,
 	const struct act *act = activity->finished.acts;
 	struct share *shares = xcalloc(2 * HASH_COUNT(act) + 1, sizeof(*shares));
 	enum view_id view = table->view->id;
+	/* Reclaim runs in whoever allocates, and its rows would differ in nothing that shows. */
+	bool by_command = view == VIEW_EVICTION && !table_uses(table, "pid");
 	size_t count = 0, end;
 
 	for (; act; act = act->hh.next)
 		if (!only || only == act->key.file || only == act->key.process ||
 		    only == act->key.cgroup)
-			count += share_out(shares + count, act, view);
+			count += share_out(shares + count, act, view, by_command);
 	qsort(shares, count, sizeof(*shares), compare_shares);
 
 	groups_free(groups);

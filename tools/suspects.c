@@ -10,12 +10,37 @@
 /* Sampling takes at most one part in this many of a CPU. */
 #define REST_FACTOR	20
 /* Who took less than one part in this many of what was reclaimed is no suspect. */
-#define SHARE_MIN	50
+#define SHARE_MIN	20
 
 struct cgroup_sum {
 	UT_hash_handle hh;
 	double pages;
+	char name[];
 };
+
+static void sum_add(struct cgroup_sum **sums, const char *name, double pages)
+{
+	struct cgroup_sum *sum;
+
+	HASH_FIND_STR(*sums, name, sum);
+	if (!sum) {
+		sum = xcalloc(1, sizeof(*sum) + strlen(name) + 1);
+		memcpy(sum->name, name, strlen(name));
+		HASH_ADD_STR(*sums, name, sum);
+	}
+	sum->pages += pages;
+}
+
+static void free_sums(struct cgroup_sum **sums)
+{
+	struct cgroup_sum *sum = *sums, *next;
+
+	HASH_CLEAR(hh, *sums);
+	for (; sum; sum = next) {
+		next = sum->hh.next;
+		free(sum);
+	}
+}
 
 static struct shortage *find_shortage(struct shortage *table, const struct act_key *key)
 {
@@ -37,6 +62,8 @@ static void observe(void *data, const struct act_key *key, const uint64_t *pages
 	bool limited = key->cause == PCT_CAUSE_LIMIT && key->limit && key->limit->name;
 
 	growth_count(&suspects->growth, key, pages);
+	if (cause_is_reclaim(key->cause) && key->charged && key->charged->name)
+		sum_add(&suspects->losses, key->charged->name, pages[PCT_REMOVED]);
 	if (!shortage && (limited || key->cause == PCT_CAUSE_MEMORY)) {
 		shortage = xcalloc(1, sizeof(*shortage));
 		shortage->id = limited ? key->limit->id : 0;
@@ -74,6 +101,7 @@ void suspects_stop(struct suspects *suspects, struct activity *activity)
 {
 	activity->observe = NULL;
 	growth_free(&suspects->growth);
+	free_sums(&suspects->losses);
 	free_shortages(&suspects->running);
 	free_shortages(&suspects->finished);
 }
@@ -104,18 +132,19 @@ static bool is_inside(const char *cgroup, const struct shortage *shortage)
 
 /*
  * What a process took from @shortage. A cgroup further in that was at its own
- * limit paid for its members out of its own pages: that part harmed nobody else.
+ * limit paid for its members out of its own pages, whichever reclaim took them:
+ * only its net growth can have harmed anybody else.
  */
 static double net_pages(const struct grower *grower, const struct shortage *shortage,
 			const struct shortage *all)
 {
-	double pages = is_inside(grower->cgroup, shortage) ? grower_pages(grower) : 0;
+	double pages = is_inside(grower->cgroup, shortage) ? grower_pages(grower) : 0, paid = 0;
 
 	for (const struct shortage *inner = all; inner && pages; inner = inner->hh.next)
 		if (inner != shortage && inner->limit && is_inside(inner->limit, shortage) &&
 		    is_inside(grower->cgroup, inner))
-			pages *= 1 - MIN((double)inner->reclaimed / inner->taken, 1);
-	return pages;
+			paid = MAX(paid, (double)inner->lost / inner->taken);
+	return pages * (1 - MIN(paid, 1));
 }
 
 static void consider(struct lineup *lineup, const struct shortage *shortage, const char *name,
@@ -137,26 +166,26 @@ static void consider(struct lineup *lineup, const struct shortage *shortage, con
 
 static void line_up(struct shortage *shortage, const struct suspects *suspects)
 {
-	struct cgroup_sum *sums = NULL, *sum, *next;
+	struct cgroup_sum *sums = NULL;
 
 	for (const struct grower *at = suspects->growth.growers; at; at = at->hh.next) {
 		double pages = net_pages(at, shortage, suspects->finished);
 
 		consider(&shortage->processes, shortage, at->command, at->pid, pages);
-		if (!pages || !at->cgroup)
-			continue;
-		HASH_FIND_STR(sums, at->cgroup, sum);
-		if (!sum) {
-			sum = xcalloc(1, sizeof(*sum));
-			HASH_ADD_KEYPTR(hh, sums, at->cgroup, strlen(at->cgroup), sum);
-		}
-		sum->pages += pages;
+		if (pages && at->cgroup)
+			sum_add(&sums, at->cgroup, pages);
 	}
-	HASH_ITER(hh, sums, sum, next) {
-		consider(&shortage->cgroups, shortage, sum->hh.key, 0, sum->pages);
-		HASH_DEL(sums, sum);
-		free(sum);
-	}
+	for (const struct cgroup_sum *sum = sums; sum; sum = sum->hh.next)
+		consider(&shortage->cgroups, shortage, sum->name, 0, sum->pages);
+	free_sums(&sums);
+}
+
+static void weigh(struct shortage *shortage, const struct suspects *suspects)
+{
+	for (const struct grower *at = suspects->growth.growers; at; at = at->hh.next)
+		shortage->taken += is_inside(at->cgroup, shortage) ? grower_pages(at) : 0;
+	for (const struct cgroup_sum *at = suspects->losses; at; at = at->hh.next)
+		shortage->lost += is_inside(at->name, shortage) ? at->pages : 0;
 }
 
 static int most_shown_first(const struct shortage *a, const struct shortage *b)
@@ -180,8 +209,8 @@ void suspects_finish_interval(struct suspects *suspects, const struct activity *
 	}
 	HASH_SORT(suspects->finished, most_shown_first);
 	for (shortage = suspects->finished; shortage; shortage = shortage->hh.next)
-		for (const struct grower *at = suspects->growth.growers; at; at = at->hh.next)
-			shortage->taken += is_inside(at->cgroup, shortage) ? grower_pages(at) : 0;
+		weigh(shortage, suspects);
+	free_sums(&suspects->losses);
 	for (shortage = suspects->finished; shortage && shortage->shown; shortage = shortage->hh.next)
 		line_up(shortage, suspects);
 

@@ -28,7 +28,8 @@ struct shortage {
 	UT_hash_handle hh;
 	uint64_t id;			/* of the cgroup at its limit, or 0 for the machine */
 	char *limit;			/* its name, or NULL for the machine */
-	uint64_t reclaimed, taken;	/* pages, inside it */
+	uint64_t reclaimed;		/* pages, for its sake */
+	uint64_t taken, lost;		/* by those inside it; lost to any reclaim */
 	uint64_t shown;			/* of the reclaimed, those that passed the filter */
 	struct lineup cgroups, processes;
 };
@@ -36,6 +37,7 @@ struct shortage {
 /* Start from zero. */
 struct suspects {
 	struct growth growth;
+	struct cgroup_sum *losses;	/* to reclaim, in the running interval */
 	struct shortage *running;
 	struct shortage *finished;	/* the one with most to show first */
 	uint64_t stolen;
