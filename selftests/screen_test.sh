@@ -1,0 +1,288 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The full screen, in tmux.
+
+# shellcheck source=selftests/lib/lib.sh
+. "${0%/*}/lib/lib.sh"
+# shellcheck source=selftests/lib/watch.sh
+. "$TEST_DIR/lib/watch.sh"
+
+export LANG=C.UTF-8 TERM=xterm SHELL=/bin/bash
+unset LC_ALL LC_CTYPE NO_COLOR TMUX
+AWAIT_SHOW=screen
+
+tmux()
+{
+	command tmux -u -S socket -f /dev/null "$@"
+}
+
+# open_terminal: an 80x24 terminal, in which run() starts commands.
+open_terminal()
+{
+	mkfifo commands
+	cat >terminal <<-'END'
+		exec 3<>commands
+		set -m
+		trap : INT
+		while read -r -u 3 command; do
+			before=$(stty -g)
+			(eval "echo \$BASHPID >pid; exec $command")
+			status=$?
+			[ "$(stty -g)" = "$before" ] && modes=restored || modes=changed
+			echo "$status $modes" >ended
+		done
+	END
+	start command tmux -u -S socket -f /dev/null -D
+	await test -S socket
+	tmux new-session -d -x 80 -y 24 bash terminal \; set status off
+}
+
+run()
+{
+	: >ended
+	echo "$*" >commands
+}
+
+# shows REGEX...: each matches some line of the terminal, which is then in ./screen.
+shows()
+{
+	local pattern line lines
+
+	tmux capture-pane -p >screen
+	mapfile -t lines <screen
+	for pattern; do
+		for line in "${lines[@]}"; do
+			[[ ! $line =~ $pattern ]] || continue 2
+		done
+		return 1
+	done
+}
+
+see()
+{
+	await running_and shows "$@"
+}
+
+running_and()
+{
+	[ ! -s ended ] || fail "the tool ended with $(<ended):"$'\n'"$(tmux capture-pane -p)"
+	"$@"
+}
+
+# pause_on REGEX...: pauses at an interval that shows them. Any one may miss a reader.
+pause_on()
+{
+	while :; do
+		see "$@"
+		tmux send-keys p
+		see PAUSED
+		! shows "$@" || return 0
+		tmux send-keys p
+		await running_and is_not shows PAUSED
+	done
+}
+
+is_not()
+{
+	! "$@"
+}
+
+is_restored()
+{
+	[ "$(tmux display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}')" = "0 1 0" ]
+}
+
+# ends_with STATUS
+ends_with()
+{
+	await test -s ended
+	assert_eq "$1 restored" "$(<ended)" "status and terminal modes"
+	await is_restored
+}
+
+# keep_reading NAME FILE...: a process that looks up a page of each file, again and again.
+keep_reading()
+{
+	local file
+
+	printf %s "$1" >/proc/self/comm
+	while nap; do
+		for file in "${@:2}"; do
+			read -r _ <"$file"
+		done
+	done
+}
+
+make_data()
+{
+	local name
+
+	mkdir data
+	for name; do
+		mkdir -p "data/$(dirname "$name")"
+		echo >"data/$name"
+	done
+}
+
+the_keys_switch_sort_filter_pause_and_drill_down()
+{
+	make_data hot mild
+	start keep_reading both data/hot data/hot data/hot data/mild
+	start keep_reading single data/hot
+	open_terminal
+	run pagecachetop --path data -d 0.3
+	pause_on '^ +[0-9]+ +100.0% +0 +4.0K +0B +0B +2 .*/data/hot$' ' 1 .*/data/mild$'
+	shows '^cache [0-9.]+[KMG]  dirty [0-9.]+[BKMG]  misses 0/s  refaults 0/s  in [0-9.]+ s' \
+		'^hit ratio 100.0% [ █]*█$' '^\[1 file\] 2 process .* 2 rows by lookups$' \
+		'^LOOKUPS HIT_RATIO MISSES CACHED +ADDED REMOVED +PROCS FILE$' 'q quit$' ||
+		fail "$(<screen)"
+	assert_match '/hot$' "$(sed -n 5p screen)"
+
+	tmux send-keys Enter
+	see '^processes of .*/data/hot  2 rows' ' 1 both$' ' 1 single$'
+	tmux send-keys Escape
+	see '^\[1 file\]'
+	tmux send-keys Down Enter
+	see '^processes of .*/data/mild  1 row ' ' 1 both$'
+	tmux send-keys Enter
+	see '^files of both  2 rows' '/data/hot$' '/data/mild$'
+
+	tmux send-keys 2
+	see '\[2 process\]' ' 2 both$' ' 1 single$'
+	tmux send-keys Tab
+	see '\[3 cgroup\].* 1 row ' 'REFAULTED +LOST CGROUP$'
+	tmux send-keys Tab
+	see '\[4 eviction\] +0 rows by removed$' '^REMOVED CAUSE'
+	tmux send-keys Tab s
+	see '^\[1 file\].* by hit_ratio$'
+	tmux send-keys '<' '<'
+	see ' by file$'
+
+	tmux send-keys / M i l q BSpace Enter
+	see ' 1 row by' '/data/mild$' '^filter: Mil  Esc clears$'
+	tmux send-keys Escape
+	see ' 2 rows by'
+	tmux send-keys '?'
+	see '^q +quit$' '^hit_ratio +hits / lookups'
+	tmux send-keys x p
+	await running_and is_not shows 'PAUSED|Any key'
+	tmux send-keys q
+	ends_with 0
+}
+
+has_colour()
+{
+	[[ $(tmux capture-pane -p -e) =~ $'\e'\[([0-9]+\;)*[34][0-7][m\;] ]]
+}
+
+resize()
+{
+	tmux resize-window -x "$1" -y "$2"
+	await has_size "$2 $1"
+}
+
+has_size()
+{
+	[ "$(stty size <"/proc/$(<pid)/fd/0")" = "$1" ]
+}
+
+bytes_read()
+{
+	awk '$1 == "rchar:" { print $2 }' "/proc/$(<pid)/io"
+}
+
+has_read()
+{
+	[ "$(bytes_read)" -ge "$1" ]
+}
+
+names_stay_text_and_fit_any_size()
+{
+	local long=a-very-long-directory/and-another-below-it/and-a-third/the-end.db size before
+	local wide=日本語のとても長いディレクトリの名前/もうひとつ/終わり
+
+	make_data $long $wide $'\e[2J\n\xff'
+	start keep_reading $'\e]0;title\a' data/$long data/$wide data/$'\e[2J\n\xff'
+	open_terminal
+	run pagecachetop --path data -d 0.3
+	pause_on ' 3 rows by'
+	shows '^.{54}/run/pag…-third/the-end\.db$' '^.{54}/run/pag…もうひとつ/終わり$' \
+		'/\\x1b\[2J\\x0a\\xff$' || fail "$(<screen)"
+	has_colour || fail "no colour"
+	cp screen first
+
+	for size in 1x1 1x30 79x2 20x5; do
+		resize "${size%x*}" "${size#*x}"
+		# There may be nothing to see: a terminal's last cell cannot be drawn.
+		before=$(bytes_read)
+		tmux send-keys j k '?'
+		await running_and has_read $((before + 3))
+		tmux send-keys x
+	done
+	resize 200 24
+	see "/data/$long\$" "/data/$wide\$"
+	resize 40 24
+	see '^LOOKUPS HIT_RATIO MISSES FILE$' '….*end\.db$'
+	resize 80 24
+	await running_and is_as_at_first
+	tmux send-keys 2
+	see ' \\x1b]0;title\\x07$'
+	tmux send-keys q
+	ends_with 0
+
+	run env NO_COLOR=1 LANG=C pagecachetop --path data -d 0.3
+	see '\.\.\..*/the-end\.db$' '\\xe3\\x82\\x8a$' '^hit ratio 100.0% [ #]*#$'
+	! has_colour || fail "colour in spite of NO_COLOR"
+}
+
+is_as_at_first()
+{
+	shows && [ "$(<screen)" = "$(<first)" ]
+}
+
+every_exit_restores_the_terminal()
+{
+	local signal
+
+	open_terminal
+	run pagecachetop -d 3600
+	# The first figures do not wait for the delay.
+	see '^cache '
+	! is_restored || fail "the screen is not in use"
+	tmux send-keys C-c
+	ends_with 0
+
+	for signal in TERM:0 HUP:0 SEGV:139 PWR:158; do
+		run pagecachetop
+		await running_and is_not is_restored
+		see 'q quit'
+		kill -s ${signal%:*} "$(<pid)"
+		ends_with ${signal#*:}
+	done
+
+	run pagecachetop -n 1 -d 0.1
+	ends_with 0
+	run env TERM=dumb pagecachetop -n 1 -d 0.1
+	ends_with 0
+	await shows '^total of [0-9.]+ s'
+}
+
+the_tool_ends_with_its_terminal()
+{
+	open_terminal
+	run nohup sh -c "'exec pagecachetop </dev/tty >/dev/tty'"
+	see '^cache '
+	tmux kill-server
+	await is_unused
+}
+
+is_unused()
+{
+	[ "$(</sys/module/pagecache_trace/refcnt)" = 0 ]
+}
+
+run_cases the_keys_switch_sort_filter_pause_and_drill_down \
+	names_stay_text_and_fit_any_size \
+	every_exit_restores_the_terminal \
+	the_tool_ends_with_its_terminal
