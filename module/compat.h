@@ -130,18 +130,6 @@ static inline const struct dentry *pct_opened_dentry(struct file *file)
 #endif
 }
 
-/* The type registered after @type. The caller holds the RCU read lock. */
-static inline struct file_system_type *
-pct_fs_type_after(const struct file_system_type *type)
-{
-#ifdef PCT_HAVE_FS_TYPE_NEXT
-	return READ_ONCE(type->next);
-#else
-	return hlist_entry_safe(READ_ONCE(type->list.next),
-				struct file_system_type, list);
-#endif
-}
-
 /* The pipe that @iter fills, where splice(2) goes through ->read_iter(). */
 static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 {

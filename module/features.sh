@@ -38,7 +38,6 @@ INODE_STATE_READ	linux/fs.h	inode_state_read_once(p)
 D_REAL_TYPE		linux/fs.h	d_real(p, D_REAL_METADATA)
 D_U			linux/fs.h	(void)((struct dentry *)p)->d_u.d_alias
 FILE_USER_PATH		linux/fs.h	file_user_path(p)
-FS_TYPE_NEXT		linux/fs.h	(void)((struct file_system_type *)p)->next
 ITER_PIPE		linux/uio.h	iov_iter_is_pipe(p)
 PAGE_MAPCOUNT		linux/mm.h	page_mapcount(p)
 VMA_LOCK_FAULTS		linux/mm.h	(void)FAULT_FLAG_VMA_LOCK

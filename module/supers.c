@@ -1,132 +1,76 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every filesystem on the machine, mounted anywhere or nowhere. */
-#include <linux/delay.h>
+/*
+ * Every filesystem on the machine, mounted anywhere or nowhere.
+ *
+ * iterate_supers() is not exported, and iterate_supers_type() cannot be given
+ * the types that are not registered: those of block devices, /dev, the initramfs
+ * and, before Linux 6.8, btrfs. So this goes round the list of superblocks from
+ * the block devices', which is always there.
+ *
+ * The list's lock is private. But an active superblock stays on the list, one
+ * that leaves it points to itself, and none is freed before an RCU grace period.
+ */
 #include <linux/fs.h>
-#include <linux/module.h>
-#include <linux/namei.h>
+#include <linux/mm.h>
 
-#include "alloc.h"
-#include "compat.h"
 #include "inodes.h"
 #include "supers.h"
 
-struct held_supers {
-	struct super_block **supers;
-	size_t room;
-	size_t count;
-};
-
-/*
- * This runs under s_umount, which a remount or a freeze waits for, so the work
- * is done afterwards. An unmount does not wait for s_active either: it leaves
- * the shutdown to the last holder.
- */
-static void hold(struct super_block *sb, void *arg)
+/* The head is a static variable, and the only link that is in no slab object. */
+static bool is_list_head(const struct list_head *link)
 {
-	struct held_supers *held = arg;
-
-	if (held->count >= held->room)
-		held->count++;
-	else if (atomic_inc_not_zero(&sb->s_active))
-		held->supers[held->count++] = sb;
+	return !virt_addr_valid(link) || !folio_test_slab(virt_to_folio(link));
 }
 
-/* Returns -EAGAIN, having called nothing, if *@room had to be raised. */
-static int for_each_of_type(struct file_system_type *type, size_t *room,
-			    pct_super_fn fn, void *arg)
+/* Refuses one that is still being mounted, or already being shut down. */
+static bool try_activate(struct super_block *sb)
 {
-	struct held_supers held = { .room = *room };
-	size_t i, size = array_size(held.room, sizeof(*held.supers));
-	int err = 0;
+	/* Pairs with the barrier before vfs_get_tree() sets the flag. */
+	return (smp_load_acquire(&sb->s_flags) & SB_BORN) && atomic_inc_not_zero(&sb->s_active);
+}
 
-	held.supers = pct_alloc(size, PCT_MEM_MOUNT);
-	if (!held.supers)
-		return -ENOMEM;
-	iterate_supers_type(type, hold, &held);
-	if (held.count > held.room) {
-		*room = 2 * held.count;
-		held.count = held.room;
-		err = -EAGAIN;
+/* Returns the next after the active @sb, made active; or NULL if the list changed. */
+static struct super_block *try_next(const struct super_block *sb)
+{
+	const struct list_head *link = &sb->s_list;
+	struct super_block *found = NULL;
+
+	rcu_read_lock();
+	while (!found) {
+		struct list_head *next = READ_ONCE(link->next);
+
+		/* It has left the list, or is only half on it. */
+		if (next == link || !next)
+			break;
+		link = next;
+		if (!is_list_head(next) && try_activate(list_entry(next, struct super_block, s_list)))
+			found = list_entry(next, struct super_block, s_list);
 	}
-	for (i = 0; i < held.count; i++) {
-		err = err ?: pct_yield() ?: fn(held.supers[i], arg);
-		deactivate_super(held.supers[i]);
-	}
-	pct_free(held.supers, size, PCT_MEM_MOUNT);
-	return err;
+	rcu_read_unlock();
+	return found;
 }
 
 /*
- * Pins and returns the type after @type, which the caller has pinned. The lock
- * of the list is private, but unregister_filesystem() waits for RCU readers.
- * A type whose module is going cannot be stepped over, as its link is cleared;
- * it is about to leave the list.
- */
-static struct file_system_type *next_type(const struct file_system_type *type)
-{
-	struct file_system_type *next;
-	bool pinned;
-
-	for (;;) {
-		rcu_read_lock();
-		next = pct_fs_type_after(type);
-		pinned = !next || try_module_get(next->owner);
-		rcu_read_unlock();
-		if (pinned)
-			return next;
-		if (msleep_interruptible(20))
-			return ERR_PTR(-EINTR);
-	}
-}
-
-/*
- * Asking for types by name would load modules. tmpfs is built in, and the first
- * type to be registered that can hold pages.
- */
-static int for_each_registered(pct_super_fn fn, void *arg)
-{
-	struct file_system_type *next, *type = get_fs_type("tmpfs");
-	size_t before, room = 32;
-	int err = 0;
-
-	if (!type)
-		return -ENODEV;
-	while (!IS_ERR_OR_NULL(type)) {
-		do {
-			before = room;
-			err = 0;
-			if (!hlist_empty(&type->fs_supers) && type != blockdev_superblock->s_type)
-				err = for_each_of_type(type, &room, fn, arg);
-		} while (room != before);
-		next = err ? ERR_PTR(err) : next_type(type);
-		module_put(type->owner);
-		type = next;
-	}
-	return PTR_ERR_OR_ZERO(type);
-}
-
-/* For a filesystem that only its usual place leads to. */
-static int for_unregistered(const char *type, const char *place, pct_super_fn fn, void *arg)
-{
-	struct path path;
-	int err = kern_path(place, 0, &path);
-
-	if (err)
-		return err == -ENOMEM ? err : 0;
-	if (!strcmp(path.dentry->d_sb->s_type->name, type))
-		err = fn(path.dentry->d_sb, arg);
-	path_put(&path);
-	return err;
-}
-
-/*
- * The initramfs's type is not registered, that of the block devices no longer
- * is, and the registered "devtmpfs" only hands out the superblock of another.
+ * @fn runs with no lock held. An unmount does not wait for it: that leaves the
+ * shutdown to whoever holds the filesystem last, which may then be us.
  */
 int pct_for_each_super(pct_super_fn fn, void *arg)
 {
-	return for_each_registered(fn, arg) ?:
-	       for_unregistered("rootfs", "/", fn, arg) ?:
-	       for_unregistered("devtmpfs", "/dev", fn, arg) ?:
-	       fn(blockdev_superblock, arg);
+	struct super_block *next, *sb = blockdev_superblock;
+	int err = 0;
+
+	atomic_inc(&sb->s_active);
+	while (!err) {
+		next = try_next(sb);
+		err = pct_yield();
+		if (!next)
+			continue;
+		deactivate_super(sb);
+		sb = next;
+		err = err ?: fn(sb, arg);
+		if (sb == blockdev_superblock)
+			break;
+	}
+	deactivate_super(sb);
+	return err;
 }
