@@ -59,9 +59,13 @@ struct pct_call *pct_call_find(void)
 	if (!in_task())
 		return NULL;
 	for (i = 0; i < WAYS; i++) {
+		const struct task_struct *owner = READ_ONCE(set->owners[i]);
 		struct pct_call *call = &set->ways[i].call;
 
-		if (READ_ONCE(set->owners[i]) != current)
+		/* A set fills from its start, and never empties. */
+		if (!owner)
+			break;
+		if (owner != current)
 			continue;
 		/* An earlier thread had the same task_struct. */
 		if (unlikely(call->start_time != current->start_time))

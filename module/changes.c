@@ -202,7 +202,7 @@ void pct_on_write(const struct kiocb *iocb)
 		pct_count_name(inode, dentry, true);
 }
 
-/* The name will be gone by the time that the pages go. */
+/* Also of a file that a rename replaces. Its name is gone by the time that its pages go. */
 void pct_on_unlink(const struct dentry *dentry)
 {
 	struct inode *inode = d_inode(dentry);

@@ -14,6 +14,7 @@
 #include "counters.h"
 #include "entries.h"
 #include "hooks.h"
+#include "identity.h"
 #include "limits.h"
 #include "marks.h"
 #include "records.h"
@@ -142,14 +143,28 @@ static int put_task(struct pct_answer *answer, const struct pct_task_entry *task
 	return pct_answer_put(answer, PCT_REC_TASK, &record.head, sizeof(record), NULL, 0);
 }
 
-static int put_file(struct pct_answer *answer, const struct pct_file_entry *file)
+static u64 inode_id(const struct pct_file_entry *file)
+{
+	return pct_id_of_inode(file->key.inode, file->key.ino,
+			       lower_32_bits(file->key.dev_generation));
+}
+
+/* Where it can, this stays the same when the inode is dropped and read in again. */
+static u64 file_id(const struct pct_file_entry *file)
+{
+	if (file->number_repeats)
+		return inode_id(file);
+	return pct_id_of_pair(file->key.dev_generation, file->key.ino);
+}
+
+static int put_file(struct pct_answer *answer, struct pct_file_entry *file)
 {
 	const struct pct_name_entry *name = file->name;
 	struct pct_file_record record = {
 		.head.flags = file->flags | (name ? name->flags : PCT_NAMELESS) |
 			      (file->deleted ? PCT_DELETED : 0),
-		.file = file->file,
-		.id = file->id,
+		.file = file_id(file),
+		.id = inode_id(file),
 		.ino = file->key.ino,
 		.size = file->size,
 		.nrpages = file->nrpages,
@@ -158,6 +173,7 @@ static int put_file(struct pct_answer *answer, const struct pct_file_entry *file
 		.name_len = name ? name->len : 0,
 	};
 
+	file->file = record.file;
 	return pct_answer_put(answer, PCT_REC_FILE, &record.head, sizeof(record),
 			      name ? name->text : "", record.name_len);
 }
@@ -191,7 +207,7 @@ static int put_row(struct pct_answer *answer, const struct pct_row *row)
 	return put_counts(answer, &record);
 }
 
-static int put_entry(struct pct_answer *answer, const struct pct_entry *entry)
+static int put_entry(struct pct_answer *answer, struct pct_entry *entry)
 {
 	switch (entry->type) {
 	case PCT_REC_CGROUP:
@@ -199,7 +215,7 @@ static int put_entry(struct pct_answer *answer, const struct pct_entry *entry)
 	case PCT_REC_TASK:
 		return put_task(answer, (const struct pct_task_entry *)entry);
 	case PCT_REC_FILE:
-		return put_file(answer, (const struct pct_file_entry *)entry);
+		return put_file(answer, (struct pct_file_entry *)entry);
 	case PCT_REC_COUNTS:
 		return put_row(answer, (const struct pct_row *)entry);
 	}
@@ -221,7 +237,7 @@ static int put_overflow(struct pct_answer *answer, const struct pct_overflow *ov
 /* An entry is allocated after those that it refers to, and so is written after. */
 static int put_interval(struct pct_answer *answer, const struct pct_interval *interval)
 {
-	const struct pct_entry *entry;
+	struct pct_entry *entry;
 	enum pct_cause cause;
 	int err = 0;
 

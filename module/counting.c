@@ -4,6 +4,7 @@
  * locks of the page cache held, so it waits for no lock and allocates nothing.
  * Names are copied at once: the file or process may be gone by the flush.
  */
+#include <linux/magic.h>
 #include <linux/pid_namespace.h>
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
@@ -14,11 +15,11 @@
 #include "entries.h"
 #include "identity.h"
 #include "limits.h"
-#include "name.h"
+#include "naming.h"
 
 #define SHORT_CGROUP_NAME 200
 
-/* What a hook saw, and the counter that it is being added to. */
+/* What a hook saw, and the counter that has no row for it yet. */
 struct event {
 	struct inode *inode;
 	/* Where known: the file that was read, or else a name of the inode. */
@@ -30,31 +31,50 @@ struct event {
 
 	const struct pct_counter *counter;
 	struct pct_interval *interval;
-	/* Set by find_counts(), and NULL if the file found no room. */
-	struct pct_file_entry *file_entry;
 };
 
-#define for_each_counter(event)							\
-	list_for_each_entry_rcu((event)->counter, &pct_counters, list)
+/* Where an event goes. Either is NULL if it is left out, or found no room. */
+struct place {
+	atomic_long_t *counts;
+	struct pct_file_entry *file;
+};
 
-static __always_inline void describe(struct event *event, struct inode *inode,
-				     struct file *file)
+#define for_each_counter(counter) list_for_each_entry_rcu(counter, &pct_counters, list)
+
+static __always_inline struct pct_row_key row_key(const struct inode *inode,
+						  const struct file *file,
+						  const struct pct_removal *removal)
 {
-	event->inode = inode;
-	event->file = file;
-	event->dentry = NULL;
-	event->opened = file;
-	event->removal = NULL;
-	event->key = (struct pct_row_key){
+	struct pct_row_key key = {
 		.inode = (unsigned long)inode,
 		.ino = inode->i_ino,
 		.dev_generation = (u64)inode->i_sb->s_dev << 32 | inode->i_generation,
 	};
+
 	if (file || in_task()) {
-		event->key.task = (unsigned long)current;
-		event->key.life = current->start_time + current->self_exec_id +
-				  cgroup_id(pct_current_cgroup()) * GOLDEN_RATIO_64;
+		key.task = (unsigned long)current;
+		key.life = current->start_time + current->self_exec_id +
+			   cgroup_id(pct_current_cgroup()) * GOLDEN_RATIO_64;
 	}
+	if (removal)
+		key.removal = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
+			       pct_cgroup_id(removal->limit)) * 8 + removal->cause;
+	return key;
+}
+
+static __always_inline struct event describe(const struct pct_counter *counter,
+					     struct inode *inode, struct file *file,
+					     const struct pct_removal *removal)
+{
+	return (struct event){
+		.inode = inode,
+		.file = file,
+		.opened = file,
+		.removal = removal,
+		.key = row_key(inode, file, removal),
+		.counter = counter,
+		.interval = rcu_dereference(counter->active),
+	};
 }
 
 static struct pct_cgroup_entry *new_cgroup(const struct event *event,
@@ -129,17 +149,14 @@ static void describe_task(const struct event *event, struct pct_task_record *rec
 	strscpy(record->comm, current->group_leader->comm, sizeof(record->comm));
 }
 
-static const struct pct_task_entry *get_task_entry(const struct event *event)
+static noinline struct pct_task_entry *new_task(const struct event *event)
 {
 	const struct pct_task_key key = { event->key.task, event->key.life };
 	struct pct_table *table = &event->interval->table;
-	struct pct_task_entry *task = pct_table_find(table, PCT_REC_TASK, PCT_KEY(key));
-	bool stranger;
+	bool stranger = is_stranger(event);
+	struct pct_task_entry *task;
 	u64 cgroup = 0;
 
-	if (task)
-		return task;
-	stranger = is_stranger(event);
 	if (key.task && !stranger)
 		cgroup = note_cgroup(event, pct_current_cgroup());
 	task = pct_table_alloc(table, sizeof(*task), PCT_ROOM_RESERVE);
@@ -148,31 +165,22 @@ static const struct pct_task_entry *get_task_entry(const struct event *event)
 	task->stranger = stranger;
 	task->owner = is_owner(event);
 	task->cgroup = cgroup;
+	task->last_directory = (struct pct_directory){};
 	task->record = (struct pct_task_record){};
 	describe_task(event, &task->record);
 	return pct_table_insert(table, &task->entry, PCT_REC_TASK, PCT_KEY(key));
 }
 
-static void set_name(const struct event *event, struct pct_file_entry *file,
-		     const struct dentry *dentry)
+static __always_inline void set_name(const struct event *event, struct pct_file_entry *file,
+				     const struct dentry *dentry, struct pct_directory *last)
 {
-	size_t size = pct_name_measure(dentry, PCT_HOOK_NAME_MAX);
-	struct pct_name_entry *entry;
-	struct pct_name name;
+	struct pct_name_entry *name = pct_copy_name(&event->interval->table, dentry, last);
 
-	entry = pct_table_alloc(&event->interval->table, struct_size(entry, buffer, size),
-				PCT_ROOM_COMMON);
-	if (!entry)
+	if (!name)
 		return;
-	pct_name_init(&name, entry->buffer, size);
-	entry->flags = pct_name_in_filesystem(&name, dentry) |
-		       (event->opened ? PCT_OPENED : 0);
-	entry->dev = dentry->d_sb->s_dev;
-	entry->text = name.start;
-	entry->len = pct_name_len(&name);
+	name->flags |= event->opened ? PCT_OPENED : 0;
 	/* Only a flush reads through the pointer, a grace period later. */
-	if (!(entry->flags & PCT_NAMELESS))
-		WRITE_ONCE(file->name, entry);
+	WRITE_ONCE(file->name, name);
 }
 
 /*
@@ -181,7 +189,7 @@ static void set_name(const struct event *event, struct pct_file_entry *file,
  * first name, unless that can be a label: those have no links, or an internal
  * mount.
  */
-static void name_from_alias(const struct event *event, struct pct_file_entry *file)
+static noinline void name_from_alias(const struct event *event, struct pct_file_entry *file)
 {
 	struct inode *inode = event->inode;
 	const struct dentry *alias;
@@ -191,16 +199,17 @@ static void name_from_alias(const struct event *event, struct pct_file_entry *fi
 	if (in_task() && spin_trylock(&inode->i_lock)) {
 		alias = pct_first_alias(inode);
 		if (alias)
-			set_name(event, file, alias);
+			set_name(event, file, alias, NULL);
 		spin_unlock(&inode->i_lock);
 	} else if (!(inode->i_sb->s_flags & SB_KERNMOUNT) && READ_ONCE(inode->i_nlink)) {
 		alias = pct_first_alias(inode);
 		if (alias)
-			set_name(event, file, alias);
+			set_name(event, file, alias, NULL);
 	}
 }
 
-static void improve_name(const struct event *event, struct pct_file_entry *file)
+static __always_inline void improve_name(const struct event *event, struct pct_file_entry *file,
+					 struct pct_task_entry *task)
 {
 	if (READ_ONCE(file->opened) || (READ_ONCE(file->name) && !event->opened))
 		return;
@@ -209,15 +218,16 @@ static void improve_name(const struct event *event, struct pct_file_entry *file)
 	if (file->flags & (PCT_BDEV | PCT_METADATA))
 		return;
 	if (event->file)
-		set_name(event, file, pct_opened_dentry(event->file));
+		set_name(event, file, pct_opened_dentry(event->file),
+			 task ? &task->last_directory : NULL);
 	else if (event->dentry)
-		set_name(event, file, event->dentry);
+		set_name(event, file, event->dentry, NULL);
 	else
 		name_from_alias(event, file);
 }
 
-static struct pct_file_entry *new_file(const struct event *event,
-				       const struct pct_file_key *key)
+static __always_inline struct pct_file_entry *new_file(const struct event *event,
+						       const struct pct_file_key *key)
 {
 	struct pct_table *table = &event->interval->table;
 	const struct inode *inode = event->inode;
@@ -230,15 +240,15 @@ static struct pct_file_entry *new_file(const struct event *event,
 	file->opened = false;
 	file->flags = pct_inode_flags(inode);
 	file->deleted = false;
-	file->id = pct_inode_id(inode);
-	file->file = pct_file_id(inode);
+	file->number_repeats = inode->i_sb->s_magic == BTRFS_SUPER_MAGIC;
 	file->size = i_size_read(inode);
 	file->nrpages = READ_ONCE(inode->i_data.nrpages);
 	file->nrpages_seen = 0;
 	return pct_table_insert(table, &file->entry, PCT_REC_FILE, PCT_KEY(*key));
 }
 
-static struct pct_file_entry *get_file_entry(const struct event *event)
+static __always_inline struct pct_file_entry *get_file_entry(const struct event *event,
+							     struct pct_task_entry *task)
 {
 	const struct pct_file_key key = {
 		event->key.inode, event->key.ino, event->key.dev_generation
@@ -251,13 +261,14 @@ static struct pct_file_entry *get_file_entry(const struct event *event)
 		return NULL;
 	if (!READ_ONCE(event->inode->i_nlink) && !(file->flags & PCT_METADATA))
 		WRITE_ONCE(file->deleted, true);
-	improve_name(event, file);
+	improve_name(event, file, task);
 	return file;
 }
 
-static struct pct_row *new_row(const struct event *event, const struct pct_row_key *key,
-			       const struct pct_task_entry *task,
-			       struct pct_file_entry *file)
+static __always_inline struct pct_row *new_row(const struct event *event,
+					       const struct pct_row_key *key,
+					       const struct pct_task_entry *task,
+					       struct pct_file_entry *file)
 {
 	const struct pct_removal *removal = event->removal;
 	struct pct_table *table = &event->interval->table;
@@ -277,92 +288,125 @@ static struct pct_row *new_row(const struct event *event, const struct pct_row_k
 	return pct_table_insert(table, &row->entry, PCT_REC_COUNTS, PCT_KEY(*key));
 }
 
-/* As the table fills up, first the file is given up, and then the task. */
-static noinline atomic_long_t *make_counts(struct event *event)
+static noinline struct pct_row *get_row_of_other_files(const struct event *event,
+						       const struct pct_task_entry *task)
 {
-	const struct pct_task_entry *task = get_task_entry(event);
-	const struct pct_removal *removal = event->removal;
-	struct pct_row_key key = event->key;
+	const struct pct_row_key key = {
+		.task = event->key.task, .life = event->key.life, .removal = event->key.removal,
+	};
+
+	return pct_table_find(&event->interval->table, PCT_REC_COUNTS, PCT_KEY(key)) ?:
+	       new_row(event, &key, task, NULL);
+}
+
+/* As the table fills up, first the file is given up, and then the task. */
+static noinline struct place make_place(const struct pct_counter *counter, struct inode *inode,
+					struct file *file, const struct pct_removal *removal)
+{
+	const struct event event = describe(counter, inode, file, removal);
+	const struct pct_task_key key = { event.key.task, event.key.life };
+	struct pct_task_entry *task;
 	struct pct_row *row = NULL;
+	struct place place = {};
 	bool ignored;
 
+	task = pct_table_find(&event.interval->table, PCT_REC_TASK, PCT_KEY(key)) ?:
+	       new_task(&event);
 	if (task)
 		ignored = task->stranger || (task->owner && !removal);
 	else
-		ignored = is_stranger(event) || (is_owner(event) && !removal);
+		ignored = is_stranger(&event) || (is_owner(&event) && !removal);
 	/* Whoever adds or removes a page, the file's own count must follow. */
-	event->file_entry = ignored && event->file ? NULL : get_file_entry(event);
+	if (!ignored || !file)
+		place.file = get_file_entry(&event, task);
 	if (ignored)
-		return NULL;
-	if (task && event->file_entry)
-		row = new_row(event, &key, task, event->file_entry);
-	if (task && !row) {
-		key.inode = 0;
-		key.ino = 0;
-		key.dev_generation = 0;
-		row = pct_table_find(&event->interval->table, PCT_REC_COUNTS, PCT_KEY(key)) ?:
-		      new_row(event, &key, task, NULL);
-	}
-	if (row)
-		return row->pages;
-	return event->interval->overflow[raw_smp_processor_id()]
-		.pages[removal ? removal->cause : PCT_CAUSE_NONE];
+		return place;
+	if (task && place.file)
+		row = new_row(&event, &event.key, task, place.file);
+	if (task && !row)
+		row = get_row_of_other_files(&event, task);
+	place.counts = row ? row->pages :
+		       event.interval->overflow[raw_smp_processor_id()]
+				.pages[removal ? removal->cause : PCT_CAUSE_NONE];
+	return place;
 }
 
-/* Where the event goes in event->counter, or NULL if it is not counted there. */
-static __always_inline atomic_long_t *find_counts(struct event *event)
+static noinline void offer_name(const struct event *event)
 {
+	get_file_entry(event, NULL);
+}
+
+static noinline void name_as_opened(const struct pct_counter *counter, struct inode *inode,
+				    struct file *file)
+{
+	const struct event event = describe(counter, inode, file, NULL);
+
+	offer_name(&event);
+}
+
+static __always_inline struct place find_place(const struct pct_counter *counter,
+					       struct inode *inode, struct file *file,
+					       const struct pct_removal *removal)
+{
+	const struct pct_row_key key = row_key(inode, file, removal);
 	struct pct_row *row;
 
-	event->interval = rcu_dereference(event->counter->active);
-	row = pct_table_find(&event->interval->table, PCT_REC_COUNTS, PCT_KEY(event->key));
+	row = pct_table_find(&rcu_dereference(counter->active)->table, PCT_REC_COUNTS,
+			     PCT_KEY(key));
 	if (unlikely(!row))
-		return make_counts(event);
-	event->file_entry = row->file;
-	if (event->file && unlikely(!READ_ONCE(row->file->opened)))
-		improve_name(event, row->file);
-	return row->pages;
+		return make_place(counter, inode, file, removal);
+	if (file && unlikely(!READ_ONCE(row->file->opened)))
+		name_as_opened(counter, inode, file);
+	return (struct place){ row->pages, row->file };
+}
+
+void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr)
+{
+	const struct pct_counter *counter;
+
+	for_each_counter(counter) {
+		atomic_long_t *counts = find_place(counter, inode, file, NULL).counts;
+
+		if (counts)
+			atomic_long_add(nr, &counts[PCT_HITS]);
+	}
 }
 
 void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages)
 {
-	struct event event;
+	const struct pct_counter *counter;
 
-	describe(&event, inode, file);
-	for_each_counter(&event) {
-		atomic_long_t *counts = find_counts(&event);
+	for_each_counter(counter) {
+		atomic_long_t *counts = find_place(counter, inode, file, NULL).counts;
 
 		if (!counts)
 			continue;
+		atomic_long_add(pages[PCT_MISSES], &counts[PCT_MISSES]);
 		atomic_long_add(pages[PCT_HITS], &counts[PCT_HITS]);
-		if (pages[PCT_MISSES] | pages[PCT_READAHEAD]) {
-			atomic_long_add(pages[PCT_MISSES], &counts[PCT_MISSES]);
-			atomic_long_add(pages[PCT_READAHEAD], &counts[PCT_READAHEAD]);
-		}
+		atomic_long_add(pages[PCT_READAHEAD], &counts[PCT_READAHEAD]);
 	}
 }
 
-static __always_inline void note_size(const struct event *event)
+static __always_inline void note_size(struct pct_file_entry *file, const struct inode *inode)
 {
-	struct pct_file_entry *file = event->file_entry;
-	loff_t size = i_size_read(event->inode);
+	loff_t size = i_size_read(inode);
 
-	if (file && READ_ONCE(file->size) != size)
+	if (READ_ONCE(file->size) != size)
 		WRITE_ONCE(file->size, size);
 }
 
 void pct_count(struct inode *inode, enum pct_count what, unsigned long nr)
 {
-	struct event event;
+	const struct pct_counter *counter;
 
 	rcu_read_lock();
-	describe(&event, inode, NULL);
-	for_each_counter(&event) {
-		atomic_long_t *counts = find_counts(&event);
+	for_each_counter(counter) {
+		struct place place = find_place(counter, inode, NULL, NULL);
 
-		if (counts)
-			atomic_long_add(nr, &counts[what]);
-		note_size(&event);
+		if (place.counts)
+			atomic_long_add(nr, &place.counts[what]);
+		if (place.file)
+			note_size(place.file, inode);
 	}
 	rcu_read_unlock();
 }
@@ -370,20 +414,19 @@ void pct_count(struct inode *inode, enum pct_count what, unsigned long nr)
 /* @nrpages is what the file holds with these pages. */
 void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages)
 {
-	struct event event;
+	const struct pct_counter *counter;
 
 	rcu_read_lock();
-	describe(&event, inode, NULL);
-	for_each_counter(&event) {
-		atomic_long_t *counts = find_counts(&event);
+	for_each_counter(counter) {
+		struct place place = find_place(counter, inode, NULL, NULL);
 
-		if (counts)
-			atomic_long_add(nr, &counts[PCT_ADDED]);
-		if (event.file_entry) {
-			WRITE_ONCE(event.file_entry->nrpages, nrpages);
-			WRITE_ONCE(event.file_entry->nrpages_seen, 0);
-		}
-		note_size(&event);
+		if (place.counts)
+			atomic_long_add(nr, &place.counts[PCT_ADDED]);
+		if (!place.file)
+			continue;
+		WRITE_ONCE(place.file->nrpages, nrpages);
+		WRITE_ONCE(place.file->nrpages_seen, 0);
+		note_size(place.file, inode);
 	}
 	rcu_read_unlock();
 }
@@ -401,41 +444,37 @@ static void note_removal(struct pct_file_entry *file, const struct inode *inode,
 	WRITE_ONCE(file->nrpages, left - min(left, nr));
 	if (!inode->i_nlink && !(file->flags & PCT_METADATA))
 		WRITE_ONCE(file->deleted, true);
+	note_size(file, inode);
 }
 
 void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
 {
-	struct event event;
+	const struct pct_counter *counter;
 
-	describe(&event, inode, NULL);
-	event.removal = removal;
-	event.key.removal = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
-			     pct_cgroup_id(removal->limit)) * 8 + removal->cause;
-	for_each_counter(&event) {
-		atomic_long_t *counts = find_counts(&event);
+	for_each_counter(counter) {
+		struct place place = find_place(counter, inode, NULL, removal);
 
-		if (counts) {
-			atomic_long_add(removal->nr, &counts[PCT_REMOVED]);
-			atomic_long_add(removal->wasted, &counts[PCT_WASTED]);
+		if (place.counts) {
+			atomic_long_add(removal->nr, &place.counts[PCT_REMOVED]);
+			atomic_long_add(removal->wasted, &place.counts[PCT_WASTED]);
 		}
-		if (event.file_entry)
-			note_removal(event.file_entry, inode, removal->nr);
-		note_size(&event);
+		if (place.file)
+			note_removal(place.file, inode, removal->nr);
 	}
 }
 
 /* Offers @dentry, which the caller holds, as the name of @inode. */
 void pct_count_name(struct inode *inode, const struct dentry *dentry, bool opened)
 {
-	struct event event;
+	const struct pct_counter *counter;
 
 	rcu_read_lock();
-	describe(&event, inode, NULL);
-	event.dentry = dentry;
-	event.opened = opened;
-	for_each_counter(&event) {
-		event.interval = rcu_dereference(event.counter->active);
-		get_file_entry(&event);
+	for_each_counter(counter) {
+		struct event event = describe(counter, inode, NULL, NULL);
+
+		event.dentry = dentry;
+		event.opened = opened;
+		offer_name(&event);
 	}
 	rcu_read_unlock();
 }

@@ -17,7 +17,8 @@ struct pct_removal {
 	const struct cgroup *limit;
 };
 
-/* These two need the RCU read lock. @pages is indexed by enum pct_lookup. */
+/* These three need the RCU read lock. @pages is indexed by enum pct_lookup. */
+void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr);
 void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages);
 void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
 

@@ -45,6 +45,13 @@ struct pct_cgroup_entry {
 	char name[];
 };
 
+/* The path of a directory, which is the start of some name in the same table. */
+struct pct_directory {
+	u64 digest;
+	size_t len;
+	const char *text;
+};
+
 struct pct_task_entry {
 	struct pct_entry entry;
 	struct pct_task_key key;
@@ -52,6 +59,7 @@ struct pct_task_entry {
 	bool stranger;
 	bool owner;
 	u64 cgroup;
+	struct pct_directory last_directory;
 	struct pct_task_record record;
 };
 
@@ -72,9 +80,11 @@ struct pct_file_entry {
 	/* It has the best name that it can get. */
 	bool opened;
 	bool deleted;
+	/* On btrfs, a file and its snapshot differ in nothing that the VFS knows. */
+	bool number_repeats;
 	unsigned int flags;
+	/* Its id in records. The flush works it out, to spare the hook. */
 	u64 file;
-	u64 id;
 	loff_t size;
 	unsigned long nrpages;
 	/* The mapping's own count at the last removal; see note_removal(). */

@@ -39,6 +39,7 @@ enum function {
 	TRUNCATE_HOOK,
 	INVALIDATE_HOOK,
 	UNLINK_HOOK,
+	RENAME_HOOK,
 	SPLICE_HOOK,
 	SHMEM_SPLICE_HOOK,
 	NR_FUNCTIONS = PCT_SPLICE_IS_READ ? SPLICE_HOOK : SHMEM_SPLICE_HOOK + 1,
@@ -58,6 +59,7 @@ static const char * const function_names[] = {
 	[TRUNCATE_HOOK]		= "truncate_inode_pages_range",
 	[INVALIDATE_HOOK]	= "invalidate_inode_pages2_range",
 	[UNLINK_HOOK]		= "d_delete",
+	[RENAME_HOOK]		= "d_move",
 	[SPLICE_HOOK]		= "filemap_splice_read",
 	[SHMEM_SPLICE_HOOK]	= "shmem_file_splice_read",
 };
@@ -116,6 +118,8 @@ static noinline void on_other_entry(unsigned long ip, struct ftrace_regs *fregs)
 		return pct_on_invalidate();
 	case UNLINK_HOOK:
 		return pct_on_unlink(ARG(0, void *));
+	case RENAME_HOOK:
+		return pct_on_unlink(ARG(1, void *));
 	case SPLICE_HOOK:
 	case SHMEM_SPLICE_HOOK:
 		return pct_on_splice(ARG(0, void *), ARG(1, void *), ARG(2, void *),

@@ -4,7 +4,6 @@
  * All of it works in any context. No id is 0.
  */
 #include <linux/fs.h>
-#include <linux/magic.h>
 #include <linux/once.h>
 #include <linux/random.h>
 #include <linux/sched.h>
@@ -34,33 +33,15 @@ u64 pct_opaque(const void *address)
 	return siphash_1u64((unsigned long)address, secret()) ?: 1;
 }
 
-/* Differs between live inodes, and nearly always when an address is reused. */
-u64 pct_inode_id(const struct inode *inode)
+u64 pct_id_of_pair(u64 first, u64 second)
 {
-	u64 life = (u64)inode->i_generation << 32 ^ inode->i_ino;
-
-	return siphash_2u64((unsigned long)inode, life, secret()) ?: 1;
-}
-
-/*
- * Stays the same when the inode is dropped from memory and read in again. On
- * btrfs it cannot: a file and its snapshot differ in nothing that the VFS knows.
- */
-u64 pct_file_id(const struct inode *inode)
-{
-	const struct super_block *sb = inode->i_sb;
-
-	if (sb->s_magic == BTRFS_SUPER_MAGIC)
-		return pct_inode_id(inode);
-	return siphash_2u64((u64)sb->s_dev << 32 | inode->i_generation,
-			    inode->i_ino, secret()) ?: 1;
+	return siphash_2u64(first, second, secret()) ?: 1;
 }
 
 /* Of the current process. Both parts last through exec. Needs RCU. */
 u64 pct_process_id(void)
 {
-	return siphash_2u64(current->tgid, current->group_leader->start_time,
-			    secret()) ?: 1;
+	return pct_id_of_pair(current->tgid, current->group_leader->start_time);
 }
 
 /* The enum pct_file_flag bits that say what kind of thing holds the pages. */

@@ -26,9 +26,19 @@ static inline bool pct_is_metadata(const struct inode *inode)
 
 void pct_identity_init(void);
 u64 pct_opaque(const void *address);
-u64 pct_inode_id(const struct inode *inode);
-u64 pct_file_id(const struct inode *inode);
+u64 pct_id_of_pair(u64 first, u64 second);
 u64 pct_process_id(void);
 unsigned int pct_inode_flags(const struct inode *inode);
+
+/* Differs between live inodes, and nearly always when an address is reused. */
+static inline u64 pct_id_of_inode(unsigned long address, u64 ino, u32 generation)
+{
+	return pct_id_of_pair(address, (u64)generation << 32 ^ ino);
+}
+
+static inline u64 pct_inode_id(const struct inode *inode)
+{
+	return pct_id_of_inode((unsigned long)inode, inode->i_ino, inode->i_generation);
+}
 
 #endif /* _PCT_IDENTITY_H */

@@ -81,7 +81,7 @@ static __always_inline void tally(struct ask *ask, pgoff_t index, unsigned long 
  * is not if the first try got the page after all. A thread that goes on with
  * the same file has put that right in settle(); for the others, ask the folio.
  */
-static bool is_retry(const struct ask *ask, struct folio *folio)
+static noinline bool is_retry(const struct ask *ask, struct folio *folio)
 {
 	const struct pct_call *call = pct_call_find();
 
@@ -92,8 +92,8 @@ static bool is_retry(const struct ask *ask, struct folio *folio)
 	return !(folio_state(folio, ask->mapping) & FOLIO_ACCESSED);
 }
 
-static noinline void ask_marked(struct ask *ask, struct folio *folio, pgoff_t index,
-				unsigned long pfn, unsigned long nr)
+static __always_inline void ask_marked(struct ask *ask, struct folio *folio, pgoff_t index,
+				       unsigned long pfn, unsigned long nr)
 {
 	for (; nr; nr--, index++, pfn++) {
 		enum pct_mark mark = pct_mark_exchange(pfn, PCT_MARK_USED);
@@ -148,8 +148,7 @@ static __always_inline void ask_batch(struct ask *ask, pgoff_t first, pgoff_t la
 		else if (unlikely(hasty) &&
 			 ask_hastily(ask, run.folio, run.index, run.pfn, run.nr))
 			continue;
-		else if (likely(run.nr == 1 ? pct_mark_get(run.pfn) == PCT_MARK_USED :
-					      pct_marks_all_used(run.pfn, run.nr)))
+		else if (run.nr > 1 && pct_marks_all_used(run.pfn, run.nr))
 			tally(ask, run.index, run.nr, PCT_LOOKUP_HIT);
 		else
 			ask_marked(ask, run.folio, run.index, run.pfn, run.nr);
@@ -193,8 +192,8 @@ static noinline void take_a_break(void)
 	rcu_read_lock();
 }
 
-static void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
-		      bool served)
+static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
+			       bool served)
 {
 	struct ask ask = {
 		.file = file,
@@ -216,6 +215,27 @@ static void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
 	rcu_read_unlock();
 	if (unlikely((ask.first_absent & ask.first_unready) != NO_PAGE))
 		remember(&ask, last);
+}
+
+/* Counts the pages and returns true, if each is a hit and nobody wants an event for it. */
+static __always_inline bool ask_warm(struct file *file, pgoff_t first, pgoff_t last)
+{
+	struct address_space *mapping = file->f_mapping;
+	unsigned long nr;
+	pgoff_t index;
+
+	if (trace_find_get_page_enabled() || last - first >= PCT_PAGE_BATCH)
+		return false;
+	rcu_read_lock();
+	index = first;
+	do {
+		nr = pct_hits_in_node(&mapping->i_pages, index, last);
+		index += nr;
+	} while (nr && index <= last);
+	if (likely(nr))
+		pct_count_hits(mapping->host, file, index - first);
+	rcu_read_unlock();
+	return nr;
 }
 
 /* The file's last position now tells how far this thread's last try came. */
@@ -252,7 +272,7 @@ static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t le
 {
 	loff_t size = i_size_read(file->f_mapping->host);
 	loff_t prev = READ_ONCE(file->f_ra.prev_pos);
-	pgoff_t first = pos >> PAGE_SHIFT;
+	pgoff_t first = pos >> PAGE_SHIFT, last;
 
 	if (unlikely(READ_ONCE(hasty_reads_seen)))
 		settle(file);
@@ -271,8 +291,9 @@ static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t le
 	    (prev - 1) >> PAGE_SHIFT == first && is_cached(file->f_mapping, first))
 		first++;
 	pos += len;
-	if (first <= (pos - 1) >> PAGE_SHIFT)
-		ask_pages(file, first, (pos - 1) >> PAGE_SHIFT, hasty, false);
+	last = (pos - 1) >> PAGE_SHIFT;
+	if (first <= last && (hasty || !ask_warm(file, first, last)))
+		ask_pages(file, first, last, hasty, false);
 	return pos;
 }
 

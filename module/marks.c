@@ -14,8 +14,6 @@
 #include "marks.h"
 
 #define CHUNK_BYTES	(BIT(PCT_MARK_CHUNK_SHIFT) * PCT_MARK_BITS / BITS_PER_BYTE)
-/* The lower bit of every mark in a word, which is the one of PCT_MARK_UNUSED. */
-#define LOW_BITS	(~0UL / 3)
 
 struct pct_marks pct_marks __read_mostly;
 atomic_long_t pct_doubtful;
@@ -77,57 +75,29 @@ static __always_inline unsigned long span(unsigned long pfn, unsigned long nr,
 	return nr;
 }
 
-/* Sets the marks under @mask, and returns those that were there. */
-static __always_inline unsigned long exchange(unsigned long pfn, unsigned long mask,
-					      enum pct_mark mark)
-{
-	unsigned long old, new, *word = pct_mark_word(pfn);
-
-	if (!word) {
-		if (mark != PCT_MARK_USED)
-			atomic_long_inc(&pct_doubtful);
-		return 0;
-	}
-	old = READ_ONCE(*word);
-	do {
-		new = (old & ~mask) | (LOW_BITS * mark & mask);
-	} while (new != old && !try_cmpxchg(word, &old, new));
-	return old & mask;
-}
-
 bool pct_marks_all_used(unsigned long pfn, unsigned long nr)
 {
 	unsigned long n, mask;
 
 	for (; nr; pfn += n, nr -= n) {
-		const unsigned long *word = pct_mark_word(pfn);
+		const unsigned long *chunk = pct_mark_chunk(&pct_marks, pfn);
 
 		n = span(pfn, nr, &mask);
-		if (word && (READ_ONCE(*word) & mask))
+		if (chunk && (READ_ONCE(chunk[pct_mark_index(pfn)]) & mask))
 			return false;
 	}
 	return true;
 }
 
-enum pct_mark pct_mark_exchange(unsigned long pfn, enum pct_mark mark)
-{
-	unsigned int shift = pct_mark_shift(pfn);
-
-	return exchange(pfn, (BIT(PCT_MARK_BITS) - 1) << shift, mark) >> shift;
-}
-
-/* Returns how many of the frames were PCT_MARK_UNUSED. */
-unsigned long pct_marks_set(unsigned long pfn, unsigned long nr, enum pct_mark mark)
+unsigned long pct_marks_set_many(unsigned long pfn, unsigned long nr, enum pct_mark mark)
 {
 	unsigned long n, mask, old, unused = 0;
 
-	if (nr == 1)
-		return pct_mark_exchange(pfn, mark) == PCT_MARK_UNUSED;
 	for (; nr; pfn += n, nr -= n) {
 		n = span(pfn, nr, &mask);
-		old = exchange(pfn, mask, mark);
+		old = pct_marks_exchange(pfn, mask, mark);
 		if (old)
-			unused += hweight_long(old & LOW_BITS);
+			unused += hweight_long(old & PCT_MARK_LOW_BITS);
 	}
 	return unused;
 }

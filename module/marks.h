@@ -14,6 +14,9 @@ enum pct_mark {
 };
 
 #define PCT_MARK_BITS		2
+#define PCT_MARK_MASK		(BIT(PCT_MARK_BITS) - 1)
+/* The lower bit of every mark in a word, which is the one of PCT_MARK_UNUSED. */
+#define PCT_MARK_LOW_BITS	(~0UL / PCT_MARK_MASK)
 #define PCT_MARKS_PER_WORD	(BITS_PER_LONG / PCT_MARK_BITS)
 #define PCT_MARK_CHUNK_SHIFT	18
 
@@ -27,14 +30,17 @@ extern struct pct_marks pct_marks;
 /* Counts the times that a page which may be readahead was left as used. */
 extern atomic_long_t pct_doubtful;
 
-static __always_inline unsigned long *pct_mark_word(unsigned long pfn)
+static __always_inline unsigned long *pct_mark_chunk(const struct pct_marks *marks,
+						     unsigned long pfn)
 {
 	unsigned long chunk = pfn >> PCT_MARK_CHUNK_SHIFT;
 
-	if (unlikely(chunk >= pct_marks.nr_chunks || !pct_marks.chunks[chunk]))
-		return NULL;
-	return pct_marks.chunks[chunk] +
-	       pfn % BIT(PCT_MARK_CHUNK_SHIFT) / PCT_MARKS_PER_WORD;
+	return likely(chunk < marks->nr_chunks) ? marks->chunks[chunk] : NULL;
+}
+
+static __always_inline unsigned long pct_mark_index(unsigned long pfn)
+{
+	return pfn % BIT(PCT_MARK_CHUNK_SHIFT) / PCT_MARKS_PER_WORD;
 }
 
 static __always_inline unsigned int pct_mark_shift(unsigned long pfn)
@@ -44,17 +50,60 @@ static __always_inline unsigned int pct_mark_shift(unsigned long pfn)
 
 static __always_inline enum pct_mark pct_mark_get(unsigned long pfn)
 {
-	const unsigned long *word = pct_mark_word(pfn);
+	const unsigned long *chunk = pct_mark_chunk(&pct_marks, pfn);
 
-	if (!word)
+	if (!chunk)
 		return PCT_MARK_USED;
-	return READ_ONCE(*word) >> pct_mark_shift(pfn) & (BIT(PCT_MARK_BITS) - 1);
+	return READ_ONCE(chunk[pct_mark_index(pfn)]) >> pct_mark_shift(pfn) & PCT_MARK_MASK;
+}
+
+/* @marks is a copy of pct_marks, which a loop can keep in registers. */
+static __always_inline bool pct_mark_is_used(const struct pct_marks *marks, unsigned long pfn)
+{
+	const unsigned long *chunk = pct_mark_chunk(marks, pfn);
+	unsigned long word = likely(chunk) ? READ_ONCE(chunk[pct_mark_index(pfn)]) : 0;
+
+	return likely(!word) || !(word >> pct_mark_shift(pfn) & PCT_MARK_MASK);
+}
+
+/* Sets the marks under @mask in the word of @pfn, and returns those that were there. */
+static __always_inline unsigned long pct_marks_exchange(unsigned long pfn, unsigned long mask,
+							enum pct_mark mark)
+{
+	unsigned long old, new, *word = pct_mark_chunk(&pct_marks, pfn);
+
+	if (unlikely(!word)) {
+		if (mark != PCT_MARK_USED)
+			atomic_long_inc(&pct_doubtful);
+		return 0;
+	}
+	word += pct_mark_index(pfn);
+	old = READ_ONCE(*word);
+	do {
+		new = (old & ~mask) | (PCT_MARK_LOW_BITS * mark & mask);
+	} while (new != old && !try_cmpxchg(word, &old, new));
+	return old & mask;
+}
+
+static __always_inline enum pct_mark pct_mark_exchange(unsigned long pfn, enum pct_mark mark)
+{
+	unsigned int shift = pct_mark_shift(pfn);
+
+	return pct_marks_exchange(pfn, PCT_MARK_MASK << shift, mark) >> shift;
 }
 
 int pct_marks_create(void);
 void pct_marks_destroy(void);
 bool pct_marks_all_used(unsigned long pfn, unsigned long nr);
-enum pct_mark pct_mark_exchange(unsigned long pfn, enum pct_mark mark);
-unsigned long pct_marks_set(unsigned long pfn, unsigned long nr, enum pct_mark mark);
+unsigned long pct_marks_set_many(unsigned long pfn, unsigned long nr, enum pct_mark mark);
+
+/* Returns how many of the frames were PCT_MARK_UNUSED. */
+static __always_inline unsigned long pct_marks_set(unsigned long pfn, unsigned long nr,
+						   enum pct_mark mark)
+{
+	if (nr == 1)
+		return pct_mark_exchange(pfn, mark) == PCT_MARK_UNUSED;
+	return pct_marks_set_many(pfn, nr, mark);
+}
 
 #endif /* _PCT_MARKS_H */

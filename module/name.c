@@ -32,7 +32,8 @@ void pct_name_prepend(struct pct_name *name, const char *text, size_t len)
 }
 
 /* Prepends "/component". Returns the parent, or NULL if it is being renamed. */
-static const struct dentry *step(struct pct_name *name, const struct dentry *dentry)
+static __always_inline const struct dentry *step(struct pct_name *name,
+						 const struct dentry *dentry)
 {
 	const size_t room = name->start - name->buffer;
 	unsigned int spins;
@@ -75,18 +76,6 @@ bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
 			return false;
 	}
 	return true;
-}
-
-/* The room that pct_name_in_filesystem() needs now, up to @max. Needs RCU. */
-size_t pct_name_measure(const struct dentry *dentry, size_t max)
-{
-	size_t len = 0;
-
-	do {
-		len += READ_ONCE(dentry->d_name.len) + 1;
-		dentry = READ_ONCE(dentry->d_parent);
-	} while (!IS_ROOT(dentry) && len < max);
-	return min(len, max);
 }
 
 /*

@@ -40,7 +40,6 @@ static inline bool pct_is_label(const struct dentry *dentry)
 void pct_name_prepend(struct pct_name *name, const char *text, size_t len);
 bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
 		    const struct dentry *root);
-size_t pct_name_measure(const struct dentry *dentry, size_t max);
 unsigned int pct_name_in_filesystem(struct pct_name *name,
 				    const struct dentry *dentry);
 size_t pct_name_escape(char *out, const char *text, size_t len, bool *cut);

@@ -46,52 +46,14 @@ void pct_table_destroy(struct pct_table *table, u32 size)
 
 void pct_table_clear(struct pct_table *table)
 {
-	if (atomic_xchg(&table->used, 0))
+	const struct pct_entry *entry;
+
+	if (atomic_read(&table->used) > SZ_1M) {
 		clear_buckets(table);
-}
-
-/* An entry that is in no bucket yet, and uninitialized past its header. */
-void *pct_table_alloc(struct pct_table *table, size_t size, enum pct_room room)
-{
-	u32 limit = table->capacity - (room == PCT_ROOM_RESERVE ? 0 : table->capacity / 8);
-	int used = atomic_read(&table->used);
-	struct pct_entry *entry;
-
-	size = ALIGN(size, sizeof(u64));
-	do {
-		if (used + size > limit)
-			return NULL;
-	} while (!atomic_try_cmpxchg(&table->used, &used, used + size));
-
-	/* A wakeup needs locks that the kernel may be holding around the hook. */
-	if (used < table->capacity / 2 && used + size >= table->capacity / 2)
-		irq_work_queue(table->half_full);
-	entry = (struct pct_entry *)(table->entries + used);
-	entry->size = size;
-	entry->type = 0;
-	return entry;
-}
-
-/* Publishes @entry and returns it, or the one with its key that came first. */
-void *pct_table_insert(struct pct_table *table, struct pct_entry *entry,
-		       enum pct_record_type type, const u64 *key, unsigned int words)
-{
-	struct pct_entry **bucket = pct_table_bucket(table, key);
-	u64 *own_key = (u64 *)(entry + 1);
-	struct pct_entry *other;
-	unsigned int i;
-
-	for (i = 0; i < words; i++)
-		own_key[i] = key[i];
-	entry->type = type;
-	entry->next = READ_ONCE(*bucket);
-	do {
-		for (other = entry->next; other; other = other->next) {
-			if (pct_entry_is(other, type, key, words)) {
-				entry->type = 0;
-				return other;
-			}
-		}
-	} while (!try_cmpxchg(bucket, &entry->next, entry));
-	return entry;
+	} else {
+		pct_table_for_each(entry, table)
+			if (entry->type)
+				*pct_table_bucket(table, (const u64 *)(entry + 1)) = NULL;
+	}
+	atomic_set(&table->used, 0);
 }

@@ -5,6 +5,7 @@
 #include <linux/atomic.h>
 #include <linux/hash.h>
 #include <linux/irq_work.h>
+#include <linux/string.h>
 
 #include "protocol.h"
 
@@ -50,14 +51,12 @@ static __always_inline bool pct_entry_is(const struct pct_entry *entry,
 					 const u64 *key, unsigned int words)
 {
 	const u64 *other = (const u64 *)(entry + 1);
-	u64 differs = entry->type ^ type;
-	unsigned int i;
 
-	if (differs)
-		return false;
-	for (i = 0; i < words; i++)
-		differs |= other[i] ^ key[i];
-	return !differs;
+	/* Spelled out, so that @key can stay in registers. */
+	BUILD_BUG_ON(words != 2 && words != 3 && words != 6);
+	return entry->type == type && other[0] == key[0] && other[1] == key[1] &&
+	       (words < 3 || other[2] == key[2]) &&
+	       (words < 6 || (other[3] == key[3] && other[4] == key[4] && other[5] == key[5]));
 }
 
 static __always_inline void *pct_table_find(const struct pct_table *table,
@@ -68,6 +67,51 @@ static __always_inline void *pct_table_find(const struct pct_table *table,
 
 	while (entry && !pct_entry_is(entry, type, key, words))
 		entry = entry->next;
+	return entry;
+}
+
+/* An entry that is in no bucket yet, and uninitialized past its header. */
+static __always_inline void *pct_table_alloc(struct pct_table *table, size_t size,
+					     enum pct_room room)
+{
+	u32 limit = table->capacity - (room == PCT_ROOM_RESERVE ? 0 : table->capacity / 8);
+	int used = atomic_read(&table->used);
+	struct pct_entry *entry;
+
+	size = ALIGN(size, sizeof(u64));
+	do {
+		if (used + size > limit)
+			return NULL;
+	} while (!atomic_try_cmpxchg(&table->used, &used, used + size));
+
+	/* A wakeup needs locks that the kernel may be holding around the hook. */
+	if (used < table->capacity / 2 && used + size >= table->capacity / 2)
+		irq_work_queue(table->half_full);
+	entry = (struct pct_entry *)(table->entries + used);
+	entry->size = size;
+	entry->type = 0;
+	return entry;
+}
+
+/* Publishes @entry and returns it, or the one with its key that came first. */
+static __always_inline void *pct_table_insert(struct pct_table *table, struct pct_entry *entry,
+					      enum pct_record_type type,
+					      const u64 *key, unsigned int words)
+{
+	struct pct_entry **bucket = pct_table_bucket(table, key);
+	struct pct_entry *other;
+
+	unsafe_memcpy(entry + 1, key, words * sizeof(*key), "the key follows the header");
+	entry->type = type;
+	entry->next = READ_ONCE(*bucket);
+	do {
+		for (other = entry->next; other; other = other->next) {
+			if (pct_entry_is(other, type, key, words)) {
+				entry->type = 0;
+				return other;
+			}
+		}
+	} while (!try_cmpxchg(bucket, &entry->next, entry));
 	return entry;
 }
 
@@ -85,8 +129,5 @@ static inline bool pct_table_half_full(const struct pct_table *table)
 int pct_table_create(struct pct_table *table, u32 size, struct irq_work *half_full);
 void pct_table_destroy(struct pct_table *table, u32 size);
 void pct_table_clear(struct pct_table *table);
-void *pct_table_alloc(struct pct_table *table, size_t size, enum pct_room room);
-void *pct_table_insert(struct pct_table *table, struct pct_entry *entry,
-		       enum pct_record_type type, const u64 *key, unsigned int words);
 
 #endif /* _PCT_TABLE_H */

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "lib/lib.h"
@@ -405,6 +406,51 @@ TEST(tmpfs_counts_like_any_other)
 	EXPECT_EQ(c.lookups, c.hits);
 	EXPECT_EQ(SMALL / 4 * 3, c.removed_by[PCT_CAUSE_TRUNCATE]);
 	EXPECT_EQ(SMALL / 4, c.cached);
+}
+
+/* The module copies a directory's path from the thread's last file, if it is the same. */
+TEST(names_follow_renames_and_reused_directories)
+{
+	static const char * const dirs[] = { "a", "b", "c" };
+	struct counter counter;
+	struct scratch fs;
+	uint64_t inos[4];
+
+	scratch_mount(&fs, "tmpfs");
+	must(chdir(fs.dir));
+	counter_start(&counter);
+	for (size_t i = 0; i < ARRAY_SIZE(dirs); i++) {
+		if (i == 1) {
+			must(rename("a", "b"));
+		} else {
+			must(mkdir(dirs[i], 0755));
+			must(mkdir(format("%s/sub", dirs[i]), 0755));
+		}
+		for (int twice = 0; twice < 2; twice++) {
+			const char *file = format("%s/sub/%zu.%d", dirs[i], i, twice);
+
+			make_file(file, 1);
+			read_file(file, PAGE_BYTES);
+			inos[i] = inode_number(file);
+			must(unlink(file));
+		}
+		if (i == 1)
+			must(rmdir("b/sub") ?: rmdir("b"));
+	}
+	counter_flush(&counter);
+	for (size_t i = 0; i < ARRAY_SIZE(dirs); i++)
+		EXPECT_STREQ(format("/%s/sub/%zu.1", dirs[i], i),
+			     counter_find(&counter, fs.dev, inos[i]).name);
+
+	/* A file that a rename replaces has lost its name by the time that its pages go. */
+	make_file("old", 1);
+	make_file("new", 1);
+	inos[3] = inode_number("old");
+	counter_flush(&counter);
+	must(rename("new", "old"));
+	counter_flush(&counter);
+	EXPECT_EQ(1, counter_find(&counter, fs.dev, inos[3]).removed);
+	EXPECT_STREQ("/old", counter_find(&counter, fs.dev, inos[3]).name);
 }
 
 PAGECACHE_TEST_MAIN

@@ -68,7 +68,7 @@ struct counts counter_find(const struct counter *counter, uint32_t dev, uint64_t
 {
 	uint64_t offset, id = dev ? UINT64_MAX : 0;
 	const struct pct_record *head;
-	struct counts sum = {};
+	struct counts sum = { .name = "" };
 
 	for (offset = 0; offset < counter->used; offset += head->size) {
 		const struct pct_file_record *file = (void *)counter->records + offset;
@@ -78,6 +78,7 @@ struct counts counter_find(const struct counter *counter, uint32_t dev, uint64_t
 		if (head->type == PCT_REC_FILE && file->dev == dev && file->ino == ino) {
 			id = file->file;
 			sum.cached = file->nrpages;
+			sum.name = file->name;
 		}
 		if (head->type == PCT_REC_COUNTS && row->file == id)
 			add(&sum, row);

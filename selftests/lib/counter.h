@@ -23,6 +23,7 @@ struct counts {
 	uint64_t added, dirtied, refaulted, removed, wasted;
 	uint64_t removed_by[PCT_NR_CAUSES];
 	uint64_t cached;
+	const char *name;	/* until the next flush */
 };
 
 /* Count everybody, the caller too. Returns 0 or the errno. */
