@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What a benchmark sources. It then runs in a private mount namespace, in an
+# empty directory on tmpfs, with the tool and the helpers first on PATH.
+set -euo pipefail
+shopt -s inherit_errexit
+
+[ "${BENCH_UNSHARED-}" = $$ ] || BENCH_UNSHARED=$$ exec unshare --mount "$0" "$@"
+
+BUILD=${PAGECACHETOP_BUILD:-$(realpath "${0%/*}/../../build")}
+PATH=$BUILD/tools:$BUILD/selftests/helpers:$PATH
+# shellcheck disable=SC2034 # for the scripts that source this
+PAGES=/sys/kernel/tracing/objects/mm/pages
+
+die()
+{
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+[ -d "$PAGES" ] || die "run this as root, with the module loaded"
+mkdir -p /run/pagecache-test
+mount -t tmpfs bench /run/pagecache-test
+cd /run/pagecache-test
+
+# title TEXT
+title()
+{
+	local unit=nanoseconds
+
+	[ "${PAGECACHE_TEST_GUEST-}" != icount ] || unit=instructions
+	echo "$1, Linux $(uname -r), in $unit"
+}
+
+# until_true COMMAND...: wait for up to ten minutes.
+until_true()
+{
+	local deadline=$((SECONDS + 600))
+
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] || die "waited in vain for: $*"
+		sleep 0.5
+	done
+}
+
+# start_view OPTION...: a file view that counts by the time this returns, as $watcher.
+start_view()
+{
+	pagecachetop file -b "$@" >reports &
+	watcher=$!
+	until_true test -s reports
+}
+
+stop_watcher()
+{
+	kill -INT "$watcher"
+	wait "$watcher" || true
+	rm -f reports
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * cpu-cost WATCHER SETTLE_MS COMMAND...: print the CPU time, in nanoseconds, of the command, and of
+ * the process WATCHER (0 for none) from the command's start until SETTLE_MS after its end.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "lib/util.h"
+
+static uint64_t cpu_time(pid_t pid)
+{
+	struct timespec now;
+	clockid_t clock;
+
+	if (!pid)
+		return 0;
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &now))
+		die("process %d is gone", pid);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t command, before;
+	pid_t watcher, pid;
+	siginfo_t info;
+
+	if (argc < 4)
+		die("usage: cpu-cost WATCHER SETTLE_MS COMMAND...");
+	watcher = atoi(argv[1]);
+	before = cpu_time(watcher);
+	pid = must(fork());
+	if (!pid) {
+		must(dup2(must(open("/dev/zero", O_WRONLY)), STDOUT_FILENO));
+		execvp(argv[3], argv + 3);
+		die("cannot run %s: %m", argv[3]);
+	}
+	/* Its clock can be read until it is reaped. */
+	must(waitid(P_PID, pid, &info, WEXITED | WNOWAIT));
+	if (info.si_code != CLD_EXITED || info.si_status)
+		die("%s failed", argv[3]);
+	command = cpu_time(pid);
+	usleep(1000 * atoi(argv[2]));
+	printf("%lu %lu\n", command, cpu_time(watcher) - before);
+	return 0;
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The trees and files of the benchmarks, made faster than a shell can. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "lib/util.h"
+
+#define FILES_PER_DIRECTORY 100
+
+/* Every @step-th file has a page. */
+static void make_files(const char *dir, long count, long step)
+{
+	char name[64];
+
+	must(chdir(dir));
+	for (long i = 0; i < count; i++) {
+		int fd;
+
+		snprintf(name, sizeof(name), "dir-%04ld", i / FILES_PER_DIRECTORY);
+		if (!(i % FILES_PER_DIRECTORY))
+			must(mkdir(name, 0755));
+		snprintf(name, sizeof(name), "dir-%04ld/file-%06ld.dat", i / FILES_PER_DIRECTORY, i);
+		if (i % step) {
+			must(mknod(name, S_IFREG | 0644, 0));
+			continue;
+		}
+		fd = must(creat(name, 0644));
+		must(write(fd, "x", 1));
+		close(fd);
+	}
+}
+
+/* A file of holes, in which every @step-th page is cached. */
+static void scatter_pages(const char *path, long count, long step)
+{
+	int fd = must(open(path, O_RDWR | O_CREAT | O_EXCL, 0644));
+	char byte;
+
+	must(ftruncate(fd, count * step * PAGE_BYTES));
+	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+	for (long i = 0; i < count; i++)
+		must(pread(fd, &byte, 1, i * step * PAGE_BYTES));
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 5 || atol(argv[4]) < 1)
+		die("usage: populate files DIR COUNT STEP\n       populate pages FILE COUNT STEP");
+	if (!strcmp(argv[1], "files"))
+		make_files(argv[2], atol(argv[3]), atol(argv[4]));
+	else
+		scatter_pages(argv[2], atol(argv[3]), atol(argv[4]));
+	return 0;
+}
