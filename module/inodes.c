@@ -3,14 +3,15 @@
 #include <linux/sched/signal.h>
 
 #include "compat.h"
+#include "identity.h"
 #include "inodes.h"
 #include "limits.h"
 
 /* What lasts for one hold of the list's lock. */
 struct hold {
 	int budget;
-	const struct dentry *under;
-	/* The last directory that was found not to be under it. */
+	struct pct_shortcut *shortcut;
+	/* The last directory that was found to be outside. */
 	const struct dentry *outside;
 };
 
@@ -42,21 +43,28 @@ static bool is_mountpoint(struct inode *inode, int *budget)
 }
 
 /*
- * Whether the only name of @inode is outside @hold->under. In doubt it is not.
+ * Whether the shortcut applies to @inode. In doubt it does not.
  * The caller holds the RCU read lock, which keeps the dentries readable. If one
  * is moved meanwhile, the answer is one that was true during the scan.
  */
-static __always_inline bool is_outside(const struct inode *inode, struct hold *hold)
+static __always_inline bool can_pass(const struct inode *inode, struct hold *hold)
 {
 	const struct dentry *alias = pct_first_alias(inode), *parent, *at, *above;
+	struct pct_shortcut *shortcut = hold->shortcut;
 
-	if (!alias || READ_ONCE(inode->i_nlink) != 1 || d_unhashed(alias) ||
-	    alias == hold->under)
+	if (!alias) {
+		if (!shortcut->nameless || !pct_is_readable(inode))
+			return false;
+		shortcut->inodes++;
+		shortcut->nrpages += READ_ONCE(inode->i_data.nrpages);
+		return true;
+	}
+	if (READ_ONCE(inode->i_nlink) != 1 || d_unhashed(alias) || alias == shortcut->under)
 		return false;
 	parent = READ_ONCE(alias->d_parent);
 	if (parent == hold->outside)
 		return true;
-	for (at = parent; at != hold->under && --hold->budget > 0; at = above) {
+	for (at = parent; at != shortcut->under && --hold->budget > 0; at = above) {
 		above = READ_ONCE(at->d_parent);
 		if (above != at)
 			continue;
@@ -74,7 +82,7 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 	switch (wanted) {
 	case PCT_WANT_CACHED:
 		return READ_ONCE(inode->i_data.nrpages) &&
-		       !(hold->under && is_outside(inode, hold));
+		       !(hold->shortcut && can_pass(inode, hold));
 	case PCT_WANT_NAMED_FILE:
 		return S_ISREG(inode->i_mode) && !hlist_empty(&inode->i_dentry);
 	case PCT_WANT_MOUNTPOINT:
@@ -91,13 +99,13 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 static __always_inline struct inode *advance(struct super_block *sb,
 					     struct inode *cursor,
 					     enum pct_wanted wanted,
-					     const struct dentry *under, bool *found)
+					     struct pct_shortcut *shortcut, bool *found)
 {
 	struct inode *inode = list_prepare_entry(cursor, &sb->s_inodes, i_sb_list);
-	struct hold hold = { .budget = PCT_INODE_BATCH, .under = under };
+	struct hold hold = { .budget = PCT_INODE_BATCH, .shortcut = shortcut };
 	struct inode *next = NULL;
 
-	if (under)
+	if (shortcut)
 		rcu_read_lock();
 	spin_lock(&sb->s_inode_list_lock);
 	list_for_each_entry_continue(inode, &sb->s_inodes, i_sb_list) {
@@ -111,7 +119,7 @@ static __always_inline struct inode *advance(struct super_block *sb,
 		}
 	}
 	spin_unlock(&sb->s_inode_list_lock);
-	if (under)
+	if (shortcut)
 		rcu_read_unlock();
 	return next;
 }
@@ -123,13 +131,13 @@ static __always_inline struct inode *advance(struct super_block *sb,
  * of the list, so the scan ends however fast they are made.
  */
 static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
-				const struct dentry *under, pct_inode_fn fn, void *arg)
+				struct pct_shortcut *shortcut, pct_inode_fn fn, void *arg)
 {
 	struct inode *next, *cursor = NULL;
 	bool found = false;
 	int err = 0;
 
-	while (!err && (next = advance(sb, cursor, wanted, under, &found))) {
+	while (!err && (next = advance(sb, cursor, wanted, shortcut, &found))) {
 		iput(cursor);
 		cursor = next;
 		err = pct_yield();
@@ -147,12 +155,13 @@ int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
 }
 
 /*
- * PCT_WANT_CACHED, in a loop that is compiled for it. Most inodes that are not
- * under the directory @under, if it is given, are passed without a reference.
- * Such a filesystem must have no pct_is_label() dentries.
+ * PCT_WANT_CACHED, in a loop that is compiled for it. With a @shortcut, the
+ * filesystem must have no pct_is_label() dentries.
  */
-int pct_for_each_cached(struct super_block *sb, const struct dentry *under,
+int pct_for_each_cached(struct super_block *sb, struct pct_shortcut *shortcut,
 			pct_inode_fn fn, void *arg)
 {
-	return scan(sb, PCT_WANT_CACHED, under, fn, arg);
+	if (!shortcut)
+		return scan(sb, PCT_WANT_CACHED, NULL, fn, arg);
+	return scan(sb, PCT_WANT_CACHED, shortcut, fn, arg);
 }

@@ -10,12 +10,21 @@ enum pct_wanted {
 	PCT_WANT_MOUNTPOINT,	/* has a dentry that something is mounted on */
 };
 
+/* Which cached inodes a scan may pass without a reference. It is read anew at each hold. */
+struct pct_shortcut {
+	/* Those whose only name is not under this directory. */
+	const struct dentry *under;
+	/* Also files with no dentry, which are then added up here. */
+	bool nameless;
+	u64 inodes, nrpages;
+};
+
 /* Called with a reference to @inode and no lock. An error ends the scan. */
 typedef int (*pct_inode_fn)(struct inode *inode, void *arg);
 
 int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
 		       pct_inode_fn fn, void *arg);
-int pct_for_each_cached(struct super_block *sb, const struct dentry *under,
+int pct_for_each_cached(struct super_block *sb, struct pct_shortcut *shortcut,
 			pct_inode_fn fn, void *arg);
 int pct_yield(void);
 

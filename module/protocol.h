@@ -240,8 +240,12 @@ enum pct_walk_flag {
 	PCT_WALK_NOFOLLOW	= 1 << 4,	/* as O_NOFOLLOW; no automount */
 	PCT_WALK_ONE_MOUNT	= 1 << 5,	/* skip the search for mounts below */
 	PCT_WALK_FEW_IDS	= 1 << 6,	/* 0 as the id of a file with no flag */
-	PCT_WALK_ALL_FLAGS	= (1 << 7) - 1,
+	PCT_WALK_FEW_UNPLACED	= 1 << 7,	/* see PCT_UNPLACED_FEW */
+	PCT_WALK_ALL_FLAGS	= (1 << 8) - 1,
 };
+
+/* With that flag, unplaced inodes past this many may be only counted, if they have no dentry. */
+#define PCT_UNPLACED_FEW	256
 
 /*
  * Fails as a write to walk-fs does; with EINTR on any signal; and with ENOSPC

@@ -26,10 +26,10 @@ struct listing {
 	char cgroup_name[PATH_MAX];
 };
 
-/* Sets the type and size of @record. If @name is not NULL, it follows. */
-int pct_answer_put(struct pct_answer *answer, enum pct_record_type type,
-		   struct pct_record *record, size_t fixed_size,
-		   const char *name, size_t name_len)
+/* Inlined for inodes, whose size is then a constant. */
+static __always_inline int put_record(struct pct_answer *answer, enum pct_record_type type,
+				      struct pct_record *record, size_t fixed_size,
+				      const char *name, size_t name_len)
 {
 	size_t size = fixed_size + (name ? ALIGN(name_len + 1, sizeof(u64)) : 0);
 	char __user *to = answer->buffer + answer->used;
@@ -53,6 +53,14 @@ int pct_answer_put(struct pct_answer *answer, enum pct_record_type type,
 fault:
 	user_write_access_end();
 	return -EFAULT;
+}
+
+/* Sets the type and size of @record. If @name is not NULL, it follows. */
+int pct_answer_put(struct pct_answer *answer, enum pct_record_type type,
+		   struct pct_record *record, size_t fixed_size,
+		   const char *name, size_t name_len)
+{
+	return put_record(answer, type, record, fixed_size, name, name_len);
 }
 
 static int put_fs(struct pct_walk *walk, const struct super_block *sb,
@@ -179,8 +187,8 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 	};
 	int err;
 
-	err = pct_answer_put(&listing->answer, PCT_REC_INODE, &record.head,
-			     sizeof(record), found->name ?: "", found->name_len);
+	err = put_record(&listing->answer, PCT_REC_INODE, &record.head,
+			 sizeof(record), found->name ?: "", found->name_len);
 	if (!err && (walk->flags & PCT_WALK_CHARGES))
 		err = pct_for_each_folio(&inode->i_data, charge_folio, listing) ?:
 		      put_charges(listing);

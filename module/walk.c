@@ -28,6 +28,7 @@ struct walker {
 	/* What is being scanned. NULL if none of it is under the path. */
 	const struct pct_fs *fs;
 	struct pct_name name;
+	struct pct_shortcut shortcut;
 	/* Inodes that were reported other than by a scan of their filesystem. */
 	struct pct_set reported;
 	/*
@@ -45,6 +46,12 @@ static bool is_overlay(const struct super_block *sb)
 static bool is_internal(const struct super_block *sb)
 {
 	return sb->s_flags & (SB_KERNMOUNT | SB_NOUSER);
+}
+
+/* RCU does not keep a label readable. NFS makes one for a copy between servers. */
+static bool may_have_labels(const struct super_block *sb)
+{
+	return is_internal(sb) || sb->s_magic == NFS_SUPER_MAGIC;
 }
 
 /* Its files count their pages as others do, but those are not cache. */
@@ -83,6 +90,8 @@ static int report(struct walker *w, struct inode *inode, unsigned int flags)
 	if (flags & PCT_UNPLACED) {
 		totals->unplaced++;
 		totals->unplaced_pages += found.nrpages;
+		w->shortcut.nameless = w->walk->flags & PCT_WALK_FEW_UNPLACED &&
+				       totals->unplaced >= PCT_UNPLACED_FEW;
 	} else {
 		totals->inodes++;
 		totals->nrpages += found.nrpages;
@@ -134,8 +143,8 @@ static enum pct_place place_name(struct walker *w, const struct dentry *alias,
  * No reference is taken, which would keep the names in memory for longer. RCU
  * keeps them readable after i_lock is dropped, and the climb can be long.
  */
-static enum pct_place place_inode(struct walker *w, struct inode *inode,
-				  unsigned int *flags)
+static noinline enum pct_place place_aliases(struct walker *w, struct inode *inode,
+					     unsigned int *flags)
 {
 	unsigned int links = S_ISDIR(inode->i_mode) ? 1 : READ_ONCE(inode->i_nlink);
 	const struct dentry *alias, *aliases[PCT_ALIASES_MAX];
@@ -169,6 +178,24 @@ static enum pct_place place_inode(struct walker *w, struct inode *inode,
 		return place;
 	*flags = PCT_NAMELESS;
 	return outside && outside >= links ? PCT_PLACE_OUTSIDE : PCT_PLACE_UNKNOWN;
+}
+
+/* The same, but quick for a file under the path by its first name, as nearly all are. */
+static enum pct_place place_inode(struct walker *w, struct inode *inode,
+				  unsigned int *flags)
+{
+	const struct dentry *alias;
+	bool inside = false;
+
+	*flags = 0;
+	if (!may_have_labels(inode->i_sb)) {
+		rcu_read_lock();
+		alias = pct_first_alias(inode);
+		inside = alias && !d_unhashed(alias) &&
+			 place_name(w, alias, flags) == PCT_PLACE_INSIDE;
+		rcu_read_unlock();
+	}
+	return inside ? PCT_PLACE_INSIDE : place_aliases(w, inode, flags);
 }
 
 static int visit_cached(struct inode *inode, void *arg)
@@ -214,15 +241,21 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	return err;
 }
 
-/* The one directory that all that is wanted of the filesystem lies under, if any. */
-static const struct dentry *only_directory(const struct walker *w)
+/* Where only one directory of the filesystem is wanted, most inodes need no visit. */
+static int scan_cached(struct walker *w, struct super_block *sb)
 {
+	struct pct_totals *totals = &w->walk->totals;
 	const struct pct_fs *fs = w->fs;
+	int err;
 
 	if (!fs || fs->whole || fs->nr_directories != 1 || w->unknown_layers ||
-	    is_internal(fs->sb))
-		return NULL;
-	return fs->first->path.dentry;
+	    may_have_labels(sb))
+		return pct_for_each_cached(sb, NULL, visit_cached, w);
+	w->shortcut = (struct pct_shortcut){ .under = fs->first->path.dentry };
+	err = pct_for_each_cached(sb, &w->shortcut, visit_cached, w);
+	totals->unplaced += w->shortcut.inodes;
+	totals->unplaced_pages += w->shortcut.nrpages;
+	return err;
 }
 
 static int scan(struct walker *w, struct super_block *sb, unsigned int flags)
@@ -236,7 +269,7 @@ static int scan(struct walker *w, struct super_block *sb, unsigned int flags)
 		return err;
 	if (is_overlay(sb))
 		return pct_for_each_inode(sb, PCT_WANT_NAMED_FILE, visit_overlaid, w);
-	return pct_for_each_cached(sb, only_directory(w), visit_cached, w);
+	return scan_cached(w, sb);
 }
 
 static int scan_if_overlay(struct super_block *sb, void *arg)

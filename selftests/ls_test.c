@@ -328,6 +328,37 @@ TEST(btrfs_subvolumes_with_one_inode_number_are_two_rows)
 	EXPECT_EQ(2, file_pages(report, files[1]));
 }
 
+/* Past a few hundred nameless files, a small tree is looked up and a large one is searched. */
+TEST(a_directory_among_many_nameless_files)
+{
+	const char *small, *large, *file, *linked;
+	struct json_object *report;
+	struct scratch fs;
+
+	scratch_mount(&fs, "ext4");
+	small = new_dir(fs.dir, "small");
+	large = new_dir(fs.dir, "large");
+	file = new_cached(new_dir(small, "below"), "file", 2);
+	linked = new_cached(fs.dir, "linked", 4);
+	must(link(linked, format("%s/linked", small)));
+	must(open(linked, O_RDONLY | O_CLOEXEC));
+	/* A walk meets the newest first, so these use up the records that it gives. */
+	for (int i = 0; i < 400; i++) {
+		int fd = must(creat(format("%s/%d", large, i), 0644));
+
+		must(write(fd, "x", 1));
+		close(fd);
+	}
+	drop_names();
+	report = ls_json(small);
+	EXPECT_EQ(6, total_pages(report));
+	EXPECT_EQ(2, file_pages(report, file));
+	drop_names();
+	report = ls_json(large);
+	EXPECT_EQ(400, total_pages(report));
+	EXPECT_EQ(1, file_pages(report, format("%s/0", large)));
+}
+
 TEST(by_dir_adds_up_as_du_does)
 {
 	struct json_object *report;

@@ -153,6 +153,8 @@ static void plan(struct ls *ls)
 		listing->flags |= PCT_WALK_NO_NAMES;
 	if (ls->nr_places <= 1 && !ls->pid)
 		listing->flags |= PCT_WALK_FEW_IDS;
+	if (!ls->no_search && !ls->pid && !ls->only_deleted)
+		listing->flags |= PCT_WALK_FEW_UNPLACED;
 	listing->describe_filesystems = ls->by == BY_MOUNT || table_uses(table, "dev") ||
 					table_uses(table, "fstype");
 }
@@ -243,6 +245,11 @@ static const struct row *file_row(void *data, size_t index)
 	return row;
 }
 
+static uint64_t file_pages(void *data, size_t index)
+{
+	return ((const struct ls *)data)->listing.entries[index].inode->nrpages;
+}
+
 /* Finds names and holders: of the rows in @which, or of all. */
 static void describe_files(struct ls *ls, const struct sort_item *which, size_t count)
 {
@@ -267,6 +274,8 @@ static void list_files(struct ls *ls)
 
 	report->count = ls->listing.count;
 	report->make_row = file_row;
+	if (!ls->cgroup && !strcmp(ls->table.sort->name, "cached"))
+		report->amount = file_pages;
 	report->data = ls;
 	if (column_is_text(ls->table.sort)) {
 		describe_files(ls, NULL, report->count);

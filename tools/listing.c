@@ -8,9 +8,12 @@
 #include "hash.h"
 #include "listing.h"
 #include "message.h"
+#include "pins.h"
 #include "units.h"
 
 #define BLOCK_SIZE	(1 << 20)
+/* Looking up a name that is not in memory costs about as much as so many records. */
+#define RECORDS_PER_PIN	32
 
 struct charged_cgroup {
 	uint64_t id;
@@ -147,18 +150,48 @@ static void take_records(struct listing *listing, const struct place *place,
 	}
 }
 
+static void ask(const struct listing *listing, const struct place *place, unsigned int flags,
+		struct walk *walk)
+{
+	int error = channel_walk(listing->channel, walk, place ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
+				 flags, AT_FDCWD, place ? place_lookup(place) : "");
+
+	if (error)
+		fail("cannot walk %s: %s", place ? place->path : "the machine", strerror(-error));
+}
+
+static bool leaves_some_out(const struct walk *walk)
+{
+	struct records records = walk_records(walk);
+	uint64_t left_out = walk->answer.unplaced;
+	const struct pct_record *head;
+
+	if (left_out <= PCT_UNPLACED_FEW)
+		return false;
+	while ((head = records_next(&records)))
+		left_out -= head->type == PCT_REC_INODE && head->flags & PCT_UNPLACED;
+	return left_out;
+}
+
 void listing_walk(struct listing *listing, const struct place *place)
 {
 	struct walk *walk = &add_block(listing, 0)->walk;
 	unsigned int flags = listing->flags;
-	int error;
 
 	if (place && !place->has_mounts)
 		flags |= PCT_WALK_ONE_MOUNT;
-	error = channel_walk(listing->channel, walk, place ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
-			     flags, AT_FDCWD, place ? place_lookup(place) : "");
-	if (error)
-		fail("cannot walk %s: %s", place ? place->path : "the machine", strerror(-error));
+	else
+		flags &= ~PCT_WALK_FEW_UNPLACED;
+	ask(listing, place, flags, walk);
+	/* A small tree's names cost less than the records of all that might be in it. */
+	if (flags & PCT_WALK_FEW_UNPLACED && leaves_some_out(walk)) {
+		struct pins pins = {};
+
+		if (!pins_take(&pins, place, walk->answer.unplaced / RECORDS_PER_PIN))
+			flags &= ~PCT_WALK_FEW_UNPLACED;
+		ask(listing, place, flags, walk);
+		pins_release(&pins);
+	}
 	listing->walked_pages += walk->answer.nrpages;
 	take_records(listing, place, walk);
 }

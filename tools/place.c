@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -135,13 +134,10 @@ void place_open(struct place *place, const char *given)
 struct place *places_open(char *const *given, size_t count)
 {
 	struct place *places = xcalloc(count, sizeof(*places));
-	struct rlimit files;
 
 	/* Each holds a descriptor, and a shell's wildcard can give thousands. */
-	if (count > 100 && !getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	if (count > 100)
+		allow_many_files();
 	for (size_t i = 0; i < count; i++)
 		place_open(&places[i], given[i]);
 	return places;

@@ -54,7 +54,8 @@ void report_sort(struct report *report)
 		return;
 	}
 	for (size_t i = 0; i < report->count; i++)
-		report->order[i].number = sort_key(column, report_row(report, i));
+		report->order[i].number = report->amount ? ~report->amount(report->data, i) :
+					  sort_key(column, report_row(report, i));
 	sort_by_number(report->order, report->count);
 }
 

@@ -26,6 +26,8 @@ struct report {
 	/* The rows are an array, or made one at a time: each lasts until the next call. */
 	const struct row *rows;
 	const struct row *(*make_row)(void *data, size_t index);
+	/* Optional: what orders the rows as the sort column does, without making them. */
+	uint64_t (*amount)(void *data, size_t index);
 	void *data;
 
 	struct row total;

@@ -161,7 +161,7 @@ char *format_count(char *to, uint64_t count)
 {
 	char *end = to + 1;
 
-	for (uint64_t rest = count; rest >= 10; rest /= 10)
+	for (uint64_t tens = count / 10, power = 1; power <= tens; power *= 10)
 		end++;
 	for (char *at = end; at > to; count /= 10)
 		*--at = '0' + count % 10;

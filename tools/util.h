@@ -52,6 +52,9 @@ const char *path_below(const char *path, const char *dir);
 /* All of a file and a NUL, for the caller to free. NULL with errno, EFBIG past @max. */
 char *read_file(const char *path, size_t max, size_t *length);
 
+/* Raises the limit on descriptors as far as it goes. */
+void allow_many_files(void);
+
 /* Whether the PIDs in /proc are those of our own PID namespace. */
 bool proc_is_ours(void);
 
