@@ -56,6 +56,9 @@ TEST_F(ls, rows_are_what_mincore_says_and_it_stays_so)
 	drop_names();
 	reports[1] = ls_json("--output-all", a);
 	reports[2] = ls_json_unaided("--output-all", a);
+	/* This one has to map the file. */
+	EXPECT_EQ(11, total_pages(complete_report(ARGV(tool_path(), "map", "-J", sparse),
+						  lose_sys_admin)));
 	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
 		EXPECT_EQ(4, report_rows(reports[i]));
 		EXPECT_EQ(1 + 256 + 11 + in_part, total_pages(reports[i]));

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@
 
 /* Pages that are mapped at once. */
 #define WINDOW		(64 << 10)
+/* The smallest huge page of any architecture. */
+#define HUGE_BYTES_MIN	(1 << 20)
 /* No folio is so large, so none reaches this far past the end of its file. */
 #define FAR_BYTES	(1ULL << 30)
 
@@ -34,13 +37,19 @@ int probe_cachestat(int fd, struct pct_charge_record *pages)
 static int ask(int fd, uint64_t first, size_t count, unsigned char *resident)
 {
 	size_t length = count * page_size();
+	/*
+	 * Newer kernels' khugepaged reads in what a large mapping lacks, even one that
+	 * is never touched. The ban must not last, or a command would inherit it.
+	 */
+	bool banned = length >= HUGE_BYTES_MIN && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) &&
+		      !prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	void *map = mmap(NULL, length, PROT_NONE, MAP_SHARED, fd, first * page_size());
-	int error;
+	int error = map == MAP_FAILED || mincore(map, length, resident) ? -errno : 0;
 
-	if (map == MAP_FAILED)
-		return -errno;
-	error = mincore(map, length, resident) ? -errno : 0;
-	munmap(map, length);
+	if (map != MAP_FAILED)
+		munmap(map, length);
+	if (banned)
+		prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
 	return error;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -116,7 +117,10 @@ uint64_t mincore_pages(const char *path)
 {
 	int fd = open_file(path, O_RDONLY);
 	uint64_t pages = span_pages(fd), cached = 0;
+	bool banned = prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0);
 
+	/* Or khugepaged may read in what the mapping lacks. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	for (uint64_t first = 0; first < pages; first += CHUNK_BYTES) {
 		uint64_t count = MIN(pages - first, CHUNK_BYTES);
 		void *map = mmap(NULL, count * PAGE_BYTES, PROT_READ, MAP_SHARED, fd,
@@ -129,6 +133,7 @@ uint64_t mincore_pages(const char *path)
 			cached += buffer[i] & 1;
 		munmap(map, count * PAGE_BYTES);
 	}
+	prctl(PR_SET_THP_DISABLE, banned, 0, 0, 0);
 	close(fd);
 	return cached;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -41,6 +42,8 @@ void mount_bind(const char *from, const char *to)
 /* A name that was used lately, or that an overlay's holds, goes in the second pass. */
 void drop_names(void)
 {
+	/* In a guest, the tool is slow to find again. */
+	must(open(tool_path(), O_PATH | O_CLOEXEC));
 	drop_caches(2);
 	drop_caches(2);
 }
