@@ -148,8 +148,8 @@ static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
 	return err;
 }
 
-int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
-		       pct_inode_fn fn, void *arg)
+int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
+		    pct_inode_fn fn, void *arg)
 {
 	return scan(sb, wanted, NULL, fn, arg);
 }
@@ -158,8 +158,8 @@ int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
  * PCT_WANT_CACHED, in a loop that is compiled for it. With a @shortcut, the
  * filesystem must have no pct_is_label() dentries.
  */
-int pct_for_each_cached(struct super_block *sb, struct pct_shortcut *shortcut,
-			pct_inode_fn fn, void *arg)
+int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
+		    pct_inode_fn fn, void *arg)
 {
 	if (!shortcut)
 		return scan(sb, PCT_WANT_CACHED, NULL, fn, arg);

@@ -22,10 +22,10 @@ struct pct_shortcut {
 /* Called with a reference to @inode and no lock. An error ends the scan. */
 typedef int (*pct_inode_fn)(struct inode *inode, void *arg);
 
-int pct_for_each_inode(struct super_block *sb, enum pct_wanted wanted,
-		       pct_inode_fn fn, void *arg);
-int pct_for_each_cached(struct super_block *sb, struct pct_shortcut *shortcut,
-			pct_inode_fn fn, void *arg);
+int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
+		    pct_inode_fn fn, void *arg);
+int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
+		    pct_inode_fn fn, void *arg);
 int pct_yield(void);
 
 #endif /* _PCT_INODES_H */

@@ -206,7 +206,7 @@ static int find_mountpoints(struct pct_fs *fs)
 	int err;
 
 	fs->searched = true;
-	err = pct_for_each_inode(fs->sb, PCT_WANT_MOUNTPOINT, note_mountpoints, &search);
+	err = pct_scan_inodes(fs->sb, PCT_WANT_MOUNTPOINT, note_mountpoints, &search);
 	pct_set_free(&search.known);
 	return err;
 }

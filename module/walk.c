@@ -250,9 +250,9 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 
 	if (!fs || fs->whole || fs->nr_directories != 1 || w->unknown_layers ||
 	    may_have_labels(sb))
-		return pct_for_each_cached(sb, NULL, visit_cached, w);
+		return pct_scan_cached(sb, NULL, visit_cached, w);
 	w->shortcut = (struct pct_shortcut){ .under = fs->first->path.dentry };
-	err = pct_for_each_cached(sb, &w->shortcut, visit_cached, w);
+	err = pct_scan_cached(sb, &w->shortcut, visit_cached, w);
 	totals->unplaced += w->shortcut.inodes;
 	totals->unplaced_pages += w->shortcut.nrpages;
 	return err;
@@ -268,7 +268,7 @@ static int scan(struct walker *w, struct super_block *sb, unsigned int flags)
 	if (err)
 		return err;
 	if (is_overlay(sb))
-		return pct_for_each_inode(sb, PCT_WANT_NAMED_FILE, visit_overlaid, w);
+		return pct_scan_inodes(sb, PCT_WANT_NAMED_FILE, visit_overlaid, w);
 	return scan_cached(w, sb);
 }
 

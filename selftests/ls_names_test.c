@@ -15,7 +15,7 @@ static const struct {
 	{ "a b", "a b", "a b", "%s/a b" },
 	{ "line\nbreak", "line\\x0abreak", "line\nbreak", "%s/line\\x0abreak" },
 	{ "\033[2J\r", "\\x1b[2J\\x0d", "\033[2J\r", "%s/\\x1b[2J\\x0d" },
-	{ "\xc2\x9b" "31m", "\\xc2\\x9b31m", "\xc2\x9b" "31m", "%s/\\xc2\\x9b31m" },
+	{ "\xc2\x9bm", "\\xc2\\x9bm", "\xc2\x9bm", "%s/\\xc2\\x9bm" },
 	{ "\"x\",=1", "\"x\",=1", "\"x\",=1", "\"%s/\"\"x\"\",=1\"" },
 	{ "x;=1", "x;=1", "x;=1", "\"%s/x;=1\"" },
 	{ "bad\xff\xc0\x8a", "bad\\xff\\xc0\\x8a", "bad\\xff\\xc0\\x8a", "%s/bad\\xff\\xc0\\x8a" },

@@ -40,6 +40,7 @@ TEST_F(ls, rows_are_what_mincore_says_and_it_stays_so)
 	const char *large = new_cached(new_dir(a, "deep"), "large", 256);
 	const char *sparse = new_cached(a, "sparse", 11), *part = format("%s/part", a);
 	const uint64_t in_part = variant->evicts ? 9 : 64;
+	const struct timespec long_ago[] = { { 1 }, { 2 } };
 	struct json_object *reports[3], *row;
 	struct stat st;
 
@@ -50,7 +51,7 @@ TEST_F(ls, rows_are_what_mincore_says_and_it_stays_so)
 	new_cached(new_dir(self->root, "ab"), "beside", 3);
 	must(symlink("../ab", format("%s/link", a)));
 	must(mkfifo(format("%s/fifo", a), 0600));
-	must(utimensat(AT_FDCWD, a, (struct timespec[2]){ { 1 }, { 2 } }, 0));
+	must(utimensat(AT_FDCWD, a, long_ago, 0));
 
 	reports[0] = ls_json("--output-all", a);
 	drop_names();

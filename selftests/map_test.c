@@ -15,7 +15,7 @@
 
 #define map_json(...) complete_report(ARGV(tool_path(), "map", "-J", __VA_ARGS__), NULL)
 
-static volatile char *map_pages(int fd, uint64_t first, uint64_t count, int flags)
+static char *map_pages(int fd, uint64_t first, uint64_t count, int flags)
 {
 	void *map = mmap(NULL, count * PAGE_BYTES, PROT_READ, MAP_SHARED | flags, fd,
 			 first * PAGE_BYTES);
@@ -39,17 +39,17 @@ static uint64_t read_word(const char *path, uint64_t index)
 static void read_kpageflags(int fd, uint64_t flags[PAGES])
 {
 	for (int i = 0; i < PAGES; i++) {
-		volatile char *page = map_pages(fd, i, 1, 0);
+		char *page = map_pages(fd, i, 1, 0);
 		unsigned char resident;
 		uint64_t frame = 0;
 
-		must(madvise((void *)page, PAGE_BYTES, MADV_RANDOM));
-		must(mincore((void *)page, PAGE_BYTES, &resident));
+		must(madvise(page, PAGE_BYTES, MADV_RANDOM));
+		must(mincore(page, PAGE_BYTES, &resident));
 		if (resident & 1) {
-			(void)*page;
+			must(madvise(page, PAGE_BYTES, MADV_POPULATE_READ));
 			frame = read_word("/proc/self/pagemap", (uintptr_t)page / PAGE_BYTES);
 		}
-		must(munmap((void *)page, PAGE_BYTES));
+		must(munmap(page, PAGE_BYTES));
 		flags[i] = frame ? read_word("/proc/kpageflags", frame & PAGEMAP_PFN) : 0;
 	}
 }
@@ -152,8 +152,8 @@ TEST_F(map, dirty_mapped_and_locked_pages)
 	EXPECT_EQ(0, run_tool(&command, "map", "--bytes", self->file));
 	EXPECT_NE(NULL, strstr(command.out, format("%lu of %lu cached, %lu dirty", 32 * PAGE_BYTES,
 						   PAGES * PAGE_BYTES, 3 * PAGE_BYTES)));
-	EXPECT_NE(NULL, strstr(command.out, " ####DDD#################................##LL####"
-			       "................\n"));
+	EXPECT_NE(NULL, strstr(command.out,
+			       " ####DDD#################................##LL####................\n"));
 }
 
 /* A write to a loop device stays under way while the filesystem behind that is frozen. */

@@ -234,7 +234,7 @@ void census_take(struct listing *listing, const struct place *place, enum census
 	census.is_root = !geteuid() && !stat("/proc/self/ns/user", &st) &&
 			 st.st_ino == INITIAL_USER_NAMESPACE;
 	take_tree(&census, place, NULL);
-	if (!place_for_each_mount(place, take_mount, &census))
+	if (!place_visit_mounts(place, take_mount, &census))
 		incomplete("any mounts below %s are left out; mount /proc", place->path);
 	walk_free(&census.walk);
 }

@@ -21,6 +21,7 @@
 #define WALK_BUFFER	(512 << 20)
 /* Enough for one file, and what is tried where address space is rationed. */
 #define SMALL_BUFFER	(256 << 10)
+#define SHORT_ANSWER	(1 << 20)
 
 static __printf(3, 4) bool refuse(struct channel *channel, enum channel_problem problem,
 				  const char *format, ...)
@@ -147,7 +148,7 @@ static void *try_reserve(size_t size)
 	if (buffer == MAP_FAILED)
 		return NULL;
 	/* A short answer should not pay for clearing a huge page. */
-	madvise(buffer, size, MADV_NOHUGEPAGE);
+	madvise(buffer, MIN(size, SHORT_ANSWER), MADV_NOHUGEPAGE);
 	return buffer;
 }
 

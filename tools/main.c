@@ -46,7 +46,7 @@ static int help(void)
 	return STATUS_DONE;
 }
 
-static int run(const char *name, int argc, char **argv)
+static int start_command(const char *name, int argc, char **argv)
 {
 	for (const struct command *command = commands; command->name; command++) {
 		if (!strcmp(command->name, name)) {
@@ -71,8 +71,8 @@ static int dispatch(int argc, char **argv)
 		return STATUS_DONE;
 	}
 	if (*first == '-')
-		return run(DEFAULT_COMMAND, argc, argv);
-	return run(first, argc - 1, argv + 1);
+		return start_command(DEFAULT_COMMAND, argc, argv);
+	return start_command(first, argc - 1, argv + 1);
 }
 
 /*

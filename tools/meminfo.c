@@ -11,7 +11,7 @@ struct kernel_cache read_kernel_cache(void)
 
 	if (!text || !find_figure(text, "Buffers", &buffers) ||
 	    !find_figure(text, "Cached", &cached) || !find_figure(text, "SwapCached", &swap))
-		fail("cannot read /proc/meminfo; run: sudo mount -t proc proc /proc");
+		fail("cannot read /proc/meminfo; run: sudo mount -t proc none /proc");
 	free(text);
 	return (struct kernel_cache){ (buffers + cached + swap) << 10, swap << 10 };
 }

@@ -54,8 +54,9 @@ enum {
 };
 
 #define TABLE_SHORT_OPTIONS	"hJo:"
+/* The start of a command's array of struct option. */
 #define TABLE_LONG_OPTIONS						\
-	{ "help", no_argument, NULL, 'h' },				\
+	[0] = { "help", no_argument, NULL, 'h' },			\
 	{ "json", no_argument, NULL, 'J' },				\
 	{ "output", required_argument, NULL, 'o' },			\
 	{ "format", required_argument, NULL, OPT_FORMAT },		\

@@ -178,7 +178,7 @@ static bool descends(const struct mount *mount, int id, const char *point, bool 
 	return false;
 }
 
-bool place_for_each_mount(const struct place *place, place_mount_fn *visit, void *data)
+bool place_visit_mounts(const struct place *place, place_mount_fn *visit, void *data)
 {
 	const struct mount *mount;
 	char *point;

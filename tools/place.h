@@ -35,6 +35,6 @@ typedef void place_mount_fn(const struct mount *mount, const char *path, bool be
 			    void *data);
 
 /* Visits the mounts below, also the covered ones. False if they cannot be known. */
-bool place_for_each_mount(const struct place *place, place_mount_fn *visit, void *data);
+bool place_visit_mounts(const struct place *place, place_mount_fn *visit, void *data);
 
 #endif

@@ -230,7 +230,7 @@ static void search_place(struct search *search)
 		fs = filesystem_to_search(search, dev);
 		if (fs)
 			search_tree(search, fs, place->fd, place->path, place->has_mounts);
-		if (search->left && !place_for_each_mount(place, search_mount, search))
+		if (search->left && !place_visit_mounts(place, search_mount, search))
 			note_trouble(search, "the mounts below", "/proc is not mounted");
 	}
 }

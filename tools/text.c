@@ -94,30 +94,33 @@ static bool reads_as_formula(const char *name)
 }
 
 /* The compiler makes each operation on this one instruction, where the machine has such. */
-typedef signed char chunk_t __attribute__((vector_size(16)));
+struct chunk {
+	__attribute__((vector_size(16))) signed char bytes;
+};
 
 /* Copies a chunk, and marks the bytes that may mean something special in some style. */
-static inline chunk_t copy_chunk(char *to, const char *from)
+static inline void copy_chunk(char *to, const char *from, struct chunk *special)
 {
-	chunk_t c;
+	typeof(special->bytes) c;
 
 	memcpy(&c, from, sizeof(c));
 	memcpy(to, &c, sizeof(c));
-	return (c < ' ') | (c == 0x7f) | (c == '"') | (c == ',') | (c == ';') | (c == '\\');
+	special->bytes |= (c < ' ') | (c == 0x7f) | (c == '"') | (c == ',') | (c == ';') |
+			  (c == '\\');
 }
 
 /* Copies @name, and tells if that is all that it needs. A short one takes the slow way. */
 static inline bool copy_plain(char *to, const char *name, size_t length)
 {
-	size_t last = length - sizeof(chunk_t);
+	size_t last = length - sizeof(struct chunk);
+	struct chunk special = {};
 	uint64_t halves[2];
-	chunk_t special;
 
-	if (length < sizeof(chunk_t))
+	if (length < sizeof(struct chunk))
 		return false;
-	special = copy_chunk(to + last, name + last);
-	for (size_t at = 0; at < last; at += sizeof(chunk_t))
-		special |= copy_chunk(to + at, name + at);
+	copy_chunk(to + last, name + last, &special);
+	for (size_t at = 0; at < last; at += sizeof(struct chunk))
+		copy_chunk(to + at, name + at, &special);
 	memcpy(halves, &special, sizeof(halves));
 	return !(halves[0] | halves[1]);
 }
