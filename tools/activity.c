@@ -19,6 +19,13 @@
 /* A longer answer gives its memory back. */
 #define BUFFER_KEPT	(1 << 20)
 
+/* One malloc() and free() for each act would cost more than all its counting. */
+struct act_block {
+	struct act_block *next;
+	size_t used;
+	struct act acts[64];
+};
+
 const char *cause_name(enum pct_cause cause)
 {
 	static const char *const names[PCT_NR_CAUSES] = {
@@ -45,54 +52,85 @@ char *activity_start(struct activity *activity, unsigned int flags)
 
 	activity->caveat = *request.message ? xstrdup(request.message) : NULL;
 	activity->buffer = reserve_buffer(2 * activity->table_size);
-	activity->subjects.filter = &activity->filter;
+	subjects_open(&activity->subjects, &activity->filter);
 	activity->running = (struct interval){ .start = monotonic_time(), .serial = 1 };
 	return NULL;
 }
 
-#define SUBJECTS_OF(key) \
-	{ (key)->process, (key)->cgroup, (key)->file, (key)->charged, (key)->limit }
+static unsigned int hash_key(const struct act_key *key)
+{
+	return hash_number((uintptr_t)key->file + 31 * (uintptr_t)key->process +
+			   961 * (uintptr_t)key->cgroup + 29791 * (uintptr_t)key->charged);
+}
 
 static struct act *find_act(const struct interval *interval, const struct act_key *key)
 {
 	struct act *act;
 
-	HASH_FIND(hh, interval->acts, key, sizeof(*key), act);
+	HASH_FIND_BYHASHVALUE(hh, interval->acts, key, sizeof(*key), hash_key(key), act);
 	return act;
+}
+
+static struct act *new_act(struct interval *interval)
+{
+	struct act_block *block = interval->blocks;
+
+	if (!block || block->used == ARRAY_SIZE(block->acts)) {
+		block = xreallocarray(NULL, 1, sizeof(*block));
+		block->next = interval->blocks;
+		block->used = 0;
+		interval->blocks = block;
+	}
+	return &block->acts[block->used++];
+}
+
+static void hold(struct interval *interval, struct subject *subject)
+{
+	if (!subject)
+		return;
+	subject->holders++;
+	if (subject->interval != interval->serial)
+		interval->bytes += subject->bytes;
+	subject->interval = interval->serial;
+}
+
+static void release(struct subject *subject)
+{
+	if (subject)
+		subject->holders--;
 }
 
 static struct act *add_act(struct interval *interval, const struct act_key *key)
 {
-	struct subject *const subjects[] = SUBJECTS_OF(key);
-	struct act *act = xcalloc(1, sizeof(*act));
+	struct act *act = new_act(interval);
 
 	act->key = *key;
-	HASH_ADD(hh, interval->acts, key, sizeof(*key), act);
+	memset(act->pages, 0, sizeof(act->pages));
+	HASH_ADD_BYHASHVALUE(hh, interval->acts, key, sizeof(*key), hash_key(key), act);
 	interval->bytes += sizeof(*act);
-	for (size_t i = 0; i < ARRAY_SIZE(subjects); i++) {
-		if (!subjects[i])
-			continue;
-		subjects[i]->holders++;
-		if (subjects[i]->interval != interval->serial)
-			interval->bytes += subjects[i]->bytes;
-		subjects[i]->interval = interval->serial;
-	}
+	hold(interval, key->process);
+	hold(interval, key->cgroup);
+	hold(interval, key->file);
+	hold(interval, key->charged);
+	hold(interval, key->limit);
 	return act;
 }
 
 static void clear_interval(struct interval *interval)
 {
-	struct act *act = interval->acts, *next;
-
+	for (const struct act *act = interval->acts; act; act = act->hh.next) {
+		release(act->key.process);
+		release(act->key.cgroup);
+		release(act->key.file);
+		release(act->key.charged);
+		release(act->key.limit);
+	}
 	HASH_CLEAR(hh, interval->acts);
-	for (; act; act = next) {
-		struct subject *const subjects[] = SUBJECTS_OF(&act->key);
+	while (interval->blocks) {
+		struct act_block *block = interval->blocks;
 
-		for (size_t i = 0; i < ARRAY_SIZE(subjects); i++)
-			if (subjects[i])
-				subjects[i]->holders--;
-		next = act->hh.next;
-		free(act);
+		interval->blocks = block->next;
+		free(block);
 	}
 }
 
@@ -170,6 +208,8 @@ static void add_counts(struct activity *activity, const struct pct_counts_record
 		activity->running.unplaced += sum - pages[PCT_REFAULTED] - pages[PCT_WASTED];
 	if (placement != PLACED_INSIDE)
 		return;
+	if (key.file && (pages[PCT_ADDED] || pages[PCT_DIRTIED]))
+		key.file->grew = true;
 	act = act_for(activity, key);
 	for (int i = 0; i < PCT_NR_COUNTS; i++)
 		act->pages[i] += pages[i];
@@ -192,15 +232,18 @@ void activity_collect(struct activity *activity)
 	activity->running.doubtful += request.doubtful;
 
 	/* Subjects first: a file's name, which the filter needs, can come after its counts. */
+	subjects_follow_mounts(&activity->subjects);
 	records = records_in(activity->buffer, request.used);
 	while ((head = records_next(&records)))
 		subjects_learn(&activity->subjects, head);
 	if (activity->name_victims || activity->filter.path)
 		inquire_names(&activity->subjects, &activity->channel, &activity->allowance);
-	records = records_in(activity->buffer, request.used);
-	while ((head = records_next(&records)))
+	/* The first pass has checked the records. */
+	for (const char *at = activity->buffer; at < records.end; at += head->size) {
+		head = (const void *)at;
 		if (head->type == PCT_REC_COUNTS)
 			add_counts(activity, (const void *)head, self);
+	}
 
 	subjects_trim(&activity->subjects, activity->table_size);
 	if (request.used > BUFFER_KEPT)
@@ -233,10 +276,11 @@ void activity_finish_interval(struct activity *activity)
 void activity_stop(struct activity *activity)
 {
 	channel_close(&activity->channel);
+	if (!activity->buffer)
+		return;
 	clear_interval(&activity->running);
 	clear_interval(&activity->finished);
-	subjects_trim(&activity->subjects, 0);
+	subjects_close(&activity->subjects);
 	munmap(activity->buffer, 2 * activity->table_size);
-	free(activity->subjects.nameless);
 	free(activity->caveat);
 }

@@ -28,6 +28,7 @@ struct act {
 
 struct interval {
 	struct act *acts;
+	struct act_block *blocks;	/* that hold them, the newest first */
 	double start, end;		/* on monotonic_time() */
 	size_t bytes;			/* of memory that it takes */
 	uint64_t serial;

@@ -177,16 +177,19 @@ static bool perform(struct doctor *doctor, const struct trial *trial)
 	return true;
 }
 
-static struct row scratch_row(const struct doctor *doctor)
+static struct row scratch_row(struct doctor *doctor)
 {
 	const struct table table = { .view = &top_views[0] };
 	struct row row = blank_row();
 	struct groups groups = {};
 
 	groups_build(&groups, &doctor->activity, &table, NULL);
-	for (size_t i = 0; i < groups.count; i++)
-		if (groups.keys[i].file && groups.keys[i].file->inode_id == doctor->id)
-			row = groups.rows[i];
+	for (size_t i = 0; i < groups.count; i++) {
+		const struct subject *file = groups_key(&groups, i).file;
+
+		if (file && file->inode_id == doctor->id)
+			groups_numbers(&groups, i, &row);
+	}
 	groups_free(&groups);
 	return row;
 }

@@ -198,13 +198,10 @@ static void print_report(struct top *top, int fd)
 	report = top_report(top, NULL);
 	report.continued = top->activity.finished.serial > 1;
 	report.append = append;
-	if (top->table.format == FORMAT_PROMETHEUS) {
-		top_describe_all(top);
+	if (top->table.format == FORMAT_PROMETHEUS)
 		series_update(&series, &top->groups, &top->activity, &report);
-	} else {
-		report_sort(&report);
-		top_describe(top, &report, 0, report.shown);
-	}
+	else
+		top_sort(&report);
 	report_print(&report, fd);
 	report_free(&report);
 }

@@ -103,26 +103,39 @@ static enum placement place_nameless(const struct filter *filter, const struct s
 	return filter->ino && filter->ino != file->ino ? PLACED_OUTSIDE : PLACED_UNKNOWN;
 }
 
-enum placement filter_file(const struct filter *filter, const struct subject *file, char **path)
+static bool has_path(const struct subject *file)
 {
-	bool named = *file->raw_name && !(file->flags & (PCT_CUT | PCT_PSEUDO | PCT_METADATA));
-	enum placement placement = PLACED_OUTSIDE;
+	return *file->raw_name && !(file->flags & (PCT_CUT | PCT_PSEUDO | PCT_METADATA));
+}
 
-	*path = NULL;
-	if (!filter->path)
-		return PLACED_INSIDE;
-	for (size_t i = 0; i < filter->nr_subtrees; i++) {
-		const struct subtree *subtree = &filter->subtrees[i];
-		const char *rest = named && file->name_dev == subtree->dev ?
-				   path_below(file->raw_name, subtree->root) : NULL;
+/* What follows the root of @subtree in the file's name, or NULL. */
+static const char *name_below(const struct subject *file, const struct subtree *subtree)
+{
+	return has_path(file) && file->name_dev == subtree->dev ?
+	       path_below(file->raw_name, subtree->root) : NULL;
+}
 
-		if (rest) {
-			*path = join_path(subtree->target, rest,
-					  file->flags & PCT_DELETED ? " (deleted)" : "");
-			return PLACED_INSIDE;
-		}
-		if (!named && placement != PLACED_INSIDE)
-			placement = place_nameless(filter, subtree, file) ?: placement;
+enum placement filter_file(const struct filter *filter, const struct subject *file)
+{
+	enum placement placement = filter->path ? PLACED_OUTSIDE : PLACED_INSIDE;
+
+	for (size_t i = 0; i < filter->nr_subtrees && placement != PLACED_INSIDE; i++) {
+		if (name_below(file, &filter->subtrees[i]))
+			placement = PLACED_INSIDE;
+		else if (!has_path(file))
+			placement = place_nameless(filter, &filter->subtrees[i], file) ?: placement;
 	}
 	return placement;
+}
+
+char *filter_path(const struct filter *filter, const struct subject *file)
+{
+	for (size_t i = 0; i < filter->nr_subtrees; i++) {
+		const char *rest = name_below(file, &filter->subtrees[i]);
+
+		if (rest)
+			return join_path(filter->subtrees[i].target, rest,
+					 file->flags & PCT_DELETED ? " (deleted)" : "");
+	}
+	return NULL;
 }

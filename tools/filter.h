@@ -37,7 +37,9 @@ void filter_refresh(struct filter *filter);
 
 enum placement filter_process(struct filter *filter, const struct subject *process);
 enum placement filter_cgroup(const struct filter *filter, const char *name);
-/* Sets *@path to the file's name under the filter's path, for the caller to free, or to NULL. */
-enum placement filter_file(const struct filter *filter, const struct subject *file, char **path);
+enum placement filter_file(const struct filter *filter, const struct subject *file);
+
+/* The file's name under the filter's path, for the caller to free, or NULL. */
+char *filter_path(const struct filter *filter, const struct subject *file);
 
 #endif

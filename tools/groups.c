@@ -21,12 +21,10 @@ const struct view top_views[NR_TOP_VIEWS] = {
 	},
 };
 
-/* An act's share in the row for @key. */
+/* An act's part in a row. */
 struct share {
-	struct act_key key;
 	const struct act *act;
 	bool as_victim;			/* it counts only towards "lost" */
-	bool by_command;		/* processes of one name share the row */
 };
 
 struct row blank_row(void)
@@ -65,17 +63,22 @@ static void add_share(struct row *row, const struct share *share)
 		row->lost += pages[PCT_REMOVED] * page;
 		return;
 	}
-	row_add_activity(row, &(struct row){
-		.lookups = pages[PCT_HITS] + pages[PCT_READAHEAD] + pages[PCT_MISSES],
-		.hits = pages[PCT_HITS],
-		.readahead = pages[PCT_READAHEAD],
-		.misses = pages[PCT_MISSES],
-		.added = pages[PCT_ADDED] * page,
-		.removed = pages[PCT_REMOVED] * page,
-		.dirtied = pages[PCT_DIRTIED] * page,
-		.refaulted = pages[PCT_REFAULTED] * page,
-		.wasted = pages[PCT_WASTED] * page,
-	});
+	row->lookups += pages[PCT_HITS] + pages[PCT_READAHEAD] + pages[PCT_MISSES];
+	row->hits += pages[PCT_HITS];
+	row->readahead += pages[PCT_READAHEAD];
+	row->misses += pages[PCT_MISSES];
+	row->added += pages[PCT_ADDED] * page;
+	row->removed += pages[PCT_REMOVED] * page;
+	row->dirtied += pages[PCT_DIRTIED] * page;
+	row->refaulted += pages[PCT_REFAULTED] * page;
+	row->wasted += pages[PCT_WASTED] * page;
+}
+
+static uint64_t new_mark(void)
+{
+	static uint64_t mark;
+
+	return ++mark;
 }
 
 /* Whether @subject is new to the row that is marked @mark. */
@@ -93,27 +96,32 @@ static void count_distinct(uint64_t *count, struct subject *subject, uint64_t ma
 	add_known(count, subject ? first_sight(subject, mark) : UNKNOWN);
 }
 
-/* Also names the cgroup that did most of it, or in a row of victims, that lost most. */
-static const struct subject *add_up(struct row *row, const struct share *shares, size_t count,
-				    enum view_id view)
+static void add_up(struct row *row, const struct share *shares, size_t count)
 {
-	const struct subject *most = NULL;
-	static uint64_t mark;
+	uint64_t mark = new_mark();
 
 	*row = blank_row();
 	row->procs = 0;
 	row->files = 0;
-	mark++;
 	for (const struct share *share = shares; share < shares + count; share++) {
-		const struct act *act = share->act;
-		struct subject *cgroup = view == VIEW_EVICTION ? act->key.charged :
-								 act->key.cgroup;
-
 		add_share(row, share);
 		if (share->as_victim)
 			continue;
-		count_distinct(&row->procs, act->key.process, mark);
-		count_distinct(&row->files, act->key.file, mark);
+		count_distinct(&row->procs, share->act->key.process, mark);
+		count_distinct(&row->files, share->act->key.file, mark);
+	}
+}
+
+/* The cgroup in which most of it was done, or with @victims, the one that lost most. */
+static struct subject *main_cgroup(const struct share *shares, size_t count, bool victims)
+{
+	uint64_t mark = new_mark();
+	struct subject *most = NULL;
+
+	for (const struct share *share = shares; share < shares + count; share++) {
+		const struct act *act = share->act;
+		struct subject *cgroup = victims ? act->key.charged : act->key.cgroup;
+
 		if (!cgroup)
 			continue;
 		first_sight(cgroup, mark);
@@ -125,9 +133,191 @@ static const struct subject *add_up(struct row *row, const struct share *shares,
 	return most;
 }
 
-static const char *name_of(const struct subject *subject)
+/* What a row of @view is about; in the eviction view, a part of that. */
+static struct subject *subject_of(const struct share *share, enum view_id view)
 {
-	return subject ? subject->name : OTHER;
+	const struct act_key *key = &share->act->key;
+
+	if (view == VIEW_CGROUP)
+		return share->as_victim ? key->charged : key->cgroup;
+	return view == VIEW_PROCESS ? key->process : key->file;
+}
+
+struct act_key groups_key(const struct groups *groups, size_t index)
+{
+	const struct share *share = &groups->shares[groups->at[index].first];
+	enum view_id view = groups->table->view->id;
+	struct subject *subject = subject_of(share, view);
+
+	if (view == VIEW_EVICTION)
+		return share->act->key;
+	return (struct act_key){
+		.file = view == VIEW_FILE ? subject : NULL,
+		.process = view == VIEW_PROCESS ? subject : NULL,
+		.cgroup = view == VIEW_CGROUP ? subject : NULL,
+	};
+}
+
+void groups_numbers(const struct groups *groups, size_t index, struct row *row)
+{
+	const struct act_key key = groups_key(groups, index);
+
+	add_up(row, &groups->shares[groups->at[index].first], groups->at[index].count);
+	if (key.process && key.process->pid)
+		row->pid = key.process->pid;
+	if (key.cgroup && key.cgroup->asked_in)
+		row->cached = key.cgroup->cached;
+	if (!key.file)
+		return;
+	row->dev = key.file->dev;
+	row->ino = key.file->ino;
+	row->size = key.file->size;
+	row->cached = key.file->cached;
+	if (key.file->flags & PCT_SHMEM)
+		row->dirtied = UNKNOWN;
+}
+
+static const char *name_of(const struct groups *groups, struct subject *subject)
+{
+	return subject ? subject_name(&groups->activity->subjects, subject) : OTHER;
+}
+
+/* Whether this is the interval's first question about @subject. */
+static bool first_question(const struct groups *groups, struct subject *subject)
+{
+	uint64_t before = subject->asked_in;
+
+	subject->asked_in = groups->activity->finished.serial;
+	return before != subject->asked_in;
+}
+
+void groups_row(const struct groups *groups, size_t index, struct row *row)
+{
+	const struct share *shares = &groups->shares[groups->at[index].first];
+	const struct act_key key = groups_key(groups, index);
+	enum view_id view = groups->table->view->id;
+	struct subject *most = NULL;
+
+	groups_numbers(groups, index, row);
+	if (view & (VIEW_PROCESS | VIEW_EVICTION))
+		most = main_cgroup(shares, groups->at[index].count, view == VIEW_EVICTION);
+	row->command = name_of(groups, key.process);
+	row->cgroup = name_of(groups, view == VIEW_PROCESS ? most : key.cgroup);
+	row->file = name_of(groups, key.file);
+	row->cause = cause_name(key.cause);
+	if (view == VIEW_EVICTION && most)
+		row->charged_to = most->name;
+	if (view == VIEW_FILE && key.file && table_uses(groups->table, "charged_to")) {
+		if (first_question(groups, key.file))
+			inquire_charge(key.file, &groups->activity->channel);
+		row->charged_to = key.file->charged_to;
+	}
+}
+
+/* Returns the number of shares that @act has in @view: at most two. */
+static size_t share_out(struct share *shares, const struct act *act, enum view_id view)
+{
+	const struct act_key *key = &act->key;
+	size_t count = 0;
+
+	if (view == VIEW_EVICTION ? act->pages[PCT_REMOVED] : key->roles & ROLE_DOER)
+		shares[count++] = (struct share){ act, false };
+	if (view == VIEW_CGROUP && key->roles & ROLE_VICTIM && cause_is_reclaim(key->cause))
+		shares[count++] = (struct share){ act, true };
+	return count;
+}
+
+static uint64_t serial_of(const struct subject *subject)
+{
+	return subject ? subject->serial : 0;
+}
+
+/* By age and not by address, so that equal rows keep their places on the screen. */
+static struct share *sort_by_subject(struct share *shares, size_t count, enum view_id view)
+{
+	struct sort_item *order = xreallocarray(NULL, count, sizeof(*order));
+	struct share *sorted;
+
+	for (size_t i = 0; i < count; i++) {
+		order[i].number = serial_of(subject_of(&shares[i], view));
+		order[i].index = i;
+	}
+	sort_by_number(order, count);
+	sorted = xreallocarray(NULL, count, sizeof(*sorted));
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = shares[order[i].index];
+	free(order);
+	free(shares);
+	return sorted;
+}
+
+static int compare_subjects(const struct subject *a, const struct subject *b)
+{
+	return (serial_of(a) > serial_of(b)) - (serial_of(a) < serial_of(b));
+}
+
+/* Orders the removals from one file. */
+static int compare_removers(const void *first, const void *second, void *by_pid)
+{
+	const struct act_key *a = &((const struct share *)first)->act->key;
+	const struct act_key *b = &((const struct share *)second)->act->key;
+	int order = *(bool *)by_pid || !a->process || !b->process ?
+		    compare_subjects(a->process, b->process) :
+		    strcmp(a->process->name, b->process->name);
+
+	return order ?: compare_subjects(a->cgroup, b->cgroup) ?: (int)a->cause - (int)b->cause;
+}
+
+/* Reclaim runs in whoever allocates. Without their PIDs, such rows would all look alike. */
+static void group_by_remover(struct groups *groups, size_t first, size_t end, bool by_pid)
+{
+	struct share *shares = groups->shares;
+
+	qsort_r(shares + first, end - first, sizeof(*shares), compare_removers, &by_pid);
+	for (size_t i = first; i < end; i++) {
+		if (i == first || compare_removers(&shares[i - 1], &shares[i], &by_pid))
+			groups->at[groups->count++] = (struct group){ i, 0 };
+		groups->at[groups->count - 1].count++;
+	}
+}
+
+static void find_groups(struct groups *groups, size_t count)
+{
+	enum view_id view = groups->table->view->id;
+	bool by_pid = table_uses(groups->table, "pid");
+	size_t end;
+
+	groups->at = xreallocarray(NULL, count, sizeof(*groups->at));
+	for (size_t first = 0; first < count; first = end) {
+		const struct subject *subject = subject_of(&groups->shares[first], view);
+
+		for (end = first + 1; end < count; end++)
+			if (subject_of(&groups->shares[end], view) != subject)
+				break;
+		if (view == VIEW_EVICTION)
+			group_by_remover(groups, first, end, by_pid);
+		else
+			groups->at[groups->count++] = (struct group){ first, end - first };
+	}
+}
+
+static void total_files(struct groups *groups)
+{
+	bool wants_size = table_uses(groups->table, "size");
+
+	groups->total.cached = 0;
+	groups->total.size = 0;
+	for (size_t i = 0; i < groups->count; i++) {
+		struct subject *file = groups_key(groups, i).file;
+
+		/* The module sees the pages of a write before the file has grown by them. */
+		if (file && wants_size && file->grew && name_of(groups, file)) {
+			inquire_size(file, &groups->activity->channel);
+			file->grew = false;
+		}
+		add_known(&groups->total.cached, file ? file->cached : UNKNOWN);
+		add_known(&groups->total.size, file ? file->size : UNKNOWN);
+	}
 }
 
 uint64_t cgroup_cached(const char *name)
@@ -138,139 +328,65 @@ uint64_t cgroup_cached(const char *name)
 											    UNKNOWN;
 }
 
-static void describe(struct row *row, const struct act_key *key, const struct subject *most,
-		     const struct table *table)
-{
-	enum view_id view = table->view->id;
-	const struct subject *file = key->file;
-
-	row->command = name_of(key->process);
-	row->cgroup = name_of(view == VIEW_PROCESS ? most : key->cgroup);
-	row->file = name_of(file);
-	row->cause = cause_name(key->cause);
-	if (key->process && key->process->pid)
-		row->pid = key->process->pid;
-	if (view == VIEW_EVICTION && most)
-		row->charged_to = most->name;
-	if (view == VIEW_CGROUP && table_uses(table, "cached"))
-		row->cached = cgroup_cached(row->cgroup);
-	if (!file)
-		return;
-	row->dev = file->dev;
-	row->ino = file->ino;
-	row->size = file->size;
-	row->cached = file->nrpages * page_size();
-	if (file->flags & PCT_SHMEM)
-		row->dirtied = UNKNOWN;
-}
-
-/* Returns the number of shares that @act has in @view: at most two. */
-static size_t share_out(struct share *shares, const struct act *act, enum view_id view,
-			bool by_command)
-{
-	const struct act_key *key = &act->key;
-	struct share share = { .act = act, .by_command = by_command };
-	size_t count = 0;
-
-	if (view & (VIEW_FILE | VIEW_EVICTION))
-		share.key.file = key->file;
-	if (view & (VIEW_PROCESS | VIEW_EVICTION))
-		share.key.process = key->process;
-	if (view & (VIEW_CGROUP | VIEW_EVICTION))
-		share.key.cgroup = key->cgroup;
-	if (view == VIEW_EVICTION)
-		share.key.cause = key->cause;
-
-	if (view == VIEW_EVICTION ? act->pages[PCT_REMOVED] : key->roles & ROLE_DOER)
-		shares[count++] = share;
-	if (view == VIEW_CGROUP && key->roles & ROLE_VICTIM && cause_is_reclaim(key->cause))
-		shares[count++] = (struct share){ { .cgroup = key->charged }, act, true, false };
-	return count;
-}
-
-/* By id and not by address, so that equal rows keep their places on the screen. */
-static int compare_subjects(const struct subject *a, const struct subject *b)
-{
-	if (!a || !b)
-		return !a - !b;
-	return (a->id > b->id) - (a->id < b->id);
-}
-
-static int compare_processes(const struct share *a, const struct share *b)
-{
-	if (a->by_command && a->key.process && b->key.process)
-		return strcmp(a->key.process->name, b->key.process->name);
-	return compare_subjects(a->key.process, b->key.process);
-}
-
-static int compare_shares(const void *first, const void *second)
-{
-	const struct act_key *a = &((const struct share *)first)->key;
-	const struct act_key *b = &((const struct share *)second)->key;
-
-	return compare_subjects(a->file, b->file) ?: compare_processes(first, second) ?:
-	       compare_subjects(a->cgroup, b->cgroup) ?: (int)a->cause - (int)b->cause;
-}
-
 /* A cgroup's figure includes those below it, which must not count twice. */
-static bool is_inside_another(const struct groups *groups, const struct row *row)
+static bool is_inside_another(const struct groups *groups, const struct subject *cgroup)
 {
-	for (const struct row *other = groups->rows; other < groups->rows + groups->count; other++)
-		if (other != row && other->cached != UNKNOWN &&
-		    path_below(row->cgroup, other->cgroup))
+	for (size_t i = 0; i < groups->count; i++) {
+		const struct subject *other = groups_key(groups, i).cgroup;
+
+		if (other && other != cgroup && other->cached != UNKNOWN &&
+		    path_below(cgroup->name, other->name))
 			return true;
+	}
 	return false;
 }
 
-static void total_sizes(struct groups *groups, enum view_id view)
+static void total_cgroups(struct groups *groups)
 {
 	groups->total.cached = 0;
-	groups->total.size = 0;
-	for (const struct row *row = groups->rows; row < groups->rows + groups->count; row++) {
-		add_known(&groups->total.size, row->size);
-		if (view != VIEW_CGROUP ||
-		    (row->cgroup && row->cached != UNKNOWN && !is_inside_another(groups, row)))
-			add_known(&groups->total.cached, row->cached);
+	for (size_t i = 0; i < groups->count; i++) {
+		struct subject *cgroup = groups_key(groups, i).cgroup;
+
+		if (cgroup && first_question(groups, cgroup))
+			cgroup->cached = cgroup_cached(cgroup->name);
+	}
+	for (size_t i = 0; i < groups->count; i++) {
+		const struct subject *cgroup = groups_key(groups, i).cgroup;
+
+		if (cgroup && cgroup->name && cgroup->cached != UNKNOWN &&
+		    !is_inside_another(groups, cgroup))
+			groups->total.cached += cgroup->cached;
 	}
 }
 
-void groups_build(struct groups *groups, const struct activity *activity,
-		  const struct table *table, const struct subject *only)
+void groups_build(struct groups *groups, struct activity *activity, const struct table *table,
+		  const struct subject *only)
 {
 	const struct act *act = activity->finished.acts;
-	struct share *shares = xcalloc(2 * HASH_COUNT(act) + 1, sizeof(*shares));
+	struct share *shares = xreallocarray(NULL, 2 * HASH_COUNT(act), sizeof(*shares));
 	enum view_id view = table->view->id;
-	/* Reclaim runs in whoever allocates, and its rows would differ in nothing that shows. */
-	bool by_command = view == VIEW_EVICTION && !table_uses(table, "pid");
-	size_t count = 0, end;
+	size_t count = 0;
 
 	for (; act; act = act->hh.next)
 		if (!only || only == act->key.file || only == act->key.process ||
 		    only == act->key.cgroup)
-			count += share_out(shares + count, act, view, by_command);
-	qsort(shares, count, sizeof(*shares), compare_shares);
+			count += share_out(shares + count, act, view);
 
 	groups_free(groups);
-	groups->rows = xcalloc(count + 1, sizeof(*groups->rows));
-	groups->keys = xcalloc(count + 1, sizeof(*groups->keys));
-	for (size_t first = 0; first < count; first = end) {
-		struct row *row = &groups->rows[groups->count];
-
-		for (end = first + 1; end < count; end++)
-			if (compare_shares(&shares[first], &shares[end]))
-				break;
-		describe(row, &shares[first].key, add_up(row, shares + first, end - first, view),
-			 table);
-		groups->keys[groups->count++] = shares[first].key;
-	}
-	add_up(&groups->total, shares, count, view);
-	total_sizes(groups, view);
-	free(shares);
+	groups->activity = activity;
+	groups->table = table;
+	groups->shares = sort_by_subject(shares, count, view);
+	find_groups(groups, count);
+	add_up(&groups->total, groups->shares, count);
+	if (view == VIEW_FILE)
+		total_files(groups);
+	if (view == VIEW_CGROUP && table_uses(table, "cached"))
+		total_cgroups(groups);
 }
 
 void groups_free(struct groups *groups)
 {
-	free(groups->rows);
-	free(groups->keys);
+	free(groups->shares);
+	free(groups->at);
 	*groups = (struct groups){};
 }

@@ -14,18 +14,32 @@
 /* file, process, cgroup and eviction. A view's name is its ->metric. */
 extern const struct view top_views[NR_TOP_VIEWS];
 
-/* Start from zero. The rows last until the next activity_collect(). */
+/* The shares that make up one row. */
+struct group {
+	unsigned int first, count;
+};
+
+/* Start from zero. A row is only made when it is wanted, as most are never shown. */
 struct groups {
-	struct row *rows;
-	struct act_key *keys;		/* what each row is about */
+	struct activity *activity;
+	const struct table *table;
+	struct share *shares;
+	struct group *at;
 	size_t count;
 	struct row total;
 };
 
 /* The rows of @table's view. With @only, those of the acts about that subject. */
-void groups_build(struct groups *groups, const struct activity *activity,
-		  const struct table *table, const struct subject *only);
+void groups_build(struct groups *groups, struct activity *activity, const struct table *table,
+		  const struct subject *only);
 void groups_free(struct groups *groups);
+
+/* What row @index is about. */
+struct act_key groups_key(const struct groups *groups, size_t index);
+/* Fills in its numbers, and no text. */
+void groups_numbers(const struct groups *groups, size_t index, struct row *row);
+/* Fills in all of it. The text lasts until the next activity_collect(). */
+void groups_row(const struct groups *groups, size_t index, struct row *row);
 
 /* A row with zero for every count of activity, and nothing else known. */
 struct row blank_row(void);

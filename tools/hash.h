@@ -8,4 +8,10 @@
 #define uthash_fatal(message)	fail("%s", message)
 #include <uthash.h>
 
+/* For the _BYHASHVALUE macros: uthash's own function costs ten times as much. */
+static inline unsigned int hash_number(uint64_t number)
+{
+	return number * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
 #endif

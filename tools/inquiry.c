@@ -41,7 +41,7 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *entry)
 	struct subject **file = bsearch(&key, subjects->nameless, subjects->nr_nameless,
 					sizeof(key), by_number);
 
-	if (file && !(*file)->name) {
+	if (file && file_is_nameless(*file)) {
 		/* An inode number can be reused, or be that of another subvolume. */
 		int error = channel_walk(inquiry->channel, &inquiry->walk, PCT_SCOPE_FILE,
 					 PCT_WALK_NO_NAMES | PCT_WALK_NOFOLLOW, dirfd, entry->d_name);
@@ -83,7 +83,8 @@ static void search_tree(struct inquiry *inquiry, uint32_t dev, const char *root,
 	inquiry->dev = dev;
 	inquiry->left = 0;
 	for (size_t i = 0; i < subjects->nr_nameless; i++)
-		inquiry->left += subjects->nameless[i]->dev == dev && !subjects->nameless[i]->name;
+		inquiry->left += subjects->nameless[i]->dev == dev &&
+				 file_is_nameless(subjects->nameless[i]);
 	if (!inquiry->left)
 		return;
 	fd = has_server(dev) ? -1 : open(target, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -136,7 +137,7 @@ void inquire_names(struct subjects *subjects, const struct channel *channel,
 	for (size_t i = 0; i < subjects->nr_nameless; i++) {
 		struct subject *file = subjects->nameless[i];
 
-		if (!file->name && !(file->flags & PCT_DELETED) &&
+		if (file_is_nameless(file) && !(file->flags & PCT_DELETED) &&
 		    (file->placement == PLACED_UNKNOWN ||
 		     (file->placement == PLACED_INSIDE && file->size >= LARGE_FILE)))
 			subjects->nameless[count++] = file;

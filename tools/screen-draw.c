@@ -137,7 +137,7 @@ static void draw_tabs(const struct screen *screen)
 
 	if (screen->focus) {
 		put_name(&pen, table->view->id == VIEW_FILE ? "files of " : "processes of ",
-			 screen->focus->name ?: "?");
+			 subject_name(&screen->top->activity.subjects, screen->focus) ?: "?");
 	} else {
 		for (size_t i = 0; i < NR_TOP_VIEWS; i++) {
 			bool current = table->view == &top_views[i];
@@ -194,11 +194,13 @@ static void measure(const struct screen *screen, size_t end, int *widths)
 	const struct selection *shown = &table->columns;
 	int available = getmaxx(screen->window), *last = &widths[shown->count - 1];
 
-	for (size_t i = 0; i < shown->count; i++) {
+	for (size_t i = 0; i < shown->count; i++)
 		widths[i] = MAX(strlen(shown->at[i]->name), NUMBER_WIDTH);
-		for (size_t rank = screen->first; rank < end; rank++) {
-			char *cell = cell_text(shown->at[i], report_ranked(&screen->report, rank),
-					       table->bytes);
+	for (size_t rank = screen->first; rank < end; rank++) {
+		const struct row *row = report_ranked(&screen->report, rank);
+
+		for (size_t i = 0; i < shown->count; i++) {
+			char *cell = cell_text(shown->at[i], row, table->bytes);
 
 			widths[i] = MAX(widths[i], text_width(cell));
 			free(cell);
@@ -242,7 +244,6 @@ static void draw_table(struct screen *screen, int bottom)
 		screen->first = screen->selected - screen->page + 1;
 	end = MIN(count, screen->first + MAX(bottom - HEADER_LINES, 0));
 
-	top_describe(screen->top, &screen->report, screen->first, end);
 	measure(screen, end, widths);
 	draw_row((struct pen){ screen, HEADER_LINES - 1, 0 }, screen->styles[STYLE_HEADING], NULL,
 		 widths);

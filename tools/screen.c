@@ -156,16 +156,13 @@ static void refresh_report(void)
 	report_free(&screen.report);
 	screen.report = top_report(top, screen.focus);
 	if (*screen.search) {
-		top_describe_all(top);
 		screen.report.count = 0;
-		for (size_t i = 0; i < groups->count; i++) {
-			if (!matches_search(&groups->rows[i], &top->table.columns))
-				continue;
-			groups->rows[screen.report.count] = groups->rows[i];
-			groups->keys[screen.report.count++] = groups->keys[i];
-		}
+		for (size_t i = 0; i < groups->count; i++)
+			if (matches_search(report_row(&screen.report, i), &top->table.columns))
+				groups->at[screen.report.count++] = groups->at[i];
+		groups->count = screen.report.count;
 	}
-	report_sort(&screen.report);
+	top_sort(&screen.report);
 }
 
 static void rows_changed(void)
@@ -196,14 +193,14 @@ static void open_selected(void)
 {
 	const struct view *files = &top_views[0], *processes = &top_views[1];
 	const struct view *view = screen.top->table.view;
-	const struct act_key *key;
 	struct subject *focus;
+	struct act_key key;
 
 	refresh_report();
 	if (screen.selected >= screen.report.shown)
 		return;
-	key = &screen.top->groups.keys[screen.report.order[screen.selected].index];
-	focus = view == processes ? key->process : view->id == VIEW_CGROUP ? key->cgroup : key->file;
+	key = groups_key(&screen.top->groups, screen.report.order[screen.selected].index);
+	focus = view == processes ? key.process : view->id == VIEW_CGROUP ? key.cgroup : key.file;
 	if (!focus)
 		return;
 	*screen.search = '\0';

@@ -112,7 +112,7 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 {
 	const struct subject *file = subjects_find(&activity->subjects, SUBJECT_FILE, tally->file);
 
-	tally->counters.cached = file ? file->nrpages * page_size() : UNKNOWN;
+	tally->counters.cached = file ? file->cached : UNKNOWN;
 	tally->counters.size = file ? file->size : UNKNOWN;
 	if (table->view->id == VIEW_CGROUP && table_uses(table, "cached"))
 		tally->counters.cached = cgroup_cached(tally->counters.cgroup);
@@ -126,10 +126,14 @@ static void score(struct series *series, const struct groups *groups, const stru
 	for (tally = series->tallies; tally; tally = tally->hh.next)
 		tally->score *= FADE_SECONDS / (FADE_SECONDS + seconds);
 	for (size_t i = 0; i < groups->count; i++) {
-		tally = tally_for(series, table, &groups->rows[i]);
-		tally->score += score_of(table, &groups->rows[i]);
-		tally->file = groups->keys[i].file ? groups->keys[i].file->id : 0;
-		row_add_activity(&tally->news, &groups->rows[i]);
+		const struct subject *file = groups_key(groups, i).file;
+		struct row row;
+
+		groups_row(groups, i, &row);
+		tally = tally_for(series, table, &row);
+		tally->score += score_of(table, &row);
+		tally->file = file ? file->id : 0;
+		row_add_activity(&tally->news, &row);
 	}
 	HASH_SORT(series->tallies, best_first);
 }

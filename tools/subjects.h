@@ -26,35 +26,48 @@ enum placement {
 struct subject {
 	UT_hash_handle hh;
 	uint64_t id;
-	char *name;			/* for people; NULL if there is none */
+	uint64_t serial;		/* in the order of their first sight */
+	char *name;			/* for people, or NULL; a file's is subject_name() */
 	size_t holders;
 	size_t bytes;			/* of memory that it takes */
 	uint64_t interval;		/* the last one that paid for those */
 	uint64_t mark, tally;		/* for whoever adds up a row */
+	uint64_t asked_in;		/* the interval in which groups.c last asked about it */
 	enum placement placement;	/* against the user's filter */
+	bool recent;			/* seen since room was last made */
 
 	uint64_t pid;			/* of a process; 0 outside our namespace */
+	uint64_t cached;		/* bytes, of a file or a cgroup */
 
 	/* Of a file, as in its record. */
 	char *raw_name;
-	uint64_t inode_id, ino, size, nrpages;
+	uint64_t inode_id, ino, size;
 	uint32_t dev, name_dev;
 	uint16_t flags;
+	bool grew;			/* so @size may lag behind */
 	char *charged_to;		/* only if that was asked for */
-	uint64_t charged_as_of;		/* the interval in which it was */
+	char first_name[];		/* where @raw_name is, until it changes */
 };
 
 struct filter;
 
 struct subjects {
-	struct subject *of[NR_SUBJECT_KINDS];	/* the longest unseen first */
+	struct subject *of[NR_SUBJECT_KINDS];	/* the oldest first */
 	struct filter *filter;
 	size_t file_bytes;
-	bool mounts_fresh;
+	uint64_t serial;
+	int mountinfo;			/* tells when our mounts have changed */
+	bool mounts_fresh;		/* those of other namespaces too */
 	/* The files that were first met in this answer, and had no name. */
 	struct subject **nameless;
 	size_t nr_nameless, capacity;
 };
+
+void subjects_open(struct subjects *subjects, struct filter *filter);
+void subjects_close(struct subjects *subjects);
+
+/* Call before each answer. */
+void subjects_follow_mounts(struct subjects *subjects);
 
 /* Takes in a task, cgroup or file record, and passes over any other. */
 void subjects_learn(struct subjects *subjects, const struct pct_record *head);
@@ -63,10 +76,27 @@ void subjects_learn(struct subjects *subjects, const struct pct_record *head);
 void subjects_rename(struct subjects *subjects, struct subject *file, uint32_t dev, const char *name,
 		     uint16_t flags);
 
+static inline bool file_is_nameless(const struct subject *file)
+{
+	return !*file->raw_name && !(file->flags & (PCT_BDEV | PCT_METADATA));
+}
+
+/* For people, or NULL. A file's is worked out now: most files are never shown. */
+const char *subject_name(struct subjects *subjects, struct subject *subject);
+
 /* The name of a cgroup for people, or NULL. The caller frees it. */
 char *cgroup_text(const struct pct_cgroup_record *record);
 
-struct subject *subjects_find(const struct subjects *subjects, enum subject_kind kind, uint64_t id);
+static inline struct subject *subjects_find(const struct subjects *subjects,
+					    enum subject_kind kind, uint64_t id)
+{
+	struct subject *subject;
+
+	if (!id)
+		return NULL;
+	HASH_FIND_BYHASHVALUE(hh, subjects->of[kind], &id, sizeof(id), hash_number(id), subject);
+	return subject;
+}
 
 /* Call after each answer. Drops what is not held, but for files up to @file_bytes. */
 void subjects_trim(struct subjects *subjects, size_t file_bytes);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
-#include <string.h>
 
 #include "top.h"
 
@@ -56,46 +55,27 @@ enum top_event top_wait(struct top *top, double deadline, struct pollfd also)
 	}
 }
 
-/* The module sees the pages of a write before the file has grown by them. */
-static void update_sizes(const struct activity *activity)
-{
-	for (const struct act *act = activity->finished.acts; act; act = act->hh.next)
-		if (act->key.file && (act->pages[PCT_DIRTIED] || act->pages[PCT_ADDED]))
-			inquire_size(act->key.file, &activity->channel);
-}
-
 void top_finish_interval(struct top *top)
 {
 	activity_finish_interval(&top->activity);
-	if (top->table.view->id == VIEW_FILE && table_uses(&top->table, "size"))
-		update_sizes(&top->activity);
 	if (top->activity.observe)
 		suspects_finish_interval(&top->suspects, &top->activity);
 }
 
-static void describe_row(struct top *top, size_t index)
+static const struct row *whole_row(void *data, size_t index)
 {
-	struct subject *file = top->groups.keys[index].file;
-	uint64_t serial = top->activity.finished.serial;
+	struct top *top = data;
 
-	if (!file || top->table.view->id != VIEW_FILE || !table_uses(&top->table, "charged_to"))
-		return;
-	if (file->charged_as_of != serial)
-		inquire_charge(file, &top->activity.channel);
-	file->charged_as_of = serial;
-	top->groups.rows[index].charged_to = file->charged_to;
+	groups_row(&top->groups, index, &top->row);
+	return &top->row;
 }
 
-void top_describe(struct top *top, const struct report *report, size_t first, size_t end)
+static const struct row *row_of_numbers(void *data, size_t index)
 {
-	for (size_t rank = first; rank < end; rank++)
-		describe_row(top, report->order[rank].index);
-}
+	struct top *top = data;
 
-void top_describe_all(struct top *top)
-{
-	for (size_t i = 0; i < top->groups.count; i++)
-		describe_row(top, i);
+	groups_numbers(&top->groups, index, &top->row);
+	return &top->row;
 }
 
 struct report top_report(struct top *top, const struct subject *only)
@@ -103,14 +83,20 @@ struct report top_report(struct top *top, const struct subject *only)
 	const struct interval *interval = &top->activity.finished;
 
 	groups_build(&top->groups, &top->activity, &top->table, only);
-	if (!strcmp(top->table.sort->name, "charged_to"))
-		top_describe_all(top);
 	return (struct report){
 		.table = &top->table,
-		.rows = top->groups.rows,
+		.make_row = whole_row,
 		.count = top->groups.count,
 		.total = top->groups.total,
 		.interval = interval->end - interval->start,
 		.data = top,
 	};
+}
+
+void top_sort(struct report *report)
+{
+	if (!column_is_text(report->table->sort))
+		report->make_row = row_of_numbers;
+	report_sort(report);
+	report->make_row = whole_row;
 }

@@ -14,6 +14,7 @@ struct top {
 	struct activity activity;
 	struct suspects suspects;
 	struct groups groups;
+	struct row row;			/* the last one that was made */
 	struct signals signals;
 };
 
@@ -36,12 +37,8 @@ void top_finish_interval(struct top *top);
 /* The finished interval, not yet sorted. With @only, the part that is about that subject. */
 struct report top_report(struct top *top, const struct subject *only);
 
-/*
- * Fills in what takes a look at each page of a file: for the rows of the sorted
- * @report from rank @first up to @end, or for all.
- */
-void top_describe(struct top *top, const struct report *report, size_t first, size_t end);
-void top_describe_all(struct top *top);
+/* As report_sort(), without asking for the names and charges of rows that are not shown. */
+void top_sort(struct report *report);
 
 /* Runs the full screen. Returns false at once if the terminal cannot do that. */
 bool top_screen(struct top *top);
