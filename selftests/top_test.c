@@ -66,6 +66,18 @@ TEST_F(top, a_process_that_exited_and_a_file_that_was_deleted_keep_their_names)
 	EXPECT_EQ(PAGES, json_int(row, "lookups"));
 }
 
+TEST_F(top, a_file_that_a_rename_replaces_keeps_its_name)
+{
+	const char *other = scratch_path(&self->fs, "other");
+
+	make_cached_file(other, 0);
+	watch_start(&self->tool, "eviction", "--path", self->file);
+	must(rename(other, self->file));
+	EXPECT_EQ(PAGES * PAGE_BYTES,
+		  json_int(watch_row(watch_finish(&self->tool), "file",
+				     format("%s (deleted)", self->file)), "removed"));
+}
+
 TEST_F(top, a_reused_inode_number_is_a_new_row)
 {
 	const char *heir = scratch_path(&self->fs, "heir");
