@@ -15,6 +15,7 @@
 #include "entries.h"
 #include "identity.h"
 #include "limits.h"
+#include "name.h"
 #include "naming.h"
 
 #define SHORT_CGROUP_NAME 200
@@ -186,8 +187,7 @@ static __always_inline void set_name(const struct event *event, struct pct_file_
 /*
  * The kernel may hold i_lock around the hook, or the xarray's lock, which nests
  * inside it, so it can only be tried for. Without it, RCU is enough to read the
- * first name, unless that can be a label: those have no links, or an internal
- * mount.
+ * first name, unless that can be a label, as also a memfd on tmpfs has.
  */
 static noinline void name_from_alias(const struct event *event, struct pct_file_entry *file)
 {
@@ -201,7 +201,7 @@ static noinline void name_from_alias(const struct event *event, struct pct_file_
 		if (alias)
 			set_name(event, file, alias, NULL);
 		spin_unlock(&inode->i_lock);
-	} else if (!(inode->i_sb->s_flags & SB_KERNMOUNT) && READ_ONCE(inode->i_nlink)) {
+	} else if (!pct_may_have_labels(inode->i_sb) && READ_ONCE(inode->i_nlink)) {
 		alias = pct_first_alias(inode);
 		if (alias)
 			set_name(event, file, alias, NULL);

@@ -2,8 +2,8 @@
 #ifndef _PCT_NAME_H
 #define _PCT_NAME_H
 
-#include <linux/dcache.h>
-#include <linux/types.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
 
 /* A path that grows from the end of its buffer to the front. It has no NUL. */
 struct pct_name {
@@ -35,6 +35,12 @@ static inline size_t pct_name_len(const struct pct_name *name)
 static inline bool pct_is_label(const struct dentry *dentry)
 {
 	return READ_ONCE(dentry->d_flags) & DCACHE_NORCU;
+}
+
+/* Beside the kernel's own mounts, NFS makes one for a copy between servers. */
+static inline bool pct_may_have_labels(const struct super_block *sb)
+{
+	return (sb->s_flags & (SB_KERNMOUNT | SB_NOUSER)) || sb->s_magic == NFS_SUPER_MAGIC;
 }
 
 void pct_name_prepend(struct pct_name *name, const char *text, size_t len);

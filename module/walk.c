@@ -48,12 +48,6 @@ static bool is_internal(const struct super_block *sb)
 	return sb->s_flags & (SB_KERNMOUNT | SB_NOUSER);
 }
 
-/* RCU does not keep a label readable. NFS makes one for a copy between servers. */
-static bool may_have_labels(const struct super_block *sb)
-{
-	return is_internal(sb) || sb->s_magic == NFS_SUPER_MAGIC;
-}
-
 /* Its files count their pages as others do, but those are not cache. */
 static bool is_hugetlbfs(const struct super_block *sb)
 {
@@ -188,7 +182,7 @@ static enum pct_place place_inode(struct walker *w, struct inode *inode,
 	bool inside = false;
 
 	*flags = 0;
-	if (!may_have_labels(inode->i_sb)) {
+	if (!pct_may_have_labels(inode->i_sb)) {
 		rcu_read_lock();
 		alias = pct_first_alias(inode);
 		inside = alias && !d_unhashed(alias) &&
@@ -249,7 +243,7 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 	int err;
 
 	if (!fs || fs->whole || fs->nr_directories != 1 || w->unknown_layers ||
-	    may_have_labels(sb))
+	    pct_may_have_labels(sb))
 		return pct_scan_cached(sb, NULL, visit_cached, w);
 	w->shortcut = (struct pct_shortcut){ .under = fs->first->path.dentry };
 	err = pct_scan_cached(sb, &w->shortcut, visit_cached, w);
