@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/swap.h>
 #include <sys/utsname.h>
 
 #include "lib/lib.h"
@@ -89,6 +90,7 @@ FIXTURE_SETUP(machine)
 
 FIXTURE_TEARDOWN(machine)
 {
+	swapoff(scratch_path(&self->fs, "swap"));
 }
 
 TEST_F(machine, every_page_is_there_under_a_name_that_says_what_it_is)
@@ -158,6 +160,32 @@ TEST_F(machine, every_page_is_there_under_a_name_that_says_what_it_is)
 	EXPECT_NE(NULL, strstr(command.out, " more rows; --limit 0 shows all\nTotal: "));
 	EXPECT_NE(NULL, strstr(command.out, " in /proc/meminfo\nUnaccounted: "));
 	EXPECT_EQ(1 + 20 + 4, lines_in(command.out));
+}
+
+TEST_F(machine, the_swap_cache_is_listed_as_such)
+{
+	const char *swap = scratch_path(&self->fs, "swap");
+	const size_t size = 64 * PAGE_BYTES;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct json_object *total;
+	struct command command;
+	int tries = 0;
+
+	make_file(swap, 512);
+	ASSERT_EQ(0, run_command(&command, "mkswap", swap));
+	must(swapon(swap, 0));
+	memset(memory, 1, size);
+	/* A page that comes back and stays clean keeps its place in the swap cache. */
+	do {
+		ASSERT_LT(tries++, TRIES);
+		must(madvise(memory, size, MADV_PAGEOUT));
+		must(madvise(memory, size, MADV_POPULATE_READ));
+		kernel_bytes();
+		total = report_total(ls_json("--by", "mount"));
+	} while (!json_int(total, "swap_cache") ||
+		 json_int(total, "swap_cache") != read_keyed("/proc/meminfo", "SwapCached:") << 10);
+	EXPECT_EQ(0, run_tool(&command, "ls", "--no-search"));
+	EXPECT_NE(NULL, strstr(command.out, "; the swap cache, which belongs to no file, holds "));
 }
 
 TEST_F(machine, deleted_files_come_with_their_holders)
