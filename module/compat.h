@@ -105,7 +105,7 @@ static inline const struct dentry *pct_first_alias(const struct inode *inode)
  * Where overlayfs tells data from metadata, it finds a file's data when it is
  * first asked for: that reads directories, and WARNs if the data is missing.
  */
-#define PCT_LAZY_OVERLAY_DATA IS_ENABLED(PCT_HAVE_D_REAL_TYPE)
+#define PCT_LAZY_OVERLAY_DATA __is_defined(PCT_HAVE_D_REAL_TYPE)
 
 /*
  * The inode behind an overlay's @dentry, with no I/O. If PCT_LAZY_OVERLAY_DATA,
@@ -140,7 +140,7 @@ static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 #endif
 }
 
-#define PCT_SPLICE_IS_READ IS_ENABLED(PCT_HAVE_ITER_PIPE)
+#define PCT_SPLICE_IS_READ __is_defined(PCT_HAVE_ITER_PIPE)
 
 static inline bool pct_fault_holds_vma_lock(const struct vm_fault *vmf)
 {

@@ -101,14 +101,14 @@ static u64 note_cgroup(const struct event *event, const struct cgroup *cgroup)
 	struct pct_table *table = &event->interval->table;
 	struct pct_cgroup_entry *entry;
 
-	if (!cgroup || pct_table_find(table, PCT_REC_CGROUP, PCT_KEY(key)))
+	if (!cgroup || pct_table_find(table, PCT_REC_CGROUP, &key))
 		return key[0];
 	entry = new_cgroup(event, cgroup, SHORT_CGROUP_NAME);
 	if (entry && !entry->len)
 		entry = new_cgroup(event, cgroup, PCT_HOOK_NAME_MAX);
 	if (!entry)
 		return 0;
-	pct_table_insert(table, &entry->entry, PCT_REC_CGROUP, PCT_KEY(key));
+	pct_table_insert(table, &entry->entry, PCT_REC_CGROUP, &key);
 	return key[0];
 }
 
@@ -169,7 +169,7 @@ static noinline struct pct_task_entry *new_task(const struct event *event)
 	task->last_directory = (struct pct_directory){};
 	task->record = (struct pct_task_record){};
 	describe_task(event, &task->record);
-	return pct_table_insert(table, &task->entry, PCT_REC_TASK, PCT_KEY(key));
+	return pct_table_insert(table, &task->entry, PCT_REC_TASK, &key);
 }
 
 static __always_inline void set_name(const struct event *event, struct pct_file_entry *file,
@@ -244,7 +244,7 @@ static __always_inline struct pct_file_entry *new_file(const struct event *event
 	file->size = i_size_read(inode);
 	file->nrpages = READ_ONCE(inode->i_data.nrpages);
 	file->nrpages_seen = 0;
-	return pct_table_insert(table, &file->entry, PCT_REC_FILE, PCT_KEY(*key));
+	return pct_table_insert(table, &file->entry, PCT_REC_FILE, key);
 }
 
 static __always_inline struct pct_file_entry *get_file_entry(const struct event *event,
@@ -255,7 +255,7 @@ static __always_inline struct pct_file_entry *get_file_entry(const struct event 
 	};
 	struct pct_file_entry *file;
 
-	file = pct_table_find(&event->interval->table, PCT_REC_FILE, PCT_KEY(key)) ?:
+	file = pct_table_find(&event->interval->table, PCT_REC_FILE, &key) ?:
 	       new_file(event, &key);
 	if (!file)
 		return NULL;
@@ -285,7 +285,7 @@ static __always_inline struct pct_row *new_row(const struct event *event,
 	row->cause = removal ? removal->cause : PCT_CAUSE_NONE;
 	row->charged = charged;
 	row->limit = limit;
-	return pct_table_insert(table, &row->entry, PCT_REC_COUNTS, PCT_KEY(*key));
+	return pct_table_insert(table, &row->entry, PCT_REC_COUNTS, key);
 }
 
 static noinline struct pct_row *get_row_of_other_files(const struct event *event,
@@ -295,7 +295,7 @@ static noinline struct pct_row *get_row_of_other_files(const struct event *event
 		.task = event->key.task, .life = event->key.life, .removal = event->key.removal,
 	};
 
-	return pct_table_find(&event->interval->table, PCT_REC_COUNTS, PCT_KEY(key)) ?:
+	return pct_table_find(&event->interval->table, PCT_REC_COUNTS, &key) ?:
 	       new_row(event, &key, task, NULL);
 }
 
@@ -310,7 +310,7 @@ static noinline struct place make_place(const struct pct_counter *counter, struc
 	struct place place = {};
 	bool ignored;
 
-	task = pct_table_find(&event.interval->table, PCT_REC_TASK, PCT_KEY(key)) ?:
+	task = pct_table_find(&event.interval->table, PCT_REC_TASK, &key) ?:
 	       new_task(&event);
 	if (task)
 		ignored = task->stranger || (task->owner && !removal);
@@ -352,7 +352,7 @@ static __always_inline struct place find_place(const struct pct_counter *counter
 	struct pct_row *row;
 
 	row = pct_table_find(&rcu_dereference(counter->active)->table, PCT_REC_COUNTS,
-			     PCT_KEY(key));
+			     &key);
 	if (unlikely(!row))
 		return make_place(counter, inode, file, removal);
 	if (file && unlikely(!READ_ONCE(row->file->opened)))

@@ -35,8 +35,6 @@ struct pct_row_key {
 	u64 removal;
 };
 
-#define PCT_KEY(key) (const u64 *)&(key), sizeof(key) / sizeof(u64)
-
 struct pct_cgroup_entry {
 	struct pct_entry entry;
 	u64 key[2];

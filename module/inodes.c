@@ -105,8 +105,7 @@ static __always_inline struct inode *advance(struct super_block *sb,
 	struct hold hold = { .budget = PCT_INODE_BATCH, .shortcut = shortcut };
 	struct inode *next = NULL;
 
-	if (shortcut)
-		rcu_read_lock();
+	/* A spinlock holds off RCU grace periods too, which can_pass() needs. */
 	spin_lock(&sb->s_inode_list_lock);
 	list_for_each_entry_continue(inode, &sb->s_inodes, i_sb_list) {
 		*found = is_wanted(inode, wanted, &hold);
@@ -119,8 +118,6 @@ static __always_inline struct inode *advance(struct super_block *sb,
 		}
 	}
 	spin_unlock(&sb->s_inode_list_lock);
-	if (shortcut)
-		rcu_read_unlock();
 	return next;
 }
 

@@ -44,8 +44,8 @@ struct ask {
 	unsigned long pages[PCT_NR_LOOKUPS];
 };
 
-static_assert((int)PCT_LOOKUP_MISS == PCT_MISSES && (int)PCT_LOOKUP_HIT == PCT_HITS &&
-	      (int)PCT_LOOKUP_READAHEAD == PCT_READAHEAD);
+static_assert(PCT_MISSES == (int)PCT_LOOKUP_MISS && PCT_HITS == (int)PCT_LOOKUP_HIT &&
+	      PCT_READAHEAD == (int)PCT_LOOKUP_READAHEAD);
 
 /* Set once and for all, to spare the others a look at their struct pct_call. */
 static bool hasty_reads_seen __read_mostly;
@@ -186,10 +186,8 @@ static noinline void remember(const struct ask *ask, pgoff_t last)
  */
 static noinline void take_a_break(void)
 {
-	rcu_read_unlock();
 	if (IS_ENABLED(CONFIG_PREEMPTION) && preemptible() && !rcu_preempt_depth())
 		cond_resched();
-	rcu_read_lock();
 }
 
 static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
@@ -208,7 +206,9 @@ static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, i
 	while (unlikely(last - first >= PCT_PAGE_BATCH)) {
 		ask_batch(&ask, first, first + PCT_PAGE_BATCH - 1);
 		first += PCT_PAGE_BATCH;
+		rcu_read_unlock();
 		take_a_break();
+		rcu_read_lock();
 	}
 	ask_batch(&ask, first, last);
 	pct_count_lookups(ask.mapping->host, file, ask.pages);

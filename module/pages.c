@@ -30,7 +30,7 @@ static bool skip_hole(struct address_space *mapping, pgoff_t *index)
  * filemap_get_folios() passes any number of shadows in one RCU section, so it
  * is given a window at a time.
  */
-int pct_for_each_folio(struct address_space *mapping, pct_folio_fn fn, void *arg)
+int pct_visit_folios(struct address_space *mapping, pct_folio_fn fn, void *arg)
 {
 	pgoff_t index = 0, done = 0, last;
 	struct folio_batch batch;
@@ -110,10 +110,10 @@ static int add_folio(struct folio *folio, unsigned long nr, void *arg)
 	return err;
 }
 
-int pct_for_each_range(struct address_space *mapping, pct_range_fn fn, void *arg)
+int pct_visit_ranges(struct address_space *mapping, pct_range_fn fn, void *arg)
 {
 	struct range_builder builder = { .fn = fn, .arg = arg };
-	int err = pct_for_each_folio(mapping, add_folio, &builder);
+	int err = pct_visit_folios(mapping, add_folio, &builder);
 
 	return err || !builder.range.len ? err : fn(&builder.range, arg);
 }

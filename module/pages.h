@@ -19,7 +19,7 @@ struct pct_range {
 typedef int (*pct_folio_fn)(struct folio *folio, unsigned long nr, void *arg);
 typedef int (*pct_range_fn)(const struct pct_range *range, void *arg);
 
-int pct_for_each_folio(struct address_space *mapping, pct_folio_fn fn, void *arg);
-int pct_for_each_range(struct address_space *mapping, pct_range_fn fn, void *arg);
+int pct_visit_folios(struct address_space *mapping, pct_folio_fn fn, void *arg);
+int pct_visit_ranges(struct address_space *mapping, pct_range_fn fn, void *arg);
 
 #endif /* _PCT_PAGES_H */

@@ -190,10 +190,10 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 	err = put_record(&listing->answer, PCT_REC_INODE, &record.head,
 			 sizeof(record), found->name ?: "", found->name_len);
 	if (!err && (walk->flags & PCT_WALK_CHARGES))
-		err = pct_for_each_folio(&inode->i_data, charge_folio, listing) ?:
+		err = pct_visit_folios(&inode->i_data, charge_folio, listing) ?:
 		      put_charges(listing);
 	if (!err && (walk->flags & PCT_WALK_RANGES))
-		err = pct_for_each_range(&inode->i_data, put_range, &listing->answer);
+		err = pct_visit_ranges(&inode->i_data, put_range, &listing->answer);
 	return err;
 }
 

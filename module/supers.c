@@ -54,7 +54,7 @@ static struct super_block *try_next(const struct super_block *sb)
  * @fn runs with no lock held. An unmount does not wait for it: that leaves the
  * shutdown to whoever holds the filesystem last, which may then be us.
  */
-int pct_for_each_super(pct_super_fn fn, void *arg)
+int pct_visit_supers(pct_super_fn fn, void *arg)
 {
 	struct super_block *next, *sb = blockdev_superblock;
 	int err = 0;

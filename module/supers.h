@@ -7,6 +7,6 @@ struct super_block;
 /* Called with @sb active and no lock. An error ends the iteration. */
 typedef int (*pct_super_fn)(struct super_block *sb, void *arg);
 
-int pct_for_each_super(pct_super_fn fn, void *arg);
+int pct_visit_supers(pct_super_fn fn, void *arg);
 
 #endif /* _PCT_SUPERS_H */

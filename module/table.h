@@ -59,9 +59,9 @@ static __always_inline bool pct_entry_is(const struct pct_entry *entry,
 	       (words < 6 || (other[3] == key[3] && other[4] == key[4] && other[5] == key[5]));
 }
 
-static __always_inline void *pct_table_find(const struct pct_table *table,
-					    enum pct_record_type type,
-					    const u64 *key, unsigned int words)
+static __always_inline void *__pct_table_find(const struct pct_table *table,
+					      enum pct_record_type type,
+					      const u64 *key, unsigned int words)
 {
 	struct pct_entry *entry = READ_ONCE(*pct_table_bucket(table, key));
 
@@ -94,9 +94,9 @@ static __always_inline void *pct_table_alloc(struct pct_table *table, size_t siz
 }
 
 /* Publishes @entry and returns it, or the one with its key that came first. */
-static __always_inline void *pct_table_insert(struct pct_table *table, struct pct_entry *entry,
-					      enum pct_record_type type,
-					      const u64 *key, unsigned int words)
+static __always_inline void *__pct_table_insert(struct pct_table *table, struct pct_entry *entry,
+						enum pct_record_type type,
+						const u64 *key, unsigned int words)
 {
 	struct pct_entry **bucket = pct_table_bucket(table, key);
 	struct pct_entry *other;
@@ -114,6 +114,12 @@ static __always_inline void *pct_table_insert(struct pct_table *table, struct pc
 	} while (!try_cmpxchg(bucket, &entry->next, entry));
 	return entry;
 }
+
+/* @key points to a structure or an array of u64, and its type gives their number. */
+#define pct_table_find(table, type, key) \
+	__pct_table_find(table, type, (const u64 *)(key), sizeof(*(key)) / sizeof(u64))
+#define pct_table_insert(table, entry, type, key) \
+	__pct_table_insert(table, entry, type, (const u64 *)(key), sizeof(*(key)) / sizeof(u64))
 
 static inline bool pct_table_half_full(const struct pct_table *table)
 {

@@ -356,7 +356,7 @@ static int walk_directory(struct walker *w)
 	err = err ?: scan_views(w, true) ?: report_mounted_files(w) ?:
 	      scan_views(w, false);
 	if (!err && w->unknown_layers)
-		err = pct_for_each_super(scan_possible_layer, w);
+		err = pct_visit_supers(scan_possible_layer, w);
 	return err;
 }
 
@@ -429,8 +429,8 @@ int pct_walk(struct pct_walk *walk, const struct path *path, const char *input)
 		pct_name_init(&w.name, buffer, PCT_WALK_NAME_MAX);
 	}
 	if (walk->scope == PCT_SCOPE_MACHINE)
-		err = pct_for_each_super(scan_if_overlay, &w) ?:
-		      pct_for_each_super(scan_unless_overlay, &w);
+		err = pct_visit_supers(scan_if_overlay, &w) ?:
+		      pct_visit_supers(scan_unless_overlay, &w);
 	else
 		err = walk_path(&w, path, input);
 	pct_set_free(&w.reported);

@@ -44,7 +44,7 @@ FIXTURE_TEARDOWN(counts)
 {
 }
 
-static void begin(FIXTURE_DATA(counts) *self, uint64_t pages)
+static void begin(struct _test_data_counts *self, uint64_t pages)
 {
 	make_file(self->file, pages);
 	self->ino = inode_number(self->file);
@@ -52,13 +52,13 @@ static void begin(FIXTURE_DATA(counts) *self, uint64_t pages)
 }
 
 /* What happened to the file since the last look. */
-static struct counts look(FIXTURE_DATA(counts) *self)
+static struct counts look(struct _test_data_counts *self)
 {
 	counter_flush(&self->counter);
 	return counter_find(&self->counter, self->fs.dev, self->ino);
 }
 
-static void make_cold(FIXTURE_DATA(counts) *self)
+static void make_cold(struct _test_data_counts *self)
 {
 	evict_pages(self->file, 0, TO_END);
 	if (mincore_pages(self->file))

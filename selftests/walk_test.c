@@ -247,6 +247,7 @@ TEST(btrfs_subvolumes_share_an_inode_number_but_no_id)
 /* More inodes than one hold of the list's lock passes, few of them cached. */
 TEST(a_walk_misses_nothing_and_changes_nothing)
 {
+	static const struct timespec long_ago[2] = { { 1 }, { 2 } };
 	const char *file, *old;
 	struct stat before, after;
 	struct trace trace = {};
@@ -259,8 +260,8 @@ TEST(a_walk_misses_nothing_and_changes_nothing)
 	file = scratch_path(&fs, "part");
 	make_file(file, 64);
 	read_pages(file, 8, 9);
-	must(utimensat(AT_FDCWD, file, (struct timespec[2]){ { 1 }, { 2 } }, 0));
-	must(utimensat(AT_FDCWD, fs.dir, (struct timespec[2]){ { 1 }, { 2 } }, 0));
+	must(utimensat(AT_FDCWD, file, long_ago, 0));
+	must(utimensat(AT_FDCWD, fs.dir, long_ago, 0));
 	must(stat(file, &before));
 
 	walk_fs(&trace, fs.dir);
