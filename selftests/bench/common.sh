@@ -20,6 +20,8 @@ die()
 }
 
 [ -d "$PAGES" ] || die "run this as root, with the module loaded"
+# A clock that counts instructions leaps while the guest waits for a disk.
+[ "${PAGECACHE_TEST_GUEST-}" != icount ] || echo 0 >/proc/sys/kernel/hung_task_timeout_secs
 mkdir -p /run/pagecache-test
 mount -t tmpfs bench /run/pagecache-test
 cd /run/pagecache-test

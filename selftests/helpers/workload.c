@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The plain reads and writes of selftests/bench/watching. */
+/* The plain reads and writes of the benchmarks. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "lib/util.h"
 
@@ -10,6 +11,14 @@
 #define STRIDE 37
 
 static _Alignas(4096) char buffer[1 << 20];
+
+/* A read that fails at its first page, so that the hook is nearly all of it. */
+static int ask(const char *path, size_t bytes)
+{
+	void *nowhere = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return read(must(open(path, O_RDONLY)), nowhere, bytes) != -1 || errno != EFAULT;
+}
 
 int main(int argc, char **argv)
 {
@@ -19,8 +28,10 @@ int main(int argc, char **argv)
 	off_t blocks;
 	int fd;
 
+	if (argc == 5 && !strcmp(argv[1], "ask"))
+		return ask(argv[2], bytes);
 	if (!bytes || bytes > sizeof(buffer) || calls <= 0)
-		die("usage: workload pread|read|write FILE BYTES CALLS");
+		die("usage: workload pread|read|write|ask FILE BYTES CALLS");
 	if (!strcmp(argv[1], "write")) {
 		fd = must(open(argv[2], O_WRONLY | O_CREAT | O_EXCL, 0644));
 		for (long i = 0; i < calls; i++)
