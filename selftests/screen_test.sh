@@ -12,15 +12,34 @@ export LANG=C.UTF-8 TERM=xterm SHELL=/bin/bash
 unset LC_ALL LC_CTYPE NO_COLOR TMUX
 AWAIT_SHOW=screen
 
+# Through one client in control mode, as starting one for each command would take too long.
 tmux()
 {
-	command tmux -u -S socket -f /dev/null "$@"
+	local line=
+
+	echo "${*@Q}" >&"$to_tmux"
+	until [[ $line == '%begin '*' 1' ]]; do
+		read -r -u "$from_tmux" line
+	done
+	while IFS= read -r -u "$from_tmux" line; do
+		case $line in
+		'%end '*) return ;;
+		'%error '*) fail "tmux $* failed" ;;
+		esac
+		printf '%s\n' "$line"
+	done
+}
+
+control_client()
+{
+	exec tmux -u -S socket -C new-session -f no-output,ignore-size -x 80 -y 24 bash terminal \
+		<requests >answers
 }
 
 # open_terminal: an 80x24 terminal, in which run() starts commands.
 open_terminal()
 {
-	mkfifo commands
+	mkfifo commands requests answers
 	cat >terminal <<-'END'
 		exec 3<>commands
 		set -m
@@ -34,8 +53,12 @@ open_terminal()
 		done
 	END
 	start command tmux -u -S socket -f /dev/null -D
+	server=$!
 	await test -S socket
-	tmux new-session -d -x 80 -y 24 bash terminal \; set status off
+	start control_client
+	exec {to_tmux}>requests {from_tmux}<answers
+	tmux set status off
+	tmux resize-window -x 80 -y 24
 }
 
 run()
@@ -268,12 +291,29 @@ every_exit_restores_the_terminal()
 	await shows '^total of [0-9.]+ s'
 }
 
+ctrl_z_gives_the_terminal_back_until_fg()
+{
+	open_terminal
+	run env PS1=prompt: HISTFILE= bash --norc --noediting -i
+	see '^prompt:'
+	tmux send-keys 'pagecachetop -d 3600' Enter
+	see '^cache '
+	tmux send-keys C-z
+	see Stopped
+	await is_restored
+	tmux resize-window -x 60 -y 10
+	tmux send-keys fg Enter
+	see '^cache ' '^Tab view'
+	tmux send-keys 2
+	see '\[2 process\]'
+}
+
 the_tool_ends_with_its_terminal()
 {
 	open_terminal
 	run nohup sh -c "'exec pagecachetop </dev/tty >/dev/tty'"
 	see '^cache '
-	tmux kill-server
+	kill "$server"
 	await is_unused
 }
 
@@ -285,4 +325,5 @@ is_unused()
 run_cases the_keys_switch_sort_filter_pause_and_drill_down \
 	names_stay_text_and_fit_any_size \
 	every_exit_restores_the_terminal \
+	ctrl_z_gives_the_terminal_back_until_fg \
 	the_tool_ends_with_its_terminal

@@ -18,6 +18,7 @@ void signals_open(struct signals *signals)
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGCONT);
 	sigaddset(&set, SIGWINCH);
 	for (size_t i = 0; i < ARRAY_SIZE(ending); i++) {
 		struct sigaction action;

@@ -13,7 +13,7 @@ struct signals {
 	sigset_t old_mask;
 };
 
-/* Takes over SIGCHLD, SIGWINCH, and those of SIGHUP, INT, QUIT and TERM that are not ignored. */
+/* Takes over SIGCHLD, CONT and WINCH, and those of HUP, INT, QUIT and TERM that are not ignored. */
 void signals_open(struct signals *signals);
 
 /* The next signal that has come, or 0. @from_terminal may be NULL. */
@@ -21,7 +21,7 @@ int signals_next(const struct signals *signals, bool *from_terminal);
 
 static inline bool signal_asks_to_end(int number)
 {
-	return number != SIGCHLD && number != SIGWINCH;
+	return number != SIGCHLD && number != SIGCONT && number != SIGWINCH;
 }
 
 /* As poll(2), up to @deadline on monotonic_time(), which may be INFINITY. */
