@@ -11,7 +11,7 @@
 BYTES=$((16 << 20))
 PAGES=$((BYTES / PAGE_BYTES))
 
-hide_modules
+hide_symbols
 
 # Reads $1 cold and warm, and drops it, each in a process with a name of its own.
 make_work()

@@ -11,7 +11,7 @@
 PAGE=$SOURCE_DIR/Documentation/recipes.rst
 PAGES=11
 
-hide_modules
+hide_symbols
 
 # A directory with a cached file of 11 pages and one of 1.
 prepare()

@@ -47,9 +47,12 @@ has_line()
 	return 1
 }
 
-# perf visits every module on the disk as it starts, which takes minutes in a guest.
-hide_modules()
+# Tracers start by reading every module on the disk and every symbol of the kernel. That takes
+# minutes in a guest, and tracepoints need neither.
+hide_symbols()
 {
+	head -n 1000 /proc/kallsyms >"$MOUNT_POINTS/kallsyms"
+	mount --bind "$MOUNT_POINTS/kallsyms" /proc/kallsyms
 	[ ! -d /lib/modules ] || mount -t tmpfs none /lib/modules
 }
 
