@@ -258,6 +258,33 @@ TEST_F(top, the_path_filter_follows_mounts_and_whole_names)
 				 "dirtied"));
 }
 
+/* Our own mounts do not change, and the tool has looked at the other namespaces before. */
+TEST_F(top, a_file_in_a_new_mount_namespace_has_a_path_that_leads_to_it)
+{
+	const char *inner = scratch_path(&self->fs, "inner");
+	struct scratch tmp;
+
+	must(mkdir(inner, 0755));
+	start_tool(&self->tool, "-J", "-d", "0.1", "-o", "file");
+	command_wait_lines(&self->tool, 1);
+	for (int round = 0; round < 2; round++) {
+		const char *path = format("%s/file", inner);
+		pid_t pid = fork_named("contained", NULL);
+
+		if (!pid) {
+			must(unshare(CLONE_NEWNS));
+			scratch_mount_at(&tmp, "tmpfs", inner, NULL);
+			make_cached_file(path, 1);
+			pause();
+		}
+		path = format("\"/proc/%d/root%s\"", pid, path);
+		for (int lines = 1; !strstr(self->tool.out, path); lines++) {
+			ASSERT_EQ(NULL, strstr(self->tool.out, "]/file\""));
+			command_wait_lines(&self->tool, lines);
+		}
+	}
+}
+
 /* One lookup in each of @count new files. They are holes, so they cost no write. */
 static void read_many(const struct scratch *fs, int first, int count)
 {
