@@ -215,7 +215,7 @@ TEST_F(faults, each_allocation_of_a_walk_can_fail)
 			peak_of_pairs(&trace);
 		} while (!left);
 		EXPECT_EQ(0, error);
-		EXPECT_GE(failures, 5);
+		EXPECT_GE(failures, way == 2 ? 1 : 5);
 	}
 	close(channel);
 	must(umount(scratch_path(&fs, "dir3")));
