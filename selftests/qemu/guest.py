@@ -166,11 +166,12 @@ class Guest:
             cpu = ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
         else:
             cpu = ["-accel", f"tcg,thread={tcg_threads()}", "-smp", str(self.cpus)]
-        # Under KASAN, ACPI takes half a minute to route each device's interrupt.
         cmdline = ("console=ttyS0 loglevel=5 panic=-1 oops=panic sysrq_always_enabled "
-                   "mitigations=off tsc=reliable no_timer_check cryptomgr.notests pci=noacpi "
+                   "mitigations=off tsc=reliable no_timer_check cryptomgr.notests lockdep.lock_stat=0 "
                    f"{self.append}")
-        args = [QEMU, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
+        # The default machine routes interrupts by a loop in ACPI, which takes KASAN minutes.
+        args = [QEMU, "-machine", "q35,sata=off,smbus=off",
+                "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
                 "-nic", "none", "-m", self.memory, *cpu,
                 "-kernel", str(self.kernel / "vmlinux"), "-append", cmdline,
                 "-serial", "chardev:console", "-serial", "chardev:control",
