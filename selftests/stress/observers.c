@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Workers that use the module, and the one that takes it away from them. */
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "lib/command.h"
+#include "lib/module.h"
+#include "lib/suite.h"
+#include "stress.h"
+
+#define EXIT_INCOMPLETE 3
+
+/* Whether the module stays loaded for now. If so, @unloads is for module_stayed(). */
+static bool module_stays(unsigned int *unloads)
+{
+	*unloads = shared->unloads;
+	if (!shared->unloading)
+		return true;
+	rest(500);
+	return false;
+}
+
+static bool module_stayed(unsigned int unloads)
+{
+	return shared->unloads == unloads;
+}
+
+static const char *pick_directory(void)
+{
+	switch (pick(8)) {
+	case 0:
+		return "/";
+	case 1 ... 2:
+		return mounts.dir;
+	case 3 ... 4:
+		return scratch_path(pick_filesystem(), "sub");
+	default:
+		return pick_filesystem()->dir;
+	}
+}
+
+/* Walks go on during unloading, to race with it. */
+bool walk_paths(void)
+{
+	int error;
+
+	switch (pick(8)) {
+	case 0:
+		error = walk(WALK_FILE, filesystems[0].device);
+		break;
+	case 1 ... 3:
+		error = walk(WALK_FILE, pick_file(pick_filesystem()));
+		break;
+	default:
+		error = walk(WALK_FS, pick_directory());
+	}
+	tolerate("walk", error, ENOENT, ENODEV, ENOMEM);
+	rest(shared->unloading ? 2000 : 50);
+	return !error;
+}
+
+static void check_tool(const struct command *tool, int signal)
+{
+	if (tool->status && tool->status != EXIT_INCOMPLETE && tool->status != 128 + signal)
+		die("pagecachetop ended with %d: %s", tool->status, tool->err);
+}
+
+bool list_cache(void)
+{
+	static const char *const groups[] = { "file", "dir", "mount", "cgroup" };
+	unsigned int unloads;
+	struct command tool;
+
+	if (!module_stays(&unloads))
+		return false;
+	switch (pick(4)) {
+	case 0:
+		run_tool(&tool, "map", "-J", pick_file(pick_filesystem()));
+		break;
+	case 1:
+		run_tool(&tool, "ls", "-J", "--by", groups[pick(4)], "--limit", "5");
+		break;
+	default:
+		run_tool(&tool, "ls", "-J", "--output-all", pick_directory());
+	}
+	check_tool(&tool, 0);
+	return tool.json;
+}
+
+bool watch_cache(void)
+{
+	static const char *const views[] = { "file", "process", "cgroup", "eviction" };
+	static const int signals[] = { SIGKILL, SIGINT, SIGTERM };
+	int signal = signals[pick(3)];
+	unsigned int unloads;
+	struct command tool;
+
+	if (!module_stays(&unloads))
+		return false;
+	/* Once in a while it ends by itself, so that even a very slow machine sees a report. */
+	if (!pick(3)) {
+		run_tool(&tool, views[pick(4)], "-b", "-J", "-d", "0.5", "-n", "3");
+	} else {
+		start_tool(&tool, views[pick(4)], "-b", "-J", "-d", "0.2");
+		rest(5000);
+		if (pick(2)) {
+			kill(tool.pid, SIGSTOP);
+			rest(2000);
+			kill(tool.pid, signal == SIGKILL ? SIGKILL : SIGCONT);
+		}
+		kill(tool.pid, signal);
+		command_finish(&tool);
+	}
+	check_tool(&tool, signal);
+	return tool.json;
+}
+
+bool record_perf(void)
+{
+	unsigned int unloads;
+	struct command perf;
+
+	if (!module_stays(&unloads))
+		return false;
+	/* One thread, since opening events on a CPU that goes offline fails. */
+	run_command(&perf, "perf", "record", "--no-buildid", "--no-bpf-event", "--synth=no",
+		    "--per-thread", "--output=/dev/null", "-e", "filemap:find_get_page",
+		    "-e", "filemap:add_to_page_cache", "-e", "filemap:remove_from_page_cache",
+		    "-e", "mm:dump_inode", "--filter", "nrpages>10", "--", "sh", "-c",
+		    format("cat %s/witness >/dev/null; echo / >" WALK_FS, pick_filesystem()->dir));
+	if (perf.status && module_stayed(unloads))
+		die("perf record exited with %d: %s", perf.status, perf.err);
+	rest(5000);
+	return !perf.status;
+}
+
+bool toggle_events(void)
+{
+	static const char *const events[] = {
+		"mm", "mm/dump_inode", "pagecache_trace", "filemap/find_get_page",
+		"filemap/add_to_page_cache", "filemap/remove_from_page_cache",
+	};
+	static const char *instance;
+	unsigned int unloads;
+	bool done = true;
+	int error;
+
+	if (!instance) {
+		instance = format(TRACEFS "/instances/%s", suite_unique_name());
+		must(mkdir(instance, 0700));
+	}
+	for (int i = 0; i < 8 && module_stays(&unloads); i++) {
+		error = try_write(format("%s/events/%s/enable", instance, events[pick(6)]),
+				  pick(2) ? "1" : "0", 1);
+		if (error && module_stayed(unloads))
+			die("cannot switch an event: %s", strerror(error));
+		done &= !error;
+		rest(500);
+	}
+	if (!pick(4) || shared->unloading) {
+		must(rmdir(instance));
+		instance = NULL;
+	}
+	return done && !shared->unloading;
+}
+
+bool reload_module(void)
+{
+	int error;
+
+	for (int seconds = 20 + pick(40); seconds && !shared->stop; seconds--)
+		sleep(1);
+
+	shared->unloading = true;
+	shared->unloads++;
+	for (int times = 1 + pick(3); times; times--) {
+		while ((error = module_try_unload())) {
+			tolerate("rmmod", error, EWOULDBLOCK, EBUSY);
+			rest(20);
+		}
+		rest(200);
+		module_load();
+		rest(200);
+	}
+	shared->unloads++;
+	shared->unloading = false;
+	return true;
+}

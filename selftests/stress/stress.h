@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SELFTESTS_STRESS_H
+#define SELFTESTS_STRESS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "lib/scratch.h"
+
+#define FILESYSTEMS	4
+#define NAMES		32	/* that the file workers compete for, on each filesystem */
+
+/* Memory that all workers share. */
+struct shared {
+	atomic_bool stop;
+	/* Whoever would keep the module in use for long must not start. */
+	atomic_bool unloading;
+	/* Counts the starts and ends of unloading, so that a worker can tell it missed none. */
+	atomic_uint unloads;
+};
+
+extern struct shared *shared;
+extern struct scratch filesystems[FILESYSTEMS];
+/* A directory for mount points. */
+extern struct scratch mounts;
+
+/* From the worker's own seeded sequence. */
+unsigned int pick(unsigned int below);
+void rest(unsigned int up_to_ms);
+
+const struct scratch *pick_filesystem(void);
+/* One of the contested names; valid until the second call from now. */
+const char *pick_file(const struct scratch *fs);
+
+/* Fail unless @error is 0 or among those listed. */
+#define tolerate(what, error, ...) tolerate_list(what, error, (const int[]){ __VA_ARGS__, 0 })
+void tolerate_list(const char *what, int error, const int *allowed);
+
+/*
+ * The workers. Each is one round, which a process of its own repeats. A round returns whether it
+ * got its work done, and dies if it saw something wrong.
+ */
+bool use_files(void);
+bool run_fio(void);
+bool run_stress_ng(void);
+
+bool walk_paths(void);
+bool list_cache(void);
+bool watch_cache(void);
+bool record_perf(void);
+bool toggle_events(void);
+bool reload_module(void);
+
+bool change_mounts(void);
+bool freeze_filesystem(void);
+bool squeeze_memory(void);
+bool use_cgroup(void);
+bool unplug_cpu(void);
+
+/* Files that are only read, and must be the same in the end. */
+void make_witnesses(void);
+bool check_witnesses(void);
+
+#endif
