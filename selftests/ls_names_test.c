@@ -119,6 +119,29 @@ TEST(paths_near_and_past_path_max_are_whole)
 	EXPECT_EQ(8, file_pages(report, files[3]));
 }
 
+static void ration_address_space(void *unused)
+{
+	must(setrlimit(RLIMIT_AS, &(struct rlimit){ 64 << 20, 64 << 20 }));
+}
+
+/* The tool then starts with a buffer that these names overflow. */
+TEST(a_long_answer_is_whole_with_little_address_space)
+{
+	struct command command;
+	struct scratch fs;
+
+	scratch_mount(&fs, "tmpfs");
+	must(chdir(fs.dir));
+	descend(fs.dir, format("%0255d", 0), 40);
+	for (int i = 0; i < 40; i++)
+		make_cached_file(format("%d", i), 1);
+	command_start(&command, ARGV(tool_path(), "ls", "-J", fs.dir), ration_address_space, NULL);
+	command_finish(&command);
+	EXPECT_EQ(0, command.status);
+	EXPECT_EQ(40, report_rows(command.json));
+	EXPECT_EQ(40, total_pages(command.json));
+}
+
 /* The path is longer than the module gives whole, and needs more descriptors than there are. */
 TEST(a_tree_10000_directories_deep)
 {
