@@ -404,6 +404,31 @@ TEST(by_dir_adds_up_as_du_does)
 	EXPECT_EQ(16, row_pages(report, "dir", c));
 }
 
+TEST(rows_are_sorted_and_limited_but_the_total_is_of_all)
+{
+	struct json_object *report;
+	struct command command;
+	struct scratch fs;
+
+	scratch_mount(&fs, "tmpfs");
+	must(truncate(new_cached(fs.dir, "a", 2), 8 * PAGE_BYTES));
+	must(truncate(new_cached(fs.dir, "b", 300), 600 * PAGE_BYTES));
+	new_cached(fs.dir, "c", 1);
+
+	EXPECT_EQ(0, run_tool(&command, "ls", "--format", "csv", "-o", "cached_ratio", fs.dir));
+	EXPECT_STREQ("cached_ratio\n0.5\n0.25\n1\n", command.out);
+	EXPECT_EQ(0, run_tool(&command, "ls", "--sort", "file", "-o", "cached_ratio", fs.dir));
+	EXPECT_NE(NULL, strstr(command.out, "RATIO\n       25.0%\n       50.0%\n      100.0%\n"));
+	EXPECT_EQ(0, run_tool(&command, "ls", "--limit", "1", "--bytes", "-o", "cached", fs.dir));
+	EXPECT_NE(NULL, strstr(command.out, format("\n%lu\n... 2 more rows", 300 * PAGE_BYTES)));
+	EXPECT_NE(NULL, strstr(command.out, format("Total: %lu in 3 files\n", 303 * PAGE_BYTES)));
+	report = ls_json("--sort", "cached_ratio", "--limit", "1", fs.dir);
+	EXPECT_EQ(1, report_rows(report));
+	EXPECT_EQ(1, file_pages(report, scratch_path(&fs, "c")));
+	EXPECT_EQ(303, total_pages(report));
+	EXPECT_EQ(3, json_int(report_total(report), "groups"));
+}
+
 TEST(tools_and_a_tracer_at_once_do_not_disturb_each_other)
 {
 	struct command tools[3];
