@@ -94,6 +94,7 @@ test-install:
 
 test-package: deb
 	@$(QEMU)/packages guest test dkms
+	@$(if $(PREBUILT),$(MAKE) -s -j$$(nproc) module KERNEL=$(GUEST_KERNEL))
 	@cd $(BUILD)/deb && apt-get -qq -o APT::Sandbox::User=$$(id -un) download dkms
 	@$(QEMU)/run --no-load --memory 2G --timeout 3600 $(GUEST_KERNEL) \
-		'$(PACKAGING)/test-package $(BUILD)/deb'
+		'$(PACKAGING)/test-package $(BUILD)/deb $(if $(PREBUILT),$$PAGECACHE_TRACE_KO)'
