@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* All of the module's memory comes from here, so that it can be traced. */
+#include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "alloc.h"
 #include "identity.h"
@@ -20,9 +22,12 @@ static const char type_names[][PCT_TYPE_NAME_LEN] = {
 
 static void *alloc(size_t size, enum pct_memory type, gfp_t gfp)
 {
-	/* A tool that looks at memory should fail rather than kill for it. */
-	void *memory = kvmalloc(size, gfp | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	void *memory;
 
+	/* A tool that looks at memory should fail rather than kill for it. */
+	gfp |= __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
+	/* kvmalloc() would take huge pages, and clear each without a break. */
+	memory = size > SZ_64K ? __vmalloc(size, gfp) : kvmalloc(size, gfp);
 	if (memory && trace_internal_alloc_enabled())
 		trace_internal_alloc(pct_opaque(memory), size, type_names[type]);
 	return memory;

@@ -162,6 +162,7 @@ static int find_functions(void)
 		kprobes[i].symbol_name = function_names[i];
 		kprobes[i].flags = KPROBE_FLAG_DISABLED;
 		err = register_kprobe(&kprobes[i]);
+		cond_resched();
 		if (!err) {
 			addresses[i] = (unsigned long)kprobes[i].addr;
 			registered[count++] = &kprobes[i];

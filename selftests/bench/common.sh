@@ -57,6 +57,6 @@ start_view()
 stop_watcher()
 {
 	kill -INT "$watcher"
-	wait "$watcher" || true
+	wait "$watcher" 2>/dev/null || true
 	rm -f reports
 }
