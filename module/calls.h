@@ -33,6 +33,9 @@ struct pct_call {
 		pgoff_t first, end;
 	} hasty;
 
+	/* File plus position of a page that its last splice may not have got. */
+	u64 overhang;
+
 	/* Its last page fault, which passes the hooks up to six times. */
 	struct {
 		const struct address_space *mapping;

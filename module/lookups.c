@@ -252,6 +252,9 @@ static noinline void settle(struct file *file)
 	first = call->hasty.first;
 	end = call->hasty.end;
 	call->hasty.end = 0;
+	/* That file was closed, and this one has its address. */
+	if (call->hasty.file == file && pos == -1 && call->hasty.prev_pos != -1)
+		call->hasty.file = NULL;
 	if (call->hasty.file != file || pos == call->hasty.prev_pos || pos <= 0)
 		return;
 	pos = (pos - 1) >> PAGE_SHIFT;
@@ -266,7 +269,31 @@ static noinline bool is_cached(struct address_space *mapping, pgoff_t index)
 	return entry && !xa_is_value(entry);
 }
 
-/* Returns where the read will end. @pipe takes a page in each free slot. */
+/*
+ * How much of @len fits into @pipe, which takes a page in each free slot.
+ *
+ * Where splice goes through ->read_iter(), a slot takes a folio. A read from
+ * inside a page may then reach one page further, or may not. That page is
+ * counted, and *@first passes over it if the next read turns out to start there.
+ */
+static __always_inline size_t fit_pipe(const struct pipe_inode_info *pipe, struct file *file,
+				       loff_t pos, size_t len, pgoff_t *first)
+{
+	long slots = (long)pipe->max_usage - pipe_occupancy(pipe->head, pipe->tail);
+	size_t room = slots > 0 ? slots * PAGE_SIZE - offset_in_page(pos) : 0;
+	struct pct_call *call;
+
+	if (!PCT_SPLICE_IS_READ || !room || !mapping_large_folio_support(file->f_mapping) ||
+	    shmem_mapping(file->f_mapping))
+		return min(len, room);
+	call = pct_call_get();
+	if (call->overhang == (unsigned long)file + pos)
+		++*first;
+	call->overhang = len > room && offset_in_page(pos) ? (unsigned long)file + pos + room : 0;
+	return min_t(size_t, len, slots * PAGE_SIZE);
+}
+
+/* Returns where the read will end. */
 static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t len,
 					const struct pipe_inode_info *pipe, int hasty)
 {
@@ -279,11 +306,8 @@ static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t le
 	if (unlikely(pos < 0 || pos >= size))
 		return prev;
 	len = min_t(u64, len, size - pos);
-	if (pipe) {
-		long slots = (long)pipe->max_usage - pipe_occupancy(pipe->head, pipe->tail);
-
-		len = slots > 0 ? min(len, slots * PAGE_SIZE - offset_in_page(pos)) : 0;
-	}
+	if (pipe)
+		len = fit_pipe(pipe, file, pos, len, &first);
 	if (unlikely(!len))
 		return prev;
 	/* It goes on in the page where the last read ended. */

@@ -266,7 +266,12 @@ TEST_F(counts, other_ways_to_read_count_each_page_once)
 	};
 
 	begin(self, SMALL);
-	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+	for (size_t round = 0; round < 2 * ARRAY_SIZE(ways); round++) {
+		const size_t i = round % ARRAY_SIZE(ways);
+
+		/* A hole needs no disk, so a read that cannot wait gets it at the first try. */
+		if (round == ARRAY_SIZE(ways))
+			must(truncate(self->file, 0) ?: truncate(self->file, SMALL * PAGE_BYTES));
 		make_cold(self);
 		for (int warm = 0; warm < 2; warm++) {
 			int fd = must(open(self->file, O_RDONLY));
