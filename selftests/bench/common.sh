@@ -46,10 +46,10 @@ until_true()
 	done
 }
 
-# start_view OPTION...: a file view that counts by the time this returns, as $watcher.
+# A file view that counts by the time this returns, as $watcher.
 start_view()
 {
-	pagecachetop file -b "$@" >reports &
+	pagecachetop file -b >reports &
 	watcher=$!
 	until_true test -s reports
 }

@@ -47,11 +47,18 @@ static int claim_disk(const char **device)
 /* A loop device that goes with its last user. Direct I/O keeps its file out of the cache. */
 static int make_loop(const char **device)
 {
-	struct loop_config config = { .info.lo_flags = LO_FLAGS_AUTOCLEAR | LO_FLAGS_DIRECT_IO };
+	struct loop_config config = { .info.lo_flags = LO_FLAGS_AUTOCLEAR };
 	int control = must(open("/dev/loop-control", O_RDWR | O_CLOEXEC));
-	int file = must(open("/var/tmp", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600));
-	int fd;
+	/* Not O_TMPFILE, which an older overlayfs lacks. */
+	char *name = format("/var/tmp/pagecache-test.XXXXXX");
+	int fd, file = must(mkostemp(name, O_CLOEXEC));
 
+	must(unlink(name));
+	/* Left to itself, the loop driver believes an overlay on tmpfs that it can do this. */
+	fd = open(format("/proc/self/fd/%d", file), O_RDWR | O_DIRECT | O_CLOEXEC);
+	if (fd >= 0)
+		config.info.lo_flags |= LO_FLAGS_DIRECT_IO;
+	close(fd);
 	must(ftruncate(file, DISK_BYTES));
 	config.fd = file;
 	config.block_size = 512;

@@ -40,11 +40,16 @@ static const char *pick_directory(void)
 	}
 }
 
-/* Walks go on during unloading, to race with it. */
 bool walk_paths(void)
 {
 	int error;
 
+	/* Race with unloading, but so briefly that it can win. */
+	if (shared->unloading) {
+		tolerate("walk", walk(WALK_FS, ""), EINVAL, ENOENT, ENODEV, ENOMEM, EIO);
+		rest(200);
+		return false;
+	}
 	switch (pick(8)) {
 	case 0:
 		error = walk(WALK_FILE, filesystems[0].device);
@@ -56,7 +61,7 @@ bool walk_paths(void)
 		error = walk(WALK_FS, pick_directory());
 	}
 	tolerate("walk", error, ENOENT, ENODEV, ENOMEM);
-	rest(shared->unloading ? 2000 : 50);
+	rest(50);
 	return !error;
 }
 
