@@ -65,11 +65,17 @@ a_recording_is_reported_where_neither_module_nor_files_are()
 		"$(<table)"
 }
 
-walking()
+# With builtins alone: each program that polled would be a row, and push ours out of the 20.
+reported()
 {
-	pgrep --pgroup $! --full '^bash .* --walk-around' >/dev/null && return
+	local cells reports=0 removed=0
+
 	kill -0 $! || fail "perf has ended: $(<report)"
-	return 1
+	while read -ra cells; do
+		[ "${cells[2]-}" != activity ] || reports=$((reports + 1))
+		[[ ${cells[5]-} != drop-* ]] || removed=$((removed + cells[3]))
+	done <report
+	((reports && removed == $1))
 }
 
 live()
@@ -86,10 +92,11 @@ the_live_report_comes_by_itself_and_ends_with_ctrl_c()
 	make_work
 	scratch_mount ext4
 	make_file "$SCRATCH/file" $PAGES
+	: >report
 	start live process
-	await walking
+	AWAIT_SHOW=report await reported 0
 	sh work "$SCRATCH/file"
-	await has_line report " $BYTES +[0-9]+  drop-[0-9]+\$"
+	AWAIT_SHOW=report await reported $BYTES
 	kill -INT -- -$!
 	wait $!
 
