@@ -76,6 +76,7 @@ bool list_cache(void)
 	static const char *const groups[] = { "file", "dir", "mount", "cgroup" };
 	unsigned int unloads;
 	struct command tool;
+	const char *path;
 
 	if (!module_stays(&unloads))
 		return false;
@@ -84,10 +85,13 @@ bool list_cache(void)
 		run_tool(&tool, "map", "-J", pick_file(pick_filesystem()));
 		break;
 	case 1:
-		run_tool(&tool, "ls", "-J", "--by", groups[pick(4)], "--limit", "5");
+		/* A search of the guest's root would read all of the host's. */
+		run_tool(&tool, "ls", "-J", "--by", groups[pick(4)], "--limit", "5", "--no-search");
 		break;
 	default:
-		run_tool(&tool, "ls", "-J", "--output-all", pick_directory());
+		path = pick_directory();
+		run_tool(&tool, "ls", "-J", "--output-all", path,
+			 strcmp(path, "/") ? NULL : "--no-search");
 	}
 	check_tool(&tool, 0);
 	return tool.json;
