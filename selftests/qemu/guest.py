@@ -41,6 +41,12 @@ KERNEL_REPORT = re.compile(
     r"INFO: task .* blocked|INFO: .* stalls?\b|INFO: trying to register|"
     r"Busy inodes after unmount|unreferenced object")
 
+# Linux 6.12 counts its fair server as a task that is left on a dying CPU, just before it
+# stops that server. That is so only if the CPU's stopper is the one task that it lists.
+FALSE_REPORT = re.compile(
+    r"WARNING: [^\n]* sched_cpu_dying\+(?=(?:(?!enqueued tasks).)*enqueued tasks \(2 total\):\n"
+    r"[^\n]*name: migration/\d+\n(?![^\n]*pid: ))", re.DOTALL)
+
 
 class GuestError(Exception):
     """The guest hung or died, or its kernel reported a bug."""
@@ -96,7 +102,7 @@ class Machine:
         return path.read_text(errors="replace") if path.exists() else ""
 
     def check_log(self) -> None:
-        lines = self.log().splitlines()
+        lines = FALSE_REPORT.sub("", self.log()).splitlines()
         for number, line in enumerate(lines):
             if KERNEL_REPORT.search(line):
                 raise GuestError("the kernel reported a bug:\n" +
