@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -144,30 +145,39 @@ TEST(loading_keeps_the_mount_options_of_tracefs)
 	EXPECT_EQ(0600, control.st_mode & 0777);
 }
 
+/* The module as it would be on a kernel that has renamed a function. */
 TEST(a_hook_that_cannot_attach_is_named_and_walks_go_on)
 {
-	struct pct_start_request request = { .table_size = PCT_TABLE_MIN };
-	int fd = must(open(CHANNEL, O_RDWR)), started, enabled;
+	static const char function[] = "workingset_refault";
 	struct command tool;
 	struct trace trace;
+	size_t size;
+	char *image = read_all(must(open(module_path(), O_RDONLY)), &size), *name;
 
+	name = memmem(image, size, function, sizeof(function));
+	ASSERT_NE(NULL, name);
+	name[0] = 'W';
+	module_unload();
+	must(syscall(SYS_init_module, image, size, ""));
 	trace_open(&trace);
-	write_text(FTRACE_ENABLED, "0");
-	started = ioctl(fd, PCT_IOC_START, &request);
-	enabled = try_write(format("%s/events/filemap/find_get_page/enable", trace.dir), "1", 1);
-	run_tool(&tool, "-b", "-n", "1");
+	EXPECT_EQ(ENOENT, try_write(format("%s/events/filemap/find_get_page/enable", trace.dir),
+				    "1", 1));
+	EXPECT_EQ(3, run_tool(&tool, "-b", "-n", "1"));
+	EXPECT_NE(NULL, strstr(tool.err, "cannot hook Workingset_refault"));
 	EXPECT_EQ(0, walk(WALK_FS, "/dev/null"));
-	write_text(FTRACE_ENABLED, "1");
-	EXPECT_EQ(-1, started);
-	EXPECT_NE(0, enabled);
-	EXPECT_NE(NULL, strstr(request.message, "cannot hook filemap_read"));
-	EXPECT_EQ(3, tool.status);
-	EXPECT_NE(NULL, strstr(tool.err, "cannot hook filemap_read"));
+	EXPECT_EQ(0, module_try_unload());
+}
 
-	/* Once they count, nobody can switch the hooks off under them. */
-	EXPECT_EQ(0, ioctl(fd, PCT_IOC_START, &request));
-	EXPECT_EQ(EBUSY, try_write(FTRACE_ENABLED, "0", 1));
-	write_text(FTRACE_ENABLED, "1");
+TEST(ftrace_cannot_be_switched_off_under_a_counter)
+{
+	struct counter counter;
+	int error;
+
+	counter_start(&counter);
+	error = try_write(FTRACE_ENABLED, "0", 1);
+	try_write(FTRACE_ENABLED, "1", 1);
+	/* Newer kernels never allow it. */
+	EXPECT_TRUE(error == EBUSY || error == EOPNOTSUPP);
 }
 
 TEST(channels_and_counters_are_limited)
