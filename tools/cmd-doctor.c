@@ -46,8 +46,7 @@ static __printf(3, 4) void verdict(const char *mark, const char *name, const cha
 	va_list args;
 
 	va_start(args, format);
-	if (vasprintf(&raw, format, args) < 0)
-		fail_memory();
+	raw = xvasprintf(format, args);
 	va_end(args);
 	text = text_printable(raw);
 	printf("%-4s  %-10s  %s\n", mark, name, text);

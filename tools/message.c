@@ -20,8 +20,7 @@ static __printf(1, 0) void say(const char *format, va_list args, bool fatal, con
 {
 	char *raw, *text;
 
-	if (vasprintf(&raw, format, args) < 0)
-		fail_memory();
+	raw = xvasprintf(format, args);
 	text = text_printable(raw);
 	progress_end();
 	if (diverted)

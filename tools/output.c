@@ -153,8 +153,7 @@ void output_printf(struct output *out, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		fail_memory();
+	text = xvasprintf(format, args);
 	va_end(args);
 	output_string(out, text);
 	free(text);

@@ -63,8 +63,7 @@ static __printf(3, 4) void put(struct pen *pen, attr_t attributes, const char *f
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		fail_memory();
+	text = xvasprintf(format, args);
 	va_end(args);
 	if (room(pen) > 0 && wmove(window, pen->y, pen->x) == OK) {
 		wattrset(window, attributes);

@@ -34,14 +34,22 @@ char *xstrdup(const char *text)
 	return allocated(strdup(text));
 }
 
+char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		fail_memory();
+	return text;
+}
+
 char *xasprintf(const char *format, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		fail_memory();
+	text = xvasprintf(format, args);
 	va_end(args);
 	return text;
 }

@@ -3,6 +3,7 @@
 #ifndef PAGECACHETOP_UTIL_H
 #define PAGECACHETOP_UTIL_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,6 +24,7 @@
 void *xcalloc(size_t count, size_t size);
 void *xreallocarray(void *old, size_t count, size_t size);
 char *xstrdup(const char *text);
+__printf(1, 0) char *xvasprintf(const char *format, va_list args);
 __printf(1, 2) char *xasprintf(const char *format, ...);
 
 /* Makes room for element @count of an array that has room for *@capacity. */
