@@ -17,7 +17,6 @@
 #include "tracefs.h"
 
 #define EVENT_FLAGS (PCT_NAMELESS | PCT_DELETED | PCT_CUT | PCT_RELATIVE)
-#define DELETED_SUFFIX " (deleted)"
 
 /* dump_inode's state, the same whatever the kernel's I_DIRTY bits are. */
 enum dump_state {

@@ -5,6 +5,9 @@
 #include <linux/fs.h>
 #include <linux/magic.h>
 
+/* What d_path() puts after the name of a deleted file, and so do we. */
+#define DELETED_SUFFIX " (deleted)"
+
 /* A path that grows from the end of its buffer to the front. It has no NUL. */
 struct pct_name {
 	char *buffer;

@@ -18,8 +18,6 @@
 #include "set.h"
 #include "views.h"
 
-#define DELETED_SUFFIX " (deleted)"
-
 struct mountpoint {
 	struct dentry *dentry;
 	struct list_head list;

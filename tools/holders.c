@@ -127,12 +127,6 @@ void holders_of_deleted(struct holders *holders, const struct channel *channel)
 	finish(&scan);
 }
 
-void holders_free(struct holders *holders)
-{
-	free(holders->holdings);
-	*holders = (struct holders){};
-}
-
 pid_t holder_pid(const struct holders *holders, uint64_t id)
 {
 	const struct holding key = { .id = id }, *found = NULL;

@@ -22,7 +22,6 @@ struct holders {
 void holders_of_process(struct holders *holders, const struct channel *channel, pid_t pid);
 /* The deleted files of all processes. */
 void holders_of_deleted(struct holders *holders, const struct channel *channel);
-void holders_free(struct holders *holders);
 
 /* The process that has the file @id, or 0. */
 pid_t holder_pid(const struct holders *holders, uint64_t id);
