@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module's own memory: all of it is traced and freed, and it can do without. */
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -150,15 +151,19 @@ FIXTURE(faults) {
 FIXTURE_SETUP(faults)
 {
 	self->fail_nth = open(FAIL_NTH, O_RDWR);
-	if (self->fail_nth < 0 || access(FAILSLAB, F_OK))
-		SKIP(return, "this kernel has no CONFIG_FAILSLAB; make test-debug runs the case");
+	if (self->fail_nth < 0 || access(FAILSLAB "/require-end", F_OK))
+		SKIP(return, "this kernel cannot inject faults; make test-debug runs the case");
 	write_text(FAILSLAB "/ignore-gfp-wait", "N");
 	write_text(FAILSLAB "/verbose", "0");
 }
 
 FIXTURE_TEARDOWN(faults)
 {
+	const char *last = format("%#lx", ULONG_MAX);
+
 	try_write(FAILSLAB "/ignore-gfp-wait", "Y", 1);
+	try_write(FAILSLAB "/require-start", "0", 1);
+	try_write(FAILSLAB "/require-end", last, strlen(last));
 }
 
 /* Has this thread's @nth allocation from now fail. */
@@ -247,35 +252,49 @@ TEST_F(faults, each_allocation_of_a_counter_and_its_hooks_can_fail)
 	EXPECT_EQ(0, module_try_unload());
 }
 
-/* The module's own come last, after some hundreds of the kernel's loader. */
+/* Only allocations with the kernel's function @name on their stack count towards the nth. */
+static void fail_only_under(const char *name)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "r");
+	unsigned long start = 0, address = 0;
+	char symbol[512];
+
+	while (symbols && fscanf(symbols, "%lx %*c %511[^\n]", &address, symbol) == 2) {
+		if (start && address > start)
+			break;
+		if (!strcmp(symbol, name))
+			start = address;
+	}
+	if (!start || address <= start)
+		die("/proc/kallsyms does not say where %s is", name);
+	fclose(symbols);
+	write_text(FAILSLAB "/stacktrace-depth", "32");
+	write_text(FAILSLAB "/require-start", format("%#lx", start));
+	write_text(FAILSLAB "/require-end", format("%#lx", address));
+}
+
 TEST_F(faults, each_allocation_at_load_can_fail)
 {
-	const int plenty = 1000000;
-	int total, failures = 0;
+	int nth = 0, failures = 0, error, left;
 	size_t size;
 	char *image = read_all(must(open(module_path(), O_RDONLY)), &size);
 
-	module_unload();
-	arm(self->fail_nth, plenty);
-	must(syscall(SYS_init_module, image, size, ""));
-	total = plenty - disarm(self->fail_nth);
-	for (int nth = total - 32; nth <= total; nth++) {
-		int error;
-
+	/* The kernel's loader makes hundreds of its own first, and not always as many. */
+	fail_only_under("do_one_initcall");
+	do {
 		module_unload();
-		arm(self->fail_nth, nth);
+		arm(self->fail_nth, ++nth);
 		error = syscall(SYS_init_module, image, size, "") ? errno : 0;
-		disarm(self->fail_nth);
+		left = disarm(self->fail_nth);
 		failures += !!error;
 		EXPECT_EQ(error ? ENOMEM : 0, error);
 		EXPECT_EQ(!error, module_loaded());
 		EXPECT_EQ(!error, !access(TRACEFS "/objects", F_OK));
-	}
-	/*
-	 * The module makes a dentry and an inode for each of six names. The loader's count differs
-	 * a little from one load to the next, so a run can pass over some of them.
-	 */
-	EXPECT_GE(failures, 6);
+	} while (!left);
+	TH_LOG("%d allocations, of which %d are needed", nth - 1, failures);
+	EXPECT_EQ(0, error);
+	/* A dentry and an inode for each of six names. */
+	EXPECT_GE(failures, 12);
 }
 
 PAGECACHE_TEST_MAIN
