@@ -86,8 +86,6 @@ test-slow:
 	@$(QEMU)/packages build guest test
 	@$(RUN_TESTS) --kernels '$(KERNELS)' --slow --memory 6G --silence 3600
 
-# The others try little but user space, and the debug kernel is five times slower.
-test-debug: TESTS ?= alloc control counts events eviction lockdown_last ls* map safety top walk
 test-debug:
 	@$(QEMU)/packages build guest test stress debug
 	@$(RUN_TESTS) --kernels debug --no-unit --memory 2G

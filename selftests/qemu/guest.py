@@ -173,8 +173,7 @@ class Guest:
         else:
             cpu = ["-accel", f"tcg,thread={tcg_threads()}", "-smp", str(self.cpus)]
         cmdline = ("console=ttyS0 loglevel=5 panic=-1 oops=panic sysrq_always_enabled "
-                   "mitigations=off tsc=reliable no_timer_check cryptomgr.notests "
-                   f"lockdep.lock_stat=0 {self.append}")
+                   "mitigations=off tsc=reliable no_timer_check cryptomgr.notests " + self.append)
         # The default machine routes interrupts by a loop in ACPI, which takes KASAN minutes.
         args = [QEMU, "-machine", "q35,sata=off,smbus=off",
                 "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
