@@ -18,6 +18,7 @@
 #include "changes.h"
 #include "compat.h"
 #include "hooks.h"
+#include "identity.h"
 #include "lookups.h"
 #include "marks.h"
 
@@ -306,6 +307,7 @@ int pct_hooks_get(char *message, size_t size)
 
 	if (err)
 		return err;
+	pct_identity_init();
 	mutex_lock(&hooks_lock);
 	err = listeners ? 0 : attach();
 	if (err) {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * What tells one file or process from another, without giving an address away.
- * All of it works in any context. No id is 0.
+ * Ids can be made in any context, and none is 0.
  */
 #include <linux/fs.h>
-#include <linux/once.h>
+#include <linux/mutex.h>
 #include <linux/random.h>
 #include <linux/sched.h>
 #include <linux/shmem_fs.h>
@@ -13,29 +13,33 @@
 #include "identity.h"
 #include "protocol.h"
 
-static const siphash_key_t *secret(void)
-{
-	static siphash_aligned_key_t key;
+static siphash_key_t secret __read_mostly;
 
-	/* An event can be enabled, and allocate, before the init function runs. */
-	get_random_once(&key, sizeof(key));
-	return &key;
-}
-
-/* The first use takes a lock and queues work, which a hook must not. */
+/*
+ * Sleeps. Comes before all else here, and may come twice: an event can be enabled
+ * before the module's init runs. get_random_once() will not do. It queues work
+ * that holds the module, and that runs in freed memory if init then fails.
+ */
 void pct_identity_init(void)
 {
-	secret();
+	static DEFINE_MUTEX(lock);
+	static bool done;
+
+	mutex_lock(&lock);
+	if (!done)
+		get_random_bytes(&secret, sizeof(secret));
+	done = true;
+	mutex_unlock(&lock);
 }
 
 u64 pct_opaque(const void *address)
 {
-	return siphash_1u64((unsigned long)address, secret()) ?: 1;
+	return siphash_1u64((unsigned long)address, &secret) ?: 1;
 }
 
 u64 pct_id_of_pair(u64 first, u64 second)
 {
-	return siphash_2u64(first, second, secret()) ?: 1;
+	return siphash_2u64(first, second, &secret) ?: 1;
 }
 
 /* Of the current process. Both parts last through exec. Needs RCU. */

@@ -109,6 +109,26 @@ TEST(rmmod_is_refused_or_leaves_nothing)
 	}
 }
 
+/* Work that init had queued would hold the module, or outlive it if init then failed. */
+TEST(loading_leaves_no_work_behind)
+{
+	const struct sched_param urgent = { .sched_priority = 1 };
+	size_t size;
+	char *image = read_all(must(open(module_path(), O_RDONLY)), &size);
+	cpu_set_t one;
+
+	/* So that such work does not get its turn. Closing a file might sleep, and give it one. */
+	CPU_ZERO(&one);
+	CPU_SET(must(sched_getcpu()), &one);
+	must(sched_setaffinity(0, sizeof(one), &one));
+	must(sched_setscheduler(0, SCHED_FIFO, &urgent));
+	module_unload();
+	for (int i = 0; i < 5; i++) {
+		must(syscall(SYS_init_module, image, size, ""));
+		ASSERT_EQ(0, module_try_unload());
+	}
+}
+
 TEST(tracefs_and_debugfs_can_be_unmounted)
 {
 	int fd = must(open(WALK_FS, O_WRONLY));
