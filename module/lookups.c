@@ -136,6 +136,45 @@ static noinline void ask_absent(struct ask *ask, pgoff_t index, unsigned long nr
 		tally(ask, index, nr, PCT_LOOKUP_MISS);
 }
 
+/*
+ * What ask_marked() does, for the pages that follow @run in its node, in a loop
+ * that is tight enough for a cold read. It emits no event. @run grows by them.
+ */
+static noinline void ask_rest_of_node(struct ask *ask, struct pct_run *run, pgoff_t last)
+{
+	const struct xarray *xa = &ask->mapping->i_pages;
+	const unsigned int end = run->offset + min(last - run->index, XA_CHUNK_SIZE - run->offset);
+	const struct xa_node *node = run->node;
+	unsigned long pfn = run->pfn, unused = 0, hits = 0;
+	struct folio *folio = run->folio;
+	unsigned int offset;
+
+	for (offset = run->offset; offset < end; offset++) {
+		void *entry = xa_entry(xa, node, offset);
+		enum pct_mark mark;
+
+		if (likely(pct_is_folio(entry))) {
+			folio = entry;
+			pfn = folio_pfn(folio);
+		} else if (xa_is_sibling(entry)) {
+			pfn++;
+		} else {
+			break;
+		}
+		mark = pct_mark_exchange(pfn, PCT_MARK_USED);
+		if (mark == PCT_MARK_UNUSED)
+			unused++;
+		else if (mark == PCT_MARK_USED || !is_retry(ask, folio))
+			hits++;
+	}
+	ask->pages[PCT_LOOKUP_READAHEAD] += unused;
+	ask->pages[PCT_LOOKUP_HIT] += hits;
+	run->nr += offset - run->offset;
+	run->offset = offset;
+	if (offset == XA_CHUNK_SIZE)
+		run->node = NULL;
+}
+
 static __always_inline void ask_batch(struct ask *ask, pgoff_t first, pgoff_t last)
 {
 	struct address_space *mapping = ask->mapping;
@@ -152,6 +191,9 @@ static __always_inline void ask_batch(struct ask *ask, pgoff_t first, pgoff_t la
 			tally(ask, run.index, run.nr, PCT_LOOKUP_HIT);
 		else
 			ask_marked(ask, run.folio, run.index, run.pfn, run.nr);
+		if (run.folio && run.node && !run.node->shift && !hasty &&
+		    !trace_find_get_page_enabled())
+			ask_rest_of_node(ask, &run, last);
 	}
 }
 
