@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -99,6 +100,8 @@ static void set_up(void)
 		scratch_mount(&filesystems[i], types[i]);
 		must(mkdir(scratch_path(&filesystems[i], "sub"), 0755));
 	}
+	/* Or perf record would spend the whole run on a list of the kernel's modules. */
+	must(mount("none", "/lib/modules", "tmpfs", 0, NULL));
 	make_witnesses();
 }
 
