@@ -10,7 +10,7 @@
 
 static char *bug = "";
 module_param(bug, charp, 0);
-MODULE_PARM_DESC(bug, "warn, use-after-free, inversion or leak");
+MODULE_PARM_DESC(bug, "warn, use-after-free, overrun, shift, inversion or leak");
 
 static void *object;
 
@@ -19,6 +19,24 @@ static void use_after_free(void)
 	WRITE_ONCE(object, kmalloc(64, GFP_KERNEL));
 	kfree(object);
 	pr_info("read %d\n", *(char *)READ_ONCE(object));
+}
+
+/* The kernel's own code reads past the end of a variable on our stack. */
+static noinline void overrun(void)
+{
+	u8 bytes[8] = {};
+	size_t size = 2 * sizeof(bytes);
+
+	OPTIMIZER_HIDE_VAR(size);
+	print_hex_dump(KERN_INFO, "", DUMP_PREFIX_NONE, 16, 1, bytes, size, false);
+}
+
+static void shift(void)
+{
+	unsigned int bits = 40;
+
+	OPTIMIZER_HIDE_VAR(bits);
+	pr_info("shifted %u\n", 1U << bits);
 }
 
 static void lock_both(struct mutex *outer, struct mutex *inner)
@@ -50,6 +68,10 @@ static int __init planted_init(void)
 		WARN_ON(1);
 	else if (!strcmp(bug, "use-after-free"))
 		use_after_free();
+	else if (!strcmp(bug, "overrun"))
+		overrun();
+	else if (!strcmp(bug, "shift"))
+		shift();
 	else if (!strcmp(bug, "inversion"))
 		inversion();
 	else if (!strcmp(bug, "leak"))
