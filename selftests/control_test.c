@@ -42,6 +42,10 @@ TEST_F(control, echo_and_cat_need_no_other_step)
 	must(mkdir(debugfs, 0755));
 	must(mount("none", debugfs, "debugfs", 0, NULL));
 	tracing = format("%s/tracing", debugfs);
+	if (access(tracing, F_OK)) {
+		TH_LOG("this kernel has no CONFIG_TRACEFS_AUTOMOUNT_DEPRECATED; using " TRACEFS);
+		tracing = TRACEFS;
+	}
 	must(stat(format("%s/objects/mm/pages/walk-fs", tracing), &st));
 	EXPECT_EQ(S_IFREG | 0600, st.st_mode);
 
