@@ -123,6 +123,8 @@ TEST_F(check, locked_pages_outlast_reclaim)
 	read_pages("pinned", 0, pages);
 	read_pages("loose", 0, pages);
 	map = mmap(NULL, quarter, PROT_READ, MAP_SHARED, must(open("pinned", O_RDONLY)), 0);
+	/* Or khugepaged may put the pages into a new folio, which is neither mapped nor locked. */
+	must(madvise(map, quarter, MADV_NOHUGEPAGE));
 	must(mlock(map, quarter));
 	cgroup_enter(CGROUP_ROOT);
 	ASSERT_EQ(0, check("pinned", "loose", "--each", "--min", "1"));
