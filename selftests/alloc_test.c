@@ -162,6 +162,7 @@ FIXTURE_TEARDOWN(faults)
 	const char *last = format("%#lx", ULONG_MAX);
 
 	try_write(FAILSLAB "/ignore-gfp-wait", "Y", 1);
+	try_write(FAILSLAB "/cache-filter", "N", 1);
 	try_write(FAILSLAB "/require-start", "0", 1);
 	try_write(FAILSLAB "/require-end", last, strlen(last));
 }
@@ -273,28 +274,42 @@ static void fail_only_under(const char *name)
 	write_text(FAILSLAB "/require-end", format("%#lx", address));
 }
 
-TEST_F(faults, each_allocation_at_load_can_fail)
+/* Fails the first allocation of a load, then the second, and so on. Returns the failed loads. */
+static int fail_loads(struct __test_metadata *_metadata, int fail_nth)
 {
 	int nth = 0, failures = 0, error, left;
 	size_t size;
 	char *image = read_all(must(open(module_path(), O_RDONLY)), &size);
 
-	/* The kernel's loader makes hundreds of its own first, and not always as many. */
-	fail_only_under("do_one_initcall");
 	do {
 		module_unload();
-		arm(self->fail_nth, ++nth);
+		arm(fail_nth, ++nth);
 		error = syscall(SYS_init_module, image, size, "") ? errno : 0;
-		left = disarm(self->fail_nth);
+		left = disarm(fail_nth);
 		failures += !!error;
 		EXPECT_EQ(error ? ENOMEM : 0, error);
 		EXPECT_EQ(!error, module_loaded());
 		EXPECT_EQ(!error, !access(TRACEFS "/objects", F_OK));
 	} while (!left);
-	TH_LOG("%d allocations, of which %d are needed", nth - 1, failures);
 	EXPECT_EQ(0, error);
-	/* A dentry and an inode for each of six names. */
-	EXPECT_GE(failures, 12);
+	return failures;
+}
+
+TEST_F(faults, each_allocation_at_load_can_fail)
+{
+	/* The kernel's loader makes hundreds of its own first. */
+	fail_only_under("do_one_initcall");
+	EXPECT_GT(fail_loads(_metadata, self->fail_nth), 0);
+
+	/*
+	 * The allocator's own allocations come and go, so that may have passed over some. Without
+	 * them, there is a dentry and an inode for each of six names. The dentry of "objects" may
+	 * be left from a lookup that found nothing.
+	 */
+	write_text("/sys/kernel/slab/dentry/failslab", "1");
+	write_text("/sys/kernel/slab/tracefs_inode_cache/failslab", "1");
+	write_text(FAILSLAB "/cache-filter", "Y");
+	EXPECT_GE(fail_loads(_metadata, self->fail_nth), 11);
 }
 
 PAGECACHE_TEST_MAIN
