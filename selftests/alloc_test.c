@@ -279,7 +279,7 @@ static int fail_loads(struct __test_metadata *_metadata, int fail_nth)
 {
 	int nth = 0, failures = 0, error, left;
 	size_t size;
-	char *image = read_all(must(open(module_path(), O_RDONLY)), &size);
+	char *image = module_image(&size);
 
 	do {
 		module_unload();

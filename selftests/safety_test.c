@@ -114,7 +114,7 @@ TEST(loading_leaves_no_work_behind)
 {
 	const struct sched_param urgent = { .sched_priority = 1 };
 	size_t size;
-	char *image = read_all(must(open(module_path(), O_RDONLY)), &size);
+	char *image = module_image(&size);
 	cpu_set_t one;
 
 	/* So that such work does not get its turn. Closing a file might sleep, and give it one. */
@@ -172,7 +172,7 @@ TEST(a_hook_that_cannot_attach_is_named_and_walks_go_on)
 	struct command tool;
 	struct trace trace;
 	size_t size;
-	char *image = read_all(must(open(module_path(), O_RDONLY)), &size), *name;
+	char *image = module_image(&size), *name;
 
 	name = memmem(image, size, function, sizeof(function));
 	ASSERT_NE(NULL, name);

@@ -19,6 +19,11 @@ const char *module_path(void)
 	return getenv("PAGECACHE_TRACE_KO") ?: beside_tests(NAME ".ko");
 }
 
+char *module_image(size_t *size)
+{
+	return read_all(must(open(module_path(), O_RDONLY | O_CLOEXEC)), size);
+}
+
 int module_try_load(const char *parameters)
 {
 	int fd = open(module_path(), O_RDONLY | O_CLOEXEC);

@@ -4,6 +4,7 @@
 #define SELFTESTS_MODULE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define TRACEFS		"/sys/kernel/tracing"
 #define WALK_FS		TRACEFS "/objects/mm/pages/walk-fs"
@@ -13,6 +14,8 @@ bool module_loaded(void);
 
 /* $PAGECACHE_TRACE_KO, or pagecache_trace.ko beside the tests. */
 const char *module_path(void);
+/* The bytes of that file, for init_module(2). */
+char *module_image(size_t *size);
 
 /* Load it unless it is loaded. */
 void module_load(void);
