@@ -14,6 +14,7 @@
 #define MIB		(1024 * KIB)
 #define FAIL_NTH	"/proc/thread-self/fail-nth"
 #define FAILSLAB	"/sys/kernel/debug/failslab"
+#define MIN_ORDER	"/sys/kernel/debug/fail_page_alloc/min-order"
 
 static void trace_memory(struct trace *trace)
 {
@@ -155,6 +156,9 @@ FIXTURE_SETUP(faults)
 		SKIP(return, "this kernel cannot inject faults; make test-debug runs the case");
 	write_text(FAILSLAB "/ignore-gfp-wait", "N");
 	write_text(FAILSLAB "/verbose", "0");
+	/* Or the pages of each new slab would count towards the nth, past every filter. */
+	if (!access(MIN_ORDER, F_OK))
+		write_text(MIN_ORDER, "99");
 }
 
 FIXTURE_TEARDOWN(faults)
@@ -162,6 +166,7 @@ FIXTURE_TEARDOWN(faults)
 	const char *last = format("%#lx", ULONG_MAX);
 
 	try_write(FAILSLAB "/ignore-gfp-wait", "Y", 1);
+	try_write(MIN_ORDER, "1", 1);
 	try_write(FAILSLAB "/cache-filter", "N", 1);
 	try_write(FAILSLAB "/require-start", "0", 1);
 	try_write(FAILSLAB "/require-end", last, strlen(last));
@@ -291,6 +296,7 @@ static int fail_loads(struct __test_metadata *_metadata, int fail_nth)
 		EXPECT_EQ(!error, module_loaded());
 		EXPECT_EQ(!error, !access(TRACEFS "/objects", F_OK));
 	} while (!left);
+	TH_LOG("%d allocations, of which %d are needed", nth - 1, failures);
 	EXPECT_EQ(0, error);
 	return failures;
 }
@@ -301,15 +307,11 @@ TEST_F(faults, each_allocation_at_load_can_fail)
 	fail_only_under("do_one_initcall");
 	EXPECT_GT(fail_loads(_metadata, self->fail_nth), 0);
 
-	/*
-	 * The allocator's own allocations come and go, so that may have passed over some. Without
-	 * them, there is a dentry and an inode for each of six names. The dentry of "objects" may
-	 * be left from a lookup that found nothing.
-	 */
+	/* Among those are a dentry and an inode for each of six names. */
 	write_text("/sys/kernel/slab/dentry/failslab", "1");
 	write_text("/sys/kernel/slab/tracefs_inode_cache/failslab", "1");
 	write_text(FAILSLAB "/cache-filter", "Y");
-	EXPECT_GE(fail_loads(_metadata, self->fail_nth), 11);
+	EXPECT_EQ(12, fail_loads(_metadata, self->fail_nth));
 }
 
 PAGECACHE_TEST_MAIN
