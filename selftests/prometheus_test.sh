@@ -125,7 +125,7 @@ is_replaced()
 
 every_view_passes_promtool_and_is_served_by_the_node_exporter()
 {
-	local view pids=() name old
+	local view pids=() name opened old
 
 	need promtool
 	need prometheus-node-exporter
@@ -149,13 +149,15 @@ every_view_passes_promtool_and_is_served_by_the_node_exporter()
 	await has_value collect/pagecachetop-eviction.prom \
 		pagecachetop_eviction_all_removed_bytes_total "$PAGE_BYTES"
 
-	# A reader keeps the whole file that it opened.
-	ln collect/pagecachetop-file.prom opened
-	old=$(<opened)
-	await is_replaced opened collect/pagecachetop-file.prom
+	# A reader keeps the whole file that it opened. A hard link would race with the rename.
+	exec {opened}<collect/pagecachetop-file.prom
+	opened=/proc/self/fd/$opened
+	old=$(<"$opened")
+	assert_match '^pagecachetop_file_complete 1$' "$old"
+	await is_replaced "$opened" collect/pagecachetop-file.prom
 	kill "${pids[@]}"
 	wait "${pids[@]}"
-	assert_eq "$old" "$(<opened)"
+	assert_eq "$old" "$(<"$opened")"
 	assert_eq 4 "$(find collect -type f | wc -l)" "files left"
 
 	for view in file dir mount cgroup; do
