@@ -117,19 +117,31 @@ is_detached()
 	[ "$(</sys/module/pagecache_trace/refcnt)" = 0 ] && ! pgrep --pgroup $! >/dev/null
 }
 
+# The kernel tells of a loss with the next event on that CPU, and cat is the last to run on its own.
 lost_events_are_an_error()
 {
-	local status=0
+	local status=0 lost
 
+	taskset -c 1 true 2>/dev/null || skip "there is no CPU 1"
 	offer_perf_script
 	make_file file $PAGES
-	# The workload stops perf, its grandparent, so that the buffer must overflow.
-	# shellcheck disable=SC2016 # for the inner shell
-	perf script record pagecachetop -o perf.data -m 1 sh -c \
-		'perf=$(ps -o ppid= $PPID); kill -STOP $perf; cat file >/dev/null; kill -CONT $perf; sleep 1'
-	perf script report pagecachetop process -i perf.data >/dev/null 2>errors || status=$?
+	# It stops perf, its grandparent, so that the buffer must overflow. Then it lets perf catch up.
+	cat >work <<-'END'
+		perf=$(ps -o ppid= $PPID)
+		kill -STOP $perf
+		taskset -c 1 cat file file file file >/dev/null
+		kill -CONT $perf
+		for writes in {1..8}; do
+			: >now
+			until [ perf.data -nt now ] || ((SECONDS > 100)); do :; done
+		done
+	END
+	taskset -c 0 perf script record pagecachetop -o perf.data -m 1 bash work
+	perf script report pagecachetop process -i perf.data >table 2>errors || status=$?
 	assert_eq 3 $status status
-	assert_match '^pagecachetop: perf lost [0-9]{4,} events' "$(<errors)"
+	mv table report
+	lost=$(sed -nE 's/^pagecachetop: perf lost ([0-9]+) events.*/\1/p' errors | paste -sd+)
+	((lost + $(total 'cat-[0-9]+' 1) >= 4 * PAGES)) || fail "some are missing: $(cat report errors)"
 }
 
 a_wrong_view_and_a_missing_module_are_named()
