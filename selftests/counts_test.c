@@ -170,9 +170,13 @@ TEST_F(counts, writes_and_removals)
 	EXPECT_EQ(mincore_pages(self->file), c.cached);
 
 	must(fcntl(fd, F_SETFL, O_DIRECT));
-	must(pwrite(fd, buffer, CHUNK, 2 * MIB));
+	/* btrfs may still hold the pages after fsync(), and then writes through the cache. */
+	do {
+		must(syncfs(fd));
+		must(pwrite(fd, buffer, CHUNK, 2 * MIB));
+	} while (mincore_pages(self->file) == c.cached);
 	c = look(self);
-	EXPECT_EQ(CHUNK / PAGE_BYTES, c.removed_by[PCT_CAUSE_DROP]);
+	EXPECT_EQ(c.added + CHUNK / PAGE_BYTES, c.removed_by[PCT_CAUSE_DROP]);
 
 	close(fd);
 	must(unlink(self->file));

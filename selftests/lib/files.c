@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 #include "files.h"
 #include "util.h"
@@ -92,9 +94,14 @@ uint64_t read_file(const char *path, uint64_t chunk)
 void evict_pages(const char *path, uint64_t first, uint64_t count)
 {
 	int fd = open_file(path, O_RDONLY);
+	struct statfs fs;
 
 	must(fsync(fd));
+	must(fstatfs(fd, &fs));
 	advise(fd, first, count, POSIX_FADV_DONTNEED);
+	/* btrfs keeps a page until its worker has finished with the last read or write. */
+	while (fs.f_type == BTRFS_SUPER_MAGIC && !first && count == TO_END && mincore_pages(path))
+		advise(fd, first, count, POSIX_FADV_DONTNEED);
 	close(fd);
 }
 
