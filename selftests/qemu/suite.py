@@ -13,6 +13,9 @@ COLLECTION = "pagecache"
 # Longer than the timeout of one case, after which the harness prints a line.
 SILENT_SECONDS = 700.0
 DIAGNOSTIC_LINES = 300
+# Or, at times of their own, these would clean or move the pages that a case has laid out.
+QUIET = "".join(f"[ ! -e /proc/sys/vm/{name} ] || echo 0 >/proc/sys/vm/{name}; "
+                for name in ("dirty_writeback_centisecs", "compaction_proactiveness"))
 
 
 class Scoreboard:
@@ -53,7 +56,7 @@ def run(guest: Guest, tree: Path, programs: list[str], logs: Path, board: Scoreb
                                                 for f in ("-t", f"{COLLECTION}:{name}"))]
     # The tests find the tool and the module beside themselves, as on any other machine.
     # A module that cannot be unloaded afterwards has leaked a reference.
-    job = Job(f"unset PAGECACHETOP PAGECACHE_TRACE_KO; {shlex.join(runner)} && "
+    job = Job(f"{QUIET}unset PAGECACHETOP PAGECACHE_TRACE_KO; {shlex.join(runner)} && "
               "{ [ ! -d /sys/module/pagecache_trace ] || rmmod pagecache_trace; }",
               timeout=silent_seconds, output_extends_timeout=True, results=logs,
               load_module=False)
