@@ -419,6 +419,8 @@ TEST(rows_are_sorted_and_limited_but_the_total_is_of_all)
 	EXPECT_STREQ("cached_ratio\n0.5\n0.25\n1\n", command.out);
 	EXPECT_EQ(0, run_tool(&command, "ls", "--sort", "file", "-o", "cached_ratio", fs.dir));
 	EXPECT_NE(NULL, strstr(command.out, "RATIO\n       25.0%\n       50.0%\n      100.0%\n"));
+	EXPECT_EQ(0, run_tool(&command, "ls", "--noheadings", "-o", "cached_ratio", fs.dir));
+	EXPECT_STREQ(" 50.0%\n 25.0%\n100.0%\n", command.out);
 	EXPECT_EQ(0, run_tool(&command, "ls", "--limit", "1", "--bytes", "-o", "cached", fs.dir));
 	EXPECT_NE(NULL, strstr(command.out, format("\n%lu\n... 2 more rows", 300 * PAGE_BYTES)));
 	EXPECT_NE(NULL, strstr(command.out, format("Total: %lu in 3 files\n", 303 * PAGE_BYTES)));

@@ -75,7 +75,8 @@ static struct libscols_table *new_grid(const struct table *table, bool headings)
 	scols_table_enable_noheadings(grid, !headings);
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct column *column = table->columns.at[i];
-		char *heading = heading_text(column);
+		/* Even a hidden heading would widen its column. */
+		char *heading = table->no_headings ? xstrdup("") : heading_text(column);
 
 		if (!scols_table_new_column(grid, heading, 0,
 					    column_is_text(column) ? 0 : SCOLS_FL_RIGHT))
