@@ -9,8 +9,8 @@
 
 #define MIB		(1 << 20)
 #define DATABASE	(8 * MIB)
-/* What the machine has left for the cache while it is made short of memory. */
-#define HEADROOM	(96 * MIB)
+/* What a machine that is made short of memory has left before reclaim. The tool takes 34 MiB. */
+#define HEADROOM	(80 * MIB)
 
 FIXTURE(eviction) {
 	struct scratch fs;
@@ -85,7 +85,18 @@ static pid_t start_hog(uint64_t least, const char *database, const char *cgroup)
 	return pid;
 }
 
-/* Takes all but HEADROOM, before anybody watches. That alone can start reclaim. */
+/* The free memory that reclaim aims for: the sum of the zones' high watermarks. */
+static uint64_t reserve(void)
+{
+	static const char key[] = "  high  ";
+	uint64_t pages = 0;
+
+	for (const char *at = read_text("/proc/zoneinfo"); (at = strstr(at, key)); at++)
+		pages += atol(at + strlen(key));
+	return pages * PAGE_BYTES;
+}
+
+/* Takes all but HEADROOM, before anybody watches. */
 static bool make_machine_short(void)
 {
 	int balloon;
@@ -93,7 +104,8 @@ static bool make_machine_short(void)
 	if (!getenv("PAGECACHE_TEST_GUEST"))
 		return false;
 	balloon = must(memfd_create("balloon", MFD_CLOEXEC));
-	must(fallocate(balloon, 0, 0, read_keyed("/proc/meminfo", "MemFree:") * 1024 - HEADROOM));
+	must(fallocate(balloon, 0, 0,
+		       read_keyed("/proc/meminfo", "MemFree:") * 1024 - reserve() - HEADROOM));
 	return true;
 }
 
@@ -157,11 +169,15 @@ TEST_F(eviction, a_cat_of_a_big_file_pushes_the_database_out)
 	evict_pages(self->database, 0, TO_END);
 	if (!make_machine_short())
 		SKIP(return, "only a guest may be made short of memory");
-	make_hole(self->big, HEADROOM);
 	watch_start(&self->tool, "eviction");
 	load(self->database, self->owner);
-	for (int i = 0; !i || (i < 20 && !missing(self->database)); i++)
-		cat(self->big, self->guest);
+	/* What was cached before the database goes first, however much that is. */
+	for (int i = 0; !i || (i < 20 && !missing(self->database)); i++) {
+		const char *big = format("%s%d", self->big, i);
+
+		make_hole(big, HEADROOM);
+		cat(big, self->guest);
+	}
 
 	report = watch_finish(&self->tool);
 	EXPECT_LT(0, evicted(report, self->database, "memory", self->owner));
@@ -190,6 +206,7 @@ TEST_F(eviction, so_does_a_program_that_only_allocates_and_a_neighbour_is_not_bl
 	must(kill(hog, SIGKILL));
 	EXPECT_LE(DATABASE / 2, evicted(report, self->database, "memory", self->owner));
 	EXPECT_EQ(0, evicted(report, self->database, "limit", self->owner));
+	TH_LOG("%s", json_object_to_json_string(lineup(report, NULL, "processes")));
 	EXPECT_STREQ("hog", prime_suspect(report, NULL, "processes"));
 	/* What it filled its own cgroup with did come from the machine. */
 	EXPECT_GE(8 * MIB, blame(report, NULL, "cat"));
