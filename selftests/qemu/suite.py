@@ -14,8 +14,10 @@ COLLECTION = "pagecache"
 SILENT_SECONDS = 700.0
 DIAGNOSTIC_LINES = 300
 # Or, at times of their own, these would clean or move the pages that a case has laid out.
-QUIET = "".join(f"[ ! -e /proc/sys/vm/{name} ] || echo 0 >/proc/sys/vm/{name}; "
-                for name in ("dirty_writeback_centisecs", "compaction_proactiveness"))
+# A writeback interval of 0 would wake the flusher as soon as a device has a dirty page.
+QUIET = "".join(f"[ ! -e /proc/sys/vm/{name} ] || echo {value} >/proc/sys/vm/{name}; "
+                for name, value in [("dirty_writeback_centisecs", 24 * 3600 * 100),
+                                    ("compaction_proactiveness", 0)])
 
 
 class Scoreboard:
