@@ -250,7 +250,9 @@ TEST_F(eviction, at_a_limit_the_suspects_are_inside_the_cgroup)
 	row = watch_row(watch_finish(&cgroups), "cgroup", cgroup_name(self->owner));
 	EXPECT_EQ(missing(self->database), json_int(row, "lost"));
 	EXPECT_EQ(0, json_int(row, "lookups"));
-	EXPECT_EQ(cgroup_stat(self->owner, "file"), json_int(row, "cached"));
+	/* The kernel may have added up to 64 pages of each CPU to its figure since. */
+	EXPECT_LE(labs((long)cgroup_stat(self->owner, "file") - json_int(row, "cached")),
+		  64 * PAGE_BYTES * sysconf(_SC_NPROCESSORS_ONLN));
 	must(kill(hog, SIGKILL));
 }
 
