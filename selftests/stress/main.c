@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -120,11 +121,16 @@ static pid_t start(const struct worker *worker, unsigned int seed, unsigned long
 
 static void check_aftermath(void)
 {
+	int error;
+
 	drop_caches(3);
 	ksft_test_result(check_witnesses(), "files are intact\n");
 	for (int i = 0; i < FILESYSTEMS; i++)
 		scratch_unmount(&filesystems[i]);
-	ksft_test_result(!module_try_unload(), "nothing holds a filesystem or the module\n");
+	error = module_try_unload();
+	if (error)
+		ksft_print_msg("rmmod: %s\n", strerror(error));
+	ksft_test_result(!error, "nothing holds a filesystem or the module\n");
 }
 
 static unsigned int parse_number(const char *text)

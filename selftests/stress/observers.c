@@ -150,15 +150,15 @@ bool toggle_events(void)
 		"mm", "mm/dump_inode", "pagecache_trace", "filemap/find_get_page",
 		"filemap/add_to_page_cache", "filemap/remove_from_page_cache",
 	};
-	static const char *instance;
+	const char *instance;
 	unsigned int unloads;
 	bool done = true;
 	int error;
 
-	if (!instance) {
-		instance = format(TRACEFS "/instances/%s", suite_unique_name());
-		must(mkdir(instance, 0700));
-	}
+	if (!module_stays(&unloads))
+		return false;
+	instance = format(TRACEFS "/instances/%s", suite_unique_name());
+	must(mkdir(instance, 0700));
 	for (int i = 0; i < 8 && module_stays(&unloads); i++) {
 		error = try_write(format("%s/events/%s/enable", instance, events[pick(6)]),
 				  pick(2) ? "1" : "0", 1);
@@ -167,10 +167,8 @@ bool toggle_events(void)
 		done &= !error;
 		rest(500);
 	}
-	if (!pick(4) || shared->unloading) {
-		must(rmdir(instance));
-		instance = NULL;
-	}
+	/* Any round can be the last, and an event that is on holds the module. */
+	must(rmdir(instance));
 	return done && !shared->unloading;
 }
 
