@@ -59,7 +59,6 @@ static struct pct_counter *create(const struct pct_start_request *request,
 	counter->cgroup_root = pct_cgroup_get_root();
 	counter->descendants_only = request->flags & PCT_START_DESCENDANTS;
 	counter->table_size = request->table_size;
-	counter->doubtful_seen = atomic_long_read(&pct_doubtful);
 	counter->waiters = waiters;
 	init_irq_work(&counter->wake, wake_waiters);
 	for (i = 0; i < ARRAY_SIZE(counter->intervals); i++) {
@@ -95,6 +94,8 @@ struct pct_counter *pct_counter_start(struct pct_start_request *request,
 		atomic_dec(&nr_counters);
 		return ERR_PTR(err);
 	}
+	/* Not earlier: the hooks raise it while they attach, and have no marks yet. */
+	counter->doubtful_seen = atomic_long_read(&pct_doubtful);
 	mutex_lock(&counters_lock);
 	list_add_tail_rcu(&counter->list, &pct_counters);
 	mutex_unlock(&counters_lock);

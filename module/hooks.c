@@ -257,7 +257,20 @@ static int attach_probes(void)
 	return 0;
 }
 
-/* What clears a mark comes before what sets one. */
+static void detach(void)
+{
+	detach_functions();
+	detach_probes(ARRAY_SIZE(probes));
+	pct_marks_destroy();
+	pct_calls_destroy();
+	module_put(THIS_MODULE);
+}
+
+/*
+ * Whatever takes up a note is in place before whatever leaves it, or one left in
+ * between would be taken for a later call's. Functions leave calls for the probes,
+ * and the probes leave marks for the functions: so the marks come last.
+ */
 static int attach(void)
 {
 	int err;
@@ -265,36 +278,28 @@ static int attach(void)
 	attaching = "the page cache";
 	if (!try_module_get(THIS_MODULE))
 		return -ENODEV;
-	err = pct_marks_create();
-	if (err)
-		goto put_module;
 	err = pct_calls_create();
 	if (err)
-		goto destroy_marks;
-	err = attach_functions();
+		goto put_module;
+	err = attach_probes();
 	if (err)
 		goto destroy_calls;
-	err = attach_probes();
-	if (!err)
-		return 0;
+	err = attach_functions();
+	if (err)
+		goto detach_probes;
+	attaching = "the page cache";
+	err = pct_marks_create();
+	if (err)
+		detach();
+	return err;
 
-	detach_functions();
+detach_probes:
+	detach_probes(ARRAY_SIZE(probes));
 destroy_calls:
 	pct_calls_destroy();
-destroy_marks:
-	pct_marks_destroy();
 put_module:
 	module_put(THIS_MODULE);
 	return err;
-}
-
-static void detach(void)
-{
-	detach_probes(ARRAY_SIZE(probes));
-	detach_functions();
-	pct_calls_destroy();
-	pct_marks_destroy();
-	module_put(THIS_MODULE);
 }
 
 /*

@@ -20,22 +20,30 @@ enum pct_mark {
 #define PCT_MARKS_PER_WORD	(BITS_PER_LONG / PCT_MARK_BITS)
 #define PCT_MARK_CHUNK_SHIFT	18
 
-/* A chunk is NULL where the machine has no memory. */
+/* The directory of the chunks. One is NULL where the machine has no RAM. */
 struct pct_marks {
-	unsigned long **chunks;
 	unsigned long nr_chunks;
+	/* The one that this replaced, which a hook may still be reading. */
+	struct pct_marks *smaller;
+	unsigned long *chunks[];
 };
 
-extern struct pct_marks pct_marks;
-/* Counts the times that a page which may be readahead was left as used. */
+/* Never NULL. Hooks take it with pct_marks_now(). */
+extern struct pct_marks *pct_marks;
+/* Counts the times that one hook could not tell the next what it knew. */
 extern atomic_long_t pct_doubtful;
+
+static __always_inline const struct pct_marks *pct_marks_now(void)
+{
+	return READ_ONCE(pct_marks);
+}
 
 static __always_inline unsigned long *pct_mark_chunk(const struct pct_marks *marks,
 						     unsigned long pfn)
 {
 	unsigned long chunk = pfn >> PCT_MARK_CHUNK_SHIFT;
 
-	return likely(chunk < marks->nr_chunks) ? marks->chunks[chunk] : NULL;
+	return likely(chunk < marks->nr_chunks) ? READ_ONCE(marks->chunks[chunk]) : NULL;
 }
 
 static __always_inline unsigned long pct_mark_index(unsigned long pfn)
@@ -50,14 +58,14 @@ static __always_inline unsigned int pct_mark_shift(unsigned long pfn)
 
 static __always_inline enum pct_mark pct_mark_get(unsigned long pfn)
 {
-	const unsigned long *chunk = pct_mark_chunk(&pct_marks, pfn);
+	const unsigned long *chunk = pct_mark_chunk(pct_marks_now(), pfn);
 
 	if (!chunk)
 		return PCT_MARK_USED;
 	return READ_ONCE(chunk[pct_mark_index(pfn)]) >> pct_mark_shift(pfn) & PCT_MARK_MASK;
 }
 
-/* @marks is a copy of pct_marks, which a loop can keep in registers. */
+/* @marks is from pct_marks_now(), which a loop needs to call only once. */
 static __always_inline bool pct_mark_is_used(const struct pct_marks *marks, unsigned long pfn)
 {
 	const unsigned long *chunk = pct_mark_chunk(marks, pfn);
@@ -70,7 +78,7 @@ static __always_inline bool pct_mark_is_used(const struct pct_marks *marks, unsi
 static __always_inline unsigned long pct_marks_exchange(unsigned long pfn, unsigned long mask,
 							enum pct_mark mark)
 {
-	unsigned long old, new, *word = pct_mark_chunk(&pct_marks, pfn);
+	unsigned long old, new, *word = pct_mark_chunk(pct_marks_now(), pfn);
 
 	if (unlikely(!word)) {
 		if (mark != PCT_MARK_USED)

@@ -119,14 +119,14 @@ static __always_inline bool pct_is_folio(const void *entry)
 static __always_inline unsigned long pct_hits_in_node(struct xarray *xa, pgoff_t index,
 						      pgoff_t last)
 {
-	const struct pct_marks marks = pct_marks;
+	const struct pct_marks *marks = pct_marks_now();
 	unsigned long offset, end, pfn;
 	struct xa_node *node;
 	void *entry;
 
 	node = pct_find_node(xa, index, &entry);
 	if (!node)
-		return pct_is_folio(entry) && pct_mark_is_used(&marks, folio_pfn(entry));
+		return pct_is_folio(entry) && pct_mark_is_used(marks, folio_pfn(entry));
 	offset = index >> node->shift & XA_CHUNK_MASK;
 	entry = xa_entry(xa, node, offset);
 	if (unlikely(node->shift || !pct_is_folio(entry))) {
@@ -143,7 +143,7 @@ static __always_inline unsigned long pct_hits_in_node(struct xarray *xa, pgoff_t
 		pfn = folio_pfn(entry);
 	}
 	end = offset + min(last - index, XA_CHUNK_MASK - offset);
-	while (pct_mark_is_used(&marks, pfn)) {
+	while (pct_mark_is_used(marks, pfn)) {
 		if (offset++ == end)
 			return end - (index & XA_CHUNK_MASK) + 1;
 		entry = xa_entry(xa, node, offset);
