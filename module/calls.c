@@ -104,7 +104,8 @@ struct pct_call *pct_call_get(void)
 		if (cmpxchg(&set->owners[i], owner, current) != owner)
 			continue;
 		call = &set->ways[i].call;
-		if (call->awaited.mapping && time_before(jiffies, call->last_used + HZ))
+		if (call->reclaim.folio ||
+		    (call->awaited.mapping && time_before(jiffies, call->last_used + HZ)))
 			atomic_long_inc(&pct_doubtful);
 		reset(call);
 	}

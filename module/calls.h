@@ -6,13 +6,17 @@
 
 struct address_space;
 struct file;
+struct folio;
+
+#define PCT_NO_LIMIT	(-1)
 
 /*
  * What a thread was last seen doing. The hooks fire when a function is entered,
  * never when it returns, so this is how one tells the next.
  *
- * Only that thread touches it, and never from an interrupt. No reference is
- * held: the pointers are compared, never followed.
+ * It goes by the thread, which may be preempted or moved between two hooks, and
+ * lasts for one attachment. Only that thread touches it, and never from an
+ * interrupt. No reference is held: the pointers are compared, never followed.
  */
 struct pct_call {
 	u64 start_time;
@@ -47,6 +51,13 @@ struct pct_call {
 
 	/* Set by a truncation, and cleared by an invalidation. */
 	const struct address_space *truncating;
+
+	/* The folio that reclaim has announced, and is about to remove. */
+	struct {
+		const struct folio *folio;
+		/* The depth of the cgroup at its limit, or PCT_NO_LIMIT. */
+		int limit_level;
+	} reclaim;
 };
 
 int pct_calls_create(void);

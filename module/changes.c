@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counts the pages that enter the cache, are made dirty and leave it, and why. */
 #include <linux/pagemap.h>
-#include <linux/percpu.h>
 #include <linux/shmem_fs.h>
 
 #include "calls.h"
@@ -12,17 +11,6 @@
 #include "identity.h"
 #include "marks.h"
 #include "trace_filemap.h"
-
-/*
- * Reclaim announces a folio just before it removes it, with the xarray locked
- * and interrupts off in between.
- */
-struct reclaim {
-	const struct folio *folio;
-	struct mem_cgroup *limit;
-};
-
-static DEFINE_PER_CPU(struct reclaim, reclaims);
 
 static void count_added(struct inode *inode, pgoff_t index, unsigned long nr,
 			unsigned long nrpages)
@@ -38,8 +26,9 @@ static void count_added(struct inode *inode, pgoff_t index, unsigned long nr,
 /* The part of a new folio that the current call missed is not readahead. */
 static void mark_awaited(struct pct_call *call, struct folio *folio, unsigned long nr)
 {
-	pgoff_t first = max(folio->index, call->awaited.first);
-	pgoff_t last = min(folio->index + nr - 1, call->awaited.last);
+	/* Read once, as a full table may be giving the entry to another thread. */
+	const pgoff_t from = READ_ONCE(call->awaited.first), to = READ_ONCE(call->awaited.last);
+	pgoff_t first = max(folio->index, from), last = min(folio->index + nr - 1, to);
 	struct inode *inode = folio->mapping->host;
 
 	if (first > last)
@@ -47,7 +36,7 @@ static void mark_awaited(struct pct_call *call, struct folio *folio, unsigned lo
 	nr = last - first + 1;
 	pct_marks_set(folio_pfn(folio) + first - folio->index, nr,
 		      call->awaited.uncounted ? PCT_MARK_COUNTED : PCT_MARK_USED);
-	if (last == call->awaited.last)
+	if (last == to)
 		call->awaited.mapping = NULL;
 	if (!call->awaited.uncounted)
 		return;
@@ -103,16 +92,24 @@ void pct_on_refault(struct folio *folio)
 		pct_count(folio->mapping->host, PCT_REFAULTED, folio_nr_pages(folio));
 }
 
-void pct_on_reclaim(struct folio *folio, struct mem_cgroup *limit)
+/*
+ * The folio is in @limit or below it, so a depth is enough to find @limit again.
+ * A pointer could be one to a cgroup that has been freed since.
+ */
+void pct_on_reclaim(struct folio *folio, const struct mem_cgroup *limit)
 {
-	if (!folio_test_swapbacked(folio))
-		*raw_cpu_ptr(&reclaims) = (struct reclaim){ folio, limit };
+	struct pct_call *call;
+
+	if (folio_test_swapbacked(folio))
+		return;
+	call = pct_call_get();
+	call->reclaim.folio = folio;
+	call->reclaim.limit_level = limit ? limit->css.cgroup->level : PCT_NO_LIMIT;
 }
 
-static bool is_truncation(struct folio *folio)
+static bool is_truncation(struct folio *folio, const struct pct_call *call)
 {
 	struct address_space *mapping = folio->mapping;
-	const struct pct_call *call = pct_call_find();
 
 	/* Only remove_mapping() freezes the count, and truncation does not use it. */
 	if (!folio_ref_count(folio))
@@ -121,14 +118,18 @@ static bool is_truncation(struct folio *folio)
 	       folio_pos(folio) >= i_size_read(mapping->host);
 }
 
-static enum pct_cause find_cause(struct folio *folio, const struct cgroup **limit)
+/* Sets *@limit only for PCT_CAUSE_LIMIT, and not if the folio has left that cgroup. */
+static enum pct_cause find_cause(struct folio *folio, struct cgroup *charged,
+				 struct cgroup **limit)
 {
-	struct reclaim *reclaim = raw_cpu_ptr(&reclaims);
+	struct pct_call *call = pct_call_find();
 
-	if (reclaim->folio == folio) {
-		reclaim->folio = NULL;
-		if (reclaim->limit) {
-			*limit = reclaim->limit->css.cgroup;
+	if (call && call->reclaim.folio == folio) {
+		int level = READ_ONCE(call->reclaim.limit_level);
+
+		call->reclaim.folio = NULL;
+		if (level != PCT_NO_LIMIT) {
+			*limit = charged ? cgroup_ancestor(charged, level) : NULL;
 			return PCT_CAUSE_LIMIT;
 		}
 		/* MADV_PAGEOUT and DAMON evict when nobody is short of memory. */
@@ -139,7 +140,7 @@ static enum pct_cause find_cause(struct folio *folio, const struct cgroup **limi
 			return PCT_CAUSE_TRUNCATE;
 		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
 	}
-	return is_truncation(folio) ? PCT_CAUSE_TRUNCATE : PCT_CAUSE_DROP;
+	return is_truncation(folio, call) ? PCT_CAUSE_TRUNCATE : PCT_CAUSE_DROP;
 }
 
 /* The xarray is locked. The folio's reference count may be frozen at 0. */
@@ -156,8 +157,8 @@ void pct_on_remove(void *unused, struct folio *folio)
 	if (removal.nr == 1 && folio_test_referenced(folio))
 		removal.wasted = 0;
 	rcu_read_lock();
-	removal.cause = find_cause(folio, &removal.limit);
 	removal.charged = pct_folio_cgroup(folio);
+	removal.cause = find_cause(folio, removal.charged, &removal.limit);
 	pct_count_removed(inode, &removal);
 	rcu_read_unlock();
 	if (trace_remove_from_page_cache_enabled())

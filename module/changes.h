@@ -18,7 +18,7 @@ void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mappi
 /* Each runs on entry to a function of the kernel's, and cannot sleep. */
 void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_t index);
 void pct_on_refault(struct folio *folio);
-void pct_on_reclaim(struct folio *folio, struct mem_cgroup *limit);
+void pct_on_reclaim(struct folio *folio, const struct mem_cgroup *limit);
 void pct_on_migrate(struct folio *to, struct folio *from);
 void pct_on_truncate(const struct address_space *mapping);
 void pct_on_invalidate(void);

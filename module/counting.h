@@ -13,8 +13,8 @@ struct pct_removal {
 	unsigned long nr;
 	unsigned long wasted;
 	enum pct_cause cause;
-	const struct cgroup *charged;
-	const struct cgroup *limit;
+	struct cgroup *charged;
+	struct cgroup *limit;
 };
 
 /* These three need the RCU read lock. @pages is indexed by enum pct_lookup. */

@@ -292,7 +292,7 @@ struct pct_flush_request {
 	__u64 size;		/* at least twice table_size */
 	/* The answer. */
 	__u64 used;
-	__u64 doubtful;		/* times that readahead may have passed for a hit */
+	__u64 doubtful;		/* times that a hit or a cause may be wrong */
 };
 
 #define PCT_IOC_HELLO	_IOR(0xbc, 0x70, struct pct_hello)

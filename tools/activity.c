@@ -265,7 +265,8 @@ void activity_finish_interval(struct activity *activity)
 	if (activity->caveat)
 		incomplete("%s", activity->caveat);
 	if (finished->doubtful)
-		incomplete("hits may be too high: %" PRIu64 " times, %s", finished->doubtful,
+		incomplete("hits may be too high, or causes wrong: %" PRIu64 " times, %s",
+			   finished->doubtful,
 			   "the module had no room to remember a call or its readahead");
 	if (finished->unplaced)
 		incomplete("%" PRIu64 " pages are left out that the filter may cover: %s",
