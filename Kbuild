@@ -10,7 +10,7 @@ obj-m += pagecache_trace.o
 
 pagecache_trace-y := $(addprefix module/, \
 	main.o alloc.o identity.o set.o trace.o tracefs.o control.o channel.o records.o \
-	walk.o views.o supers.o inodes.o name.o pages.o cgroups.o \
+	walk.o views.o supers.o inodes.o name.o pages.o cgroups.o cgroup_names.o \
 	hooks.o lookups.o changes.o calls.o marks.o counting.o naming.o counters.o table.o)
 
 ccflags-y += -I$(src)/module -I$(obj)

@@ -25,7 +25,8 @@ unsigned int pct_cgroup_flags(const struct cgroup *cgroup)
 
 /*
  * Writes the path from @root to @cgroup, and returns its length, or -E2BIG.
- * Works in any context, which cgroup_path_ns() does not.
+ * Works under RCU, which cgroup_path_ns() does not. Not for hooks: it takes a
+ * lock that sleeps on PREEMPT_RT.
  */
 ssize_t pct_cgroup_name(const struct cgroup *cgroup, const struct cgroup *root,
 			char *buffer, size_t size)
@@ -33,5 +34,6 @@ ssize_t pct_cgroup_name(const struct cgroup *cgroup, const struct cgroup *root,
 	struct kernfs_node *from = cgroup->root == root->root ? root->kn : NULL;
 	int len = kernfs_path_from_node(cgroup->kn, from, buffer, size);
 
-	return len < 0 || len >= size ? -E2BIG : len;
+	/* Some kernels cut a name to fit, and return the length of what is left. */
+	return len < 0 || len >= size - 1 ? -E2BIG : len;
 }

@@ -8,6 +8,7 @@
 #include <linux/mm.h>
 #include <linux/namei.h>
 #include <linux/uio.h>
+#include <linux/workqueue.h>
 
 #include "pct_features.h"
 
@@ -149,6 +150,20 @@ static inline bool pct_fault_holds_vma_lock(const struct vm_fault *vmf)
 #else
 	return false;
 #endif
+}
+
+/* Its workers keep off the CPUs that are set aside for real-time work. */
+#ifdef PCT_HAVE_SYSTEM_DFL_WQ
+#define PCT_UNBOUND_WQ system_dfl_wq
+#else
+#define PCT_UNBOUND_WQ system_unbound_wq
+#endif
+
+/* The PG_* bits. Unlike folio_test_*(), this may be given what is no folio any more. */
+static inline unsigned long pct_folio_flags(const struct folio *folio)
+{
+	/* Newer kernels wrap the word in a structure. */
+	return READ_ONCE(*(const unsigned long *)&folio->flags);
 }
 
 /* As /proc/kpagecount, for page @n of a page cache folio. */

@@ -35,6 +35,9 @@ static void destroy(struct pct_counter *counter)
 {
 	size_t i;
 
+	/* Naming can still fill a table, and so wake. */
+	for (i = 0; i < ARRAY_SIZE(counter->intervals); i++)
+		pct_cgroup_names_finish(&counter->intervals[i].cgroups);
 	irq_work_sync(&counter->wake);
 	for (i = 0; i < ARRAY_SIZE(counter->intervals); i++) {
 		pct_table_destroy(&counter->intervals[i].table, counter->table_size);
@@ -61,6 +64,9 @@ static struct pct_counter *create(const struct pct_start_request *request,
 	counter->table_size = request->table_size;
 	counter->waiters = waiters;
 	init_irq_work(&counter->wake, wake_waiters);
+	for (i = 0; i < ARRAY_SIZE(counter->intervals); i++)
+		pct_cgroup_names_init(&counter->intervals[i].cgroups, &counter->intervals[i].table,
+				      counter->cgroup_root);
 	for (i = 0; i < ARRAY_SIZE(counter->intervals); i++) {
 		struct pct_interval *interval = &counter->intervals[i];
 
@@ -268,6 +274,7 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 		return -EINVAL;
 	rcu_assign_pointer(counter->active, &counter->intervals[old == counter->intervals]);
 	synchronize_rcu();
+	pct_cgroup_names_finish(&old->cgroups);
 	err = put_interval(&answer, old);
 	pct_table_clear(&old->table);
 	memset(old->overflow, 0, OVERFLOW_BYTES);

@@ -18,8 +18,6 @@
 #include "name.h"
 #include "naming.h"
 
-#define SHORT_CGROUP_NAME 200
-
 /* What a hook saw, and the counter that has no row for it yet. */
 struct event {
 	struct inode *inode;
@@ -78,38 +76,9 @@ static __always_inline struct event describe(const struct pct_counter *counter,
 	};
 }
 
-static struct pct_cgroup_entry *new_cgroup(const struct event *event,
-					   const struct cgroup *cgroup, size_t size)
+static u64 note_cgroup(const struct event *event, struct cgroup *cgroup)
 {
-	struct pct_cgroup_entry *entry;
-	ssize_t len;
-
-	entry = pct_table_alloc(&event->interval->table, struct_size(entry, name, size),
-				PCT_ROOM_RESERVE);
-	if (!entry)
-		return NULL;
-	len = pct_cgroup_name(cgroup, event->counter->cgroup_root, entry->name, size);
-	entry->flags = pct_cgroup_flags(cgroup);
-	entry->len = max_t(ssize_t, len, 0);
-	return entry;
-}
-
-/* Returns the id of @cgroup once the table has its name, or else 0. */
-static u64 note_cgroup(const struct event *event, const struct cgroup *cgroup)
-{
-	const u64 key[2] = { pct_cgroup_id(cgroup) };
-	struct pct_table *table = &event->interval->table;
-	struct pct_cgroup_entry *entry;
-
-	if (!cgroup || pct_table_find(table, PCT_REC_CGROUP, &key))
-		return key[0];
-	entry = new_cgroup(event, cgroup, SHORT_CGROUP_NAME);
-	if (entry && !entry->len)
-		entry = new_cgroup(event, cgroup, PCT_HOOK_NAME_MAX);
-	if (!entry)
-		return 0;
-	pct_table_insert(table, &entry->entry, PCT_REC_CGROUP, &key);
-	return key[0];
+	return pct_cgroup_names_note(&event->interval->cgroups, cgroup);
 }
 
 /* An orphan still leads to the tool, which is its subreaper. */

@@ -5,12 +5,13 @@
 #include <linux/list.h>
 #include <linux/wait.h>
 
+#include "cgroup_names.h"
 #include "table.h"
 
 /*
  * What a counter's tables hold. counting.c fills it in, and counters.c turns it
- * into records. No entry holds a reference. A key has the addresses of a task
- * or an inode, with enough beside them to notice when one is reused.
+ * into records. No entry holds a task or an inode: a key has their addresses,
+ * with enough beside them to notice when one is reused.
  */
 
 /* A thread, until it execs or moves to another cgroup. All 0 in an interrupt. */
@@ -40,7 +41,11 @@ struct pct_cgroup_entry {
 	u64 key[2];
 	unsigned int flags;
 	unsigned int len;
-	char name[];
+	const char *name;
+	/* Held, and on that list, until it has been named. */
+	struct cgroup *cgroup;
+	struct llist_node waiting;
+	char buffer[];
 };
 
 /* The path of a directory, which is the start of some name in the same table. */
@@ -108,6 +113,7 @@ struct pct_overflow {
 
 struct pct_interval {
 	struct pct_table table;
+	struct pct_cgroup_names cgroups;
 	struct pct_overflow *overflow;
 };
 

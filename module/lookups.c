@@ -24,13 +24,11 @@
 
 #define NO_PAGE ULONG_MAX
 
-enum folio_state {
-	FOLIO_UPTODATE	= 1 << 0,
-	FOLIO_LOCKED	= 1 << 1,
-	/* Reaching it starts the next readahead. */
-	FOLIO_TRIGGER	= 1 << 2,
-	FOLIO_ACCESSED	= 1 << 3,
-};
+#define FOLIO_UPTODATE	BIT(PG_uptodate)
+#define FOLIO_LOCKED	BIT(PG_locked)
+/* Reaching it starts the next readahead. */
+#define FOLIO_TRIGGER	BIT(PG_readahead)
+#define FOLIO_ACCESSED	(BIT(PG_referenced) | BIT(PG_active))
 
 struct ask {
 	struct file *file;
@@ -50,21 +48,17 @@ static_assert(PCT_MISSES == (int)PCT_LOOKUP_MISS && PCT_HITS == (int)PCT_LOOKUP_
 /* Set once and for all, to spare the others a look at their struct pct_call. */
 static bool hasty_reads_seen __read_mostly;
 
-/* Flags may be read only with a reference. A folio that has gone has none. */
-static unsigned int folio_state(struct folio *folio, const struct address_space *mapping)
+/*
+ * The folio's flags, or none if it has gone. No reference is taken: to drop the
+ * last one is to free the folio, under locks that sleep on PREEMPT_RT.
+ */
+static unsigned long folio_state(const struct folio *folio, const struct address_space *mapping)
 {
-	unsigned int state = 0;
+	unsigned long flags = pct_folio_flags(folio);
 
-	if (!folio_try_get(folio))
-		return 0;
-	if (!PageTail(folio_page(folio, 0)) && READ_ONCE(folio->mapping) == mapping)
-		state = (folio_test_uptodate(folio) ? FOLIO_UPTODATE : 0) |
-			(folio_test_locked(folio) ? FOLIO_LOCKED : 0) |
-			(folio_test_readahead(folio) ? FOLIO_TRIGGER : 0) |
-			(folio_test_referenced(folio) || folio_test_active(folio) ?
-			 FOLIO_ACCESSED : 0);
-	folio_put(folio);
-	return state;
+	/* A folio loses its mapping before it is freed, and its flags mean something else. */
+	smp_rmb();
+	return READ_ONCE(folio->mapping) == mapping ? flags : 0;
 }
 
 static __always_inline void tally(struct ask *ask, pgoff_t index, unsigned long nr,
@@ -110,7 +104,7 @@ static noinline bool ask_hastily(struct ask *ask, struct folio *folio, pgoff_t i
 				 unsigned long pfn, unsigned long nr)
 {
 	if (ask->first_unready == NO_PAGE) {
-		unsigned int state = folio_state(folio, ask->mapping);
+		unsigned long state = folio_state(folio, ask->mapping);
 
 		if ((state & FOLIO_UPTODATE) &&
 		    !((state & FOLIO_TRIGGER) && (ask->hasty & IOCB_NOIO)))
@@ -419,7 +413,7 @@ static void ask_fault(const struct vm_fault *vmf, bool mapping_around)
 void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last)
 {
 	struct address_space *mapping = vmf->vma->vm_file->f_mapping;
-	const unsigned int ready_bits = FOLIO_UPTODATE | FOLIO_LOCKED | FOLIO_TRIGGER;
+	const unsigned long ready_bits = FOLIO_UPTODATE | FOLIO_LOCKED | FOLIO_TRIGGER;
 	struct pct_run run;
 
 	ask_fault(vmf, true);

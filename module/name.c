@@ -14,7 +14,7 @@
 #include "name.h"
 #include "protocol.h"
 
-/* A rename is a few hundred instructions, unless it is what we interrupted. */
+/* A rename is a few hundred instructions, unless it was interrupted or preempted. */
 #define RENAME_SPINS 1000
 #define ELLIPSIS "..."
 
@@ -35,20 +35,22 @@ void pct_name_prepend(struct pct_name *name, const char *text, size_t len)
 static __always_inline const struct dentry *step(struct pct_name *name,
 						 const struct dentry *dentry)
 {
+	/* The bare count. On PREEMPT_RT, a reader of d_seq itself sleeps on d_lock. */
+	const seqcount_t *renames = &dentry->d_seq.seqcount;
 	const size_t room = name->start - name->buffer;
 	unsigned int spins;
 
 	for (spins = 0; spins < RENAME_SPINS; spins++, cpu_relax()) {
-		unsigned int seq = raw_seqcount_begin(&dentry->d_seq);
+		unsigned int seq = raw_seqcount_begin(renames);
 		const struct dentry *parent = READ_ONCE(dentry->d_parent);
 		const unsigned char *text = READ_ONCE(dentry->d_name.name);
 		const size_t len = READ_ONCE(dentry->d_name.len), kept = min(len, room);
 
 		/* Only a length and a text that belong together are safe to copy. */
-		if (read_seqcount_retry(&dentry->d_seq, seq))
+		if (read_seqcount_retry(renames, seq))
 			continue;
 		memcpy(name->start - kept, text + len - kept, kept);
-		if (read_seqcount_retry(&dentry->d_seq, seq))
+		if (read_seqcount_retry(renames, seq))
 			continue;
 		name->start -= kept;
 		if (len < room)
