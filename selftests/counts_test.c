@@ -369,17 +369,13 @@ TEST(readahead_keeps_its_mark_when_compaction_moves_it)
 	struct scratch fs;
 	struct counts c;
 	const char *file;
-	int fd;
 
 	scratch_mount(&fs, "ext4");
 	file = scratch_path(&fs, "file");
 	make_file(file, SMALL);
 	ino = inode_number(file);
 	counter_start(&counter);
-	fd = must(open(file, O_RDONLY));
-	while (mincore_pages(file) < SMALL)
-		for (uint64_t i = 0; i < SMALL; i += 16)
-			must(readahead(fd, i * PAGE_BYTES, 16 * PAGE_BYTES));
+	read_ahead(file);
 	moved = read_keyed("/proc/vmstat", "pgmigrate_success");
 	write_text("/proc/sys/vm/compact_memory", "1");
 	if (read_keyed("/proc/vmstat", "pgmigrate_success") == moved)

@@ -32,9 +32,15 @@ int counter_try_start(struct counter *counter, uint32_t table_size)
 
 void counter_start(struct counter *counter)
 {
-	errno = counter_try_start(counter, 2 << 20);
+	errno = counter_try_start(counter, COUNTER_TABLE_BYTES);
 	if (errno)
 		die("cannot start counting: %m");
+}
+
+void counter_stop(struct counter *counter)
+{
+	must(close(counter->fd));
+	free(counter->records);
 }
 
 void counter_flush(struct counter *counter)

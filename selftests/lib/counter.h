@@ -26,9 +26,13 @@ struct counts {
 	const char *name;	/* until the next flush */
 };
 
+/* What counter_start() asks for. */
+#define COUNTER_TABLE_BYTES (2 << 20)
+
 /* Count everybody, the caller too. Returns 0 or the errno. */
 int counter_try_start(struct counter *counter, uint32_t table_size);
 void counter_start(struct counter *counter);
+void counter_stop(struct counter *counter);
 void counter_flush(struct counter *counter);
 /* What the last flush says about inode @ino on @dev; or, if both are 0, about "other". */
 struct counts counter_find(const struct counter *counter, uint32_t dev, uint64_t ino);

@@ -91,6 +91,18 @@ uint64_t read_file(const char *path, uint64_t chunk)
 	return total;
 }
 
+void read_ahead(const char *path)
+{
+	int fd = open_file(path, O_RDONLY);
+	uint64_t pages = span_pages(fd);
+
+	/* One call is cut to the device's readahead size. */
+	while (mincore_pages(path) < pages)
+		for (uint64_t i = 0; i < pages; i += 16)
+			must(readahead(fd, i * PAGE_BYTES, 16 * PAGE_BYTES));
+	close(fd);
+}
+
 void evict_pages(const char *path, uint64_t first, uint64_t count)
 {
 	int fd = open_file(path, O_RDONLY);

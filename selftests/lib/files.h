@@ -21,6 +21,9 @@ void read_pages(const char *path, uint64_t first, uint64_t count);
 /* Read the whole file from start to end in calls of @chunk bytes, with readahead. */
 uint64_t read_file(const char *path, uint64_t chunk);
 
+/* Have all of the file read ahead, and wait until it is there. No page is used. */
+void read_ahead(const char *path);
+
 /* Write back and drop these pages. A large folio that lies partly outside them stays. */
 void evict_pages(const char *path, uint64_t first, uint64_t count);
 

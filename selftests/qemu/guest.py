@@ -32,6 +32,8 @@ QEMU = "qemu-system-x86_64"
 
 DISKS = ["vda", "vdb", "vdc", "vdd", "vde", "vdf"]
 DISK_BYTES = 4 << 30  # sparse; selftests/lib/make-image makes filesystems of this size
+# RAM that a guest gets when it loads virtio_mem, with a large hole below it.
+LATE_RAM, LATE_RAM_AT, MAX_MEMORY = "128M", 120 << 30, "128G"
 BOOT_SECONDS = 900
 RESUME_SECONDS = 120
 POLL_SECONDS = 0.05
@@ -173,11 +175,12 @@ class Guest:
         else:
             cpu = ["-accel", f"tcg,thread={tcg_threads()}", "-smp", str(self.cpus)]
         cmdline = ("console=ttyS0 loglevel=5 panic=-1 oops=panic sysrq_always_enabled "
-                   "mitigations=off tsc=reliable no_timer_check cryptomgr.notests " + self.append)
+                   "mitigations=off tsc=reliable no_timer_check cryptomgr.notests "
+                   "swiotlb=noforce " + self.append)
         # The default machine routes interrupts by a loop in ACPI, which takes KASAN minutes.
         args = [QEMU, "-machine", "q35,sata=off,smbus=off",
                 "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
-                "-nic", "none", "-m", self.memory, *cpu,
+                "-nic", "none", "-m", f"{self.memory},maxmem={MAX_MEMORY}", *cpu,
                 "-kernel", str(self.kernel / "vmlinux"), "-append", cmdline,
                 "-serial", "chardev:console", "-serial", "chardev:control",
                 "-serial", "chardev:shell", "-device", "virtio-serial-pci,max_ports=2",
@@ -186,7 +189,9 @@ class Guest:
             args += ["-device", f"virtio-blk-pci,drive={disk},num-queues=1"]
         for share in "root", "job", "results":
             args += ["-device", f"virtio-9p-pci,fsdev={share},mount_tag={share}"]
-        return args
+        return args + [
+            "-object", f"memory-backend-ram,id=late,size={LATE_RAM}", "-device",
+            f"virtio-mem-pci,memdev=late,requested-size={LATE_RAM},memaddr={LATE_RAM_AT}"]
 
     @contextlib.contextmanager
     def start(self, job: Job, extra: list[str]) -> Iterator[Machine]:
