@@ -111,11 +111,6 @@ TEST_F(events, faults_and_their_text)
 	EXPECT_EQ(4, self->trace.count);
 }
 
-static bool hooked(void)
-{
-	return strstr(read_text(TRACEFS "/enabled_functions"), "filemap_read");
-}
-
 TEST(hooks_stay_until_the_last_listener_leaves)
 {
 	struct trace one, two;
@@ -123,15 +118,15 @@ TEST(hooks_stay_until_the_last_listener_leaves)
 	trace_open(&one);
 	trace_open(&two);
 	trace_enable(&one, "mm");
-	EXPECT_FALSE(hooked());
+	EXPECT_FALSE(module_hooked());
 	trace_enable(&one, "filemap/find_get_page");
 	trace_enable(&two, "filemap/add_to_page_cache");
-	EXPECT_TRUE(hooked());
+	EXPECT_TRUE(module_hooked());
 	EXPECT_EQ(EWOULDBLOCK, module_try_unload());
 	trace_disable(&one, "filemap/find_get_page");
-	EXPECT_TRUE(hooked());
+	EXPECT_TRUE(module_hooked());
 	trace_close(&two);
-	EXPECT_FALSE(hooked());
+	EXPECT_FALSE(module_hooked());
 	/* The events of a walk hook nothing, and go with the module. */
 	EXPECT_EQ(0, module_try_unload());
 }

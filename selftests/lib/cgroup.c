@@ -61,3 +61,15 @@ void cgroup_remove(const char *cgroup)
 	cgroup_set(cgroup, "cgroup.kill", "1");
 	must(nftw(cgroup, remove_one, 8, FTW_DEPTH | FTW_PHYS));
 }
+
+bool cgroup_await_freed(const char *parent, unsigned int seconds)
+{
+	const char *stat = format("%s/cgroup.stat", parent);
+
+	for (uint64_t waited = 0; read_keyed(stat, "nr_dying_descendants"); waited += REMOVE_WAIT_US) {
+		if (waited >= seconds * 1000000ULL)
+			return false;
+		usleep(REMOVE_WAIT_US);
+	}
+	return true;
+}

@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_CGROUP_H
 #define SELFTESTS_CGROUP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
@@ -27,5 +28,8 @@ uint64_t cgroup_stat(const char *cgroup, const char *key);
 
 /* Kill the processes in it, and remove it with the cgroups below. */
 void cgroup_remove(const char *cgroup);
+
+/* Whether the kernel lets go of every removed cgroup below @parent within that time. */
+bool cgroup_await_freed(const char *parent, unsigned int seconds);
 
 #endif

@@ -14,6 +14,11 @@ bool module_loaded(void)
 	return !access("/sys/module/" NAME, F_OK);
 }
 
+bool module_hooked(void)
+{
+	return strstr(read_text(TRACEFS "/enabled_functions"), "filemap_read");
+}
+
 const char *module_path(void)
 {
 	return getenv("PAGECACHE_TRACE_KO") ?: beside_tests(NAME ".ko");

@@ -11,6 +11,8 @@
 #define WALK_FILE	TRACEFS "/objects/mm/pages/walk-file"
 
 bool module_loaded(void);
+/* Whether the hooks are attached, by ftrace's own account. */
+bool module_hooked(void);
 
 /* $PAGECACHE_TRACE_KO, or pagecache_trace.ko beside the tests. */
 const char *module_path(void);

@@ -73,6 +73,13 @@ void trace_disable(struct trace *trace, const char *events)
 	write_text(file_of(trace, format("events/%s/enable", events)), "0");
 }
 
+void trace_hooked_functions(const char *dir)
+{
+	/* Each name costs a search of all the kernel's. */
+	write_text(format("%s/set_ftrace_filter", dir), "filemap_*\n");
+	write_text(format("%s/current_tracer", dir), "function");
+}
+
 void trace_only_self(struct trace *trace)
 {
 	write_text(file_of(trace, "options/event-fork"), "1");

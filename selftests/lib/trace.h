@@ -29,6 +29,9 @@ void trace_close(struct trace *trace);
 void trace_enable(struct trace *trace, const char *events);
 void trace_disable(struct trace *trace, const char *events);
 
+/* Have the instance in @dir run the function tracer on functions that the module hooks too. */
+void trace_hooked_functions(const char *dir);
+
 /* Record only what this process, and the children it has from now on, cause. */
 void trace_only_self(struct trace *trace);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <libgen.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,6 +104,15 @@ uint64_t read_keyed(const char *path, const char *key)
 		}
 	}
 	die("%s has no '%s'", path, key);
+}
+
+void run_on_cpu(pid_t pid, unsigned int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	must(sched_setaffinity(pid, sizeof(set), &set));
 }
 
 char *beside_tests(const char *name)

@@ -38,6 +38,9 @@ void write_text(const char *path, const char *text);
 /* The number after @key in a file such as /proc/meminfo ("Cached:") or memory.stat ("file"). */
 uint64_t read_keyed(const char *path, const char *key);
 
+/* Confine a process, or this one if @pid is 0, to one CPU. */
+void run_on_cpu(pid_t pid, unsigned int cpu);
+
 /* The path of something installed with the tests: "helpers/NAME", "source/tools/perf". */
 char *beside_tests(const char *name);
 
