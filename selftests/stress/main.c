@@ -36,6 +36,7 @@ static const struct worker {
 	{ "perf record", record_perf },
 	{ "events", toggle_events },
 	{ "events", toggle_events },
+	{ "cgroups that die under reclaim", outlive_cgroups },
 	{ "rmmod and insmod", reload_module },
 	{ "mounts", change_mounts },
 	{ "freezing", freeze_filesystem },
@@ -167,8 +168,15 @@ int main(int argc, char **argv)
 
 	sleep(seconds);
 	shared->stop = true;
-	for (size_t i = 0; i < ARRAY_SIZE(workers); i++) {
-		must(waitpid(pids[i], &status, 0));
+	for (size_t left = ARRAY_SIZE(workers); left; left--) {
+		pid_t pid = must(wait(&status));
+		size_t i = 0;
+
+		while (pids[i] != pid)
+			i++;
+		/* It may have died in a lull, whose end others wait for. */
+		if (status)
+			shared->lull = false;
 		ksft_test_result(!status, "%s: %lu rounds\n", workers[i].name, rounds[i]);
 	}
 	check_aftermath();

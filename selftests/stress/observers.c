@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Workers that use the module, and the one that takes it away from them. */
+/* Workers that use the module. */
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -7,6 +7,7 @@
 #include "lib/command.h"
 #include "lib/module.h"
 #include "lib/suite.h"
+#include "lib/trace.h"
 #include "stress.h"
 
 #define EXIT_INCOMPLETE 3
@@ -17,6 +18,15 @@ static bool module_stays(unsigned int *unloads)
 	*unloads = shared->unloads;
 	if (!shared->unloading)
 		return true;
+	rest(500);
+	return false;
+}
+
+/* The same, for a worker that would attach the hooks. */
+static bool may_listen(unsigned int *unloads)
+{
+	if (!shared->lull)
+		return module_stays(unloads);
 	rest(500);
 	return false;
 }
@@ -105,7 +115,7 @@ bool watch_cache(void)
 	unsigned int unloads;
 	struct command tool;
 
-	if (!module_stays(&unloads))
+	if (!may_listen(&unloads))
 		return false;
 	/* Once in a while it ends by itself, so that even a very slow machine sees a report. */
 	if (!pick(3)) {
@@ -130,7 +140,7 @@ bool record_perf(void)
 	unsigned int unloads;
 	struct command perf;
 
-	if (!module_stays(&unloads))
+	if (!may_listen(&unloads))
 		return false;
 	/* One thread, since opening events on a CPU that goes offline fails. */
 	run_command(&perf, "perf", "record", "--no-buildid", "--no-bpf-event", "--synth=no",
@@ -155,11 +165,13 @@ bool toggle_events(void)
 	bool done = true;
 	int error;
 
-	if (!module_stays(&unloads))
+	if (!may_listen(&unloads))
 		return false;
 	instance = format(TRACEFS "/instances/%s", suite_unique_name());
 	must(mkdir(instance, 0700));
-	for (int i = 0; i < 8 && module_stays(&unloads); i++) {
+	if (!pick(4))
+		trace_hooked_functions(instance);
+	for (int i = 0; i < 8 && may_listen(&unloads); i++) {
 		error = try_write(format("%s/events/%s/enable", instance, events[pick(6)]),
 				  pick(2) ? "1" : "0", 1);
 		if (error && module_stayed(unloads))
@@ -170,27 +182,4 @@ bool toggle_events(void)
 	/* Any round can be the last, and an event that is on holds the module. */
 	must(rmdir(instance));
 	return done && !shared->unloading;
-}
-
-bool reload_module(void)
-{
-	int error;
-
-	for (int seconds = 20 + pick(40); seconds && !shared->stop; seconds--)
-		sleep(1);
-
-	shared->unloading = true;
-	shared->unloads++;
-	for (int times = 1 + pick(3); times; times--) {
-		while ((error = module_try_unload())) {
-			tolerate("rmmod", error, EWOULDBLOCK, EBUSY);
-			rest(20);
-		}
-		rest(200);
-		module_load();
-		rest(200);
-	}
-	shared->unloads++;
-	shared->unloading = false;
-	return true;
 }

@@ -13,6 +13,8 @@
 /* Memory that all workers share. */
 struct shared {
 	atomic_bool stop;
+	/* No listener may start. Only the worker that raised this lowers it. */
+	atomic_bool lull;
 	/* Whoever would keep the module in use for long must not start. */
 	atomic_bool unloading;
 	/* Counts the starts and ends of unloading, so that a worker can tell it missed none. */
@@ -49,6 +51,8 @@ bool list_cache(void);
 bool watch_cache(void);
 bool record_perf(void);
 bool toggle_events(void);
+
+bool outlive_cgroups(void);
 bool reload_module(void);
 
 bool change_mounts(void);

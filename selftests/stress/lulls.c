@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Workers that send the listeners away for a while. Left to themselves those overlap, and the
+ * hooks would hardly ever detach.
+ */
+#include "lib/module.h"
+#include "lib/reclaim.h"
+#include "stress.h"
+
+static void begin_lull(void)
+{
+	while (atomic_exchange(&shared->lull, true))
+		rest(200);
+}
+
+static void wait_seconds(int seconds)
+{
+	while (seconds-- && !shared->stop)
+		sleep(1);
+}
+
+bool outlive_cgroups(void)
+{
+	wait_seconds(5 + pick(30));
+	begin_lull();
+	while (module_hooked())
+		rest(200);
+	for (int times = 2 + pick(3); times; times--) {
+		/* ext4 or XFS: btrfs would charge its own blocks to the cgroup, and so keep it. */
+		struct counts c = outlive_a_reclaiming_cgroup(&filesystems[pick(2)],
+							      &filesystems[FILESYSTEMS - 1]);
+
+		if (c.removed != SUCCESSOR_PAGES || c.removed_by[PCT_CAUSE_TRUNCATE] != c.removed)
+			die("of %lu truncated pages, %lu count as removed and %lu as truncated",
+			    SUCCESSOR_PAGES, c.removed, c.removed_by[PCT_CAUSE_TRUNCATE]);
+	}
+	shared->lull = false;
+	return true;
+}
+
+bool reload_module(void)
+{
+	int error;
+
+	wait_seconds(20 + pick(40));
+	begin_lull();
+	shared->unloading = true;
+	shared->unloads++;
+	for (int times = 1 + pick(3); times; times--) {
+		while ((error = module_try_unload())) {
+			tolerate("rmmod", error, EWOULDBLOCK, EBUSY);
+			rest(20);
+		}
+		rest(200);
+		module_load();
+		rest(200);
+	}
+	shared->unloads++;
+	shared->unloading = false;
+	shared->lull = false;
+	return true;
+}
