@@ -124,7 +124,7 @@ TEST_F(check, locked_pages_outlast_reclaim)
 	read_pages("loose", 0, pages);
 	map = mmap(NULL, quarter, PROT_READ, MAP_SHARED, must(open("pinned", O_RDONLY)), 0);
 	/* Or khugepaged may put the pages into a new folio, which is neither mapped nor locked. */
-	must(madvise(map, quarter, MADV_NOHUGEPAGE));
+	forbid_huge_pages(map, quarter);
 	must(mlock(map, quarter));
 	cgroup_enter(CGROUP_ROOT);
 	ASSERT_EQ(0, check("pinned", "loose", "--each", "--min", "1"));

@@ -113,13 +113,14 @@ TEST_F(counts, parts_of_a_file)
 	c = look(self);
 	EXPECT_EQ(1, c.lookups);
 	EXPECT_EQ(1, c.misses);
+	/* The call waited only for its own page, and mincore(2) shows none that is being read. */
+	for (int i = 0; i < 3000 && mincore_pages(self->file) < c.added; i++)
+		usleep(10000);
 	ahead = mincore_pages(self->file) - 1;
 	ASSERT_GT(ahead, 0);
 	EXPECT_EQ(ahead + 1, c.added);
 
-	/* Reading waits for the pages, which cannot be dropped while they are locked. */
-	while (mincore_pages(self->file))
-		evict_pages(self->file, 0, TO_END);
+	evict_pages(self->file, 0, TO_END);
 	EXPECT_EQ(ahead, look(self).wasted);
 
 	read_pages(self->file, 0, SMALL / 2);
@@ -147,6 +148,7 @@ TEST_F(counts, parts_of_a_file)
 TEST_F(counts, writes_and_removals)
 {
 	const uint64_t pages = 8 * MIB / PAGE_BYTES;
+	uint64_t before, left, truncated = 0;
 	struct counts c;
 	int fd;
 
@@ -170,19 +172,27 @@ TEST_F(counts, writes_and_removals)
 	EXPECT_EQ(mincore_pages(self->file), c.cached);
 
 	must(fcntl(fd, F_SETFL, O_DIRECT));
-	/* btrfs may still hold the pages after fsync(), and then writes through the cache. */
+	/* btrfs may still hold some or all of the pages, and then writes through the cache. */
+	before = mincore_pages(self->file);
 	do {
 		must(syncfs(fd));
 		must(pwrite(fd, buffer, CHUNK, 2 * MIB));
-	} while (mincore_pages(self->file) == c.cached);
+	} while ((left = mincore_pages(self->file)) == before);
 	c = look(self);
-	EXPECT_EQ(c.added + CHUNK / PAGE_BYTES, c.removed_by[PCT_CAUSE_DROP]);
+	EXPECT_EQ(before + c.added - left, c.removed);
+	EXPECT_EQ(c.removed, c.removed_by[PCT_CAUSE_DROP]);
+	EXPECT_EQ(left, c.cached);
 
 	close(fd);
 	must(unlink(self->file));
-	c = look(self);
-	EXPECT_EQ(pages / 2 - CHUNK / PAGE_BYTES, c.removed_by[PCT_CAUSE_TRUNCATE]);
-	EXPECT_EQ(0, c.wasted);
+	/* If a worker of btrfs lets go of the inode last, the pages go a little later. */
+	do {
+		c = look(self);
+		truncated += c.removed_by[PCT_CAUSE_TRUNCATE];
+		ASSERT_EQ(c.removed, c.removed_by[PCT_CAUSE_TRUNCATE]);
+		EXPECT_EQ(0, c.wasted);
+	} while (truncated < left);
+	EXPECT_EQ(left, truncated);
 }
 
 static void by_sendfile(int fd, size_t size)
@@ -299,7 +309,7 @@ static uint64_t touch(const char *path, uint64_t step, int advice)
 	struct rusage before, after;
 
 	must(madvise(map, size, advice));
-	must(madvise(map, size, MADV_NOHUGEPAGE) && errno != EINVAL ? -1 : 0);
+	forbid_huge_pages(map, size);
 	/* Twice, so that the calls themselves have had their faults. */
 	must(getrusage(RUSAGE_THREAD, &after));
 	must(getrusage(RUSAGE_THREAD, &before));

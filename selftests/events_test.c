@@ -134,7 +134,8 @@ TEST(hooks_stay_until_the_last_listener_leaves)
 /* The names of an event's own fields, in order. */
 static char *fields(const char *event)
 {
-	char *line = strstr(read_text(format(TRACEFS "/events/%s/format", event)), "common_pid;");
+	/* An empty line ends the common fields, which differ between kernels. */
+	char *line = strstr(read_text(format(TRACEFS "/events/%s/format", event)), "\n\n");
 	char *names = "";
 
 	while ((line = strstr(line, "\tfield:"))) {

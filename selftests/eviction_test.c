@@ -301,6 +301,8 @@ TEST_F(eviction, a_victim_whose_name_the_kernel_dropped_is_named_and_placed)
 	drop_caches(2);
 	watch_start(&self->tool, "eviction");
 	watch_start(&under, "eviction", "--path", dir);
+	/* This empties each CPU's batch of new pages, which drop_caches of Linux 6.1 would leave. */
+	write_text("/proc/sys/vm/compact_memory", "1");
 	write_text("/proc/sys/vm/drop_caches", "1");
 
 	EXPECT_EQ(DATABASE, evicted(watch_finish(&self->tool), self->database, "drop", self->owner));

@@ -103,6 +103,11 @@ void read_ahead(const char *path)
 	close(fd);
 }
 
+static bool is_on_disk(unsigned long type)
+{
+	return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
+}
+
 void evict_pages(const char *path, uint64_t first, uint64_t count)
 {
 	int fd = open_file(path, O_RDONLY);
@@ -111,8 +116,8 @@ void evict_pages(const char *path, uint64_t first, uint64_t count)
 	must(fsync(fd));
 	must(fstatfs(fd, &fs));
 	advise(fd, first, count, POSIX_FADV_DONTNEED);
-	/* btrfs keeps a page until its worker has finished with the last read or write. */
-	while (fs.f_type == BTRFS_SUPER_MAGIC && !first && count == TO_END && mincore_pages(path))
+	/* The kernel passes over a page that is still held by whoever ended its read or write. */
+	while (is_on_disk(fs.f_type) && !first && count == TO_END && mincore_pages(path))
 		advise(fd, first, count, POSIX_FADV_DONTNEED);
 	close(fd);
 }
@@ -121,6 +126,12 @@ void drop_caches(int what)
 {
 	sync();
 	write_text(DROP_CACHES, format("%d", what));
+}
+
+void forbid_huge_pages(void *map, size_t size)
+{
+	if (madvise(map, size, MADV_NOHUGEPAGE) && errno != EINVAL)
+		die("madvise: %m");
 }
 
 uint64_t inode_number(const char *path)

@@ -4,6 +4,7 @@
 #define SELFTESTS_FILES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* As a count of pages: up to the end of the file. */
@@ -24,11 +25,17 @@ uint64_t read_file(const char *path, uint64_t chunk);
 /* Have all of the file read ahead, and wait until it is there. No page is used. */
 void read_ahead(const char *path);
 
-/* Write back and drop these pages. A large folio that lies partly outside them stays. */
+/*
+ * Write back and drop these pages. A large folio that lies partly outside them stays. For all of
+ * a file on a disk, this waits until none is left, so none may be mapped.
+ */
 void evict_pages(const char *path, uint64_t first, uint64_t count);
 
 /* Sync, then drop 1: clean pages, 2: dentries and inodes, 3: both. */
 void drop_caches(int what);
+
+/* Keep huge pages and khugepaged from a mapping, if the kernel has them. */
+void forbid_huge_pages(void *map, size_t size);
 
 uint64_t inode_number(const char *path);
 

@@ -75,9 +75,13 @@ make_file()
 	evict "$1"
 }
 
+# The kernel passes over a page that is still held by whoever ended its read or write.
 evict()
 {
-	dd of="$1" count=0 oflag=nocache conv=notrunc,fdatasync status=none </dev/null
+	while :; do
+		dd of="$1" count=0 oflag=nocache conv=notrunc,fdatasync status=none </dev/null
+		[[ $(stat -f -c %T "$1") =~ ^(ext|xfs|btrfs) && $(mincore_pages "$1") != 0 ]] || break
+	done
 }
 
 mincore_pages()
