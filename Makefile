@@ -65,7 +65,7 @@ GUEST_KERNEL := $(or $(KERNEL),6.12)
 JOBS ?= 2
 RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
 
-.PHONY: guest demo shell test test-slow test-debug stress bench fuzz
+.PHONY: guest demo shell test test-slow test-debug test-rt stress bench fuzz
 .PHONY: test-harness test-series cross lint
 
 guest:
@@ -90,6 +90,13 @@ test-debug:
 	@$(QEMU)/packages build guest test stress debug
 	@$(RUN_TESTS) --kernels debug --no-unit --memory 2G
 	@$(MAKE) stress KERNEL=debug DURATION=60
+
+# By default, the tests that between them reach every hook.
+test-rt: TESTS ?= counts events eviction hooks top
+test-rt:
+	@$(QEMU)/packages build guest test stress debug
+	@$(RUN_TESTS) --kernels debug-rt --no-unit
+	@$(MAKE) stress KERNEL=debug-rt DURATION=60
 
 SEED ?= $(shell echo $$RANDOM)
 DURATION ?= 600
@@ -141,6 +148,7 @@ help:
 	@echo 'demo, shell   a tour of the product, or a root shell, in a guest'
 	@echo 'test          the selftests, in guests; takes KERNELS and TESTS'
 	@echo 'test-debug    the same and a short stress, with KASAN, lockdep and kmemleak'
+	@echo 'test-rt       the tests of the hooks and a short stress, on PREEMPT_RT'
 	@echo 'stress        everything at once; takes KERNEL, SEED and DURATION'
 	@echo 'bench         the benchmarks, in a guest; takes KERNEL and BENCH'
 	@echo 'lint          the static checks'
