@@ -41,20 +41,28 @@ total()
 
 a_recording_is_reported_where_neither_module_nor_files_are()
 {
-	local file brief dev
+	local file brief dev fd
 
 	offer_perf_script
 	make_work
+	# No walk must come upon this file, however long the work takes.
+	scratch_mount ext4
+	make_file "$SCRATCH/brief" 256
+	dev=$(findmnt --noheadings --output MAJ:MIN "$SCRATCH")
+	brief=${dev// /},$(stat -c %i "$SCRATCH/brief")
+	exec {fd}<"$SCRATCH/brief"
+	umount --lazy "$SCRATCH"
+
 	scratch_mount xfs
 	file=$SCRATCH/$'caf\xc3\xa9\e[2J\xff'
-	brief=$SCRATCH/brief
 	make_file "$file" $PAGES
-	make_file "$brief" 256
-	dev=$(findmnt --noheadings --output MAJ:MIN "$SCRATCH")
+	# The filter leaves out dump_summary, which on a slow machine would end a report midway.
+	# "perf script record" crashes on that option, so this runs the script that it would.
 	# shellcheck disable=SC2016 # for the inner shell
-	perf script record pagecachetop -o perf.data sh -c '. ./work; printf "\\377" >/proc/$$/comm
-		dd if="$2" of=/dev/null bs=1M status=none; : >"$2"' sh "$file" "$brief"
-	brief=${dev// /},$(stat -c %i "$brief")
+	sh "$PERF_EXEC_PATH/scripts/python/bin/pagecachetop-record" --filter 'error != 0' \
+		-o perf.data sh -c '. ./work; printf "\\377" >/proc/$$/comm
+		dd if="$2" of=/dev/null bs=1M status=none; : >"$2"' sh "$file" /dev/fd/$fd
+	exec {fd}<&-
 	umount "$SCRATCH"
 	rmmod pagecache_trace
 
