@@ -90,15 +90,22 @@ TEST_F(hooks, counts_hold_while_a_reader_is_driven_off_its_cpu)
 {
 	const char *online = "/sys/devices/system/cpu/cpu1/online";
 	struct reclaimer reader;
+	cpu_set_t any;
 
 	if (!getenv("PAGECACHE_TEST_GUEST") || get_nprocs() < 2)
 		SKIP(return, "only a guest with two CPUs may have one taken offline");
 	reclaimer_prepare(&reader, scratch_path(&self->fs, "file"), cgroup_create(), "reader");
+	must(sched_getaffinity(0, sizeof(any), &any));
 	counter_start(&self->counter);
 	reclaimer_start(&reader);
 	for (int round = 0; round < 3; round++) {
 		for (int move = 0; move < 20; move++)
 			run_on_cpu(reader.pid, move % 2);
+		/*
+		 * It stays on CPU 1. If it were bound there, Linux 6.12 would free its mask under
+		 * the run queue's lock, which lockdep reports once kmemleak has logged anything.
+		 */
+		must(sched_setaffinity(reader.pid, sizeof(any), &any));
 		write_text(online, "0");
 		write_text(online, "1");
 	}
