@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-O		?= ../build/tools
+O		?= $(abspath ../build/tools)
 PREFIX		?= /usr/local
 PKG_CONFIG	?= pkg-config
 CFLAGS		?= -O2 -g
