@@ -40,3 +40,17 @@ groups:
         annotations:
           summary: "{{ $labels.file }} is no longer written"
           description: "Run: systemctl status 'pagecachetop@*'"
+
+      # A service that stops takes its file along, and then no rule above can fire.
+      - alert: PageCacheMetricsMissing
+        expr: |
+          (max_over_time(pagecachetop_cgroup_complete[1d]) unless pagecachetop_cgroup_complete)
+          or absent_over_time(pagecachetop_cgroup_complete[1d])
+          or (max_over_time(node_textfile_mtime_seconds{file=~".*pagecachetop-.*", file!~".*-cgroup.prom"}[1d])
+              unless node_textfile_mtime_seconds)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "pagecachetop is not running"
+          description: "Run: systemctl status 'pagecachetop@*'"
