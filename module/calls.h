@@ -2,7 +2,7 @@
 #ifndef _PCT_CALLS_H
 #define _PCT_CALLS_H
 
-#include <linux/types.h>
+#include <linux/sched.h>
 
 struct address_space;
 struct file;
@@ -30,6 +30,12 @@ struct pct_call {
 		bool uncounted;
 	} awaited;
 
+	/* Pages that its write found absent, where they may never be made dirty. */
+	struct {
+		const struct address_space *mapping;
+		pgoff_t first, last;
+	} writing;
+
 	/* Its last read that could not wait, and the pages that it may have got. */
 	struct {
 		const struct file *file;
@@ -40,13 +46,11 @@ struct pct_call {
 	/* File plus position of a page that its last splice may not have got. */
 	u64 overhang;
 
-	/* Its last page fault, which passes the hooks up to six times. */
+	/* Its last page fault, which can pass the hooks many times. */
 	struct {
 		const struct address_space *mapping;
-		unsigned long address;
 		pgoff_t index;
-		bool write;
-		u8 stage;
+		unsigned long serial;
 	} fault;
 
 	/* Set by a truncation, and cleared by an invalidation. */
@@ -59,6 +63,18 @@ struct pct_call {
 		int limit_level;
 	} reclaim;
 };
+
+/* The kernel counts a fault when it is over, however often it was tried. */
+static inline unsigned long pct_fault_serial(void)
+{
+	return current->min_flt + current->maj_flt;
+}
+
+static inline bool pct_call_is_faulting(const struct pct_call *call,
+					const struct address_space *mapping)
+{
+	return call && call->fault.mapping == mapping && call->fault.serial == pct_fault_serial();
+}
 
 int pct_calls_create(void);
 void pct_calls_destroy(void);

@@ -9,6 +9,7 @@
 #include "compat.h"
 #include "counting.h"
 #include "identity.h"
+#include "lookups.h"
 #include "marks.h"
 #include "trace_filemap.h"
 
@@ -45,6 +46,15 @@ static void mark_awaited(struct pct_call *call, struct folio *folio, unsigned lo
 		trace_find_get_page(inode, first++, 0);
 }
 
+static void mark_written(struct pct_call *call, struct folio *folio, unsigned long nr)
+{
+	if (folio->index > call->writing.last || folio->index + nr <= call->writing.first)
+		return;
+	pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	if (folio->index + nr > call->writing.last)
+		call->writing.mapping = NULL;
+}
+
 void pct_on_add(void *unused, struct folio *folio)
 {
 	struct address_space *mapping = folio->mapping;
@@ -63,6 +73,8 @@ void pct_on_add(void *unused, struct folio *folio)
 	call = pct_call_find();
 	if (call && call->awaited.mapping == mapping)
 		mark_awaited(call, folio, nr);
+	if (call && call->writing.mapping == mapping)
+		mark_written(call, folio, nr);
 	count_added(mapping->host, folio->index, nr, READ_ONCE(mapping->nrpages));
 }
 
@@ -81,7 +93,9 @@ void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mappi
 
 	if (!mapping || !mapping->host)
 		return;
-	pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	/* A fault has used one page. It may have read the rest of the folio in. */
+	if (nr == 1 || !pct_call_is_faulting(pct_call_find(), mapping))
+		pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
 	pct_count(mapping->host, PCT_DIRTIED, nr);
 }
 
@@ -118,6 +132,13 @@ static bool is_truncation(struct folio *folio, const struct pct_call *call)
 	       folio_pos(folio) >= i_size_read(mapping->host);
 }
 
+/* As its inode is freed. FUSE may give no link count, but frees a deleted file at once. */
+static bool was_deleted(const struct inode *inode)
+{
+	return !inode->i_nlink && !(pct_is_fuse(inode->i_sb) &&
+				    (current->reclaim_state || !(inode->i_sb->s_flags & SB_ACTIVE)));
+}
+
 /* Sets *@limit only for PCT_CAUSE_LIMIT, and not if the folio has left that cgroup. */
 static enum pct_cause find_cause(struct folio *folio, struct cgroup *charged,
 				 struct cgroup **limit)
@@ -136,7 +157,7 @@ static enum pct_cause find_cause(struct folio *folio, struct cgroup *charged,
 		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
 	}
 	if (mapping_exiting(folio->mapping)) {
-		if (!folio->mapping->host->i_nlink)
+		if (was_deleted(folio->mapping->host))
 			return PCT_CAUSE_TRUNCATE;
 		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
 	}
@@ -159,6 +180,9 @@ void pct_on_remove(void *unused, struct folio *folio)
 	rcu_read_lock();
 	removal.charged = pct_folio_cgroup(folio);
 	removal.cause = find_cause(folio, removal.charged, &removal.limit);
+	if (!inode->i_nlink && !pct_is_metadata(inode))
+		removal.deleted = mapping_exiting(folio->mapping) ? was_deleted(inode) :
+								    pct_is_deleted(inode);
 	pct_count_removed(inode, &removal);
 	rcu_read_unlock();
 	if (trace_remove_from_page_cache_enabled())
@@ -193,14 +217,30 @@ void pct_on_invalidate(void)
 		call->truncating = NULL;
 }
 
-/* The pages of a write come with no file, and so without an overlay's name. */
-void pct_on_write(const struct kiocb *iocb)
+/* ramfs makes no page dirty, nor does a client that writes through to its server. */
+static bool may_write_undirtied(struct inode *inode)
 {
-	const struct dentry *dentry = pct_opened_dentry(iocb->ki_filp);
-	struct inode *inode = file_inode(iocb->ki_filp);
+	const struct super_block *sb = inode->i_sb;
 
-	if (dentry->d_sb != inode->i_sb)
-		pct_count_name(inode, dentry, true);
+	return (!(sb->s_type->fs_flags & FS_REQUIRES_DEV) || pct_is_fuse(sb)) &&
+	       !shmem_mapping(inode->i_mapping);
+}
+
+void pct_on_write(const struct kiocb *iocb, const struct iov_iter *iter)
+{
+	size_t len = min_t(size_t, iov_iter_count(iter), MAX_RW_COUNT);
+	struct file *file = iocb->ki_filp;
+	struct inode *inode = file_inode(file);
+	u64 pos;
+
+	/* The pages of a write come with no file, and so with no name. */
+	if (pct_opened_by_link(file))
+		pct_count_opened(file);
+	if (!may_write_undirtied(inode) || (iocb->ki_flags & IOCB_DIRECT) || !len)
+		return;
+	pos = iocb->ki_flags & IOCB_APPEND ? i_size_read(inode) : iocb->ki_pos;
+	if (pos < MAX_LFS_FILESIZE - len)
+		pct_use_pages(file->f_mapping, pos >> PAGE_SHIFT, (pos + len - 1) >> PAGE_SHIFT);
 }
 
 /* Also of a file that a rename replaces. Its name is gone by the time that its pages go. */
@@ -210,5 +250,5 @@ void pct_on_unlink(const struct dentry *dentry)
 
 	if (inode && S_ISREG(inode->i_mode) && !inode->i_nlink &&
 	    READ_ONCE(inode->i_data.nrpages))
-		pct_count_name(inode, dentry, false);
+		pct_count_unlinked(inode, dentry);
 }

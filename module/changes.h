@@ -7,6 +7,7 @@
 struct address_space;
 struct dentry;
 struct folio;
+struct iov_iter;
 struct kiocb;
 struct mem_cgroup;
 
@@ -22,7 +23,7 @@ void pct_on_reclaim(struct folio *folio, const struct mem_cgroup *limit);
 void pct_on_migrate(struct folio *to, struct folio *from);
 void pct_on_truncate(const struct address_space *mapping);
 void pct_on_invalidate(void);
-void pct_on_write(const struct kiocb *iocb);
+void pct_on_write(const struct kiocb *iocb, const struct iov_iter *iter);
 void pct_on_unlink(const struct dentry *dentry);
 
 #endif /* _PCT_CHANGES_H */

@@ -143,15 +143,6 @@ static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 
 #define PCT_SPLICE_IS_READ __is_defined(PCT_HAVE_ITER_PIPE)
 
-static inline bool pct_fault_holds_vma_lock(const struct vm_fault *vmf)
-{
-#ifdef PCT_HAVE_VMA_LOCK_FAULTS
-	return vmf->flags & FAULT_FLAG_VMA_LOCK;
-#else
-	return false;
-#endif
-}
-
 /* Its workers keep off the CPUs that are set aside for real-time work. */
 #ifdef PCT_HAVE_SYSTEM_DFL_WQ
 #define PCT_UNBOUND_WQ system_dfl_wq

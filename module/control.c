@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* walk-fs and walk-file: a path goes in, and mm:dump_* events come out. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/jiffies.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
@@ -178,6 +180,10 @@ static int dump_path(struct dump *dump, const char *object)
 	trace_dump_header(object, dump->text);
 	err = pct_walk(&dump->walk, &path, dump->input);
 	path_put(&path);
+	if (err == -E2BIG) {
+		pr_notice_ratelimited("a walk covers at most %d mounts\n", PCT_MOUNTS_MAX);
+		err = -ENOMEM;
+	}
 	trace_dump_summary(&dump->walk.totals, err);
 	if (borrow)
 		return_events();

@@ -58,6 +58,7 @@ static struct pct_counter *create(const struct pct_start_request *request,
 	if (!counter)
 		return NULL;
 	counter->owner = get_pid(task_tgid(current));
+	counter->owner_start_time = current->group_leader->start_time;
 	counter->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	counter->cgroup_root = pct_cgroup_get_root();
 	counter->descendants_only = request->flags & PCT_START_DESCENDANTS;
@@ -176,13 +177,29 @@ static int put_file(struct pct_answer *answer, struct pct_file_entry *file)
 		.size = file->size,
 		.nrpages = file->nrpages,
 		.dev = upper_32_bits(file->key.dev_generation),
-		.name_dev = name ? name->dev : upper_32_bits(file->key.dev_generation),
 		.name_len = name ? name->len : 0,
 	};
 
 	file->file = record.file;
 	return pct_answer_put(answer, PCT_REC_FILE, &record.head, sizeof(record),
 			      name ? name->text : "", record.name_len);
+}
+
+static int put_link(struct pct_answer *answer, struct pct_link_entry *link)
+{
+	const struct pct_name_entry *name = link->name;
+	const char *text = name ? name->text : "";
+	struct pct_link_record record = {
+		.head.flags = name ? name->flags : PCT_NAMELESS,
+		.file = link->file->file,
+		.dev = link->dev,
+		.name_len = name ? name->len : 0,
+	};
+
+	record.link = pct_id_of_name(record.file + record.dev, text, record.name_len);
+	link->link = record.link;
+	return pct_answer_put(answer, PCT_REC_LINK, &record.head, sizeof(record),
+			      text, record.name_len);
 }
 
 static int put_counts(struct pct_answer *answer, struct pct_counts_record *record)
@@ -200,9 +217,10 @@ static int put_counts(struct pct_answer *answer, struct pct_counts_record *recor
 static int put_row(struct pct_answer *answer, const struct pct_row *row)
 {
 	struct pct_counts_record record = {
+		.head.flags = row->opened ? PCT_OPENED : 0,
 		.process = row->task->record.process,
 		.cgroup = row->task->cgroup,
-		.file = row->file ? row->file->file : 0,
+		.file = row->link ? row->link->link : row->file ? row->file->file : 0,
 		.cause = row->cause,
 		.charged = row->charged,
 		.limit = row->limit,
@@ -223,6 +241,8 @@ static int put_entry(struct pct_answer *answer, struct pct_entry *entry)
 		return put_task(answer, (const struct pct_task_entry *)entry);
 	case PCT_REC_FILE:
 		return put_file(answer, (struct pct_file_entry *)entry);
+	case PCT_REC_LINK:
+		return put_link(answer, (struct pct_link_entry *)entry);
 	case PCT_REC_COUNTS:
 		return put_row(answer, (const struct pct_row *)entry);
 	}
@@ -282,6 +302,7 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 	doubtful = atomic_long_read(&pct_doubtful);
 	request->doubtful = doubtful - counter->doubtful_seen;
 	counter->doubtful_seen = doubtful;
+	request->too_deep = atomic_long_xchg(&old->too_deep, 0);
 	request->used = answer.used;
 	return err;
 }

@@ -24,7 +24,6 @@ struct event {
 	/* Where known: the file that was read, or else a name of the inode. */
 	struct file *file;
 	const struct dentry *dentry;
-	bool opened;
 	const struct pct_removal *removal;
 	struct pct_row_key key;
 
@@ -56,7 +55,7 @@ static __always_inline struct pct_row_key row_key(const struct inode *inode,
 			   cgroup_id(pct_current_cgroup()) * GOLDEN_RATIO_64;
 	}
 	if (removal)
-		key.removal = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
+		key.variant = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
 			       pct_cgroup_id(removal->limit)) * 8 + removal->cause;
 	return key;
 }
@@ -68,7 +67,6 @@ static __always_inline struct event describe(const struct pct_counter *counter,
 	return (struct event){
 		.inode = inode,
 		.file = file,
-		.opened = file,
 		.removal = removal,
 		.key = row_key(inode, file, removal),
 		.counter = counter,
@@ -95,13 +93,23 @@ static bool is_stranger(const struct event *event)
 		task = rcu_dereference(task->real_parent);
 		if (task_tgid(task) == event->counter->owner)
 			return false;
+		if (task->start_time < event->counter->owner_start_time)
+			return true;
 	}
+	if (task->pid)
+		atomic_long_inc(&event->interval->too_deep);
 	return true;
 }
 
 static bool is_owner(const struct event *event)
 {
-	return event->key.task && task_tgid(current) == event->counter->owner;
+	const struct pid *owner = event->counter->owner;
+
+	if (!event->key.task || !pid_alive(current))
+		return false;
+	return task_tgid(current) == owner ||
+	       (!current->group_leader->exit_signal &&
+		task_tgid(rcu_dereference(current->real_parent)) == owner);
 }
 
 static void describe_task(const struct event *event, struct pct_task_record *record)
@@ -148,7 +156,7 @@ static __always_inline void set_name(const struct event *event, struct pct_file_
 
 	if (!name)
 		return;
-	name->flags |= event->opened ? PCT_OPENED : 0;
+	name->flags |= event->file ? PCT_OPENED : 0;
 	/* Only a flush reads through the pointer, a grace period later. */
 	WRITE_ONCE(file->name, name);
 }
@@ -180,19 +188,22 @@ static noinline void name_from_alias(const struct event *event, struct pct_file_
 static __always_inline void improve_name(const struct event *event, struct pct_file_entry *file,
 					 struct pct_task_entry *task)
 {
-	if (READ_ONCE(file->opened) || (READ_ONCE(file->name) && !event->opened))
-		return;
-	if (event->opened)
-		WRITE_ONCE(file->opened, true);
 	if (file->flags & (PCT_BDEV | PCT_METADATA))
 		return;
-	if (event->file)
+	if (event->file) {
+		u64 opened = pct_opened_digest(event->file);
+
+		if (READ_ONCE(file->opened) == opened || pct_opened_by_link(event->file))
+			return;
+		WRITE_ONCE(file->opened, opened);
 		set_name(event, file, pct_opened_dentry(event->file),
 			 task ? &task->last_directory : NULL);
-	else if (event->dentry)
-		set_name(event, file, event->dentry, NULL);
-	else
-		name_from_alias(event, file);
+	} else if (!READ_ONCE(file->name)) {
+		if (event->dentry)
+			set_name(event, file, event->dentry, NULL);
+		else
+			name_from_alias(event, file);
+	}
 }
 
 static __always_inline struct pct_file_entry *new_file(const struct event *event,
@@ -206,7 +217,7 @@ static __always_inline struct pct_file_entry *new_file(const struct event *event
 	if (!file)
 		return NULL;
 	file->name = NULL;
-	file->opened = false;
+	file->opened = 0;
 	file->flags = pct_inode_flags(inode);
 	file->deleted = false;
 	file->number_repeats = inode->i_sb->s_magic == BTRFS_SUPER_MAGIC;
@@ -228,7 +239,7 @@ static __always_inline struct pct_file_entry *get_file_entry(const struct event 
 	       new_file(event, &key);
 	if (!file)
 		return NULL;
-	if (!READ_ONCE(event->inode->i_nlink) && !(file->flags & PCT_METADATA))
+	if (!READ_ONCE(event->inode->i_nlink) && (event->dentry || pct_is_deleted(event->inode)))
 		WRITE_ONCE(file->deleted, true);
 	improve_name(event, file, task);
 	return file;
@@ -248,8 +259,11 @@ static __always_inline struct pct_row *new_row(const struct event *event,
 	row = pct_table_alloc(table, sizeof(*row), file ? PCT_ROOM_COMMON : PCT_ROOM_RESERVE);
 	if (!row)
 		return NULL;
+	row->latest = row;
+	row->opened = 0;
 	row->task = task;
 	row->file = file;
+	row->link = NULL;
 	memset(row->pages, 0, sizeof(row->pages));
 	row->cause = removal ? removal->cause : PCT_CAUSE_NONE;
 	row->charged = charged;
@@ -261,11 +275,66 @@ static noinline struct pct_row *get_row_of_other_files(const struct event *event
 						       const struct pct_task_entry *task)
 {
 	const struct pct_row_key key = {
-		.task = event->key.task, .life = event->key.life, .removal = event->key.removal,
+		.task = event->key.task, .life = event->key.life, .variant = event->key.variant,
 	};
 
 	return pct_table_find(&event->interval->table, PCT_REC_COUNTS, &key) ?:
 	       new_row(event, &key, task, NULL);
+}
+
+static const struct pct_link_entry *get_link_entry(const struct event *event,
+						   struct pct_task_entry *task,
+						   const struct pct_file_entry *file, u64 opened)
+{
+	const struct pct_link_key key = { (unsigned long)file, opened };
+	const struct dentry *dentry = pct_opened_dentry(event->file);
+	struct pct_table *table = &event->interval->table;
+	struct pct_link_entry *link = pct_table_find(table, PCT_REC_LINK, &key);
+
+	if (link)
+		return link;
+	link = pct_table_alloc(table, sizeof(*link), PCT_ROOM_COMMON);
+	if (!link)
+		return NULL;
+	link->file = file;
+	link->name = pct_copy_name(table, dentry, &task->last_directory);
+	link->dev = dentry->d_sb->s_dev;
+	return pct_table_insert(table, &link->entry, PCT_REC_LINK, &key);
+}
+
+static noinline struct pct_row *get_row_of_link(const struct event *event,
+						struct pct_task_entry *task,
+						struct pct_file_entry *file, u64 opened)
+{
+	const struct pct_link_entry *link = get_link_entry(event, task, file, opened);
+	struct pct_row_key key = event->key;
+	struct pct_row *row;
+
+	if (!link)
+		return NULL;
+	key.variant = opened;
+	row = pct_table_find(&event->interval->table, PCT_REC_COUNTS, &key) ?:
+	      new_row(event, &key, task, file);
+	if (row)
+		row->link = link;
+	return row;
+}
+
+/* @first is the thread's row for the file itself. Only that thread comes with a name. */
+static __always_inline struct pct_row *follow_name(const struct event *event,
+						   struct pct_task_entry *task,
+						   struct pct_row *first)
+{
+	const u64 opened = pct_opened_digest(event->file);
+	struct pct_row *row = first;
+
+	if (pct_opened_by_link(event->file))
+		row = get_row_of_link(event, task, first->file, opened);
+	if (row) {
+		row->opened = opened;
+		first->latest = row;
+	}
+	return row;
 }
 
 /* As the table fills up, first the file is given up, and then the task. */
@@ -291,26 +360,16 @@ static noinline struct place make_place(const struct pct_counter *counter, struc
 	if (ignored)
 		return place;
 	if (task && place.file)
-		row = new_row(&event, &event.key, task, place.file);
+		row = pct_table_find(&event.interval->table, PCT_REC_COUNTS, &event.key) ?:
+		      new_row(&event, &event.key, task, place.file);
+	if (row && file)
+		row = follow_name(&event, task, row);
 	if (task && !row)
 		row = get_row_of_other_files(&event, task);
 	place.counts = row ? row->pages :
 		       event.interval->overflow[raw_smp_processor_id()]
 				.pages[removal ? removal->cause : PCT_CAUSE_NONE];
 	return place;
-}
-
-static noinline void offer_name(const struct event *event)
-{
-	get_file_entry(event, NULL);
-}
-
-static noinline void name_as_opened(const struct pct_counter *counter, struct inode *inode,
-				    struct file *file)
-{
-	const struct event event = describe(counter, inode, file, NULL);
-
-	offer_name(&event);
 }
 
 static __always_inline struct place find_place(const struct pct_counter *counter,
@@ -322,10 +381,9 @@ static __always_inline struct place find_place(const struct pct_counter *counter
 
 	row = pct_table_find(&rcu_dereference(counter->active)->table, PCT_REC_COUNTS,
 			     &key);
-	if (unlikely(!row))
+	if (unlikely(!row || (file && row->latest->opened != pct_opened_digest(file))))
 		return make_place(counter, inode, file, removal);
-	if (file && unlikely(!READ_ONCE(row->file->opened)))
-		name_as_opened(counter, inode, file);
+	row = row->latest;
 	return (struct place){ row->pages, row->file };
 }
 
@@ -402,7 +460,7 @@ void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpage
 
 /* The kernel announces a whole batch of folios before it lowers its own count. */
 static void note_removal(struct pct_file_entry *file, const struct inode *inode,
-			 unsigned long nr)
+			 const struct pct_removal *removal)
 {
 	unsigned long left = inode->i_data.nrpages;
 
@@ -410,8 +468,8 @@ static void note_removal(struct pct_file_entry *file, const struct inode *inode,
 		left = READ_ONCE(file->nrpages);
 	else
 		WRITE_ONCE(file->nrpages_seen, left);
-	WRITE_ONCE(file->nrpages, left - min(left, nr));
-	if (!inode->i_nlink && !(file->flags & PCT_METADATA))
+	WRITE_ONCE(file->nrpages, left - min(left, removal->nr));
+	if (removal->deleted)
 		WRITE_ONCE(file->deleted, true);
 	note_size(file, inode);
 }
@@ -428,12 +486,23 @@ void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
 			atomic_long_add(removal->wasted, &place.counts[PCT_WASTED]);
 		}
 		if (place.file)
-			note_removal(place.file, inode, removal->nr);
+			note_removal(place.file, inode, removal);
 	}
 }
 
-/* Offers @dentry, which the caller holds, as the name of @inode. */
-void pct_count_name(struct inode *inode, const struct dentry *dentry, bool opened)
+/* What the thread does to the file from now on, it does by the name of @file. */
+void pct_count_opened(struct file *file)
+{
+	const struct pct_counter *counter;
+
+	rcu_read_lock();
+	for_each_counter(counter)
+		find_place(counter, file_inode(file), file, NULL);
+	rcu_read_unlock();
+}
+
+/* @dentry, which the caller holds, was the last name of @inode. */
+void pct_count_unlinked(struct inode *inode, const struct dentry *dentry)
 {
 	const struct pct_counter *counter;
 
@@ -442,8 +511,7 @@ void pct_count_name(struct inode *inode, const struct dentry *dentry, bool opene
 		struct event event = describe(counter, inode, NULL, NULL);
 
 		event.dentry = dentry;
-		event.opened = opened;
-		offer_name(&event);
+		get_file_entry(&event, NULL);
 	}
 	rcu_read_unlock();
 }

@@ -13,6 +13,7 @@ struct pct_removal {
 	unsigned long nr;
 	unsigned long wasted;
 	enum pct_cause cause;
+	bool deleted;
 	struct cgroup *charged;
 	struct cgroup *limit;
 };
@@ -24,6 +25,7 @@ void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
 
 void pct_count(struct inode *inode, enum pct_count what, unsigned long nr);
 void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages);
-void pct_count_name(struct inode *inode, const struct dentry *dentry, bool opened);
+void pct_count_opened(struct file *file);
+void pct_count_unlinked(struct inode *inode, const struct dentry *dentry);
 
 #endif /* _PCT_COUNTING_H */

@@ -26,14 +26,19 @@ struct pct_file_key {
 	u64 dev_generation;
 };
 
+struct pct_link_key {
+	u64 file;
+	u64 opened;
+};
+
 struct pct_row_key {
 	u64 task;
 	u64 inode;
 	u64 life;
 	u64 ino;
 	u64 dev_generation;
-	/* 0 but in rows of removals: a digest of the cause and the two cgroups. */
-	u64 removal;
+	/* 0, or a digest: of a removal's cause and cgroups, or of a link's name. */
+	u64 variant;
 };
 
 struct pct_cgroup_entry {
@@ -70,7 +75,6 @@ struct pct_task_entry {
 struct pct_name_entry {
 	struct pct_entry entry;
 	const char *text;
-	u32 dev;
 	u16 flags;
 	u16 len;
 	char buffer[];
@@ -80,8 +84,8 @@ struct pct_file_entry {
 	struct pct_entry entry;
 	struct pct_file_key key;
 	const struct pct_name_entry *name;
-	/* It has the best name that it can get. */
-	bool opened;
+	/* The pct_opened_digest() that @name is from, if a task opened it so. */
+	u64 opened;
 	bool deleted;
 	/* On btrfs, a file and its snapshot differ in nothing that the VFS knows. */
 	bool number_repeats;
@@ -94,13 +98,32 @@ struct pct_file_entry {
 	unsigned long nrpages_seen;
 };
 
+/* A name by which a file was opened, where it can have others. */
+struct pct_link_entry {
+	struct pct_entry entry;
+	struct pct_link_key key;
+	const struct pct_file_entry *file;
+	const struct pct_name_entry *name;
+	u32 dev;
+	/* Its id in records, from the flush. */
+	u64 link;
+};
+
 /* One thread's counts for one file, so that two CPUs never write to one. */
 struct pct_row {
 	struct pct_entry entry;
 	struct pct_row_key key;
-	const struct pct_task_entry *task;
+	/*
+	 * The row of the name that the thread used last, which may be this one. Pages
+	 * that are added or dirtied come with no name, and follow it.
+	 */
+	struct pct_row *latest;
+	/* The pct_opened_digest() of this row's name, or 0. */
+	u64 opened;
 	struct pct_file_entry *file;
 	atomic_long_t pages[PCT_NR_COUNTS];
+	const struct pct_task_entry *task;
+	const struct pct_link_entry *link;
 	u64 cause;
 	u64 charged;
 	u64 limit;
@@ -115,6 +138,7 @@ struct pct_interval {
 	struct pct_table table;
 	struct pct_cgroup_names cgroups;
 	struct pct_overflow *overflow;
+	atomic_long_t too_deep;
 };
 
 /* One channel's counting. Hooks write to one interval while the other is read. */
@@ -122,6 +146,7 @@ struct pct_counter {
 	struct list_head list;
 	struct pct_interval __rcu *active;
 	struct pid *owner;
+	u64 owner_start_time;
 	struct pid_namespace *pid_ns;
 	struct cgroup *cgroup_root;
 	bool descendants_only;

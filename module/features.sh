@@ -40,7 +40,6 @@ D_U			linux/fs.h	(void)((struct dentry *)p)->d_u.d_alias
 FILE_USER_PATH		linux/fs.h	file_user_path(p)
 ITER_PIPE		linux/uio.h	iov_iter_is_pipe(p)
 PAGE_MAPCOUNT		linux/mm.h	page_mapcount(p)
-VMA_LOCK_FAULTS		linux/mm.h	(void)FAULT_FLAG_VMA_LOCK
 FTRACE_GET_ARGUMENT	linux/ftrace.h	ftrace_regs_get_argument((struct ftrace_regs *)p, 0)
 SYSTEM_DFL_WQ		linux/workqueue.h	(void)system_dfl_wq
 FOLIO_BATCH_H		linux/folio_batch.h	(void)p

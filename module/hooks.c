@@ -99,7 +99,7 @@ static noinline void on_other_entry(unsigned long ip, struct ftrace_regs *fregs)
 	case MAP_PAGES_HOOK:
 		return pct_on_map_pages(ARG(0, void *), ARG(1, pgoff_t), ARG(2, pgoff_t));
 	case WRITE_HOOK:
-		return pct_on_write(ARG(0, void *));
+		return pct_on_write(ARG(0, void *), ARG(1, void *));
 	case FAULT_HOOK:
 	case SHMEM_FAULT_HOOK:
 		return pct_on_fault(ARG(0, void *));

@@ -42,10 +42,32 @@ u64 pct_id_of_pair(u64 first, u64 second)
 	return siphash_2u64(first, second, &secret) ?: 1;
 }
 
+u64 pct_id_of_name(u64 within, const char *name, size_t len)
+{
+	return pct_id_of_pair(within, siphash(name, len, &secret));
+}
+
 /* Of the current process. Both parts last through exec. Needs RCU. */
 u64 pct_process_id(void)
 {
 	return pct_id_of_pair(current->tgid, current->group_leader->start_time);
+}
+
+/* A FUSE server may give no link count at all. There, the name must be gone too. */
+bool pct_is_deleted(const struct inode *inode)
+{
+	const struct dentry *alias;
+	bool deleted;
+
+	if (READ_ONCE(inode->i_nlink) || pct_is_metadata(inode))
+		return false;
+	if (!pct_is_fuse(inode->i_sb))
+		return true;
+	rcu_read_lock();
+	alias = pct_first_alias(inode);
+	deleted = alias && d_unlinked(alias);
+	rcu_read_unlock();
+	return deleted;
 }
 
 /* The enum pct_file_flag bits that say what kind of thing holds the pages. */

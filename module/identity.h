@@ -3,6 +3,9 @@
 #define _PCT_IDENTITY_H
 
 #include <linux/fs.h>
+#include <linux/magic.h>
+
+#include "compat.h"
 
 /* Here and below: NFS and ntfs3 leave some inodes with no operations at all. */
 static inline bool pct_is_readable(const struct inode *inode)
@@ -24,9 +27,41 @@ static inline bool pct_is_metadata(const struct inode *inode)
 	       !(ops && (ops->lookup || ops->get_link));
 }
 
+/* The entries of a DAX file are counted as pages too, but hold no memory. */
+static inline unsigned long pct_cached_pages(const struct inode *inode)
+{
+	unsigned long nrpages = READ_ONCE(inode->i_data.nrpages);
+
+	return nrpages && !IS_DAX(inode) ? nrpages : 0;
+}
+
+static inline bool pct_is_fuse(const struct super_block *sb)
+{
+	return sb->s_magic == FUSE_SUPER_MAGIC;
+}
+
+/* Tells the name by which @file was opened from the other names of its inode. */
+static __always_inline u64 pct_opened_digest(struct file *file)
+{
+	const struct dentry *dentry = pct_opened_dentry(file);
+
+	/* The address alone can be reused. The hash is also of the parent. */
+	return (unsigned long)dentry + READ_ONCE(dentry->d_name.hash_len);
+}
+
+/* Whether others may come to the pages of @file by another name. */
+static inline bool pct_opened_by_link(struct file *file)
+{
+	const struct inode *inode = file_inode(file);
+
+	return READ_ONCE(inode->i_nlink) > 1 || pct_opened_dentry(file)->d_sb != inode->i_sb;
+}
+
+bool pct_is_deleted(const struct inode *inode);
 void pct_identity_init(void);
 u64 pct_opaque(const void *address);
 u64 pct_id_of_pair(u64 first, u64 second);
+u64 pct_id_of_name(u64 within, const char *name, size_t len);
 u64 pct_process_id(void);
 unsigned int pct_inode_flags(const struct inode *inode);
 

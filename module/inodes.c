@@ -81,7 +81,7 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 {
 	switch (wanted) {
 	case PCT_WANT_CACHED:
-		return READ_ONCE(inode->i_data.nrpages) &&
+		return pct_cached_pages(inode) &&
 		       !(hold->shortcut && can_pass(inode, hold));
 	case PCT_WANT_NAMED_FILE:
 		return S_ISREG(inode->i_mode) && !hlist_empty(&inode->i_dentry);

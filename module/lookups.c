@@ -379,27 +379,20 @@ void pct_on_splice(struct file *file, const loff_t *pos,
 }
 
 /*
- * One fault can call ->map_pages() and then ->fault(): under the VMA's lock,
- * again under mmap_lock, and once more after waiting. It is the same fault for
- * as long as the stage rises.
+ * One fault can call ->map_pages() and then ->fault(): under the VMA's lock, again
+ * under mmap_lock, and again after waiting. MAP_POPULATE and mlock(2) start that
+ * last try afresh, with no FAULT_FLAG_TRIED.
  */
-static void ask_fault(const struct vm_fault *vmf, bool mapping_around)
+void pct_on_fault(const struct vm_fault *vmf)
 {
-	u8 stage = (pct_fault_holds_vma_lock(vmf) ? 0 : 2) + !mapping_around;
-	bool write = vmf->flags & FAULT_FLAG_WRITE;
 	struct pct_call *call = pct_call_get();
 	struct file *file = vmf->vma->vm_file;
 	bool counted;
 
-	counted = call->fault.mapping == file->f_mapping &&
-		  call->fault.address == vmf->address &&
-		  call->fault.index == vmf->pgoff &&
-		  call->fault.write == write && call->fault.stage < stage;
+	counted = pct_call_is_faulting(call, file->f_mapping) && call->fault.index == vmf->pgoff;
 	call->fault.mapping = file->f_mapping;
-	call->fault.address = vmf->address;
 	call->fault.index = vmf->pgoff;
-	call->fault.write = write;
-	call->fault.stage = stage;
+	call->fault.serial = pct_fault_serial();
 	if (counted || (vmf->flags & FAULT_FLAG_TRIED) ||
 	    vmf->pgoff >= DIV_ROUND_UP(i_size_read(file->f_mapping->host), PAGE_SIZE))
 		return;
@@ -416,7 +409,7 @@ void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last)
 	const unsigned long ready_bits = FOLIO_UPTODATE | FOLIO_LOCKED | FOLIO_TRIGGER;
 	struct pct_run run;
 
-	ask_fault(vmf, true);
+	pct_on_fault(vmf);
 	rcu_read_lock();
 	pct_for_each_run(run, mapping, first, last) {
 		if (run.folio && !pct_marks_all_used(run.pfn, run.nr) &&
@@ -426,7 +419,28 @@ void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last)
 	rcu_read_unlock();
 }
 
-void pct_on_fault(const struct vm_fault *vmf)
+/* A write is no lookup, but it uses the pages that are there, and those that it adds. */
+void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last)
 {
-	ask_fault(vmf, false);
+	pgoff_t first_absent = NO_PAGE, last_absent = 0, end;
+	struct pct_call *call;
+	struct pct_run run;
+
+	for (; first <= last; first = end + 1, take_a_break()) {
+		end = min(last, first + PCT_PAGE_BATCH - 1);
+		rcu_read_lock();
+		pct_for_each_run(run, mapping, first, end) {
+			if (run.folio) {
+				pct_marks_set(run.pfn, run.nr, PCT_MARK_USED);
+			} else {
+				first_absent = min(first_absent, run.index);
+				last_absent = run.index + run.nr - 1;
+			}
+		}
+		rcu_read_unlock();
+	}
+	call = pct_call_get();
+	call->writing.mapping = first_absent == NO_PAGE ? NULL : mapping;
+	call->writing.first = first_absent;
+	call->writing.last = last_absent;
 }

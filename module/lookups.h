@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+struct address_space;
 struct file;
 struct iov_iter;
 struct kiocb;
@@ -25,5 +26,6 @@ void pct_on_splice(struct file *file, const loff_t *pos,
 		   const struct pipe_inode_info *pipe, size_t len);
 void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last);
 void pct_on_fault(const struct vm_fault *vmf);
+void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last);
 
 #endif /* _PCT_LOOKUPS_H */

@@ -10,6 +10,7 @@
 #include <linux/fs.h>
 #include <linux/string.h>
 
+#include "identity.h"
 #include "limits.h"
 #include "name.h"
 #include "protocol.h"
@@ -80,6 +81,17 @@ bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
 	return true;
 }
 
+static noinline void prepend_tree(struct pct_name *name, const struct dentry *dentry)
+{
+	char text[PCT_TREE_LEN + 1];
+	unsigned int depth;
+
+	for (depth = 0; depth < PCT_DEPTH_MAX && !IS_ROOT(dentry); depth++)
+		dentry = READ_ONCE(dentry->d_parent);
+	snprintf(text, sizeof(text), "/%08x", (u32)pct_opaque(dentry));
+	pct_name_prepend(name, text, PCT_TREE_LEN);
+}
+
 /*
  * Names @dentry from the root of its filesystem, and returns the enum
  * pct_file_flag bits that describe the name. The caller holds the RCU read
@@ -97,6 +109,9 @@ unsigned int pct_name_in_filesystem(struct pct_name *name,
 	} else if (!pct_name_climb(name, dentry, NULL)) {
 		pct_name_clear(name);
 		return PCT_NAMELESS;
+	} else if (pct_has_trees(dentry->d_sb) && !name->cut) {
+		prepend_tree(name, dentry);
+		flags |= PCT_TREE;
 	} else if (!pct_name_len(name)) {
 		pct_name_prepend(name, "/", 1);
 	}

@@ -46,6 +46,12 @@ static inline bool pct_may_have_labels(const struct super_block *sb)
 	return (sb->s_flags & (SB_KERNMOUNT | SB_NOUSER)) || sb->s_magic == NFS_SUPER_MAGIC;
 }
 
+/* Each mount of NFSv3 has a root of its own, also where they share a superblock. */
+static inline bool pct_has_trees(const struct super_block *sb)
+{
+	return sb->s_magic == NFS_SUPER_MAGIC;
+}
+
 void pct_name_prepend(struct pct_name *name, const char *text, size_t len);
 bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
 		    const struct dentry *root);

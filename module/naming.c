@@ -20,6 +20,7 @@ static struct pct_directory survey(const struct dentry *dentry)
 		dentry = parent;
 	}
 	dir.digest += (unsigned long)dentry;
+	dir.len += pct_has_trees(dentry->d_sb) ? PCT_TREE_LEN : 0;
 	return dir;
 }
 
@@ -57,7 +58,6 @@ struct pct_name_entry *pct_copy_name(struct pct_table *table, const struct dentr
 			last->text = name.start;
 		}
 	}
-	entry->dev = dentry->d_sb->s_dev;
 	entry->text = name.start;
 	entry->len = pct_name_len(&name);
 	return entry;

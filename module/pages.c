@@ -26,13 +26,13 @@ static bool skip_hole(struct address_space *mapping, pgoff_t *index)
 }
 
 /*
- * @fn gets each folio with a reference, which also keeps it from being split.
+ * @fn gets each folio from @index on, with a reference that keeps it from a split.
  * filemap_get_folios() passes any number of shadows in one RCU section, so it
  * is given a window at a time.
  */
-int pct_visit_folios(struct address_space *mapping, pct_folio_fn fn, void *arg)
+int pct_visit_folios(struct address_space *mapping, pgoff_t index, pct_folio_fn fn, void *arg)
 {
-	pgoff_t index = 0, done = 0, last;
+	pgoff_t done = 0, last;
 	struct folio_batch batch;
 	unsigned int i;
 	int err = 0;
@@ -55,6 +55,30 @@ int pct_visit_folios(struct address_space *mapping, pct_folio_fn fn, void *arg)
 		err = err ?: pct_yield();
 	}
 	return err;
+}
+
+struct tail {
+	pgoff_t end;
+	u64 *pages;
+};
+
+static int add_to_tail(struct folio *folio, unsigned long nr, void *arg)
+{
+	const struct tail *tail = arg;
+
+	*tail->pages += pct_pages_from(folio, tail->end);
+	return 0;
+}
+
+/* Adds the pages from @end on: of a large folio that the end cuts, or preallocated. */
+int pct_count_tail(struct address_space *mapping, pgoff_t end, u64 *pages)
+{
+	struct tail tail = { end, pages };
+
+	/* With no tree, there is at most the first page. */
+	if (end && !xa_is_node(rcu_access_pointer(mapping->i_pages.xa_head)))
+		return 0;
+	return pct_visit_folios(mapping, end, add_to_tail, &tail);
 }
 
 /* Not the bits that say where a folio starts, which would end every run there. */
@@ -113,7 +137,7 @@ static int add_folio(struct folio *folio, unsigned long nr, void *arg)
 int pct_visit_ranges(struct address_space *mapping, pct_range_fn fn, void *arg)
 {
 	struct range_builder builder = { .fn = fn, .arg = arg };
-	int err = pct_visit_folios(mapping, add_folio, &builder);
+	int err = pct_visit_folios(mapping, 0, add_folio, &builder);
 
 	return err || !builder.range.len ? err : fn(&builder.range, arg);
 }

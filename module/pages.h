@@ -2,10 +2,7 @@
 #ifndef _PCT_PAGES_H
 #define _PCT_PAGES_H
 
-#include <linux/types.h>
-
-struct address_space;
-struct folio;
+#include <linux/pagemap.h>
 
 /* Pages in a row with the same KPF_* flags, each mapped as many times. */
 struct pct_range {
@@ -19,7 +16,16 @@ struct pct_range {
 typedef int (*pct_folio_fn)(struct folio *folio, unsigned long nr, void *arg);
 typedef int (*pct_range_fn)(const struct pct_range *range, void *arg);
 
-int pct_visit_folios(struct address_space *mapping, pct_folio_fn fn, void *arg);
+/* Those of @folio whose index is @first or more. */
+static inline unsigned long pct_pages_from(struct folio *folio, pgoff_t first)
+{
+	pgoff_t end = folio_next_index(folio);
+
+	return end - clamp(first, folio->index, end);
+}
+
+int pct_visit_folios(struct address_space *mapping, pgoff_t index, pct_folio_fn fn, void *arg);
+int pct_count_tail(struct address_space *mapping, pgoff_t end, u64 *pages);
 int pct_visit_ranges(struct address_space *mapping, pct_range_fn fn, void *arg);
 
 #endif /* _PCT_PAGES_H */

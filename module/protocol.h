@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Raised whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		1
+#define PCT_PROTOCOL		2
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -27,6 +27,7 @@ enum pct_record_type {
 	PCT_REC_TASK,
 	PCT_REC_FILE,
 	PCT_REC_COUNTS,
+	PCT_REC_LINK,
 };
 
 /*
@@ -52,13 +53,21 @@ enum pct_file_flag {
 	PCT_METADATA	= 1 << 7,	/* the filesystem's own, and never named */
 	PCT_SHMEM	= 1 << 8,	/* tmpfs or shared memory: never dirty */
 	PCT_OPENED	= 1 << 9,	/* named as a task opened it */
+	PCT_TREE	= 1 << 10,	/* see PCT_TREE_LEN */
 };
+
+/*
+ * NFS can have several roots in one filesystem. A PCT_RELATIVE name of it starts
+ * with this many bytes, a slash and hex digits, that stand for the root.
+ */
+#define PCT_TREE_LEN		9
 
 enum pct_fs_flag {
 	PCT_FS_WHOLE	= 1 << 0,	/* all of it is under the path */
 	PCT_FS_OVERLAY	= 1 << 1,	/* its files' pages belong to other inodes */
 	PCT_FS_INTERNAL	= 1 << 2,	/* the kernel's own mount, as for memfd */
 	PCT_FS_LAYER	= 1 << 3,	/* not under the path, but may be a layer */
+	PCT_FS_PASSTHROUGH = 1 << 4,	/* FUSE: pages may be those of unknown files */
 };
 
 /*
@@ -77,7 +86,8 @@ struct pct_fs_record {
 /*
  * An inode with cached pages; each comes once in a walk. @dev and @ino are
  * those of the inode that holds the pages, also under an overlay. @id is the
- * same in every walk for as long as the inode stays in memory.
+ * same in every walk for as long as the inode stays in memory. Of @nrpages,
+ * @beyond lie past the end of the file, if PCT_WALK_ENDS asked for that.
  */
 struct pct_inode_record {
 	struct pct_record head;
@@ -87,6 +97,7 @@ struct pct_inode_record {
 	__u64 id;
 	__u64 size;
 	__u64 nrpages;
+	__u64 beyond;
 	char name[];
 };
 
@@ -99,6 +110,7 @@ struct pct_charge_record {
 	struct pct_record head;
 	__u64 cgroup;
 	__u64 nrpages;
+	__u64 beyond;
 	__u64 dirty;
 	__u64 writeback;
 	__u64 mapped;
@@ -147,9 +159,8 @@ struct pct_task_record {
 /*
  * Comes before the first use of @file in an answer, possibly with no counts.
  * @file lasts as long as the file, and differs if its inode number is reused;
- * @id is as in a walk. The name is from the root of the filesystem @name_dev,
- * which is the overlay for a file opened through one. If one @file comes twice,
- * the last is the newest. @nrpages is the count at the time of the flush.
+ * @id is as in a walk. The name is from the root of its filesystem. If one @file
+ * comes twice, the last is the newest. @nrpages is the count at the flush.
  */
 struct pct_file_record {
 	struct pct_record head;
@@ -159,8 +170,21 @@ struct pct_file_record {
 	__u64 size;
 	__u64 nrpages;
 	__u32 dev;
-	__u32 name_dev;
-	__u64 name_len;
+	__u32 name_len;
+	char name[];
+};
+
+/*
+ * A name by which @file was opened, where it can have others: a hard link, or a
+ * path from the root of the overlay @dev. It comes after @file's own record.
+ * Counts have @link in place of @file, and it lasts as long as the name.
+ */
+struct pct_link_record {
+	struct pct_record head;
+	__u64 link;
+	__u64 file;
+	__u32 dev;
+	__u32 name_len;
 	char name[];
 };
 
@@ -191,7 +215,8 @@ enum pct_cause {
  * What one thread of @process, in @cgroup, did to @file since the last flush.
  * Add up records with the same keys. PCT_REMOVED and PCT_WASTED come in records
  * of their own, with a @cause, the cgroup that the pages were @charged to and,
- * for PCT_CAUSE_LIMIT, the cgroup at its @limit.
+ * for PCT_CAUSE_LIMIT, the cgroup at its @limit. The flag PCT_OPENED says that
+ * the thread came by the name of @file. Without it, any of its names may apply.
  *
  * A key that is 0 means "other": the table was full. Files go first, so
  * @process and @cgroup are often still known.
@@ -230,6 +255,8 @@ enum pct_scope {
 	 * PCT_RELATIVE. Overlays come first, and take the inodes they can name.
 	 */
 	PCT_SCOPE_MACHINE,
+	/* One inode of any type, with the PCT_RELATIVE name that hooks would give it. */
+	PCT_SCOPE_NAME,
 };
 
 enum pct_walk_flag {
@@ -237,23 +264,27 @@ enum pct_walk_flag {
 	PCT_WALK_TOTALS		= 1 << 1,	/* of inodes, only the unplaced */
 	PCT_WALK_CHARGES	= 1 << 2,	/* per page: charge records */
 	PCT_WALK_RANGES		= 1 << 3,	/* per page: range records */
-	PCT_WALK_NOFOLLOW	= 1 << 4,	/* as O_NOFOLLOW; no automount */
+	PCT_WALK_ENDS		= 1 << 4,	/* count the pages past each file's end */
 	PCT_WALK_ONE_MOUNT	= 1 << 5,	/* skip the search for mounts below */
 	PCT_WALK_FEW_IDS	= 1 << 6,	/* 0 as the id of a file with no flag */
 	PCT_WALK_FEW_UNPLACED	= 1 << 7,	/* see PCT_UNPLACED_FEW */
-	PCT_WALK_ALL_FLAGS	= (1 << 8) - 1,
+	PCT_WALK_IN_USE		= 1 << 8,	/* an overlay's file need not be opened */
+	PCT_WALK_ALL_FLAGS	= (1 << 9) - 1,
 };
 
 /* With that flag, unplaced inodes past this many may be only counted, if they have no dentry. */
 #define PCT_UNPLACED_FEW	256
 
 /*
- * Fails as a write to walk-fs does; with EINTR on any signal; and with ENOSPC
- * if the records need more than @size bytes, when @used says how many.
+ * Walks from @fd, which may be O_PATH. No path is looked up, as that can block.
+ *
+ * Fails as a write to walk-fs does; with E2BIG past PCT_MOUNTS_MAX; with EINTR on
+ * any signal; and with ENOSPC if the records need more than @size bytes, when
+ * @used says how many.
  */
 struct pct_walk_request {
-	__u64 path;		/* const char *, resolved from @dirfd */
-	__s32 dirfd;
+	__u64 path;		/* const char *: what to call @fd if it has no name here */
+	__s32 fd;
 	__u16 scope;
 	__u16 flags;
 	__u64 buffer;		/* aligned to 8 */
@@ -272,10 +303,11 @@ enum pct_start_flag {
 };
 
 /*
- * Starts counting. The caller's own process is left out, but for the pages that
- * it removes. poll(2) gives POLLIN when the table is half full: flush then, and
- * nothing has to go to "other". Fails with EBUSY if this channel counts already,
- * and with EUSERS past PCT_COUNTERS_MAX.
+ * Starts counting. The caller's own process and its helpers, the children with no
+ * exit signal, are left out, but for the pages that they remove. poll(2) gives
+ * POLLIN when the table is half full: flush then, and nothing has to go to
+ * "other". Fails with EBUSY if this channel counts already, and with EUSERS past
+ * PCT_COUNTERS_MAX.
  *
  * On failure, @message names the hook that could not attach, if that was why.
  * On success it is empty, or says what cannot be counted on this kernel.
@@ -293,6 +325,7 @@ struct pct_flush_request {
 	/* The answer. */
 	__u64 used;
 	__u64 doubtful;		/* times that a hit or a cause may be wrong */
+	__u64 too_deep;		/* times that a thread was past PCT_ANCESTORS_MAX */
 };
 
 #define PCT_IOC_HELLO	_IOR(0xbc, 0x70, struct pct_hello)

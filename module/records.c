@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A walk for the tool: what control.c does with events, done with records. */
-#include <linux/namei.h>
+#include <linux/file.h>
 #include <linux/pagemap.h>
 #include <linux/uaccess.h>
 
@@ -21,7 +21,9 @@ struct listing {
 	struct pct_set cgroups_named;
 	struct pct_charge_record charges[CHARGE_SLOTS];
 	unsigned int nr_charges;
-	/* The path that was asked for. */
+	/* The first index past the end of the inode that is being reported. */
+	pgoff_t end;
+	/* What the tool calls the start of the walk. */
 	char input[PATH_MAX];
 	char cgroup_name[PATH_MAX];
 };
@@ -152,16 +154,18 @@ static struct pct_charge_record *get_charge(struct listing *listing, u64 cgroup)
 static int charge_folio(struct folio *folio, unsigned long nr, void *arg)
 {
 	struct pct_charge_record *charge;
+	struct listing *listing = arg;
 	u64 cgroup;
 	int err;
 
-	err = put_cgroup(arg, folio, &cgroup);
+	err = put_cgroup(listing, folio, &cgroup);
 	if (err)
 		return err;
-	charge = get_charge(arg, cgroup);
+	charge = get_charge(listing, cgroup);
 	if (IS_ERR(charge))
 		return PTR_ERR(charge);
 	charge->nrpages += nr;
+	charge->beyond += pct_pages_from(folio, listing->end);
 	/* As cachestat(2) and /proc/meminfo have it, tmpfs is never dirty. */
 	if (folio_test_dirty(folio) && !folio_test_swapbacked(folio))
 		charge->dirty += nr;
@@ -185,12 +189,19 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 		.size = i_size_read(inode),
 		.nrpages = found->nrpages,
 	};
-	int err;
+	int err = 0;
 
-	err = put_record(&listing->answer, PCT_REC_INODE, &record.head,
-			 sizeof(record), found->name ?: "", found->name_len);
+	/* The size of a filesystem's own inode says nothing of its contents. */
+	listing->end = found->flags & PCT_METADATA ? ULONG_MAX :
+						     DIV_ROUND_UP_ULL(record.size, PAGE_SIZE);
+	if (walk->flags & PCT_WALK_ENDS && record.nrpages) {
+		err = pct_count_tail(&inode->i_data, listing->end, &record.beyond);
+		record.beyond = min(record.beyond, record.nrpages);
+	}
+	err = err ?: put_record(&listing->answer, PCT_REC_INODE, &record.head,
+				sizeof(record), found->name ?: "", found->name_len);
 	if (!err && (walk->flags & PCT_WALK_CHARGES))
-		err = pct_visit_folios(&inode->i_data, charge_folio, listing) ?:
+		err = pct_visit_folios(&inode->i_data, 0, charge_folio, listing) ?:
 		      put_charges(listing);
 	if (!err && (walk->flags & PCT_WALK_RANGES))
 		err = pct_visit_ranges(&inode->i_data, put_range, &listing->answer);
@@ -200,8 +211,7 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 static int walk_request(struct listing *listing, const struct pct_walk_request *request)
 {
 	const char __user *name = u64_to_user_ptr(request->path);
-	unsigned int lookup = LOOKUP_FOLLOW | LOOKUP_AUTOMOUNT;
-	struct path path;
+	struct file *file;
 	long len;
 	int err;
 
@@ -212,13 +222,11 @@ static int walk_request(struct listing *listing, const struct pct_walk_request *
 		return len;
 	if (len == sizeof(listing->input))
 		return -ENAMETOOLONG;
-	if (request->flags & PCT_WALK_NOFOLLOW)
-		lookup = 0;
-	err = user_path_at(request->dirfd, name, lookup, &path);
-	if (err)
-		return err;
-	err = pct_walk(&listing->walk, &path, listing->input);
-	path_put(&path);
+	file = fget_raw(request->fd);
+	if (!file)
+		return -EBADF;
+	err = pct_walk(&listing->walk, &file->f_path, listing->input);
+	fput(file);
 	return err;
 }
 
@@ -228,7 +236,7 @@ int pct_answer_walk(struct pct_walk_request *request)
 	int err;
 
 	request->used = 0;
-	if (request->scope > PCT_SCOPE_MACHINE || (request->flags & ~PCT_WALK_ALL_FLAGS))
+	if (request->scope > PCT_SCOPE_NAME || (request->flags & ~PCT_WALK_ALL_FLAGS))
 		return -EINVAL;
 	listing = pct_alloc(sizeof(*listing), PCT_MEM_PATH);
 	if (!listing)

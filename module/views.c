@@ -73,8 +73,10 @@ static int add_view(struct pct_views *views, const struct path *path,
 	size_t len = pct_name_len(prefix);
 	struct pct_view *view;
 
-	if (!fs || views->count++ >= PCT_MOUNTS_MAX)
+	if (!fs)
 		return -ENOMEM;
+	if (views->count++ > PCT_MOUNTS_MAX)
+		return -E2BIG;
 	view = pct_alloc(struct_size(view, prefix, len), PCT_MEM_MOUNT);
 	if (!view)
 		return -ENOMEM;

@@ -66,8 +66,14 @@ static int report_fs(struct walker *w, const struct super_block *sb,
 			pct_name_prepend(&w->name, "/", 1);
 	}
 	flags |= (is_overlay(sb) ? PCT_FS_OVERLAY : 0) |
-		 (is_internal(sb) ? PCT_FS_INTERNAL : 0);
+		 (is_internal(sb) ? PCT_FS_INTERNAL : 0) |
+		 (pct_is_fuse(sb) && sb->s_stack_depth ? PCT_FS_PASSTHROUGH : 0);
 	return w->walk->on_fs(w->walk, sb, flags, w->name.start, pct_name_len(&w->name));
+}
+
+static bool wants_empty(const struct walker *w)
+{
+	return w->walk->scope == PCT_SCOPE_FILE || w->walk->scope == PCT_SCOPE_NAME;
 }
 
 /* Reports the pages of @inode, under w->name unless @flags say it has none. */
@@ -76,10 +82,10 @@ static int report(struct walker *w, struct inode *inode, unsigned int flags)
 	struct pct_totals *totals = &w->walk->totals;
 	struct pct_found found = {
 		.inode = inode,
-		.nrpages = READ_ONCE(inode->i_data.nrpages),
+		.nrpages = pct_cached_pages(inode),
 	};
 
-	if (!found.nrpages && w->walk->scope != PCT_SCOPE_FILE)
+	if (!found.nrpages && !wants_empty(w))
 		return 0;
 	if (flags & PCT_UNPLACED) {
 		totals->unplaced++;
@@ -108,7 +114,7 @@ static int report_once(struct walker *w, struct inode *inode, unsigned int flags
 {
 	int added;
 
-	if (!READ_ONCE(inode->i_data.nrpages) && w->walk->scope != PCT_SCOPE_FILE)
+	if (!pct_cached_pages(inode) && !wants_empty(w))
 		return 0;
 	added = pct_set_add(&w->reported, (unsigned long)inode);
 	return added > 0 ? report(w, inode, flags) : added;
@@ -116,7 +122,7 @@ static int report_once(struct walker *w, struct inode *inode, unsigned int flags
 
 static unsigned int deleted_flag(const struct inode *inode)
 {
-	return READ_ONCE(inode->i_nlink) || pct_is_metadata(inode) ? 0 : PCT_DELETED;
+	return !READ_ONCE(inode->i_nlink) && pct_is_deleted(inode) ? PCT_DELETED : 0;
 }
 
 static enum pct_place place_name(struct walker *w, const struct dentry *alias,
@@ -377,8 +383,15 @@ static int walk_regular_file(struct walker *w, const struct pct_view *view)
 {
 	struct file *file;
 
-	/* Opening finds the data, and fails cleanly where d_real() would WARN. */
+	/*
+	 * Opening finds the data, and fails cleanly where d_real() would WARN. An inode
+	 * with pages is the data, and if the layer is FUSE, opening would drop them.
+	 */
 	if (PCT_LAZY_OVERLAY_DATA && is_overlay(view->fs->sb)) {
+		struct inode *real = pct_real_inode_nowait(view->path.dentry);
+
+		if (pct_cached_pages(real) || w->walk->flags & PCT_WALK_IN_USE)
+			return report_view(w, view, real);
 		file = dentry_open(&view->path,
 				   O_RDONLY | O_LARGEFILE | O_NOATIME | O_NONBLOCK,
 				   current_cred());
@@ -387,6 +400,19 @@ static int walk_regular_file(struct walker *w, const struct pct_view *view)
 		fput(file);
 	}
 	return report_view(w, view, d_real_inode(view->path.dentry));
+}
+
+static int report_name(struct walker *w, struct dentry *dentry)
+{
+	int err = report_fs(w, dentry->d_sb, 0, NULL);
+	unsigned int flags;
+
+	if (err)
+		return err;
+	rcu_read_lock();
+	flags = pct_name_in_filesystem(&w->name, dentry);
+	rcu_read_unlock();
+	return report(w, pct_real_inode_nowait(dentry), flags);
 }
 
 static int walk_path(struct walker *w, const struct path *path, const char *input)
@@ -431,6 +457,8 @@ int pct_walk(struct pct_walk *walk, const struct path *path, const char *input)
 	if (walk->scope == PCT_SCOPE_MACHINE)
 		err = pct_visit_supers(scan_if_overlay, &w) ?:
 		      pct_visit_supers(scan_unless_overlay, &w);
+	else if (walk->scope == PCT_SCOPE_NAME)
+		err = report_name(&w, path->dentry);
 	else
 		err = walk_path(&w, path, input);
 	pct_set_free(&w.reported);

@@ -197,6 +197,7 @@ TEST_F(faults, each_allocation_of_a_walk_can_fail)
 	struct trace trace, listener;
 	struct scratch fs;
 	uint64_t pages = make_tree(&fs, 8);
+	int top = must(open(fs.dir, O_PATH));
 
 	trace_memory(&trace);
 	trace_open(&listener);
@@ -207,6 +208,7 @@ TEST_F(faults, each_allocation_of_a_walk_can_fail)
 		do {
 			struct pct_walk_request request = {
 				.path = (uintptr_t)fs.dir,
+				.fd = top,
 				.scope = way == 1 ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
 				.flags = way == 1 ? PCT_WALK_CHARGES : PCT_WALK_TOTALS,
 				.buffer = (uintptr_t)records,

@@ -23,6 +23,7 @@ static int use(int fd, const char *control)
 	static char records[1 << 16];
 	struct pct_walk_request request = {
 		.path = (uintptr_t)"/dev/null",
+		.fd = must(open("/dev/null", O_PATH)),
 		.buffer = (uintptr_t)records,
 		.size = sizeof(records),
 	};
@@ -229,6 +230,9 @@ TEST(bad_requests_are_refused)
 	EXPECT_EQ(ENOTTY, ERROR_OF(fd, _IOR(0xbc, 0x7f, int), &request));
 	EXPECT_EQ(EFAULT, ERROR_OF(fd, PCT_IOC_WALK, NULL));
 	EXPECT_EQ(EINVAL, ERROR_OF(fd, PCT_IOC_WALK, &request));
+	request.scope = PCT_SCOPE_NAME;
+	request.fd = -1;
+	EXPECT_EQ(EBADF, ERROR_OF(fd, PCT_IOC_WALK, &request));
 	request.scope = PCT_SCOPE_MACHINE;
 	EXPECT_EQ(ENOSPC, ERROR_OF(fd, PCT_IOC_WALK, &request));
 	EXPECT_GT(request.used, 0);

@@ -156,19 +156,25 @@ TEST_F(top, pids_are_those_of_the_viewers_namespace)
 	int outside = must(open("/proc/self/ns/pid", O_RDONLY));
 	json_object *inner, *outer;
 	struct command host;
+	int status;
 	pid_t pid;
 
 	watch_start(&host, "process", "--path", self->file);
-	/* The tool is the first process in the new namespace, and the reader the second. */
+	/* The tool is the first process in the new namespace. */
 	must(unshare(CLONE_NEWPID));
 	watch_start(&self->tool, "process", "--path", self->file);
-	pid = read_as("inside", NULL, self->file, 3);
+	pid = fork_named("inside", NULL);
+	if (!pid) {
+		read_pages(self->file, 0, 3);
+		_exit(getpid());
+	}
+	must(waitpid(pid, &status, 0));
 	must(setns(outside, CLONE_NEWPID));
 	read_as("outside", NULL, self->file, 4);
 
 	inner = watch_finish(&self->tool);
 	outer = watch_finish(&host);
-	EXPECT_EQ(2, json_int(watch_row(inner, "command", "inside"), "pid"));
+	EXPECT_EQ(WEXITSTATUS(status), json_int(watch_row(inner, "command", "inside"), "pid"));
 	EXPECT_TRUE(json_is_null(watch_row(inner, "command", "outside"), "pid"));
 	EXPECT_EQ(pid, json_int(watch_row(outer, "command", "inside"), "pid"));
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -179,7 +180,7 @@ static enum placement place(const struct filter *filter, struct act_key *key)
 
 static void add_counts(struct activity *activity, const struct pct_counts_record *record, pid_t self)
 {
-	const struct subjects *subjects = &activity->subjects;
+	struct subjects *subjects = &activity->subjects;
 	struct act_key key = {
 		.process = subjects_find(subjects, SUBJECT_PROCESS, record->process),
 		.cgroup = subjects_find(subjects, SUBJECT_CGROUP, record->cgroup),
@@ -203,19 +204,35 @@ static void add_counts(struct activity *activity, const struct pct_counts_record
 	if (activity->observe)
 		activity->observe(activity->observer, &key, pages);
 
+	if (key.file)
+		key.file = subjects_choose_name(subjects, key.file, record->head.flags & PCT_OPENED,
+						activity->running.serial);
 	placement = place(&activity->filter, &key);
-	if (placement == PLACED_UNKNOWN)
-		activity->running.unplaced += sum - pages[PCT_REFAULTED] - pages[PCT_WASTED];
+	for (int i = 0; i < PCT_NR_COUNTS && placement == PLACED_UNKNOWN; i++)
+		activity->running.unplaced[i] += pages[i];
 	if (placement != PLACED_INSIDE)
 		return;
 	if (key.file && (pages[PCT_ADDED] || pages[PCT_DIRTIED]))
-		key.file->grew = true;
+		file_base(key.file)->grew = true;
 	act = act_for(activity, key);
 	for (int i = 0; i < PCT_NR_COUNTS; i++)
 		act->pages[i] += pages[i];
 }
 
-void activity_collect(struct activity *activity)
+/* Returns whether the filter's path covers something else now. */
+static bool follow_mounts(struct activity *activity)
+{
+	unsigned int before = activity->filter.subtrees.changes;
+	const char *problem = subjects_follow_mounts(&activity->subjects, &activity->channel);
+
+	if (problem)
+		snprintf(activity->running.path_problem, sizeof(activity->running.path_problem), "%s",
+			 problem);
+	return activity->filter.subtrees.changes != before;
+}
+
+/* Returns as follow_mounts(). */
+static bool take_answer(struct activity *activity)
 {
 	struct pct_flush_request request = {
 		.buffer = (uintptr_t)activity->buffer, .size = 2 * activity->table_size,
@@ -223,6 +240,7 @@ void activity_collect(struct activity *activity)
 	const struct pct_record *head;
 	struct records records;
 	pid_t self = getpid();
+	bool moved;
 
 	activity->running.end = monotonic_time();
 	while (ioctl(activity->channel.fd, PCT_IOC_FLUSH, &request))
@@ -230,9 +248,10 @@ void activity_collect(struct activity *activity)
 			fail("cannot get the counts from the module: %s; see dmesg",
 			     strerror(errno));
 	activity->running.doubtful += request.doubtful;
+	activity->running.too_deep += request.too_deep;
 
+	moved = follow_mounts(activity);
 	/* Subjects first: a file's name, which the filter needs, can come after its counts. */
-	subjects_follow_mounts(&activity->subjects);
 	records = records_in(activity->buffer, request.used);
 	while ((head = records_next(&records)))
 		subjects_learn(&activity->subjects, head);
@@ -248,6 +267,33 @@ void activity_collect(struct activity *activity)
 	subjects_trim(&activity->subjects, activity->table_size);
 	if (request.used > BUFFER_KEPT)
 		madvise(activity->buffer, request.used, MADV_DONTNEED);
+	return moved;
+}
+
+void activity_collect(struct activity *activity)
+{
+	subtrees_drop_past(&activity->filter.subtrees);
+	/* A flush takes a grace period, and a new mount may not last that long. */
+	if (activity->filter.path && activity->subjects.mounts_changed)
+		follow_mounts(activity);
+	/* What was done between the flush and a change is in the next answer. */
+	if (take_answer(activity))
+		take_answer(activity);
+}
+
+/* One page can be looked up, added, dirtied and removed, so these do not add up. */
+static void say_unplaced(const uint64_t *pages)
+{
+	uint64_t lookups = pages[PCT_HITS] + pages[PCT_READAHEAD] + pages[PCT_MISSES];
+	uint64_t most = MAX(MAX(lookups, pages[PCT_ADDED]),
+			    MAX(pages[PCT_DIRTIED], pages[PCT_REMOVED]));
+
+	if (most)
+		incomplete("%" PRIu64 " pages are left out that the filter may cover (%" PRIu64
+			   " looked up, %" PRIu64 " added, %" PRIu64 " dirtied, %" PRIu64
+			   " removed): %s", most, lookups, pages[PCT_ADDED], pages[PCT_DIRTIED],
+			   pages[PCT_REMOVED],
+			   "they have no name, or the table was full; try without the filter");
 }
 
 void activity_finish_interval(struct activity *activity)
@@ -268,10 +314,13 @@ void activity_finish_interval(struct activity *activity)
 		incomplete("hits may be too high, or causes wrong: %" PRIu64 " times, %s",
 			   finished->doubtful,
 			   "the module had no room to remember a call or its readahead");
-	if (finished->unplaced)
-		incomplete("%" PRIu64 " pages are left out that the filter may cover: %s",
-			   finished->unplaced,
-			   "they have no name, or the table was full; try without the filter");
+	if (finished->too_deep)
+		incomplete("processes more than %d generations deep are not counted, %s",
+			   PCT_ANCESTORS_MAX, "also if they descend from the command; use --cgroup");
+	if (*finished->path_problem)
+		incomplete("cannot tell whether %s still leads where it did: %s",
+			   activity->filter.path, finished->path_problem);
+	say_unplaced(finished->unplaced);
 }
 
 void activity_stop(struct activity *activity)

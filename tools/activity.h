@@ -33,7 +33,9 @@ struct interval {
 	size_t bytes;			/* of memory that it takes */
 	uint64_t serial;
 	uint64_t doubtful;
-	uint64_t unplaced;		/* pages that may or may not pass the filter */
+	uint64_t too_deep;
+	uint64_t unplaced[PCT_NR_COUNTS];	/* pages that may or may not pass the filter */
+	char path_problem[128];		/* why the filter's path could not be followed */
 };
 
 /* Start from zero, and fill in the first group. */

@@ -3,29 +3,47 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "census.h"
 #include "crawl.h"
+#include "errand.h"
 #include "message.h"
 #include "probe.h"
 
 /* The inode number of the initial user namespace, which is fixed. */
 #define INITIAL_USER_NAMESPACE	0xeffffffdU
 
+/* A place, or a mount below it. */
+struct tree {
+	const struct place *place;
+	const struct mount *mount;	/* NULL for the place itself */
+	char *path;
+	struct filesystem *fs;
+};
+
 struct census {
 	struct crawl crawl;		/* first, so that a visitor can get back here */
 	struct listing *listing;
-	const struct place *place;
 	enum census_scope scope;
-	struct filesystem *fs;
+	struct tree *trees;
+	size_t nr_trees, capacity;
+
+	/* For the helper. */
 	bool is_root;
 	bool use_cachestat;
+	const char *unchecked;		/* the tree, until its filesystem's record is seen */
 	struct walk walk;
+};
+
+/* What the helper sends of a file, with its path. */
+struct find {
+	uint64_t ino, id, size;
+	uint32_t dev;			/* 0 for that of the tree */
+	struct pct_charge_record pages;
 };
 
 /* Their files hold no page cache, and opening one can have effects. */
@@ -49,27 +67,46 @@ static bool holds_no_cache(const struct statfs *fs)
 static void report_trouble(struct crawl *crawl, const char *path, int error)
 {
 	(void)crawl;
-	incomplete("%s is left out: %s", path, probe_problem(-error));
+	probe_failed(path, -error);
 }
 
-static void add_file(struct census *census, const struct pct_inode_record *found,
-		     const struct pct_charge_record *pages, const char *path)
+/* Only the filesystem's mount and name need the mount table, which is slow to read. */
+static struct filesystem *filesystem_of(struct listing *listing, const struct tree *tree)
 {
-	struct listing *listing = census->listing;
-	size_t length = listing->flags & PCT_WALK_NO_NAMES ? 0 : strlen(path);
-	size_t size = sizeof(*found) + roundup(length + 1, 8);
-	bool charged = pages && listing->flags & PCT_WALK_CHARGES;
-	struct pct_inode_record *inode;
+	const struct mount *mount = tree->mount;
+	struct filesystem *fs;
 
+	if (!mount && listing->describe_filesystems)
+		mount = place_mount(tree->place);
+	fs = listing_filesystem(listing, tree->place, mount ? mount->dev : tree->place->dev,
+				mount ? listing_strdup(listing, mount->fstype) : NULL);
+	if (!*fs->mounted)
+		fs->mounted = listing_strdup(listing, tree->path);
+	return fs;
+}
+
+static void add_file(void *data, size_t step, const void *head, const char *path)
+{
+	const struct census *census = data;
+	const struct find *find = head;
+	struct listing *listing = census->listing;
+	struct filesystem *fs = census->trees[step].fs;
+	struct pct_inode_record *inode;
+	size_t length = strlen(path), size = sizeof(*inode) + roundup(length + 1, 8);
 	/* As in a walk: its charge, and a head that ends the charges. */
-	inode = listing_alloc(listing, size + (charged ? sizeof(*pages) + sizeof(pages->head) : 0));
-	*inode = *found;
-	inode->head = (struct pct_record){ .type = PCT_REC_INODE, .size = size };
-	inode->name_len = length;
+	size_t charges = listing->flags & PCT_WALK_CHARGES ?
+			 sizeof(find->pages) + sizeof(find->pages.head) : 0;
+
+	inode = listing_alloc(listing, size + charges);
+	*inode = (struct pct_inode_record){
+		.head = { .type = PCT_REC_INODE, .size = size },
+		.dev = find->dev ?: fs->dev, .name_len = length, .ino = find->ino, .id = find->id,
+		.size = find->size, .nrpages = find->pages.nrpages, .beyond = find->pages.beyond,
+	};
 	memcpy(inode->name, path, length);
-	if (charged)
-		memcpy((char *)inode + size, pages, sizeof(*pages));
-	listing_add(listing, inode, census->fs);
+	if (charges)
+		memcpy((char *)inode + size, &find->pages, sizeof(find->pages));
+	listing_add(listing, inode, fs);
 }
 
 /* The path of the file @name in the crawl; with no crawl, @name is the path. */
@@ -78,31 +115,45 @@ static const char *path_of(struct census *census, const char *name)
 	return census->crawl.path ? crawl_path(&census->crawl, name) : name;
 }
 
-static int ask_module(struct census *census, int dirfd, const char *lookup, unsigned int flags,
-		      const char *name)
+static void send_file(struct census *census, const struct find *find, const char *name)
 {
-	int error = channel_walk(census->listing->channel, &census->walk, PCT_SCOPE_FILE,
-				 PCT_WALK_NO_NAMES | flags, dirfd, lookup);
+	if (find->pages.nrpages || census->scope == CENSUS_ALL)
+		errand_send(find, sizeof(*find),
+			    census->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(census, name));
+}
+
+/* Passes on @error, that of the walk. */
+static int send_walked(struct census *census, int error, const char *name)
+{
 	const struct pct_inode_record *inode = error ? NULL : walk_inode(&census->walk);
 
-	if (inode && (inode->nrpages || census->scope == CENSUS_ALL))
-		add_file(census, inode, NULL, path_of(census, name));
-	return error;
+	if (!inode)
+		return error;
+	if (census->unchecked)
+		beware_passthrough(walk_filesystem(&census->walk), census->unchecked);
+	census->unchecked = NULL;
+	send_file(census, &(struct find){
+		.ino = inode->ino, .id = inode->id, .size = inode->size, .dev = inode->dev,
+		.pages = { .nrpages = inode->nrpages, .beyond = inode->beyond },
+	}, name);
+	return 0;
 }
 
 static void count_run(uint64_t first, uint64_t count, void *data)
 {
-	(void)first;
-	((struct pct_charge_record *)data)->nrpages += count;
+	struct find *find = data;
+
+	find->pages.nrpages += count;
+	find->pages.beyond += first >= pages_in(find->size) ? count : 0;
 }
 
 static int ask_kernel(struct census *census, int fd, const char *name)
 {
-	struct pct_charge_record pages = {
-		.head = { .type = PCT_REC_CHARGE, .size = sizeof(pages) },
+	struct find find = { .pages = {
+		.head = { .type = PCT_REC_CHARGE, .size = sizeof(find.pages) },
 		.dirty = UNKNOWN, .writeback = UNKNOWN, .mapped = UNKNOWN,
-	};
-	bool wanted = census->scope == CENSUS_ALL;
+	} };
+	struct pct_charge_record tail = {};
 	int error = -ENOSYS;
 	struct stat st;
 
@@ -111,22 +162,24 @@ static int ask_kernel(struct census *census, int fd, const char *name)
 	 * the right to O_NOATIME is enough for that.
 	 */
 	if (census->use_cachestat && (census->is_root || fcntl(fd, F_GETFL) & O_NOATIME)) {
-		error = probe_cachestat(fd, &pages);
+		error = probe_cachestat(fd, 0, &find.pages);
 		census->use_cachestat = error != -ENOSYS;
 	}
-	if (!error && !pages.nrpages && !wanted)
+	if (!error && !find.pages.nrpages && census->scope != CENSUS_ALL)
 		return 0;
 	if (fstat(fd, &st))
 		return -errno;
-	if (S_ISBLK(st.st_mode))
-		st.st_size = probe_size(fd);
-	if (error)
-		error = probe_mincore(fd, st.st_size, count_run, &pages);
-	if (!error && (pages.nrpages || wanted))
-		add_file(census, &(struct pct_inode_record){
-			.dev = census->fs->dev, .ino = st.st_ino, .id = st.st_dev,
-			.size = st.st_size, .nrpages = pages.nrpages,
-		}, &pages, path_of(census, name));
+	find.ino = st.st_ino;
+	find.id = st.st_dev;
+	find.size = S_ISBLK(st.st_mode) ? probe_size(fd) : (uint64_t)st.st_size;
+	if (error) {
+		error = probe_mincore(fd, find.size, count_run, &find);
+	} else if (find.pages.nrpages && census->listing->flags & PCT_WALK_ENDS) {
+		error = probe_cachestat(fd, pages_in(find.size), &tail);
+		find.pages.beyond = MIN(tail.nrpages, find.pages.nrpages);
+	}
+	if (!error || error == PROBE_PARTIAL)
+		send_file(census, &find, name);
 	return error;
 }
 
@@ -142,6 +195,7 @@ static int ask_and_close(struct census *census, int fd, const char *name)
 static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 {
 	struct census *census = (struct census *)crawl;
+	const struct listing *listing = census->listing;
 	const char *name = dirent->d_name;
 	int error;
 
@@ -149,94 +203,129 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 		progress("%" PRIu64 " names read", crawl->entries);
 	if (dirent->d_type != DT_REG)
 		return true;
-	if (census->listing->channel)
-		error = ask_module(census, dirfd, name, PCT_WALK_NOFOLLOW, name);
+	if (listing->channel)
+		error = send_walked(census, channel_walk_entry(listing->channel, &census->walk,
+							       listing->flags, dirfd, name), name);
 	else
 		error = ask_and_close(census, crawl_open(crawl, dirfd, name, 0), name);
 	/* It may be gone, be replaced, or have a mount on it that has its own turn. */
 	if (error && error != -ENOENT && error != -ELOOP && error != -EISDIR && error != -EXDEV)
-		report_trouble(crawl, crawl_path(crawl, name), -error);
+		probe_failed(crawl_path(crawl, name), error);
 	return true;
 }
 
-/* Only the filesystem's mount and name need the mount table, which is slow to read. */
-static void choose_filesystem(struct census *census, const struct place *top,
-			      const struct mount *mount)
+static int read_tree(struct census *census, const struct place *top, bool was_given)
 {
-	struct listing *listing = census->listing;
-	struct stat st = {};
-
-	if (!mount && listing->describe_filesystems)
-		mount = place_mount(top);
-	if (!mount)
-		fstat(top->fd, &st);
-	census->fs = listing_filesystem(listing, census->place,
-					mount ? mount->dev : KDEV(major(st.st_dev), minor(st.st_dev)),
-					mount ? listing_strdup(listing, mount->fstype) : NULL);
-	if (!*census->fs->mounted)
-		census->fs->mounted = listing_strdup(listing, top->path);
-}
-
-/* @top is the place itself, or the root of @mount below it. */
-static void take_tree(struct census *census, const struct place *top, const struct mount *mount)
-{
-	bool is_file = S_ISREG(top->mode) || (S_ISBLK(top->mode) && !mount);
+	const struct listing *listing = census->listing;
 	struct statfs fs;
-	int error = fstatfs(top->fd, &fs) ? -errno : 0;
 
-	if (!error && !holds_no_cache(&fs)) {
-		choose_filesystem(census, top, mount);
-		census->use_cachestat = fs.f_type != OVERLAYFS_SUPER_MAGIC &&
-					fs.f_type != FUSE_SUPER_MAGIC;
-		census->crawl.has_mounts = top->has_mounts;
-		if (S_ISDIR(top->mode))
-			crawl_tree(&census->crawl, top->fd, top->path);
-		else if (is_file && census->listing->channel)
-			error = ask_module(census, AT_FDCWD, place_lookup(top), 0, top->path);
-		else if (is_file)
-			error = ask_and_close(census, place_read(top), top->path);
+	if (!S_ISDIR(top->mode) && !S_ISREG(top->mode) && !(S_ISBLK(top->mode) && was_given))
+		return 0;
+	if (fstatfs(top->fd, &fs))
+		return -errno;
+	if (holds_no_cache(&fs))
+		return 0;
+	if (!listing->channel && probe_may_open(&fs))
+		return PROBE_HARMFUL;
+	census->use_cachestat = fs.f_type != OVERLAYFS_SUPER_MAGIC;
+	census->unchecked = top->path;
+	census->crawl.has_mounts = top->has_mounts;
+	if (S_ISDIR(top->mode)) {
+		crawl_tree(&census->crawl, top->fd, top->path);
+		return 0;
 	}
-	if (error)
-		report_trouble(&census->crawl, top->path, -error);
+	if (!listing->channel)
+		return ask_and_close(census, place_read(top), top->path);
+	return send_walked(census, channel_walk(listing->channel, &census->walk, PCT_SCOPE_FILE,
+						listing->flags | PCT_WALK_NO_NAMES, top->fd, ""),
+			   top->path);
 }
 
-static void take_mount(const struct mount *mount, const char *path, bool behind_server, void *data)
+static int read_mount(struct census *census, const struct tree *tree)
 {
-	struct place top = { .path = (char *)path, .has_mounts = true };
-	struct census *census = data;
+	struct place top = {
+		.fd = open(tree->mount->target, O_PATH | O_CLOEXEC), .path = tree->path,
+		.has_mounts = true,
+	};
 	struct stat st;
+	int error;
+
+	if (top.fd < 0)
+		return -errno;
+	error = fstat(top.fd, &st) ? -errno : 0;
+	if (!error) {
+		top.mode = st.st_mode;
+		error = read_tree(census, &top, false);
+	}
+	close(top.fd);
+	return error;
+}
+
+static void run(void *data, size_t step)
+{
+	struct census *census = data;
+	const struct tree *tree = &census->trees[step];
+	int error = tree->mount ? read_mount(census, tree) : read_tree(census, tree->place, true);
+
+	if (error)
+		probe_failed(tree->path, error);
+}
+
+static void give_up(void *data, size_t step, const char *why)
+{
+	incomplete("%s is left out: %s", ((const struct census *)data)->trees[step].path, why);
+}
+
+static uint64_t obstacle(void *data, size_t step)
+{
+	return ((const struct census *)data)->trees[step].fs->dev;
+}
+
+static void add_tree(struct census *census, const struct place *place, const struct mount *mount,
+		     const char *path)
+{
+	struct tree tree = { place, mount, xstrdup(path), NULL };
+
+	tree.fs = filesystem_of(census->listing, &tree);
+	census->trees = grow(census->trees, census->nr_trees, &census->capacity, sizeof(tree));
+	census->trees[census->nr_trees++] = tree;
+}
+
+static void add_mount(const struct mount *mount, const char *path, bool behind_server, void *data)
+{
+	struct census *census = data;
 
 	if (mount_is_covered(mount))
 		return;
-	if (behind_server) {
+	if (behind_server)
 		incomplete("%s is left out, as its server might not answer; give it as a path", path);
-		return;
-	}
-	top.fd = open(mount->target, O_PATH | O_CLOEXEC);
-	if (top.fd < 0 || fstat(top.fd, &st)) {
-		report_trouble(&census->crawl, path, errno);
-	} else {
-		top.mode = st.st_mode;
-		take_tree(census, &top, mount);
-	}
-	if (top.fd >= 0)
-		close(top.fd);
+	else
+		add_tree(census, census->trees[census->nr_trees - 1].place, mount, path);
 }
 
-void census_take(struct listing *listing, const struct place *place, enum census_scope scope)
+void census_take(struct listing *listing, const struct place *places, size_t count,
+		 enum census_scope scope)
 {
 	struct census census = {
 		.crawl = { .visit = visit, .trouble = report_trouble },
-		.listing = listing, .place = place, .scope = scope,
+		.listing = listing, .scope = scope,
 	};
 	struct stat st;
 
 	census.is_root = !geteuid() && !stat("/proc/self/ns/user", &st) &&
 			 st.st_ino == INITIAL_USER_NAMESPACE;
-	take_tree(&census, place, NULL);
-	if (!place_visit_mounts(place, take_mount, &census))
-		incomplete("any mounts below %s are left out; mount /proc", place->path);
-	walk_free(&census.walk);
+	for (const struct place *place = places; place < places + count; place++) {
+		add_tree(&census, place, NULL, place->path);
+		if (!place_visit_mounts(place, add_mount, &census))
+			incomplete("any mounts below %s are left out; mount /proc", place->path);
+	}
+	errand_run(&(struct errand){
+		.steps = census.nr_trees, .data = &census, .run = run, .take = add_file,
+		.give_up = give_up, .obstacle = obstacle,
+	});
+	while (census.nr_trees)
+		free(census.trees[--census.nr_trees].path);
+	free(census.trees);
 }
 
 const struct channel *census_channel(struct channel *channel)

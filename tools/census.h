@@ -15,7 +15,8 @@ enum census_scope {
 };
 
 /* Asks the module if the listing has a channel. A file can come more than once. */
-void census_take(struct listing *listing, const struct place *place, enum census_scope scope);
+void census_take(struct listing *listing, const struct place *places, size_t count,
+		 enum census_scope scope);
 
 /* Opens @channel, or else says that the kernel will be asked file by file and returns NULL. */
 const struct channel *census_channel(struct channel *channel);

@@ -11,6 +11,7 @@
 
 #include "../module/limits.h"
 #include "channel.h"
+#include "errand.h"
 #include "message.h"
 #include "mounts.h"
 
@@ -52,6 +53,7 @@ bool module_missing(void)
 
 static bool diagnose(struct channel *channel, int error)
 {
+	fail_if_out_of_descriptors(error);
 	if (locked_down())
 		return refuse(channel, CHANNEL_LOCKDOWN, "kernel lockdown forbids tracing; %s",
 			      "boot without lockdown=confidentiality");
@@ -76,45 +78,57 @@ static bool diagnose(struct channel *channel, int error)
 	}
 }
 
+/* Takes @path over. */
+static int open_at_path(struct channel *channel, char *path)
+{
+	int fd;
+
+	free(channel->path);
+	channel->path = path;
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
 /* Tries @file under each mount of @fstype, until the answer is other than ENOENT. */
-static int open_under(const char *fstype, const char *file)
+static int open_under(struct channel *channel, const char *fstype, const char *file)
 {
 	int fd = -ENOENT;
 
-	for (const struct mount *mount = mounts_own(); mount && fd == -ENOENT;
-	     mount = mount->next) {
-		char *path;
-
-		if (strcmp(mount->fstype, fstype))
-			continue;
-		path = xasprintf("%s/%s", mount->target, file);
-		fd = open(path, O_RDWR | O_CLOEXEC);
-		if (fd < 0)
-			fd = -errno;
-		free(path);
-	}
+	for (const struct mount *mount = mounts_own(); mount && fd == -ENOENT; mount = mount->next)
+		if (!strcmp(mount->fstype, fstype))
+			fd = open_at_path(channel, xasprintf("%s/%s", mount->target, file));
 	return fd;
 }
 
-static int open_channel(void)
+static int open_channel(struct channel *channel)
 {
-	int fd = open(TRACEFS "/" CHANNEL, O_RDWR | O_CLOEXEC);
+	int fd = open_at_path(channel, xstrdup(TRACEFS "/" CHANNEL));
 
-	if (fd >= 0)
-		return fd;
-	fd = -errno;
 	if (fd != -ENOENT || module_missing())
 		return fd;
-	fd = open_under("tracefs", CHANNEL);
-	return fd == -ENOENT ? open_under("debugfs", "tracing/" CHANNEL) : fd;
+	fd = open_under(channel, "tracefs", CHANNEL);
+	return fd == -ENOENT ? open_under(channel, "debugfs", "tracing/" CHANNEL) : fd;
+}
+
+static char *ask_root(int fd, const void *channel)
+{
+	struct walk walk = {};
+	int error = channel_walk(channel, &walk, PCT_SCOPE_NAME, 0, fd, "");
+	const struct pct_inode_record *inode = error ? NULL : walk_inode(&walk);
+	char *root = inode && inode->head.flags & PCT_TREE ? xstrdup(inode->name) : NULL;
+
+	walk_free(&walk);
+	return root;
 }
 
 bool channel_open(struct channel *channel)
 {
 	struct pct_hello hello;
-	int fd = open_channel();
+	int fd;
 
-	*channel = (struct channel){ .fd = MAX(fd, -1) };
+	*channel = (struct channel){};
+	fd = open_channel(channel);
+	channel->fd = MAX(fd, -1);
 	if (fd < 0)
 		return diagnose(channel, -fd);
 	if (ioctl(fd, PCT_IOC_HELLO, &hello))
@@ -124,6 +138,8 @@ bool channel_open(struct channel *channel)
 			      "the loaded module is version %.*s, and this tool is %s; run: %s",
 			      (int)sizeof(hello.version), hello.version, PCT_VERSION,
 			      "sudo rmmod pagecache_trace && sudo modprobe pagecache_trace");
+	errand_withhold(fd);
+	mounts_ask_roots(ask_root, channel);
 	return true;
 }
 
@@ -137,7 +153,11 @@ void channel_close(struct channel *channel)
 {
 	if (channel->fd >= 0)
 		close(channel->fd);
+	free(channel->path);
 	channel->fd = -1;
+	channel->path = NULL;
+	errand_withhold(-1);
+	mounts_ask_roots(NULL, NULL);
 }
 
 static void *try_reserve(size_t size)
@@ -170,21 +190,39 @@ static void walk_reserve(struct walk *walk, size_t wanted, size_t needed)
 		walk->buffer = reserve_buffer(needed);
 }
 
-int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scope scope,
-		 unsigned int flags, int dirfd, const char *path)
+/* Returns 0 or an errno. A helper may block at any other time, and must not pin the module. */
+static int request_walk(const struct channel *channel, struct pct_walk_request *request)
 {
+	int fd = errand_is_helper() ? open(channel->path, O_RDWR | O_CLOEXEC) : channel->fd;
+	int error = fd < 0 || ioctl(fd, PCT_IOC_WALK, request) ? errno : 0;
+
+	if (fd < 0) {
+		struct channel failed = { .fd = -1 };
+
+		diagnose(&failed, error);
+		fail("%s", failed.why);
+	}
+	if (errand_is_helper())
+		close(fd);
+	return error;
+}
+
+int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scope scope,
+		 unsigned int flags, int fd, const char *label)
+{
+	bool one_file = scope == PCT_SCOPE_FILE || scope == PCT_SCOPE_NAME;
+
 	if (!walk->buffer)
-		walk_reserve(walk, scope == PCT_SCOPE_FILE ? SMALL_BUFFER : WALK_BUFFER,
-			     SMALL_BUFFER);
+		walk_reserve(walk, one_file ? SMALL_BUFFER : WALK_BUFFER, SMALL_BUFFER);
 	for (;;) {
 		uint64_t used, room = walk->size - sizeof(struct pct_record);
 		int error;
 
 		walk->answer = (struct pct_walk_request){
-			.path = (uintptr_t)path, .dirfd = dirfd, .scope = scope, .flags = flags,
+			.path = (uintptr_t)label, .fd = fd, .scope = scope, .flags = flags,
 			.buffer = (uintptr_t)walk->buffer, .size = room,
 		};
-		error = ioctl(channel->fd, PCT_IOC_WALK, &walk->answer) ? errno : 0;
+		error = request_walk(channel, &walk->answer);
 		used = walk->answer.used;
 		if (!error && used <= room) {
 			memset((char *)walk->buffer + used, 0, sizeof(struct pct_record));
@@ -199,6 +237,27 @@ int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scop
 	}
 }
 
+int channel_walk_entry(const struct channel *channel, struct walk *walk, unsigned int flags,
+		       int dirfd, const char *name)
+{
+	int fd = openat(dirfd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC), error;
+
+	if (fd < 0)
+		return -errno;
+	error = channel_walk(channel, walk, PCT_SCOPE_FILE, PCT_WALK_NO_NAMES | flags, fd, "");
+	close(fd);
+	return error;
+}
+
+const char *walk_problem(int error)
+{
+	static char text[96];
+
+	snprintf(text, sizeof(text), "it has more than %d mounts below it; give a part of it",
+		 PCT_MOUNTS_MAX);
+	return error == -E2BIG ? text : strerror(-error);
+}
+
 void walk_free(struct walk *walk)
 {
 	if (walk->buffer)
@@ -206,13 +265,31 @@ void walk_free(struct walk *walk)
 	*walk = (struct walk){};
 }
 
-const struct pct_inode_record *walk_inode(const struct walk *walk)
+static const void *first_record(const struct walk *walk, enum pct_record_type type)
 {
 	struct records records = walk_records(walk);
 	const struct pct_record *head;
 
 	do {
 		head = records_next(&records);
-	} while (head && head->type != PCT_REC_INODE);
-	return (const struct pct_inode_record *)head;
+	} while (head && head->type != type);
+	return head;
+}
+
+const struct pct_inode_record *walk_inode(const struct walk *walk)
+{
+	return first_record(walk, PCT_REC_INODE);
+}
+
+const struct pct_fs_record *walk_filesystem(const struct walk *walk)
+{
+	return first_record(walk, PCT_REC_FS);
+}
+
+void beware_passthrough(const struct pct_fs_record *fs, const char *what)
+{
+	if (fs && (fs->head.flags & (PCT_FS_PASSTHROUGH | PCT_FS_LAYER)) == PCT_FS_PASSTHROUGH)
+		incomplete("pages of %s may be missing: %s %u:%u can use passthrough, %s", what,
+			   fs->fstype, KDEV_MAJOR(fs->dev), KDEV_MINOR(fs->dev),
+			   "and then they belong to its backing files; list those");
 }

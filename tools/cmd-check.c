@@ -118,6 +118,11 @@ static uint64_t expected_of(const struct check *check, const struct pct_inode_re
 	return check->each && check->expect ? check->expect : pages_in(inode->size);
 }
 
+static uint64_t pages_within(const struct pct_inode_record *inode)
+{
+	return inode->nrpages - inode->beyond;
+}
+
 /* The pages by which a file pulls the result in @direction. */
 static uint64_t blame(const struct check *check, const struct pct_inode_record *inode,
 		      int direction)
@@ -125,10 +130,10 @@ static uint64_t blame(const struct check *check, const struct pct_inode_record *
 	uint64_t expected = expected_of(check, inode);
 
 	if (check->each)
-		direction = compare(check, (double)inode->nrpages / expected);
+		direction = compare(check, (double)pages_within(inode) / expected);
 	if (direction > 0)
-		return inode->nrpages;
-	return direction ? MAX(expected - MIN(expected, inode->nrpages), check->each) : 0;
+		return pages_within(inode);
+	return direction ? MAX(expected - MIN(expected, pages_within(inode)), check->each) : 0;
 }
 
 static const struct row *blamed_row(void *data, size_t index)
@@ -156,7 +161,9 @@ static void judge(struct check *check)
 		if (expected > INT64_MAX / page_size())
 			fail("the files span more than 8E; check fewer, or give --expect");
 	}
-	direction = compare(check, (double)report->total.cached / (expected * page_size()));
+	if (!expected && is_complete())
+		fail("all of the files are empty, so there is nothing to check; is it the right path?");
+	direction = compare(check, (double)report->total.within / (expected * page_size()));
 
 	check->blamed = xcalloc(listing->count, sizeof(*check->blamed));
 	for (size_t i = 0; i < listing->count; i++) {
@@ -170,7 +177,7 @@ static void judge(struct check *check)
 	check->figures[FIGURE_EXPECTED] = (struct figure){
 		"expected", "bytes that the bounds are factors of", expected * page_size() };
 	check->figures[FIGURE_MEASURED] = (struct figure){
-		"measured", "bytes that are cached", report->total.cached };
+		"measured", "bytes of the files that are cached", report->total.within };
 }
 
 /* With enough digits that it is on the same side of the bounds as the verdict. */
@@ -208,7 +215,7 @@ static void write_verdict(struct output *out, const struct report *report)
 	int64_t expected = check->figures[FIGURE_EXPECTED].bytes;
 	char factor[NUMBER_MAX];
 
-	format_factor(factor, check, (double)report->total.cached / MAX(expected, 1));
+	format_factor(factor, check, (double)report->total.within / MAX(expected, 1));
 	if (check->table.format == FORMAT_TABLE)
 		write_sentence(out, check, expected ? factor : "-");
 	else if (check->table.format == FORMAT_JSON)
@@ -217,6 +224,19 @@ static void write_verdict(struct output *out, const struct report *report)
 	else
 		output_printf(out, "# HELP %1$s 1 if the check passed\n# TYPE %1$s gauge\n%1$s %2$d\n",
 			      "pagecachetop_check_passed", check->passed);
+}
+
+static void require_files(const struct listing *listing, const struct place *places, size_t count)
+{
+	bool *has_file = xcalloc(count, sizeof(*has_file));
+
+	for (size_t i = 0; i < listing->count; i++)
+		has_file[listing->entries[i].fs->place - places] = true;
+	for (size_t i = 0; i < count && is_complete(); i++)
+		if (!has_file[i])
+			fail("%s holds no file, so there is nothing to check; is it the right path?",
+			     places[i].path);
+	free(has_file);
 }
 
 int cmd_check(int argc, char **argv)
@@ -230,14 +250,9 @@ int cmd_check(int argc, char **argv)
 		return help();
 	places = places_open(argv + optind, argc - optind);
 	check.listing.channel = census_channel(&channel);
-	for (int i = 0; i < argc - optind; i++) {
-		size_t before = check.listing.count;
-
-		census_take(&check.listing, &places[i], CENSUS_ALL);
-		if (check.listing.count == before && is_complete())
-			fail("%s holds no file, so there is nothing to check; is it the right path?",
-			     places[i].path);
-	}
+	check.listing.flags = PCT_WALK_ENDS;
+	census_take(&check.listing, places, argc - optind, CENSUS_ALL);
+	require_files(&check.listing, places, argc - optind);
 	listing_drop_repeats(&check.listing);
 
 	check.report = (struct report){

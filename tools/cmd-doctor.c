@@ -232,15 +232,13 @@ static uint64_t resident_pages(const struct doctor *doctor)
 
 static bool check_walk(struct doctor *doctor)
 {
-	char *path = xasprintf("/proc/self/fd/%d", doctor->fd);
 	struct walk walk = {};
-	int error = channel_walk(&doctor->activity.channel, &walk, PCT_SCOPE_FILE, 0, AT_FDCWD, path);
+	int error = channel_walk(&doctor->activity.channel, &walk, PCT_SCOPE_FILE, 0, doctor->fd, "");
 	const struct pct_inode_record *inode = error ? NULL : walk_inode(&walk);
 	uint64_t pages = inode ? inode->nrpages : 0;
 
 	doctor->id = inode ? inode->id : 0;
 	walk_free(&walk);
-	free(path);
 	if (error)
 		return scratch_failed(doctor, strerror(-error));
 	if (resident_pages(doctor) != SCRATCH_PAGES)

@@ -146,6 +146,12 @@ static void plan(struct ls *ls)
 	}
 	if (ls->cgroup)
 		listing->cgroup = cgroup_name(ls->cgroup);
+	if (ls->cgroup && strcmp(listing->cgroup, "/") &&
+	    !cgroup_cached_bytes(listing->cgroup, &(uint64_t){ 0 }))
+		incomplete("%s has no memory controller, so its pages are charged further up; %s",
+			   listing->cgroup, "write +memory to its parent's cgroup.subtree_control");
+	if (table_uses(table, "cached_ratio"))
+		listing->flags |= PCT_WALK_ENDS;
 	if (by_charge || table_uses(table, "dirty") || table_uses(table, "writeback") ||
 	    table_uses(table, "mapped") || table_uses(table, "charged_to"))
 		listing->flags |= PCT_WALK_CHARGES;
@@ -198,12 +204,10 @@ static void measure(struct ls *ls)
 		listing_walk(listing, NULL);
 		compare_with_kernel(ls);
 	}
-	for (size_t i = 0; i < ls->nr_places; i++) {
-		if (listing->channel)
-			listing_walk(listing, &ls->places[i]);
-		else
-			census_take(listing, &ls->places[i], CENSUS_CACHED);
-	}
+	for (size_t i = 0; i < ls->nr_places && listing->channel; i++)
+		listing_walk(listing, &ls->places[i]);
+	if (!listing->channel)
+		census_take(listing, ls->places, ls->nr_places, CENSUS_CACHED);
 	if (ls->only_deleted || ls->pid || ls->cgroup)
 		listing_filter(listing, passes_filters, ls);
 	if (listing->file_flags & PCT_UNPLACED) {

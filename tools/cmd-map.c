@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which parts of a file are cached. */
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/kernel-page-flags.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,11 +36,12 @@ struct mapped_file {
 struct map {
 	struct table table;
 	const struct channel *channel;
+	const struct place *place;	/* that is being measured */
 	struct walk walk;
 	struct mapped_file *files;
 	size_t nr_files;
 	struct run *runs;
-	size_t nr_runs, capacity;
+	size_t nr_runs, capacity, first_run;
 	struct row row;
 	char state[64];
 };
@@ -81,22 +81,35 @@ static unsigned int state_of(uint64_t kpf)
 	       (kpf & BIT(KPF_UNEVICTABLE) ? PAGE_LOCKED : 0);
 }
 
-static int ask_module(struct map *map, const struct place *place, struct mapped_file *file)
+/* Takes the runs that have been added since the last file. */
+static void add_file(struct map *map, uint64_t size)
+{
+	map->files[map->nr_files++] = (struct mapped_file){
+		map->place->path, size, map->first_run, map->nr_runs - map->first_run
+	};
+	map->first_run = map->nr_runs;
+}
+
+static void ask_module(struct map *map)
 {
 	int error = channel_walk(map->channel, &map->walk, PCT_SCOPE_FILE,
-				 PCT_WALK_NO_NAMES | PCT_WALK_RANGES, AT_FDCWD, place_lookup(place));
+				 PCT_WALK_NO_NAMES | PCT_WALK_RANGES, map->place->fd, "");
+	const struct pct_inode_record *inode = walk_inode(&map->walk);
 	struct records records = walk_records(&map->walk);
 	const struct pct_record *head;
 
+	if (error) {
+		probe_failed(map->place->path, error);
+		return;
+	}
+	beware_passthrough(walk_filesystem(&map->walk), map->place->path);
 	while ((head = records_next(&records))) {
 		const struct pct_range_record *range = (const void *)head;
 
-		if (head->type == PCT_REC_INODE)
-			file->size = ((const struct pct_inode_record *)head)->size;
-		else if (head->type == PCT_REC_RANGE)
+		if (head->type == PCT_REC_RANGE)
 			add_run(map, range->index, range->len, state_of(range->kpf));
 	}
-	return error;
+	add_file(map, inode ? inode->size : 0);
 }
 
 static void add_resident(uint64_t first, uint64_t count, void *data)
@@ -104,30 +117,14 @@ static void add_resident(uint64_t first, uint64_t count, void *data)
 	add_run(data, first, count, 0);
 }
 
-static int ask_kernel(struct map *map, const struct place *place, struct mapped_file *file)
+static void ask_kernel(struct map *map)
 {
-	int fd = place_read(place), error;
+	uint64_t size;
 
-	if (fd < 0)
-		return -errno;
-	file->size = probe_size(fd);
-	error = probe_mincore(fd, file->size, add_resident, map);
-	close(fd);
-	return error;
-}
-
-static void measure(struct map *map, const struct place *place)
-{
-	struct mapped_file file = { .path = place->path, .first_run = map->nr_runs };
-	int error = map->channel ? ask_module(map, place, &file) : ask_kernel(map, place, &file);
-
-	if (error) {
-		map->nr_runs = file.first_run;
-		incomplete("%s is left out: %s", place->path, probe_problem(error));
-		return;
-	}
-	file.nr_runs = map->nr_runs - file.first_run;
-	map->files[map->nr_files++] = file;
+	if (probe_place(map->place, &size, add_resident, map))
+		add_file(map, size);
+	else
+		map->nr_runs = map->first_run;
 }
 
 static uint64_t bytes_in_state(const struct map *map, const struct run *runs, size_t count,
@@ -180,15 +177,25 @@ static void list_runs(struct map *map)
 	report_free(&report);
 }
 
+static uint64_t bytes_past_end(const struct run *runs, const struct mapped_file *file)
+{
+	uint64_t end = pages_in(file->size), pages = 0;
+
+	for (const struct run *run = runs; run < runs + file->nr_runs; run++)
+		pages += MAX(run->first + run->count, end) - MAX(run->first, end);
+	return pages * page_size();
+}
+
 static void write_heading(struct output *out, const struct map *map, const struct mapped_file *file)
 {
 	const struct run *runs = map->runs + file->first_run;
+	uint64_t past = bytes_past_end(runs, file);
 	char *path = text_printable(file->path);
 	bool exact = map->table.bytes;
 	char cached[NUMBER_MAX], size[NUMBER_MAX];
 
 	output_printf(out, "%s\n%s of %s cached", path,
-		      format_bytes(cached, bytes_in_state(map, runs, file->nr_runs, 0), exact),
+		      format_bytes(cached, bytes_in_state(map, runs, file->nr_runs, 0) - past, exact),
 		      format_bytes(size, file->size, exact));
 	for (size_t i = 0; i < ARRAY_SIZE(state_names); i++) {
 		uint64_t bytes = bytes_in_state(map, runs, file->nr_runs, BIT(i));
@@ -196,6 +203,8 @@ static void write_heading(struct output *out, const struct map *map, const struc
 		if (bytes && bytes != UNKNOWN)
 			output_printf(out, ", %s %s", format_bytes(size, bytes, exact), state_names[i]);
 	}
+	if (past)
+		output_printf(out, ", %s more past its end", format_bytes(size, past, exact));
 	output_char(out, '\n');
 	free(path);
 }
@@ -258,8 +267,12 @@ int cmd_map(int argc, char **argv)
 	map.channel = census_channel(&channel);
 	map.files = xcalloc(count, sizeof(*map.files));
 	map.runs = grow(NULL, 0, &map.capacity, sizeof(*map.runs));
-	for (int i = 0; i < count; i++)
-		measure(&map, &places[i]);
+	for (map.place = places; map.place < places + count; map.place++) {
+		if (map.channel)
+			ask_module(&map);
+		else
+			ask_kernel(&map);
+	}
 	if (table->format == FORMAT_TABLE && !table->column_list && !table->all_columns &&
 	    !table->sort && !table->limit_given)
 		draw(&map);

@@ -282,7 +282,7 @@ int cmd_top(int argc, char **argv)
 	if (request.pid)
 		filter_set_pid(filter, request.pid);
 	if (request.path)
-		filter_set_path(filter, request.path);
+		filter_set_path(filter, request.path, &top.activity.channel);
 	if (request.cgroup)
 		filter->cgroup = cgroup_name(request.cgroup);
 	if (request.command)

@@ -27,21 +27,21 @@ const struct column columns[] = {
 	       "lookups of a page that was absent when the call began"),
 	COLUMN(offset, ID, VIEW_MAP, NULL,
 	       "byte of the file at which the run of pages starts"),
-	COLUMN(length, BYTES, VIEW_MAP, NULL,
+	COLUMN(length, BYTES, VIEW_MAP, "length_bytes",
 	       "bytes in the run of pages"),
 	COLUMN(cached, BYTES, VIEW_FILE | VIEW_CGROUP | VIEWS_LS | VIEW_MAP | VIEW_CHECK,
 	       "cached_bytes", "bytes in the page cache"),
 	COLUMN(size, BYTES, VIEW_FILE | VIEWS_LS | VIEW_CHECK, "size_bytes",
 	       "size of the file, or of the cached files of a group"),
-	RATIO(cached_ratio, cached, span, VIEWS_LS | VIEW_CHECK,
-	      "cached pages / pages that the size spans"),
+	RATIO(cached_ratio, within, span, VIEWS_LS | VIEW_CHECK,
+	      "share of the pages that the size spans that is cached"),
 	COLUMN(dirty, BYTES, VIEWS_LS | VIEW_MAP, "dirty_bytes",
 	       "cached bytes that wait to be written"),
 	COLUMN(writeback, BYTES, VIEWS_LS | VIEW_MAP, "writeback_bytes",
 	       "cached bytes that are being written"),
 	COLUMN(mapped, BYTES, VIEWS_LS | VIEW_MAP, "mapped_bytes",
 	       "cached bytes that a process has mapped"),
-	COLUMN(locked, BYTES, VIEW_MAP, NULL,
+	COLUMN(locked, BYTES, VIEW_MAP, "locked_bytes",
 	       "cached bytes that reclaim cannot take, as after mlock(2)"),
 	COLUMN(added, BYTES, VIEWS_LOOKUP, "added_bytes_total",
 	       "bytes brought into the cache"),
@@ -55,7 +55,7 @@ const struct column columns[] = {
 	       "bytes read ahead, then removed unused"),
 	COLUMN(lost, BYTES, VIEW_CGROUP, "lost_bytes_total",
 	       "bytes charged to the cgroup that reclaim took"),
-	COLUMN(procs, COUNT, VIEW_FILE | VIEW_CGROUP, NULL,
+	COLUMN(procs, COUNT, VIEW_FILE | VIEW_CGROUP, "procs",
 	       "number of processes"),
 	COLUMN(files, COUNT, VIEW_PROCESS | VIEW_CGROUP | VIEWS_LS | VIEW_CHECK, "files",
 	       "number of files"),
@@ -103,6 +103,6 @@ double column_ratio(const struct column *column, const struct row *row)
 
 	if (!whole || whole == UNKNOWN || part == UNKNOWN)
 		return -1;
-	/* A large folio can reach past the end of its file. */
+	/* A file can shrink between the reading of its pages and of its size. */
 	return part < whole ? (double)part / whole : 1;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "crawl.h"
+#include "errand.h"
 
 /* Directories below this depth are closed on the way down, and found again by "..". */
 #define LEVELS_OPEN	64
@@ -85,6 +86,7 @@ static void take_entry(struct descent *descent, int fd, struct dirent64 *entry)
 		entry->d_type = IFTODT(st.st_mode);
 	}
 	crawl->entries++;
+	errand_beat();
 	descent->stopped = !crawl->visit(crawl, fd, entry);
 	if (entry->d_type == DT_DIR) {
 		size_t size = strlen(name) + 1;
@@ -126,6 +128,7 @@ static void go_down(struct descent *descent, struct level *level)
 	int fd = crawl_open(crawl, level->fd, name, O_DIRECTORY);
 	struct stat st;
 
+	errand_beat();
 	level->next += strlen(name) + 1;
 	if (fd < 0) {
 		report_trouble(crawl, name, errno);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reads the directories of one mount, to any depth, and changes no timestamp if it may. */
+/*
+ * Reads the directories of one mount, to any depth, and changes no timestamp if it
+ * may. That can block, so it belongs in an errand.
+ */
 #ifndef PAGECACHETOP_CRAWL_H
 #define PAGECACHETOP_CRAWL_H
 

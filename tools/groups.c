@@ -35,11 +35,6 @@ struct row blank_row(void)
 	};
 }
 
-static void add_known(uint64_t *to, uint64_t amount)
-{
-	*to = *to == UNKNOWN || amount == UNKNOWN ? UNKNOWN : *to + amount;
-}
-
 void row_add_activity(struct row *to, const struct row *from)
 {
 	to->lookups += from->lookups;
@@ -108,7 +103,7 @@ static void add_up(struct row *row, const struct share *shares, size_t count)
 		if (share->as_victim)
 			continue;
 		count_distinct(&row->procs, share->act->key.process, mark);
-		count_distinct(&row->files, share->act->key.file, mark);
+		count_distinct(&row->files, file_base(share->act->key.file), mark);
 	}
 }
 
@@ -161,19 +156,20 @@ struct act_key groups_key(const struct groups *groups, size_t index)
 void groups_numbers(const struct groups *groups, size_t index, struct row *row)
 {
 	const struct act_key key = groups_key(groups, index);
+	const struct subject *file = file_base(key.file);
 
 	add_up(row, &groups->shares[groups->at[index].first], groups->at[index].count);
 	if (key.process && key.process->pid)
 		row->pid = key.process->pid;
 	if (key.cgroup && key.cgroup->asked_in)
 		row->cached = key.cgroup->cached;
-	if (!key.file)
+	if (!file)
 		return;
-	row->dev = key.file->dev;
-	row->ino = key.file->ino;
-	row->size = key.file->size;
-	row->cached = key.file->cached;
-	if (key.file->flags & PCT_SHMEM)
+	row->dev = file->dev;
+	row->ino = file->ino;
+	row->size = file->size;
+	row->cached = file->cached;
+	if (file->flags & PCT_SHMEM)
 		row->dirtied = UNKNOWN;
 }
 
@@ -208,10 +204,14 @@ void groups_row(const struct groups *groups, size_t index, struct row *row)
 	if (view == VIEW_EVICTION && most)
 		row->charged_to = most->name;
 	if (view == VIEW_FILE && key.file && table_uses(groups->table, "charged_to")) {
-		if (first_question(groups, key.file))
+		if (first_question(groups, file_base(key.file)))
 			inquire_charge(key.file, &groups->activity->channel);
-		row->charged_to = key.file->charged_to;
+		row->charged_to = file_base(key.file)->charged_to;
 	}
+	if (table_uses(groups->table, "cgroup") || view == VIEW_CGROUP)
+		cgroup_reported(row->cgroup);
+	if (table_uses(groups->table, "charged_to"))
+		cgroup_reported(row->charged_to);
 }
 
 /* Returns the number of shares that @act has in @view: at most two. */
@@ -301,22 +301,27 @@ static void find_groups(struct groups *groups, size_t count)
 	}
 }
 
+/* A file counts once, by however many names it was used. */
 static void total_files(struct groups *groups)
 {
 	bool wants_size = table_uses(groups->table, "size");
+	uint64_t mark = new_mark();
 
 	groups->total.cached = 0;
 	groups->total.size = 0;
 	for (size_t i = 0; i < groups->count; i++) {
-		struct subject *file = groups_key(groups, i).file;
+		struct subject *name = groups_key(groups, i).file, *file = file_base(name);
 
+		if (file && !first_sight(file, mark))
+			continue;
 		/* The module sees the pages of a write before the file has grown by them. */
-		if (file && wants_size && file->grew && name_of(groups, file)) {
-			inquire_size(file, &groups->activity->channel);
+		if (file && wants_size && file->grew && name_of(groups, name)) {
+			inquire_size(name, &groups->activity->channel);
 			file->grew = false;
 		}
 		add_known(&groups->total.cached, file ? file->cached : UNKNOWN);
-		add_known(&groups->total.size, file ? file->size : UNKNOWN);
+		add_known(&groups->total.size, !file ? UNKNOWN :
+			  file->flags & PCT_BDEV ? file->cached : file->size);
 	}
 }
 
@@ -324,8 +329,7 @@ uint64_t cgroup_cached(const char *name)
 {
 	uint64_t bytes;
 
-	return name && *name == '/' && cgroup_figure(name, "memory.stat", "file", &bytes) ? bytes :
-											    UNKNOWN;
+	return name && *name == '/' && cgroup_cached_bytes(name, &bytes) ? bytes : UNKNOWN;
 }
 
 /* A cgroup's figure includes those below it, which must not count twice. */
@@ -335,7 +339,7 @@ static bool is_inside_another(const struct groups *groups, const struct subject 
 		const struct subject *other = groups_key(groups, i).cgroup;
 
 		if (other && other != cgroup && other->cached != UNKNOWN &&
-		    path_below(cgroup->name, other->name))
+		    cgroup_within(cgroup->name, other->name))
 			return true;
 	}
 	return false;

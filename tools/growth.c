@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cgroups.h"
 #include "growth.h"
+#include "proc.h"
 
 #define GROWERS_MAX	131072
 /* Anonymous pages below which a process is not worth naming. */
@@ -82,17 +83,9 @@ void growth_count(struct growth *growth, const struct act_key *key, const uint64
 		replace(&grower->cgroup, key->cgroup->name, strlen(key->cgroup->name));
 }
 
-static char *read_proc(uint64_t pid, const char *file)
+static uint64_t anonymous_pages(pid_t thread)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%" PRIu64 "/%s", pid, file);
-	return read_file(path, 1 << 16, NULL);
-}
-
-static uint64_t anonymous_pages(uint64_t pid)
-{
-	char *statm = read_proc(pid, "statm");
+	char *statm = proc_read(thread, "statm");
 	uint64_t resident = 0, shared = 0;
 
 	if (statm && sscanf(statm, "%*u %" SCNu64 " %" SCNu64, &resident, &shared) != 2)
@@ -101,11 +94,10 @@ static uint64_t anonymous_pages(uint64_t pid)
 	return resident - MIN(shared, resident);
 }
 
-static void identify(struct grower *grower, bool newborn)
+static void identify(struct grower *grower, pid_t thread, bool newborn)
 {
-	char *stat = read_proc(grower->pid, "stat"), *cgroups = read_proc(grower->pid, "cgroup");
+	char *stat = proc_read(grower->pid, "stat"), *cgroup = cgroup_of_thread(thread);
 	const char *open = stat ? strchr(stat, '(') : NULL, *close = open ? strrchr(open, ')') : NULL;
-	const char *line = cgroups ? strstr(cgroups, "0::/") : NULL;
 	unsigned int parent, flags;
 
 	if (close && sscanf(close, ") %*c %u %*d %*d %*d %*d %u", &parent, &flags) == 2) {
@@ -114,18 +106,22 @@ static void identify(struct grower *grower, bool newborn)
 		if (newborn && flags & PF_FORKNOEXEC)
 			grower->anon_base = MIN(anonymous_pages(parent), grower->anon);
 	}
-	if (line)
-		replace(&grower->cgroup, line + strlen("0::"), strcspn(line, "\n") - strlen("0::"));
-	free(cgroups);
+	if (cgroup)
+		replace(&grower->cgroup, cgroup, strlen(cgroup));
+	free(cgroup);
 	free(stat);
 }
 
-static void sample_process(struct growth *growth, uint64_t pid)
+static void sample_process(struct growth *growth, pid_t pid)
 {
 	uint64_t anon = anonymous_pages(pid);
-	struct grower *grower = anon ? find_or_add(growth, pid) : NULL;
+	pid_t thread = anon ? pid : live_thread(pid);
+	struct grower *grower;
 	bool newborn;
 
+	if (thread != pid)
+		anon = anonymous_pages(thread);
+	grower = anon ? find_or_add(growth, pid) : NULL;
 	if (!grower)
 		return;
 	newborn = !grower->sample;
@@ -134,22 +130,18 @@ static void sample_process(struct growth *growth, uint64_t pid)
 	if (growth->samples == 1)
 		grower->anon_base = anon;
 	if (anon > grower->anon_peak && anon >= grower->anon_base + NOTICEABLE)
-		identify(grower, newborn);
+		identify(grower, thread, newborn);
 	grower->anon_peak = MAX(grower->anon_peak, anon);
 }
 
 void growth_sample(struct growth *growth)
 {
-	DIR *proc = proc_is_ours() ? opendir("/proc") : NULL;
-	const struct dirent *entry;
+	DIR *proc = proc_is_ours() ? proc_open(0, NULL) : NULL;
+	pid_t pid;
 
 	growth->samples++;
-	if (!proc)
-		return;
-	while ((entry = readdir(proc)))
-		if (atoi(entry->d_name) > 0)
-			sample_process(growth, atoi(entry->d_name));
-	closedir(proc);
+	while ((pid = proc_next(proc)))
+		sample_process(growth, pid);
 }
 
 static void forget(struct growth *growth, struct grower *grower)

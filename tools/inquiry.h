@@ -20,7 +20,7 @@ struct allowance {
 void inquire_names(struct subjects *subjects, const struct channel *channel,
 		   struct allowance *allowance);
 
-/* These two follow subject_name(). */
+/* These two follow subject_name(), and change the base of a link. */
 
 /* Brings @file->size up to date, if its path still leads to it. */
 void inquire_size(struct subject *file, const struct channel *channel);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cgroups.h"
 #include "hash.h"
 #include "listing.h"
 #include "message.h"
@@ -112,10 +112,8 @@ static void take_cgroup(struct listing *listing, const struct pct_cgroup_record 
 	cgroup = listing_alloc(listing, sizeof(*cgroup));
 	cgroup->id = record->id;
 	cgroup->name = listing_strdup(listing, name);
-	/* One outside our cgroup namespace is named from "/..". */
 	cgroup->counted = listing->cgroup && record->name_len &&
-			  path_below(record->name, listing->cgroup) &&
-			  !path_below(record->name, "/..");
+			  cgroup_within(record->name, listing->cgroup);
 	HASH_ADD(hh, listing->cgroups, id, sizeof(cgroup->id), cgroup);
 	free(name);
 }
@@ -125,6 +123,8 @@ static struct filesystem *take_filesystem(struct listing *listing, const struct 
 {
 	struct filesystem *fs = listing_filesystem(listing, place, record->dev, record->fstype);
 
+	if (place)
+		beware_passthrough(record, place->path);
 	fs->flags |= record->head.flags;
 	if (!*fs->mounted)
 		fs->mounted = record->name;
@@ -154,10 +154,10 @@ static void ask(const struct listing *listing, const struct place *place, unsign
 		struct walk *walk)
 {
 	int error = channel_walk(listing->channel, walk, place ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
-				 flags, AT_FDCWD, place ? place_lookup(place) : "");
+				 flags, place ? place->fd : -1, place ? place_label(place) : "");
 
 	if (error)
-		fail("cannot walk %s: %s", place ? place->path : "the machine", strerror(-error));
+		fail("cannot walk %s: %s", place ? place->path : "the machine", walk_problem(error));
 }
 
 static bool leaves_some_out(const struct walk *walk)
@@ -173,6 +173,20 @@ static bool leaves_some_out(const struct walk *walk)
 	return left_out;
 }
 
+struct question {
+	const struct listing *listing;
+	const struct place *place;
+	unsigned int flags;
+	struct walk *walk;
+};
+
+static void ask_again(void *data)
+{
+	const struct question *question = data;
+
+	ask(question->listing, question->place, question->flags, question->walk);
+}
+
 void listing_walk(struct listing *listing, const struct place *place)
 {
 	struct walk *walk = &add_block(listing, 0)->walk;
@@ -184,14 +198,10 @@ void listing_walk(struct listing *listing, const struct place *place)
 		flags &= ~PCT_WALK_FEW_UNPLACED;
 	ask(listing, place, flags, walk);
 	/* A small tree's names cost less than the records of all that might be in it. */
-	if (flags & PCT_WALK_FEW_UNPLACED && leaves_some_out(walk)) {
-		struct pins pins = {};
-
-		if (!pins_take(&pins, place, walk->answer.unplaced / RECORDS_PER_PIN))
-			flags &= ~PCT_WALK_FEW_UNPLACED;
-		ask(listing, place, flags, walk);
-		pins_release(&pins);
-	}
+	if (flags & PCT_WALK_FEW_UNPLACED && leaves_some_out(walk) &&
+	    !while_pinned(place, walk_filesystem(walk)->dev, walk->answer.unplaced / RECORDS_PER_PIN,
+			  ask_again, &(struct question){ listing, place, flags, walk }))
+		ask(listing, place, flags & ~PCT_WALK_FEW_UNPLACED, walk);
 	listing->walked_pages += walk->answer.nrpages;
 	take_records(listing, place, walk);
 }
@@ -305,7 +315,7 @@ const char *listing_cgroup_name(const struct listing *listing, uint64_t id)
 {
 	const struct charged_cgroup *cgroup = find_cgroup(listing, id);
 
-	return cgroup ? cgroup->name : NULL;
+	return cgroup ? cgroup_reported(cgroup->name) : NULL;
 }
 
 const char *entry_charged_to(const struct listing *listing, const struct entry *entry)
@@ -343,14 +353,26 @@ static void file_amounts(const struct pct_inode_record *inode, struct row *row)
 	/* The size of a filesystem's own inode is its address space, not its contents. */
 	row->size = inode->head.flags & PCT_METADATA ? row->cached : inode->size;
 	row->span = (row->size + page - 1) & -page;
+	row->within = row->cached - inode->beyond * page;
 	row->files = 1;
 }
 
-void charge_amounts(const struct entry *entry, const struct pct_charge_record *charge,
-		    struct row *row)
+/* Under a path, a device comes only if it was given. Elsewhere it is a filesystem's metadata. */
+static void shrink_device(const struct entry *entry, struct row *row)
+{
+	if (entry->inode->head.flags & PCT_BDEV && !entry->fs->place) {
+		row->size = bytes_of(entry->inode->nrpages);
+		row->span = row->size;
+	}
+}
+
+void charge_share(const struct entry *entry, const struct pct_charge_record *charge,
+		  struct row *row)
 {
 	file_amounts(entry->inode, row);
+	shrink_device(entry, row);
 	row->cached = bytes_of(charge->nrpages);
+	row->within = bytes_of(charge->nrpages - charge->beyond);
 	row->dirty = bytes_of(charge->dirty);
 	row->writeback = bytes_of(charge->writeback);
 	row->mapped = bytes_of(charge->mapped);
@@ -366,6 +388,7 @@ static void add(uint64_t *sum, uint64_t amount)
 void add_amounts(struct row *sum, const struct row *row)
 {
 	sum->cached += row->cached;
+	sum->within += row->within;
 	sum->files += row->files;
 	add(&sum->size, row->size);
 	add(&sum->span, row->span);
@@ -378,16 +401,19 @@ static __noinline void add_charges(const struct listing *listing, const struct e
 				   struct row *row)
 {
 	const struct pct_charge_record *charge = NULL;
-	uint64_t pages = 0;
+	uint64_t pages = 0, beyond = 0;
 
 	while ((charge = entry_next_charge(listing, entry, charge))) {
 		pages += charge->nrpages;
+		beyond += charge->beyond;
 		add(&row->dirty, bytes_of(charge->dirty));
 		add(&row->writeback, bytes_of(charge->writeback));
 		add(&row->mapped, bytes_of(charge->mapped));
 	}
-	if (listing->cgroup)
+	if (listing->cgroup) {
 		row->cached = bytes_of(pages);
+		row->within = bytes_of(pages - beyond);
+	}
 }
 
 void entry_amounts(const struct listing *listing, const struct entry *entry, struct row *row)
@@ -400,12 +426,18 @@ void entry_amounts(const struct listing *listing, const struct entry *entry, str
 		add_charges(listing, entry, row);
 }
 
+void entry_share(const struct listing *listing, const struct entry *entry, struct row *row)
+{
+	entry_amounts(listing, entry, row);
+	shrink_device(entry, row);
+}
+
 void listing_total(const struct listing *listing, struct row *total)
 {
 	struct row row, sum = {};
 
 	for (size_t i = 0; i < listing->count; i++) {
-		entry_amounts(listing, &listing->entries[i], &row);
+		entry_share(listing, &listing->entries[i], &row);
 		add_amounts(&sum, &row);
 	}
 	*total = sum;

@@ -76,10 +76,12 @@ const char *listing_cgroup_name(const struct listing *listing, uint64_t id);
 /* The cgroup that most of its pages are charged to, or NULL. */
 const char *entry_charged_to(const struct listing *listing, const struct entry *entry);
 
-/* Sets the amounts of @row to those of @entry; with @charge, of that part of it. */
+/* Sets the amounts of @row to those of @entry. */
 void entry_amounts(const struct listing *listing, const struct entry *entry, struct row *row);
-void charge_amounts(const struct entry *entry, const struct pct_charge_record *charge,
-		    struct row *row);
+/* The same for a sum: of all of it, or of one charge. A device adds only what is cached of it. */
+void entry_share(const struct listing *listing, const struct entry *entry, struct row *row);
+void charge_share(const struct entry *entry, const struct pct_charge_record *charge,
+		  struct row *row);
 void add_amounts(struct row *sum, const struct row *row);
 void listing_total(const struct listing *listing, struct row *total);
 

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "guard.h"
 #include "message.h"
 #include "text.h"
 
@@ -11,53 +14,102 @@
 #define LOSSES_SHOWN	10
 
 static void (*diverted)(const char *text, bool fatal);
+static void (*relayed)(enum message_kind kind, const char *text);
 static int failure_status = STATUS_UNMEASURED;
 static const char *command_name;
-static unsigned long losses;
+static char *losses[LOSSES_SHOWN + 1];
+static size_t nr_losses;
 static bool progress_shown;
 
-static __printf(1, 0) void say(const char *format, va_list args, bool fatal, const char *tail)
+static void say(const char *raw, bool fatal, const char *tail)
 {
-	char *raw, *text;
+	char *text = text_printable(raw);
 
-	raw = xvasprintf(format, args);
-	text = text_printable(raw);
+	guard_begin();
 	progress_end();
 	if (diverted)
 		diverted(text, fatal);
 	if (!diverted || fatal)
 		fprintf(stderr, "pagecachetop: %s%s\n", text, tail);
+	guard_end();
 	free(text);
-	free(raw);
 }
+
+static void add_loss(const char *text)
+{
+	if (nr_losses > LOSSES_SHOWN)
+		return;
+	for (size_t i = 0; i < nr_losses; i++)
+		if (!strcmp(losses[i], text))
+			return;
+	say(nr_losses < LOSSES_SHOWN ? text : "more is missing from the result than is listed here",
+	    false, "");
+	losses[nr_losses++] = xstrdup(text);
+}
+
+static void show_progress(const char *text)
+{
+	if (diverted || !isatty(STDERR_FILENO))
+		return;
+	fprintf(stderr, "\r\033[K%s", text);
+	progress_shown = true;
+}
+
+void message_deliver(enum message_kind kind, const char *text)
+{
+	if (relayed)
+		relayed(kind, text);
+	else if (kind == MESSAGE_INCOMPLETE)
+		add_loss(text);
+	else if (kind == MESSAGE_PROGRESS)
+		show_progress(text);
+	else
+		say(text, kind == MESSAGE_FAILURE, "");
+	if (kind == MESSAGE_FAILURE)
+		exit(failure_status);
+}
+
+#define DELIVER(kind, format)				\
+	do {						\
+		va_list args;				\
+		char *text;				\
+							\
+		va_start(args, format);			\
+		text = xvasprintf(format, args);	\
+		va_end(args);				\
+		message_deliver(kind, text);		\
+		free(text);				\
+	} while (0)
 
 void note(const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	say(format, args, false, "");
-	va_end(args);
+	DELIVER(MESSAGE_NOTE, format);
 }
 
 void fail(const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	say(format, args, true, "");
-	va_end(args);
-	exit(failure_status);
+	DELIVER(MESSAGE_FAILURE, format);
+	__builtin_unreachable();
 }
 
 void fail_memory(void)
 {
 	static const char text[] = "out of memory; ask about less, or raise the limit";
 
+	if (relayed)
+		relayed(MESSAGE_FAILURE, text);
 	if (diverted)
 		diverted(text, true);
 	fprintf(stderr, "pagecachetop: %s\n", text);
 	exit(failure_status);
+}
+
+void fail_if_out_of_descriptors(int error)
+{
+	if (error == EMFILE)
+		fail("too many open files: out of descriptors; raise ulimit -n, or give fewer paths");
+	if (error == ENFILE)
+		fail("too many open files on this machine: out of descriptors; raise fs.file-max");
 }
 
 void set_failure_status(int status)
@@ -67,14 +119,16 @@ void set_failure_status(int status)
 
 void fail_usage(const char *format, ...)
 {
-	char tail[64];
+	char tail[64], *text;
 	va_list args;
 
 	snprintf(tail, sizeof(tail), "; see pagecachetop %s%s--help",
 		 command_name ?: "", command_name ? " " : "");
 	va_start(args, format);
-	say(format, args, true, tail);
+	text = xvasprintf(format, args);
 	va_end(args);
+	say(text, true, tail);
+	free(text);
 	exit(STATUS_USAGE);
 }
 
@@ -85,32 +139,24 @@ void set_command_name(const char *name)
 
 void incomplete(const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	if (losses < LOSSES_SHOWN)
-		say(format, args, false, "");
-	else if (losses == LOSSES_SHOWN)
-		note("more is missing from the result than is listed here");
-	va_end(args);
-	losses++;
+	DELIVER(MESSAGE_INCOMPLETE, format);
 }
 
 bool is_complete(void)
 {
-	return !losses;
+	return !nr_losses;
 }
 
 void reset_complete(void)
 {
-	losses = 0;
+	while (nr_losses)
+		free(losses[--nr_losses]);
 }
 
 void progress(const char *format, ...)
 {
 	static double last;
 	double now = monotonic_time();
-	va_list args;
 
 	/* The first call only starts the clock, so that quick work shows nothing. */
 	if (!last)
@@ -118,13 +164,7 @@ void progress(const char *format, ...)
 	if (now - last < 0.25)
 		return;
 	last = now;
-	if (diverted || !isatty(STDERR_FILENO))
-		return;
-	fputs("\r\033[K", stderr);
-	va_start(args, format);
-	vfprintf(stderr, format, args);
-	va_end(args);
-	progress_shown = true;
+	DELIVER(MESSAGE_PROGRESS, format);
 }
 
 void progress_end(void)
@@ -137,4 +177,9 @@ void progress_end(void)
 void divert_messages(void (*sink)(const char *text, bool fatal))
 {
 	diverted = sink;
+}
+
+void relay_messages(void (*relay)(enum message_kind kind, const char *text))
+{
+	relayed = relay;
 }

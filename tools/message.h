@@ -20,13 +20,15 @@ __printf(1, 2) void note(const char *format, ...);
 /* Exits with STATUS_UNMEASURED, or with what set_failure_status() chose. */
 __printf(1, 2) __noreturn void fail(const char *format, ...);
 __noreturn void fail_memory(void);
+/* Returns unless the errno @error says so. */
+void fail_if_out_of_descriptors(int error);
 void set_failure_status(int status);
 
 /* Exits with STATUS_USAGE, and points to the help of the command. */
 __printf(1, 2) __noreturn void fail_usage(const char *format, ...);
 void set_command_name(const char *name);
 
-/* Says what was lost. Reports are marked as not complete until reset_complete(). */
+/* Says what was lost, once. Reports are marked as not complete until reset_complete(). */
 __printf(1, 2) void incomplete(const char *format, ...);
 bool is_complete(void);
 void reset_complete(void);
@@ -37,5 +39,17 @@ void progress_end(void);
 
 /* While the screen is in use, @sink takes the messages. NULL ends that. */
 void divert_messages(void (*sink)(const char *text, bool fatal));
+
+enum message_kind {
+	MESSAGE_NOTE,
+	MESSAGE_INCOMPLETE,
+	MESSAGE_PROGRESS,
+	MESSAGE_FAILURE,
+};
+
+/* In a helper process, @relay takes every message. It does not return from a failure. */
+void relay_messages(void (*relay)(enum message_kind kind, const char *text));
+/* Where they arrive, this does what the helper meant. */
+void message_deliver(enum message_kind kind, const char *text);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libmount.h>
 #include <stdio.h>
@@ -7,12 +8,15 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "../module/protocol.h"
 #include "columns.h"
 #include "lazy.h"
 #include "message.h"
 #include "mounts.h"
+#include "proc.h"
+#include "reach.h"
 
 #define mnt_free_iter		LAZY(LIBMOUNT, mnt_free_iter)
 #define mnt_fs_get_devno	LAZY(LIBMOUNT, mnt_fs_get_devno)
@@ -37,6 +41,8 @@ static size_t nr_tables, tables_capacity;
 static bool others_read;
 /* Chains through ->alias, which hold other devices too. */
 static struct mount *by_dev[BUCKETS];
+static char *(*ask_root)(int fd, const void *data);
+static const void *ask_data;
 
 static struct mount **bucket(uint32_t dev)
 {
@@ -62,6 +68,7 @@ static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
 	mount->has_server = mnt_fs_is_netfs(fs) || !strcmp(mount->fstype, "virtiofs") ||
 			    !strcmp(mount->fstype, "ceph") ||
 			    (!strncmp(mount->fstype, "fuse", 4) && strcmp(mount->fstype, "fusectl"));
+	mount->root_unasked = !strcmp(mount->fstype, "nfs") || !strcmp(mount->fstype, "nfs4");
 	mount->covered = -1;
 	mount->alias = *bucket(mount->dev);
 	*bucket(mount->dev) = mount;
@@ -76,15 +83,16 @@ static void read_table(pid_t pid)
 	struct libmnt_table *table = mnt_new_table();
 	struct mount *first = NULL, **link = &first;
 	struct libmnt_fs *fs;
+	int error;
 
 	if (!iter || !table)
 		fail_memory();
-	if (!mnt_table_parse_file(table, path)) {
-		while (!mnt_table_next_fs(table, iter, &fs)) {
-			*link = new_mount(fs, pid);
-			(*link)->table = first;
-			link = &(*link)->next;
-		}
+	error = -mnt_table_parse_file(table, path);
+	fail_if_out_of_descriptors(error);
+	while (!error && !mnt_table_next_fs(table, iter, &fs)) {
+		*link = new_mount(fs, pid);
+		(*link)->table = first;
+		link = &(*link)->next;
 	}
 	tables = grow(tables, nr_tables, &tables_capacity, sizeof(*tables));
 	tables[nr_tables++] = first;
@@ -100,9 +108,10 @@ const struct mount *mounts_own(void)
 	return tables[0];
 }
 
-static ino_t namespace_of(const char *process)
+/* Of our own process if @pid is 0. Returns 0 if that cannot be told. */
+static ino_t namespace_of(pid_t pid)
 {
-	char *path = xasprintf("/proc/%s/ns/mnt", process);
+	char *path = pid ? xasprintf("/proc/%d/ns/mnt", pid) : xstrdup("/proc/self/ns/mnt");
 	struct stat st;
 
 	if (stat(path, &st))
@@ -115,16 +124,19 @@ static void read_other_tables(void)
 {
 	size_t count = 0, capacity = 0;
 	ino_t *seen = grow(NULL, count, &capacity, sizeof(*seen));
-	DIR *proc = opendir("/proc");
-	const struct dirent *entry;
+	DIR *proc = proc_open(0, NULL);
+	pid_t pid;
 
 	others_read = true;
-	seen[count++] = namespace_of("self");
-	while (proc && (entry = readdir(proc))) {
-		pid_t pid = atoi(entry->d_name);
-		ino_t id = pid > 0 ? namespace_of(entry->d_name) : 0;
+	seen[count++] = namespace_of(0);
+	while ((pid = proc_next(proc))) {
+		ino_t id = namespace_of(pid);
 		size_t i = 0;
 
+		if (!id) {
+			pid = live_thread(pid);
+			id = namespace_of(pid);
+		}
 		while (id && i < count && seen[i] != id)
 			i++;
 		if (i < count)
@@ -133,8 +145,6 @@ static void read_other_tables(void)
 		seen[count++] = id;
 		read_table(pid);
 	}
-	if (proc)
-		closedir(proc);
 	free(seen);
 }
 
@@ -231,6 +241,32 @@ bool mount_is_covered(const struct mount *mount)
 	return covered;
 }
 
+void mounts_ask_roots(char *(*ask)(int fd, const void *data), const void *data)
+{
+	ask_root = ask;
+	ask_data = data;
+}
+
+const char *mount_root(const struct mount *mount)
+{
+	struct mount *changed = (struct mount *)mount;
+	char *root = NULL;
+	int fd;
+
+	if (!mount->root_unasked || !ask_root)
+		return mount->root;
+	fd = mount_is_covered(mount) ? -1 : reach(mount->target, OBSTACLE_MOUNT(mount->id));
+	if (fd >= 0) {
+		root = ask_root(fd, ask_data);
+		close(fd);
+	}
+	free(changed->root);
+	/* No name is below this. */
+	changed->root = root ?: xstrdup("[unknown]");
+	changed->root_unasked = false;
+	return mount->root;
+}
+
 static bool is_better(const struct mount *mount, const struct mount *than)
 {
 	if (!than)
@@ -258,7 +294,7 @@ static const struct mount *best_mount(uint32_t dev, const char *name, bool own)
 
 	for (const struct mount *mount = *bucket(dev); mount; mount = mount->alias)
 		if (mount->dev == dev && own == !mount->pid &&
-		    (!name || path_below(name, mount->root)) && is_better(mount, best))
+		    (!name || path_below(name, mount_root(mount))) && is_better(mount, best))
 			best = mount;
 	return best;
 }
@@ -321,12 +357,20 @@ static const char *block_device_path(uint32_t dev)
 	return text;
 }
 
+void mounts_beware_unseen(void)
+{
+	if (!proc_shows_all())
+		incomplete("some files have no path, as the mounts of other namespaces %s",
+			   "are out of sight; run this in the host's PID namespace, with its /proc");
+}
+
 static const char *unmounted_path(uint32_t dev, const char *fstype, const char *name,
 				  const char *mark)
 {
 	/* It may be mounted, with only other parts of it in view. */
-	const char *state = mount_showing(dev, NULL) ? "[" : "[unmounted ";
+	const char *state = mount_showing(dev, NULL) || !proc_shows_all() ? "[" : "[unmounted ";
 
+	mounts_beware_unseen();
 	return JOIN(state, fstype ?: "filesystem", " ", dev_text(dev), "]", name, mark);
 }
 
@@ -367,7 +411,8 @@ const char *file_path(const struct file_name *file)
 
 	mount = mount_showing(file->dev, file->name);
 	if (!mount)
-		return unmounted_path(file->dev, file->fstype, file->name, mark);
+		return unmounted_path(file->dev, file->fstype,
+				      file->name + (file->flags & PCT_TREE ? PCT_TREE_LEN : 0), mark);
 	rest = path_below(file->name, mount->root);
 	return JOIN(*rest && !mount->target[1] ? "" : mount->target, rest, mark);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Turns the names that the kernel has into paths. It reads mount tables only,
- * and never touches a mount point, whose server may have stopped.
+ * and asks nothing of a filesystem, whose server may have stopped.
  *
  * A device is the superblock's, in the kernel's encoding. On btrfs and overlayfs
  * that is not the st_dev of stat(2).
@@ -19,11 +19,12 @@ struct mount {
 	int id, parent;
 	uint32_t dev;
 	pid_t pid;		/* a process in its namespace, or 0 if that is ours */
-	char *root;		/* the part of the filesystem that it shows */
+	char *root;		/* private: see mount_root() */
 	char *target;		/* for another namespace, under /proc/PID/root */
 	const char *point;	/* the end of @target: the path in its own namespace */
 	char *fstype, *source;
 	bool has_server;	/* FUSE or a network: a question may never be answered */
+	bool root_unasked;	/* private */
 	signed char covered;	/* private: see mount_is_covered() */
 	const struct mount *table;
 };
@@ -36,6 +37,10 @@ const struct mount *mounts_around(int id);
 const struct mount *mount_by_id(const struct mount *table, int id);
 /* False if the mount @id is ours and none lies below @path. Cheaper than a table. */
 bool mounts_may_lie_below(int id, const char *path);
+/* The part of the filesystem that it shows, as the module names that. */
+const char *mount_root(const struct mount *mount);
+/* The tables call each root of NFS "/". @ask gives the true name of one, to be freed, or NULL. */
+void mounts_ask_roots(char *(*ask)(int fd, const void *data), const void *data);
 /* Whether another mount lies over its mount point. */
 bool mount_is_covered(const struct mount *mount);
 
@@ -48,6 +53,9 @@ const struct mount *mount_showing(uint32_t dev, const char *name);
 
 /* All mounts of @dev that mount_showing() has had to consider. Start with NULL. */
 const struct mount *mount_next_alias(uint32_t dev, const struct mount *last);
+
+/* Where no mount was found, marks the result as incomplete if one may be out of sight. */
+void mounts_beware_unseen(void);
 
 /* Drops the tables, so that the next question reads them again. */
 void mounts_forget(void);

@@ -184,6 +184,17 @@ static void extend_defaults(struct selection *selection, const char *list, const
 	selection->at[last] = name;
 }
 
+static void say_ratios_left_out(const struct table *table)
+{
+	struct selection named = {};
+
+	selection_add(&named, table->column_list + (*table->column_list == '+'), table->view->id);
+	for (size_t i = 0; i < named.count; i++)
+		if (named.at[i]->type == COLUMN_RATIO)
+			note("%s is no metric, as ratios do not add up; divide in the query",
+			     named.at[i]->name);
+}
+
 void table_choose(struct table *table, const struct view *view)
 {
 	const char *list = table->column_list ?: view->columns;
@@ -198,6 +209,8 @@ void table_choose(struct table *table, const struct view *view)
 		selection_add(selection, list, view->id);
 	if (!selection->count)
 		fail_usage("-o needs at least one column");
+	if (table->column_list && table->format == FORMAT_PROMETHEUS)
+		say_ratios_left_out(table);
 	if (table->all_columns) {
 		selection->count = 0;
 		for (const struct column *column = columns; column->name; column++)

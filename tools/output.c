@@ -8,11 +8,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "guard.h"
 #include "message.h"
 #include "output.h"
 #include "units.h"
 
 #define BUFFER_SIZE	(32 << 10)
+/* A collector that reads *.prom passes over such a name. */
+#define TEMPORARY	".pagecachetop-"
+
+bool is_temporary_output(const char *path)
+{
+	return !strncmp(basename(path), TEMPORARY, strlen(TEMPORARY));
+}
 
 static __noreturn void output_fail(const struct output *out)
 {
@@ -20,6 +28,7 @@ static __noreturn void output_fail(const struct output *out)
 
 	if (out->temporary && out->fd >= 0)
 		unlink(out->temporary);
+	fail_if_out_of_descriptors(error);
 	fail("cannot write %s: %s", out->path ?: "the report", strerror(error));
 }
 
@@ -44,8 +53,8 @@ static void open_temporary(struct output *out)
 	sigprocmask(SIG_BLOCK, &all, &out->old_mask);
 
 	out->target = realpath(out->path, NULL) ?: xstrdup(out->path);
-	/* The ending keeps it from a collector that reads *.prom. */
-	out->temporary = xasprintf("%s.XXXXXX", out->target);
+	out->temporary = xasprintf("%.*s" TEMPORARY "XXXXXX",
+				   (int)(basename(out->target) - out->target), out->target);
 	out->fd = mkostemp(out->temporary, O_CLOEXEC);
 	if (out->fd < 0)
 		output_fail(out);
@@ -73,8 +82,11 @@ void output_open(struct output *out, const char *path, int fd)
 static void flush(struct output *out)
 {
 	for (const char *from = out->start; from < out->at;) {
-		ssize_t count = TEMP_FAILURE_RETRY(write(out->fd, from, out->at - from));
+		ssize_t count;
 
+		guard_begin();
+		count = TEMP_FAILURE_RETRY(write(out->fd, from, out->at - from));
+		guard_end();
 		if (count < 0)
 			output_fail(out);
 		from += count;

@@ -25,6 +25,8 @@ void output_open(struct output *out, const char *path, int fd);
 void output_close(struct output *out);
 /* Fails now, and not after a long measurement, if @path cannot be written. */
 void output_probe(const char *path);
+/* Whether @path is what some run of the tool calls its file until it is in place. */
+bool is_temporary_output(const char *path);
 
 void output_make_room(struct output *out, size_t size);
 

@@ -4,9 +4,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "crawl.h"
+#include "errand.h"
 #include "pins.h"
 
-static void give_up(struct crawl *crawl, const char *path, int error)
+struct pins {
+	struct crawl crawl;		/* first, so that a visitor can get back here */
+	const struct place *place;
+	uint32_t dev;
+	uint64_t entries_max;
+	void (*action)(void *data);
+	void *data;
+	bool failed, done;
+	int *fds;
+	size_t count, capacity;
+};
+
+static void trouble(struct crawl *crawl, const char *path, int error)
 {
 	(void)path;
 	(void)error;
@@ -37,23 +51,61 @@ static bool hold_entry(struct crawl *crawl, int dirfd, const struct dirent64 *en
 	return !pins->failed;
 }
 
-bool pins_take(struct pins *pins, const struct place *place, uint64_t entries_max)
+static void pin(void *data, size_t step)
 {
+	struct pins *pins = data;
+
+	(void)step;
 	/* Counting comes first, as it loads no inode. */
-	pins->crawl = (struct crawl){ .visit = count_entry, .trouble = give_up, .has_mounts = true };
-	pins->entries_max = entries_max;
-	crawl_tree(&pins->crawl, place->fd, place->path);
+	pins->crawl = (struct crawl){ .visit = count_entry, .trouble = trouble, .has_mounts = true };
+	crawl_tree(&pins->crawl, pins->place->fd, pins->place->path);
 	if (pins->failed)
-		return false;
+		return;
 	allow_many_files();
 	pins->crawl.visit = hold_entry;
-	crawl_tree(&pins->crawl, place->fd, place->path);
-	return !pins->failed;
-}
-
-void pins_release(struct pins *pins)
-{
+	crawl_tree(&pins->crawl, pins->place->fd, pins->place->path);
+	if (!pins->failed) {
+		errand_send("", 0, "");
+		errand_wait();
+	}
 	while (pins->count)
 		close(pins->fds[--pins->count]);
-	free(pins->fds);
+}
+
+static void act(void *data, size_t step, const void *head, const char *text)
+{
+	struct pins *pins = data;
+
+	(void)step;
+	(void)head;
+	(void)text;
+	pins->action(pins->data);
+	pins->done = true;
+}
+
+static void give_up(void *data, size_t step, const char *why)
+{
+	(void)step;
+	(void)why;
+	((struct pins *)data)->done = false;
+}
+
+static uint64_t obstacle(void *data, size_t step)
+{
+	(void)step;
+	return ((const struct pins *)data)->dev;
+}
+
+bool while_pinned(const struct place *place, uint32_t dev, uint64_t entries_max,
+		  void (*action)(void *data), void *data)
+{
+	struct pins pins = {
+		.place = place, .dev = dev, .entries_max = entries_max, .action = action, .data = data,
+	};
+
+	errand_run(&(struct errand){
+		.steps = 1, .data = &pins, .run = pin, .take = act, .give_up = give_up,
+		.obstacle = obstacle,
+	});
+	return pins.done;
 }

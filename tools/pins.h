@@ -6,20 +6,13 @@
 #ifndef PAGECACHETOP_PINS_H
 #define PAGECACHETOP_PINS_H
 
-#include "crawl.h"
 #include "place.h"
 
-/* Start from zero. */
-struct pins {
-	struct crawl crawl;		/* first, so that a visitor can get back here */
-	uint64_t entries_max;
-	bool failed;
-	int *fds;
-	size_t count, capacity;
-};
-
-/* False if @place has more than @entries_max entries, or not all could be held. */
-bool pins_take(struct pins *pins, const struct place *place, uint64_t entries_max);
-void pins_release(struct pins *pins);
+/*
+ * Calls @action meanwhile. Returns false, and does not, if @place has more than
+ * @entries_max entries, or not all could be held. @dev is its filesystem.
+ */
+bool while_pinned(const struct place *place, uint32_t dev, uint64_t entries_max,
+		  void (*action)(void *data), void *data);
 
 #endif

@@ -10,37 +10,15 @@
 
 #include "message.h"
 #include "place.h"
+#include "reach.h"
 
 /* Mounts on mounts that are climbed. A table that changed while it was read can hold a loop. */
 #define NESTING_MAX	100000
 
-/* Opens @path in pieces that the kernel will take. */
-static int open_long(const char *path)
-{
-	int fd = AT_FDCWD;
-
-	do {
-		size_t length = strnlen(path, PATH_MAX);
-		const char *slash = length == PATH_MAX ? memrchr(path, '/', PATH_MAX - 1) : NULL;
-		char piece[PATH_MAX + 1];
-		int dirfd = fd;
-
-		length = slash ? (size_t)(slash + 1 - path) : length;
-		*(char *)mempcpy(piece, path, length) = '\0';
-		fd = openat(dirfd, piece, O_PATH | O_CLOEXEC);
-		if (fd < 0)
-			fd = -errno;
-		if (dirfd != AT_FDCWD)
-			close(dirfd);
-		path += length + strspn(path + length, "/");
-	} while (fd >= 0 && *path);
-	return fd;
-}
-
 /* Asks nothing of a server. */
-static int identify(int dirfd, const char *path, struct statx *stx)
+static int identify(int fd, struct statx *stx)
 {
-	return statx(dirfd, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
+	return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
 		     STATX_TYPE | STATX_INO | STATX_MNT_ID, stx);
 }
 
@@ -52,7 +30,7 @@ static const char *place_link(const struct place *place)
 	return link;
 }
 
-const char *place_lookup(const struct place *place)
+const char *place_label(const struct place *place)
 {
 	return strlen(place->path) < PATH_MAX ? place->path : place_link(place);
 }
@@ -69,14 +47,26 @@ static char *kernel_name(const struct place *place)
 	return xstrdup(name);
 }
 
+static bool leads_to(const char *path, const struct statx *stx)
+{
+	int fd = reach(path, OBSTACLE_MOUNT(stx->stx_mnt_id));
+	struct statx found;
+	bool same;
+
+	if (fd < 0)
+		return false;
+	same = !identify(fd, &found) && found.stx_mnt_id == stx->stx_mnt_id &&
+	       found.stx_ino == stx->stx_ino;
+	close(fd);
+	return same;
+}
+
 /* As the module names it: one with no name in our tree is called as it was given. */
 static char *choose_name(const struct place *place, const char *given, const struct statx *stx)
 {
 	char *name = kernel_name(place) ?: realpath(given, NULL);
-	struct statx named;
 
-	if (name && *name == '/' && !identify(AT_FDCWD, name, &named) &&
-	    named.stx_mnt_id == stx->stx_mnt_id && named.stx_ino == stx->stx_ino)
+	if (name && *name == '/' && (!strcmp(name, given) || leads_to(name, stx)))
 		return name;
 	free(name);
 	name = xstrdup(given);
@@ -85,32 +75,22 @@ static char *choose_name(const struct place *place, const char *given, const str
 	return name;
 }
 
-/* O_PATH alone would stop at a directory that is mounted on demand. */
-static int trigger_automount(int fd, const char *given)
-{
-	int mounted = open(given, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (mounted < 0)
-		return fd;
-	close(fd);
-	return mounted;
-}
-
 int place_try_open(struct place *place, const char *given)
 {
-	int fd = open_long(given);
+	int fd = reach(given, OBSTACLE_PATH);
 	struct statx stx;
 
 	if (fd < 0)
 		return fd;
-	*place = (struct place){ .fd = trigger_automount(fd, given) };
-	if (identify(place->fd, "", &stx)) {
+	*place = (struct place){ .fd = fd };
+	if (identify(fd, &stx)) {
 		int error = errno;
 
 		close(place->fd);
 		return -error;
 	}
 	place->mode = stx.stx_mode;
+	place->dev = KDEV(stx.stx_dev_major, stx.stx_dev_minor);
 	place->mount_id = stx.stx_mask & STATX_MNT_ID ? (int)stx.stx_mnt_id : -1;
 	place->path = choose_name(place, given, &stx);
 	/* A name with no links in it can be compared with the mount table's. */
@@ -123,12 +103,13 @@ int place_try_open(struct place *place, const char *given)
 
 void place_open(struct place *place, const char *given)
 {
-	int error = -place_try_open(place, given);
+	int error = place_try_open(place, given);
 
+	if (error == -ETIMEDOUT)
+		fail("cannot open '%s': %s", given, reach_problem(error));
 	if (error)
-		fail("cannot open '%s': %s; %s", given, strerror(error),
-		     error == EACCES ? "run this with sudo" :
-		     error == EMFILE ? "give fewer paths" : "check the path");
+		fail("cannot open '%s': %s; %s", given, strerror(-error),
+		     error == -EACCES ? "run this with sudo" : "check the path");
 }
 
 struct place *places_open(char *const *given, size_t count)
@@ -149,13 +130,19 @@ void place_close(struct place *place)
 	free(place->path);
 }
 
-int place_read(const struct place *place)
+static int open_for_reading(const char *path)
 {
-	const char *path = place_lookup(place);
 	int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
 	int fd = open(path, flags | O_NOATIME);
 
 	return fd < 0 && errno == EPERM ? open(path, flags) : fd;
+}
+
+int place_read(const struct place *place)
+{
+	int fd = open_for_reading(place_link(place));
+
+	return fd < 0 && errno == ENOENT ? open_for_reading(place->path) : fd;
 }
 
 const struct mount *place_mount(const struct place *place)
@@ -197,7 +184,7 @@ bool place_visit_mounts(const struct place *place, place_mount_fn *visit, void *
 
 		if (!rest || !descends(mount, place->mount_id, point, &behind_server))
 			continue;
-		path = xasprintf("%s%s", *rest && !strcmp(place->path, "/") ? "" : place->path, rest);
+		path = path_join(place->path, rest);
 		visit(mount, path, behind_server, data);
 		free(path);
 	}

@@ -9,11 +9,12 @@ struct place {
 	int fd;			/* O_PATH */
 	char *path;		/* absolute and without links, if it has such a name */
 	mode_t mode;
+	uint32_t dev;		/* as stat(2) has it, which need not be the superblock's */
 	int mount_id;
 	bool has_mounts;	/* false only if none lies below */
 };
 
-/* Returns 0 or a negative errno. @given can be longer than PATH_MAX. */
+/* Returns 0, or a negative errno as reach() does. */
 int place_try_open(struct place *place, const char *given);
 /* The same, but a failure ends the tool. */
 void place_open(struct place *place, const char *given);
@@ -21,10 +22,10 @@ void place_close(struct place *place);
 /* An array of them, for all of the tool's run. */
 struct place *places_open(char *const *given, size_t count);
 
-/* A path to it that is short enough for the kernel. It lasts until the next call. */
-const char *place_lookup(const struct place *place);
+/* What the module may call it: short enough for that. It lasts until the next call. */
+const char *place_label(const struct place *place);
 
-/* Opens a file or block device for reading. Returns a descriptor, or -1 with errno. */
+/* In an errand, opens a file or block device for reading. Returns a descriptor, or -1 with errno. */
 int place_read(const struct place *place);
 
 /* The mount that it is on, if that is known. */

@@ -6,6 +6,8 @@
 
 static bool name_fits(const struct pct_record *head, const char *name, uint64_t length)
 {
+	if (head->flags & PCT_TREE && length < PCT_TREE_LEN)
+		return false;
 	return length < (uint64_t)((const char *)head + head->size - name) && !name[length];
 }
 
@@ -17,6 +19,7 @@ static bool is_sound(const struct pct_record *head)
 		struct pct_cgroup_record cgroup;
 		struct pct_task_record task;
 		struct pct_file_record file;
+		struct pct_link_record link;
 		struct pct_counts_record counts;
 	} *as = (const void *)head;
 
@@ -41,6 +44,9 @@ static bool is_sound(const struct pct_record *head)
 	case PCT_REC_FILE:
 		return head->size > sizeof(as->file) &&
 		       name_fits(head, as->file.name, as->file.name_len);
+	case PCT_REC_LINK:
+		return head->size > sizeof(as->link) &&
+		       name_fits(head, as->link.name, as->link.name_len);
 	case PCT_REC_COUNTS:
 		return head->size >= sizeof(as->counts) && as->counts.cause < PCT_NR_CAUSES;
 	default:

@@ -11,7 +11,7 @@
 /* A directory keeps only the last part of its name, or a deep tree would take its square. */
 struct subtotal {
 	UT_hash_handle hh;
-	uint64_t cached, size, span, dirty, writeback, mapped, files;
+	uint64_t cached, size, span, within, dirty, writeback, mapped, files;
 	const struct entry *last;	/* the newest file in it */
 	size_t length;			/* of the whole name */
 	struct subtotal_key {
@@ -52,6 +52,7 @@ static struct subtotal *get_group(struct rollup *rollup, struct subtotal *parent
 		(to)->cached = (from)->cached;		\
 		(to)->size = (from)->size;		\
 		(to)->span = (from)->span;		\
+		(to)->within = (from)->within;		\
 		(to)->dirty = (from)->dirty;		\
 		(to)->writeback = (from)->writeback;	\
 		(to)->mapped = (from)->mapped;		\
@@ -71,7 +72,7 @@ static void add_entry(struct subtotal *group, const struct listing *listing, con
 {
 	struct row row;
 
-	entry_amounts(listing, entry, &row);
+	entry_share(listing, entry, &row);
 	add_to_group(group, &row);
 	group->last = entry;
 }
@@ -186,7 +187,7 @@ void rollup_by_cgroup(struct rollup *rollup, const struct listing *listing)
 							  name ?: "[not charged]");
 			struct row row;
 
-			charge_amounts(entry, charge, &row);
+			charge_share(entry, charge, &row);
 			if (group->last == entry) {
 				row.files = 0;
 				row.size = 0;

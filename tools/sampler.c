@@ -48,7 +48,7 @@ static uint64_t sample_place(struct sampler *sampler, const struct place *place)
 		place_new_files(sampler);
 	} else {
 		mounts_forget();
-		census_take(listing, place, CENSUS_CACHED);
+		census_take(listing, place, 1, CENSUS_CACHED);
 		listing_drop_repeats(listing);
 	}
 	pages = listing->walked_pages;
@@ -87,7 +87,7 @@ uint64_t take_sample(struct sampler *sampler)
 		return sample_path(sampler);
 	if (!sampler->cgroup)
 		return read_kernel_cache().total;
-	if (!cgroup_figure(sampler->cgroup, "memory.stat", "file", &bytes))
+	if (!cgroup_cached_bytes(sampler->cgroup, &bytes))
 		fail("the cgroup %s has no memory.stat; %s", sampler->cgroup,
 		     "it must exist, with +memory in its parent's cgroup.subtree_control");
 	return bytes;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fit.h"
+#include "guard.h"
 #include "lazy.h"
 #include "screen.h"
 #include "units.h"
@@ -334,5 +335,7 @@ void screen_draw(struct screen *screen)
 		draw_tabs(screen);
 		draw_table(screen, draw_footer(screen));
 	}
+	guard_begin();
 	wrefresh(screen->window);
+	guard_end();
 }

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "guard.h"
 #include "lazy.h"
 #include "screen.h"
 
@@ -386,7 +387,9 @@ bool top_screen(struct top *top)
 			deadline = monotonic_time() + top->delay;
 		}
 	}
+	guard_begin();
 	restore_terminal();
+	guard_end();
 	divert_messages(NULL);
 	if (screen.message)
 		note("%s", screen.message);

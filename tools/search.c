@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "crawl.h"
+#include "errand.h"
 #include "message.h"
 #include "search.h"
 #include "uncover.h"
@@ -23,8 +24,12 @@ struct search {
 	const struct place *place;
 	bool placing;			/* the total depends on it, not just a name */
 	bool overlays;			/* this pass is over them, or over the rest */
-	struct filesystem *fs;		/* the one that is being crawled */
 	struct walk walk;
+
+	/* The tree that is being crawled: a mount, or else the place itself. */
+	struct filesystem *fs;
+	const struct mount *mount;
+	const char *path;
 
 	/* The entries by inode number. One that was found has the index SIZE_MAX. */
 	struct sort_item *sought;
@@ -34,15 +39,50 @@ struct search {
 	char *trouble;
 };
 
+/* What a helper sends: the place in ->sought of a file that it has found, with its path. */
+#define TROUBLE	SIZE_MAX
+
 static void note_trouble(struct search *search, const char *path, const char *cause)
 {
-	if (!search->trouble)
-		search->trouble = xasprintf("cannot search %s: %s", path, cause);
+	if (search->trouble)
+		return;
+	search->trouble = xasprintf("cannot search %s: %s", path, cause);
+	if (errand_is_helper())
+		errand_send(&(size_t){ TROUBLE }, sizeof(size_t), search->trouble);
 }
 
 static void crawl_trouble(struct crawl *crawl, const char *path, int error)
 {
+	fail_if_out_of_descriptors(error);
 	note_trouble((struct search *)crawl, path, strerror(error));
+}
+
+static struct entry *stop_seeking(struct search *search, struct sort_item *item)
+{
+	struct entry *entry = &search->listing->entries[item->index];
+
+	entry->fs->sought--;
+	search->left--;
+	item->index = SIZE_MAX;
+	return entry;
+}
+
+static void take_find(void *data, size_t step, const void *head, const char *text)
+{
+	size_t found = *(const size_t *)head;
+	struct search *search = data;
+	struct entry *entry;
+
+	(void)step;
+	if (found == TROUBLE) {
+		search->trouble = xstrdup(text);
+		return;
+	}
+	entry = stop_seeking(search, &search->sought[found]);
+	entry->fs = search->fs;
+	entry->inode->head.flags &= ~NAME_FLAGS;
+	if (!search->placing || !(search->listing->flags & PCT_WALK_NO_NAMES))
+		entry->name = listing_strdup(search->listing, text);
 }
 
 /* The first item with the inode number @ino, or NULL. */
@@ -58,21 +98,16 @@ static void claim(struct search *search, uint64_t ino, uint64_t id, const char *
 
 	for (struct sort_item *item = first_with(search, ino);
 	     item && item < end && item->number == ino; item++) {
-		struct entry *entry;
+		size_t found = item - search->sought;
+		const struct entry *entry;
 
 		if (item->index == SIZE_MAX)
 			continue;
 		entry = &search->listing->entries[item->index];
 		if (id ? entry->inode->id != id : entry->inode->dev != search->fs->dev)
 			continue;
-		entry->fs->sought--;
-		search->left--;
-		item->index = SIZE_MAX;
-		entry->fs = search->fs;
-		entry->inode->head.flags &= ~NAME_FLAGS;
-		if (!search->placing || !(search->listing->flags & PCT_WALK_NO_NAMES))
-			entry->name = listing_strdup(search->listing,
-						     crawl_path(&search->crawl, name));
+		stop_seeking(search, item);
+		errand_send(&found, sizeof(found), crawl_path(&search->crawl, name));
 	}
 }
 
@@ -88,8 +123,7 @@ static void confirm_directory(struct search *search, int dirfd, const struct dir
 /* An inode number can be reused, or be that of another subvolume: ask for the id. */
 static void confirm(struct search *search, int dirfd, const char *name)
 {
-	int error = channel_walk(search->listing->channel, &search->walk, PCT_SCOPE_FILE,
-				 PCT_WALK_NO_NAMES | PCT_WALK_NOFOLLOW, dirfd, name);
+	int error = channel_walk_entry(search->listing->channel, &search->walk, 0, dirfd, name);
 	const struct pct_inode_record *inode = error ? NULL : walk_inode(&search->walk);
 
 	if (inode)
@@ -134,20 +168,70 @@ static bool has_mounts_on(const struct mount *mount)
 	return false;
 }
 
-static void search_tree(struct search *search, struct filesystem *fs, int fd, const char *path,
-			bool has_mounts)
+static void crawl_bare(struct search *search, int fd, bool has_mounts)
 {
 	int bare = has_mounts ? open_without_mounts(fd) : -1;
 	int error = errno;
 
-	search->fs = fs;
 	/* Also with none there now, a directory may be mounted on demand. */
 	search->crawl.has_mounts = true;
-	crawl_tree(&search->crawl, bare < 0 ? fd : bare, path);
+	crawl_tree(&search->crawl, bare < 0 ? fd : bare, search->path);
 	if (bare >= 0)
 		close(bare);
-	else if (has_mounts && may_hold_more(search, fs))
+	else if (has_mounts && may_hold_more(search, search->fs))
 		note_trouble(search, "under the mounts", strerror(error));
+}
+
+static void crawl_in_helper(void *data, size_t step)
+{
+	struct search *search = data;
+	struct statx stx;
+	int fd;
+
+	(void)step;
+	if (!search->mount) {
+		crawl_bare(search, search->place->fd, search->place->has_mounts);
+		return;
+	}
+	fd = open_mount(search->mount);
+	if (fd < 0) {
+		crawl_trouble(&search->crawl, search->path, errno);
+		return;
+	}
+	/* A file that is mounted keeps its name. */
+	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &stx) ||
+	    S_ISDIR(stx.stx_mode))
+		crawl_bare(search, fd, has_mounts_on(search->mount));
+	close(fd);
+}
+
+static void give_up(void *data, size_t step, const char *why)
+{
+	struct search *search = data;
+
+	(void)step;
+	if (search->placing)
+		note_trouble(search, search->path, why);
+	else
+		note("cannot search %s for names: %s", search->path, why);
+}
+
+static uint64_t obstacle(void *data, size_t step)
+{
+	(void)step;
+	return ((const struct search *)data)->fs->dev;
+}
+
+static void search_tree(struct search *search, struct filesystem *fs, const struct mount *mount,
+			const char *path)
+{
+	search->fs = fs;
+	search->mount = mount;
+	search->path = path;
+	errand_run(&(struct errand){
+		.steps = 1, .data = search, .run = crawl_in_helper, .take = take_find,
+		.give_up = give_up, .obstacle = obstacle,
+	});
 }
 
 static struct filesystem *filesystem_to_search(const struct search *search, uint32_t dev)
@@ -164,25 +248,11 @@ static void search_mount(const struct mount *mount, const char *path, bool behin
 {
 	struct search *search = data;
 	struct filesystem *fs = filesystem_to_search(search, mount->dev);
-	struct statx stx;
-	int fd;
 
-	if (!fs)
-		return;
-	if (behind_server) {
+	if (fs && behind_server)
 		note_trouble(search, path, "its server might not answer, so give it as a path");
-		return;
-	}
-	fd = open_mount(mount);
-	if (fd < 0) {
-		note_trouble(search, path, strerror(errno));
-		return;
-	}
-	/* A file that is mounted keeps its name. */
-	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &stx) ||
-	    S_ISDIR(stx.stx_mode))
-		search_tree(search, fs, fd, path, has_mounts_on(mount));
-	close(fd);
+	else if (fs)
+		search_tree(search, fs, mount, path);
 }
 
 /* The filesystem that the place itself is on. */
@@ -191,7 +261,6 @@ static uint32_t device_of_place(const struct search *search)
 	const struct filesystem *only = NULL;
 	const struct mount *mount;
 	unsigned int count = 0;
-	struct stat st;
 
 	for (const struct filesystem *fs = search->listing->filesystems; fs; fs = fs->next) {
 		if (fs->place == search->place && !(fs->flags & PCT_FS_LAYER)) {
@@ -202,9 +271,7 @@ static uint32_t device_of_place(const struct search *search)
 	if (count == 1)
 		return only->dev;
 	mount = place_mount(search->place);
-	if (mount)
-		return mount->dev;
-	return fstat(search->place->fd, &st) ? 0 : KDEV(major(st.st_dev), minor(st.st_dev));
+	return mount ? mount->dev : search->place->dev;
 }
 
 static bool is_listed(const struct search *search, uint32_t dev)
@@ -229,7 +296,7 @@ static void search_place(struct search *search)
 		search->overlays = pass;
 		fs = filesystem_to_search(search, dev);
 		if (fs)
-			search_tree(search, fs, place->fd, place->path, place->has_mounts);
+			search_tree(search, fs, NULL, place->path);
 		if (search->left && !place_visit_mounts(place, search_mount, search))
 			note_trouble(search, "the mounts below", "/proc is not mounted");
 	}
@@ -260,7 +327,7 @@ static void search_machine(struct search *search)
 		/* This reads the other namespaces' tables, unless ours shows all of it. */
 		mount_showing(fs->dev, "/");
 		while ((mount = mount_next_alias(fs->dev, mount)))
-			if (mount == mount_showing(fs->dev, mount->root))
+			if (mount == mount_showing(fs->dev, mount_root(mount)))
 				search_mount(mount, mount->target, is_behind_server(mount), search);
 	}
 }
@@ -306,7 +373,6 @@ static void run(struct search *search)
 	if (search->placing && search->left && search->trouble)
 		incomplete("%s; up to %s more may be cached under %s", search->trouble,
 			   format_size(size, pages * page_size()), search->place->path);
-	walk_free(&search->walk);
 	free(search->trouble);
 	free(search->sought);
 }

@@ -19,7 +19,7 @@ struct tally {
 	UT_hash_handle hh;
 	char *labels;
 	struct row counters;		/* it owns their text */
-	struct row news;		/* of this interval */
+	struct row news;		/* of this interval; its gauges too */
 	uint64_t file;			/* the id of the last one that had these labels */
 	double score;
 	bool exported;
@@ -97,11 +97,18 @@ static int best_first(const struct tally *a, const struct tally *b)
 	return (first < second) - (first > second);
 }
 
+static void add_gauges(struct row *to, const struct row *from)
+{
+	add_known(&to->procs, from->procs);
+	add_known(&to->files, from->files);
+}
+
 static void add_to_rest(struct series *series, const struct row *row)
 {
 	uint64_t dirtied = series->rest.row.dirtied;
 
 	row_add_activity(&series->rest.row, row);
+	add_gauges(&series->rest.row, row);
 	if (row->dirtied == UNKNOWN)
 		series->rest.row.dirtied = dirtied;
 }
@@ -112,6 +119,8 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 {
 	const struct subject *file = subjects_find(&activity->subjects, SUBJECT_FILE, tally->file);
 
+	tally->counters.procs = tally->news.procs;
+	tally->counters.files = tally->news.files;
 	tally->counters.cached = file ? file->cached : UNKNOWN;
 	tally->counters.size = file ? file->size : UNKNOWN;
 	if (table->view->id == VIEW_CGROUP && table_uses(table, "cached"))
@@ -126,14 +135,20 @@ static void score(struct series *series, const struct groups *groups, const stru
 	for (tally = series->tallies; tally; tally = tally->hh.next)
 		tally->score *= FADE_SECONDS / (FADE_SECONDS + seconds);
 	for (size_t i = 0; i < groups->count; i++) {
-		const struct subject *file = groups_key(groups, i).file;
+		struct subject *file = groups_key(groups, i).file;
 		struct row row;
 
 		groups_row(groups, i, &row);
+		/* Each of these names is used once, and would push a lasting one out. */
+		if (file && is_temporary_output(file->raw_name)) {
+			add_to_rest(series, &row);
+			continue;
+		}
 		tally = tally_for(series, table, &row);
 		tally->score += score_of(table, &row);
-		tally->file = file ? file->id : 0;
+		tally->file = file ? file_base(file)->id : 0;
 		row_add_activity(&tally->news, &row);
+		add_gauges(&tally->news, &row);
 	}
 	HASH_SORT(series->tallies, best_first);
 }
@@ -150,6 +165,8 @@ void series_update(struct series *series, const struct groups *groups,
 		series->total = blank_row();
 		series->rest.row = blank_row();
 	}
+	series->rest.row.procs = 0;
+	series->rest.row.files = 0;
 	score(series, groups, table, report->interval);
 	series->rows = xreallocarray(series->rows, HASH_COUNT(series->tallies) + 1,
 				     sizeof(*series->rows));
@@ -169,6 +186,8 @@ void series_update(struct series *series, const struct groups *groups,
 	free(other);
 
 	row_add_activity(&series->total, &groups->total);
+	series->total.procs = groups->total.procs;
+	series->total.files = groups->total.files;
 	series->rest.groups = groups->count;
 	report->rows = series->rows;
 	report->count = count;

@@ -4,6 +4,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "guard.h"
 #include "message.h"
 #include "signals.h"
 
@@ -17,19 +18,22 @@ void signals_open(struct signals *signals)
 	/* If it stayed ignored, the kernel would throw a child's status away. */
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&set);
-	sigaddset(&set, SIGCHLD);
-	sigaddset(&set, SIGCONT);
-	sigaddset(&set, SIGWINCH);
 	for (size_t i = 0; i < ARRAY_SIZE(ending); i++) {
 		struct sigaction action;
 
 		if (!sigaction(ending[i], NULL, &action) && action.sa_handler != SIG_IGN)
 			sigaddset(&set, ending[i]);
 	}
+	guard_signals(&set);
+	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGCONT);
+	sigaddset(&set, SIGWINCH);
 	sigprocmask(SIG_BLOCK, &set, &signals->old_mask);
 	signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (signals->fd < 0)
-		fail("cannot wait for signals: %s", strerror(errno));
+	if (signals->fd >= 0)
+		return;
+	fail_if_out_of_descriptors(errno);
+	fail("cannot wait for signals: %s", strerror(errno));
 }
 
 int signals_next(const struct signals *signals, bool *from_terminal)
@@ -40,6 +44,8 @@ int signals_next(const struct signals *signals, bool *from_terminal)
 		return 0;
 	if (from_terminal)
 		*from_terminal = info.ssi_code == SI_KERNEL;
+	if (signal_asks_to_end(info.ssi_signo))
+		guard_remember(info.ssi_signo);
 	return info.ssi_signo;
 }
 

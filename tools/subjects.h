@@ -3,12 +3,15 @@
  * The processes, cgroups and files that counts are about, by the module's ids.
  * One lives while it is held. A file stays on for as long as there is room, as
  * the kernel may have dropped its name by the time that its pages are evicted.
+ *
+ * Where a file can have several names, each by which it was opened is a subject
+ * too: a link. Its base is the file itself, and has the numbers.
  */
 #ifndef PAGECACHETOP_SUBJECTS_H
 #define PAGECACHETOP_SUBJECTS_H
 
+#include "channel.h"
 #include "hash.h"
-#include "records.h"
 
 enum subject_kind {
 	SUBJECT_PROCESS,
@@ -45,6 +48,10 @@ struct subject {
 	uint32_t dev, name_dev;
 	uint16_t flags;
 	bool grew;			/* so @size may lag behind */
+	unsigned int placed_in;		/* the subtrees' changes when it was placed */
+	unsigned int named_in;		/* the subjects' epoch when it got @name */
+	struct subject *base;		/* of a link, which holds it */
+	struct subject *usual;		/* of a base: its last link that passed the filter */
 	char *charged_to;		/* only if that was asked for */
 	char first_name[];		/* where @raw_name is, until it changes */
 };
@@ -57,6 +64,8 @@ struct subjects {
 	size_t file_bytes;
 	uint64_t serial;
 	int mountinfo;			/* tells when our mounts have changed */
+	bool mounts_changed;		/* it has told so */
+	unsigned int epoch;		/* rises when any file may have another path */
 	bool mounts_fresh;		/* those of other namespaces too */
 	/* The files that were first met in this answer, and had no name. */
 	struct subject **nameless;
@@ -66,15 +75,27 @@ struct subjects {
 void subjects_open(struct subjects *subjects, struct filter *filter);
 void subjects_close(struct subjects *subjects);
 
-/* Call before each answer. */
-void subjects_follow_mounts(struct subjects *subjects);
+/* Call before an answer is taken in. Returns NULL, or why the filter's path could not be followed. */
+const char *subjects_follow_mounts(struct subjects *subjects, const struct channel *channel);
 
-/* Takes in a task, cgroup or file record, and passes over any other. */
+/* Takes in a task, cgroup, file or link record, and passes over any other. */
 void subjects_learn(struct subjects *subjects, const struct pct_record *head);
 
-/* @name is from the root of the filesystem @dev. */
-void subjects_rename(struct subjects *subjects, struct subject *file, uint32_t dev, const char *name,
+/* @name is from the root of the file's filesystem. */
+void subjects_rename(struct subjects *subjects, struct subject *file, const char *name,
 		     uint16_t flags);
+
+/*
+ * The name of @file that a count in @interval goes to. Unless the task @opened it
+ * by that name, any will do, and one that passes the filter is best.
+ */
+struct subject *subjects_choose_name(struct subjects *subjects, struct subject *file, bool opened,
+				     uint64_t interval);
+
+static inline struct subject *file_base(struct subject *file)
+{
+	return file && file->base ? file->base : file;
+}
 
 static inline bool file_is_nameless(const struct subject *file)
 {

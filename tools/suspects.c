@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cgroups.h"
+#include "proc.h"
 #include "suspects.h"
 #include "units.h"
 
@@ -127,7 +129,7 @@ double suspects_watch(struct suspects *suspects)
 
 static bool is_inside(const char *cgroup, const struct shortage *shortage)
 {
-	return !shortage->limit || (cgroup && path_below(cgroup, shortage->limit));
+	return !shortage->limit || (cgroup && cgroup_within(cgroup, shortage->limit));
 }
 
 /*
@@ -215,8 +217,10 @@ void suspects_finish_interval(struct suspects *suspects, const struct activity *
 		line_up(shortage, suspects);
 
 	if (suspects->finished && !proc_is_ours())
-		incomplete("suspects lack anonymous memory: %s",
-			   "/proc is not that of this PID namespace; mount a new one");
+		incomplete("suspects lack anonymous memory: " PROC_IS_FOREIGN);
+	else if (suspects->finished && !suspects->finished->limit && !proc_shows_all())
+		incomplete("suspects lack the anonymous memory of other PID namespaces; %s",
+			   "run this in the host's");
 	if (suspects->finished && suspects->growth.overflowed)
 		incomplete("too many processes ran to weigh them all as suspects; use a shorter -d");
 	growth_restart(&suspects->growth);

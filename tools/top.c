@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
+#include "errand.h"
 #include "top.h"
+
+/* For a filesystem that does not answer. Reports are late by this much, once in a while. */
+#define PATIENCE_SECONDS	3
+/* Mounts that keep changing are followed this often. */
+#define MOUNT_SECONDS		0.1
 
 static bool wants_suspects(const struct table *table)
 {
@@ -25,6 +31,7 @@ void top_start(struct top *top, unsigned int flags)
 {
 	const char *problem;
 
+	errand_set_patience(PATIENCE_SECONDS);
 	signals_open(&top->signals);
 	top_follow_view(top);
 	problem = activity_start(&top->activity, flags);
@@ -34,24 +41,32 @@ void top_start(struct top *top, unsigned int flags)
 
 enum top_event top_wait(struct top *top, double deadline, struct pollfd also)
 {
+	struct activity *activity = &top->activity;
 	struct pollfd fds[] = {
 		{ .fd = top->signals.fd, .events = POLLIN },
 		also,
-		{ .fd = top->activity.channel.fd, .events = POLLIN },
+		{ .fd = activity->channel.fd, .events = POLLIN },
+		{ .fd = -1, .events = POLLPRI },
 	};
 
 	for (;;) {
-		double look = top->activity.observe ? suspects_watch(&top->suspects) : INFINITY;
+		double look = activity->observe ? suspects_watch(&top->suspects) : INFINITY;
+		bool resting = monotonic_time() < top->mounts_rest;
 
-		poll_until(fds, ARRAY_SIZE(fds), MIN(deadline, look));
+		/* A filesystem can be under the path for only a part of the interval. */
+		fds[3].fd = activity->filter.path && !resting ? activity->subjects.mountinfo : -1;
+		poll_until(fds, ARRAY_SIZE(fds), MIN(deadline, resting ? top->mounts_rest : look));
+		activity->subjects.mounts_changed |= fds[3].revents != 0;
 		if (fds[0].revents)
 			return TOP_SIGNAL;
 		if (fds[1].revents)
 			return TOP_DESCRIPTOR;
 		if (monotonic_time() >= deadline)
 			return TOP_DEADLINE;
-		if (fds[2].revents)
-			activity_collect(&top->activity);
+		if (fds[2].revents || fds[3].revents)
+			activity_collect(activity);
+		if (fds[3].revents)
+			top->mounts_rest = monotonic_time() + MOUNT_SECONDS;
 	}
 }
 

@@ -16,6 +16,7 @@ struct top {
 	struct groups groups;
 	struct row row;			/* the last one that was made */
 	struct signals signals;
+	double mounts_rest;		/* until then, a change of the mounts has to wait */
 };
 
 enum top_event {

@@ -87,6 +87,11 @@ const char *path_below(const char *path, const char *dir)
 	return strcmp(path + length, "/") ? path + length : "";
 }
 
+char *path_join(const char *dir, const char *rest)
+{
+	return xasprintf("%s%s", *rest && !strcmp(dir, "/") ? "" : dir, rest);
+}
+
 char *read_file(const char *path, size_t max, size_t *length)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -95,8 +100,10 @@ char *read_file(const char *path, size_t max, size_t *length)
 	char *text;
 	int error;
 
-	if (fd < 0)
+	if (fd < 0) {
+		fail_if_out_of_descriptors(errno);
 		return NULL;
+	}
 	text = xreallocarray(NULL, capacity, 1);
 	do {
 		text = grow(text, used + 1, &capacity, 1);
@@ -137,19 +144,4 @@ void allow_many_files(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-}
-
-bool proc_is_ours(void)
-{
-	char *status = read_file("/proc/self/status", 1 << 20, NULL);
-	const char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
-	bool ours = status;
-
-	/* The line has our PID in each namespace, from that of /proc inwards. */
-	if (line) {
-		line += strlen("\nNSpid:\t");
-		ours = line[strcspn(line, "\t\n")] == '\n';
-	}
-	free(status);
-	return ours;
 }

@@ -51,14 +51,14 @@ double monotonic_time(void);
 /* What follows @dir in @path: "" or "/...". NULL if @path is not at or under @dir. */
 const char *path_below(const char *path, const char *dir);
 
+/* @dir followed by @rest, which is as path_below() gives it. The caller frees it. */
+char *path_join(const char *dir, const char *rest);
+
 /* All of a file and a NUL, for the caller to free. NULL with errno, EFBIG past @max. */
 char *read_file(const char *path, size_t max, size_t *length);
 
 /* Raises the limit on descriptors as far as it goes. */
 void allow_many_files(void);
-
-/* Whether the PIDs in /proc are those of our own PID namespace. */
-bool proc_is_ours(void);
 
 /* The number after @key at the start of a line, as in meminfo and memory.stat. */
 bool find_figure(const char *text, const char *key, uint64_t *value);

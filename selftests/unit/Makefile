@@ -14,8 +14,8 @@ tools := $(or $(shell ../qemu/fetch tools),$(error cannot get kselftest; set KSE
 KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
-under_test := $(addprefix ../../tools/,baseline-file.c lazy.c message.c output.c records.c \
-	text.c units.c util.c)
+under_test := $(addprefix ../../tools/,baseline-file.c guard.c lazy.c message.c output.c \
+	records.c text.c units.c util.c)
 tests := $(wildcard *_test.c)
 objects := $(patsubst %.c,$(O)/%.o,$(notdir $(under_test)) properties.c random.c)
 vpath %.c ../../tools

@@ -88,6 +88,7 @@ static void use_record(const struct pct_record *head)
 		struct pct_cgroup_record cgroup;
 		struct pct_task_record task;
 		struct pct_file_record file;
+		struct pct_link_record link;
 		struct pct_counts_record counts;
 	} *as = memcpy(malloc(head->size), head, head->size);
 
@@ -104,6 +105,9 @@ static void use_record(const struct pct_record *head)
 		break;
 	case PCT_REC_FILE:
 		hold(!as->file.name[as->file.name_len]);
+		break;
+	case PCT_REC_LINK:
+		hold(!as->link.name[as->link.name_len]);
 		break;
 	case PCT_REC_TASK:
 		hold(strlen(as->task.comm) < sizeof(as->task.comm));
