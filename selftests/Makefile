@@ -4,7 +4,8 @@
 #
 #   NAME_test.c, NAME_test.sh   a test program
 #   NAME_last_test.*            one that leaves its guest unfit for others, so it runs last
-#   slow/NAME_test.*            the same, in place of those when SLOW=1
+#   NAME_alone_test.*           one that needs a fresh guest too
+#   slow/NAME_test.*            a test program, in place of those when SLOW=1
 #   helpers/NAME.c              a program that tests run
 #   preload/NAME.c              a library for LD_PRELOAD, built as helpers/NAME.so
 #

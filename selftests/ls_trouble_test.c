@@ -17,15 +17,6 @@
 #define NOBODY		65534
 #define FUSE_PAGES	3
 
-static int run_as(struct command *command, void (*prepare)(void *), const char *const argv[])
-{
-	command_start(command, argv, prepare, NULL);
-	command_finish(command);
-	return command->status;
-}
-
-#define run_tool_as(command, prepare, ...) run_as(command, prepare, ARGV(tool_path(), __VA_ARGS__))
-
 static void must_refuse(const struct command *command, const char *advice)
 {
 	if (command->status != 3 || *command->out || lines_in(command->err) != 1 ||

@@ -122,3 +122,10 @@ int command_run(struct command *command, const char *const argv[])
 	command_finish(command);
 	return command->status;
 }
+
+int command_run_as(struct command *command, void (*prepare)(void *data), const char *const argv[])
+{
+	command_start(command, argv, prepare, NULL);
+	command_finish(command);
+	return command->status;
+}

@@ -41,6 +41,11 @@ void command_finish(struct command *command);
 /* Both steps. Returns the status. */
 int command_run(struct command *command, const char *const argv[]);
 
+/* The same, with a @prepare. */
+int command_run_as(struct command *command, void (*prepare)(void *data), const char *const argv[]);
+
+#define run_tool_as(command, prepare, ...)	\
+	command_run_as(command, prepare, ARGV(tool_path(), __VA_ARGS__))
 #define run_command(command, ...)	command_run(command, ARGV(__VA_ARGS__))
 #define run_tool(command, ...)		run_command(command, tool_path(), __VA_ARGS__)
 #define start_tool(command, ...)	\

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -39,6 +40,15 @@ void mount_bind(const char *from, const char *to)
 	must(mount(from, to, NULL, MS_BIND, NULL));
 }
 
+char *new_overlay(const char *dir, const char *name, const char *lower)
+{
+	char *home = new_dir(dir, name), *root = new_dir(home, "root");
+
+	must(mount(name, root, "overlay", 0, format("lowerdir=%s,upperdir=%s,workdir=%s", lower,
+						    new_dir(home, "upper"), new_dir(home, "work"))));
+	return root;
+}
+
 /* A name that was used lately, or that an overlay's holds, goes in the second pass. */
 void drop_names(void)
 {
@@ -64,6 +74,15 @@ struct json_object *complete_report(const char *const argv[], void (*prepare)(vo
 	    lines_in(command.err) != !!prepare)
 		die("status %d: %s%.2000s", command.status, command.err, command.out);
 	return command.json;
+}
+
+struct json_object *incomplete_report(const struct command *command, const char *why)
+{
+	if (command->status != 3 || !command->json || json_flag(command->json, "complete") ||
+	    !strstr(command->err, why))
+		die("wanted status 3 and '%s'; got %d: %s%.2000s", why, command->status, command->err,
+		    command->out);
+	return command->json;
 }
 
 uint64_t json_pages(struct json_object *object, const char *key)

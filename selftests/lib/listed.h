@@ -13,6 +13,8 @@ char *new_cached(const char *dir, const char *name, uint64_t pages);
 char *new_tmpfs(const char *dir, const char *name);
 
 void mount_bind(const char *from, const char *to);
+/* Mounts an overlay of @lower on @dir/@name/root, which it returns. */
+char *new_overlay(const char *dir, const char *name, const char *lower);
 
 /* Makes the kernel forget the names that are not in use, and keep the pages. */
 void drop_names(void);
@@ -26,6 +28,9 @@ struct json_object *complete_report(const char *const argv[], void (*prepare)(vo
 #define ls_json(...)		complete_report(ARGV(tool_path(), "ls", "-J", __VA_ARGS__), NULL)
 #define ls_json_unaided(...)	\
 	complete_report(ARGV(tool_path(), "ls", "-J", __VA_ARGS__), lose_sys_admin)
+
+/* The report of a command that has ended with 3, and must have said @why it is incomplete. */
+struct json_object *incomplete_report(const struct command *command, const char *why);
 
 /* A column of bytes, in pages. */
 uint64_t json_pages(struct json_object *object, const char *key);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "cgroup.h"
+#include "files.h"
 #include "report.h"
 #include "util.h"
 #include "watch.h"
@@ -82,4 +83,15 @@ void reap(pid_t pid)
 	must(waitpid(pid, &status, 0));
 	if (status)
 		die("child %d ended with wait status %#x", pid, status);
+}
+
+void read_in_cgroup(const char *cgroup, const char *file)
+{
+	pid_t pid = fork_named("reader", cgroup);
+
+	if (!pid) {
+		read_pages(file, 0, TO_END);
+		_exit(0);
+	}
+	reap(pid);
 }

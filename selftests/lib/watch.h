@@ -24,6 +24,9 @@ json_object *watch_row(json_object *report, const char *key, const char *value);
 /* Forks a child called @name, in @cgroup unless that is NULL. Returns as fork(2). */
 pid_t fork_named(const char *name, const char *cgroup);
 
+/* Has a child in @cgroup read all of @file. */
+void read_in_cgroup(const char *cgroup, const char *file);
+
 /* Waits for a child, which must exit with 0. */
 void reap(pid_t pid);
 

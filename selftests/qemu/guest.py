@@ -31,6 +31,7 @@ BUILD = Path(os.environ.get("PAGECACHETOP_BUILD", SOURCE / "build")).resolve()
 QEMU = "qemu-system-x86_64"
 
 DISKS = ["vda", "vdb", "vdc", "vdd", "vde", "vdf"]
+PERSISTENT_RAM = "16M!256M"  # /dev/pmem0, for DAX
 DISK_BYTES = 4 << 30  # sparse; selftests/lib/make-image makes filesystems of this size
 # RAM that a guest gets when it loads virtio_mem, with a large hole below it.
 LATE_RAM, LATE_RAM_AT, MAX_MEMORY = "128M", 120 << 30, "128G"
@@ -176,7 +177,7 @@ class Guest:
             cpu = ["-accel", f"tcg,thread={tcg_threads()}", "-smp", str(self.cpus)]
         cmdline = ("console=ttyS0 loglevel=5 panic=-1 oops=panic sysrq_always_enabled "
                    "mitigations=off tsc=reliable no_timer_check cryptomgr.notests "
-                   "swiotlb=noforce " + self.append)
+                   f"swiotlb=noforce memmap={PERSISTENT_RAM} " + self.append)
         # The default machine routes interrupts by a loop in ACPI, which takes KASAN minutes.
         args = [QEMU, "-machine", "q35,sata=off,smbus=off",
                 "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
