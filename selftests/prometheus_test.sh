@@ -181,6 +181,33 @@ every_view_passes_promtool_and_is_served_by_the_node_exporter()
 		"$MONITORING/alerts.yml")
 }
 
+counts_of_files_and_processes_are_gauges()
+{
+	mkdir data
+	echo >data/a
+	echo >data/b
+	pagecachetop cgroup --format prometheus --output-file log --path data -o procs,files,hit_ratio \
+		-- sh -c 'cat data/a data/b; cat data/a; cat data/a' 2>said
+	assert_eq 3 "$(value log pagecachetop_cgroup_all_procs)"
+	assert_eq 2 "$(value log pagecachetop_cgroup_all_files)"
+	assert_match '^pagecachetop_cgroup_procs\{cgroup="/.*"} 3$' "$(<log)"
+	assert_match '^pagecachetop_cgroup_files\{cgroup="/.*"} 2$' "$(<log)"
+	assert_match '^# TYPE pagecachetop_cgroup_procs gauge$' "$(<log)"
+	assert_match 'hit_ratio is no metric' "$(<said)"
+}
+
+another_exporters_temporary_files_take_no_label_set()
+{
+	local added=pagecachetop_file_added_bytes_total
+
+	mkdir collect
+	pagecachetop --format prometheus --output-file log --path collect -- \
+		pagecachetop cgroup -n 5 -d 0.01 --format prometheus --output-file collect/inner.prom
+	assert_eq "" "$(grep "^$added{" log | grep -v -e /inner.prom -e '"other"')"
+	[ "$(value log pagecachetop_file_all_added_bytes_total)" -ge $((5 * PAGE_BYTES)) ] ||
+		fail "the writes are not in the total: $(<log)"
+}
+
 the_alerts_fire_when_they_should()
 {
 	need promtool
@@ -209,6 +236,23 @@ the_alerts_fire_when_they_should()
 		    - {labels: '{alertname="PageCacheHitRatioLow",cgroup="/bad"}', value: 1}
 		    - {labels: '{alertname="PageCacheMetricsIncomplete"}', value: 1}
 		    - {labels: '{alertname="PageCacheMetricsStale"}', value: 1}
+		- interval: 1m
+		  input_series:
+		  - {series: 'pagecachetop_cgroup_complete{instance="alive"}', values: 1+0x45}
+		  - {series: 'pagecachetop_cgroup_complete{instance="dead"}', values: 1+0x10 stale}
+		  - {series: 'node_textfile_mtime_seconds{file="pagecachetop-file.prom"}', values: 0+60x10 stale}
+		  promql_expr_test:
+		  - expr: count by (alertname, instance, file) (ALERTS{alertstate="firing"})
+		    eval_time: 20m
+		    exp_samples:
+		    - {labels: '{alertname="PageCacheMetricsMissing",instance="dead"}', value: 1}
+		    - {labels: '{alertname="PageCacheMetricsMissing",file="pagecachetop-file.prom"}', value: 1}
+		- interval: 1m
+		  input_series: [{series: up, values: 1+0x45}]
+		  promql_expr_test:
+		  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+		    eval_time: 20m
+		    exp_samples: [{labels: '{alertname="PageCacheMetricsMissing"}', value: 1}]
 	END
 	TMPDIR=$PWD promtool test rules test.yml
 }
@@ -227,5 +271,7 @@ systemd_accepts_the_unit()
 run_cases counters_only_rise_and_label_sets_are_bounded \
 	ls_puts_the_rest_under_other \
 	every_view_passes_promtool_and_is_served_by_the_node_exporter \
+	counts_of_files_and_processes_are_gauges \
+	another_exporters_temporary_files_take_no_label_set \
 	the_alerts_fire_when_they_should \
 	systemd_accepts_the_unit

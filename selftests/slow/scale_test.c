@@ -2,12 +2,14 @@
 /* Half a million cached files: all are listed, in bounded memory, whoever else is looking. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
+#include "../module/limits.h"
 #include "lib/lib.h"
 #include "lib/listed.h"
 
@@ -155,6 +157,23 @@ TEST(half_a_million_files)
 		must(read(screen, shown, sizeof(shown) - 1));
 		EXPECT_NE(NULL, strstr(shown, "Looking for "));
 	}
+}
+
+TEST(too_many_mounts_are_said_to_be_that)
+{
+	struct command tool;
+	struct scratch fs;
+
+	scratch_mount(&fs, "tmpfs");
+	/* Each round doubles them. */
+	for (int count = 1; count < PCT_MOUNTS_MAX; count *= 2)
+		must(mount(fs.dir, new_dir(fs.dir, format("%d", count)), NULL, MS_BIND | MS_REC, NULL));
+	new_tmpfs(fs.dir, "one more");
+	EXPECT_EQ(0, run_tool(&tool, "ls", fs.dir));
+	new_tmpfs(fs.dir, "too many");
+	EXPECT_EQ(3, run_tool(&tool, "ls", fs.dir));
+	EXPECT_NE(NULL, strstr(tool.err, "more than 65536 mounts"));
+	EXPECT_EQ(ENOMEM, walk(WALK_FS, fs.dir));
 }
 
 PAGECACHE_TEST_MAIN
