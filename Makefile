@@ -88,14 +88,14 @@ test-slow:
 
 test-debug:
 	@$(QEMU)/packages build guest test stress debug
-	@$(RUN_TESTS) --kernels debug --no-unit --memory 2G
+	@$(RUN_TESTS) --kernels debug --no-host --memory 2G
 	@$(MAKE) stress KERNEL=debug DURATION=60
 
 # By default, the tests that between them reach every hook.
 test-rt: TESTS ?= counts events eviction hooks top
 test-rt:
 	@$(QEMU)/packages build guest test stress debug
-	@$(RUN_TESTS) --kernels debug-rt --no-unit
+	@$(RUN_TESTS) --kernels debug-rt --no-host
 	@$(MAKE) stress KERNEL=debug-rt DURATION=60
 
 SEED ?= $(shell echo $$RANDOM)

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The real tool, on this machine, against recorded answers of the module.
+#
+#   make run_tests    compare its output with the *.txt here
+#   make update       rewrite those; then read the difference
+#
+# "record" makes machine/ anew, in a guest.
+
+BUILD := $(abspath $(or $(PAGECACHETOP_BUILD),../../build))
+O := $(BUILD)/golden
+flags := -std=gnu11 -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror -Wno-unused-parameter -fPIC -shared
+
+.PHONY: all run_tests update tool
+
+all: $(O)/module.so $(O)/machine.so
+
+run_tests update: all tool
+	@./compare $(if $(filter update,$@),--update) $(BUILD) *.txt
+
+tool:
+	@$(MAKE) -C ../.. tool
+
+$(O)/module.so: module.c answers.c answers.h ../../module/protocol.h
+$(O)/machine.so: machine.c
+$(O)/%.so:
+	@mkdir -p $(@D)
+	$(CC) $(flags) $(filter %.c,$^) -o $@
