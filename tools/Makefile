@@ -5,23 +5,22 @@ PREFIX		?= /usr/local
 PKG_CONFIG	?= pkg-config
 CFLAGS		?= -O2 -g
 
+folders		:= $(shell cat FLOORS)
 packages	:= mount smartcols json-c ncursesw
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
-		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow \
+		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . \
 		   $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(packages)))
 libs		:= -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages))
-objects		:= $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
+objects		:= $(patsubst %.c,$(O)/%.o,$(wildcard *.c $(addsuffix /*.c,$(folders))))
 
 all: $(O)/pagecachetop
 
 $(O)/pagecachetop: $(objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs)
 
-$(O)/%.o: %.c Makefile | $(O)
+$(O)/%.o: %.c Makefile
+	@mkdir -p $(@D)
 	$(CC) $(cflags) $(CPPFLAGS) $(CFLAGS) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
-
-$(O):
-	mkdir -p $@
 
 install: $(O)/pagecachetop
 	install -D -m 755 $(O)/pagecachetop $(DESTDIR)$(PREFIX)/bin/pagecachetop
@@ -30,7 +29,7 @@ uninstall:
 	$(RM) $(DESTDIR)$(PREFIX)/bin/pagecachetop
 
 clean:
-	$(RM) $(O)/pagecachetop $(O)/*.[od]
+	$(RM) $(O)/pagecachetop $(objects) $(objects:.o=.d)
 
 -include $(objects:.o=.d)
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "../module/protocol.h"
-#include "commands.h"
-#include "message.h"
+#include "base/message.h"
+#include "cmd/commands.h"
 
 #define DEFAULT_COMMAND	"file"
 

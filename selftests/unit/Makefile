@@ -14,11 +14,11 @@ tools := $(or $(shell ../qemu/fetch tools),$(error cannot get kselftest; set KSE
 KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
-under_test := $(addprefix ../../tools/,baseline-file.c guard.c lazy.c message.c output.c \
-	records.c text.c units.c util.c)
+under_test := $(addprefix ../../tools/,$(addprefix base/,libraries.c message.c text.c units.c \
+	util.c write-guard.c) channel/records.c cmd/baseline-file.c report/output.c)
 tests := $(wildcard *_test.c)
 objects := $(patsubst %.c,$(O)/%.o,$(notdir $(under_test)) properties.c random.c)
-vpath %.c ../../tools
+vpath %.c $(dir $(under_test))
 
 flags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -O1 -g -Wall -Wextra -Werror \
 	 -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers \
@@ -43,7 +43,7 @@ $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(flags) -MMD -MP -c $< -o $@
 
-$(O)/fuzzer: fuzz.c properties.c $(under_test) $(wildcard *.h ../../tools/*.h) Makefile
+$(O)/fuzzer: fuzz.c properties.c $(under_test) $(wildcard *.h ../../tools/*/*.h) Makefile
 	@mkdir -p $(@D)
 	$(CLANG) $(flags) -fsanitize=fuzzer $(filter %.c,$^) $(libs) -o $@
 

@@ -9,10 +9,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "base/units.h"
+#include "channel/records.h"
 #include "properties.h"
-#include "records.h"
-#include "text.h"
-#include "units.h"
 
 static const unsigned char *input;
 static size_t input_size;

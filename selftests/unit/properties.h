@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "baseline-file.h"
+#include "cmd/baseline-file.h"
 
 /* Each returns whether the input was accepted, so that a test can tell that it got somewhere. */
 bool hold_numbers(const void *data, size_t size);

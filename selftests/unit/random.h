@@ -3,7 +3,7 @@
 #ifndef UNIT_RANDOM_H
 #define UNIT_RANDOM_H
 
-#include "util.h"
+#include "base/util.h"
 
 #define ROUNDS 20000
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "channel/records.h"
 #include "properties.h"
 #include "random.h"
-#include "records.h"
 
 #include "kselftest_harness.h"
 

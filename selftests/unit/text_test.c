@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/text.h"
 #include "properties.h"
 #include "random.h"
-#include "text.h"
 
 #include "kselftest_harness.h"
 

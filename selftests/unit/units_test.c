@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/units.h"
 #include "properties.h"
 #include "random.h"
-#include "units.h"
 
 #include "kselftest_harness.h"
 

@@ -2,7 +2,7 @@
 /* Prints Documentation/columns.rst, which the man page includes, from the tool's own table. */
 #include <stdio.h>
 
-#include "../columns.h"
+#include "report/columns.h"
 
 static void print_views(unsigned int views)
 {
@@ -29,7 +29,7 @@ int main(void)
 {
 	/* In two pieces, or tools take it for the tag of this file. */
 	printf(".. SPDX-%s: GPL-2.0\n", "License-Identifier");
-	puts(".. Made from tools/columns.c by \"make columns\".\n"
+	puts(".. Made from tools/report/columns.c by \"make columns\".\n"
 	     "\n"
 	     "Columns\n"
 	     "=======\n"

@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../module/limits.h"
+#include "activity/activity.h"
+
+/*
+ * In table sizes. Past the first bound a new act loses its process or its
+ * file, and past the second all of its subjects. Totals never suffer.
+ */
+#define DETAIL_BOUND	2
+#define MEMORY_BOUND	4
+/* A longer answer gives its memory back. */
+#define BUFFER_KEPT	(1 << 20)
+
+/* One malloc() and free() for each act would cost more than all its counting. */
+struct act_block {
+	struct act_block *next;
+	size_t used;
+	struct act acts[64];
+};
+
+const char *cause_name(enum pct_cause cause)
+{
+	static const char *const names[PCT_NR_CAUSES] = {
+		[PCT_CAUSE_MEMORY] = "memory", [PCT_CAUSE_LIMIT] = "limit",
+		[PCT_CAUSE_TRUNCATE] = "truncate", [PCT_CAUSE_DROP] = "drop",
+	};
+
+	return names[cause] ?: "other";
+}
+
+char *activity_start(struct activity *activity, unsigned int flags)
+{
+	struct pct_start_request request = { .flags = flags, .table_size = activity->table_size };
+	int error = ioctl(activity->channel.fd, PCT_IOC_START, &request) ? errno : 0;
+
+	request.message[sizeof(request.message) - 1] = '\0';
+	if (error == EUSERS)
+		return xasprintf("%d top views are running already; end one", PCT_COUNTERS_MAX);
+	if (error == ENOMEM && !*request.message)
+		return xstrdup("the kernel has no memory for the counters; lower --table-size");
+	if (error)
+		return xasprintf("cannot count: %s; ls, map and check still work",
+				 *request.message ? request.message : strerror(error));
+
+	activity->caveat = *request.message ? xstrdup(request.message) : NULL;
+	activity->buffer = reserve_buffer(2 * activity->table_size);
+	subjects_open(&activity->subjects, &activity->filter);
+	activity->running = (struct interval){ .start = monotonic_time(), .serial = 1 };
+	return NULL;
+}
+
+static unsigned int hash_key(const struct act_key *key)
+{
+	return hash_number((uintptr_t)key->file + 31 * (uintptr_t)key->process +
+			   961 * (uintptr_t)key->cgroup + 29791 * (uintptr_t)key->charged);
+}
+
+static struct act *find_act(const struct interval *interval, const struct act_key *key)
+{
+	struct act *act;
+
+	HASH_FIND_BYHASHVALUE(hh, interval->acts, key, sizeof(*key), hash_key(key), act);
+	return act;
+}
+
+static struct act *new_act(struct interval *interval)
+{
+	struct act_block *block = interval->blocks;
+
+	if (!block || block->used == ARRAY_SIZE(block->acts)) {
+		block = xreallocarray(NULL, 1, sizeof(*block));
+		block->next = interval->blocks;
+		block->used = 0;
+		interval->blocks = block;
+	}
+	return &block->acts[block->used++];
+}
+
+static void hold(struct interval *interval, struct subject *subject)
+{
+	if (!subject)
+		return;
+	subject->holders++;
+	if (subject->interval != interval->serial)
+		interval->bytes += subject->bytes;
+	subject->interval = interval->serial;
+}
+
+static void release(struct subject *subject)
+{
+	if (subject)
+		subject->holders--;
+}
+
+static struct act *add_act(struct interval *interval, const struct act_key *key)
+{
+	struct act *act = new_act(interval);
+
+	act->key = *key;
+	memset(act->pages, 0, sizeof(act->pages));
+	HASH_ADD_BYHASHVALUE(hh, interval->acts, key, sizeof(*key), hash_key(key), act);
+	interval->bytes += sizeof(*act);
+	hold(interval, key->process);
+	hold(interval, key->cgroup);
+	hold(interval, key->file);
+	hold(interval, key->charged);
+	hold(interval, key->limit);
+	return act;
+}
+
+static void clear_interval(struct interval *interval)
+{
+	for (const struct act *act = interval->acts; act; act = act->hh.next) {
+		release(act->key.process);
+		release(act->key.cgroup);
+		release(act->key.file);
+		release(act->key.charged);
+		release(act->key.limit);
+	}
+	HASH_CLEAR(hh, interval->acts);
+	while (interval->blocks) {
+		struct act_block *block = interval->blocks;
+
+		interval->blocks = block->next;
+		free(block);
+	}
+}
+
+static struct act *act_for(struct activity *activity, struct act_key key)
+{
+	struct interval *interval = &activity->running;
+	struct act *act = find_act(interval, &key);
+
+	if (!act && interval->bytes > DETAIL_BOUND * activity->table_size) {
+		*(activity->prefer_files ? &key.process : &key.file) = NULL;
+		act = find_act(interval, &key);
+	}
+	if (!act && interval->bytes > MEMORY_BOUND * activity->table_size) {
+		key = (struct act_key){ .cause = key.cause, .roles = key.roles };
+		act = find_act(interval, &key);
+	}
+	return act ?: add_act(interval, &key);
+}
+
+static enum placement placement_of(const struct subject *subject, bool filtered)
+{
+	if (subject)
+		return subject->placement;
+	return filtered ? PLACED_UNKNOWN : PLACED_INSIDE;
+}
+
+/* Also sets the roles in @key. */
+static enum placement place(const struct filter *filter, struct act_key *key)
+{
+	enum placement process = placement_of(key->process, filter->pid);
+	enum placement file = placement_of(key->file, filter->path);
+	enum placement doer = placement_of(key->cgroup, filter->cgroup);
+
+	if (doer == PLACED_INSIDE)
+		key->roles |= ROLE_DOER;
+	if (key->cause && placement_of(key->charged, filter->cgroup) == PLACED_INSIDE)
+		key->roles |= ROLE_VICTIM;
+
+	if (process == PLACED_OUTSIDE || file == PLACED_OUTSIDE ||
+	    (doer == PLACED_OUTSIDE && !key->roles))
+		return PLACED_OUTSIDE;
+	if (process == PLACED_UNKNOWN || file == PLACED_UNKNOWN || !key->roles)
+		return PLACED_UNKNOWN;
+	return PLACED_INSIDE;
+}
+
+static void add_counts(struct activity *activity, const struct pct_counts_record *record, pid_t self)
+{
+	struct subjects *subjects = &activity->subjects;
+	struct act_key key = {
+		.process = subjects_find(subjects, SUBJECT_PROCESS, record->process),
+		.cgroup = subjects_find(subjects, SUBJECT_CGROUP, record->cgroup),
+		.file = subjects_find(subjects, SUBJECT_FILE, record->file),
+		.charged = subjects_find(subjects, SUBJECT_CGROUP, record->charged),
+		.limit = subjects_find(subjects, SUBJECT_CGROUP, record->limit),
+		.cause = record->cause,
+	};
+	enum placement placement;
+	uint64_t pages[PCT_NR_COUNTS], sum = 0;
+	struct act *act;
+
+	for (int i = 0; i < PCT_NR_COUNTS; i++) {
+		pages[i] = record->pages[i];
+		sum += pages[i];
+	}
+	/* The tool truncates only its own output file. */
+	if (!sum || (key.cause == PCT_CAUSE_TRUNCATE && key.process &&
+		     key.process->pid == (uint64_t)self))
+		return;
+	if (activity->observe)
+		activity->observe(activity->observer, &key, pages);
+
+	if (key.file)
+		key.file = subjects_choose_name(subjects, key.file, record->head.flags & PCT_OPENED,
+						activity->running.serial);
+	placement = place(&activity->filter, &key);
+	for (int i = 0; i < PCT_NR_COUNTS && placement == PLACED_UNKNOWN; i++)
+		activity->running.unplaced[i] += pages[i];
+	if (placement != PLACED_INSIDE)
+		return;
+	if (key.file && (pages[PCT_ADDED] || pages[PCT_DIRTIED]))
+		file_base(key.file)->grew = true;
+	act = act_for(activity, key);
+	for (int i = 0; i < PCT_NR_COUNTS; i++)
+		act->pages[i] += pages[i];
+}
+
+/* Returns whether the filter's path covers something else now. */
+static bool follow_mounts(struct activity *activity)
+{
+	unsigned int before = activity->filter.subtrees.changes;
+	const char *problem = subjects_follow_mounts(&activity->subjects, &activity->channel);
+
+	if (problem)
+		snprintf(activity->running.path_problem, sizeof(activity->running.path_problem), "%s",
+			 problem);
+	return activity->filter.subtrees.changes != before;
+}
+
+/* Returns as follow_mounts(). */
+static bool take_answer(struct activity *activity)
+{
+	struct pct_flush_request request = {
+		.buffer = (uintptr_t)activity->buffer, .size = 2 * activity->table_size,
+	};
+	const struct pct_record *head;
+	struct records records;
+	pid_t self = getpid();
+	bool moved;
+
+	activity->running.end = monotonic_time();
+	while (ioctl(activity->channel.fd, PCT_IOC_FLUSH, &request))
+		if (errno != EINTR)
+			fail("cannot get the counts from the module: %s; see dmesg",
+			     strerror(errno));
+	activity->running.doubtful += request.doubtful;
+	activity->running.too_deep += request.too_deep;
+
+	moved = follow_mounts(activity);
+	/* Subjects first: a file's name, which the filter needs, can come after its counts. */
+	records = records_in(activity->buffer, request.used);
+	while ((head = records_next(&records)))
+		subjects_learn(&activity->subjects, head);
+	if (activity->name_victims || activity->filter.path)
+		inquire_names(&activity->subjects, &activity->channel, &activity->allowance);
+	/* The first pass has checked the records. */
+	for (const char *at = activity->buffer; at < records.end; at += head->size) {
+		head = (const void *)at;
+		if (head->type == PCT_REC_COUNTS)
+			add_counts(activity, (const void *)head, self);
+	}
+
+	subjects_trim(&activity->subjects, activity->table_size);
+	if (request.used > BUFFER_KEPT)
+		madvise(activity->buffer, request.used, MADV_DONTNEED);
+	return moved;
+}
+
+void activity_collect(struct activity *activity)
+{
+	subtrees_drop_past(&activity->filter.subtrees);
+	/* A flush takes a grace period, and a new mount may not last that long. */
+	if (activity->filter.path && activity->subjects.mounts_changed)
+		follow_mounts(activity);
+	/* What was done between the flush and a change is in the next answer. */
+	if (take_answer(activity))
+		take_answer(activity);
+}
+
+/* One page can be looked up, added, dirtied and removed, so these do not add up. */
+static void say_unplaced(const uint64_t *pages)
+{
+	uint64_t lookups = pages[PCT_HITS] + pages[PCT_READAHEAD] + pages[PCT_MISSES];
+	uint64_t most = MAX(MAX(lookups, pages[PCT_ADDED]),
+			    MAX(pages[PCT_DIRTIED], pages[PCT_REMOVED]));
+
+	if (most)
+		incomplete("%" PRIu64 " pages are left out that the filter may cover (%" PRIu64
+			   " looked up, %" PRIu64 " added, %" PRIu64 " dirtied, %" PRIu64
+			   " removed): %s", most, lookups, pages[PCT_ADDED], pages[PCT_DIRTIED],
+			   pages[PCT_REMOVED],
+			   "they have no name, or the table was full; try without the filter");
+}
+
+void activity_finish_interval(struct activity *activity)
+{
+	const struct interval *finished = &activity->finished;
+
+	activity_collect(activity);
+	clear_interval(&activity->finished);
+	activity->finished = activity->running;
+	activity->running = (struct interval){
+		.start = finished->end, .serial = finished->serial + 1,
+	};
+
+	reset_complete();
+	if (activity->caveat)
+		incomplete("%s", activity->caveat);
+	if (finished->doubtful)
+		incomplete("hits may be too high, or causes wrong: %" PRIu64 " times, %s",
+			   finished->doubtful,
+			   "the module had no room to remember a call or its readahead");
+	if (finished->too_deep)
+		incomplete("processes more than %d generations deep are not counted, %s",
+			   PCT_ANCESTORS_MAX, "also if they descend from the command; use --cgroup");
+	if (*finished->path_problem)
+		incomplete("cannot tell whether %s still leads where it did: %s",
+			   activity->filter.path, finished->path_problem);
+	say_unplaced(finished->unplaced);
+}
+
+void activity_stop(struct activity *activity)
+{
+	channel_close(&activity->channel);
+	if (!activity->buffer)
+		return;
+	clear_interval(&activity->running);
+	clear_interval(&activity->finished);
+	subjects_close(&activity->subjects);
+	munmap(activity->buffer, 2 * activity->table_size);
+	free(activity->caveat);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the counts do not tell of a file, and must be asked of its filesystem. */
+#ifndef PAGECACHETOP_FILE_FACTS_H
+#define PAGECACHETOP_FILE_FACTS_H
+
+#include "activity/entities.h"
+#include "channel/channel.h"
+
+/* Directory entries that may yet be read. Start from zero. */
+struct allowance {
+	double entries;
+	double as_of;
+};
+
+/*
+ * Looks for the files that the last answer brought with no name: under the
+ * filter's path if there is one, else for the large ones on their filesystems.
+ * Memory is short when this is needed, so it gives up when @allowance is spent.
+ */
+void inquire_names(struct subjects *subjects, const struct channel *channel,
+		   struct allowance *allowance);
+
+/* These two follow subject_name(), and change the base of a link. */
+
+/* Brings @file->size up to date, if its path still leads to it. */
+void inquire_size(struct subject *file, const struct channel *channel);
+
+/* Sets @file->charged_to, if its path still leads to it. This looks at every page. */
+void inquire_charge(struct subject *file, const struct channel *channel);
+
+#endif

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "activity/subtrees.h"
+#include "base/message.h"
+#include "sys/proc.h"
+#include "sys/reach.h"
+#include "sys/user-path.h"
+
+static void add(struct subtrees *subtrees, struct subtree subtree)
+{
+	subtrees->at = grow(subtrees->at, subtrees->count, &subtrees->capacity, sizeof(subtree));
+	subtrees->at[subtrees->count++] = subtree;
+}
+
+static void release(struct subtree *subtree)
+{
+	free(subtree->root);
+	free(subtree->target);
+}
+
+static bool is_same(const struct subtree *a, const struct subtree *b)
+{
+	return a->dev == b->dev && a->inode_id == b->inode_id && !strcmp(a->root, b->root) &&
+	       !strcmp(a->target, b->target);
+}
+
+static void add_mount(const struct mount *mount, const char *path, bool behind_server, void *data)
+{
+	add(data, (struct subtree){
+		.dev = mount->dev, .overlay = !strcmp(mount->fstype, "overlay"),
+		.searchable = !behind_server && !mount_is_covered(mount),
+		.root = xstrdup(mount_root(mount)), .target = xstrdup(path),
+	});
+}
+
+/* The place itself. Returns 0 or a negative errno. */
+static int describe(struct subtree *top, const struct place *place, const struct channel *channel)
+{
+	struct walk walk = {};
+	int error = channel_walk(channel, &walk, PCT_SCOPE_NAME, 0, place->fd, "");
+	const struct pct_fs_record *fs = walk_filesystem(&walk);
+	const struct pct_inode_record *inode = walk_inode(&walk);
+
+	if (fs && inode && (!S_ISDIR(place->mode) || !(inode->head.flags & (PCT_CUT | PCT_NAMELESS))))
+		*top = (struct subtree){
+			.dev = fs->dev, .overlay = fs->head.flags & PCT_FS_OVERLAY,
+			.inode_id = S_ISDIR(place->mode) ? 0 : inode->id,
+			.root = xstrdup(inode->name), .target = xstrdup(place->path),
+		};
+	else
+		error = error ?: -ENAMETOOLONG;
+	/* The pages of a device are not those of its node. */
+	if (!error && S_ISBLK(place->mode) &&
+	    !channel_walk(channel, &walk, PCT_SCOPE_FILE, PCT_WALK_NO_NAMES, place->fd, "") &&
+	    walk_inode(&walk))
+		top->inode_id = walk_inode(&walk)->id;
+	walk_free(&walk);
+	return error;
+}
+
+static bool other_mounts_changed(const struct subtrees *subtrees)
+{
+	char *now = subtrees->pid ? proc_read(subtrees->pid, "mountinfo") : NULL;
+	bool changed = subtrees->pid && strcmp(now ?: "", subtrees->mountinfo ?: "");
+
+	free(now);
+	return changed;
+}
+
+/* Takes @top over. */
+static void survey(struct subtrees *found, const struct place *place, struct subtree top)
+{
+	const struct mount *mount = place_mount(place);
+
+	found->mount_id = place->mount_id;
+	found->pid = mount ? mount->pid : 0;
+	if (found->pid) {
+		found->mountinfo = proc_read(found->pid, "mountinfo");
+		/* The table must be no older than that text. */
+		mounts_forget();
+		mount = place_mount(place);
+	}
+	top.searchable = !mount || !mount->has_server;
+	add(found, top);
+	if (!place_visit_mounts(place, add_mount, found))
+		fail("cannot tell which filesystems are under %s; mount /proc", place->path);
+}
+
+void subtrees_drop_past(struct subtrees *subtrees)
+{
+	while (subtrees->count && subtrees->at[subtrees->count - 1].past) {
+		release(&subtrees->at[--subtrees->count]);
+		subtrees->changes++;
+	}
+}
+
+static void replace(struct subtrees *subtrees, struct subtrees *found)
+{
+	size_t count = found->count, next = 0, same = 0, before = 0;
+
+	for (struct subtree *old = subtrees->at; old < subtrees->at + subtrees->count; old++) {
+		/* Mounts keep their order. */
+		size_t i = old->past ? count : next;
+
+		while (i < count && !is_same(old, &found->at[i]))
+			i++;
+		before += !old->past;
+		if (i < count) {
+			release(old);
+			next = i + 1;
+			same++;
+		} else {
+			old->past = true;
+			old->searchable = false;
+			add(found, *old);
+		}
+	}
+	found->changes = subtrees->changes + (same != count || same != before);
+	found->overlaid = subtrees->overlaid;
+	free(subtrees->at);
+	free(subtrees->mountinfo);
+	*subtrees = *found;
+}
+
+/* A directory that was removed may come back, and its deleted files are still its own. */
+static void keep_what_may_return(struct subtrees *subtrees)
+{
+	const struct subtree *top = subtrees->at;
+	const struct mount *mount = subtrees->count ? mount_showing(top->dev, top->root) : NULL;
+	struct subtrees found = { .mount_id = subtrees->mount_id };
+
+	if (mount && !subtrees->pid && mount->id == subtrees->mount_id)
+		add(&found, (struct subtree){
+			.dev = top->dev, .overlay = top->overlay, .searchable = top->searchable,
+			.inode_id = top->inode_id, .root = xstrdup(top->root),
+			.target = xstrdup(top->target),
+		});
+	replace(subtrees, &found);
+}
+
+static int follow(struct subtrees *subtrees, const char *path, const struct channel *channel,
+		  bool mounts_changed)
+{
+	struct subtrees found = {};
+	struct subtree top;
+	struct place place;
+	int error = place_try_open(&place, path);
+
+	if (error)
+		return error;
+	error = describe(&top, &place, channel);
+	if (!error && !mounts_changed && subtrees->count && place.mount_id == subtrees->mount_id &&
+	    !subtrees->at->past && is_same(&top, subtrees->at) && !other_mounts_changed(subtrees)) {
+		release(&top);
+	} else if (!error) {
+		if (!mounts_changed)
+			mounts_forget();
+		survey(&found, &place, top);
+		replace(subtrees, &found);
+	}
+	place_close(&place);
+	return error;
+}
+
+void subtrees_open(struct subtrees *subtrees, const char *path, const struct channel *channel)
+{
+	int error = follow(subtrees, path, channel, true);
+	bool has_overlay = false;
+	struct place place;
+
+	if (error)
+		fail("cannot watch %s: %s%s", path, reach_problem(error),
+		     error == -ETIMEDOUT ? "" : "; give --path an existing file or directory");
+	for (size_t i = 0; i < subtrees->count; i++)
+		has_overlay |= subtrees->at[i].overlay && !subtrees->at[i].inode_id;
+	if (!has_overlay)
+		return;
+	place_open(&place, path);
+	subtrees->overlaid = overlaid_collect(&place, channel);
+	place_close(&place);
+}
+
+const char *subtrees_follow(struct subtrees *subtrees, const char *path,
+			    const struct channel *channel, bool mounts_changed)
+{
+	int error = follow(subtrees, path, channel, mounts_changed);
+
+	if (error != -ENOENT && error != -ENOTDIR && error != -ESRCH)
+		return error ? reach_problem(error) : NULL;
+	keep_what_may_return(subtrees);
+	return NULL;
+}

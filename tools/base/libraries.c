@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/libraries.h"
+#include "base/message.h"
+
+void *lazy_find(const char *library, const char *function)
+{
+	void *handle = dlopen(library, RTLD_LAZY);
+	void *address = handle ? dlsym(handle, function) : NULL;
+
+	if (address)
+		return address;
+	/* dlerror() tells only of the last place that was tried. */
+	if (open("/", O_PATH | O_CLOEXEC) < 0)
+		fail_if_out_of_descriptors(errno);
+	fail("%s; install the package that has %s", dlerror(), library);
+}

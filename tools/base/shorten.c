@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "base/shorten.h"
+#include "base/util.h"
+
+/* Moves *@text past one character, and returns its width. */
+static int step(const char **text)
+{
+	mbstate_t state = {};
+	wchar_t wide;
+	size_t length = mbrtowc(&wide, *text, MB_LEN_MAX, &state);
+
+	if (length > MB_LEN_MAX) {
+		++*text;
+		return 1;
+	}
+	*text += length;
+	return abs(wcwidth(wide));
+}
+
+int text_width(const char *text)
+{
+	int width = 0;
+
+	while (*text)
+		width += step(&text);
+	return width;
+}
+
+size_t text_prefix(const char *text, int width)
+{
+	const char *end = text, *next = text;
+
+	while (*next && (width -= step(&next)) >= 0)
+		end = next;
+	return end - text;
+}
+
+char *text_fit(const char *text, int width, const char *ellipsis)
+{
+	int left = text_width(text), room = width - text_width(ellipsis);
+	const char *tail = text;
+
+	if (left <= width || room < 2)
+		return xasprintf("%.*s", (int)text_prefix(text, width), text);
+	/* The end of a path says more than its start. */
+	while (left > room - room / 3)
+		left -= step(&tail);
+	/* Combining marks go with the character that was cut. */
+	tail += text_prefix(tail, 0);
+	return xasprintf("%.*s%s%s", (int)text_prefix(text, room - left), text, ellipsis, tail);
+}

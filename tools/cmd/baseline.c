@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How much cache a command uses, and whether that has grown. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/units.h"
+#include "cmd/baseline-file.h"
+#include "cmd/commands.h"
+#include "listing/sampler.h"
+#include "report/options.h"
+#include "sys/cgroups.h"
+#include "sys/child.h"
+
+enum { OPT_PATH = OPT_OWN, OPT_CGROUP, OPT_REPEAT, OPT_SAVE, OPT_COMPARE, OPT_TOLERANCE };
+
+struct job {
+	long double sum;		/* of the samples */
+	struct table style;		/* only its format, bytes and output_file */
+	const char *save, *compare;
+	double delay, tolerance;	/* NAN for no tolerance */
+	uint64_t repeat;
+	struct sampler sampler;
+	struct baseline now, old;
+};
+
+static int help(void)
+{
+	puts("Usage: pagecachetop baseline [OPTIONS] -- COMMAND...\n"
+	     "Sample the cached bytes of the whole machine while a command runs.\n"
+	     "\n"
+	     "  --path PATH           only at or under the path\n"
+	     "  --cgroup PATH         only in the cgroup; COMMAND is not moved there\n"
+	     "  -d, --delay SECONDS   between samples (default 0.1)\n"
+	     "  --repeat N            run the command N times, as one series of samples\n"
+	     "  --save FILE           keep the result, if all went well\n"
+	     "  --compare FILE        set the result against one that was kept\n"
+	     "  --tolerance FACTOR    exit with 1 if delta_max grew by more, as 0.05 or 5%\n"
+	     "  --format table|json, -J (JSON), --bytes, --output-file FILE\n"
+	     "\n"
+	     "Examples:\n"
+	     "  pagecachetop baseline --path db --save db.json -- ./job\n"
+	     "  pagecachetop baseline --path db --compare db.json --tolerance 5% -- ./job");
+	return STATUS_DONE;
+}
+
+static void take_option(struct job *job, int option)
+{
+	switch (option) {
+	case OPT_PATH:
+	case OPT_CGROUP:
+		if (job->now.scope != SCOPE_MACHINE)
+			fail_usage("give one --path or one --cgroup");
+		job->now.scope = option == OPT_PATH ? SCOPE_PATH : SCOPE_CGROUP;
+		if (option == OPT_PATH)
+			job->sampler.path = optarg;
+		else
+			job->sampler.cgroup = cgroup_name(optarg);
+		break;
+	case 'd':
+		job->delay = option_seconds("--delay");
+		break;
+	case OPT_REPEAT:
+		job->repeat = option_count("--repeat", 1, UINT32_MAX);
+		break;
+	case OPT_SAVE:
+		if (!*optarg)
+			fail_usage("--save needs a file name");
+		job->save = optarg;
+		break;
+	case OPT_COMPARE:
+		job->compare = optarg;
+		break;
+	case OPT_TOLERANCE:
+		job->tolerance = option_factor("--tolerance");
+		if (job->tolerance >= 1 && !strchr(optarg, '%'))
+			note("--tolerance %s means %g%%; for %s%%, add the percent sign", optarg,
+			     100 * job->tolerance, optarg);
+		break;
+	default:
+		table_option(&job->style, option);
+	}
+}
+
+/* Returns false if it is help that is wanted. */
+static bool parse(struct job *job, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "help", no_argument, NULL, 'h' },
+		{ "path", required_argument, NULL, OPT_PATH },
+		{ "cgroup", required_argument, NULL, OPT_CGROUP },
+		{ "delay", required_argument, NULL, 'd' },
+		{ "repeat", required_argument, NULL, OPT_REPEAT },
+		{ "save", required_argument, NULL, OPT_SAVE },
+		{ "compare", required_argument, NULL, OPT_COMPARE },
+		{ "tolerance", required_argument, NULL, OPT_TOLERANCE },
+		{ "json", no_argument, NULL, 'J' },
+		{ "format", required_argument, NULL, OPT_FORMAT },
+		{ "bytes", no_argument, NULL, OPT_BYTES },
+		{ "output-file", required_argument, NULL, OPT_OUTPUT_FILE },
+		{}
+	};
+	int option;
+
+	while ((option = next_option(argc, argv, "+:hJd:", options)) != -1) {
+		if (option == 'h')
+			return false;
+		take_option(job, option);
+	}
+	if (optind == argc)
+		fail_usage("baseline needs a command after --");
+	if (!isnan(job->tolerance) && !job->compare)
+		fail_usage("--tolerance goes with --compare");
+	if (job->style.format != FORMAT_TABLE && job->style.format != FORMAT_JSON)
+		fail_usage("the --format of a baseline is table or json");
+	return true;
+}
+
+static void sample(struct job *job)
+{
+	int64_t *figures = job->now.figures, bytes = take_sample(&job->sampler);
+
+	job->sum += bytes;
+	figures[BASELINE_SAMPLES]++;
+	figures[BASELINE_ABS_MAX] = MAX(figures[BASELINE_ABS_MAX], bytes);
+	figures[BASELINE_ABS_AVG] = job->sum / figures[BASELINE_SAMPLES];
+	figures[BASELINE_DELTA_MAX] = figures[BASELINE_ABS_MAX] - figures[BASELINE_INITIAL];
+	figures[BASELINE_DELTA_AVG] = figures[BASELINE_ABS_AVG] - figures[BASELINE_INITIAL];
+}
+
+/* A command that ends cleanly on Ctrl-C has still not done all of its work. */
+static void require_success(const struct child *child, const char *name)
+{
+	int status = child->status;
+
+	if (child->interrupted) {
+		note("'%s' was interrupted, so there is no result", name);
+		exit(WIFSIGNALED(status) ? child_exit_alike(child) : STATUS_UNMEASURED);
+	}
+	if (WIFSIGNALED(status))
+		fail("'%s' was killed by signal %d, so there is no result", name, WTERMSIG(status));
+	if (status)
+		fail("'%s' exited with %d, so there is no result", name, WEXITSTATUS(status));
+}
+
+static void run(struct job *job, char **command, const struct signals *signals)
+{
+	struct pollfd input = { .fd = signals->fd, .events = POLLIN };
+	double next = monotonic_time() + job->delay;
+	struct child child;
+
+	if (child_start(&child, command, signals))
+		exit(STATUS_UNMEASURED);
+	for (;;) {
+		poll_until(&input, 1, next);
+		if (child_ended(&child, signals))
+			break;
+		if (monotonic_time() >= next) {
+			sample(job);
+			next = monotonic_time() + job->delay;
+		}
+	}
+	require_success(&child, command[0]);
+	sample(job);
+}
+
+static void write_figure(struct output *out, const struct job *job, enum baseline_figure figure,
+			 int64_t value, const char *plus)
+{
+	bool exact = job->style.bytes || figure == BASELINE_SAMPLES;
+	char text[NUMBER_MAX];
+
+	output_printf(out, "%s%s", value < 0 ? "-" : plus, format_bytes(text, llabs(value), exact));
+}
+
+/* By how much of its old value a figure grew: infinite from 0, and NAN if it stayed there. */
+static double growth(const struct job *job, enum baseline_figure figure)
+{
+	return (double)(job->now.figures[figure] - job->old.figures[figure]) /
+	       llabs(job->old.figures[figure]);
+}
+
+static void write_lines(struct output *out, const struct job *job)
+{
+	for (enum baseline_figure i = 0; i < NR_BASELINE_FIGURES; i++) {
+		int64_t now = job->now.figures[i], old = job->old.figures[i];
+
+		output_printf(out, "%-9s  ", baseline_figures[i]);
+		write_figure(out, job, i, now, "");
+		if (job->compare) {
+			output_string(out, " - ");
+			write_figure(out, job, i, old, "");
+			output_string(out, " = ");
+			write_figure(out, job, i, now - old, "+");
+			if (old || !now)
+				output_printf(out, " (%+.2f%%)", old ? 100 * growth(job, i) : 0);
+			else
+				output_string(out, " (from 0)");
+		}
+		output_char(out, '\n');
+	}
+}
+
+static void print(const struct job *job, bool passed)
+{
+	struct output out;
+
+	output_open(&out, job->style.output_file, STDOUT_FILENO);
+	if (job->style.format == FORMAT_TABLE) {
+		write_lines(&out, job);
+	} else {
+		output_char(&out, '{');
+		baseline_write_members(&out, &job->now, "");
+		if (job->compare) {
+			output_string(&out, ",\"old\":{");
+			baseline_write_members(&out, &job->old, "");
+			output_printf(&out, "},\"passed\":%s", passed ? "true" : "false");
+		}
+		output_printf(&out, ",\"complete\":%s}\n", is_complete() ? "true" : "false");
+	}
+	output_close(&out);
+}
+
+/* Whatever can be wrong with the files is found before the command has had its run. */
+static void check_files(struct job *job)
+{
+	if (job->compare)
+		baseline_load(&job->old, job->compare);
+	if (job->compare && job->old.scope != job->now.scope)
+		fail_usage("the baseline %s is of a %s, and this run is of a %s", job->compare,
+			   baseline_scopes[job->old.scope], baseline_scopes[job->now.scope]);
+	if (job->save)
+		output_probe(job->save);
+	if (job->style.output_file)
+		output_probe(job->style.output_file);
+}
+
+int cmd_baseline(int argc, char **argv)
+{
+	/* Static, as the sampler is left for exit to free. */
+	static struct job job = { .delay = 0.1, .tolerance = NAN, .repeat = 1 };
+	struct signals signals;
+	bool grew;
+
+	if (!parse(&job, argc, argv))
+		return help();
+	check_files(&job);
+	job.now.figures[BASELINE_INITIAL] = take_sample(&job.sampler);
+	signals_open(&signals);
+	for (uint64_t i = 0; i < job.repeat; i++)
+		run(&job, argv + optind, &signals);
+
+	grew = growth(&job, BASELINE_DELTA_MAX) > job.tolerance;
+	print(&job, is_complete() && !grew);
+	if (is_complete() && grew)
+		note("delta_max grew by more than the tolerance of %g%%", 100 * job.tolerance);
+	if (job.save && is_complete() && !grew)
+		baseline_save(&job.now, job.save);
+	else if (job.save)
+		note("%s is left as it was", job.save);
+	return !is_complete() ? STATUS_UNMEASURED : grew ? STATUS_CHECK_FAILED : STATUS_DONE;
+}

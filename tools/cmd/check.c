@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The cache as a test: is as much of these files cached as there should be? */
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/units.h"
+#include "cmd/commands.h"
+#include "listing/file-scan.h"
+#include "report/report.h"
+
+enum { OPT_EXPECT = OPT_OWN, OPT_MIN, OPT_MAX, OPT_EACH };
+enum { FIGURE_EXPECTED, FIGURE_MEASURED, NR_FIGURES };
+
+static const struct view view = {
+	.id = VIEW_CHECK, .columns = "cached,size,cached_ratio,file", .totals = "cached,files",
+	.labels = "file", .metric = "check",
+};
+
+struct check {
+	struct report report;		/* first, so that the verdict can get back here */
+	struct table table;
+	uint64_t expect;		/* pages; 0 for what the files span */
+	double min, max;		/* NAN for no bound */
+	bool each, passed;
+
+	struct listing listing;
+	struct figure figures[NR_FIGURES];
+	struct sort_item *blamed;
+	struct row row;
+};
+
+static int help(void)
+{
+	puts("Usage: pagecachetop check [OPTIONS] PATH...\n"
+	     "Test how much of the files at or under the paths is cached. Exits with 0 if\n"
+	     "that is within the bounds; else with 1, and lists the files most to blame.\n"
+	     "\n"
+	     "  --min FACTOR    at least this much of the expected size, as 0.9 or 90%\n"
+	     "  --max FACTOR    at most this much\n"
+	     "  --expect SIZE   the expected size, as 512M; by default that of the files\n"
+	     "  --each          hold every file to the bounds");
+	table_help(VIEW_CHECK);
+	puts("\nExamples:\n"
+	     "  pagecachetop check /db --min 0.9\n"
+	     "  pagecachetop check /backup --max 5%");
+	return STATUS_DONE;
+}
+
+/* Files cannot be cached twice over, so such a bound would decide the result by itself. */
+static void doubt_bound(const char *name, double bound)
+{
+	if (bound >= 2)
+		note("%s %g means %g times the size of the files; for %g%%, add the percent sign",
+		     name, bound, bound, bound);
+}
+
+/* Returns false if it is help that is wanted. */
+static bool parse(struct check *check, int argc, char **argv)
+{
+	static const struct option options[] = {
+		TABLE_LONG_OPTIONS,
+		{ "expect", required_argument, NULL, OPT_EXPECT },
+		{ "min", required_argument, NULL, OPT_MIN },
+		{ "max", required_argument, NULL, OPT_MAX },
+		{ "each", no_argument, NULL, OPT_EACH },
+		{}
+	};
+	int option;
+
+	while ((option = next_option(argc, argv, ":" TABLE_SHORT_OPTIONS, options)) != -1) {
+		switch (option) {
+		case 'h':
+			return false;
+		case OPT_EXPECT:
+			check->expect = pages_in(option_size("--expect"));
+			if (!check->expect || check->expect > INT64_MAX / page_size())
+				fail_usage("--expect '%s': it must be above 0 and below 8E", optarg);
+			break;
+		case OPT_MIN:
+			check->min = option_factor("--min");
+			break;
+		case OPT_MAX:
+			check->max = option_factor("--max");
+			break;
+		case OPT_EACH:
+			check->each = true;
+			break;
+		default:
+			table_option(&check->table, option);
+		}
+	}
+	if (optind == argc)
+		fail_usage("check needs a path");
+	if (isnan(check->min) && isnan(check->max))
+		fail_usage("check needs a bound: --min, --max or both");
+	if (check->min > check->max)
+		fail_usage("--min is above --max, so nothing could pass");
+	if (!check->expect) {
+		doubt_bound("--min", check->min);
+		doubt_bound("--max", check->max);
+	}
+	table_choose(&check->table, &view);
+	return true;
+}
+
+/* -1 below the bounds, 1 above. A quotient rounds as a bound did; a product does not. */
+static int compare(const struct check *check, double factor)
+{
+	return factor < check->min ? -1 : factor > check->max;
+}
+
+static uint64_t expected_of(const struct check *check, const struct pct_inode_record *inode)
+{
+	return check->each && check->expect ? check->expect : pages_in(inode->size);
+}
+
+static uint64_t pages_within(const struct pct_inode_record *inode)
+{
+	return inode->nrpages - inode->beyond;
+}
+
+/* The pages by which a file pulls the result in @direction. */
+static uint64_t blame(const struct check *check, const struct pct_inode_record *inode,
+		      int direction)
+{
+	uint64_t expected = expected_of(check, inode);
+
+	if (check->each)
+		direction = compare(check, (double)pages_within(inode) / expected);
+	if (direction > 0)
+		return pages_within(inode);
+	return direction ? MAX(expected - MIN(expected, pages_within(inode)), check->each) : 0;
+}
+
+static const struct row *blamed_row(void *data, size_t index)
+{
+	struct check *check = data;
+	const struct entry *entry = &check->listing.entries[check->blamed[index].index];
+
+	entry_amounts(&check->listing, entry, &check->row);
+	check->row.file = entry->name;
+	return &check->row;
+}
+
+static void judge(struct check *check)
+{
+	const struct listing *listing = &check->listing;
+	struct report *report = &check->report;
+	uint64_t expected = check->each ? 0 : check->expect;
+	int direction;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		entry_amounts(listing, &listing->entries[i], &check->row);
+		add_amounts(&report->total, &check->row);
+		if (check->each || !check->expect)
+			expected += expected_of(check, listing->entries[i].inode);
+		if (expected > INT64_MAX / page_size())
+			fail("the files span more than 8E; check fewer, or give --expect");
+	}
+	if (!expected && is_complete())
+		fail("all of the files are empty, so there is nothing to check; is it the right path?");
+	direction = compare(check, (double)report->total.within / (expected * page_size()));
+
+	check->blamed = xcalloc(listing->count, sizeof(*check->blamed));
+	for (size_t i = 0; i < listing->count; i++) {
+		uint64_t pages = blame(check, listing->entries[i].inode, direction);
+
+		if (pages)
+			check->blamed[report->count++] = (struct sort_item){ { ~pages }, i };
+	}
+	sort_by_number(check->blamed, report->count);
+	check->passed = is_complete() && (check->each ? !report->count : !direction);
+	check->figures[FIGURE_EXPECTED] = (struct figure){
+		"expected", "bytes that the bounds are factors of", expected * page_size() };
+	check->figures[FIGURE_MEASURED] = (struct figure){
+		"measured", "bytes of the files that are cached", report->total.within };
+}
+
+/* With enough digits that it is on the same side of the bounds as the verdict. */
+static void format_factor(char *to, const struct check *check, double factor)
+{
+	for (int digits = 6; digits <= DBL_DECIMAL_DIG; digits++) {
+		snprintf(to, NUMBER_MAX, "%.*g", digits, factor);
+		if (compare(check, strtod(to, NULL)) == compare(check, factor))
+			break;
+	}
+}
+
+static void write_sentence(struct output *out, const struct check *check, const char *factor)
+{
+	char expected[NUMBER_MAX], measured[NUMBER_MAX];
+	bool exact = check->table.bytes;
+
+	output_printf(out, "%s: expected %s, measured %s, factor %s;",
+		      check->passed ? "PASS" : is_complete() ? "FAIL" : "INCOMPLETE",
+		      format_bytes(expected, check->figures[FIGURE_EXPECTED].bytes, exact),
+		      format_bytes(measured, check->figures[FIGURE_MEASURED].bytes, exact), factor);
+	if (!isnan(check->min))
+		output_printf(out, " min %.15g", check->min);
+	if (!isnan(check->max))
+		output_printf(out, " max %.15g", check->max);
+	if (check->each)
+		output_printf(out, " for each file; %zu of %zu outside", check->report.count,
+			      check->listing.count);
+	output_char(out, '\n');
+}
+
+static void write_verdict(struct output *out, const struct report *report)
+{
+	const struct check *check = (const struct check *)report;
+	int64_t expected = check->figures[FIGURE_EXPECTED].bytes;
+	char factor[NUMBER_MAX];
+
+	format_factor(factor, check, (double)report->total.within / MAX(expected, 1));
+	if (check->table.format == FORMAT_TABLE)
+		write_sentence(out, check, expected ? factor : "-");
+	else if (check->table.format == FORMAT_JSON)
+		output_printf(out, ",\"factor\":%s,\"passed\":%s", expected ? factor : "null",
+			      check->passed ? "true" : "false");
+	else
+		output_printf(out, "# HELP %1$s 1 if the check passed\n# TYPE %1$s gauge\n%1$s %2$d\n",
+			      "pagecachetop_check_passed", check->passed);
+}
+
+static void require_files(const struct listing *listing, const struct place *places, size_t count)
+{
+	bool *has_file = xcalloc(count, sizeof(*has_file));
+
+	for (size_t i = 0; i < listing->count; i++)
+		has_file[listing->entries[i].fs->place - places] = true;
+	for (size_t i = 0; i < count && is_complete(); i++)
+		if (!has_file[i])
+			fail("%s holds no file, so there is nothing to check; is it the right path?",
+			     places[i].path);
+	free(has_file);
+}
+
+int cmd_check(int argc, char **argv)
+{
+	/* Static, as all is left for exit to free. */
+	static struct check check = { .min = NAN, .max = NAN };
+	static struct channel channel;
+	static struct place *places;
+
+	if (!parse(&check, argc, argv))
+		return help();
+	places = places_open(argv + optind, argc - optind);
+	check.listing.channel = census_channel(&channel);
+	check.listing.flags = PCT_WALK_ENDS;
+	census_take(&check.listing, places, argc - optind, CENSUS_ALL);
+	require_files(&check.listing, places, argc - optind);
+	listing_drop_repeats(&check.listing);
+
+	check.report = (struct report){
+		.table = &check.table, .make_row = blamed_row, .data = &check,
+		.figures = check.figures, .nr_figures = NR_FIGURES, .append = write_verdict,
+	};
+	judge(&check);
+	report_print(&check.report, STDOUT_FILENO);
+	return check.passed ? STATUS_DONE : is_complete() ? STATUS_CHECK_FAILED : STATUS_UNMEASURED;
+}

@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0
+/* pagecachetop doctor: is everything there, and are the numbers right on this kernel? */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/commands.h"
+#include "sys/mounts.h"
+#include "sys/probe.h"
+#include "views/groups.h"
+
+#define SCRATCH_PAGES	256
+#define DISTRUST	"do not trust the numbers on this kernel, and report this with uname -a"
+
+struct doctor {
+	int status;
+	struct activity activity;
+	const char *dir;
+	int fd;			/* of the scratch file */
+	uint64_t id;		/* its id in a walk */
+	size_t size;
+};
+
+/* Something to do to the scratch file, and what the file view must then show, in pages. */
+struct trial {
+	const char *name;
+	bool (*run)(const struct doctor *doctor);
+	struct {
+		const char *column;
+		uint64_t pages;
+	} expect[3];
+};
+
+static __printf(3, 4) void verdict(const char *mark, const char *name, const char *format, ...)
+{
+	char *raw, *text;
+	va_list args;
+
+	va_start(args, format);
+	raw = xvasprintf(format, args);
+	va_end(args);
+	text = text_printable(raw);
+	printf("%-4s  %-10s  %s\n", mark, name, text);
+	fflush(stdout);
+	free(text);
+	free(raw);
+}
+
+/* Prints @good, or else @problem with its fix. */
+static bool require(struct doctor *doctor, const char *name, const char *good, const char *problem)
+{
+	verdict(problem ? "FAIL" : "ok", name, "%s", problem ?: good);
+	if (problem && !doctor->status)
+		doctor->status = STATUS_UNMEASURED;
+	return !problem;
+}
+
+static const char *privilege_problem(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+	char *map = read_file("/proc/self/uid_map", 1 << 16, NULL);
+	/* Only the first user namespace has every ID. */
+	bool nested = map && !strstr(map, " 4294967295");
+
+	free(map);
+	if (geteuid())
+		return "this is not root; run: sudo pagecachetop doctor";
+	if (nested)
+		return "this is the root of a user namespace only; run it on the host";
+	if (syscall(SYS_capget, &header, sets) || !(sets[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN)))
+		return "CAP_SYS_ADMIN is missing; grant it to this container or service";
+	return NULL;
+}
+
+static const char *tracefs_problem(void)
+{
+	for (const struct mount *mount = mounts_own(); mount; mount = mount->next)
+		if (!strcmp(mount->fstype, "tracefs") || !strcmp(mount->fstype, "debugfs"))
+			return NULL;
+	return "not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing";
+}
+
+static bool check_setup(struct doctor *doctor)
+{
+	struct activity *activity = &doctor->activity;
+	char *problem;
+	bool started;
+
+	require(doctor, "privileges", "root, with CAP_SYS_ADMIN", privilege_problem());
+	require(doctor, "lockdown", "tracing is allowed", !locked_down() ? NULL :
+		"the kernel forbids tracing; boot without lockdown=confidentiality");
+	require(doctor, "tracefs", "mounted", tracefs_problem());
+	require(doctor, "module", "pagecache_trace is loaded", !module_missing() ? NULL :
+		"pagecache_trace is not loaded; run: sudo modprobe pagecache_trace");
+	if (doctor->status ||
+	    !require(doctor, "version", "the module suits this tool, " PCT_VERSION,
+		     channel_open(&activity->channel) ? NULL : activity->channel.why))
+		return false;
+
+	problem = activity_start(activity, PCT_START_DESCENDANTS);
+	started = !problem;
+	require(doctor, "hooks", "all attached", problem ?: activity->caveat);
+	free(problem);
+	return started;
+}
+
+static bool transfer(const struct doctor *doctor, bool writing)
+{
+	char *data = xcalloc(1, doctor->size);
+	ssize_t done = writing ? pwrite(doctor->fd, data, doctor->size, 0) :
+				 pread(doctor->fd, data, doctor->size, 0);
+
+	free(data);
+	if (done >= 0)
+		errno = writing ? ENOSPC : EIO;
+	return done == (ssize_t)doctor->size;
+}
+
+static bool write_all(const struct doctor *doctor)
+{
+	return transfer(doctor, true) && !fsync(doctor->fd);
+}
+
+static bool read_all(const struct doctor *doctor)
+{
+	return transfer(doctor, false);
+}
+
+static bool touch_one(const struct doctor *doctor)
+{
+	const char *map = mmap(NULL, doctor->size, PROT_READ, MAP_SHARED, doctor->fd, 0);
+
+	return map != MAP_FAILED && !__atomic_load_n(map, __ATOMIC_RELAXED);
+}
+
+static bool drop_all(const struct doctor *doctor)
+{
+	errno = posix_fadvise(doctor->fd, 0, 0, POSIX_FADV_DONTNEED);
+	return !errno;
+}
+
+static bool scratch_failed(struct doctor *doctor, const char *cause)
+{
+	char *problem = xasprintf("cannot use a file in %s: %s; set TMPDIR to another directory",
+				  doctor->dir, cause);
+
+	require(doctor, "scratch", "", problem);
+	free(problem);
+	return false;
+}
+
+/* In a child, as the module leaves the tool's own process out. */
+static bool perform(struct doctor *doctor, const struct trial *trial)
+{
+	pid_t pid = fork();
+	int status;
+
+	if (!pid)
+		_exit(trial->run(doctor) ? 0 : errno ?: EIO);
+	if (pid < 0 || waitpid(pid, &status, 0) < 0)
+		fail("cannot run a child process: %s", strerror(errno));
+	if (status)
+		return scratch_failed(doctor, WIFEXITED(status) ? strerror(WEXITSTATUS(status)) :
+								  strsignal(WTERMSIG(status)));
+	activity_finish_interval(&doctor->activity);
+	return true;
+}
+
+static struct row scratch_row(struct doctor *doctor)
+{
+	const struct table table = { .view = &top_views[0] };
+	struct row row = blank_row();
+	struct groups groups = {};
+
+	groups_build(&groups, &doctor->activity, &table, NULL);
+	for (size_t i = 0; i < groups.count; i++) {
+		const struct subject *file = groups_key(&groups, i).file;
+
+		if (file && file->inode_id == doctor->id)
+			groups_numbers(&groups, i, &row);
+	}
+	groups_free(&groups);
+	return row;
+}
+
+static void judge(struct doctor *doctor, const struct trial *trial)
+{
+	struct row row = scratch_row(doctor);
+	char seen[128] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(trial->expect) && trial->expect[i].column; i++) {
+		const struct column *column = column_find(trial->expect[i].column, VIEW_FILE);
+		uint64_t pages = column_number(column, &row);
+
+		if (pages == UNKNOWN)
+			continue;
+		pages /= column->type == COLUMN_BYTES ? page_size() : 1;
+		if (pages != trial->expect[i].pages) {
+			verdict("FAIL", trial->name, "%s is %" PRIu64 " pages, not %" PRIu64 "; %s",
+				column->name, pages, trial->expect[i].pages, DISTRUST);
+			doctor->status = STATUS_CHECK_FAILED;
+			return;
+		}
+		snprintf(strchr(seen, '\0'), sizeof(seen) - strlen(seen), "%s%s %" PRIu64,
+			 *seen ? ", " : "", column->name, pages);
+	}
+	verdict("ok", trial->name, "pages: %s", seen);
+}
+
+static void add_run(uint64_t first, uint64_t count, void *sum)
+{
+	(void)first;
+	*(uint64_t *)sum += count;
+}
+
+static uint64_t resident_pages(const struct doctor *doctor)
+{
+	uint64_t pages = 0;
+
+	return probe_mincore(doctor->fd, doctor->size, add_run, &pages) ? UNKNOWN : pages;
+}
+
+static bool check_walk(struct doctor *doctor)
+{
+	struct walk walk = {};
+	int error = channel_walk(&doctor->activity.channel, &walk, PCT_SCOPE_FILE, 0, doctor->fd, "");
+	const struct pct_inode_record *inode = error ? NULL : walk_inode(&walk);
+	uint64_t pages = inode ? inode->nrpages : 0;
+
+	doctor->id = inode ? inode->id : 0;
+	walk_free(&walk);
+	if (error)
+		return scratch_failed(doctor, strerror(-error));
+	if (resident_pages(doctor) != SCRATCH_PAGES)
+		return scratch_failed(doctor, "what is written does not stay in the page cache");
+	if (pages == SCRATCH_PAGES) {
+		verdict("ok", "walk", "%d pages cached in %s, as mincore(2) says", SCRATCH_PAGES,
+			doctor->dir);
+		return true;
+	}
+	verdict("FAIL", "walk", "%" PRIu64 " pages cached, not %d; " DISTRUST, pages, SCRATCH_PAGES);
+	doctor->status = STATUS_CHECK_FAILED;
+	return false;
+}
+
+static void check_numbers(struct doctor *doctor)
+{
+	static const struct trial trials[] = {
+		{ "write", write_all, { { "added", SCRATCH_PAGES }, { "dirtied", SCRATCH_PAGES } } },
+		{ "warm read", read_all,
+		  { { "lookups", SCRATCH_PAGES }, { "hits", SCRATCH_PAGES }, { "added", 0 } } },
+		{ "page fault", touch_one, { { "lookups", 1 }, { "hits", 1 } } },
+		{ "drop", drop_all, { { "removed", SCRATCH_PAGES } } },
+		{ "cold read", read_all,
+		  { { "lookups", SCRATCH_PAGES }, { "hits", 0 }, { "added", SCRATCH_PAGES } } },
+	};
+
+	for (const struct trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
+		if (!perform(doctor, trial) || (trial->run == write_all && !check_walk(doctor)))
+			return;
+		if (trial->run == drop_all && resident_pages(doctor)) {
+			verdict("skip", "cold read", "%s keeps its pages; set TMPDIR to a disk",
+				doctor->dir);
+			return;
+		}
+		judge(doctor, trial);
+	}
+}
+
+static bool open_scratch(struct doctor *doctor)
+{
+	char *path;
+
+	doctor->dir = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+	doctor->size = SCRATCH_PAGES * page_size();
+	path = xasprintf("%s/pagecachetop-XXXXXX", doctor->dir);
+	doctor->fd = mkstemp(path);
+	if (doctor->fd < 0 || unlink(path))
+		scratch_failed(doctor, strerror(errno));
+	free(path);
+	return doctor->fd >= 0;
+}
+
+int cmd_doctor(int argc, char **argv)
+{
+	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
+	struct doctor doctor = { .activity.table_size = 1 << 20 };
+
+	if (next_option(argc, argv, ":h", longs) == 'h') {
+		puts("Usage: pagecachetop doctor\n"
+		     "Check what a first run needs, then measure a scratch file whose right answers\n"
+		     "are known. The file is made in $TMPDIR, or else /var/tmp.\n"
+		     "\n"
+		     "Exit status: 0 all is well, 1 a number is wrong, 3 something is missing.\n"
+		     "\n"
+		     "Example: sudo TMPDIR=/srv pagecachetop doctor");
+		return STATUS_DONE;
+	}
+	if (optind < argc)
+		fail_usage("unexpected '%s': to try another directory, set TMPDIR", argv[optind]);
+	signal(SIGCHLD, SIG_DFL);
+	if (!check_setup(&doctor)) {
+		verdict("skip", "numbers", "fix the above, and run this again");
+		return doctor.status;
+	}
+	if (open_scratch(&doctor))
+		check_numbers(&doctor);
+	activity_stop(&doctor.activity);
+	return doctor.status;
+}

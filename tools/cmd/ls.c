@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the cache holds. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/units.h"
+#include "cmd/commands.h"
+#include "listing/file-scan.h"
+#include "listing/holders.h"
+#include "listing/search.h"
+#include "report/report.h"
+#include "sys/cgroups.h"
+#include "sys/meminfo.h"
+#include "views/rollup.h"
+
+enum grouping { BY_FILE, BY_DIR, BY_MOUNT, BY_CGROUP };
+enum { FIGURE_KERNEL, FIGURE_UNACCOUNTED, FIGURE_SWAP, NR_FIGURES };
+enum { OPT_BY = OPT_OWN, OPT_DEPTH, OPT_CGROUP, OPT_DELETED, OPT_NO_SEARCH };
+
+#define LS_VIEW(view_id, name, more)							\
+	{ .id = (view_id), .columns = "cached,size,cached_ratio," more #name,		\
+	  .sort = "cached", .totals = "cached,files", .labels = #name, .metric = "ls_" #name }
+
+static const struct view views[] = {
+	[BY_FILE] = LS_VIEW(VIEW_LS_FILE, file, ""),
+	[BY_DIR] = LS_VIEW(VIEW_LS_DIR, dir, "files,"),
+	[BY_MOUNT] = LS_VIEW(VIEW_LS_MOUNT, mount, "files,"),
+	[BY_CGROUP] = LS_VIEW(VIEW_LS_CGROUP, cgroup, "files,"),
+};
+
+struct ls {
+	struct report report;		/* first, so that the footer can get back here */
+	struct table table;
+	enum grouping by;
+	size_t depth;
+	const char *cgroup;
+	pid_t pid;
+	bool only_deleted, no_search;
+	struct place *places;
+	size_t nr_places;
+
+	struct channel channel;
+	struct listing listing;
+	struct figure figures[NR_FIGURES];
+	struct holders holders;
+
+	/* Which texts file_row() fills in; they are not free. */
+	bool with_file, with_holder, with_charged_to, holder_in_file;
+	struct row row;
+	char *text;
+};
+
+static int help(void)
+{
+	puts("Usage: pagecachetop ls [OPTIONS] [PATH...]\n"
+	     "List what is cached at or under the paths, or on the whole machine.\n"
+	     "\n"
+	     "  --by file|dir|mount|cgroup   what a row is\n"
+	     "  --depth N                    with --by dir, at most N levels down\n"
+	     "  --cgroup PATH                only pages charged there or below\n"
+	     "  -p, --pid PID                only files that it has open or mapped\n"
+	     "  --deleted                    only files that are deleted\n"
+	     "  --no-search                  read no directory to find dropped names");
+	table_help(VIEWS_LS);
+	puts("\nExamples:\n"
+	     "  sudo pagecachetop ls --by dir --depth 2 /var\n"
+	     "  sudo pagecachetop ls --cgroup /system.slice/postgresql.service -o +dirty");
+	return STATUS_DONE;
+}
+
+/* Returns false if it is help that is wanted. */
+static bool parse(struct ls *ls, int argc, char **argv)
+{
+	static const char *const groupings[] = { "file", "dir", "mount", "cgroup", NULL };
+	static const struct option options[] = {
+		TABLE_LONG_OPTIONS,
+		{ "by", required_argument, NULL, OPT_BY },
+		{ "depth", required_argument, NULL, OPT_DEPTH },
+		{ "cgroup", required_argument, NULL, OPT_CGROUP },
+		{ "pid", required_argument, NULL, 'p' },
+		{ "deleted", no_argument, NULL, OPT_DELETED },
+		{ "no-search", no_argument, NULL, OPT_NO_SEARCH },
+		{}
+	};
+	int option;
+
+	while ((option = next_option(argc, argv, ":p:" TABLE_SHORT_OPTIONS, options)) != -1) {
+		switch (option) {
+		case 'h':
+			return false;
+		case OPT_BY:
+			ls->by = option_choice("--by", groupings);
+			break;
+		case OPT_DEPTH:
+			ls->depth = option_count("--depth", 0, SIZE_MAX - 1);
+			break;
+		case OPT_CGROUP:
+			ls->cgroup = optarg;
+			break;
+		case 'p':
+			ls->pid = option_pid("-p");
+			break;
+		case OPT_DELETED:
+			ls->only_deleted = true;
+			break;
+		case OPT_NO_SEARCH:
+			ls->no_search = true;
+			break;
+		default:
+			table_option(&ls->table, option);
+		}
+	}
+	if (ls->depth != SIZE_MAX && ls->by != BY_DIR)
+		fail_usage("--depth goes with --by dir");
+	table_choose(&ls->table, &views[ls->by]);
+	return true;
+}
+
+static bool shows_files(const struct ls *ls)
+{
+	return ls->by == BY_FILE &&
+	       (table_uses(&ls->table, "file") || ls->table.format == FORMAT_PROMETHEUS);
+}
+
+static bool needs_directories(const struct ls *ls)
+{
+	return ls->by == BY_DIR && (ls->depth || !ls->nr_places);
+}
+
+/* Asks for no more than the result needs. */
+static void plan(struct ls *ls)
+{
+	const struct table *table = &ls->table;
+	struct listing *listing = &ls->listing;
+	bool by_charge = ls->cgroup || ls->by == BY_CGROUP;
+
+	if (!ls->nr_places || by_charge || ls->pid || ls->only_deleted) {
+		channel_require(&ls->channel);
+		listing->channel = &ls->channel;
+	} else {
+		listing->channel = census_channel(&ls->channel);
+	}
+	if (ls->cgroup)
+		listing->cgroup = cgroup_name(ls->cgroup);
+	if (ls->cgroup && strcmp(listing->cgroup, "/") &&
+	    !cgroup_cached_bytes(listing->cgroup, &(uint64_t){ 0 }))
+		incomplete("%s has no memory controller, so its pages are charged further up; %s",
+			   listing->cgroup, "write +memory to its parent's cgroup.subtree_control");
+	if (table_uses(table, "cached_ratio"))
+		listing->flags |= PCT_WALK_ENDS;
+	if (by_charge || table_uses(table, "dirty") || table_uses(table, "writeback") ||
+	    table_uses(table, "mapped") || table_uses(table, "charged_to"))
+		listing->flags |= PCT_WALK_CHARGES;
+	if (!shows_files(ls) && !needs_directories(ls))
+		listing->flags |= PCT_WALK_NO_NAMES;
+	if (ls->nr_places <= 1 && !ls->pid)
+		listing->flags |= PCT_WALK_FEW_IDS;
+	if (!ls->no_search && !ls->pid && !ls->only_deleted)
+		listing->flags |= PCT_WALK_FEW_UNPLACED;
+	listing->describe_filesystems = ls->by == BY_MOUNT || table_uses(table, "dev") ||
+					table_uses(table, "fstype");
+}
+
+static bool is_deleted(const struct entry *entry)
+{
+	return entry->inode->head.flags & PCT_DELETED;
+}
+
+static bool passes_filters(const struct entry *entry, const void *data)
+{
+	const struct ls *ls = data;
+
+	return (!ls->only_deleted || is_deleted(entry)) &&
+	       (!ls->pid || holder_pid(&ls->holders, entry->inode->id)) &&
+	       (!ls->cgroup || entry_next_charge(&ls->listing, entry, NULL));
+}
+
+static void compare_with_kernel(struct ls *ls)
+{
+	struct kernel_cache kernel = read_kernel_cache();
+
+	ls->figures[FIGURE_KERNEL] = (struct figure){
+		"kernel", "Buffers + Cached + SwapCached of /proc/meminfo", kernel.total };
+	ls->figures[FIGURE_UNACCOUNTED] = (struct figure){
+		"unaccounted", "the kernel's figure, less the pages of all files",
+		kernel.total - ls->listing.walked_pages * page_size() };
+	ls->figures[FIGURE_SWAP] = (struct figure){
+		"swap_cache", "the part of the kernel's figure that belongs to no file", kernel.swap };
+	ls->report.figures = ls->figures;
+	ls->report.nr_figures = NR_FIGURES;
+}
+
+static void measure(struct ls *ls)
+{
+	struct listing *listing = &ls->listing;
+
+	if (ls->pid)
+		holders_of_process(&ls->holders, &ls->channel, ls->pid);
+	if (!ls->nr_places) {
+		listing_walk(listing, NULL);
+		compare_with_kernel(ls);
+	}
+	for (size_t i = 0; i < ls->nr_places && listing->channel; i++)
+		listing_walk(listing, &ls->places[i]);
+	if (!listing->channel)
+		census_take(listing, ls->places, ls->nr_places, CENSUS_CACHED);
+	if (ls->only_deleted || ls->pid || ls->cgroup)
+		listing_filter(listing, passes_filters, ls);
+	if (listing->file_flags & PCT_UNPLACED) {
+		if (!ls->no_search)
+			search_unplaced(listing);
+		listing_drop_unplaced(listing, ls->no_search);
+	}
+	if (ls->nr_places > 1 || !listing->channel)
+		listing_drop_repeats(listing);
+	listing_total(listing, &ls->report.total);
+}
+
+static __noinline void add_holder(struct ls *ls, const struct entry *entry, struct row *row)
+{
+	row->holder = is_deleted(entry) ? holder_name(&ls->holders, entry->inode->id) : NULL;
+	if (row->holder && row->file && ls->holder_in_file) {
+		free(ls->text);
+		ls->text = xasprintf("%s, held by %s", row->file, row->holder);
+		row->file = ls->text;
+	}
+}
+
+static const struct row *file_row(void *data, size_t index)
+{
+	struct ls *ls = data;
+	const struct entry *entry = &ls->listing.entries[index];
+	struct row *row = &ls->row;
+
+	entry_amounts(&ls->listing, entry, row);
+	row->dev = entry->inode->dev;
+	row->ino = entry->inode->ino;
+	row->fstype = entry->fs->type;
+	if (ls->with_charged_to)
+		row->charged_to = entry_charged_to(&ls->listing, entry);
+	if (ls->with_file)
+		row->file = entry_path(entry);
+	if (ls->with_holder)
+		add_holder(ls, entry, row);
+	return row;
+}
+
+static uint64_t file_pages(void *data, size_t index)
+{
+	return ((const struct ls *)data)->listing.entries[index].inode->nrpages;
+}
+
+/* Finds names and holders: of the rows in @which, or of all. */
+static void describe_files(struct ls *ls, const struct sort_item *which, size_t count)
+{
+	bool wants_holder = table_uses(&ls->table, "holder");
+
+	ls->with_charged_to = table_uses(&ls->table, "charged_to");
+	ls->with_file = shows_files(ls);
+	if (ls->with_file && ls->listing.channel && !ls->no_search)
+		search_names(&ls->listing, which, count);
+
+	ls->holder_in_file = ls->with_file && !wants_holder && !ls->table.no_headings &&
+			     ls->table.format == FORMAT_TABLE;
+	for (size_t i = 0; (wants_holder || ls->holder_in_file) && i < count; i++)
+		ls->with_holder |= is_deleted(&ls->listing.entries[which ? which[i].index : i]);
+	if (ls->with_holder && !ls->pid)
+		holders_of_deleted(&ls->holders, &ls->channel);
+}
+
+static void list_files(struct ls *ls)
+{
+	struct report *report = &ls->report;
+
+	report->count = ls->listing.count;
+	report->make_row = file_row;
+	if (!ls->cgroup && !strcmp(ls->table.sort->name, "cached"))
+		report->amount = file_pages;
+	report->data = ls;
+	if (column_is_text(ls->table.sort)) {
+		describe_files(ls, NULL, report->count);
+	} else {
+		report_sort(report);
+		describe_files(ls, report->order, report->shown);
+	}
+	report_print(report, STDOUT_FILENO);
+}
+
+static void list_groups(struct ls *ls)
+{
+	struct rollup rollup = {};
+
+	if (needs_directories(ls) && ls->listing.channel && !ls->no_search)
+		search_names(&ls->listing, NULL, 0);
+	if (ls->by == BY_DIR)
+		rollup_by_dir(&rollup, &ls->listing, ls->depth);
+	else if (ls->by == BY_MOUNT)
+		rollup_by_mount(&rollup, &ls->listing);
+	else
+		rollup_by_cgroup(&rollup, &ls->listing);
+	ls->report.count = rollup.count;
+	ls->report.make_row = rollup_row;
+	ls->report.data = &rollup;
+	report_print(&ls->report, STDOUT_FILENO);
+	rollup_free(&rollup);
+}
+
+static void write_footer(struct output *out, const struct report *report)
+{
+	const struct ls *ls = (const struct ls *)report;
+	int64_t kernel = ls->figures[FIGURE_KERNEL].bytes, swap = ls->figures[FIGURE_SWAP].bytes;
+	int64_t rest = ls->figures[FIGURE_UNACCOUNTED].bytes;
+	uint64_t files = report->total.files;
+	bool bytes = ls->table.bytes;
+	char size[NUMBER_MAX];
+
+	output_printf(out, "Total: %s in %" PRIu64 " file%s%s\n",
+		      format_bytes(size, report->total.cached, bytes), files, files == 1 ? "" : "s",
+		      is_complete() ? "" : " (incomplete)");
+	if (!kernel || ls->only_deleted || ls->pid || ls->cgroup)
+		return;
+	output_printf(out, "Kernel: %s in /proc/meminfo\n", format_bytes(size, kernel, bytes));
+	output_printf(out, "Unaccounted: %s%s (%.2f%%)", rest < 0 ? "-" : "",
+		      format_bytes(size, llabs(rest), bytes), 100.0 * rest / kernel);
+	if (swap)
+		output_printf(out, "; the swap cache, which belongs to no file, holds %s",
+			      format_bytes(size, swap, bytes));
+	output_char(out, '\n');
+}
+
+int cmd_ls(int argc, char **argv)
+{
+	/* Static, as the listing is left for exit to free. */
+	static struct ls ls = { .depth = SIZE_MAX };
+
+	if (!parse(&ls, argc, argv))
+		return help();
+	ls.nr_places = argc - optind;
+	ls.places = places_open(argv + optind, ls.nr_places);
+	plan(&ls);
+	measure(&ls);
+
+	ls.report.table = &ls.table;
+	if (ls.table.format == FORMAT_TABLE)
+		ls.report.append = write_footer;
+	if (ls.by == BY_FILE)
+		list_files(&ls);
+	else
+		list_groups(&ls);
+	return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
+}

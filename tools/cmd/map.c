@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which parts of a file are cached. */
+#include <errno.h>
+#include <linux/kernel-page-flags.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/units.h"
+#include "cmd/commands.h"
+#include "listing/file-scan.h"
+#include "report/report.h"
+#include "sys/probe.h"
+#include "views/picture.h"
+
+#define DEFAULT_WIDTH	80
+
+static const struct view view = {
+	.id = VIEW_MAP, .columns = "offset,length,state,file", .totals = "cached",
+	.labels = "offset,file", .metric = "map",
+};
+
+/* In the order of enum page_state. */
+static const char *const state_names[] = { "dirty", "writeback", "mapped", "locked" };
+
+struct mapped_file {
+	const char *path;
+	uint64_t size;
+	size_t first_run, nr_runs;
+};
+
+struct map {
+	struct table table;
+	const struct channel *channel;
+	const struct place *place;	/* that is being measured */
+	struct walk walk;
+	struct mapped_file *files;
+	size_t nr_files;
+	struct run *runs;
+	size_t nr_runs, capacity, first_run;
+	struct row row;
+	char state[64];
+};
+
+static int help(void)
+{
+	puts("Usage: pagecachetop map [OPTIONS] FILE...\n"
+	     "Draw which parts of a file or block device are cached, dirty or locked.\n"
+	     "With -o or another format, list each run of pages instead.\n");
+	table_help(VIEW_MAP);
+	puts("\nExample:\n"
+	     "  sudo pagecachetop map /var/lib/mysql/ibdata1");
+	return STATUS_DONE;
+}
+
+/* Adds to the file that is being measured. */
+static void add_run(struct map *map, uint64_t first, uint64_t count, unsigned int state)
+{
+	struct run *last = map->nr_runs ? &map->runs[map->nr_runs - 1] : NULL;
+
+	if (last && last->file == map->nr_files && last->state == state &&
+	    last->first + last->count == first) {
+		last->count += count;
+		return;
+	}
+	map->runs = grow(map->runs, map->nr_runs, &map->capacity, sizeof(*map->runs));
+	map->runs[map->nr_runs++] = (struct run){ first, count, state, map->nr_files };
+}
+
+static unsigned int state_of(uint64_t kpf)
+{
+	/* As in a listing, tmpfs is never dirty: it has nowhere to be written to. */
+	bool dirty = kpf & BIT(KPF_DIRTY) && !(kpf & BIT(KPF_SWAPBACKED));
+
+	return (dirty ? PAGE_DIRTY : 0) | (kpf & BIT(KPF_WRITEBACK) ? PAGE_WRITEBACK : 0) |
+	       (kpf & BIT(KPF_MMAP) ? PAGE_MAPPED : 0) |
+	       (kpf & BIT(KPF_UNEVICTABLE) ? PAGE_LOCKED : 0);
+}
+
+/* Takes the runs that have been added since the last file. */
+static void add_file(struct map *map, uint64_t size)
+{
+	map->files[map->nr_files++] = (struct mapped_file){
+		map->place->path, size, map->first_run, map->nr_runs - map->first_run
+	};
+	map->first_run = map->nr_runs;
+}
+
+static void ask_module(struct map *map)
+{
+	int error = channel_walk(map->channel, &map->walk, PCT_SCOPE_FILE,
+				 PCT_WALK_NO_NAMES | PCT_WALK_RANGES, map->place->fd, "");
+	const struct pct_inode_record *inode = walk_inode(&map->walk);
+	struct records records = walk_records(&map->walk);
+	const struct pct_record *head;
+
+	if (error) {
+		probe_failed(map->place->path, error);
+		return;
+	}
+	beware_passthrough(walk_filesystem(&map->walk), map->place->path);
+	while ((head = records_next(&records))) {
+		const struct pct_range_record *range = (const void *)head;
+
+		if (head->type == PCT_REC_RANGE)
+			add_run(map, range->index, range->len, state_of(range->kpf));
+	}
+	add_file(map, inode ? inode->size : 0);
+}
+
+static void add_resident(uint64_t first, uint64_t count, void *data)
+{
+	add_run(data, first, count, 0);
+}
+
+static void ask_kernel(struct map *map)
+{
+	uint64_t size;
+
+	if (probe_place(map->place, &size, add_resident, map))
+		add_file(map, size);
+	else
+		map->nr_runs = map->first_run;
+}
+
+static uint64_t bytes_in_state(const struct map *map, const struct run *runs, size_t count,
+			       unsigned int state)
+{
+	uint64_t pages = 0;
+
+	/* mincore(2) tells only what is cached. */
+	if (state && !map->channel)
+		return UNKNOWN;
+	for (size_t i = 0; i < count; i++)
+		pages += (runs[i].state & state) == state ? runs[i].count : 0;
+	return pages * page_size();
+}
+
+static void add_up(const struct map *map, const struct run *runs, size_t count, struct row *row)
+{
+	row->cached = bytes_in_state(map, runs, count, 0);
+	row->length = row->cached;
+	row->dirty = bytes_in_state(map, runs, count, PAGE_DIRTY);
+	row->writeback = bytes_in_state(map, runs, count, PAGE_WRITEBACK);
+	row->mapped = bytes_in_state(map, runs, count, PAGE_MAPPED);
+	row->locked = bytes_in_state(map, runs, count, PAGE_LOCKED);
+}
+
+static const struct row *run_row(void *data, size_t index)
+{
+	struct map *map = data;
+	const struct run *run = &map->runs[index];
+	char *end = stpcpy(map->state, "cached");
+
+	for (size_t i = 0; i < ARRAY_SIZE(state_names); i++)
+		if (run->state & BIT(i))
+			end = stpcpy(stpcpy(end, "+"), state_names[i]);
+	add_up(map, run, 1, &map->row);
+	map->row.offset = run->first * page_size();
+	map->row.state = map->state;
+	map->row.file = map->files[run->file].path;
+	return &map->row;
+}
+
+static void list_runs(struct map *map)
+{
+	struct report report = {
+		.table = &map->table, .count = map->nr_runs, .make_row = run_row, .data = map,
+	};
+
+	add_up(map, map->runs, map->nr_runs, &report.total);
+	report_print(&report, STDOUT_FILENO);
+	report_free(&report);
+}
+
+static uint64_t bytes_past_end(const struct run *runs, const struct mapped_file *file)
+{
+	uint64_t end = pages_in(file->size), pages = 0;
+
+	for (const struct run *run = runs; run < runs + file->nr_runs; run++)
+		pages += MAX(run->first + run->count, end) - MAX(run->first, end);
+	return pages * page_size();
+}
+
+static void write_heading(struct output *out, const struct map *map, const struct mapped_file *file)
+{
+	const struct run *runs = map->runs + file->first_run;
+	uint64_t past = bytes_past_end(runs, file);
+	char *path = text_printable(file->path);
+	bool exact = map->table.bytes;
+	char cached[NUMBER_MAX], size[NUMBER_MAX];
+
+	output_printf(out, "%s\n%s of %s cached", path,
+		      format_bytes(cached, bytes_in_state(map, runs, file->nr_runs, 0) - past, exact),
+		      format_bytes(size, file->size, exact));
+	for (size_t i = 0; i < ARRAY_SIZE(state_names); i++) {
+		uint64_t bytes = bytes_in_state(map, runs, file->nr_runs, BIT(i));
+
+		if (bytes && bytes != UNKNOWN)
+			output_printf(out, ", %s %s", format_bytes(size, bytes, exact), state_names[i]);
+	}
+	if (past)
+		output_printf(out, ", %s more past its end", format_bytes(size, past, exact));
+	output_char(out, '\n');
+	free(path);
+}
+
+static unsigned int terminal_width(int fd)
+{
+	struct winsize size;
+	uint64_t width;
+
+	if (!ioctl(fd, TIOCGWINSZ, &size) && size.ws_col)
+		return size.ws_col;
+	if (!parse_count(getenv("COLUMNS") ?: "", &width) && width && width <= USHRT_MAX)
+		return width;
+	return DEFAULT_WIDTH;
+}
+
+static void draw(const struct map *map)
+{
+	bool headings = !map->table.no_headings;
+	struct output out;
+
+	output_open(&out, map->table.output_file, STDOUT_FILENO);
+	for (const struct mapped_file *file = map->files; file < map->files + map->nr_files; file++) {
+		if (headings)
+			write_heading(&out, map, file);
+		draw_picture(&out, map->runs + file->first_run, file->nr_runs, pages_in(file->size),
+			     terminal_width(out.fd));
+		output_char(&out, '\n');
+	}
+	if (headings && map->nr_files)
+		draw_legend(&out, map->channel, terminal_width(out.fd));
+	output_close(&out);
+}
+
+int cmd_map(int argc, char **argv)
+{
+	static const struct option options[] = { TABLE_LONG_OPTIONS, {} };
+	/* Static, as all is left for exit to free. */
+	static struct channel channel;
+	static struct place *places;
+	static struct map map;
+	const struct table *table = &map.table;
+	int option, count;
+
+	while ((option = next_option(argc, argv, ":" TABLE_SHORT_OPTIONS, options)) != -1) {
+		if (option == 'h')
+			return help();
+		table_option(&map.table, option);
+	}
+	count = argc - optind;
+	if (!count)
+		fail_usage("map needs a file");
+	table_choose(&map.table, &view);
+	places = places_open(argv + optind, count);
+	for (int i = 0; i < count; i++)
+		if (!S_ISREG(places[i].mode) && !S_ISBLK(places[i].mode))
+			fail("%s is not a file or a block device; for a directory, use ls",
+			     places[i].path);
+
+	map.channel = census_channel(&channel);
+	map.files = xcalloc(count, sizeof(*map.files));
+	map.runs = grow(NULL, 0, &map.capacity, sizeof(*map.runs));
+	for (map.place = places; map.place < places + count; map.place++) {
+		if (map.channel)
+			ask_module(&map);
+		else
+			ask_kernel(&map);
+	}
+	if (table->format == FORMAT_TABLE && !table->column_list && !table->all_columns &&
+	    !table->sort && !table->limit_given)
+		draw(&map);
+	else
+		list_runs(&map);
+	return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
+}

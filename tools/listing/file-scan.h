@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Fills a listing by asking about each file that has a name. That needs no
+ * module, and sees files with no cached page too; it misses those that are
+ * deleted or hidden under a mount.
+ */
+#ifndef PAGECACHETOP_FILE_SCAN_H
+#define PAGECACHETOP_FILE_SCAN_H
+
+#include "listing/listing.h"
+
+enum census_scope {
+	CENSUS_CACHED,
+	CENSUS_ALL,
+};
+
+/* Asks the module if the listing has a channel. A file can come more than once. */
+void census_take(struct listing *listing, const struct place *places, size_t count,
+		 enum census_scope scope);
+
+/* Opens @channel, or else says that the kernel will be asked file by file and returns NULL. */
+const struct channel *census_channel(struct channel *channel);
+
+#endif

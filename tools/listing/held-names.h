@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Makes the kernel know every name in a small tree, and keep it. Meanwhile a file
+ * that has no name cannot be in that tree, however many such files there are.
+ */
+#ifndef PAGECACHETOP_HELD_NAMES_H
+#define PAGECACHETOP_HELD_NAMES_H
+
+#include "sys/user-path.h"
+
+/*
+ * Calls @action meanwhile. Returns false, and does not, if @place has more than
+ * @entries_max entries, or not all could be held. @dev is its filesystem.
+ */
+bool while_pinned(const struct place *place, uint32_t dev, uint64_t entries_max,
+		  void (*action)(void *data), void *data);
+
+#endif

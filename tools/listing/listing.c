@@ -1,0 +1,454 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "base/message.h"
+#include "base/units.h"
+#include "listing/held-names.h"
+#include "listing/listing.h"
+#include "sys/cgroups.h"
+
+#define BLOCK_SIZE	(1 << 20)
+/* Looking up a name that is not in memory costs about as much as so many records. */
+#define RECORDS_PER_PIN	32
+
+struct charged_cgroup {
+	uint64_t id;
+	const char *name;
+	bool counted;
+	UT_hash_handle hh;
+};
+
+/* The answer of a walk, or memory that is handed out piece by piece. */
+struct block {
+	struct block *next;
+	struct walk walk;
+	size_t used, size;
+	uint64_t memory[];
+};
+
+static struct block *add_block(struct listing *listing, size_t size)
+{
+	struct block *block = xcalloc(1, sizeof(*block) + size);
+
+	block->size = size;
+	block->next = listing->blocks;
+	listing->blocks = block;
+	return block;
+}
+
+void *listing_alloc(struct listing *listing, size_t size)
+{
+	struct block *block = listing->blocks;
+
+	size = roundup(size, sizeof(*block->memory));
+	if (!block || block->size - block->used < size)
+		block = add_block(listing, MAX(size, BLOCK_SIZE));
+	block->used += size;
+	return (char *)block->memory + block->used - size;
+}
+
+const char *listing_strdup(struct listing *listing, const char *text)
+{
+	size_t length = strlen(text);
+
+	return memcpy(listing_alloc(listing, length + 1), text, length);
+}
+
+struct filesystem *listing_filesystem(struct listing *listing, const struct place *place,
+				      uint32_t dev, const char *type)
+{
+	struct filesystem *fs;
+
+	/* Those of one place are together, at the front. */
+	for (fs = listing->filesystems; fs && fs->place == place; fs = fs->next)
+		if (fs->dev == dev)
+			return fs;
+	fs = xcalloc(1, sizeof(*fs));
+	*fs = (struct filesystem){
+		.next = listing->filesystems, .place = place, .dev = dev, .type = type,
+		.mounted = "",
+	};
+	listing->filesystems = fs;
+	return fs;
+}
+
+inline void listing_add(struct listing *listing, struct pct_inode_record *inode,
+			struct filesystem *fs)
+{
+	listing->entries = grow(listing->entries, listing->count, &listing->capacity,
+				sizeof(*listing->entries));
+	listing->entries[listing->count++] = (struct entry){ inode, fs, inode->name };
+	listing->file_flags |= inode->head.flags;
+}
+
+static struct charged_cgroup *find_cgroup(const struct listing *listing, uint64_t id)
+{
+	struct charged_cgroup *cgroup;
+
+	HASH_FIND(hh, listing->cgroups, &id, sizeof(id), cgroup);
+	return cgroup;
+}
+
+static void take_cgroup(struct listing *listing, const struct pct_cgroup_record *record)
+{
+	const char *mark = record->head.flags & PCT_CGROUP_REMOVED ? " (removed)" : "";
+	struct charged_cgroup *cgroup;
+	char *name;
+
+	if (find_cgroup(listing, record->id))
+		return;
+	if (record->name_len) {
+		name = xasprintf("%s%s", record->name, mark);
+	} else {
+		name = xasprintf("[cgroup %" PRIu64 "]%s", (uint64_t)record->id, mark);
+		if (listing->cgroup)
+			incomplete("the name of %s is too long to tell if it is in %s", name,
+				   listing->cgroup);
+	}
+	cgroup = listing_alloc(listing, sizeof(*cgroup));
+	cgroup->id = record->id;
+	cgroup->name = listing_strdup(listing, name);
+	cgroup->counted = listing->cgroup && record->name_len &&
+			  cgroup_within(record->name, listing->cgroup);
+	HASH_ADD(hh, listing->cgroups, id, sizeof(cgroup->id), cgroup);
+	free(name);
+}
+
+static struct filesystem *take_filesystem(struct listing *listing, const struct place *place,
+					  const struct pct_fs_record *record)
+{
+	struct filesystem *fs = listing_filesystem(listing, place, record->dev, record->fstype);
+
+	if (place)
+		beware_passthrough(record, place->path);
+	fs->flags |= record->head.flags;
+	if (!*fs->mounted)
+		fs->mounted = record->name;
+	return fs;
+}
+
+static void take_records(struct listing *listing, const struct place *place,
+			 const struct walk *walk)
+{
+	struct records records = walk_records(walk);
+	const struct pct_record *head;
+	struct filesystem *fs = NULL;
+
+	while ((head = records_next(&records))) {
+		struct pct_inode_record *inode = (struct pct_inode_record *)head;
+
+		if (head->type == PCT_REC_INODE && fs && inode->nrpages)
+			listing_add(listing, inode, fs);
+		else if (head->type == PCT_REC_FS)
+			fs = take_filesystem(listing, place, (const struct pct_fs_record *)head);
+		else if (head->type == PCT_REC_CGROUP)
+			take_cgroup(listing, (const struct pct_cgroup_record *)head);
+	}
+}
+
+static void ask(const struct listing *listing, const struct place *place, unsigned int flags,
+		struct walk *walk)
+{
+	int error = channel_walk(listing->channel, walk, place ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
+				 flags, place ? place->fd : -1, place ? place_label(place) : "");
+
+	if (error)
+		fail("cannot walk %s: %s", place ? place->path : "the machine", walk_problem(error));
+}
+
+static bool leaves_some_out(const struct walk *walk)
+{
+	struct records records = walk_records(walk);
+	uint64_t left_out = walk->answer.unplaced;
+	const struct pct_record *head;
+
+	if (left_out <= PCT_UNPLACED_FEW)
+		return false;
+	while ((head = records_next(&records)))
+		left_out -= head->type == PCT_REC_INODE && head->flags & PCT_UNPLACED;
+	return left_out;
+}
+
+struct question {
+	const struct listing *listing;
+	const struct place *place;
+	unsigned int flags;
+	struct walk *walk;
+};
+
+static void ask_again(void *data)
+{
+	const struct question *question = data;
+
+	ask(question->listing, question->place, question->flags, question->walk);
+}
+
+void listing_walk(struct listing *listing, const struct place *place)
+{
+	struct walk *walk = &add_block(listing, 0)->walk;
+	unsigned int flags = listing->flags;
+
+	if (place && !place->has_mounts)
+		flags |= PCT_WALK_ONE_MOUNT;
+	else
+		flags &= ~PCT_WALK_FEW_UNPLACED;
+	ask(listing, place, flags, walk);
+	/* A small tree's names cost less than the records of all that might be in it. */
+	if (flags & PCT_WALK_FEW_UNPLACED && leaves_some_out(walk) &&
+	    !while_pinned(place, walk_filesystem(walk)->dev, walk->answer.unplaced / RECORDS_PER_PIN,
+			  ask_again, &(struct question){ listing, place, flags, walk }))
+		ask(listing, place, flags & ~PCT_WALK_FEW_UNPLACED, walk);
+	listing->walked_pages += walk->answer.nrpages;
+	take_records(listing, place, walk);
+}
+
+void listing_filter(struct listing *listing, bool (*keep)(const struct entry *, const void *),
+		    const void *data)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < listing->count; i++)
+		if (keep(&listing->entries[i], data))
+			listing->entries[kept++] = listing->entries[i];
+	listing->count = kept;
+}
+
+void listing_drop_unplaced(struct listing *listing, bool unsought)
+{
+	char size[NUMBER_MAX];
+	uint64_t pages = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct pct_inode_record *inode = listing->entries[i].inode;
+
+		if (!(inode->head.flags & PCT_UNPLACED))
+			listing->entries[kept++] = listing->entries[i];
+		else if (!(inode->head.flags & PCT_DELETED))
+			pages += inode->nrpages;
+	}
+	listing->count = kept;
+	if (unsought && pages)
+		incomplete("up to %s more may be cached in files whose names the kernel has %s",
+			   format_size(size, pages * page_size()), "dropped; leave out --no-search");
+}
+
+static bool has_inode(const struct entry *entry, const void *unused)
+{
+	(void)unused;
+	return entry->inode;
+}
+
+void listing_drop_repeats(struct listing *listing)
+{
+	struct sort_item *order = xreallocarray(NULL, listing->count, sizeof(*order));
+
+	for (size_t i = 0; i < listing->count; i++)
+		order[i] = (struct sort_item){ .number = listing->entries[i].inode->ino, .index = i };
+	sort_by_number(order, listing->count);
+	for (size_t i = 1; i < listing->count; i++) {
+		struct entry *entry = &listing->entries[order[i].index];
+
+		for (size_t j = i; j-- && order[j].number == order[i].number && entry->inode;) {
+			struct entry *first = &listing->entries[order[j].index];
+
+			if (!first->inode || first->inode->id != entry->inode->id)
+				continue;
+			if (!*first->name && *entry->name)
+				*first = *entry;
+			entry->inode = NULL;
+		}
+	}
+	free(order);
+	listing_filter(listing, has_inode, NULL);
+}
+
+void listing_clear(struct listing *listing)
+{
+	HASH_CLEAR(hh, listing->cgroups);
+	for (struct filesystem *fs = listing->filesystems, *next; fs; fs = next) {
+		next = fs->next;
+		free(fs);
+	}
+	for (struct block *block = listing->blocks, *next; block; block = next) {
+		next = block->next;
+		walk_free(&block->walk);
+		free(block);
+	}
+	free(listing->entries);
+	*listing = (struct listing){
+		.channel = listing->channel, .flags = listing->flags, .cgroup = listing->cgroup,
+		.describe_filesystems = listing->describe_filesystems,
+	};
+}
+
+static bool is_counted(const struct listing *listing, const struct pct_charge_record *charge)
+{
+	const struct charged_cgroup *cgroup;
+
+	if (!listing->cgroup)
+		return true;
+	cgroup = find_cgroup(listing, charge->cgroup);
+	return cgroup && cgroup->counted;
+}
+
+/* The records were checked when they were taken, and a head of another type ends them. */
+const struct pct_charge_record *entry_next_charge(const struct listing *listing,
+						  const struct entry *entry,
+						  const struct pct_charge_record *last)
+{
+	const struct pct_record *head = last ? &last->head : &entry->inode->head;
+
+	do {
+		head = (const struct pct_record *)((const char *)head + head->size);
+		if (head->type == PCT_REC_CHARGE && is_counted(listing, (const void *)head))
+			return (const struct pct_charge_record *)head;
+	} while (head->type == PCT_REC_CHARGE || head->type == PCT_REC_CGROUP);
+	return NULL;
+}
+
+const char *listing_cgroup_name(const struct listing *listing, uint64_t id)
+{
+	const struct charged_cgroup *cgroup = find_cgroup(listing, id);
+
+	return cgroup ? cgroup_reported(cgroup->name) : NULL;
+}
+
+const char *entry_charged_to(const struct listing *listing, const struct entry *entry)
+{
+	const struct pct_charge_record *charge = NULL;
+	uint64_t best = 0, most = 0;
+
+	while ((charge = entry_next_charge(listing, entry, charge))) {
+		const struct pct_charge_record *other = charge;
+		uint64_t pages = 0;
+
+		/* A cgroup can have several records. Most often they are the leader's. */
+		if (most && charge->cgroup == best)
+			continue;
+		for (; other; other = entry_next_charge(listing, entry, other))
+			pages += other->cgroup == charge->cgroup ? other->nrpages : 0;
+		if (pages > most) {
+			most = pages;
+			best = charge->cgroup;
+		}
+	}
+	return listing_cgroup_name(listing, best);
+}
+
+static uint64_t bytes_of(uint64_t pages)
+{
+	return pages == UNKNOWN ? UNKNOWN : pages * page_size();
+}
+
+static void file_amounts(const struct pct_inode_record *inode, struct row *row)
+{
+	uint64_t page = page_size();
+
+	row->cached = inode->nrpages * page;
+	/* The size of a filesystem's own inode is its address space, not its contents. */
+	row->size = inode->head.flags & PCT_METADATA ? row->cached : inode->size;
+	row->span = (row->size + page - 1) & -page;
+	row->within = row->cached - inode->beyond * page;
+	row->files = 1;
+}
+
+/* Under a path, a device comes only if it was given. Elsewhere it is a filesystem's metadata. */
+static void shrink_device(const struct entry *entry, struct row *row)
+{
+	if (entry->inode->head.flags & PCT_BDEV && !entry->fs->place) {
+		row->size = bytes_of(entry->inode->nrpages);
+		row->span = row->size;
+	}
+}
+
+void charge_share(const struct entry *entry, const struct pct_charge_record *charge,
+		  struct row *row)
+{
+	file_amounts(entry->inode, row);
+	shrink_device(entry, row);
+	row->cached = bytes_of(charge->nrpages);
+	row->within = bytes_of(charge->nrpages - charge->beyond);
+	row->dirty = bytes_of(charge->dirty);
+	row->writeback = bytes_of(charge->writeback);
+	row->mapped = bytes_of(charge->mapped);
+}
+
+/* A sum too large to hold, as of sparse files, is not known either. */
+static void add(uint64_t *sum, uint64_t amount)
+{
+	if (__builtin_add_overflow(*sum, amount, sum))
+		*sum = UNKNOWN;
+}
+
+void add_amounts(struct row *sum, const struct row *row)
+{
+	sum->cached += row->cached;
+	sum->within += row->within;
+	sum->files += row->files;
+	add(&sum->size, row->size);
+	add(&sum->span, row->span);
+	add(&sum->dirty, row->dirty);
+	add(&sum->writeback, row->writeback);
+	add(&sum->mapped, row->mapped);
+}
+
+static __noinline void add_charges(const struct listing *listing, const struct entry *entry,
+				   struct row *row)
+{
+	const struct pct_charge_record *charge = NULL;
+	uint64_t pages = 0, beyond = 0;
+
+	while ((charge = entry_next_charge(listing, entry, charge))) {
+		pages += charge->nrpages;
+		beyond += charge->beyond;
+		add(&row->dirty, bytes_of(charge->dirty));
+		add(&row->writeback, bytes_of(charge->writeback));
+		add(&row->mapped, bytes_of(charge->mapped));
+	}
+	if (listing->cgroup) {
+		row->cached = bytes_of(pages);
+		row->within = bytes_of(pages - beyond);
+	}
+}
+
+void entry_amounts(const struct listing *listing, const struct entry *entry, struct row *row)
+{
+	file_amounts(entry->inode, row);
+	row->dirty = 0;
+	row->writeback = 0;
+	row->mapped = 0;
+	if (listing->flags & PCT_WALK_CHARGES)
+		add_charges(listing, entry, row);
+}
+
+void entry_share(const struct listing *listing, const struct entry *entry, struct row *row)
+{
+	entry_amounts(listing, entry, row);
+	shrink_device(entry, row);
+}
+
+void listing_total(const struct listing *listing, struct row *total)
+{
+	struct row row, sum = {};
+
+	for (size_t i = 0; i < listing->count; i++) {
+		entry_share(listing, &listing->entries[i], &row);
+		add_amounts(&sum, &row);
+	}
+	*total = sum;
+}
+
+const char *entry_composed_path(const struct entry *entry)
+{
+	const struct pct_inode_record *inode = entry->inode;
+
+	return file_path(&(struct file_name){
+		.dev = entry->fs->dev, .ino = inode->ino, .flags = inode->head.flags,
+		.name = entry->name, .fstype = entry->fs->type,
+	});
+}

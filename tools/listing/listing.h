@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The files that hold pages. They stay in the records that the module wrote,
+ * and a census, which asks file by file, writes the same records.
+ */
+#ifndef PAGECACHETOP_LISTING_H
+#define PAGECACHETOP_LISTING_H
+
+#include "base/sort.h"
+#include "channel/channel.h"
+#include "report/columns.h"
+#include "sys/user-path.h"
+
+/* A filesystem, as seen from one place. */
+struct filesystem {
+	struct filesystem *next;
+	const struct place *place;	/* NULL in a listing of the whole machine */
+	uint32_t dev;
+	unsigned int flags;		/* enum pct_fs_flag */
+	const char *type;
+	const char *mounted;		/* where it starts under the place; may be empty */
+	size_t sought;			/* its files that a search has yet to find */
+};
+
+struct entry {
+	struct pct_inode_record *inode;
+	struct filesystem *fs;
+	const char *name;		/* the record's, or one that was found later */
+};
+
+struct charged_cgroup;
+struct block;
+
+/* Start from zero, and set what is wanted. */
+struct listing {
+	const struct channel *channel;	/* NULL without the module */
+	unsigned int flags;		/* enum pct_walk_flag */
+	const char *cgroup;		/* count only the pages charged here or below */
+	bool describe_filesystems;	/* a census too must know their device and type */
+
+	struct entry *entries;
+	size_t count, capacity;
+	struct filesystem *filesystems;
+	uint64_t walked_pages;		/* what the walks found, but for the unplaced */
+	unsigned int file_flags;	/* every flag that an entry has had */
+
+	struct charged_cgroup *cgroups;
+	struct block *blocks;
+};
+
+/* Adds what the module finds at @place, unplaced files too; with NULL, on the whole machine. */
+void listing_walk(struct listing *listing, const struct place *place);
+/* Keeps the first entry of each file, or the first that has a name. */
+void listing_drop_repeats(struct listing *listing);
+/* Drops what is still unplaced. If nobody has looked for it, the result is incomplete. */
+void listing_drop_unplaced(struct listing *listing, bool unsought);
+/* Keeps the entries that @keep accepts. */
+void listing_filter(struct listing *listing, bool (*keep)(const struct entry *, const void *),
+		    const void *data);
+/* Empties it, and keeps what is wanted. */
+void listing_clear(struct listing *listing);
+
+/* Zeroed memory that lasts as long as the entries. */
+void *listing_alloc(struct listing *listing, size_t size);
+const char *listing_strdup(struct listing *listing, const char *text);
+struct filesystem *listing_filesystem(struct listing *listing, const struct place *place,
+				      uint32_t dev, const char *type);
+void listing_add(struct listing *listing, struct pct_inode_record *inode, struct filesystem *fs);
+
+/* The charge of @entry after @last, or its first, that the listing counts; or NULL. */
+const struct pct_charge_record *entry_next_charge(const struct listing *listing,
+						  const struct entry *entry,
+						  const struct pct_charge_record *last);
+/* The name of a cgroup that a charge has. */
+const char *listing_cgroup_name(const struct listing *listing, uint64_t id);
+/* The cgroup that most of its pages are charged to, or NULL. */
+const char *entry_charged_to(const struct listing *listing, const struct entry *entry);
+
+/* Sets the amounts of @row to those of @entry. */
+void entry_amounts(const struct listing *listing, const struct entry *entry, struct row *row);
+/* The same for a sum: of all of it, or of one charge. A device adds only what is cached of it. */
+void entry_share(const struct listing *listing, const struct entry *entry, struct row *row);
+void charge_share(const struct entry *entry, const struct pct_charge_record *charge,
+		  struct row *row);
+void add_amounts(struct row *sum, const struct row *row);
+void listing_total(const struct listing *listing, struct row *total);
+
+const char *entry_composed_path(const struct entry *entry);
+
+/* As file_path(). */
+static inline const char *entry_path(const struct entry *entry)
+{
+	if (entry->inode->head.flags & ~PCT_SHMEM)
+		return entry_composed_path(entry);
+	return *entry->name ? entry->name : NULL;
+}
+
+#endif

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Prometheus's text format. For each column that has a metric:
+ *
+ *	pagecachetop_VIEW_METRIC{labels}	each row that is shown, and "other"
+ *	pagecachetop_VIEW_all_METRIC		the total
+ *
+ * The total has its own name, so that sum() over the rows does not count it.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "report/report.h"
+#include "sys/mounts.h"
+
+static void label_columns(const struct table *table, struct selection *labels)
+{
+	labels->count = 0;
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (!column_is_amount(table->columns.at[i]))
+			labels->at[labels->count++] = table->columns.at[i];
+	selection_add(labels, table->view->labels, table->view->id);
+}
+
+static char *label_value(const struct column *column, const struct row *row)
+{
+	const char *text;
+
+	if (!row)
+		return xstrdup("other");
+	if (!column_is_text(column))
+		return column_number(column, row) == UNKNOWN ? xstrdup("") :
+							       cell_text(column, row, true);
+	text = column_text(column, row);
+	if (!text && column->offset == offsetof(struct row, file))
+		text = nameless_label(row->dev, row->ino);
+	return xstrdup(text ?: "");
+}
+
+/* The labels of @row, or of "other" if it is NULL. */
+static char *label_set(const struct selection *labels, const struct row *row)
+{
+	char *set = xstrdup("");
+	size_t used = 0;
+
+	for (size_t i = 0; i < labels->count; i++) {
+		const char *name = labels->at[i]->name;
+		char *value = label_value(labels->at[i], row), *at;
+		size_t length = strlen(value);
+
+		set = xreallocarray(set, used + strlen(name) + 3 + TEXT_ESCAPED_MAX(length), 1);
+		at = stpcpy(stpcpy(stpcpy(set + used, i ? "," : ""), name), "=");
+		at = text_escape(at, value, length, TEXT_LABEL);
+		*at = '\0';
+		used = at - set;
+		free(value);
+	}
+	return xreallocarray(set, used + 1, 1);
+}
+
+char *metric_labels(const struct table *table, const struct row *row)
+{
+	struct selection labels;
+
+	label_columns(table, &labels);
+	return label_set(&labels, row);
+}
+
+static void write_header(struct output *out, const char *name, const char *help, const char *of)
+{
+	const char *ending = strrchr(name, '_');
+
+	output_printf(out, "# HELP %s %s%s\n# TYPE %s %s\n", name, help, of, name,
+		      strcmp(ending, "_total") ? "gauge" : "counter");
+}
+
+static void write_single(struct output *out, const struct report *report, const char *metric,
+			 const char *help, const char *of, int64_t value)
+{
+	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->metric, metric);
+
+	write_header(out, name, help, of);
+	output_printf(out, "%s %" PRId64 "\n", name, value);
+	free(name);
+}
+
+/* @series has an item for each row that is shown and one for "other", sorted by labels. */
+static void write_series(struct output *out, const struct report *report,
+			 const struct column *column, const struct sort_item *series)
+{
+	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->metric, column->metric);
+	uint64_t *values = xcalloc(report->shown + 1, sizeof(*values));
+	uint64_t rest = column_number(column, &report->total), sum = UNKNOWN;
+
+	for (size_t rank = 0; rank < report->shown; rank++) {
+		values[rank] = column_number(column, report_ranked(report, rank));
+		if (rest != UNKNOWN && values[rank] != UNKNOWN)
+			rest -= MIN(rest, values[rank]);
+	}
+	values[report->shown] = report->rest ? column_number(column, &report->rest->row) : rest;
+
+	write_header(out, name, column->help, "");
+	for (size_t i = 0; i <= report->shown; i++) {
+		if (values[series[i].index] != UNKNOWN)
+			sum = (sum == UNKNOWN ? 0 : sum) + values[series[i].index];
+		/* Two rows can have one name, and a scrape fails on a repeated series. */
+		if (i < report->shown && !strcmp(series[i].text, series[i + 1].text))
+			continue;
+		if (sum != UNKNOWN)
+			output_printf(out, "%s{%s} %" PRIu64 "\n", name, series[i].text, sum);
+		sum = UNKNOWN;
+	}
+	free(values);
+	free(name);
+}
+
+static void write_column(struct output *out, const struct report *report,
+			 const struct column *column, const struct sort_item *series)
+{
+	uint64_t total = column_number(column, &report->total);
+	char *metric = xasprintf("all_%s", column->metric);
+
+	write_series(out, report, column, series);
+	if (total != UNKNOWN)
+		write_single(out, report, metric, column->help, ", over all rows", total);
+	free(metric);
+}
+
+void write_metrics(struct output *out, const struct report *report)
+{
+	struct sort_item *series = xcalloc(report->shown + 1, sizeof(*series));
+	struct selection labels, amounts;
+
+	label_columns(report->table, &labels);
+	for (size_t rank = 0; rank <= report->shown; rank++) {
+		const struct row *row = rank < report->shown ? report_ranked(report, rank) : NULL;
+
+		series[rank].text = label_set(&labels, row);
+		series[rank].index = rank;
+	}
+	sort_by_text(series, report->shown + 1);
+
+	report_total_columns(report, &amounts);
+	for (size_t i = 0; i < amounts.count; i++)
+		if (amounts.at[i]->metric)
+			write_column(out, report, amounts.at[i], series);
+	for (size_t i = 0; i < report->nr_figures; i++) {
+		const struct figure *figure = &report->figures[i];
+		char *metric = xasprintf("%s_bytes", figure->name);
+
+		write_single(out, report, metric, figure->help, "", figure->bytes);
+		free(metric);
+	}
+	write_single(out, report, "groups", "number of rows, shown or not", "",
+		     report->rest ? report->rest->groups : report->count);
+	write_single(out, report, "complete", "1 if nothing was lost", "", is_complete());
+	if (report->append)
+		report->append(out, report);
+
+	for (size_t i = 0; i <= report->shown; i++)
+		free((char *)series[i].text);
+	free(series);
+}

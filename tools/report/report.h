@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Rows and their total, sorted and written in the format that the user chose. */
+#ifndef PAGECACHETOP_REPORT_H
+#define PAGECACHETOP_REPORT_H
+
+#include "base/sort.h"
+#include "report/options.h"
+#include "report/output.h"
+
+/* Bytes that belong to the total and to no column. */
+struct figure {
+	const char *name;
+	const char *help;
+	int64_t bytes;
+};
+
+/* What the metrics of a running counter give for "other", and as the number of groups. */
+struct remainder {
+	struct row row;
+	size_t groups;
+};
+
+struct report {
+	const struct table *table;
+	size_t count;
+	/* The rows are an array, or made one at a time: each lasts until the next call. */
+	const struct row *rows;
+	const struct row *(*make_row)(void *data, size_t index);
+	/* Optional: what orders the rows as the sort column does, without making them. */
+	uint64_t (*amount)(void *data, size_t index);
+	void *data;
+
+	struct row total;
+	const struct remainder *rest;	/* NULL for the total less the rows shown */
+	const struct figure *figures;
+	size_t nr_figures;
+	double interval;	/* seconds; 0 leaves it out */
+	bool continued;		/* CSV has had its header in an earlier report */
+	/* May add lines after a table or metrics, or ,"key":value to the JSON object. */
+	void (*append)(struct output *out, const struct report *report);
+
+	/* Set by report_sort(). */
+	struct sort_item *order;
+	size_t shown;
+};
+
+static inline const struct row *report_row(const struct report *report, size_t index)
+{
+	return report->rows ? &report->rows[index] : report->make_row(report->data, index);
+}
+
+/* The row at place @rank in the sorted report. */
+static inline const struct row *report_ranked(const struct report *report, size_t rank)
+{
+	return report_row(report, report->order[rank].index);
+}
+
+/* Orders the rows, equal ones as they came, and applies the limit. */
+void report_sort(struct report *report);
+/* Writes to the output file, or else to @fd. Sorts first, if that has not been done. */
+void report_print(struct report *report, int fd);
+void report_free(struct report *report);
+
+/* The columns that the total has. */
+void report_total_columns(const struct report *report, struct selection *selection);
+
+/* A cell for people, safe for a terminal. The caller frees it. */
+char *cell_text(const struct column *column, const struct row *row, bool bytes);
+/* The heading of a column for people. The caller frees it. */
+char *heading_text(const struct column *column);
+
+/* The labels of the metrics of @row, or of "other" if it is NULL. The caller frees them. */
+char *metric_labels(const struct table *table, const struct row *row);
+
+void write_table(struct output *out, const struct report *report);
+void write_metrics(struct output *out, const struct report *report);
+
+#endif

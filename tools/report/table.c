@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The format for people. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <libsmartcols.h>
+#include <stdlib.h>
+
+#include "base/libraries.h"
+#include "base/message.h"
+#include "base/units.h"
+#include "report/report.h"
+#include "sys/mounts.h"
+
+#define scols_line_refer_data		LAZY(LIBSMARTCOLS, scols_line_refer_data)
+#define scols_new_table			LAZY(LIBSMARTCOLS, scols_new_table)
+#define scols_print_table_to_string	LAZY(LIBSMARTCOLS, scols_print_table_to_string)
+#define scols_table_enable_noencoding	LAZY(LIBSMARTCOLS, scols_table_enable_noencoding)
+#define scols_table_enable_noheadings	LAZY(LIBSMARTCOLS, scols_table_enable_noheadings)
+#define scols_table_new_column		LAZY(LIBSMARTCOLS, scols_table_new_column)
+#define scols_table_new_line		LAZY(LIBSMARTCOLS, scols_table_new_line)
+#define scols_table_set_termforce	LAZY(LIBSMARTCOLS, scols_table_set_termforce)
+#define scols_unref_table		LAZY(LIBSMARTCOLS, scols_unref_table)
+
+/* libsmartcols holds every cell, so a longer table is aligned in parts. */
+#define ROWS_AT_ONCE	10000
+
+char *cell_text(const struct column *column, const struct row *row, bool bytes)
+{
+	char size[NUMBER_MAX];
+	uint64_t number;
+
+	if (column_is_text(column)) {
+		const char *text = column_text(column, row);
+
+		if (!text && column->offset == offsetof(struct row, file))
+			text = nameless_label(row->dev, row->ino);
+		return text_printable(text ?: "-");
+	}
+	if (column->type == COLUMN_RATIO) {
+		double percent = 100 * column_ratio(column, row);
+
+		/* 0% and 100% mean none and all. */
+		if (percent > 0 && percent < 100)
+			percent = MIN(MAX(percent, 0.1), 99.9);
+		return percent < 0 ? xstrdup("-") : xasprintf("%.1f%%", percent);
+	}
+	number = column_number(column, row);
+	if (number == UNKNOWN)
+		return xstrdup("-");
+	if (column->type == COLUMN_DEV)
+		return xasprintf("%u:%u", KDEV_MAJOR(number), KDEV_MINOR(number));
+	if (column->type == COLUMN_BYTES && !bytes)
+		return xstrdup(format_size(size, number));
+	return xasprintf("%" PRIu64, number);
+}
+
+char *heading_text(const struct column *column)
+{
+	char *text = xstrdup(column->name);
+
+	for (char *at = text; *at; at++)
+		*at = toupper(*at);
+	return text;
+}
+
+static struct libscols_table *new_grid(const struct table *table, bool headings)
+{
+	struct libscols_table *grid = scols_new_table();
+
+	if (!grid)
+		fail_memory();
+	/* The cells are safe already, and a path that is cut is of no use. */
+	scols_table_enable_noencoding(grid, true);
+	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
+	scols_table_enable_noheadings(grid, !headings);
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct column *column = table->columns.at[i];
+		/* Even a hidden heading would widen its column. */
+		char *heading = table->no_headings ? xstrdup("") : heading_text(column);
+
+		if (!scols_table_new_column(grid, heading, 0,
+					    column_is_text(column) ? 0 : SCOLS_FL_RIGHT))
+			fail_memory();
+		free(heading);
+	}
+	return grid;
+}
+
+static void write_part(struct output *out, const struct report *report, size_t first)
+{
+	const struct table *table = report->table;
+	struct libscols_table *grid = new_grid(table, !first && !table->no_headings);
+	char *text;
+
+	for (size_t rank = first; rank < MIN(report->shown, first + ROWS_AT_ONCE); rank++) {
+		struct libscols_line *line = scols_table_new_line(grid, NULL);
+		const struct row *row = report_ranked(report, rank);
+
+		if (!line)
+			fail_memory();
+		for (size_t i = 0; i < table->columns.count; i++)
+			scols_line_refer_data(line, i,
+					      cell_text(table->columns.at[i], row, table->bytes));
+	}
+	if (scols_print_table_to_string(grid, &text))
+		fail_memory();
+	output_string(out, text);
+	output_char(out, '\n');
+	free(text);
+	scols_unref_table(grid);
+}
+
+void write_table(struct output *out, const struct report *report)
+{
+	size_t left_out = report->count - report->shown;
+	const char *plural = left_out == 1 ? "" : "s";
+
+	for (size_t first = 0; first < report->shown; first += ROWS_AT_ONCE)
+		write_part(out, report, first);
+	/* Without headings, a script reads this and expects only rows. */
+	if (report->table->no_headings) {
+		if (left_out && !report->table->limit_given)
+			note("%zu more row%s; --limit 0 shows all", left_out, plural);
+		return;
+	}
+	if (left_out)
+		output_printf(out, "... %zu more row%s; --limit 0 shows all\n", left_out, plural);
+	if (report->append)
+		report->append(out, report);
+}

@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/libraries.h"
+#include "base/shorten.h"
+#include "base/units.h"
+#include "base/write-guard.h"
+#include "screen/screen.h"
+
+#define has_colors		LAZY(LIBNCURSES, has_colors)
+#define init_pair		LAZY(LIBNCURSES, init_pair)
+#define start_color		LAZY(LIBNCURSES, start_color)
+#define use_default_colors	LAZY(LIBNCURSES, use_default_colors)
+#define waddnstr		LAZY(LIBNCURSES, waddnstr)
+#define wattrset		LAZY(LIBNCURSES, wattrset)
+#define werase			LAZY(LIBNCURSES, werase)
+#define wmove			LAZY(LIBNCURSES, wmove)
+#define wrefresh		LAZY(LIBNCURSES, wrefresh)
+
+/* Lines of the summary, the tabs and the headings. */
+#define HEADER_LINES	4
+#define SHORTAGES_SHOWN	2
+#define NUMBER_WIDTH	6
+/* A name is not shortened below this: columns are left out instead. */
+#define NAME_WIDTH_MIN	10
+
+/* Writes along one line, and stops at the edges of the screen. */
+struct pen {
+	const struct screen *screen;
+	int y, x;
+};
+
+void screen_choose_styles(struct screen *screen)
+{
+	static const short colors[NR_STYLES] = {
+		[STYLE_FIGURE] = COLOR_CYAN, [STYLE_HEADING] = COLOR_GREEN,
+		[STYLE_SELECTED] = COLOR_CYAN, [STYLE_WARNING] = COLOR_YELLOW,
+	};
+	const char *no_color = getenv("NO_COLOR");
+
+	screen->styles[STYLE_FIGURE] = A_BOLD;
+	screen->styles[STYLE_HEADING] = A_REVERSE;
+	screen->styles[STYLE_SELECTED] = A_REVERSE | A_BOLD;
+	screen->styles[STYLE_WARNING] = A_BOLD;
+	if ((no_color && *no_color) || !has_colors() || start_color() || use_default_colors())
+		return;
+	for (short style = STYLE_FIGURE; style < NR_STYLES; style++) {
+		init_pair(style, colors[style], -1);
+		screen->styles[style] |= COLOR_PAIR(style);
+	}
+}
+
+static int room(const struct pen *pen)
+{
+	return getmaxx(pen->screen->window) - pen->x;
+}
+
+static __printf(3, 4) void put(struct pen *pen, attr_t attributes, const char *format, ...)
+{
+	WINDOW *window = pen->screen->window;
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = xvasprintf(format, args);
+	va_end(args);
+	if (room(pen) > 0 && wmove(window, pen->y, pen->x) == OK) {
+		wattrset(window, attributes);
+		waddnstr(window, text, text_prefix(text, room(pen)));
+	}
+	pen->x += text_width(text);
+	free(text);
+}
+
+/* Pads @text to @width, on the left if that is positive, or shortens it. */
+static void put_cell(struct pen *pen, attr_t attributes, const char *text, int width)
+{
+	char *fitted = text_fit(text, abs(width), pen->screen->unicode ? "…" : "...");
+	int padding = abs(width) - text_width(fitted);
+
+	put(pen, attributes, "%*s%s%*s", width > 0 ? padding : 0, "", fitted,
+	    width > 0 ? 0 : padding, "");
+	free(fitted);
+}
+
+static void put_name(struct pen *pen, const char *lead, const char *name)
+{
+	char *text = text_printable(name);
+
+	put(pen, A_NORMAL, "%s", lead);
+	put_cell(pen, pen->screen->styles[STYLE_FIGURE], text,
+		 -MIN(text_width(text), MAX(room(pen), 0)));
+	free(text);
+}
+
+static void draw_summary(const struct screen *screen)
+{
+	static const char *const bars[2][8] = {
+		{ "_", ".", ",", "-", "=", "+", "*", "#" },
+		{ "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
+	};
+	const struct summary *summary = &screen->summary;
+	attr_t figure = screen->styles[STYLE_FIGURE];
+	struct pen pen = { screen, 0, 0 };
+	char size[NUMBER_MAX], *ratio;
+
+	if (!summary->nr_ratios) {
+		put(&pen, A_NORMAL, "counting...");
+		return;
+	}
+	put_name(&pen, "cache ", summary->cached == UNKNOWN ? "-" : format_size(size, summary->cached));
+	put_name(&pen, "  dirty ", summary->dirty == UNKNOWN ? "-" : format_size(size, summary->dirty));
+	put(&pen, A_NORMAL, "  misses ");
+	put(&pen, figure, "%.0f/s", summary->misses);
+	put(&pen, A_NORMAL, "  refaults ");
+	put(&pen, figure, "%.0f/s", summary->refaults);
+	put(&pen, A_NORMAL, "  in %.1f s", screen->report.interval);
+	if (screen->paused)
+		put(&pen, screen->styles[STYLE_WARNING], "  PAUSED");
+
+	pen = (struct pen){ screen, 1, 0 };
+	ratio = cell_text(column_find("hit_ratio", VIEW_FILE), &summary->lookups, false);
+	put(&pen, A_NORMAL, "hit ratio ");
+	put(&pen, figure, "%-6s ", ratio);
+	free(ratio);
+	for (int age = MIN((int)summary->nr_ratios, room(&pen)) - 1; age >= 0; age--)
+		put(&pen, figure, "%s", summary->ratios[age] < 0 ? " " :
+		    bars[screen->unicode][(int)(summary->ratios[age] * 7 + 0.5)]);
+}
+
+static void draw_tabs(const struct screen *screen)
+{
+	const struct table *table = &screen->top->table;
+	struct pen pen = { screen, 2, 0 };
+
+	if (screen->focus) {
+		put_name(&pen, table->view->id == VIEW_FILE ? "files of " : "processes of ",
+			 subject_name(&screen->top->activity.subjects, screen->focus) ?: "?");
+	} else {
+		for (size_t i = 0; i < NR_TOP_VIEWS; i++) {
+			bool current = table->view == &top_views[i];
+
+			put(&pen, current ? screen->styles[STYLE_FIGURE] : A_NORMAL,
+			    current ? "[%zu %s]" : " %zu %s ", i + 1, top_views[i].metric);
+		}
+	}
+	put(&pen, A_NORMAL, "  %zu row%s by %s", screen->report.count,
+	    screen->report.count == 1 ? "" : "s", table->sort->name);
+}
+
+static int total_width(const int *widths, size_t count)
+{
+	int total = -1;
+
+	for (size_t i = 0; i < count; i++)
+		total += widths[i] ? widths[i] + 1 : 0;
+	return total;
+}
+
+/* Narrows the widest names, then leaves out columns from the right, but for the last. */
+static void squeeze(int *widths, const struct selection *shown, int available)
+{
+	for (int excess = total_width(widths, shown->count) - available; excess > 0; excess--) {
+		size_t widest = 0, last = shown->count - 1;
+		int most = NAME_WIDTH_MIN;
+
+		/* The last name has twice the claim of another. */
+		for (size_t i = 0; i < shown->count; i++) {
+			int claim = i == last ? (widths[i] + NAME_WIDTH_MIN + 1) / 2 : widths[i];
+
+			if (column_is_text(shown->at[i]) && claim > most) {
+				most = claim;
+				widest = i;
+			}
+		}
+		if (most > NAME_WIDTH_MIN) {
+			widths[widest]--;
+			continue;
+		}
+		while (last && !widths[last - 1])
+			last--;
+		if (!last)
+			return;
+		excess -= widths[last - 1];
+		widths[last - 1] = 0;
+	}
+}
+
+static void measure(const struct screen *screen, size_t end, int *widths)
+{
+	const struct table *table = &screen->top->table;
+	const struct selection *shown = &table->columns;
+	int available = getmaxx(screen->window), *last = &widths[shown->count - 1];
+
+	for (size_t i = 0; i < shown->count; i++)
+		widths[i] = MAX(strlen(shown->at[i]->name), NUMBER_WIDTH);
+	for (size_t rank = screen->first; rank < end; rank++) {
+		const struct row *row = report_ranked(&screen->report, rank);
+
+		for (size_t i = 0; i < shown->count; i++) {
+			char *cell = cell_text(shown->at[i], row, table->bytes);
+
+			widths[i] = MAX(widths[i], text_width(cell));
+			free(cell);
+		}
+	}
+	squeeze(widths, shown, available);
+	if (column_is_text(shown->at[shown->count - 1]))
+		*last += available - total_width(widths, shown->count);
+}
+
+/* The headings, if @row is NULL. */
+static void draw_row(struct pen pen, attr_t attributes, const struct row *row, const int *widths)
+{
+	const struct table *table = &pen.screen->top->table;
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct column *column = table->columns.at[i];
+		char *cell;
+
+		/* A number that is cut would be a wrong one. */
+		if (!widths[i] || (!column_is_text(column) && widths[i] > room(&pen)))
+			continue;
+		cell = row ? cell_text(column, row, table->bytes) : heading_text(column);
+		put_cell(&pen, attributes | (!row && column == table->sort ? A_UNDERLINE : 0), cell,
+			 column_is_text(column) ? -widths[i] : widths[i]);
+		put(&pen, attributes, " ");
+		free(cell);
+	}
+	put(&pen, attributes, "%*s", MAX(room(&pen), 0), "");
+}
+
+static void draw_table(struct screen *screen, int bottom)
+{
+	size_t count = screen->report.shown, end;
+	int widths[COLUMNS_MAX];
+
+	screen->page = MAX(bottom - HEADER_LINES, 1);
+	screen->selected = MIN(screen->selected, count ? count - 1 : 0);
+	screen->first = MIN(screen->first, MIN(screen->selected, count - MIN(count, screen->page)));
+	if (screen->selected >= screen->first + screen->page)
+		screen->first = screen->selected - screen->page + 1;
+	end = MIN(count, screen->first + MAX(bottom - HEADER_LINES, 0));
+
+	measure(screen, end, widths);
+	draw_row((struct pen){ screen, HEADER_LINES - 1, 0 }, screen->styles[STYLE_HEADING], NULL,
+		 widths);
+	for (size_t rank = screen->first; rank < end; rank++)
+		draw_row((struct pen){ screen, HEADER_LINES + rank - screen->first, 0 },
+			 screen->styles[rank == screen->selected ? STYLE_SELECTED : STYLE_PLAIN],
+			 report_ranked(&screen->report, rank), widths);
+}
+
+/* Takes the line above *@bottom, unless the table needs it for its first row. */
+static struct pen footer_line(const struct screen *screen, int *bottom)
+{
+	return (struct pen){ screen, *bottom > HEADER_LINES + 1 ? --*bottom : -1, 0 };
+}
+
+static void draw_shortage(const struct screen *screen, const struct shortage *shortage, int *bottom)
+{
+	char *lines[2];
+
+	shortage_lines(shortage, lines);
+	for (int i = 1; i >= 0; i--) {
+		if (*lines[i]) {
+			struct pen pen = footer_line(screen, bottom);
+
+			put_cell(&pen, screen->styles[STYLE_WARNING], lines[i], -room(&pen));
+		}
+		free(lines[i]);
+	}
+}
+
+/* Returns the first line that it took. */
+static int draw_footer(const struct screen *screen)
+{
+	const struct shortage *shortage = screen->top->suspects.finished;
+	int bottom = getmaxy(screen->window);
+	struct pen pen = footer_line(screen, &bottom);
+
+	if (screen->typing || *screen->search) {
+		put_name(&pen, "filter: ", screen->search);
+		put(&pen, A_NORMAL, screen->typing ? "_  Enter keeps, Esc clears" : "  Esc clears");
+	} else {
+		put(&pen, A_NORMAL, "%s  Enter open  s sort  / filter  p pause  ? help  q quit",
+		    screen->focus ? "Esc back" : "Tab view");
+	}
+	if (screen->message) {
+		pen = footer_line(screen, &bottom);
+		put_cell(&pen, screen->styles[STYLE_WARNING], screen->message, -room(&pen));
+	}
+	for (int i = 0; i < SHORTAGES_SHOWN && shortage && shortage->shown; i++) {
+		draw_shortage(screen, shortage, &bottom);
+		shortage = shortage->hh.next;
+	}
+	return bottom;
+}
+
+static void draw_help(const struct screen *screen)
+{
+	static const char *const keys[][2] = {
+		{ "1-4, Tab", "show files, processes, cgroups or evictions" },
+		{ "Up, Down", "select a row; also PgUp, PgDn, Home, End, j and k" },
+		{ "Enter", "the processes of a file or cgroup, or the files of a process" },
+		{ "Esc", "clear the filter, or go back" },
+		{ "s, <, >", "sort by another column; also Left and Right" },
+		{ "/", "show only the rows that have some text" },
+		{ "p, Space", "pause the screen; counting goes on" },
+		{ "q", "quit" },
+	};
+	const struct selection *shown = &screen->top->table.columns;
+	struct pen pen = { screen, 0, 0 };
+
+	put(&pen, A_NORMAL, "Figures are for the last interval. Any key leaves this help.");
+	for (size_t i = 0; i < ARRAY_SIZE(keys) + shown->count; i++) {
+		const struct column *column = i < ARRAY_SIZE(keys) ? NULL :
+					      shown->at[i - ARRAY_SIZE(keys)];
+
+		pen = (struct pen){ screen, i + (column ? 3 : 2), 0 };
+		put(&pen, screen->styles[STYLE_FIGURE], "%-12s", column ? column->name : keys[i][0]);
+		put(&pen, A_NORMAL, "%s", column ? column->help : keys[i][1]);
+	}
+}
+
+void screen_draw(struct screen *screen)
+{
+	werase(screen->window);
+	if (screen->helping) {
+		draw_help(screen);
+	} else {
+		draw_summary(screen);
+		draw_tabs(screen);
+		draw_table(screen, draw_footer(screen));
+	}
+	guard_begin();
+	wrefresh(screen->window);
+	guard_end();
+}

@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <langinfo.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/libraries.h"
+#include "base/write-guard.h"
+#include "screen/screen.h"
+
+#define cbreak			LAZY(LIBNCURSES, cbreak)
+#define clearok			LAZY(LIBNCURSES, clearok)
+#define curs_set		LAZY(LIBNCURSES, curs_set)
+#define is_term_resized		LAZY(LIBNCURSES, is_term_resized)
+#define keypad			LAZY(LIBNCURSES, keypad)
+#define newterm			LAZY(LIBNCURSES, newterm)
+#define newwin			LAZY(LIBNCURSES, newwin)
+#define nodelay			LAZY(LIBNCURSES, nodelay)
+#define noecho			LAZY(LIBNCURSES, noecho)
+#define nonl			LAZY(LIBNCURSES, nonl)
+#define resizeterm		LAZY(LIBNCURSES, resizeterm)
+#define set_escdelay		LAZY(LIBNCURSES, set_escdelay)
+#define tigetstr		LAZY(LIBNCURSES, tigetstr)
+#define wgetch			LAZY(LIBNCURSES, wgetch)
+#define wresize			LAZY(LIBNCURSES, wresize)
+
+#define FIRST_INTERVAL	0.5
+#define ESCAPE_MS	25
+#define ESCAPE		0x1b
+#define RUBOUT		0x7f
+#define CONTROL(key)	((key) & 0x1f)
+
+static struct screen screen;
+/* endwin(), looked up before a signal handler can need it. */
+static int (*restore_terminal)(void);
+
+static void take_message(const char *text, bool fatal)
+{
+	if (fatal) {
+		restore_terminal();
+		return;
+	}
+	free(screen.message);
+	screen.message = xstrdup(text);
+}
+
+/* endwin() is not safe in a handler, but the process is lost anyway. */
+static void restore_and_die(int number)
+{
+	restore_terminal();
+	raise(number);
+}
+
+static void catch_fatal_signals(void)
+{
+	const struct sigaction action = { .sa_handler = restore_and_die, .sa_flags = SA_RESETHAND };
+	struct sigaction old;
+
+	for (int number = 1; number < NSIG; number++) {
+		bool fatal = number != SIGCHLD && number != SIGCONT && number != SIGTSTP &&
+			     number != SIGTTIN && number != SIGTTOU && number != SIGURG &&
+			     number != SIGWINCH;
+
+		if (fatal && !sigaction(number, NULL, &old) && old.sa_handler == SIG_DFL)
+			sigaction(number, &action, NULL);
+	}
+}
+
+static bool open_terminal(void)
+{
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+		return false;
+	text_use_locale();
+	restore_terminal = LAZY(LIBNCURSES, endwin);
+	if (!newterm(NULL, stdout, stdin))
+		return false;
+	screen.window = newwin(0, 0, 0, 0);
+	/* A terminal that cannot place the cursor, as "dumb". */
+	if (!screen.window || !tigetstr("cup")) {
+		restore_terminal();
+		return false;
+	}
+	catch_fatal_signals();
+	divert_messages(take_message);
+	cbreak();
+	noecho();
+	nonl();
+	curs_set(0);
+	set_escdelay(ESCAPE_MS);
+	keypad(screen.window, true);
+	nodelay(screen.window, true);
+	screen.unicode = !strcmp(nl_langinfo(CODESET), "UTF-8");
+	screen_choose_styles(&screen);
+	return true;
+}
+
+/* SIGWINCH comes to us and not to ncurses, and not at all while we are stopped. */
+static void follow_size(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_row || !size.ws_col ||
+	    !is_term_resized(size.ws_row, size.ws_col))
+		return;
+	resizeterm(size.ws_row, size.ws_col);
+	wresize(screen.window, size.ws_row, size.ws_col);
+}
+
+static void summarize(struct summary *summary, const struct interval *interval)
+{
+	char *meminfo = read_file("/proc/meminfo", 1 << 20, NULL);
+	double seconds = interval->end - interval->start, lookups;
+	uint64_t pages[PCT_NR_COUNTS] = {}, cached, buffers, dirty;
+	bool known = meminfo && find_figure(meminfo, "Cached", &cached) &&
+		     find_figure(meminfo, "Buffers", &buffers) && find_figure(meminfo, "Dirty", &dirty);
+
+	free(meminfo);
+	summary->cached = known ? (cached + buffers) << 10 : UNKNOWN;
+	summary->dirty = known ? dirty << 10 : UNKNOWN;
+	for (const struct act *act = interval->acts; act; act = act->hh.next)
+		for (int i = 0; i < PCT_NR_COUNTS && act->key.roles & ROLE_DOER; i++)
+			pages[i] += act->pages[i];
+	summary->misses = pages[PCT_MISSES] / seconds;
+	summary->refaults = pages[PCT_REFAULTED] / seconds;
+
+	lookups = pages[PCT_HITS] + pages[PCT_READAHEAD] + pages[PCT_MISSES];
+	summary->lookups = (struct row){ .lookups = lookups, .hits = pages[PCT_HITS] };
+	memmove(summary->ratios + 1, summary->ratios, sizeof(summary->ratios) - sizeof(double));
+	summary->ratios[0] = lookups ? pages[PCT_HITS] / lookups : -1;
+	summary->nr_ratios = MIN(summary->nr_ratios + 1, HISTORY_MAX);
+}
+
+static bool matches_search(const struct row *row, const struct selection *shown)
+{
+	for (size_t i = 0; i < shown->count; i++) {
+		char *cell = column_is_amount(shown->at[i]) ? NULL : cell_text(shown->at[i], row, true);
+		bool found = cell && strcasestr(cell, screen.search);
+
+		free(cell);
+		if (found)
+			return true;
+	}
+	return false;
+}
+
+static void refresh_report(void)
+{
+	struct top *top = screen.top;
+	struct groups *groups = &top->groups;
+	double as_of = MAX(top->activity.running.end, top->activity.running.start);
+
+	if (screen.report_as_of == as_of)
+		return;
+	screen.report_as_of = as_of;
+	report_free(&screen.report);
+	screen.report = top_report(top, screen.focus);
+	if (*screen.search) {
+		screen.report.count = 0;
+		for (size_t i = 0; i < groups->count; i++)
+			if (matches_search(report_row(&screen.report, i), &top->table.columns))
+				groups->at[screen.report.count++] = groups->at[i];
+		groups->count = screen.report.count;
+	}
+	top_sort(&screen.report);
+}
+
+static void rows_changed(void)
+{
+	screen.report_as_of = 0;
+	screen.selected = 0;
+}
+
+static void show_view(const struct view *view, struct subject *focus)
+{
+	struct top *top = screen.top;
+
+	if (focus && !screen.focus)
+		screen.focus_from = top->table.view;
+	if (focus)
+		focus->holders++;
+	if (screen.focus)
+		screen.focus->holders--;
+	screen.focus = focus;
+	screen.tables[top->table.view - top_views] = top->table;
+	top->table = screen.tables[view - top_views];
+	top_follow_view(top);
+	rows_changed();
+}
+
+/* From a process to its files, and from anything else to its processes. */
+static void open_selected(void)
+{
+	const struct view *files = &top_views[0], *processes = &top_views[1];
+	const struct view *view = screen.top->table.view;
+	struct subject *focus;
+	struct act_key key;
+
+	refresh_report();
+	if (screen.selected >= screen.report.shown)
+		return;
+	key = groups_key(&screen.top->groups, screen.report.order[screen.selected].index);
+	focus = view == processes ? key.process : view->id == VIEW_CGROUP ? key.cgroup : key.file;
+	if (!focus)
+		return;
+	*screen.search = '\0';
+	show_view(view == processes ? files : processes, focus);
+}
+
+static void go_back(void)
+{
+	if (*screen.search) {
+		*screen.search = '\0';
+		rows_changed();
+	} else if (screen.focus) {
+		show_view(screen.focus_from, NULL);
+	}
+}
+
+static void move_sort(int by)
+{
+	struct table *table = &screen.top->table;
+	size_t count = table->columns.count, at = 0;
+
+	while (at < count && table->columns.at[at] != table->sort)
+		at++;
+	table->sort = table->columns.at[at < count ? (at + count + by) % count : 0];
+	rows_changed();
+}
+
+static void type(int key)
+{
+	size_t length = strlen(screen.search);
+
+	if (key == '\r' || key == KEY_ENTER) {
+		screen.typing = false;
+		return;
+	}
+	if (key == ESCAPE) {
+		screen.typing = false;
+		length = 0;
+	} else if (key == KEY_BACKSPACE || key == RUBOUT || key == CONTROL('H')) {
+		/* All the bytes of a UTF-8 character. */
+		while (length && (screen.search[--length] & 0xc0) == 0x80 && screen.unicode)
+			;
+	} else if (key >= ' ' && key <= UINT8_MAX && length < SEARCH_MAX - 1) {
+		screen.search[length++] = key;
+	}
+	screen.search[length] = '\0';
+	rows_changed();
+}
+
+static void move_selection(int key)
+{
+	size_t *selected = &screen.selected;
+
+	if (key == KEY_DOWN || key == 'j' || key == KEY_NPAGE)
+		*selected += key == KEY_NPAGE ? screen.page : 1;
+	else if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)
+		*selected -= MIN(*selected, key == KEY_PPAGE ? screen.page : 1);
+	else if (key == KEY_HOME || key == KEY_END)
+		*selected = key == KEY_END ? screen.report.shown : 0;
+}
+
+static void obey(int key)
+{
+	size_t view = screen.top->table.view - top_views;
+
+	switch (key) {
+	case '1' ... '0' + NR_TOP_VIEWS:
+		show_view(&top_views[key - '1'], NULL);
+		break;
+	case '\t':
+	case KEY_BTAB:
+		view += key == '\t' ? 1 : NR_TOP_VIEWS - 1;
+		show_view(&top_views[view % NR_TOP_VIEWS], NULL);
+		break;
+	case '\r':
+	case KEY_ENTER:
+		open_selected();
+		break;
+	case ESCAPE:
+	case RUBOUT:
+	case KEY_BACKSPACE:
+		go_back();
+		break;
+	case 's':
+	case '>':
+	case KEY_RIGHT:
+		move_sort(1);
+		break;
+	case '<':
+	case KEY_LEFT:
+		move_sort(-1);
+		break;
+	case '/':
+		screen.typing = true;
+		break;
+	case 'p':
+	case ' ':
+		screen.paused = !screen.paused;
+		break;
+	case '?':
+	case 'h':
+	case KEY_F(1):
+		screen.helping = true;
+		break;
+	case 'q':
+	case KEY_F(10):
+		screen.done = true;
+		break;
+	case CONTROL('L'):
+		clearok(screen.window, true);
+		break;
+	default:
+		move_selection(key);
+	}
+}
+
+static void read_keys(void)
+{
+	int key;
+
+	/* The terminal is gone, and SIGHUP was ignored. */
+	screen.done = !isatty(STDIN_FILENO);
+	while (!screen.done && (key = wgetch(screen.window)) != ERR) {
+		if (key == KEY_RESIZE)
+			continue;
+		if (screen.helping)
+			screen.helping = false;
+		else if (screen.typing)
+			type(key);
+		else
+			obey(key);
+	}
+}
+
+static void read_signals(void)
+{
+	int number;
+
+	while ((number = signals_next(&screen.top->signals, NULL)))
+		screen.done |= signal_asks_to_end(number);
+}
+
+static void choose_tables(struct top *top)
+{
+	if (!top->table.limit_given)
+		top->table.limit = 0;
+	for (size_t i = 0; i < NR_TOP_VIEWS; i++) {
+		screen.tables[i] = (struct table){
+			.bytes = top->table.bytes, .limit = top->table.limit, .limit_given = true,
+		};
+		table_choose(&screen.tables[i], &top_views[i]);
+	}
+}
+
+bool top_screen(struct top *top)
+{
+	const struct pollfd keys = { .fd = STDIN_FILENO, .events = POLLIN };
+	double deadline = top->activity.running.start + MIN(top->delay, FIRST_INTERVAL);
+
+	screen.top = top;
+	if (!open_terminal())
+		return false;
+	choose_tables(top);
+	while (!screen.done) {
+		enum top_event event;
+
+		follow_size();
+		refresh_report();
+		screen_draw(&screen);
+		/* Counting goes on in a pause, which becomes part of a long interval. */
+		event = top_wait(top, screen.paused ? INFINITY : deadline, keys);
+		if (event == TOP_SIGNAL) {
+			read_signals();
+		} else if (event == TOP_DESCRIPTOR) {
+			read_keys();
+		} else if (top->reports && top->activity.finished.serial == top->reports) {
+			screen.done = true;
+		} else {
+			free(screen.message);
+			screen.message = NULL;
+			top_finish_interval(top);
+			summarize(&screen.summary, &top->activity.finished);
+			deadline = monotonic_time() + top->delay;
+		}
+	}
+	guard_begin();
+	restore_terminal();
+	guard_end();
+	divert_messages(NULL);
+	if (screen.message)
+		note("%s", screen.message);
+	return true;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Control groups in the hierarchy that has the memory controller, of either version.
+ * Names are as in /proc/PID/cgroup: from "/.." for one outside our cgroup namespace.
+ */
+#ifndef PAGECACHETOP_CGROUPS_H
+#define PAGECACHETOP_CGROUPS_H
+
+#include <sys/types.h>
+
+#include "base/util.h"
+
+/* The name of what the user gave as a name or a directory. Ends the tool if there is none. */
+char *cgroup_name(const char *given);
+
+/* That of a thread, for the caller to free, or NULL. */
+char *cgroup_of_thread(pid_t thread);
+
+/* Whether @name is @top or below it. */
+bool cgroup_within(const char *name, const char *top);
+
+/* Returns @name, which may be NULL, for a report. That is incomplete if it is not a true name. */
+const char *cgroup_reported(const char *name);
+
+/* The bytes of page cache charged to it and those below, if memory.stat can be read. */
+bool cgroup_cached_bytes(const char *name, uint64_t *bytes);
+
+#endif

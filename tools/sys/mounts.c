@@ -1,0 +1,428 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libmount.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "../module/protocol.h"
+#include "base/libraries.h"
+#include "base/message.h"
+#include "report/columns.h"
+#include "sys/mounts.h"
+#include "sys/proc.h"
+#include "sys/reach.h"
+
+#define mnt_free_iter		LAZY(LIBMOUNT, mnt_free_iter)
+#define mnt_fs_get_devno	LAZY(LIBMOUNT, mnt_fs_get_devno)
+#define mnt_fs_get_fstype	LAZY(LIBMOUNT, mnt_fs_get_fstype)
+#define mnt_fs_get_id		LAZY(LIBMOUNT, mnt_fs_get_id)
+#define mnt_fs_get_parent_id	LAZY(LIBMOUNT, mnt_fs_get_parent_id)
+#define mnt_fs_get_root		LAZY(LIBMOUNT, mnt_fs_get_root)
+#define mnt_fs_get_source	LAZY(LIBMOUNT, mnt_fs_get_source)
+#define mnt_fs_get_target	LAZY(LIBMOUNT, mnt_fs_get_target)
+#define mnt_fs_is_netfs		LAZY(LIBMOUNT, mnt_fs_is_netfs)
+#define mnt_new_iter		LAZY(LIBMOUNT, mnt_new_iter)
+#define mnt_new_table		LAZY(LIBMOUNT, mnt_new_table)
+#define mnt_table_next_fs	LAZY(LIBMOUNT, mnt_table_next_fs)
+#define mnt_table_parse_file	LAZY(LIBMOUNT, mnt_table_parse_file)
+#define mnt_unref_table		LAZY(LIBMOUNT, mnt_unref_table)
+
+#define BUCKETS	1024
+
+/* Our own table is the first. The others are read only if it has no answer. */
+static struct mount **tables;
+static size_t nr_tables, tables_capacity;
+static bool others_read;
+/* Chains through ->alias, which hold other devices too. */
+static struct mount *by_dev[BUCKETS];
+static char *(*ask_root)(int fd, const void *data);
+static const void *ask_data;
+
+static struct mount **bucket(uint32_t dev)
+{
+	return &by_dev[(dev + KDEV_MAJOR(dev) * 61) % BUCKETS];
+}
+
+static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
+{
+	struct mount *mount = xcalloc(1, sizeof(*mount));
+	const char *target = mnt_fs_get_target(fs) ?: "/";
+	dev_t dev = mnt_fs_get_devno(fs);
+
+	mount->id = mnt_fs_get_id(fs);
+	mount->parent = mnt_fs_get_parent_id(fs);
+	mount->dev = KDEV(major(dev), minor(dev));
+	mount->pid = pid;
+	mount->root = xstrdup(mnt_fs_get_root(fs) ?: "/");
+	mount->target = pid ? xasprintf("/proc/%d/root%s", pid, target[1] ? target : "") :
+			      xstrdup(target);
+	mount->fstype = xstrdup(mnt_fs_get_fstype(fs) ?: "");
+	mount->source = xstrdup(mnt_fs_get_source(fs) ?: "");
+	mount->point = target[1] ? strchr(mount->target, '\0') - strlen(target) : "/";
+	mount->has_server = mnt_fs_is_netfs(fs) || !strcmp(mount->fstype, "virtiofs") ||
+			    !strcmp(mount->fstype, "ceph") ||
+			    (!strncmp(mount->fstype, "fuse", 4) && strcmp(mount->fstype, "fusectl"));
+	mount->root_unasked = !strcmp(mount->fstype, "nfs") || !strcmp(mount->fstype, "nfs4");
+	mount->covered = -1;
+	mount->alias = *bucket(mount->dev);
+	*bucket(mount->dev) = mount;
+	return mount;
+}
+
+/* The table stays empty if the process is gone, or there is no /proc. */
+static void read_table(pid_t pid)
+{
+	char *path = pid ? xasprintf("/proc/%d/mountinfo", pid) : xstrdup("/proc/self/mountinfo");
+	struct libmnt_iter *iter = mnt_new_iter(MNT_ITER_FORWARD);
+	struct libmnt_table *table = mnt_new_table();
+	struct mount *first = NULL, **link = &first;
+	struct libmnt_fs *fs;
+	int error;
+
+	if (!iter || !table)
+		fail_memory();
+	error = -mnt_table_parse_file(table, path);
+	fail_if_out_of_descriptors(error);
+	while (!error && !mnt_table_next_fs(table, iter, &fs)) {
+		*link = new_mount(fs, pid);
+		(*link)->table = first;
+		link = &(*link)->next;
+	}
+	tables = grow(tables, nr_tables, &tables_capacity, sizeof(*tables));
+	tables[nr_tables++] = first;
+	mnt_unref_table(table);
+	mnt_free_iter(iter);
+	free(path);
+}
+
+const struct mount *mounts_own(void)
+{
+	if (!nr_tables)
+		read_table(0);
+	return tables[0];
+}
+
+/* Of our own process if @pid is 0. Returns 0 if that cannot be told. */
+static ino_t namespace_of(pid_t pid)
+{
+	char *path = pid ? xasprintf("/proc/%d/ns/mnt", pid) : xstrdup("/proc/self/ns/mnt");
+	struct stat st;
+
+	if (stat(path, &st))
+		st.st_ino = 0;
+	free(path);
+	return st.st_ino;
+}
+
+static void read_other_tables(void)
+{
+	size_t count = 0, capacity = 0;
+	ino_t *seen = grow(NULL, count, &capacity, sizeof(*seen));
+	DIR *proc = proc_open(0, NULL);
+	pid_t pid;
+
+	others_read = true;
+	seen[count++] = namespace_of(0);
+	while ((pid = proc_next(proc))) {
+		ino_t id = namespace_of(pid);
+		size_t i = 0;
+
+		if (!id) {
+			pid = live_thread(pid);
+			id = namespace_of(pid);
+		}
+		while (id && i < count && seen[i] != id)
+			i++;
+		if (i < count)
+			continue;
+		seen = grow(seen, count, &capacity, sizeof(*seen));
+		seen[count++] = id;
+		read_table(pid);
+	}
+	free(seen);
+}
+
+void mounts_forget(void)
+{
+	while (nr_tables) {
+		struct mount *mount = tables[--nr_tables], *next;
+
+		for (; mount; mount = next) {
+			next = mount->next;
+			free(mount->root);
+			free(mount->target);
+			free(mount->fstype);
+			free(mount->source);
+			free(mount);
+		}
+	}
+	memset(by_dev, 0, sizeof(by_dev));
+	others_read = false;
+}
+
+const struct mount *mount_by_id(const struct mount *table, int id)
+{
+	while (table && table->id != id)
+		table = table->next;
+	return table;
+}
+
+/* In a chroot, the mount that holds the root is listed only as a parent. */
+static bool mentions(const struct mount *mount, int id)
+{
+	while (mount && mount->id != id && mount->parent != id)
+		mount = mount->next;
+	return mount;
+}
+
+const struct mount *mounts_around(int id)
+{
+	if (mentions(mounts_own(), id))
+		return mounts_own();
+	if (!others_read)
+		read_other_tables();
+	for (size_t i = 1; i < nr_tables; i++)
+		if (mentions(tables[i], id))
+			return tables[i];
+	return NULL;
+}
+
+bool mounts_may_lie_below(int id, const char *path)
+{
+	char *text, *line, *below;
+	bool may;
+
+	/* The kernel escapes these. */
+	if (!path[1] || strpbrk(path, " \t\n\\#"))
+		return true;
+	text = read_file("/proc/self/mountinfo", SIZE_MAX, NULL);
+	if (!text)
+		return true;
+	line = xasprintf("\n%d ", id);
+	below = xasprintf(" %s/", path);
+	may = (atoi(text) != id && !strstr(text, line)) || strstr(text, below);
+	free(below);
+	free(line);
+	free(text);
+	return may;
+}
+
+/* Whether a mount on @under, other than @except, lies at or above @path. */
+static bool is_mounted_over(const struct mount *under, const struct mount *except, const char *path)
+{
+	for (const struct mount *other = under->table; other; other = other->next)
+		if (other->parent == under->id && other != under && other != except &&
+		    path_below(path, other->target))
+			return true;
+	return false;
+}
+
+bool mount_is_covered(const struct mount *mount)
+{
+	const struct mount *child = NULL, *at = mount;
+	bool covered = false;
+
+	if (mount->covered >= 0)
+		return mount->covered;
+	/* A table that changed while it was read could hold a loop: bound the climb. */
+	for (const struct mount *bound = mount->table; bound && at && at != child && !covered;
+	     bound = bound->next) {
+		covered = is_mounted_over(at, child, (child ?: at)->target);
+		child = at;
+		at = mount_by_id(at->table, at->parent);
+	}
+	((struct mount *)mount)->covered = covered;
+	return covered;
+}
+
+void mounts_ask_roots(char *(*ask)(int fd, const void *data), const void *data)
+{
+	ask_root = ask;
+	ask_data = data;
+}
+
+const char *mount_root(const struct mount *mount)
+{
+	struct mount *changed = (struct mount *)mount;
+	char *root = NULL;
+	int fd;
+
+	if (!mount->root_unasked || !ask_root)
+		return mount->root;
+	fd = mount_is_covered(mount) ? -1 : reach(mount->target, OBSTACLE_MOUNT(mount->id));
+	if (fd >= 0) {
+		root = ask_root(fd, ask_data);
+		close(fd);
+	}
+	free(changed->root);
+	/* No name is below this. */
+	changed->root = root ?: xstrdup("[unknown]");
+	changed->root_unasked = false;
+	return mount->root;
+}
+
+static bool is_better(const struct mount *mount, const struct mount *than)
+{
+	if (!than)
+		return true;
+	if (mount_is_covered(mount) != mount_is_covered(than))
+		return mount_is_covered(than);
+	if (!mount->pid != !than->pid)
+		return than->pid;
+	/* A chain has the newest first, and of equals the oldest is the familiar one. */
+	return strlen(mount->root) <= strlen(than->root);
+}
+
+const struct mount *mount_next_alias(uint32_t dev, const struct mount *last)
+{
+	const struct mount *mount = last ? last->alias : *bucket(dev);
+
+	while (mount && mount->dev != dev)
+		mount = mount->alias;
+	return mount;
+}
+
+static const struct mount *best_mount(uint32_t dev, const char *name, bool own)
+{
+	const struct mount *best = NULL;
+
+	for (const struct mount *mount = *bucket(dev); mount; mount = mount->alias)
+		if (mount->dev == dev && own == !mount->pid &&
+		    (!name || path_below(name, mount_root(mount))) && is_better(mount, best))
+			best = mount;
+	return best;
+}
+
+const struct mount *mount_showing(uint32_t dev, const char *name)
+{
+	const struct mount *mount;
+
+	mounts_own();
+	mount = best_mount(dev, name, true);
+	if (mount)
+		return mount;
+	if (!others_read)
+		read_other_tables();
+	return best_mount(dev, name, false);
+}
+
+/* Joins the strings up to a NULL, in a buffer that the next call reuses. */
+static const char *join(const char *const *parts)
+{
+	static size_t capacity;
+	static char *text;
+	size_t used = 0;
+
+	for (; *parts; parts++) {
+		size_t length = strlen(*parts);
+
+		text = grow(text, used + length, &capacity, 1);
+		memcpy(text + used, *parts, length + 1);
+		used += length;
+	}
+	return text;
+}
+
+#define JOIN(...)	join((const char *const[]){ __VA_ARGS__, NULL })
+
+static const char *dev_text(uint32_t dev)
+{
+	static char text[24];
+
+	snprintf(text, sizeof(text), "%u:%u", KDEV_MAJOR(dev), KDEV_MINOR(dev));
+	return text;
+}
+
+static const char *block_device_path(uint32_t dev)
+{
+	char *path = xasprintf("/sys/dev/block/%s/uevent", dev_text(dev));
+	char *uevent = read_file(path, 65536, NULL);
+	char *name = uevent ? strstr(uevent, "DEVNAME=") : NULL;
+	const char *text;
+
+	if (name) {
+		*strchrnul(name, '\n') = '\0';
+		text = JOIN("/dev/", strchr(name, '=') + 1);
+	} else {
+		text = JOIN("[block device ", dev_text(dev), "]");
+	}
+	free(uevent);
+	free(path);
+	return text;
+}
+
+void mounts_beware_unseen(void)
+{
+	if (!proc_shows_all())
+		incomplete("some files have no path, as the mounts of other namespaces %s",
+			   "are out of sight; run this in the host's PID namespace, with its /proc");
+}
+
+static const char *unmounted_path(uint32_t dev, const char *fstype, const char *name,
+				  const char *mark)
+{
+	/* It may be mounted, with only other parts of it in view. */
+	const char *state = mount_showing(dev, NULL) || !proc_shows_all() ? "[" : "[unmounted ";
+
+	mounts_beware_unseen();
+	return JOIN(state, fstype ?: "filesystem", " ", dev_text(dev), "]", name, mark);
+}
+
+const char *filesystem_path(uint32_t dev, const char *fstype)
+{
+	const struct mount *mount = mount_showing(dev, NULL);
+
+	return mount ? mount->target : unmounted_path(dev, fstype, "", "");
+}
+
+static const char *metadata_label(const struct file_name *file)
+{
+	const struct mount *mount = mount_showing(file->dev, NULL);
+
+	return JOIN("[", file->fstype ?: "filesystem", " metadata of ",
+		    mount ? mount->target : dev_text(file->dev), "]");
+}
+
+const char *file_path(const struct file_name *file)
+{
+	const char *mark = file->flags & PCT_DELETED ? " (deleted)" : "";
+	const struct mount *mount;
+	const char *rest;
+
+	if (file->flags & PCT_BDEV && *file->name != '/')
+		return block_device_path(file->ino);
+	if (file->flags & PCT_METADATA)
+		return metadata_label(file);
+	if (!*file->name)
+		return NULL;
+	if (file->flags & PCT_PSEUDO)
+		return JOIN(file->flags & PCT_SHMEM ? "[shared memory " : "[",
+			    file->name + (*file->name == '/'), "]");
+	if (file->flags & PCT_CUT)
+		return JOIN("[...]", file->name, mark);
+	if (!(file->flags & PCT_RELATIVE))
+		return *mark ? JOIN(file->name, mark) : file->name;
+
+	mount = mount_showing(file->dev, file->name);
+	if (!mount)
+		return unmounted_path(file->dev, file->fstype,
+				      file->name + (file->flags & PCT_TREE ? PCT_TREE_LEN : 0), mark);
+	rest = path_below(file->name, mount->root);
+	return JOIN(*rest && !mount->target[1] ? "" : mount->target, rest, mark);
+}
+
+const char *nameless_label(uint64_t dev, uint64_t ino)
+{
+	static char text[64];
+
+	if (dev == UNKNOWN || ino == UNKNOWN)
+		return "?";
+	snprintf(text, sizeof(text), "[inode %" PRIu64 " on %s]", ino, dev_text(dev));
+	return text;
+}

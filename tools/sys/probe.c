@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "sys/errand.h"
+#include "sys/probe.h"
+
+/* Not in older headers. New system calls are numbered alike on every architecture. */
+#ifndef SYS_cachestat
+#define SYS_cachestat	(SYS_openat2 + 14)
+#endif
+
+/* Pages that are mapped at once. */
+#define WINDOW		(64 << 10)
+/* The smallest huge page of any architecture. */
+#define HUGE_BYTES_MIN	(1 << 20)
+/* No folio is so large, so none reaches this far past the end of its file. */
+#define FAR_BYTES	(1ULL << 30)
+/* mincore(2) takes as long for a hole as for data. More of them than this are passed over. */
+#define HOLE_BYTES_MAX	(4ULL << 30)
+
+struct scan {
+	int fd;
+	uint64_t size;
+	probe_run_fn *found;
+	void *data;
+	bool truthful;
+	bool goes_on;		/* the page after the last one that was scanned is cached */
+};
+
+int probe_may_open(const struct statfs *fs)
+{
+	return fs->f_type == FUSE_SUPER_MAGIC ? PROBE_HARMFUL : 0;
+}
+
+/* A @count of 0 has no end. */
+static int count_range(int fd, uint64_t first, uint64_t count, struct pct_charge_record *pages)
+{
+	struct { uint64_t cached, dirty, writeback, evicted, recently_evicted; } state;
+	const struct { uint64_t offset, length; } range = {
+		.offset = first * page_size(), .length = count * page_size(),
+	};
+
+	if (syscall(SYS_cachestat, fd, &range, &state, 0))
+		return -errno;
+	pages->nrpages = state.cached;
+	pages->dirty = state.dirty;
+	pages->writeback = state.writeback;
+	return 0;
+}
+
+int probe_cachestat(int fd, uint64_t first, struct pct_charge_record *pages)
+{
+	return count_range(fd, first, 0, pages);
+}
+
+static int ask(int fd, uint64_t first, size_t count, unsigned char *resident)
+{
+	size_t length = count * page_size();
+	/*
+	 * Newer kernels' khugepaged reads in what a large mapping lacks, even one that
+	 * is never touched. The ban must not last, or a command would inherit it.
+	 */
+	bool banned = length >= HUGE_BYTES_MIN && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) &&
+		      !prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	void *map = mmap(NULL, length, PROT_NONE, MAP_SHARED, fd, first * page_size());
+	int error = map == MAP_FAILED || mincore(map, length, resident) ? -errno : 0;
+
+	if (map != MAP_FAILED)
+		munmap(map, length);
+	if (banned)
+		prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
+	return error;
+}
+
+/*
+ * To a user who may not write a file, mincore(2) says that every page is cached.
+ * It says so even of one that cannot be, which is how to tell.
+ */
+static int check_truthful(int fd, uint64_t size)
+{
+	unsigned char resident = 0;
+	int error = ask(fd, pages_in(size + FAR_BYTES), 1, &resident);
+
+	return error ?: resident & 1 ? -EPERM : 0;
+}
+
+/* With @one_run, it ends at a window that starts with an absent page. */
+static int scan_range(struct scan *scan, uint64_t first, uint64_t last, bool one_run)
+{
+	/* The kernel sets no bit but the lowest. One more page shows if it may be lying. */
+	static unsigned char resident[WINDOW + 1];
+
+	for (; first < last && (scan->goes_on || !one_run); first += WINDOW) {
+		size_t count = MIN(last - first, WINDOW);
+		unsigned char *at = resident, *end = resident + count, *run;
+		int error = ask(scan->fd, first, count + 1, resident);
+
+		if (!error && !scan->truthful && resident[0] && resident[count])
+			error = check_truthful(scan->fd, scan->size);
+		if (error)
+			return error;
+		scan->truthful = true;
+		scan->goes_on = resident[count];
+		while ((run = memchr(at, 1, end - at))) {
+			at = memchr(run, 0, end - run) ?: end;
+			scan->found(first + (run - resident), at - run, scan->data);
+		}
+		errand_beat();
+	}
+	return 0;
+}
+
+/* cachestat(2) passes over what is absent at no cost, and so tells where to look. */
+static int scan_halves(struct scan *scan, uint64_t first, uint64_t last)
+{
+	uint64_t middle = first + (last - first) / 2;
+	struct pct_charge_record pages;
+	int error = count_range(scan->fd, first, last - first, &pages);
+
+	scan->goes_on = false;
+	if (error || !pages.nrpages)
+		return error;
+	if (last - first <= WINDOW)
+		return scan_range(scan, first, last, false);
+	return scan_halves(scan, first, middle) ?: scan_halves(scan, middle, last);
+}
+
+/* A filesystem that knows nothing of holes calls it all data, hence @budget. */
+static int scan_data(struct scan *scan, uint64_t budget)
+{
+	uint64_t done = 0;
+	off_t start;
+
+	while ((start = lseek(scan->fd, done * page_size(), SEEK_DATA)) >= 0) {
+		off_t end = lseek(scan->fd, start, SEEK_HOLE);
+		uint64_t first = start / page_size(), count;
+		int error;
+
+		if (end <= start)
+			return PROBE_PARTIAL;
+		done = pages_in(end);
+		count = MIN(done - first, budget);
+		budget -= count;
+		error = scan_range(scan, first, first + count, false);
+		if (error || !budget)
+			return error ?: PROBE_PARTIAL;
+	}
+	scan->goes_on &= done == pages_in(scan->size);
+	return errno == ENXIO ? 0 : PROBE_PARTIAL;
+}
+
+static int scan_sparse(struct scan *scan, uint64_t stored)
+{
+	struct pct_charge_record pages;
+	struct statfs fs;
+	int error = fstatfs(scan->fd, &fs) ? -errno : check_truthful(scan->fd, scan->size);
+
+	if (error)
+		return error;
+	if (fs.f_type != OVERLAYFS_SUPER_MAGIC && !count_range(scan->fd, 0, 1, &pages))
+		return scan_halves(scan, 0, pages_in(scan->size));
+	/* Elsewhere, a hole that was read is cached as zeros. */
+	return scan_data(scan, pages_in(stored + HOLE_BYTES_MAX)) ?:
+	       fs.f_type == TMPFS_MAGIC ? 0 : PROBE_PARTIAL;
+}
+
+int probe_mincore(int fd, uint64_t size, probe_run_fn *found, void *data)
+{
+	struct scan scan = { .fd = fd, .size = size, .found = found, .data = data };
+	uint64_t pages = pages_in(size);
+	struct stat st;
+	int error;
+
+	if (size > HOLE_BYTES_MAX && !fstat(fd, &st) && S_ISREG(st.st_mode) &&
+	    (uint64_t)st.st_blocks * S_BLKSIZE < size - HOLE_BYTES_MAX)
+		error = scan_sparse(&scan, st.st_blocks * S_BLKSIZE);
+	else
+		error = scan_range(&scan, 0, pages, false);
+	return error ?: scan_range(&scan, pages, pages + pages_in(FAR_BYTES) - 1, true);
+}
+
+uint64_t probe_size(int fd)
+{
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	return MAX(size, 0);
+}
+
+static const char *problem(int error)
+{
+	if (error == -EPERM)
+		return "the kernel tells only those who own or may write it; run this with sudo";
+	if (error == -EACCES)
+		return "permission denied; run this with sudo";
+	if (error == PROBE_HARMFUL)
+		return "opening a file on FUSE can drop its pages; use the module";
+	return strerror(-error);
+}
+
+void probe_failed(const char *path, int error)
+{
+	fail_if_out_of_descriptors(-error);
+	if (error == PROBE_PARTIAL)
+		incomplete("the holes of %s are left out: %s", path,
+			   "they are too large to ask about page by page; use the module");
+	else
+		incomplete("%s is left out: %s", path, problem(error));
+}
+
+struct visit {
+	const struct place *place;
+	uint64_t size;
+	probe_run_fn *found;
+	void *data;
+	bool done;
+};
+
+/* The helper sends each run, and at last one of no pages that starts at the file's size. */
+static void send_run(uint64_t first, uint64_t count, void *unused)
+{
+	const uint64_t run[] = { first, count };
+
+	(void)unused;
+	errand_send(run, sizeof(run), "");
+}
+
+static int send_runs(const struct place *place)
+{
+	struct statfs fs;
+	int error = fstatfs(place->fd, &fs) ? -errno : probe_may_open(&fs);
+	int fd = error ? -1 : place_read(place);
+	uint64_t size;
+
+	if (fd < 0)
+		return error ?: -errno;
+	size = probe_size(fd);
+	error = probe_mincore(fd, size, send_run, NULL);
+	if (!error || error == PROBE_PARTIAL)
+		send_run(size, 0, NULL);
+	close(fd);
+	return error;
+}
+
+static void run_visit(void *data, size_t step)
+{
+	const struct place *place = ((const struct visit *)data)->place;
+	int error = send_runs(place);
+
+	(void)step;
+	if (error)
+		probe_failed(place->path, error);
+}
+
+static void take_run(void *data, size_t step, const void *head, const char *text)
+{
+	const uint64_t *run = head;
+	struct visit *visit = data;
+
+	(void)step;
+	(void)text;
+	visit->done = !run[1];
+	if (visit->done)
+		visit->size = run[0];
+	else
+		visit->found(run[0], run[1], visit->data);
+}
+
+static void give_up(void *data, size_t step, const char *why)
+{
+	(void)step;
+	incomplete("%s is left out: %s", ((const struct visit *)data)->place->path, why);
+}
+
+static uint64_t obstacle(void *data, size_t step)
+{
+	(void)step;
+	return ((const struct visit *)data)->place->dev;
+}
+
+bool probe_place(const struct place *place, uint64_t *size, probe_run_fn *found, void *data)
+{
+	struct visit visit = { .place = place, .found = found, .data = data };
+
+	errand_run(&(struct errand){
+		.steps = 1, .data = &visit, .run = run_visit, .take = take_run, .give_up = give_up,
+		.obstacle = obstacle,
+	});
+	*size = visit.size;
+	return visit.done;
+}

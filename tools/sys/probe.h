@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Asks the kernel about one open file, without the module. */
+#ifndef PAGECACHETOP_PROBE_H
+#define PAGECACHETOP_PROBE_H
+
+#include <errno.h>
+#include <sys/statfs.h>
+
+#include "../module/protocol.h"
+#include "sys/user-path.h"
+
+/* Each returns 0 or a negative errno: EPERM where the kernel will not tell the truth. */
+
+/* What was found is true, but the holes of a giant sparse file were not looked at. */
+#define PROBE_PARTIAL	(-ENODATA)
+/* See probe_may_open(). */
+#define PROBE_HARMFUL	(-EMEDIUMTYPE)
+
+/* Opening a file on FUSE drops its pages, unless the server says otherwise. */
+int probe_may_open(const struct statfs *fs);
+
+/*
+ * Sets the counts in @pages, of the file from page @first on. ENOSYS before Linux 6.5.
+ * It sees nothing through an overlay.
+ */
+int probe_cachestat(int fd, uint64_t first, struct pct_charge_record *pages);
+
+typedef void probe_run_fn(uint64_t first, uint64_t count, void *data);
+
+/* Finds each run of cached pages in a file of @size bytes, in order, and one past its end. */
+int probe_mincore(int fd, uint64_t size, probe_run_fn *found, void *data);
+
+/* The same for a place, in an errand. Returns false, and has said why, if it is left out. */
+bool probe_place(const struct place *place, uint64_t *size, probe_run_fn *found, void *data);
+
+/* Where the contents of a file or block device end. */
+uint64_t probe_size(int fd);
+
+/* Marks the result as incomplete, for such an errno about @path. */
+void probe_failed(const char *path, int error);
+
+#endif

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/message.h"
+#include "sys/proc.h"
+
+/* The inode number of the initial PID namespace, which is fixed. */
+#define INITIAL_PID_NAMESPACE	0xeffffffcU
+#define PROC_PATH_MAX		64
+
+bool proc_is_ours(void)
+{
+	char *status = read_file("/proc/self/status", 1 << 20, NULL);
+	const char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+	bool ours = status;
+
+	/* The line has our PID in each namespace, from that of /proc inwards. */
+	if (line) {
+		line += strlen("\nNSpid:\t");
+		ours = line[strcspn(line, "\t\n")] == '\n';
+	}
+	free(status);
+	return ours;
+}
+
+bool proc_shows_all(void)
+{
+	static bool asked, all;
+	struct stat st;
+
+	/* A kernel without PID namespaces has the other links. */
+	if (!asked && stat("/proc/1/ns/pid", &st))
+		all = errno == ENOENT && !stat("/proc/1/ns/mnt", &st);
+	else if (!asked)
+		all = st.st_ino == INITIAL_PID_NAMESPACE;
+	asked = true;
+	return all;
+}
+
+static const char *proc_path(char path[PROC_PATH_MAX], pid_t pid, const char *file)
+{
+	snprintf(path, PROC_PATH_MAX, "/proc/%d/%s", pid, file);
+	return path;
+}
+
+char *proc_read(pid_t pid, const char *file)
+{
+	char path[PROC_PATH_MAX];
+
+	return read_file(proc_path(path, pid, file), SIZE_MAX, NULL);
+}
+
+DIR *proc_open(pid_t pid, const char *folder)
+{
+	char path[PROC_PATH_MAX];
+	DIR *dir = opendir(pid ? proc_path(path, pid, folder) : "/proc");
+
+	if (!dir)
+		fail_if_out_of_descriptors(errno);
+	return dir;
+}
+
+pid_t proc_next(DIR *dir)
+{
+	const struct dirent *entry;
+
+	if (!dir)
+		return 0;
+	while ((entry = readdir(dir)))
+		if (atoi(entry->d_name) > 0)
+			return atoi(entry->d_name);
+	closedir(dir);
+	return 0;
+}
+
+static bool has_memory(pid_t thread)
+{
+	char *statm = proc_read(thread, "statm");
+	bool has = statm && *statm != '0';
+
+	free(statm);
+	return has;
+}
+
+pid_t live_thread(pid_t pid)
+{
+	char path[PROC_PATH_MAX];
+	struct stat st;
+	DIR *threads;
+	pid_t thread;
+
+	/* The directory has two links, and one for each thread. */
+	if (stat(proc_path(path, pid, "task"), &st) || st.st_nlink <= 3)
+		return pid;
+	threads = proc_open(pid, "task");
+	while ((thread = proc_next(threads))) {
+		if (has_memory(thread)) {
+			closedir(threads);
+			return thread;
+		}
+	}
+	return pid;
+}

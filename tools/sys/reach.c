@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "sys/reach.h"
+
+struct goal {
+	const char *path;
+	uint64_t obstacle;
+	bool given_up;
+};
+
+static char last_why[128];
+
+/* O_PATH alone would stop at a directory that is mounted on demand. */
+static int open_piece(int dirfd, const char *path, uint64_t resolve)
+{
+	int fd = -ENOTDIR;
+
+	for (int pass = 0; pass < 2 && fd == -ENOTDIR; pass++) {
+		struct open_how how = {
+			.flags = O_PATH | O_CLOEXEC | (pass ? 0 : O_DIRECTORY), .resolve = resolve,
+		};
+
+		fd = resolve ? syscall(SYS_openat2, dirfd, path, &how, sizeof(how)) :
+			       openat(dirfd, path, how.flags);
+		if (fd < 0)
+			fd = -errno;
+	}
+	return fd;
+}
+
+/* The length of a "/proc/PID/root/" at the start: a link that needs no filesystem. */
+static size_t other_root_length(const char *path)
+{
+	int length = 0;
+
+	return sscanf(path, "/proc/%*[0-9]/root/%n", &length) == EOF ? 0 : length;
+}
+
+/* Opens @path in pieces that the kernel will take. */
+static int open_long(const char *path, uint64_t resolve)
+{
+	size_t root = MIN(other_root_length(path), PATH_MAX);
+	int fd = AT_FDCWD;
+
+	do {
+		size_t length = root ?: strnlen(path, PATH_MAX);
+		const char *slash = length == PATH_MAX ? memrchr(path, '/', PATH_MAX - 1) : NULL;
+		char piece[PATH_MAX + 1];
+		int dirfd = fd;
+
+		length = slash ? (size_t)(slash + 1 - path) : length;
+		*(char *)mempcpy(piece, path, length) = '\0';
+		fd = open_piece(dirfd, piece, root ? 0 : resolve);
+		if (dirfd != AT_FDCWD)
+			close(dirfd);
+		path += length + strspn(path + length, "/");
+		root = 0;
+	} while (fd >= 0 && *path);
+	return fd;
+}
+
+static void run(void *data, size_t step)
+{
+	int fd = open_long(((const struct goal *)data)->path, 0);
+
+	(void)step;
+	if (fd >= 0)
+		errand_hand_over(fd);
+}
+
+static void give_up(void *data, size_t step, const char *why)
+{
+	(void)step;
+	((struct goal *)data)->given_up = true;
+	snprintf(last_why, sizeof(last_why), "%s", why);
+}
+
+static uint64_t obstacle_of(void *data, size_t step)
+{
+	(void)step;
+	return ((const struct goal *)data)->obstacle;
+}
+
+int reach(const char *path, uint64_t obstacle)
+{
+	struct goal goal = { .path = path, .obstacle = obstacle };
+	struct errand errand = {
+		.steps = 1, .data = &goal, .run = run, .give_up = give_up, .obstacle = obstacle_of,
+	};
+	int fd = open_long(path, errand_is_helper() ? 0 : RESOLVE_CACHED);
+
+	*last_why = '\0';
+	fail_if_out_of_descriptors(-fd);
+	if (fd >= 0 || fd == -ENOENT || errand_is_helper())
+		return fd;
+	errand_run(&errand);
+	if (errand.fd >= 0)
+		return errand.fd;
+	/* It failed promptly, or means something to this process alone, as /dev/stdin does. */
+	return goal.given_up ? -ETIMEDOUT : open_long(path, 0);
+}
+
+const char *reach_problem(int error)
+{
+	return *last_why ? last_why : strerror(-error);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Looks a path up as open(2) does, but never waits for good. */
+#ifndef PAGECACHETOP_REACH_H
+#define PAGECACHETOP_REACH_H
+
+#include "sys/errand.h"
+
+/* Returns an O_PATH descriptor, or a negative errno. @path can be longer than PATH_MAX. */
+int reach(const char *path, uint64_t obstacle);
+
+/* What to tell the user about the errno of the last call. */
+const char *reach_problem(int error);
+
+#endif

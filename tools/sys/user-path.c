@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "sys/reach.h"
+#include "sys/user-path.h"
+
+/* Mounts on mounts that are climbed. A table that changed while it was read can hold a loop. */
+#define NESTING_MAX	100000
+
+/* Asks nothing of a server. */
+static int identify(int fd, struct statx *stx)
+{
+	return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
+		     STATX_TYPE | STATX_INO | STATX_MNT_ID, stx);
+}
+
+static const char *place_link(const struct place *place)
+{
+	static char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", place->fd);
+	return link;
+}
+
+const char *place_label(const struct place *place)
+{
+	return strlen(place->path) < PATH_MAX ? place->path : place_link(place);
+}
+
+/* The name that the kernel has for the place, in whichever namespace. */
+static char *kernel_name(const struct place *place)
+{
+	char name[PATH_MAX];
+	ssize_t length = readlink(place_link(place), name, sizeof(name) - 1);
+
+	if (length < 0)
+		return NULL;
+	name[length] = '\0';
+	return xstrdup(name);
+}
+
+static bool leads_to(const char *path, const struct statx *stx)
+{
+	int fd = reach(path, OBSTACLE_MOUNT(stx->stx_mnt_id));
+	struct statx found;
+	bool same;
+
+	if (fd < 0)
+		return false;
+	same = !identify(fd, &found) && found.stx_mnt_id == stx->stx_mnt_id &&
+	       found.stx_ino == stx->stx_ino;
+	close(fd);
+	return same;
+}
+
+/* As the module names it: one with no name in our tree is called as it was given. */
+static char *choose_name(const struct place *place, const char *given, const struct statx *stx)
+{
+	char *name = kernel_name(place) ?: realpath(given, NULL);
+
+	if (name && *name == '/' && (!strcmp(name, given) || leads_to(name, stx)))
+		return name;
+	free(name);
+	name = xstrdup(given);
+	for (size_t length = strlen(name); length > 1 && name[length - 1] == '/';)
+		name[--length] = '\0';
+	return name;
+}
+
+int place_try_open(struct place *place, const char *given)
+{
+	int fd = reach(given, OBSTACLE_PATH);
+	struct statx stx;
+
+	if (fd < 0)
+		return fd;
+	*place = (struct place){ .fd = fd };
+	if (identify(fd, &stx)) {
+		int error = errno;
+
+		close(place->fd);
+		return -error;
+	}
+	place->mode = stx.stx_mode;
+	place->dev = KDEV(stx.stx_dev_major, stx.stx_dev_minor);
+	place->mount_id = stx.stx_mask & STATX_MNT_ID ? (int)stx.stx_mnt_id : -1;
+	place->path = choose_name(place, given, &stx);
+	/* A name with no links in it can be compared with the mount table's. */
+	place->has_mounts = S_ISDIR(place->mode) &&
+			    (*place->path != '/' || path_below(place->path, "/proc") ||
+			     strlen(place->path) >= PATH_MAX ||
+			     mounts_may_lie_below(place->mount_id, place->path));
+	return 0;
+}
+
+void place_open(struct place *place, const char *given)
+{
+	int error = place_try_open(place, given);
+
+	if (error == -ETIMEDOUT)
+		fail("cannot open '%s': %s", given, reach_problem(error));
+	if (error)
+		fail("cannot open '%s': %s; %s", given, strerror(-error),
+		     error == -EACCES ? "run this with sudo" : "check the path");
+}
+
+struct place *places_open(char *const *given, size_t count)
+{
+	struct place *places = xcalloc(count, sizeof(*places));
+
+	/* Each holds a descriptor, and a shell's wildcard can give thousands. */
+	if (count > 100)
+		allow_many_files();
+	for (size_t i = 0; i < count; i++)
+		place_open(&places[i], given[i]);
+	return places;
+}
+
+void place_close(struct place *place)
+{
+	close(place->fd);
+	free(place->path);
+}
+
+static int open_for_reading(const char *path)
+{
+	int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+	int fd = open(path, flags | O_NOATIME);
+
+	return fd < 0 && errno == EPERM ? open(path, flags) : fd;
+}
+
+int place_read(const struct place *place)
+{
+	int fd = open_for_reading(place_link(place));
+
+	return fd < 0 && errno == ENOENT ? open_for_reading(place->path) : fd;
+}
+
+const struct mount *place_mount(const struct place *place)
+{
+	return mount_by_id(mounts_around(place->mount_id), place->mount_id);
+}
+
+/* Whether @mount is on the mount @id at or below @point, or on another that is. */
+static bool descends(const struct mount *mount, int id, const char *point, bool *behind_server)
+{
+	*behind_server = false;
+	for (int i = 0; mount && mount->id != id && i < NESTING_MAX; i++) {
+		if (!path_below(mount->point, point))
+			break;
+		*behind_server |= mount->has_server;
+		if (mount->parent == id)
+			return true;
+		mount = mount_by_id(mount->table, mount->parent);
+	}
+	return false;
+}
+
+bool place_visit_mounts(const struct place *place, place_mount_fn *visit, void *data)
+{
+	const struct mount *mount;
+	char *point;
+
+	if (!place->has_mounts)
+		return true;
+	/* A chroot or a detached tree with no mount in it is in no table. */
+	mount = mounts_around(place->mount_id);
+	if (!mount)
+		return mounts_own();
+	point = kernel_name(place) ?: xstrdup(place->path);
+	for (; mount; mount = mount->next) {
+		const char *rest = path_below(mount->point, point);
+		bool behind_server;
+		char *path;
+
+		if (!rest || !descends(mount, place->mount_id, point, &behind_server))
+			continue;
+		path = path_join(place->path, rest);
+		visit(mount, path, behind_server, data);
+		free(path);
+	}
+	free(point);
+	return true;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A path that the user gave, and the mounts below it. */
+#ifndef PAGECACHETOP_USER_PATH_H
+#define PAGECACHETOP_USER_PATH_H
+
+#include "sys/mounts.h"
+
+struct place {
+	int fd;			/* O_PATH */
+	char *path;		/* absolute and without links, if it has such a name */
+	mode_t mode;
+	uint32_t dev;		/* as stat(2) has it, which need not be the superblock's */
+	int mount_id;
+	bool has_mounts;	/* false only if none lies below */
+};
+
+/* Returns 0, or a negative errno as reach() does. */
+int place_try_open(struct place *place, const char *given);
+/* The same, but a failure ends the tool. */
+void place_open(struct place *place, const char *given);
+void place_close(struct place *place);
+/* An array of them, for all of the tool's run. */
+struct place *places_open(char *const *given, size_t count);
+
+/* What the module may call it: short enough for that. It lasts until the next call. */
+const char *place_label(const struct place *place);
+
+/* In an errand, opens a file or block device for reading. Returns a descriptor, or -1 with errno. */
+int place_read(const struct place *place);
+
+/* The mount that it is on, if that is known. */
+const struct mount *place_mount(const struct place *place);
+
+/* Gets a mount below a place, and its path. @behind_server: it, or one on the way, has one. */
+typedef void place_mount_fn(const struct mount *mount, const char *path, bool behind_server,
+			    void *data);
+
+/* Visits the mounts below, also the covered ones. False if they cannot be known. */
+bool place_visit_mounts(const struct place *place, place_mount_fn *visit, void *data);
+
+#endif

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "views/rollup.h"
+
+/* The files that could be put in no directory. */
+#define UNNAMED	"[unnamed files]"
+
+/* A directory keeps only the last part of its name, or a deep tree would take its square. */
+struct subtotal {
+	UT_hash_handle hh;
+	uint64_t cached, size, span, within, dirty, writeback, mapped, files;
+	const struct entry *last;	/* the newest file in it */
+	size_t length;			/* of the whole name */
+	struct subtotal_key {
+		struct subtotal *parent;
+		uint64_t number;
+		char name[];
+	} key;
+};
+
+static struct subtotal *get_group(struct rollup *rollup, struct subtotal *parent, uint64_t number,
+			       const char *name, size_t length)
+{
+	size_t key_size = sizeof(struct subtotal_key) + length;
+	struct subtotal *group;
+	struct subtotal_key *key;
+
+	rollup->text = grow(rollup->text, key_size, &rollup->text_capacity, 1);
+	key = (struct subtotal_key *)rollup->text;
+	memset(key, 0, sizeof(*key));
+	key->parent = parent;
+	key->number = number;
+	memcpy(key->name, name, length);
+	HASH_FIND(hh, rollup->by_key, key, key_size, group);
+	if (group)
+		return group;
+
+	group = xcalloc(1, sizeof(*group) + length);
+	memcpy(&group->key, key, key_size);
+	group->length = length + (parent ? parent->length : 0);
+	HASH_ADD(hh, rollup->by_key, key, key_size, group);
+	rollup->all = grow(rollup->all, rollup->count, &rollup->capacity, sizeof(*rollup->all));
+	rollup->all[rollup->count++] = group;
+	return group;
+}
+
+#define COPY_AMOUNTS(to, from)				\
+	do {						\
+		(to)->cached = (from)->cached;		\
+		(to)->size = (from)->size;		\
+		(to)->span = (from)->span;		\
+		(to)->within = (from)->within;		\
+		(to)->dirty = (from)->dirty;		\
+		(to)->writeback = (from)->writeback;	\
+		(to)->mapped = (from)->mapped;		\
+		(to)->files = (from)->files;		\
+	} while (0)
+
+static void add_to_group(struct subtotal *group, const struct row *row)
+{
+	struct row sum;
+
+	COPY_AMOUNTS(&sum, group);
+	add_amounts(&sum, row);
+	COPY_AMOUNTS(group, &sum);
+}
+
+static void add_entry(struct subtotal *group, const struct listing *listing, const struct entry *entry)
+{
+	struct row row;
+
+	entry_share(listing, entry, &row);
+	add_to_group(group, &row);
+	group->last = entry;
+}
+
+static struct subtotal *named_group(struct rollup *rollup, uint64_t number, const char *name)
+{
+	return get_group(rollup, NULL, number, name, strlen(name));
+}
+
+/* The top of a file's tree. *@rest is what follows it in the file's path, if anything. */
+static struct subtotal *top_group(struct rollup *rollup, const struct entry *entry, bool deep,
+			       const char **rest)
+{
+	const struct place *place = entry->fs->place;
+	unsigned int flags = entry->inode->head.flags;
+	const char *path = deep || !place ? entry_path(entry) : NULL;
+
+	*rest = NULL;
+	if (place) {
+		*rest = path ? path_below(path, place->path) : NULL;
+		if (!*rest && (!path || flags & PCT_CUT))
+			*rest = "/" UNNAMED "/";
+		return named_group(rollup, 0, place->path);
+	}
+	if (!path || flags & PCT_CUT)
+		return named_group(rollup, 0, UNNAMED);
+	if (flags & PCT_PSEUDO && flags & PCT_SHMEM)
+		return named_group(rollup, 0, "[shared memory]");
+	if (flags & PCT_BDEV)
+		return named_group(rollup, 0, "[block devices]");
+	if (flags & (PCT_PSEUDO | PCT_METADATA))
+		return named_group(rollup, 0, path);
+	*rest = strchrnul(path, '/');
+	return *rest == path ? named_group(rollup, 0, "/") :
+			       get_group(rollup, NULL, 0, path, *rest - path);
+}
+
+void rollup_by_dir(struct rollup *rollup, const struct listing *listing, size_t depth)
+{
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct entry *entry = &listing->entries[i];
+		const char *rest, *slash;
+		struct subtotal *group = top_group(rollup, entry, depth, &rest);
+
+		for (size_t level = 0; rest && *rest && level < depth; level++, rest = slash) {
+			bool in_root = !level && group->length == 1 && group->key.name[0] == '/';
+
+			slash = strchr(rest + 1, '/');
+			if (!slash)
+				break;
+			group = get_group(rollup, group, 0, rest + in_root, slash - rest - in_root);
+		}
+		add_entry(group, listing, entry);
+	}
+	/* A directory comes after its parent. */
+	for (size_t i = rollup->count; i--;) {
+		struct row row;
+
+		COPY_AMOUNTS(&row, rollup->all[i]);
+		if (rollup->all[i]->key.parent)
+			add_to_group(rollup->all[i]->key.parent, &row);
+	}
+}
+
+static const char *mount_name(const struct filesystem *fs)
+{
+	const struct mount *mount;
+
+	if (!fs->place && fs->flags & PCT_FS_INTERNAL && !strcmp(fs->type, "tmpfs"))
+		return "[shared memory]";
+	if (!fs->place && !strcmp(fs->type, "bdev"))
+		return "[block devices]";
+	if (fs->place && fs->flags & PCT_FS_WHOLE && *fs->mounted)
+		return fs->mounted;
+	if (fs->place && fs->flags & PCT_FS_WHOLE && !fs->place->has_mounts)
+		return fs->place->path;
+	mount = fs->place ? place_mount(fs->place) : NULL;
+	if (mount && mount->dev == fs->dev)
+		return mount->target;
+	return *fs->mounted ? fs->mounted : filesystem_path(fs->dev, fs->type);
+}
+
+void rollup_by_mount(struct rollup *rollup, const struct listing *listing)
+{
+	const struct filesystem *fs = NULL;
+	struct subtotal *group = NULL;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct entry *entry = &listing->entries[i];
+
+		if (entry->fs != fs) {
+			fs = entry->fs;
+			group = NULL;
+			for (size_t j = 0; j < rollup->count && !group; j++)
+				if (rollup->all[j]->key.number == fs->dev)
+					group = rollup->all[j];
+			group = group ?: named_group(rollup, fs->dev, mount_name(fs));
+		}
+		add_entry(group, listing, entry);
+	}
+}
+
+void rollup_by_cgroup(struct rollup *rollup, const struct listing *listing)
+{
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct entry *entry = &listing->entries[i];
+		const struct pct_charge_record *charge = NULL;
+
+		while ((charge = entry_next_charge(listing, entry, charge))) {
+			const char *name = listing_cgroup_name(listing, charge->cgroup);
+			struct subtotal *group = named_group(rollup, charge->cgroup,
+							  name ?: "[not charged]");
+			struct row row;
+
+			charge_share(entry, charge, &row);
+			if (group->last == entry) {
+				row.files = 0;
+				row.size = 0;
+				row.span = 0;
+			}
+			add_to_group(group, &row);
+			group->last = entry;
+		}
+	}
+}
+
+const struct row *rollup_row(void *data, size_t index)
+{
+	struct rollup *rollup = data;
+	const struct subtotal *group = rollup->all[index];
+	struct row *row = &rollup->row;
+
+	COPY_AMOUNTS(row, group);
+	row->dev = group->last ? group->last->fs->dev : UNKNOWN;
+	row->fstype = group->last ? group->last->fs->type : NULL;
+
+	rollup->text = grow(rollup->text, group->length, &rollup->text_capacity, 1);
+	rollup->text[group->length] = '\0';
+	for (const struct subtotal *part = group; part; part = part->key.parent) {
+		size_t start = part->key.parent ? part->key.parent->length : 0;
+
+		memcpy(rollup->text + start, part->key.name, part->length - start);
+	}
+	/* The view shows one of the three. */
+	row->dir = rollup->text;
+	row->mount = row->dir;
+	row->cgroup = row->dir;
+	return row;
+}
+
+void rollup_free(struct rollup *rollup)
+{
+	HASH_CLEAR(hh, rollup->by_key);
+	for (size_t i = 0; i < rollup->count; i++)
+		free(rollup->all[i]);
+	free(rollup->all);
+	free(rollup->text);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The files of a listing, added up. */
+#ifndef PAGECACHETOP_ROLLUP_H
+#define PAGECACHETOP_ROLLUP_H
+
+#include "listing/listing.h"
+
+struct subtotal;
+
+/* Start from zero. The listing must outlast it. */
+struct rollup {
+	struct subtotal **all;
+	size_t count, capacity;
+	struct subtotal *by_key;
+	struct row row;
+	char *text;
+	size_t text_capacity;
+};
+
+/* As du(1) does: each directory down to @depth below its place, with all that is under it. */
+void rollup_by_dir(struct rollup *rollup, const struct listing *listing, size_t depth);
+/* One for each filesystem, however often it is mounted. */
+void rollup_by_mount(struct rollup *rollup, const struct listing *listing);
+/* Each page where it is charged, and not in the cgroups above as well. */
+void rollup_by_cgroup(struct rollup *rollup, const struct listing *listing);
+
+/* A make_row for a report, whose data is the struct rollup. */
+const struct row *rollup_row(void *data, size_t index);
+void rollup_free(struct rollup *rollup);
+
+#endif
