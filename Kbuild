@@ -8,10 +8,12 @@ endif
 
 obj-m += pagecache_trace.o
 
-pagecache_trace-y := $(addprefix module/, \
-	main.o alloc.o identity.o set.o trace.o tracefs.o control.o channel.o records.o \
-	walk.o views.o supers.o inodes.o name.o pages.o cgroups.o cgroup_names.o \
-	hooks.o lookups.o changes.o calls.o marks.o counting.o naming.o counters.o table.o)
+pagecache_trace-y := $(addprefix module/, main.o \
+	$(addprefix tracefs/, channel.o control.o trace.o tracefs.o) \
+	$(addprefix hooks/, calls.o changes.o hooks.o lookups.o marks.o) \
+	$(addprefix count/, cgroup_names.o counter.o file_names.o rows.o table.o) \
+	$(addprefix walk/, inodes.o pages.o records.o supers.o views.o walk.o) \
+	$(addprefix lib/, alloc.o cgroups.o identity.o paths.o set.o))
 
 ccflags-y += -I$(src)/module -I$(obj)
 clean-files += pct_features.h

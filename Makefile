@@ -41,7 +41,7 @@ module:
 	@exec 9>$(module_dir)/.lock; flock 9; \
 	find $(module_dir)/module -xtype l -delete; \
 	cp -sf $(CURDIR)/Kbuild $(module_dir); \
-	cp -sf $(CURDIR)/module/* $(module_dir)/module; \
+	cp -Rsf $(CURDIR)/module/* $(module_dir)/module; \
 	$(toolchain) $(MAKE) -C $(KDIR) M=$(module_dir) modules
 
 module-path:

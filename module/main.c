@@ -4,9 +4,9 @@
 
 #include <linux/module.h>
 
-#include "identity.h"
+#include "lib/identity.h"
 #include "protocol.h"
-#include "tracefs.h"
+#include "tracefs/tracefs.h"
 
 static int __init pct_init(void)
 {

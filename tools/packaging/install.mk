@@ -71,8 +71,9 @@ uninstall-tool:
 
 install-dkms:
 	@$(if $(DESTDIR),,command -v dkms >/dev/null || { echo "install dkms first" >&2; exit 1; })
-	install -D -m 644 -t $(dkms_dir) Kbuild
-	install -D -m 644 -t $(dkms_dir)/module module/*.[ch]
+	for file in Kbuild module/*.[ch] module/*/*.[ch]; do \
+		install -D -m 644 $$file $(dkms_dir)/$$file; \
+	done
 	install -m 755 -t $(dkms_dir)/module module/*.sh
 	sed 's/@VERSION@/$(product_version)/' $(PACKAGING)/dkms.conf.in >$(dkms_dir)/dkms.conf
 	$(if $(DESTDIR),,dkms install $(dkms_name))

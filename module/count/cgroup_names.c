@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Names the cgroups that hooks come upon. A hook cannot: the name is behind a
+ * lock of kernfs's, which sleeps on PREEMPT_RT, and on cgroup v1 a rename frees
+ * it at once. Nor can it wait for the flush, or a tool that is stopped would
+ * hold dead cgroups. So a hook takes a reference, and a worker soon trades that
+ * for the name.
+ */
+#include "compat.h"
+#include "count/cgroup_names.h"
+#include "count/entries.h"
+#include "lib/cgroups.h"
+#include "limits.h"
+
+/* Enough for a Kubernetes container. A longer name takes a second entry. */
+#define SHORT_NAME_BYTES 200
+
+struct long_name {
+	struct pct_entry entry;
+	char text[PCT_HOOK_NAME_MAX];
+};
+
+static void write_name(const struct pct_cgroup_names *names, struct pct_cgroup_entry *entry)
+{
+	ssize_t len = pct_cgroup_name(entry->cgroup, names->root, entry->buffer, SHORT_NAME_BYTES);
+	struct long_name *more;
+
+	if (len < 0) {
+		more = pct_table_alloc(names->table, sizeof(*more), PCT_ROOM_RESERVE);
+		if (!more)
+			return;
+		entry->name = more->text;
+		len = pct_cgroup_name(entry->cgroup, names->root, more->text, sizeof(more->text));
+	}
+	entry->len = max_t(ssize_t, len, 0);
+}
+
+static void name_waiting(struct pct_cgroup_names *names)
+{
+	struct pct_cgroup_entry *entry;
+
+	llist_for_each_entry(entry, llist_del_all(&names->waiting), waiting) {
+		write_name(names, entry);
+		cgroup_put(entry->cgroup);
+		cond_resched();
+	}
+}
+
+static void name_in_worker(struct work_struct *work)
+{
+	name_waiting(container_of(to_delayed_work(work), struct pct_cgroup_names, work));
+}
+
+/* Names start at @root, which the caller holds. */
+void pct_cgroup_names_init(struct pct_cgroup_names *names, struct pct_table *table,
+			   const struct cgroup *root)
+{
+	names->table = table;
+	names->root = root;
+	init_llist_head(&names->waiting);
+	INIT_DELAYED_WORK(&names->work, name_in_worker);
+}
+
+/*
+ * Returns the id of @cgroup once the table has an entry for it, or else 0. For
+ * hooks, under the RCU read lock. Timers and workqueues take only raw locks.
+ */
+u64 pct_cgroup_names_note(struct pct_cgroup_names *names, struct cgroup *cgroup)
+{
+	const u64 key[2] = { pct_cgroup_id(cgroup) };
+	struct pct_cgroup_entry *entry;
+
+	if (!cgroup || pct_table_find(names->table, PCT_REC_CGROUP, &key))
+		return key[0];
+	entry = pct_table_alloc(names->table, struct_size(entry, buffer, SHORT_NAME_BYTES),
+				PCT_ROOM_RESERVE);
+	if (!entry)
+		return 0;
+	entry->flags = pct_cgroup_flags(cgroup);
+	entry->name = entry->buffer;
+	entry->len = 0;
+	if (pct_table_insert(names->table, &entry->entry, PCT_REC_CGROUP, &key) == entry &&
+	    cgroup_tryget(cgroup)) {
+		entry->cgroup = cgroup;
+		if (llist_add(&entry->waiting, &names->waiting))
+			queue_delayed_work(PCT_UNBOUND_WQ, &names->work,
+					   msecs_to_jiffies(PCT_CGROUP_HOLD_MS));
+	}
+	return key[0];
+}
+
+/*
+ * No hook may be using the table any more. On return every name is in it, and no
+ * cgroup is held. This waits for no worker to be found, as memory may be short.
+ */
+void pct_cgroup_names_finish(struct pct_cgroup_names *names)
+{
+	might_sleep();
+	cancel_delayed_work_sync(&names->work);
+	name_waiting(names);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_COUNTER_H
+#define _PCT_COUNTER_H
+
+#include <linux/wait.h>
+
+#include "protocol.h"
+
+struct pct_counter;
+
+/* The caller serializes these for each counter, but for the last. */
+struct pct_counter *pct_counter_start(struct pct_start_request *request,
+				      wait_queue_head_t *waiters);
+int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *request);
+void pct_counter_stop(struct pct_counter *counter);
+bool pct_counter_half_full(const struct pct_counter *counter);
+
+#endif /* _PCT_COUNTER_H */

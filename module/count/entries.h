@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_ENTRIES_H
+#define _PCT_ENTRIES_H
+
+#include <linux/list.h>
+#include <linux/wait.h>
+
+#include "count/cgroup_names.h"
+#include "count/table.h"
+
+/*
+ * What a counter's tables hold. counting.c fills it in, and counters.c turns it
+ * into records. No entry holds a task or an inode: a key has their addresses,
+ * with enough beside them to notice when one is reused.
+ */
+
+/* A thread, until it execs or moves to another cgroup. All 0 in an interrupt. */
+struct pct_task_key {
+	u64 task;
+	u64 life;
+};
+
+struct pct_file_key {
+	u64 inode;
+	u64 ino;
+	u64 dev_generation;
+};
+
+struct pct_link_key {
+	u64 file;
+	u64 opened;
+};
+
+struct pct_row_key {
+	u64 task;
+	u64 inode;
+	u64 life;
+	u64 ino;
+	u64 dev_generation;
+	/* 0, or a digest: of a removal's cause and cgroups, or of a link's name. */
+	u64 variant;
+};
+
+struct pct_cgroup_entry {
+	struct pct_entry entry;
+	u64 key[2];
+	unsigned int flags;
+	unsigned int len;
+	const char *name;
+	/* Held, and on that list, until it has been named. */
+	struct cgroup *cgroup;
+	struct llist_node waiting;
+	char buffer[];
+};
+
+/* The path of a directory, which is the start of some name in the same table. */
+struct pct_directory {
+	u64 digest;
+	size_t len;
+	const char *text;
+};
+
+struct pct_task_entry {
+	struct pct_entry entry;
+	struct pct_task_key key;
+	/* Not one of the descendants that are followed, or else the tool itself. */
+	bool stranger;
+	bool owner;
+	u64 cgroup;
+	struct pct_directory last_directory;
+	struct pct_task_record record;
+};
+
+/* Never changed once a file points to it, and in no bucket. */
+struct pct_name_entry {
+	struct pct_entry entry;
+	const char *text;
+	u16 flags;
+	u16 len;
+	char buffer[];
+};
+
+struct pct_file_entry {
+	struct pct_entry entry;
+	struct pct_file_key key;
+	const struct pct_name_entry *name;
+	/* The pct_opened_digest() that @name is from, if a task opened it so. */
+	u64 opened;
+	bool deleted;
+	/* On btrfs, a file and its snapshot differ in nothing that the VFS knows. */
+	bool number_repeats;
+	unsigned int flags;
+	/* Its id in records. The flush works it out, to spare the hook. */
+	u64 file;
+	loff_t size;
+	unsigned long nrpages;
+	/* The mapping's own count at the last removal; see note_removal(). */
+	unsigned long nrpages_seen;
+};
+
+/* A name by which a file was opened, where it can have others. */
+struct pct_link_entry {
+	struct pct_entry entry;
+	struct pct_link_key key;
+	const struct pct_file_entry *file;
+	const struct pct_name_entry *name;
+	u32 dev;
+	/* Its id in records, from the flush. */
+	u64 link;
+};
+
+/* One thread's counts for one file, so that two CPUs never write to one. */
+struct pct_row {
+	struct pct_entry entry;
+	struct pct_row_key key;
+	/*
+	 * The row of the name that the thread used last, which may be this one. Pages
+	 * that are added or dirtied come with no name, and follow it.
+	 */
+	struct pct_row *latest;
+	/* The pct_opened_digest() of this row's name, or 0. */
+	u64 opened;
+	struct pct_file_entry *file;
+	atomic_long_t pages[PCT_NR_COUNTS];
+	const struct pct_task_entry *task;
+	const struct pct_link_entry *link;
+	u64 cause;
+	u64 charged;
+	u64 limit;
+};
+
+/* What found no room at all. There is one for each CPU. */
+struct pct_overflow {
+	atomic_long_t pages[PCT_NR_CAUSES][PCT_NR_COUNTS];
+} ____cacheline_aligned;
+
+struct pct_interval {
+	struct pct_table table;
+	struct pct_cgroup_names cgroups;
+	struct pct_overflow *overflow;
+	atomic_long_t too_deep;
+};
+
+/* One channel's counting. Hooks write to one interval while the other is read. */
+struct pct_counter {
+	struct list_head list;
+	struct pct_interval __rcu *active;
+	struct pid *owner;
+	u64 owner_start_time;
+	struct pid_namespace *pid_ns;
+	struct cgroup *cgroup_root;
+	bool descendants_only;
+	u32 table_size;
+	unsigned long doubtful_seen;
+	struct irq_work wake;
+	wait_queue_head_t *waiters;
+	struct pct_interval intervals[2];
+};
+
+/* Read under RCU. */
+extern struct list_head pct_counters;
+
+#endif /* _PCT_ENTRIES_H */

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_ROWS_H
+#define _PCT_ROWS_H
+
+#include "protocol.h"
+
+struct cgroup;
+struct dentry;
+struct file;
+struct inode;
+
+struct pct_removal {
+	unsigned long nr;
+	unsigned long wasted;
+	enum pct_cause cause;
+	bool deleted;
+	struct cgroup *charged;
+	struct cgroup *limit;
+};
+
+/* These three need the RCU read lock. @pages is indexed by enum pct_lookup. */
+void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr);
+void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages);
+void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
+
+void pct_count(struct inode *inode, enum pct_count what, unsigned long nr);
+void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages);
+void pct_count_opened(struct file *file);
+void pct_count_unlinked(struct inode *inode, const struct dentry *dentry);
+
+#endif /* _PCT_ROWS_H */

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counts the pages that enter the cache, are made dirty and leave it, and why. */
+#include <linux/pagemap.h>
+#include <linux/shmem_fs.h>
+
+#include "compat.h"
+#include "count/rows.h"
+#include "events/trace_filemap.h"
+#include "hooks/calls.h"
+#include "hooks/changes.h"
+#include "hooks/lookups.h"
+#include "hooks/marks.h"
+#include "lib/cgroups.h"
+#include "lib/identity.h"
+
+static void count_added(struct inode *inode, pgoff_t index, unsigned long nr,
+			unsigned long nrpages)
+{
+	unsigned long i;
+
+	pct_count_added(inode, nr, nrpages);
+	if (trace_add_to_page_cache_enabled())
+		for (i = 0; i < nr; i++)
+			trace_add_to_page_cache(inode, index + i);
+}
+
+/* The part of a new folio that the current call missed is not readahead. */
+static void mark_awaited(struct pct_call *call, struct folio *folio, unsigned long nr)
+{
+	/* Read once, as a full table may be giving the entry to another thread. */
+	const pgoff_t from = READ_ONCE(call->awaited.first), to = READ_ONCE(call->awaited.last);
+	pgoff_t first = max(folio->index, from), last = min(folio->index + nr - 1, to);
+	struct inode *inode = folio->mapping->host;
+
+	if (first > last)
+		return;
+	nr = last - first + 1;
+	pct_marks_set(folio_pfn(folio) + first - folio->index, nr,
+		      call->awaited.uncounted ? PCT_MARK_COUNTED : PCT_MARK_USED);
+	if (last == to)
+		call->awaited.mapping = NULL;
+	if (!call->awaited.uncounted)
+		return;
+	pct_count(inode, PCT_MISSES, nr);
+	while (trace_find_get_page_enabled() && first <= last)
+		trace_find_get_page(inode, first++, 0);
+}
+
+static void mark_written(struct pct_call *call, struct folio *folio, unsigned long nr)
+{
+	if (folio->index > call->writing.last || folio->index + nr <= call->writing.first)
+		return;
+	pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	if (folio->index + nr > call->writing.last)
+		call->writing.mapping = NULL;
+}
+
+void pct_on_add(void *unused, struct folio *folio)
+{
+	struct address_space *mapping = folio->mapping;
+	unsigned long nr = folio_nr_pages(folio);
+	struct pct_call *call;
+	bool metadata;
+
+	if (folio_test_hugetlb(folio))
+		return;
+	/*
+	 * A filesystem reads its own blocks past our hooks, and has them start
+	 * out as referenced. A page for a write is unused until it is dirtied.
+	 */
+	metadata = folio_test_referenced(folio) || !pct_is_readable(mapping->host);
+	pct_marks_set(folio_pfn(folio), nr, metadata ? PCT_MARK_USED : PCT_MARK_UNUSED);
+	call = pct_call_find();
+	if (call && call->awaited.mapping == mapping)
+		mark_awaited(call, folio, nr);
+	if (call && call->writing.mapping == mapping)
+		mark_written(call, folio, nr);
+	count_added(mapping->host, folio->index, nr, READ_ONCE(mapping->nrpages));
+}
+
+/* tmpfs has no tracepoint. This comes before the folio is in the mapping. */
+void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_t index)
+{
+	unsigned long nr = folio_nr_pages(folio);
+
+	pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	count_added(mapping->host, index, nr, READ_ONCE(mapping->nrpages) + nr);
+}
+
+void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping)
+{
+	unsigned long nr = folio_nr_pages(folio);
+
+	if (!mapping || !mapping->host)
+		return;
+	/* A fault has used one page. It may have read the rest of the folio in. */
+	if (nr == 1 || !pct_call_is_faulting(pct_call_find(), mapping))
+		pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	pct_count(mapping->host, PCT_DIRTIED, nr);
+}
+
+/* Anonymous and tmpfs pages come here too, from swap. */
+void pct_on_refault(struct folio *folio)
+{
+	if (!folio_test_swapbacked(folio) && folio->mapping)
+		pct_count(folio->mapping->host, PCT_REFAULTED, folio_nr_pages(folio));
+}
+
+/*
+ * The folio is in @limit or below it, so a depth is enough to find @limit again.
+ * A pointer could be one to a cgroup that has been freed since.
+ */
+void pct_on_reclaim(struct folio *folio, const struct mem_cgroup *limit)
+{
+	struct pct_call *call;
+
+	if (folio_test_swapbacked(folio))
+		return;
+	call = pct_call_get();
+	call->reclaim.folio = folio;
+	call->reclaim.limit_level = limit ? limit->css.cgroup->level : PCT_NO_LIMIT;
+}
+
+static bool is_truncation(struct folio *folio, const struct pct_call *call)
+{
+	struct address_space *mapping = folio->mapping;
+
+	/* Only remove_mapping() freezes the count, and truncation does not use it. */
+	if (!folio_ref_count(folio))
+		return false;
+	return shmem_mapping(mapping) || (call && call->truncating == mapping) ||
+	       folio_pos(folio) >= i_size_read(mapping->host);
+}
+
+/* As its inode is freed. FUSE may give no link count, but frees a deleted file at once. */
+static bool was_deleted(const struct inode *inode)
+{
+	return !inode->i_nlink && !(pct_is_fuse(inode->i_sb) &&
+				    (current->reclaim_state || !(inode->i_sb->s_flags & SB_ACTIVE)));
+}
+
+/* Sets *@limit only for PCT_CAUSE_LIMIT, and not if the folio has left that cgroup. */
+static enum pct_cause find_cause(struct folio *folio, struct cgroup *charged,
+				 struct cgroup **limit)
+{
+	struct pct_call *call = pct_call_find();
+
+	if (call && call->reclaim.folio == folio) {
+		int level = READ_ONCE(call->reclaim.limit_level);
+
+		call->reclaim.folio = NULL;
+		if (level != PCT_NO_LIMIT) {
+			*limit = charged ? cgroup_ancestor(charged, level) : NULL;
+			return PCT_CAUSE_LIMIT;
+		}
+		/* MADV_PAGEOUT and DAMON evict when nobody is short of memory. */
+		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
+	}
+	if (mapping_exiting(folio->mapping)) {
+		if (was_deleted(folio->mapping->host))
+			return PCT_CAUSE_TRUNCATE;
+		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
+	}
+	return is_truncation(folio, call) ? PCT_CAUSE_TRUNCATE : PCT_CAUSE_DROP;
+}
+
+/* The xarray is locked. The folio's reference count may be frozen at 0. */
+void pct_on_remove(void *unused, struct folio *folio)
+{
+	struct pct_removal removal = { .nr = folio_nr_pages(folio) };
+	struct inode *inode = folio->mapping->host;
+	unsigned long i;
+
+	if (folio_test_hugetlb(folio))
+		return;
+	removal.wasted = pct_marks_set(folio_pfn(folio), removal.nr, PCT_MARK_USED);
+	/* It was used in a way that we do not see, or by a call that raced. */
+	if (removal.nr == 1 && folio_test_referenced(folio))
+		removal.wasted = 0;
+	rcu_read_lock();
+	removal.charged = pct_folio_cgroup(folio);
+	removal.cause = find_cause(folio, removal.charged, &removal.limit);
+	if (!inode->i_nlink && !pct_is_metadata(inode))
+		removal.deleted = mapping_exiting(folio->mapping) ? was_deleted(inode) :
+								    pct_is_deleted(inode);
+	pct_count_removed(inode, &removal);
+	rcu_read_unlock();
+	if (trace_remove_from_page_cache_enabled())
+		for (i = 0; i < removal.nr; i++)
+			trace_remove_from_page_cache(inode, folio->index + i);
+}
+
+/* Compaction and NUMA balancing move pages to other frames. */
+void pct_on_migrate(struct folio *to, struct folio *from)
+{
+	unsigned long i, nr = folio_nr_pages(from);
+
+	if (folio_test_swapbacked(from) || folio_test_hugetlb(from))
+		return;
+	for (i = 0; i < nr; i++)
+		pct_mark_exchange(folio_pfn(to) + i,
+				  pct_mark_exchange(folio_pfn(from) + i, PCT_MARK_USED));
+}
+
+/* Punching a hole and direct I/O remove pages in the same way. */
+void pct_on_truncate(const struct address_space *mapping)
+{
+	if (READ_ONCE(mapping->nrpages))
+		pct_call_get()->truncating = mapping;
+}
+
+void pct_on_invalidate(void)
+{
+	struct pct_call *call = pct_call_find();
+
+	if (call)
+		call->truncating = NULL;
+}
+
+/* ramfs makes no page dirty, nor does a client that writes through to its server. */
+static bool may_write_undirtied(struct inode *inode)
+{
+	const struct super_block *sb = inode->i_sb;
+
+	return (!(sb->s_type->fs_flags & FS_REQUIRES_DEV) || pct_is_fuse(sb)) &&
+	       !shmem_mapping(inode->i_mapping);
+}
+
+void pct_on_write(const struct kiocb *iocb, const struct iov_iter *iter)
+{
+	size_t len = min_t(size_t, iov_iter_count(iter), MAX_RW_COUNT);
+	struct file *file = iocb->ki_filp;
+	struct inode *inode = file_inode(file);
+	u64 pos;
+
+	/* The pages of a write come with no file, and so with no name. */
+	if (pct_opened_by_link(file))
+		pct_count_opened(file);
+	if (!may_write_undirtied(inode) || (iocb->ki_flags & IOCB_DIRECT) || !len)
+		return;
+	pos = iocb->ki_flags & IOCB_APPEND ? i_size_read(inode) : iocb->ki_pos;
+	if (pos < MAX_LFS_FILESIZE - len)
+		pct_use_pages(file->f_mapping, pos >> PAGE_SHIFT, (pos + len - 1) >> PAGE_SHIFT);
+}
+
+/* Also of a file that a rename replaces. Its name is gone by the time that its pages go. */
+void pct_on_unlink(const struct dentry *dentry)
+{
+	struct inode *inode = d_inode(dentry);
+
+	if (inode && S_ISREG(inode->i_mode) && !inode->i_nlink &&
+	    READ_ONCE(inode->i_data.nrpages))
+		pct_count_unlinked(inode, dentry);
+}

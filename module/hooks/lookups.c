@@ -1,0 +1,446 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Counts the pages that reads and faults ask for. A call is seen as it begins,
+ * when it is still plain which pages are absent, and counted in one go.
+ *
+ * That is right for a call that waits for its pages. One that cannot, as with
+ * RWF_NOWAIT or io_uring, may get any part of them and come back for the rest.
+ * Up to its first page that is not ready, it is counted as usual. From there on
+ * what must be counted at once is marked PCT_MARK_COUNTED, for the retry to pass
+ * over, and hits are left to the retry or to settle().
+ */
+#include <linux/pagemap.h>
+#include <linux/pipe_fs_i.h>
+#include <linux/shmem_fs.h>
+
+#include "compat.h"
+#include "count/rows.h"
+#include "events/trace_filemap.h"
+#include "hooks/calls.h"
+#include "hooks/lookups.h"
+#include "hooks/marks.h"
+#include "hooks/runs.h"
+#include "limits.h"
+
+#define NO_PAGE ULONG_MAX
+
+#define FOLIO_UPTODATE	BIT(PG_uptodate)
+#define FOLIO_LOCKED	BIT(PG_locked)
+/* Reaching it starts the next readahead. */
+#define FOLIO_TRIGGER	BIT(PG_readahead)
+#define FOLIO_ACCESSED	(BIT(PG_referenced) | BIT(PG_active))
+
+struct ask {
+	struct file *file;
+	struct address_space *mapping;
+	/* IOCB_NOWAIT, IOCB_WAITQ and IOCB_NOIO, if it cannot wait. */
+	int hasty;
+	/* It is over, and got its pages: this is settle(). */
+	bool served;
+	pgoff_t first_absent, last_absent;
+	pgoff_t first_unready;
+	unsigned long pages[PCT_NR_LOOKUPS];
+};
+
+static_assert(PCT_MISSES == (int)PCT_LOOKUP_MISS && PCT_HITS == (int)PCT_LOOKUP_HIT &&
+	      PCT_READAHEAD == (int)PCT_LOOKUP_READAHEAD);
+
+/* Set once and for all, to spare the others a look at their struct pct_call. */
+static bool hasty_reads_seen __read_mostly;
+
+/*
+ * The folio's flags, or none if it has gone. No reference is taken: to drop the
+ * last one is to free the folio, under locks that sleep on PREEMPT_RT.
+ */
+static unsigned long folio_state(const struct folio *folio, const struct address_space *mapping)
+{
+	unsigned long flags = pct_folio_flags(folio);
+
+	/* A folio loses its mapping before it is freed, and its flags mean something else. */
+	smp_rmb();
+	return READ_ONCE(folio->mapping) == mapping ? flags : 0;
+}
+
+static __always_inline void tally(struct ask *ask, pgoff_t index, unsigned long nr,
+				  enum pct_lookup result)
+{
+	ask->pages[result] += nr;
+	if (trace_find_get_page_enabled())
+		while (nr--)
+			trace_find_get_page(ask->mapping->host, index++, result);
+}
+
+/*
+ * Whether this call is the retry that a counted page has been waiting for. It
+ * is not if the first try got the page after all. A thread that goes on with
+ * the same file has put that right in settle(); for the others, ask the folio.
+ */
+static noinline bool is_retry(const struct ask *ask, struct folio *folio)
+{
+	const struct pct_call *call = pct_call_find();
+
+	if (ask->served)
+		return true;
+	if (call && call->hasty.file == ask->file && ask->file->f_ra.prev_pos != -1)
+		return true;
+	return !(folio_state(folio, ask->mapping) & FOLIO_ACCESSED);
+}
+
+static __always_inline void ask_marked(struct ask *ask, struct folio *folio, pgoff_t index,
+				       unsigned long pfn, unsigned long nr)
+{
+	for (; nr; nr--, index++, pfn++) {
+		enum pct_mark mark = pct_mark_exchange(pfn, PCT_MARK_USED);
+
+		if (mark == PCT_MARK_UNUSED)
+			tally(ask, index, 1, PCT_LOOKUP_READAHEAD);
+		else if (mark == PCT_MARK_USED || !is_retry(ask, folio))
+			tally(ask, index, 1, PCT_LOOKUP_HIT);
+	}
+}
+
+/* Returns true if a read that cannot wait may not get as far as these pages. */
+static noinline bool ask_hastily(struct ask *ask, struct folio *folio, pgoff_t index,
+				 unsigned long pfn, unsigned long nr)
+{
+	if (ask->first_unready == NO_PAGE) {
+		unsigned long state = folio_state(folio, ask->mapping);
+
+		if ((state & FOLIO_UPTODATE) &&
+		    !((state & FOLIO_TRIGGER) && (ask->hasty & IOCB_NOIO)))
+			return false;
+		ask->first_unready = index;
+	}
+	for (; nr; nr--, index++, pfn++)
+		if (pct_mark_get(pfn) == PCT_MARK_UNUSED &&
+		    pct_mark_exchange(pfn, PCT_MARK_COUNTED) == PCT_MARK_UNUSED)
+			tally(ask, index, 1, PCT_LOOKUP_READAHEAD);
+	return true;
+}
+
+static noinline void ask_absent(struct ask *ask, pgoff_t index, unsigned long nr)
+{
+	if (ask->served)
+		return;
+	ask->first_absent = min(ask->first_absent, index);
+	ask->last_absent = index + nr - 1;
+	if (ask->hasty)
+		ask->first_unready = min(ask->first_unready, index);
+	else
+		tally(ask, index, nr, PCT_LOOKUP_MISS);
+}
+
+/*
+ * What ask_marked() does, for the pages that follow @run in its node, in a loop
+ * that is tight enough for a cold read. It emits no event. @run grows by them.
+ */
+static noinline void ask_rest_of_node(struct ask *ask, struct pct_run *run, pgoff_t last)
+{
+	const struct xarray *xa = &ask->mapping->i_pages;
+	const unsigned int end = run->offset + min(last - run->index, XA_CHUNK_SIZE - run->offset);
+	const struct xa_node *node = run->node;
+	unsigned long pfn = run->pfn, unused = 0, hits = 0;
+	struct folio *folio = run->folio;
+	unsigned int offset;
+
+	for (offset = run->offset; offset < end; offset++) {
+		void *entry = xa_entry(xa, node, offset);
+		enum pct_mark mark;
+
+		if (likely(pct_is_folio(entry))) {
+			folio = entry;
+			pfn = folio_pfn(folio);
+		} else if (xa_is_sibling(entry)) {
+			pfn++;
+		} else {
+			break;
+		}
+		mark = pct_mark_exchange(pfn, PCT_MARK_USED);
+		if (mark == PCT_MARK_UNUSED)
+			unused++;
+		else if (mark == PCT_MARK_USED || !is_retry(ask, folio))
+			hits++;
+	}
+	ask->pages[PCT_LOOKUP_READAHEAD] += unused;
+	ask->pages[PCT_LOOKUP_HIT] += hits;
+	run->nr += offset - run->offset;
+	run->offset = offset;
+	if (offset == XA_CHUNK_SIZE)
+		run->node = NULL;
+}
+
+static __always_inline void ask_batch(struct ask *ask, pgoff_t first, pgoff_t last)
+{
+	struct address_space *mapping = ask->mapping;
+	const bool hasty = ask->hasty;
+	struct pct_run run;
+
+	pct_for_each_run(run, mapping, first, last) {
+		if (unlikely(!run.folio))
+			ask_absent(ask, run.index, run.nr);
+		else if (unlikely(hasty) &&
+			 ask_hastily(ask, run.folio, run.index, run.pfn, run.nr))
+			continue;
+		else if (run.nr > 1 && pct_marks_all_used(run.pfn, run.nr))
+			tally(ask, run.index, run.nr, PCT_LOOKUP_HIT);
+		else
+			ask_marked(ask, run.folio, run.index, run.pfn, run.nr);
+		if (run.folio && run.node && !run.node->shift && !hasty &&
+		    !trace_find_get_page_enabled())
+			ask_rest_of_node(ask, &run, last);
+	}
+}
+
+/* Tells the hooks that follow what this call left open. */
+static noinline void remember(const struct ask *ask, pgoff_t last)
+{
+	struct pct_call *call = pct_call_get();
+
+	/* tmpfs reads nothing ahead, and IOCB_NOIO reads nothing at all. */
+	if (ask->first_absent != NO_PAGE && !(ask->hasty & IOCB_NOIO) &&
+	    !shmem_mapping(ask->mapping)) {
+		call->awaited.mapping = ask->mapping;
+		call->awaited.first = ask->first_absent;
+		call->awaited.last = ask->last_absent;
+		call->awaited.uncounted = ask->hasty;
+	}
+	if (ask->first_unready != NO_PAGE) {
+		call->hasty.file = ask->file;
+		call->hasty.prev_pos = ask->file->f_ra.prev_pos;
+		call->hasty.first = ask->first_unready;
+		call->hasty.end = last + 1;
+		if (!READ_ONCE(hasty_reads_seen))
+			WRITE_ONCE(hasty_reads_seen, true);
+	}
+}
+
+/*
+ * Between the batches of a very long read. With CONFIG_PREEMPTION, ftrace waits
+ * for Tasks RCU before it frees the trampoline that called us, and to Tasks RCU
+ * cond_resched() is a preemption like any other. Without, we must not leave the
+ * CPU, and preemptible() does not know.
+ */
+static noinline void take_a_break(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPTION) && preemptible() && !rcu_preempt_depth())
+		cond_resched();
+}
+
+static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
+			       bool served)
+{
+	struct ask ask = {
+		.file = file,
+		.mapping = file->f_mapping,
+		.hasty = hasty,
+		.served = served,
+		.first_absent = NO_PAGE,
+		.first_unready = NO_PAGE,
+	};
+
+	rcu_read_lock();
+	while (unlikely(last - first >= PCT_PAGE_BATCH)) {
+		ask_batch(&ask, first, first + PCT_PAGE_BATCH - 1);
+		first += PCT_PAGE_BATCH;
+		rcu_read_unlock();
+		take_a_break();
+		rcu_read_lock();
+	}
+	ask_batch(&ask, first, last);
+	pct_count_lookups(ask.mapping->host, file, ask.pages);
+	rcu_read_unlock();
+	if (unlikely((ask.first_absent & ask.first_unready) != NO_PAGE))
+		remember(&ask, last);
+}
+
+/* Counts the pages and returns true, if each is a hit and nobody wants an event for it. */
+static __always_inline bool ask_warm(struct file *file, pgoff_t first, pgoff_t last)
+{
+	struct address_space *mapping = file->f_mapping;
+	unsigned long nr;
+	pgoff_t index;
+
+	if (trace_find_get_page_enabled() || last - first >= PCT_PAGE_BATCH)
+		return false;
+	rcu_read_lock();
+	index = first;
+	do {
+		nr = pct_hits_in_node(&mapping->i_pages, index, last);
+		index += nr;
+	} while (nr && index <= last);
+	if (likely(nr))
+		pct_count_hits(mapping->host, file, index - first);
+	rcu_read_unlock();
+	return nr;
+}
+
+/* The file's last position now tells how far this thread's last try came. */
+static noinline void settle(struct file *file)
+{
+	loff_t pos = READ_ONCE(file->f_ra.prev_pos);
+	struct pct_call *call = pct_call_find();
+	pgoff_t first, end;
+
+	if (!call)
+		return;
+	if (call->awaited.uncounted)
+		call->awaited.mapping = NULL;
+	first = call->hasty.first;
+	end = call->hasty.end;
+	call->hasty.end = 0;
+	/* That file was closed, and this one has its address. */
+	if (call->hasty.file == file && pos == -1 && call->hasty.prev_pos != -1)
+		call->hasty.file = NULL;
+	if (call->hasty.file != file || pos == call->hasty.prev_pos || pos <= 0)
+		return;
+	pos = (pos - 1) >> PAGE_SHIFT;
+	if (pos >= first && pos < end)
+		ask_pages(file, first, pos, 0, true);
+}
+
+static noinline bool is_cached(struct address_space *mapping, pgoff_t index)
+{
+	const void *entry = xa_load(&mapping->i_pages, index);
+
+	return entry && !xa_is_value(entry);
+}
+
+/*
+ * How much of @len fits into @pipe, which takes a page in each free slot.
+ *
+ * Where splice goes through ->read_iter(), a slot takes a folio. A read from
+ * inside a page may then reach one page further, or may not. That page is
+ * counted, and *@first passes over it if the next read turns out to start there.
+ */
+static __always_inline size_t fit_pipe(const struct pipe_inode_info *pipe, struct file *file,
+				       loff_t pos, size_t len, pgoff_t *first)
+{
+	long slots = (long)pipe->max_usage - pipe_occupancy(pipe->head, pipe->tail);
+	size_t room = slots > 0 ? slots * PAGE_SIZE - offset_in_page(pos) : 0;
+	struct pct_call *call;
+
+	if (!PCT_SPLICE_IS_READ || !room || !mapping_large_folio_support(file->f_mapping) ||
+	    shmem_mapping(file->f_mapping))
+		return min(len, room);
+	call = pct_call_get();
+	if (call->overhang == (unsigned long)file + pos)
+		++*first;
+	call->overhang = len > room && offset_in_page(pos) ? (unsigned long)file + pos + room : 0;
+	return min_t(size_t, len, slots * PAGE_SIZE);
+}
+
+/* Returns where the read will end. */
+static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t len,
+					const struct pipe_inode_info *pipe, int hasty)
+{
+	loff_t size = i_size_read(file->f_mapping->host);
+	loff_t prev = READ_ONCE(file->f_ra.prev_pos);
+	pgoff_t first = pos >> PAGE_SHIFT, last;
+
+	if (unlikely(READ_ONCE(hasty_reads_seen)))
+		settle(file);
+	if (unlikely(pos < 0 || pos >= size))
+		return prev;
+	len = min_t(u64, len, size - pos);
+	if (pipe)
+		len = fit_pipe(pipe, file, pos, len, &first);
+	if (unlikely(!len))
+		return prev;
+	/* It goes on in the page where the last read ended. */
+	if (offset_in_page(pos) && prev > 0 && prev <= pos &&
+	    (prev - 1) >> PAGE_SHIFT == first && is_cached(file->f_mapping, first))
+		first++;
+	pos += len;
+	last = (pos - 1) >> PAGE_SHIFT;
+	if (first <= last && (hasty || !ask_warm(file, first, last)))
+		ask_pages(file, first, last, hasty, false);
+	return pos;
+}
+
+void pct_on_read(const struct kiocb *iocb, const struct iov_iter *iter)
+{
+	ask_bytes(iocb->ki_filp, iocb->ki_pos, iov_iter_count(iter), pct_iter_pipe(iter),
+		  iocb->ki_flags & (IOCB_NOWAIT | IOCB_WAITQ | IOCB_NOIO));
+}
+
+/* tmpfs never reads f_ra, and so does not keep prev_pos: do that for it. */
+void pct_on_shmem_read(const struct kiocb *iocb, const struct iov_iter *iter)
+{
+	struct file *file = iocb->ki_filp;
+
+	WRITE_ONCE(file->f_ra.prev_pos, ask_bytes(file, iocb->ki_pos, iov_iter_count(iter),
+						  pct_iter_pipe(iter), 0));
+}
+
+void pct_on_splice(struct file *file, const loff_t *pos,
+		   const struct pipe_inode_info *pipe, size_t len)
+{
+	ask_bytes(file, *pos, len, pipe, 0);
+}
+
+/*
+ * One fault can call ->map_pages() and then ->fault(): under the VMA's lock, again
+ * under mmap_lock, and again after waiting. MAP_POPULATE and mlock(2) start that
+ * last try afresh, with no FAULT_FLAG_TRIED.
+ */
+void pct_on_fault(const struct vm_fault *vmf)
+{
+	struct pct_call *call = pct_call_get();
+	struct file *file = vmf->vma->vm_file;
+	bool counted;
+
+	counted = pct_call_is_faulting(call, file->f_mapping) && call->fault.index == vmf->pgoff;
+	call->fault.mapping = file->f_mapping;
+	call->fault.index = vmf->pgoff;
+	call->fault.serial = pct_fault_serial();
+	if (counted || (vmf->flags & FAULT_FLAG_TRIED) ||
+	    vmf->pgoff >= DIV_ROUND_UP(i_size_read(file->f_mapping->host), PAGE_SIZE))
+		return;
+	ask_pages(file, vmf->pgoff, vmf->pgoff, 0, false);
+}
+
+/*
+ * The neighbours that get mapped are no lookups. Their use will never be seen,
+ * so they are taken for used. The kernel leaves out those that are not ready.
+ */
+void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last)
+{
+	struct address_space *mapping = vmf->vma->vm_file->f_mapping;
+	const unsigned long ready_bits = FOLIO_UPTODATE | FOLIO_LOCKED | FOLIO_TRIGGER;
+	struct pct_run run;
+
+	pct_on_fault(vmf);
+	rcu_read_lock();
+	pct_for_each_run(run, mapping, first, last) {
+		if (run.folio && !pct_marks_all_used(run.pfn, run.nr) &&
+		    (folio_state(run.folio, mapping) & ready_bits) == FOLIO_UPTODATE)
+			pct_marks_set(run.pfn, run.nr, PCT_MARK_USED);
+	}
+	rcu_read_unlock();
+}
+
+/* A write is no lookup, but it uses the pages that are there, and those that it adds. */
+void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last)
+{
+	pgoff_t first_absent = NO_PAGE, last_absent = 0, end;
+	struct pct_call *call;
+	struct pct_run run;
+
+	for (; first <= last; first = end + 1, take_a_break()) {
+		end = min(last, first + PCT_PAGE_BATCH - 1);
+		rcu_read_lock();
+		pct_for_each_run(run, mapping, first, end) {
+			if (run.folio) {
+				pct_marks_set(run.pfn, run.nr, PCT_MARK_USED);
+			} else {
+				first_absent = min(first_absent, run.index);
+				last_absent = run.index + run.nr - 1;
+			}
+		}
+		rcu_read_unlock();
+	}
+	call = pct_call_get();
+	call->writing.mapping = first_absent == NO_PAGE ? NULL : mapping;
+	call->writing.first = first_absent;
+	call->writing.last = last_absent;
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Two bits for each page frame, which tell a hit from the first use of a page
+ * that was read ahead. The kernel's own flags cannot: they are per folio.
+ *
+ * They exist while the hooks are attached, and start as "used", which is right
+ * for what was cached before. A hit only reads them. Hooks take no lock, and
+ * nothing that they may have seen is freed before they are detached.
+ */
+#include <linux/ioport.h>
+#include <linux/log2.h>
+#include <linux/memory.h>
+#include <linux/mutex.h>
+#include <linux/overflow.h>
+#include <linux/pfn.h>
+#include <linux/sched.h>
+
+#include "hooks/marks.h"
+#include "lib/alloc.h"
+
+#define CHUNK_BYTES	(BIT(PCT_MARK_CHUNK_SHIFT) * PCT_MARK_BITS / BITS_PER_BYTE)
+
+static struct pct_marks no_marks __read_mostly;
+struct pct_marks *pct_marks __read_mostly = &no_marks;
+atomic_long_t pct_doubtful;
+
+/* Guards growth. It nests inside the locks of memory hotplug. */
+static DEFINE_MUTEX(grow_lock);
+
+static int grow_directory(unsigned long nr_chunks)
+{
+	struct pct_marks *larger;
+
+	lockdep_assert_held(&grow_lock);
+	if (nr_chunks <= pct_marks->nr_chunks)
+		return 0;
+	/* So that the smaller ones never add up to more than this one. */
+	nr_chunks = roundup_pow_of_two(nr_chunks);
+	larger = pct_zalloc(struct_size(larger, chunks, nr_chunks), PCT_MEM_MARKS);
+	if (!larger)
+		return -ENOMEM;
+	larger->nr_chunks = nr_chunks;
+	larger->smaller = pct_marks;
+	memcpy(larger->chunks, pct_marks->chunks,
+	       flex_array_size(larger, chunks, pct_marks->nr_chunks));
+	/* Pairs with pct_marks_now(). */
+	smp_store_release(&pct_marks, larger);
+	return 0;
+}
+
+static int add_chunk(unsigned long index)
+{
+	unsigned long *chunk;
+
+	lockdep_assert_held(&grow_lock);
+	if (pct_marks->chunks[index])
+		return 0;
+	chunk = pct_zalloc(CHUNK_BYTES, PCT_MEM_MARKS);
+	if (!chunk)
+		return -ENOMEM;
+	/* Pairs with pct_mark_chunk(). */
+	smp_store_release(&pct_marks->chunks[index], chunk);
+	return 0;
+}
+
+static int cover(unsigned long first_pfn, unsigned long last_pfn)
+{
+	unsigned long i, last = last_pfn >> PCT_MARK_CHUNK_SHIFT;
+	int err;
+
+	mutex_lock(&grow_lock);
+	err = grow_directory(last + 1);
+	for (i = first_pfn >> PCT_MARK_CHUNK_SHIFT; i <= last && !err; i++) {
+		err = add_chunk(i);
+		cond_resched();
+	}
+	mutex_unlock(&grow_lock);
+	return err;
+}
+
+static int cover_resource(struct resource *ram, void *unused)
+{
+	return cover(PFN_DOWN(ram->start), PFN_DOWN(ram->end));
+}
+
+/* Memory comes online whatever becomes of its marks: without them it raises pct_doubtful. */
+static int on_memory_change(struct notifier_block *block, unsigned long action, void *arg)
+{
+	const struct memory_notify *range = arg;
+
+	if (action == MEM_GOING_ONLINE)
+		cover(range->start_pfn, range->start_pfn + range->nr_pages - 1);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block memory_notifier = { .notifier_call = on_memory_change };
+
+/*
+ * Goes by what /proc/iomem calls System RAM. The span of a node will not do: it
+ * takes in holes and device memory. RAM is listed there before it can come
+ * online, so with the notifier in place first, none is missed.
+ *
+ * Hooks may be running. pct_marks_destroy() must follow, also after a failure.
+ */
+int pct_marks_create(void)
+{
+	return register_memory_notifier(&memory_notifier) ?:
+	       walk_iomem_res_desc(IORES_DESC_NONE, IORESOURCE_SYSTEM_RAM | IORESOURCE_BUSY,
+				   0, U64_MAX, NULL, cover_resource);
+}
+
+/* No hook may be running. */
+void pct_marks_destroy(void)
+{
+	unsigned long i;
+
+	unregister_memory_notifier(&memory_notifier);
+	for (i = 0; i < pct_marks->nr_chunks; i++) {
+		pct_free(pct_marks->chunks[i], CHUNK_BYTES, PCT_MEM_MARKS);
+		cond_resched();
+	}
+	while (pct_marks != &no_marks) {
+		struct pct_marks *marks = pct_marks;
+
+		pct_marks = marks->smaller;
+		pct_free(marks, struct_size(marks, chunks, marks->nr_chunks), PCT_MEM_MARKS);
+	}
+}
+
+/* How many of @nr frames from @pfn are in its word, and their bits there. */
+static __always_inline unsigned long span(unsigned long pfn, unsigned long nr,
+					  unsigned long *mask)
+{
+	nr = min(nr, PCT_MARKS_PER_WORD - pfn % PCT_MARKS_PER_WORD);
+	*mask = ~0UL >> (BITS_PER_LONG - nr * PCT_MARK_BITS) << pct_mark_shift(pfn);
+	return nr;
+}
+
+bool pct_marks_all_used(unsigned long pfn, unsigned long nr)
+{
+	unsigned long n, mask;
+
+	for (; nr; pfn += n, nr -= n) {
+		const unsigned long *chunk = pct_mark_chunk(pct_marks_now(), pfn);
+
+		n = span(pfn, nr, &mask);
+		if (chunk && (READ_ONCE(chunk[pct_mark_index(pfn)]) & mask))
+			return false;
+	}
+	return true;
+}
+
+unsigned long pct_marks_set_many(unsigned long pfn, unsigned long nr, enum pct_mark mark)
+{
+	unsigned long n, mask, old, unused = 0;
+
+	for (; nr; pfn += n, nr -= n) {
+		n = span(pfn, nr, &mask);
+		old = pct_marks_exchange(pfn, mask, mark);
+		if (old)
+			unused += hweight_long(old & PCT_MARK_LOW_BITS);
+	}
+	return unused;
+}

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Paths from dentries. Unlike d_path(), this takes no lock and never waits for
+ * a rename, so a hook can use it under i_lock or in an interrupt; and it keeps
+ * the end of a path that does not fit.
+ *
+ * Each component is one that its dentry really had. If two directories on the
+ * way are moved meanwhile, the path as a whole may never have existed.
+ */
+#include <linux/fs.h>
+#include <linux/string.h>
+
+#include "lib/identity.h"
+#include "lib/paths.h"
+#include "limits.h"
+#include "protocol.h"
+
+/* A rename is a few hundred instructions, unless it was interrupted or preempted. */
+#define RENAME_SPINS 1000
+#define ELLIPSIS "..."
+
+void pct_name_prepend(struct pct_name *name, const char *text, size_t len)
+{
+	size_t room = name->start - name->buffer;
+
+	if (len > room) {
+		text += len - room;
+		len = room;
+		name->cut = true;
+	}
+	name->start -= len;
+	memcpy(name->start, text, len);
+}
+
+/* Prepends "/component". Returns the parent, or NULL if it is being renamed. */
+static __always_inline const struct dentry *step(struct pct_name *name,
+						 const struct dentry *dentry)
+{
+	/* The bare count. On PREEMPT_RT, a reader of d_seq itself sleeps on d_lock. */
+	const seqcount_t *renames = &dentry->d_seq.seqcount;
+	const size_t room = name->start - name->buffer;
+	unsigned int spins;
+
+	for (spins = 0; spins < RENAME_SPINS; spins++, cpu_relax()) {
+		unsigned int seq = raw_seqcount_begin(renames);
+		const struct dentry *parent = READ_ONCE(dentry->d_parent);
+		const unsigned char *text = READ_ONCE(dentry->d_name.name);
+		const size_t len = READ_ONCE(dentry->d_name.len), kept = min(len, room);
+
+		/* Only a length and a text that belong together are safe to copy. */
+		if (read_seqcount_retry(renames, seq))
+			continue;
+		memcpy(name->start - kept, text + len - kept, kept);
+		if (read_seqcount_retry(renames, seq))
+			continue;
+		name->start -= kept;
+		if (len < room)
+			*--name->start = '/';
+		else
+			name->cut = true;
+		return parent;
+	}
+	return NULL;
+}
+
+/*
+ * Prepends the path from @root to @dentry, or from the root of the filesystem
+ * if @root is NULL. Returns false if the parents do not lead there, as with a
+ * file opened by handle. The caller holds the RCU read lock.
+ */
+bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
+		    const struct dentry *root)
+{
+	while (dentry != root && !name->cut) {
+		if (IS_ROOT(dentry))
+			return !root && !(dentry->d_flags & DCACHE_DISCONNECTED);
+		dentry = step(name, dentry);
+		if (!dentry)
+			return false;
+	}
+	return true;
+}
+
+static noinline void prepend_tree(struct pct_name *name, const struct dentry *dentry)
+{
+	char text[PCT_TREE_LEN + 1];
+	unsigned int depth;
+
+	for (depth = 0; depth < PCT_DEPTH_MAX && !IS_ROOT(dentry); depth++)
+		dentry = READ_ONCE(dentry->d_parent);
+	snprintf(text, sizeof(text), "/%08x", (u32)pct_opaque(dentry));
+	pct_name_prepend(name, text, PCT_TREE_LEN);
+}
+
+/*
+ * Names @dentry from the root of its filesystem, and returns the enum
+ * pct_file_flag bits that describe the name. The caller holds the RCU read
+ * lock, and for a label also a reference or its inode's i_lock.
+ */
+unsigned int pct_name_in_filesystem(struct pct_name *name,
+				    const struct dentry *dentry)
+{
+	unsigned int flags = PCT_RELATIVE;
+
+	pct_name_clear(name);
+	if (pct_is_label(dentry)) {
+		pct_name_prepend(name, dentry->d_name.name, dentry->d_name.len);
+		flags |= PCT_PSEUDO;
+	} else if (!pct_name_climb(name, dentry, NULL)) {
+		pct_name_clear(name);
+		return PCT_NAMELESS;
+	} else if (pct_has_trees(dentry->d_sb) && !name->cut) {
+		prepend_tree(name, dentry);
+		flags |= PCT_TREE;
+	} else if (!pct_name_len(name)) {
+		pct_name_prepend(name, "/", 1);
+	}
+	return flags | (name->cut ? PCT_CUT : 0);
+}
+
+/* The length of the UTF-8 character that starts at @text, or 0 if none does. */
+static size_t utf8_len(const u8 *text, size_t left)
+{
+	size_t i, len = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
+
+	if (text[0] < 0xc2 || text[0] > 0xf4 || len > left)
+		return 0;
+	for (i = 1; i < len; i++)
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+	/* Too long a form could spell a control character. */
+	if ((text[0] == 0xe0 && text[1] < 0xa0) || (text[0] == 0xf0 && text[1] < 0x90))
+		return 0;
+	return len;
+}
+
+/*
+ * The length of the character at @text, and whether it must be escaped. Beside
+ * ASCII's controls, terminals obey the C1 ones, as bytes and as UTF-8.
+ */
+static size_t next_char(const u8 *text, size_t left, bool *escape)
+{
+	size_t len = text[0] < 0x80 ? 0 : utf8_len(text, left);
+
+	if (len) {
+		*escape = text[0] == 0xc2 && text[1] < 0xa0;
+		return len;
+	}
+	*escape = text[0] < ' ' || text[0] == '\\' ||
+		  (text[0] >= 0x7f && text[0] < 0xa0);
+	return 1;
+}
+
+static size_t escaped_len(const u8 *text, size_t len)
+{
+	size_t n, i, total = 0;
+	bool escape;
+
+	for (i = 0; i < len; i += n) {
+		n = next_char(text + i, len - i, &escape);
+		total += escape ? 4 * n : n;
+	}
+	return total;
+}
+
+/*
+ * Writes @text to @out as an event shows it: at most PCT_EVENT_NAME_MAX bytes,
+ * whose number is returned, and a NUL. If *@cut is set, or the text is too long
+ * and sets it, "..." stands for the start that is missing.
+ */
+size_t pct_name_escape(char *out, const char *text, size_t len, bool *cut)
+{
+	size_t n, i, room = PCT_EVENT_NAME_MAX, need = escaped_len(text, len);
+	char *p = out;
+	bool escape;
+
+	if (*cut || need > room) {
+		*cut = true;
+		p += strscpy(p, ELLIPSIS, sizeof(ELLIPSIS));
+		room -= p - out;
+	}
+	for (; len; text += n, len -= n) {
+		n = next_char(text, len, &escape);
+		if (need > room) {
+			need -= escape ? 4 * n : n;
+			continue;
+		}
+		for (i = 0; i < n; i++) {
+			if (escape)
+				p += snprintf(p, 5, "\\%03o", (u8)text[i]);
+			else
+				*p++ = text[i];
+		}
+	}
+	*p = '\0';
+	return p - out;
+}

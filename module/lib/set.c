@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Open addressing, since its keys are sparse addresses: an xarray would take a
+ * node for nearly each, and an rhashtable an object.
+ */
+#include <linux/errno.h>
+#include <linux/hash.h>
+#include <linux/sched.h>
+#include <linux/sizes.h>
+
+#include "lib/alloc.h"
+#include "lib/set.h"
+
+#define FIRST_ORDER 6
+
+static size_t capacity(const struct pct_set *set)
+{
+	return set->slots ? BIT(set->order) : 0;
+}
+
+/* The slot that holds @key, or else the empty one where it belongs. */
+static u64 *find_slot(const struct pct_set *set, u64 key)
+{
+	size_t i = hash_64(key, set->order);
+
+	while (set->slots[i] && set->slots[i] != key)
+		i = (i + 1) & (capacity(set) - 1);
+	return &set->slots[i];
+}
+
+static int grow(struct pct_set *set)
+{
+	struct pct_set larger = {
+		.count = set->count,
+		.order = set->slots ? set->order + 1 : FIRST_ORDER,
+	};
+	size_t i;
+
+	if ((sizeof(u64) << larger.order) > INT_MAX)
+		return -ENOMEM;
+	larger.slots = pct_zalloc(sizeof(u64) << larger.order, PCT_MEM_SET);
+	if (!larger.slots)
+		return -ENOMEM;
+	for (i = 0; i < capacity(set); i++) {
+		if (set->slots[i])
+			*find_slot(&larger, set->slots[i]) = set->slots[i];
+		if (!(i % SZ_4K))
+			cond_resched();
+	}
+	pct_set_free(set);
+	*set = larger;
+	return 0;
+}
+
+bool pct_set_has(const struct pct_set *set, u64 key)
+{
+	return set->count && *find_slot(set, key);
+}
+
+/* Returns 1 if @key is new, 0 if it is not, or -ENOMEM. May sleep. */
+int pct_set_add(struct pct_set *set, u64 key)
+{
+	if (pct_set_has(set, key))
+		return 0;
+	if (set->count >= capacity(set) / 2 && grow(set))
+		return -ENOMEM;
+	*find_slot(set, key) = key;
+	set->count++;
+	return 1;
+}
+
+void pct_set_free(struct pct_set *set)
+{
+	pct_free(set->slots, capacity(set) * sizeof(u64), PCT_MEM_SET);
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The file through which the tool makes the requests of protocol.h. */
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/poll.h>
+#include <linux/uaccess.h>
+
+#include "count/counter.h"
+#include "lib/alloc.h"
+#include "limits.h"
+#include "tracefs/channel.h"
+#include "tracefs/tracefs.h"
+#include "walk/records.h"
+
+struct channel {
+	/* Serializes starting and flushing. Walks keep nothing here. */
+	struct mutex lock;
+	struct pct_counter *counter;
+	wait_queue_head_t half_full;
+};
+
+union request {
+	struct pct_hello hello;
+	struct pct_walk_request walk;
+	struct pct_start_request start;
+	struct pct_flush_request flush;
+};
+
+static atomic_t nr_channels;
+
+static int channel_open(struct inode *inode, struct file *file)
+{
+	struct channel *channel;
+	int err;
+
+	err = pct_check_access(file);
+	if (err)
+		return err;
+	if (!atomic_add_unless(&nr_channels, 1, PCT_CHANNELS_MAX))
+		return -EUSERS;
+	channel = pct_zalloc(sizeof(*channel), PCT_MEM_CHANNEL);
+	if (!channel) {
+		atomic_dec(&nr_channels);
+		return -ENOMEM;
+	}
+	mutex_init(&channel->lock);
+	init_waitqueue_head(&channel->half_full);
+	file->private_data = channel;
+	return nonseekable_open(inode, file);
+}
+
+static int channel_release(struct inode *inode, struct file *file)
+{
+	struct channel *channel = file->private_data;
+
+	if (channel->counter)
+		pct_counter_stop(channel->counter);
+	mutex_destroy(&channel->lock);
+	pct_free(channel, sizeof(*channel), PCT_MEM_CHANNEL);
+	atomic_dec(&nr_channels);
+	return 0;
+}
+
+static int start(struct channel *channel, struct pct_start_request *request)
+{
+	struct pct_counter *counter;
+
+	memset(request->message, 0, sizeof(request->message));
+	if (channel->counter)
+		return -EBUSY;
+	counter = pct_counter_start(request, &channel->half_full);
+	if (IS_ERR(counter))
+		return PTR_ERR(counter);
+	/* Pairs with channel_poll(), which takes no lock. */
+	smp_store_release(&channel->counter, counter);
+	return 0;
+}
+
+static int serve(struct channel *channel, unsigned int command, union request *request)
+{
+	int err;
+
+	switch (command) {
+	case PCT_IOC_HELLO:
+		request->hello = (struct pct_hello){ PCT_PROTOCOL, PCT_VERSION };
+		return 0;
+	case PCT_IOC_WALK:
+		return pct_answer_walk(&request->walk);
+	case PCT_IOC_START:
+	case PCT_IOC_FLUSH:
+		if (mutex_lock_killable(&channel->lock))
+			return -EINTR;
+		if (command == PCT_IOC_START)
+			err = start(channel, &request->start);
+		else if (channel->counter)
+			err = pct_counter_flush(channel->counter, &request->flush);
+		else
+			err = -EINVAL;
+		mutex_unlock(&channel->lock);
+		return err;
+	}
+	return -ENOTTY;
+}
+
+static long channel_ioctl(struct file *file, unsigned int command, unsigned long arg)
+{
+	void __user *user = (void __user *)arg;
+	size_t size = _IOC_SIZE(command);
+	union request request = {};
+	int err;
+
+	err = pct_check_access(file);
+	if (err)
+		return err;
+	if (size > sizeof(request))
+		return -ENOTTY;
+	if ((_IOC_DIR(command) & _IOC_WRITE) && copy_from_user(&request, user, size))
+		return -EFAULT;
+	err = serve(file->private_data, command, &request);
+	/* Also on failure, when the request says why or how much was missing. */
+	if (err != -ENOTTY && copy_to_user(user, &request, size))
+		return -EFAULT;
+	return err;
+}
+
+static __poll_t channel_poll(struct file *file, poll_table *wait)
+{
+	struct channel *channel = file->private_data;
+	const struct pct_counter *counter;
+
+	poll_wait(file, &channel->half_full, wait);
+	/* Pairs with start(). */
+	counter = smp_load_acquire(&channel->counter);
+	return counter && pct_counter_half_full(counter) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+const struct file_operations pct_channel_fops = {
+	.owner		= THIS_MODULE,
+	.open		= channel_open,
+	.release	= channel_release,
+	.unlocked_ioctl	= channel_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+	.poll		= channel_poll,
+};

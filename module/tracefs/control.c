@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/* walk-fs and walk-file: a path goes in, and mm:dump_* events come out. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/jiffies.h>
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/namei.h>
+#include <linux/backing-dev.h>
+#include <linux/trace_events.h>
+#include <linux/uaccess.h>
+
+#include "compat.h"
+#include "events/trace_mm.h"
+#include "lib/alloc.h"
+#include "lib/paths.h"
+#include "limits.h"
+#include "tracefs/control.h"
+#include "tracefs/tracefs.h"
+
+#define EVENT_FLAGS (PCT_NAMELESS | PCT_DELETED | PCT_CUT | PCT_RELATIVE)
+
+/* dump_inode's state, the same whatever the kernel's I_DIRTY bits are. */
+enum dump_state {
+	DIRTY_TIMES	= 1 << 0,
+	DIRTY_METADATA	= 1 << 1,
+	DIRTY_PAGES	= 1 << 2,
+};
+
+struct dump {
+	struct pct_walk walk;
+	char input[PATH_MAX + 1];
+	char text[PCT_EVENT_NAME_MAX + sizeof(DELETED_SUFFIX)];
+};
+
+static const char * const events[] = {
+	"dump_header", "dump_inode", "dump_pagecache_range", "dump_summary",
+};
+
+/* The walks that share the events which one of them switched on. */
+static DEFINE_MUTEX(borrow_lock);
+static unsigned int borrowers;
+static unsigned long borrowed;
+
+static void switch_off_borrowed(void)
+{
+	unsigned int i;
+
+	for_each_set_bit(i, &borrowed, ARRAY_SIZE(events))
+		trace_set_clr_event("mm", events[i], 0);
+	borrowed = 0;
+}
+
+static int switch_on(unsigned int i)
+{
+	struct trace_event_file *file;
+	int err = 0;
+
+	file = trace_get_event_file(NULL, "mm", events[i]);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	if (!(READ_ONCE(file->flags) & EVENT_FILE_FL_ENABLED)) {
+		err = trace_set_clr_event("mm", events[i], 1);
+		if (!err)
+			borrowed |= BIT(i);
+	}
+	trace_put_event_file(file);
+	return err;
+}
+
+/*
+ * If nobody listens, switch the events on in the top-level buffer. Returns 1 if
+ * return_events() must follow, 0 if not, or an error.
+ */
+static int borrow_events(void)
+{
+	unsigned int i;
+	int err = 0;
+
+	mutex_lock(&borrow_lock);
+	if (!borrowers && trace_dump_inode_enabled()) {
+		mutex_unlock(&borrow_lock);
+		return 0;
+	}
+	for (i = 0; i < ARRAY_SIZE(events) && !err; i++)
+		err = switch_on(i);
+	if (!err)
+		borrowers++;
+	else if (!borrowers)
+		switch_off_borrowed();
+	mutex_unlock(&borrow_lock);
+	return err ?: 1;
+}
+
+static void return_events(void)
+{
+	mutex_lock(&borrow_lock);
+	if (!--borrowers)
+		switch_off_borrowed();
+	mutex_unlock(&borrow_lock);
+}
+
+static unsigned int dirty_state(struct inode *inode)
+{
+	unsigned long state = pct_inode_state(inode);
+
+	/* Nothing ever cleans a tmpfs inode, so its bits mean nothing. */
+	if (!mapping_can_writeback(inode->i_mapping))
+		return 0;
+	return (state & (I_DIRTY_SYNC | I_DIRTY_TIME) ? DIRTY_TIMES : 0) |
+	       (state & I_DIRTY_DATASYNC ? DIRTY_METADATA : 0) |
+	       (state & I_DIRTY_PAGES ? DIRTY_PAGES : 0);
+}
+
+static int dump_range(const struct pct_range *range, void *unused)
+{
+	trace_dump_pagecache_range(range);
+	return 0;
+}
+
+static int dump_inode(struct pct_walk *walk, const struct pct_found *found)
+{
+	struct dump *dump = container_of(walk, struct dump, walk);
+	unsigned long dirtied = READ_ONCE(found->inode->dirtied_when);
+	unsigned int state = dirty_state(found->inode);
+	struct pct_found event = *found;
+	bool cut = found->flags & PCT_CUT;
+
+	if (found->flags & PCT_UNPLACED)
+		return 0;
+	if (found->flags & PCT_NAMELESS) {
+		event.name = "?";
+		event.name_len = 1;
+	} else {
+		event.name = dump->text;
+		event.name_len = pct_name_escape(dump->text, found->name,
+						 found->name_len, &cut);
+		if (found->flags & PCT_DELETED)
+			event.name_len += strscpy(dump->text + event.name_len,
+						  DELETED_SUFFIX,
+						  sizeof(DELETED_SUFFIX));
+	}
+	event.flags = (found->flags & EVENT_FLAGS) | (cut ? PCT_CUT : 0);
+	trace_dump_inode(&event, state && dirtied ?
+			 jiffies64_to_msecs(jiffies - dirtied) : 0, state);
+	if (walk->scope != PCT_SCOPE_FILE)
+		return 0;
+	return pct_visit_ranges(found->inode->i_mapping, dump_range, NULL);
+}
+
+static int read_path(char *path, const char __user *data, size_t len)
+{
+	if (len > PATH_MAX)
+		return -ENAMETOOLONG;
+	if (copy_from_user(path, data, len))
+		return -EFAULT;
+	if (len && path[len - 1] == '\n')
+		len--;
+	if (!len || memchr(path, '\0', len))
+		return -EINVAL;
+	path[len] = '\0';
+	return len < PATH_MAX ? 0 : -ENAMETOOLONG;
+}
+
+static int dump_path(struct dump *dump, const char *object)
+{
+	struct path path;
+	bool cut = false;
+	int err, borrow;
+
+	err = kern_path(dump->input, LOOKUP_FOLLOW | LOOKUP_AUTOMOUNT, &path);
+	if (err)
+		return err;
+	borrow = borrow_events();
+	if (borrow < 0) {
+		path_put(&path);
+		return borrow;
+	}
+	pct_name_escape(dump->text, dump->input, strlen(dump->input), &cut);
+	trace_dump_header(object, dump->text);
+	err = pct_walk(&dump->walk, &path, dump->input);
+	path_put(&path);
+	if (err == -E2BIG) {
+		pr_notice_ratelimited("a walk covers at most %d mounts\n", PCT_MOUNTS_MAX);
+		err = -ENOMEM;
+	}
+	trace_dump_summary(&dump->walk.totals, err);
+	if (borrow)
+		return_events();
+	return err;
+}
+
+static ssize_t control_write(struct file *file, const char __user *data,
+			     size_t len, enum pct_scope scope, const char *object)
+{
+	struct dump *dump;
+	int err;
+
+	err = pct_check_access(file);
+	if (err)
+		return err;
+	dump = pct_alloc(sizeof(*dump), PCT_MEM_PATH);
+	if (!dump)
+		return -ENOMEM;
+	dump->walk = (struct pct_walk){ .scope = scope, .on_inode = dump_inode };
+	err = read_path(dump->input, data, len) ?: dump_path(dump, object);
+	pct_free(dump, sizeof(*dump), PCT_MEM_PATH);
+	return err ?: (ssize_t)len;
+}
+
+static ssize_t walk_fs_write(struct file *file, const char __user *data,
+			     size_t len, loff_t *pos)
+{
+	return control_write(file, data, len, PCT_SCOPE_PATH, "mm/pages/walk-fs");
+}
+
+static ssize_t walk_file_write(struct file *file, const char __user *data,
+			       size_t len, loff_t *pos)
+{
+	return control_write(file, data, len, PCT_SCOPE_FILE, "mm/pages/walk-file");
+}
+
+const struct file_operations pct_walk_fs_fops = {
+	.owner	= THIS_MODULE,
+	.write	= walk_fs_write,
+	.llseek	= noop_llseek,
+};
+
+const struct file_operations pct_walk_file_fops = {
+	.owner	= THIS_MODULE,
+	.write	= walk_file_write,
+	.llseek	= noop_llseek,
+};

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The scan of one filesystem's inodes in memory. */
+#include <linux/sched/signal.h>
+
+#include "compat.h"
+#include "lib/identity.h"
+#include "limits.h"
+#include "walk/inodes.h"
+
+/* What lasts for one hold of the list's lock. */
+struct hold {
+	int budget;
+	struct pct_shortcut *shortcut;
+	/* The last directory that was found to be outside. */
+	const struct dentry *outside;
+};
+
+/*
+ * Lets others run, and tells a walk when to give up. Any signal does that, not
+ * only a fatal one, or Ctrl-C would not end the echo of an interactive shell.
+ */
+int pct_yield(void)
+{
+	cond_resched();
+	return task_sigpending(current) ? -EINTR : 0;
+}
+
+/* Each name of the inode is taken off @budget: there can be 65,000. */
+static bool is_mountpoint(struct inode *inode, int *budget)
+{
+	const struct dentry *alias;
+	bool found = false;
+
+	if (hlist_empty(&inode->i_dentry))
+		return false;
+	spin_lock(&inode->i_lock);
+	pct_for_each_alias(alias, inode) {
+		found |= d_mountpoint(alias);
+		--*budget;
+	}
+	spin_unlock(&inode->i_lock);
+	return found;
+}
+
+/*
+ * Whether the shortcut applies to @inode. In doubt it does not.
+ * The caller holds the RCU read lock, which keeps the dentries readable. If one
+ * is moved meanwhile, the answer is one that was true during the scan.
+ */
+static __always_inline bool can_pass(const struct inode *inode, struct hold *hold)
+{
+	const struct dentry *alias = pct_first_alias(inode), *parent, *at, *above;
+	struct pct_shortcut *shortcut = hold->shortcut;
+
+	if (!alias) {
+		if (!shortcut->nameless || !pct_is_readable(inode))
+			return false;
+		shortcut->inodes++;
+		shortcut->nrpages += READ_ONCE(inode->i_data.nrpages);
+		return true;
+	}
+	if (READ_ONCE(inode->i_nlink) != 1 || d_unhashed(alias) || alias == shortcut->under)
+		return false;
+	parent = READ_ONCE(alias->d_parent);
+	if (parent == hold->outside)
+		return true;
+	for (at = parent; at != shortcut->under && --hold->budget > 0; at = above) {
+		above = READ_ONCE(at->d_parent);
+		if (above != at)
+			continue;
+		if (READ_ONCE(at->d_flags) & DCACHE_DISCONNECTED)
+			break;
+		hold->outside = parent;
+		return true;
+	}
+	return false;
+}
+
+static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wanted,
+				      struct hold *hold)
+{
+	switch (wanted) {
+	case PCT_WANT_CACHED:
+		return pct_cached_pages(inode) &&
+		       !(hold->shortcut && can_pass(inode, hold));
+	case PCT_WANT_NAMED_FILE:
+		return S_ISREG(inode->i_mode) && !hlist_empty(&inode->i_dentry);
+	case PCT_WANT_MOUNTPOINT:
+		return is_mountpoint(inode, &hold->budget);
+	}
+	return false;
+}
+
+/*
+ * Takes a reference to the first wanted inode after @cursor, and sets *@found.
+ * After PCT_INODE_BATCH steps any will do, to keep our place while others get
+ * the lock. Returns NULL at the end of the list.
+ */
+static __always_inline struct inode *advance(struct super_block *sb,
+					     struct inode *cursor,
+					     enum pct_wanted wanted,
+					     struct pct_shortcut *shortcut, bool *found)
+{
+	struct inode *inode = list_prepare_entry(cursor, &sb->s_inodes, i_sb_list);
+	struct hold hold = { .budget = PCT_INODE_BATCH, .shortcut = shortcut };
+	struct inode *next = NULL;
+
+	/* A spinlock holds off RCU grace periods too, which can_pass() needs. */
+	spin_lock(&sb->s_inode_list_lock);
+	list_for_each_entry_continue(inode, &sb->s_inodes, i_sb_list) {
+		*found = is_wanted(inode, wanted, &hold);
+		if (!*found && --hold.budget > 0)
+			continue;
+		/* igrab() refuses a dying inode, but not one still being set up. */
+		if (!(pct_inode_state(inode) & I_NEW) && igrab(inode)) {
+			next = inode;
+			break;
+		}
+	}
+	spin_unlock(&sb->s_inode_list_lock);
+	return next;
+}
+
+/*
+ * The caller keeps @sb active, by a mount or by s_active. The reference to the
+ * cursor keeps it on the list, and is dropped only outside the list's lock,
+ * since the last iput() takes that lock and sleeps. New inodes go to the head
+ * of the list, so the scan ends however fast they are made.
+ */
+static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
+				struct pct_shortcut *shortcut, pct_inode_fn fn, void *arg)
+{
+	struct inode *next, *cursor = NULL;
+	bool found = false;
+	int err = 0;
+
+	while (!err && (next = advance(sb, cursor, wanted, shortcut, &found))) {
+		iput(cursor);
+		cursor = next;
+		err = pct_yield();
+		if (!err && found)
+			err = fn(cursor, arg);
+	}
+	iput(cursor);
+	return err;
+}
+
+int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
+		    pct_inode_fn fn, void *arg)
+{
+	return scan(sb, wanted, NULL, fn, arg);
+}
+
+/*
+ * PCT_WANT_CACHED, in a loop that is compiled for it. With a @shortcut, the
+ * filesystem must have no pct_is_label() dentries.
+ */
+int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
+		    pct_inode_fn fn, void *arg)
+{
+	if (!shortcut)
+		return scan(sb, PCT_WANT_CACHED, NULL, fn, arg);
+	return scan(sb, PCT_WANT_CACHED, shortcut, fn, arg);
+}

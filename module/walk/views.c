@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which parts of which filesystems lie under a path, and by what names.
+ *
+ * The mount tree is private to the VFS. But a dentry that is a mount point says
+ * so, and follow_down_one() steps into the mount, also one that another covers.
+ */
+#include <linux/fs.h>
+#include <linux/fs_struct.h>
+#include <linux/mount.h>
+#include <linux/namei.h>
+#include <linux/sched.h>
+
+#include "compat.h"
+#include "lib/alloc.h"
+#include "lib/set.h"
+#include "limits.h"
+#include "walk/inodes.h"
+#include "walk/views.h"
+
+struct mountpoint {
+	struct dentry *dentry;
+	struct list_head list;
+};
+
+struct mountpoint_search {
+	struct pct_fs *fs;
+	struct pct_set known;
+};
+
+struct pct_fs *pct_views_find_fs(const struct pct_views *views,
+				 const struct super_block *sb)
+{
+	struct pct_fs *fs;
+
+	hash_for_each_possible(views->by_sb, fs, hash, (unsigned long)sb)
+		if (fs->sb == sb)
+			return fs;
+	return NULL;
+}
+
+static struct pct_fs *get_fs(struct pct_views *views, struct super_block *sb)
+{
+	struct pct_fs *fs = pct_views_find_fs(views, sb);
+
+	if (fs)
+		return fs;
+	fs = pct_zalloc(sizeof(*fs), PCT_MEM_MOUNT);
+	if (!fs)
+		return NULL;
+	fs->sb = sb;
+	INIT_LIST_HEAD(&fs->mountpoints);
+	list_add_tail(&fs->list, &views->filesystems);
+	hash_add(views->by_sb, &fs->hash, (unsigned long)sb);
+	return fs;
+}
+
+static const struct pct_view *view_at(const struct pct_views *views,
+				      const struct dentry *dentry)
+{
+	const struct pct_view *view;
+
+	hash_for_each_possible(views->by_root, view, hash, (unsigned long)dentry)
+		if (view->path.dentry == dentry)
+			return view;
+	return NULL;
+}
+
+static int add_view(struct pct_views *views, const struct path *path,
+		    const struct pct_name *prefix)
+{
+	struct pct_fs *fs = get_fs(views, path->dentry->d_sb);
+	size_t len = pct_name_len(prefix);
+	struct pct_view *view;
+
+	if (!fs)
+		return -ENOMEM;
+	if (views->count++ > PCT_MOUNTS_MAX)
+		return -E2BIG;
+	view = pct_alloc(struct_size(view, prefix, len), PCT_MEM_MOUNT);
+	if (!view)
+		return -ENOMEM;
+	view->path = *path;
+	path_get(path);
+	view->fs = fs;
+	view->cut = prefix->cut;
+	view->prefix_len = len;
+	memcpy(view->prefix, prefix->start, len);
+	list_add_tail(&view->list, &views->views);
+
+	/* Of two mounts of one directory, the nearer to the path names it. */
+	if (!d_is_dir(path->dentry) || view_at(views, path->dentry))
+		return 0;
+	hash_add(views->by_root, &view->hash, (unsigned long)path->dentry);
+	fs->nr_directories++;
+	if (!fs->first)
+		fs->first = view;
+	if (path->dentry == fs->sb->s_root)
+		fs->whole = view;
+	return 0;
+}
+
+static bool under_our_root(const struct path *path)
+{
+	struct path root;
+	bool under;
+
+	get_fs_root(current->fs, &root);
+	under = path_is_under(path, &root);
+	path_put(&root);
+	return under;
+}
+
+/*
+ * The absolute name of @path. If it has none, as in another mount namespace or
+ * on a lazily unmounted filesystem, the way that the writer got there stands in.
+ */
+static void name_start(struct pct_name *name, const struct path *path,
+		       const char *input)
+{
+	const size_t suffix_len = strlen(DELETED_SUFFIX);
+	const char *text = ERR_PTR(-ENOENT);
+	size_t len;
+
+	if (under_our_root(path))
+		text = d_path(path, name->buffer, name->end - name->buffer);
+	if (IS_ERR(text))
+		text = input;
+	len = strlen(text);
+	if (text != input && d_unlinked(path->dentry) && len > suffix_len &&
+	    !strcmp(text + len - suffix_len, DELETED_SUFFIX))
+		len -= suffix_len;
+	while (len && text[len - 1] == '/')
+		len--;
+	name->start = name->end - len;
+	name->cut = false;
+	memmove(name->start, text, len);
+}
+
+/*
+ * Starts with the one view of @path, which the writer called @input. If no
+ * names are wanted, @scratch has no room here and in the calls that follow.
+ */
+struct pct_views *pct_views_new(const struct path *path, const char *input,
+				struct pct_name *scratch)
+{
+	struct pct_views *views = pct_zalloc(sizeof(*views), PCT_MEM_MOUNT);
+	int err;
+
+	if (!views)
+		return ERR_PTR(-ENOMEM);
+	INIT_LIST_HEAD(&views->views);
+	INIT_LIST_HEAD(&views->filesystems);
+	if (scratch->buffer)
+		name_start(scratch, path, input);
+	err = add_view(views, path, scratch);
+	if (err) {
+		pct_views_free(views);
+		return ERR_PTR(err);
+	}
+	return views;
+}
+
+/* A reference to a mount point among the names of @inode that is not @known. */
+static struct dentry *get_new_mountpoint(struct inode *inode,
+					 const struct pct_set *known)
+{
+	struct dentry *alias, *found = NULL;
+
+	spin_lock(&inode->i_lock);
+	pct_for_each_alias(alias, inode) {
+		if (d_mountpoint(alias) && !pct_set_has(known, (unsigned long)alias) &&
+		    lockref_get_not_dead(&alias->d_lockref)) {
+			found = alias;
+			break;
+		}
+	}
+	spin_unlock(&inode->i_lock);
+	return found;
+}
+
+static int note_mountpoints(struct inode *inode, void *arg)
+{
+	struct mountpoint_search *search = arg;
+	struct mountpoint *point;
+	struct dentry *dentry;
+
+	while ((dentry = get_new_mountpoint(inode, &search->known))) {
+		point = pct_alloc(sizeof(*point), PCT_MEM_MOUNT);
+		if (!point) {
+			dput(dentry);
+			return -ENOMEM;
+		}
+		point->dentry = dentry;
+		list_add(&point->list, &search->fs->mountpoints);
+		if (pct_set_add(&search->known, (unsigned long)dentry) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Finds those of all mount namespaces; follow_down_one() will tell ours. */
+static int find_mountpoints(struct pct_fs *fs)
+{
+	struct mountpoint_search search = { .fs = fs };
+	int err;
+
+	fs->searched = true;
+	err = pct_scan_inodes(fs->sb, PCT_WANT_MOUNTPOINT, note_mountpoints, &search);
+	pct_set_free(&search.known);
+	return err;
+}
+
+void pct_view_prefix(const struct pct_view *view, struct pct_name *name)
+{
+	pct_name_prepend(name, view->prefix, view->prefix_len);
+	name->cut |= view->cut;
+}
+
+/* Adds the mount on @dentry in @view, if there is one. */
+static int add_mount(struct pct_views *views, const struct pct_view *view,
+		     struct dentry *dentry, struct pct_name *scratch)
+{
+	struct path path = { .mnt = view->path.mnt, .dentry = dentry };
+	bool inside;
+	int err = 0;
+
+	path_get(&path);
+	if (follow_down_one(&path) && is_subdir(dentry, view->path.dentry)) {
+		pct_name_clear(scratch);
+		rcu_read_lock();
+		inside = pct_name_climb(scratch, dentry, view->path.dentry);
+		rcu_read_unlock();
+		/* Moved just now: what is in it keeps the end of its name. */
+		scratch->cut |= !inside;
+		if (inside)
+			pct_view_prefix(view, scratch);
+		err = add_view(views, &path, scratch);
+	}
+	path_put(&path);
+	return err;
+}
+
+/* Breadth first: the list of views grows at the end that the loop is heading to. */
+int pct_views_add_mounts(struct pct_views *views, struct pct_name *scratch)
+{
+	const struct mountpoint *point;
+	const struct pct_view *view;
+	int err = 0;
+
+	list_for_each_entry(view, &views->views, list) {
+		if (!d_is_dir(view->path.dentry)) {
+			err = add_mount(views, view, view->path.dentry, scratch);
+		} else {
+			if (!view->fs->searched)
+				err = find_mountpoints(view->fs);
+			list_for_each_entry(point, &view->fs->mountpoints, list)
+				err = err ?: pct_yield() ?:
+				      add_mount(views, view, point->dentry, scratch);
+		}
+		if (err)
+			break;
+	}
+	return err;
+}
+
+void pct_views_free(struct pct_views *views)
+{
+	struct mountpoint *point, *next_point;
+	struct pct_view *view, *next_view;
+	struct pct_fs *fs, *next_fs;
+
+	/* The dentries first: only the mounts keep their filesystems alive. */
+	list_for_each_entry_safe(fs, next_fs, &views->filesystems, list) {
+		list_for_each_entry_safe(point, next_point, &fs->mountpoints, list) {
+			dput(point->dentry);
+			pct_free(point, sizeof(*point), PCT_MEM_MOUNT);
+		}
+		pct_free(fs, sizeof(*fs), PCT_MEM_MOUNT);
+	}
+	list_for_each_entry_safe(view, next_view, &views->views, list) {
+		path_put(&view->path);
+		pct_free(view, struct_size(view, prefix, view->prefix_len), PCT_MEM_MOUNT);
+		cond_resched();
+	}
+	pct_free(views, sizeof(*views), PCT_MEM_MOUNT);
+}
+
+static enum pct_place find_view(const struct pct_views *views,
+				const struct pct_fs *fs, const struct dentry *dentry,
+				const struct pct_view **view)
+{
+	const struct pct_view *only = fs->whole;
+	unsigned int depth;
+
+	if (fs->nr_directories == 1)
+		only = fs->first;
+	for (depth = 0; depth < PCT_DEPTH_MAX; depth++) {
+		const struct dentry *parent = READ_ONCE(dentry->d_parent);
+
+		*view = only ?: view_at(views, dentry);
+		if (*view && (*view)->path.dentry == dentry)
+			return PCT_PLACE_INSIDE;
+		if (parent == dentry)
+			return dentry->d_flags & DCACHE_DISCONNECTED ?
+			       PCT_PLACE_UNKNOWN : PCT_PLACE_OUTSIDE;
+		dentry = parent;
+	}
+	return PCT_PLACE_UNKNOWN;
+}
+
+/*
+ * Whether @dentry, of @fs, is under the path. If it is, and @name has room, that
+ * becomes its name. The caller holds the RCU read lock.
+ */
+enum pct_place pct_views_place(const struct pct_views *views,
+			       const struct pct_fs *fs,
+			       const struct dentry *dentry, struct pct_name *name)
+{
+	const struct pct_view *view = fs->whole;
+	enum pct_place place = PCT_PLACE_INSIDE;
+
+	/* With all of it under the path, one climb both places and names. */
+	if (!view || !name->buffer)
+		place = find_view(views, fs, dentry, &view);
+	pct_name_clear(name);
+	if (place != PCT_PLACE_INSIDE || !name->buffer)
+		return place;
+	if (!pct_name_climb(name, dentry, view->path.dentry)) {
+		pct_name_clear(name);
+		return PCT_PLACE_UNKNOWN;
+	}
+	pct_view_prefix(view, name);
+	if (!pct_name_len(name))
+		pct_name_prepend(name, "/", 1);
+	return PCT_PLACE_INSIDE;
+}
