@@ -9,7 +9,7 @@
 #include "count/table.h"
 
 /*
- * What a counter's tables hold. counting.c fills it in, and counters.c turns it
+ * What a counter's tables hold. rows.c fills it in, and flush.c turns it
  * into records. No entry holds a task or an inode: a key has their addresses,
  * with enough beside them to notice when one is reused.
  */

@@ -12,19 +12,19 @@
 #include "activity/activity.h"
 
 /*
- * In table sizes. Past the first bound a new act loses its process or its
- * file, and past the second all of its subjects. Totals never suffer.
+ * In table sizes. Past the first bound a new usage loses its process or its
+ * file, and past the second all of its entities. Totals never suffer.
  */
 #define DETAIL_BOUND	2
 #define MEMORY_BOUND	4
 /* A longer answer gives its memory back. */
 #define BUFFER_KEPT	(1 << 20)
 
-/* One malloc() and free() for each act would cost more than all its counting. */
-struct act_block {
-	struct act_block *next;
+/* One malloc() and free() for each usage would cost more than all its counting. */
+struct usage_block {
+	struct usage_block *next;
 	size_t used;
-	struct act acts[64];
+	struct usage usages[64];
 };
 
 const char *cause_name(enum pct_cause cause)
@@ -53,113 +53,113 @@ char *activity_start(struct activity *activity, unsigned int flags)
 
 	activity->caveat = *request.message ? xstrdup(request.message) : NULL;
 	activity->buffer = reserve_buffer(2 * activity->table_size);
-	subjects_open(&activity->subjects, &activity->filter);
+	entities_open(&activity->entities, &activity->filter);
 	activity->running = (struct interval){ .start = monotonic_time(), .serial = 1 };
 	return NULL;
 }
 
-static unsigned int hash_key(const struct act_key *key)
+static unsigned int hash_key(const struct usage_key *key)
 {
 	return hash_number((uintptr_t)key->file + 31 * (uintptr_t)key->process +
 			   961 * (uintptr_t)key->cgroup + 29791 * (uintptr_t)key->charged);
 }
 
-static struct act *find_act(const struct interval *interval, const struct act_key *key)
+static struct usage *find_usage(const struct interval *interval, const struct usage_key *key)
 {
-	struct act *act;
+	struct usage *usage;
 
-	HASH_FIND_BYHASHVALUE(hh, interval->acts, key, sizeof(*key), hash_key(key), act);
-	return act;
+	HASH_FIND_BYHASHVALUE(hh, interval->usages, key, sizeof(*key), hash_key(key), usage);
+	return usage;
 }
 
-static struct act *new_act(struct interval *interval)
+static struct usage *new_usage(struct interval *interval)
 {
-	struct act_block *block = interval->blocks;
+	struct usage_block *block = interval->blocks;
 
-	if (!block || block->used == ARRAY_SIZE(block->acts)) {
+	if (!block || block->used == ARRAY_SIZE(block->usages)) {
 		block = xreallocarray(NULL, 1, sizeof(*block));
 		block->next = interval->blocks;
 		block->used = 0;
 		interval->blocks = block;
 	}
-	return &block->acts[block->used++];
+	return &block->usages[block->used++];
 }
 
-static void hold(struct interval *interval, struct subject *subject)
+static void hold(struct interval *interval, struct entity *entity)
 {
-	if (!subject)
+	if (!entity)
 		return;
-	subject->holders++;
-	if (subject->interval != interval->serial)
-		interval->bytes += subject->bytes;
-	subject->interval = interval->serial;
+	entity->holders++;
+	if (entity->interval != interval->serial)
+		interval->bytes += entity->bytes;
+	entity->interval = interval->serial;
 }
 
-static void release(struct subject *subject)
+static void release(struct entity *entity)
 {
-	if (subject)
-		subject->holders--;
+	if (entity)
+		entity->holders--;
 }
 
-static struct act *add_act(struct interval *interval, const struct act_key *key)
+static struct usage *add_usage(struct interval *interval, const struct usage_key *key)
 {
-	struct act *act = new_act(interval);
+	struct usage *usage = new_usage(interval);
 
-	act->key = *key;
-	memset(act->pages, 0, sizeof(act->pages));
-	HASH_ADD_BYHASHVALUE(hh, interval->acts, key, sizeof(*key), hash_key(key), act);
-	interval->bytes += sizeof(*act);
+	usage->key = *key;
+	memset(usage->pages, 0, sizeof(usage->pages));
+	HASH_ADD_BYHASHVALUE(hh, interval->usages, key, sizeof(*key), hash_key(key), usage);
+	interval->bytes += sizeof(*usage);
 	hold(interval, key->process);
 	hold(interval, key->cgroup);
 	hold(interval, key->file);
 	hold(interval, key->charged);
 	hold(interval, key->limit);
-	return act;
+	return usage;
 }
 
 static void clear_interval(struct interval *interval)
 {
-	for (const struct act *act = interval->acts; act; act = act->hh.next) {
-		release(act->key.process);
-		release(act->key.cgroup);
-		release(act->key.file);
-		release(act->key.charged);
-		release(act->key.limit);
+	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
+		release(usage->key.process);
+		release(usage->key.cgroup);
+		release(usage->key.file);
+		release(usage->key.charged);
+		release(usage->key.limit);
 	}
-	HASH_CLEAR(hh, interval->acts);
+	HASH_CLEAR(hh, interval->usages);
 	while (interval->blocks) {
-		struct act_block *block = interval->blocks;
+		struct usage_block *block = interval->blocks;
 
 		interval->blocks = block->next;
 		free(block);
 	}
 }
 
-static struct act *act_for(struct activity *activity, struct act_key key)
+static struct usage *usage_for(struct activity *activity, struct usage_key key)
 {
 	struct interval *interval = &activity->running;
-	struct act *act = find_act(interval, &key);
+	struct usage *usage = find_usage(interval, &key);
 
-	if (!act && interval->bytes > DETAIL_BOUND * activity->table_size) {
+	if (!usage && interval->bytes > DETAIL_BOUND * activity->table_size) {
 		*(activity->prefer_files ? &key.process : &key.file) = NULL;
-		act = find_act(interval, &key);
+		usage = find_usage(interval, &key);
 	}
-	if (!act && interval->bytes > MEMORY_BOUND * activity->table_size) {
-		key = (struct act_key){ .cause = key.cause, .roles = key.roles };
-		act = find_act(interval, &key);
+	if (!usage && interval->bytes > MEMORY_BOUND * activity->table_size) {
+		key = (struct usage_key){ .cause = key.cause, .roles = key.roles };
+		usage = find_usage(interval, &key);
 	}
-	return act ?: add_act(interval, &key);
+	return usage ?: add_usage(interval, &key);
 }
 
-static enum placement placement_of(const struct subject *subject, bool filtered)
+static enum placement placement_of(const struct entity *entity, bool filtered)
 {
-	if (subject)
-		return subject->placement;
+	if (entity)
+		return entity->placement;
 	return filtered ? PLACED_UNKNOWN : PLACED_INSIDE;
 }
 
 /* Also sets the roles in @key. */
-static enum placement place(const struct filter *filter, struct act_key *key)
+static enum placement place(const struct filter *filter, struct usage_key *key)
 {
 	enum placement process = placement_of(key->process, filter->pid);
 	enum placement file = placement_of(key->file, filter->path);
@@ -180,18 +180,18 @@ static enum placement place(const struct filter *filter, struct act_key *key)
 
 static void add_counts(struct activity *activity, const struct pct_counts_record *record, pid_t self)
 {
-	struct subjects *subjects = &activity->subjects;
-	struct act_key key = {
-		.process = subjects_find(subjects, SUBJECT_PROCESS, record->process),
-		.cgroup = subjects_find(subjects, SUBJECT_CGROUP, record->cgroup),
-		.file = subjects_find(subjects, SUBJECT_FILE, record->file),
-		.charged = subjects_find(subjects, SUBJECT_CGROUP, record->charged),
-		.limit = subjects_find(subjects, SUBJECT_CGROUP, record->limit),
+	struct entities *entities = &activity->entities;
+	struct usage_key key = {
+		.process = entities_find(entities, ENTITY_PROCESS, record->process),
+		.cgroup = entities_find(entities, ENTITY_CGROUP, record->cgroup),
+		.file = entities_find(entities, ENTITY_FILE, record->file),
+		.charged = entities_find(entities, ENTITY_CGROUP, record->charged),
+		.limit = entities_find(entities, ENTITY_CGROUP, record->limit),
 		.cause = record->cause,
 	};
 	enum placement placement;
 	uint64_t pages[PCT_NR_COUNTS], sum = 0;
-	struct act *act;
+	struct usage *usage;
 
 	for (int i = 0; i < PCT_NR_COUNTS; i++) {
 		pages[i] = record->pages[i];
@@ -205,7 +205,7 @@ static void add_counts(struct activity *activity, const struct pct_counts_record
 		activity->observe(activity->observer, &key, pages);
 
 	if (key.file)
-		key.file = subjects_choose_name(subjects, key.file, record->head.flags & PCT_OPENED,
+		key.file = entities_choose_name(entities, key.file, record->head.flags & PCT_OPENED,
 						activity->running.serial);
 	placement = place(&activity->filter, &key);
 	for (int i = 0; i < PCT_NR_COUNTS && placement == PLACED_UNKNOWN; i++)
@@ -214,16 +214,16 @@ static void add_counts(struct activity *activity, const struct pct_counts_record
 		return;
 	if (key.file && (pages[PCT_ADDED] || pages[PCT_DIRTIED]))
 		file_base(key.file)->grew = true;
-	act = act_for(activity, key);
+	usage = usage_for(activity, key);
 	for (int i = 0; i < PCT_NR_COUNTS; i++)
-		act->pages[i] += pages[i];
+		usage->pages[i] += pages[i];
 }
 
 /* Returns whether the filter's path covers something else now. */
 static bool follow_mounts(struct activity *activity)
 {
 	unsigned int before = activity->filter.subtrees.changes;
-	const char *problem = subjects_follow_mounts(&activity->subjects, &activity->channel);
+	const char *problem = entities_follow_mounts(&activity->entities, &activity->channel);
 
 	if (problem)
 		snprintf(activity->running.path_problem, sizeof(activity->running.path_problem), "%s",
@@ -251,12 +251,12 @@ static bool take_answer(struct activity *activity)
 	activity->running.too_deep += request.too_deep;
 
 	moved = follow_mounts(activity);
-	/* Subjects first: a file's name, which the filter needs, can come after its counts. */
+	/* Entities first: a file's name, which the filter needs, can come after its counts. */
 	records = records_in(activity->buffer, request.used);
 	while ((head = records_next(&records)))
-		subjects_learn(&activity->subjects, head);
+		entities_learn(&activity->entities, head);
 	if (activity->name_victims || activity->filter.path)
-		inquire_names(&activity->subjects, &activity->channel, &activity->allowance);
+		find_nameless_files(&activity->entities, &activity->channel, &activity->allowance);
 	/* The first pass has checked the records. */
 	for (const char *at = activity->buffer; at < records.end; at += head->size) {
 		head = (const void *)at;
@@ -264,7 +264,7 @@ static bool take_answer(struct activity *activity)
 			add_counts(activity, (const void *)head, self);
 	}
 
-	subjects_trim(&activity->subjects, activity->table_size);
+	entities_trim(&activity->entities, activity->table_size);
 	if (request.used > BUFFER_KEPT)
 		madvise(activity->buffer, request.used, MADV_DONTNEED);
 	return moved;
@@ -274,7 +274,7 @@ void activity_collect(struct activity *activity)
 {
 	subtrees_drop_past(&activity->filter.subtrees);
 	/* A flush takes a grace period, and a new mount may not last that long. */
-	if (activity->filter.path && activity->subjects.mounts_changed)
+	if (activity->filter.path && activity->entities.mounts_changed)
 		follow_mounts(activity);
 	/* What was done between the flush and a change is in the next answer. */
 	if (take_answer(activity))
@@ -330,7 +330,7 @@ void activity_stop(struct activity *activity)
 		return;
 	clear_interval(&activity->running);
 	clear_interval(&activity->finished);
-	subjects_close(&activity->subjects);
+	entities_close(&activity->entities);
 	munmap(activity->buffer, 2 * activity->table_size);
 	free(activity->caveat);
 }

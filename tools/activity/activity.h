@@ -6,29 +6,29 @@
 #include "activity/file-facts.h"
 #include "activity/filter.h"
 
-/* Why an act passed the --cgroup filter. */
+/* Why a usage passed the --cgroup filter. */
 enum role {
 	ROLE_DOER = BIT(0),		/* its task is in the cgroup */
 	ROLE_VICTIM = BIT(1),		/* the pages that it removed were charged there */
 };
 
-/* As in a counts record. A subject that is NULL is "other", or does not apply. */
-struct act_key {
-	struct subject *process, *cgroup, *file, *charged, *limit;
+/* As in a counts record. An entity that is NULL is "other", or does not apply. */
+struct usage_key {
+	struct entity *process, *cgroup, *file, *charged, *limit;
 	enum pct_cause cause;
 	unsigned int roles;
 };
 
 /* What one process did to one file, in pages. */
-struct act {
+struct usage {
 	UT_hash_handle hh;
-	struct act_key key;
+	struct usage_key key;
 	uint64_t pages[PCT_NR_COUNTS];
 };
 
 struct interval {
-	struct act *acts;
-	struct act_block *blocks;	/* that hold them, the newest first */
+	struct usage *usages;
+	struct usage_block *blocks;	/* that hold them, the newest first */
 	double start, end;		/* on monotonic_time() */
 	size_t bytes;			/* of memory that it takes */
 	uint64_t serial;
@@ -46,12 +46,12 @@ struct activity {
 	bool prefer_files;
 	/* Search for the names of evicted files, also where no filter needs them. */
 	bool name_victims;
-	/* If set, gets every count before the filter does. The subjects are only lent. */
-	void (*observe)(void *data, const struct act_key *key, const uint64_t *pages);
+	/* If set, gets every count before the filter does. The entities are only lent. */
+	void (*observe)(void *data, const struct usage_key *key, const uint64_t *pages);
 	void *observer;
 
 	struct channel channel;
-	struct subjects subjects;
+	struct entities entities;
 	struct interval running, finished;
 	struct allowance allowance;
 	void *buffer;

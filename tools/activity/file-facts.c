@@ -18,9 +18,9 @@
 /* A smaller file is not worth a search of its whole filesystem. */
 #define LARGE_FILE		(1 << 20)
 
-struct inquiry {
+struct name_search {
 	struct crawl crawl;		/* first, so that a visitor can get back here */
-	struct subjects *subjects;
+	struct entities *entities;
 	const struct channel *channel;
 	struct walk walk;
 	uint64_t entries_max;
@@ -41,15 +41,15 @@ struct find {
 
 static int by_number(const void *first, const void *second)
 {
-	const struct subject *a = *(struct subject *const *)first;
-	const struct subject *b = *(struct subject *const *)second;
+	const struct entity *a = *(struct entity *const *)first;
+	const struct entity *b = *(struct entity *const *)second;
 
 	return (a->dev > b->dev) - (a->dev < b->dev) ?: (a->ino > b->ino) - (a->ino < b->ino);
 }
 
-static void send_find(const struct inquiry *inquiry, size_t file, const char *name)
+static void send_find(const struct name_search *search, size_t file, const char *name)
 {
-	const struct find find = { file, inquiry->crawl.entries, inquiry->thorough };
+	const struct find find = { file, search->crawl.entries, search->thorough };
 
 	errand_send(&find, sizeof(find), name);
 	errand_flush();
@@ -58,42 +58,42 @@ static void send_find(const struct inquiry *inquiry, size_t file, const char *na
 static void take_find(void *data, size_t step, const void *head, const char *name)
 {
 	const struct find *find = head;
-	struct inquiry *inquiry = data;
-	struct subject *file = inquiry->subjects->nameless[find->file];
+	struct name_search *search = data;
+	struct entity *file = search->entities->nameless[find->file];
 
 	(void)step;
-	inquiry->crawl.entries = find->entries;
-	inquiry->thorough &= find->thorough;
+	search->crawl.entries = find->entries;
+	search->thorough &= find->thorough;
 	if (*name)
-		subjects_rename(inquiry->subjects, file, name, file->flags & ~PCT_NAMELESS);
+		entities_rename(search->entities, file, name, file->flags & ~PCT_NAMELESS);
 }
 
 static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *entry)
 {
-	struct inquiry *inquiry = (struct inquiry *)crawl;
-	struct subjects *subjects = inquiry->subjects;
-	const struct subject wanted = { .dev = inquiry->dev, .ino = entry->d_ino }, *key = &wanted;
-	struct subject **file = bsearch(&key, subjects->nameless, subjects->nr_nameless,
+	struct name_search *search = (struct name_search *)crawl;
+	struct entities *entities = search->entities;
+	const struct entity wanted = { .dev = search->dev, .ino = entry->d_ino }, *key = &wanted;
+	struct entity **file = bsearch(&key, entities->nameless, entities->nr_nameless,
 					sizeof(key), by_number);
 
 	if (file && file_is_nameless(*file)) {
 		/* An inode number can be reused, or be that of another subvolume. */
-		int error = channel_walk_entry(inquiry->channel, &inquiry->walk, 0, dirfd,
+		int error = channel_walk_entry(search->channel, &search->walk, 0, dirfd,
 					       entry->d_name);
-		const struct pct_inode_record *inode = error ? NULL : walk_inode(&inquiry->walk);
+		const struct pct_inode_record *inode = error ? NULL : walk_inode(&search->walk);
 
 		if (inode && inode->id == (*file)->inode_id) {
-			subjects_rename(subjects, *file, crawl_path(crawl, entry->d_name), 0);
-			send_find(inquiry, file - subjects->nameless, (*file)->raw_name);
-			inquiry->left--;
+			entities_rename(entities, *file, crawl_path(crawl, entry->d_name), 0);
+			send_find(search, file - entities->nameless, (*file)->raw_name);
+			search->left--;
 		} else {
-			inquiry->thorough = false;
+			search->thorough = false;
 		}
 	}
-	if (crawl->entries < inquiry->entries_max &&
-	    (crawl->entries % 16 || monotonic_time() < inquiry->deadline))
-		return inquiry->left;
-	inquiry->thorough = false;
+	if (crawl->entries < search->entries_max &&
+	    (crawl->entries % 16 || monotonic_time() < search->deadline))
+		return search->left;
+	search->thorough = false;
 	return false;
 }
 
@@ -101,126 +101,126 @@ static void trouble(struct crawl *crawl, const char *path, int error)
 {
 	(void)path;
 	fail_if_out_of_descriptors(error);
-	((struct inquiry *)crawl)->thorough = false;
+	((struct name_search *)crawl)->thorough = false;
 }
 
-static size_t count_nameless(const struct subjects *subjects, uint32_t dev)
+static size_t count_nameless(const struct entities *entities, uint32_t dev)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < subjects->nr_nameless; i++)
-		count += subjects->nameless[i]->dev == dev && file_is_nameless(subjects->nameless[i]);
+	for (size_t i = 0; i < entities->nr_nameless; i++)
+		count += entities->nameless[i]->dev == dev && file_is_nameless(entities->nameless[i]);
 	return count;
 }
 
 static void search_tree(void *data, size_t step)
 {
-	struct inquiry *inquiry = data;
-	const struct subtree *tree = &inquiry->trees[step];
+	struct name_search *search = data;
+	const struct subtree *tree = &search->trees[step];
 	int fd;
 
-	inquiry->dev = tree->dev;
-	inquiry->left = count_nameless(inquiry->subjects, tree->dev);
-	if (!inquiry->left)
+	search->dev = tree->dev;
+	search->left = count_nameless(search->entities, tree->dev);
+	if (!search->left)
 		return;
 	fd = open(tree->target, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (fd >= 0) {
-		crawl_tree(&inquiry->crawl, fd, tree->root);
+		crawl_tree(&search->crawl, fd, tree->root);
 		close(fd);
 	} else if (errno != ENOTDIR && errno != ENOENT) {
-		trouble(&inquiry->crawl, tree->target, errno);
+		trouble(&search->crawl, tree->target, errno);
 	}
-	send_find(inquiry, 0, "");
+	send_find(search, 0, "");
 }
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	struct inquiry *inquiry = data;
+	struct name_search *search = data;
 
-	inquiry->thorough = false;
-	note("cannot search %s for names: %s", inquiry->trees[step].target, why);
+	search->thorough = false;
+	note("cannot search %s for names: %s", search->trees[step].target, why);
 }
 
 static uint64_t obstacle(void *data, size_t step)
 {
-	return ((const struct inquiry *)data)->trees[step].dev;
+	return ((const struct name_search *)data)->trees[step].dev;
 }
 
-static void add_tree(struct inquiry *inquiry, struct subtree tree)
+static void add_tree(struct name_search *search, struct subtree tree)
 {
-	inquiry->trees = grow(inquiry->trees, inquiry->nr_trees, &inquiry->capacity, sizeof(tree));
-	inquiry->trees[inquiry->nr_trees++] = tree;
+	search->trees = grow(search->trees, search->nr_trees, &search->capacity, sizeof(tree));
+	search->trees[search->nr_trees++] = tree;
 }
 
-static void plan_path(struct inquiry *inquiry, const struct subtrees *subtrees)
+static void plan_path(struct name_search *search, const struct subtrees *subtrees)
 {
 	for (const struct subtree *at = subtrees->at; at < subtrees->at + subtrees->count; at++) {
-		inquiry->thorough &= !at->overlay;
-		if (!count_nameless(inquiry->subjects, at->dev))
+		search->thorough &= !at->overlay;
+		if (!count_nameless(search->entities, at->dev))
 			continue;
-		inquiry->thorough &= at->searchable;
+		search->thorough &= at->searchable;
 		if (at->searchable)
-			add_tree(inquiry, *at);
+			add_tree(search, *at);
 	}
 }
 
-static void plan_filesystems(struct inquiry *inquiry)
+static void plan_filesystems(struct name_search *search)
 {
-	const struct subjects *subjects = inquiry->subjects;
+	const struct entities *entities = search->entities;
 
-	for (size_t i = 0; i < subjects->nr_nameless; i++) {
-		uint32_t dev = subjects->nameless[i]->dev;
-		const struct mount *mount = i && dev == subjects->nameless[i - 1]->dev ? NULL :
+	for (size_t i = 0; i < entities->nr_nameless; i++) {
+		uint32_t dev = entities->nameless[i]->dev;
+		const struct mount *mount = i && dev == entities->nameless[i - 1]->dev ? NULL :
 					    mount_showing(dev, NULL);
 
 		if (mount && !mount->has_server && !mount_is_covered(mount))
-			add_tree(inquiry, (struct subtree){
+			add_tree(search, (struct subtree){
 				.dev = dev, .root = (char *)mount_root(mount), .target = mount->target,
 			});
 	}
 }
 
-void inquire_names(struct subjects *subjects, const struct channel *channel,
+void find_nameless_files(struct entities *entities, const struct channel *channel,
 		   struct allowance *allowance)
 {
-	struct inquiry inquiry = {
+	struct name_search search = {
 		.crawl = { .visit = visit, .trouble = trouble, .has_mounts = true },
-		.subjects = subjects, .channel = channel, .thorough = true,
+		.entities = entities, .channel = channel, .thorough = true,
 	};
 	double now = monotonic_time();
 	size_t count = 0;
 
-	for (size_t i = 0; i < subjects->nr_nameless; i++) {
-		struct subject *file = subjects->nameless[i];
+	for (size_t i = 0; i < entities->nr_nameless; i++) {
+		struct entity *file = entities->nameless[i];
 
 		if (file_is_nameless(file) && !(file->flags & PCT_DELETED) &&
 		    (file->placement == PLACED_UNKNOWN ||
 		     (file->placement == PLACED_INSIDE && file->size >= LARGE_FILE)))
-			subjects->nameless[count++] = file;
+			entities->nameless[count++] = file;
 	}
-	subjects->nr_nameless = count;
+	entities->nr_nameless = count;
 	allowance->entries = !allowance->as_of ? ALLOWANCE_MAX :
 		MIN(allowance->entries + (now - allowance->as_of) * ALLOWANCE_PER_SECOND, ALLOWANCE_MAX);
 	allowance->as_of = now;
 	if (!count || allowance->entries < 1)
 		return;
 
-	qsort(subjects->nameless, count, sizeof(*subjects->nameless), by_number);
-	inquiry.entries_max = allowance->entries;
-	inquiry.deadline = now + SECONDS_MAX;
-	if (subjects->filter->path)
-		plan_path(&inquiry, &subjects->filter->subtrees);
+	qsort(entities->nameless, count, sizeof(*entities->nameless), by_number);
+	search.entries_max = allowance->entries;
+	search.deadline = now + SECONDS_MAX;
+	if (entities->filter->path)
+		plan_path(&search, &entities->filter->subtrees);
 	else
-		plan_filesystems(&inquiry);
+		plan_filesystems(&search);
 	errand_run(&(struct errand){
-		.steps = inquiry.nr_trees, .data = &inquiry, .run = search_tree, .take = take_find,
+		.steps = search.nr_trees, .data = &search, .run = search_tree, .take = take_find,
 		.give_up = give_up, .obstacle = obstacle,
 	});
-	for (size_t i = 0; i < count && inquiry.thorough; i++)
-		if (subjects->nameless[i]->placement == PLACED_UNKNOWN)
-			subjects->nameless[i]->placement = PLACED_OUTSIDE;
-	allowance->entries -= inquiry.crawl.entries;
-	free(inquiry.trees);
+	for (size_t i = 0; i < count && search.thorough; i++)
+		if (entities->nameless[i]->placement == PLACED_UNKNOWN)
+			entities->nameless[i]->placement = PLACED_OUTSIDE;
+	allowance->entries -= search.crawl.entries;
+	free(search.trees);
 }
 
 static uint64_t pages_charged(const struct walk *walk, uint64_t cgroup)
@@ -239,7 +239,7 @@ static uint64_t pages_charged(const struct walk *walk, uint64_t cgroup)
 }
 
 /* NULL unless the file's path still leads to it. */
-static const struct pct_inode_record *walk_file(struct subject *file, struct walk *walk,
+static const struct pct_inode_record *walk_file(struct entity *file, struct walk *walk,
 						const struct channel *channel, unsigned int flags)
 {
 	const struct pct_inode_record *inode = NULL;
@@ -262,7 +262,7 @@ static const struct pct_inode_record *walk_file(struct subject *file, struct wal
 	return inode && inode->id == file_base(file)->inode_id ? inode : NULL;
 }
 
-void inquire_size(struct subject *file, const struct channel *channel)
+void ask_file_size(struct entity *file, const struct channel *channel)
 {
 	struct walk walk = {};
 	const struct pct_inode_record *inode = walk_file(file, &walk, channel, 0);
@@ -272,7 +272,7 @@ void inquire_size(struct subject *file, const struct channel *channel)
 	walk_free(&walk);
 }
 
-void inquire_charge(struct subject *file, const struct channel *channel)
+void ask_file_charge(struct entity *file, const struct channel *channel)
 {
 	const struct pct_inode_record *inode;
 	const struct pct_record *head;

@@ -17,15 +17,15 @@ struct allowance {
  * filter's path if there is one, else for the large ones on their filesystems.
  * Memory is short when this is needed, so it gives up when @allowance is spent.
  */
-void inquire_names(struct subjects *subjects, const struct channel *channel,
+void find_nameless_files(struct entities *entities, const struct channel *channel,
 		   struct allowance *allowance);
 
-/* These two follow subject_name(), and change the base of a link. */
+/* These two follow entity_name(), and change the base of a link. */
 
 /* Brings @file->size up to date, if its path still leads to it. */
-void inquire_size(struct subject *file, const struct channel *channel);
+void ask_file_size(struct entity *file, const struct channel *channel);
 
 /* Sets @file->charged_to, if its path still leads to it. This looks at every page. */
-void inquire_charge(struct subject *file, const struct channel *channel);
+void ask_file_charge(struct entity *file, const struct channel *channel);
 
 #endif

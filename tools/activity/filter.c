@@ -28,7 +28,7 @@ void filter_set_path(struct filter *filter, const char *path, const struct chann
 	subtrees_open(&filter->subtrees, path, channel);
 }
 
-enum placement filter_process(struct filter *filter, const struct subject *process)
+enum placement filter_process(struct filter *filter, const struct entity *process)
 {
 	if (!filter->pid)
 		return PLACED_INSIDE;
@@ -46,13 +46,13 @@ enum placement filter_cgroup(const struct filter *filter, const char *name)
 	return cgroup_within(name, filter->cgroup) ? PLACED_INSIDE : PLACED_OUTSIDE;
 }
 
-static bool has_path(const struct subject *file)
+static bool has_path(const struct entity *file)
 {
 	return *file->raw_name && !(file->flags & (PCT_CUT | PCT_PSEUDO | PCT_METADATA));
 }
 
 /* What follows the root of @subtree in the file's name, or NULL. */
-static const char *name_below(const struct filter *filter, const struct subject *file,
+static const char *name_below(const struct filter *filter, const struct entity *file,
 			      const struct subtree *subtree)
 {
 	const char *rest = has_path(file) && file->name_dev == subtree->dev && *subtree->root ?
@@ -69,7 +69,7 @@ static const char *name_below(const struct filter *filter, const struct subject 
 							   NULL;
 }
 
-static enum placement place_nameless(const struct subtree *subtree, const struct subject *file)
+static enum placement place_nameless(const struct subtree *subtree, const struct entity *file)
 {
 	if (subtree->inode_id)
 		return PLACED_OUTSIDE;
@@ -82,7 +82,7 @@ static enum placement place_nameless(const struct subtree *subtree, const struct
 										   PLACED_OUTSIDE;
 }
 
-enum placement filter_file(const struct filter *filter, const struct subject *file)
+enum placement filter_file(const struct filter *filter, const struct entity *file)
 {
 	enum placement placement = filter->path ? PLACED_OUTSIDE : PLACED_INSIDE;
 
@@ -95,7 +95,7 @@ enum placement filter_file(const struct filter *filter, const struct subject *fi
 	return placement;
 }
 
-char *filter_path(const struct filter *filter, const struct subject *file)
+char *filter_path(const struct filter *filter, const struct entity *file)
 {
 	for (size_t i = 0; i < filter->subtrees.count; i++) {
 		const struct subtree *subtree = &filter->subtrees.at[i];

@@ -20,11 +20,11 @@ struct filter {
 void filter_set_pid(struct filter *filter, pid_t pid);
 void filter_set_path(struct filter *filter, const char *path, const struct channel *channel);
 
-enum placement filter_process(struct filter *filter, const struct subject *process);
+enum placement filter_process(struct filter *filter, const struct entity *process);
 enum placement filter_cgroup(const struct filter *filter, const char *name);
-enum placement filter_file(const struct filter *filter, const struct subject *file);
+enum placement filter_file(const struct filter *filter, const struct entity *file);
 
 /* The file's name under the filter's path, for the caller to free, or NULL. */
-char *filter_path(const struct filter *filter, const struct subject *file);
+char *filter_path(const struct filter *filter, const struct entity *file);
 
 #endif

@@ -53,10 +53,10 @@ static void replace(char **text, const char *with, size_t length)
 	*text = xasprintf("%.*s", (int)length, with);
 }
 
-void growth_count(struct growth *growth, const struct act_key *key, const uint64_t *pages)
+void growth_count(struct growth *growth, const struct usage_key *key, const uint64_t *pages)
 {
 	uint64_t released = cause_is_reclaim(key->cause) ? 0 : pages[PCT_REMOVED];
-	const struct subject *process = key->process;
+	const struct entity *process = key->process;
 	struct grower *grower;
 
 	if (!process || (!pages[PCT_ADDED] && !released))

@@ -25,7 +25,7 @@ struct growth {
 };
 
 /* Takes in what a process did to the page cache. */
-void growth_count(struct growth *growth, const struct act_key *key, const uint64_t *pages);
+void growth_count(struct growth *growth, const struct usage_key *key, const uint64_t *pages);
 /* Reads every process's anonymous memory from /proc. The first call sets the base. */
 void growth_sample(struct growth *growth);
 /* Starts a new interval from the last sample. */

@@ -3,14 +3,14 @@
 
 #include "activity/overlaid.h"
 
-struct overlaid *overlaid_collect(const struct place *place, const struct channel *channel)
+struct overlaid *overlaid_collect(const struct user_path *place, const struct channel *channel)
 {
 	const struct pct_fs_record *fs = NULL;
 	struct overlaid *table = NULL, *file;
 	const struct pct_record *head;
 	struct records records;
 	struct walk walk = {};
-	int error = channel_walk(channel, &walk, PCT_SCOPE_PATH, 0, place->fd, place_label(place));
+	int error = channel_walk(channel, &walk, PCT_SCOPE_PATH, 0, place->fd, user_path_label(place));
 
 	if (error)
 		fail("cannot walk %s: %s", place->path, walk_problem(error));

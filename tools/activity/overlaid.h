@@ -17,7 +17,7 @@ struct overlaid {
 	char path[];
 };
 
-struct overlaid *overlaid_collect(const struct place *place, const struct channel *channel);
+struct overlaid *overlaid_collect(const struct user_path *place, const struct channel *channel);
 const struct overlaid *overlaid_find(const struct overlaid *table, uint64_t inode_id);
 
 #endif

@@ -38,7 +38,7 @@ static void add_mount(const struct mount *mount, const char *path, bool behind_s
 }
 
 /* The place itself. Returns 0 or a negative errno. */
-static int describe(struct subtree *top, const struct place *place, const struct channel *channel)
+static int describe(struct subtree *top, const struct user_path *place, const struct channel *channel)
 {
 	struct walk walk = {};
 	int error = channel_walk(channel, &walk, PCT_SCOPE_NAME, 0, place->fd, "");
@@ -72,9 +72,9 @@ static bool other_mounts_changed(const struct subtrees *subtrees)
 }
 
 /* Takes @top over. */
-static void survey(struct subtrees *found, const struct place *place, struct subtree top)
+static void survey(struct subtrees *found, const struct user_path *place, struct subtree top)
 {
-	const struct mount *mount = place_mount(place);
+	const struct mount *mount = user_path_mount(place);
 
 	found->mount_id = place->mount_id;
 	found->pid = mount ? mount->pid : 0;
@@ -82,11 +82,11 @@ static void survey(struct subtrees *found, const struct place *place, struct sub
 		found->mountinfo = proc_read(found->pid, "mountinfo");
 		/* The table must be no older than that text. */
 		mounts_forget();
-		mount = place_mount(place);
+		mount = user_path_mount(place);
 	}
 	top.searchable = !mount || !mount->has_server;
 	add(found, top);
-	if (!place_visit_mounts(place, add_mount, found))
+	if (!user_path_visit_mounts(place, add_mount, found))
 		fail("cannot tell which filesystems are under %s; mount /proc", place->path);
 }
 
@@ -147,8 +147,8 @@ static int follow(struct subtrees *subtrees, const char *path, const struct chan
 {
 	struct subtrees found = {};
 	struct subtree top;
-	struct place place;
-	int error = place_try_open(&place, path);
+	struct user_path place;
+	int error = user_path_try_open(&place, path);
 
 	if (error)
 		return error;
@@ -162,7 +162,7 @@ static int follow(struct subtrees *subtrees, const char *path, const struct chan
 		survey(&found, &place, top);
 		replace(subtrees, &found);
 	}
-	place_close(&place);
+	user_path_close(&place);
 	return error;
 }
 
@@ -170,7 +170,7 @@ void subtrees_open(struct subtrees *subtrees, const char *path, const struct cha
 {
 	int error = follow(subtrees, path, channel, true);
 	bool has_overlay = false;
-	struct place place;
+	struct user_path place;
 
 	if (error)
 		fail("cannot watch %s: %s%s", path, reach_problem(error),
@@ -179,9 +179,9 @@ void subtrees_open(struct subtrees *subtrees, const char *path, const struct cha
 		has_overlay |= subtrees->at[i].overlay && !subtrees->at[i].inode_id;
 	if (!has_overlay)
 		return;
-	place_open(&place, path);
+	user_path_open(&place, path);
 	subtrees->overlaid = overlaid_collect(&place, channel);
-	place_close(&place);
+	user_path_close(&place);
 }
 
 const char *subtrees_follow(struct subtrees *subtrees, const char *path,

@@ -6,7 +6,7 @@
 #include "base/libraries.h"
 #include "base/message.h"
 
-void *lazy_find(const char *library, const char *function)
+void *library_function(const char *library, const char *function)
 {
 	void *handle = dlopen(library, RTLD_LAZY);
 	void *address = handle ? dlsym(handle, function) : NULL;

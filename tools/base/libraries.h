@@ -19,13 +19,13 @@
 #define LIBSMARTCOLS	"libsmartcols.so.1"
 
 /* Ends the tool if it is not there. */
-void *lazy_find(const char *library, const char *function);
+void *library_function(const char *library, const char *function);
 
 #define LAZY(library, function) ({			\
 	static typeof(function) *found;			\
 							\
 	if (!found)					\
-		found = lazy_find(library, #function);	\
+		found = library_function(library, #function);	\
 	found;						\
 })
 

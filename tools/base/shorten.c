@@ -40,7 +40,7 @@ size_t text_prefix(const char *text, int width)
 	return end - text;
 }
 
-char *text_fit(const char *text, int width, const char *ellipsis)
+char *text_shorten(const char *text, int width, const char *ellipsis)
 {
 	int left = text_width(text), room = width - text_width(ellipsis);
 	const char *tail = text;

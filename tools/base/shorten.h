@@ -11,6 +11,6 @@ int text_width(const char *text);
 size_t text_prefix(const char *text, int width);
 
 /* @text in at most @width cells, with @ellipsis for its middle. The caller frees it. */
-char *text_fit(const char *text, int width, const char *ellipsis);
+char *text_shorten(const char *text, int width, const char *ellipsis);
 
 #endif

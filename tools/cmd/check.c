@@ -226,7 +226,7 @@ static void write_verdict(struct output *out, const struct report *report)
 			      "pagecachetop_check_passed", check->passed);
 }
 
-static void require_files(const struct listing *listing, const struct place *places, size_t count)
+static void require_files(const struct listing *listing, const struct user_path *places, size_t count)
 {
 	bool *has_file = xcalloc(count, sizeof(*has_file));
 
@@ -244,14 +244,14 @@ int cmd_check(int argc, char **argv)
 	/* Static, as all is left for exit to free. */
 	static struct check check = { .min = NAN, .max = NAN };
 	static struct channel channel;
-	static struct place *places;
+	static struct user_path *places;
 
 	if (!parse(&check, argc, argv))
 		return help();
-	places = places_open(argv + optind, argc - optind);
-	check.listing.channel = census_channel(&channel);
+	places = user_paths_open(argv + optind, argc - optind);
+	check.listing.channel = channel_or_scan(&channel);
 	check.listing.flags = PCT_WALK_ENDS;
-	census_take(&check.listing, places, argc - optind, CENSUS_ALL);
+	scan_files(&check.listing, places, argc - optind, SCAN_ALL);
 	require_files(&check.listing, places, argc - optind);
 	listing_drop_repeats(&check.listing);
 

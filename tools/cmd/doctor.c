@@ -184,7 +184,7 @@ static struct row scratch_row(struct doctor *doctor)
 
 	groups_build(&groups, &doctor->activity, &table, NULL);
 	for (size_t i = 0; i < groups.count; i++) {
-		const struct subject *file = groups_key(&groups, i).file;
+		const struct entity *file = groups_key(&groups, i).file;
 
 		if (file && file->inode_id == doctor->id)
 			groups_numbers(&groups, i, &row);

@@ -40,7 +40,7 @@ struct ls {
 	const char *cgroup;
 	pid_t pid;
 	bool only_deleted, no_search;
-	struct place *places;
+	struct user_path *places;
 	size_t nr_places;
 
 	struct channel channel;
@@ -142,7 +142,7 @@ static void plan(struct ls *ls)
 		channel_require(&ls->channel);
 		listing->channel = &ls->channel;
 	} else {
-		listing->channel = census_channel(&ls->channel);
+		listing->channel = channel_or_scan(&ls->channel);
 	}
 	if (ls->cgroup)
 		listing->cgroup = cgroup_name(ls->cgroup);
@@ -207,7 +207,7 @@ static void measure(struct ls *ls)
 	for (size_t i = 0; i < ls->nr_places && listing->channel; i++)
 		listing_walk(listing, &ls->places[i]);
 	if (!listing->channel)
-		census_take(listing, ls->places, ls->nr_places, CENSUS_CACHED);
+		scan_files(listing, ls->places, ls->nr_places, SCAN_CACHED);
 	if (ls->only_deleted || ls->pid || ls->cgroup)
 		listing_filter(listing, passes_filters, ls);
 	if (listing->file_flags & PCT_UNPLACED) {
@@ -340,7 +340,7 @@ int cmd_ls(int argc, char **argv)
 	if (!parse(&ls, argc, argv))
 		return help();
 	ls.nr_places = argc - optind;
-	ls.places = places_open(argv + optind, ls.nr_places);
+	ls.places = user_paths_open(argv + optind, ls.nr_places);
 	plan(&ls);
 	measure(&ls);
 

@@ -36,7 +36,7 @@ struct mapped_file {
 struct map {
 	struct table table;
 	const struct channel *channel;
-	const struct place *place;	/* that is being measured */
+	const struct user_path *place;	/* that is being measured */
 	struct walk walk;
 	struct mapped_file *files;
 	size_t nr_files;
@@ -244,7 +244,7 @@ int cmd_map(int argc, char **argv)
 	static const struct option options[] = { TABLE_LONG_OPTIONS, {} };
 	/* Static, as all is left for exit to free. */
 	static struct channel channel;
-	static struct place *places;
+	static struct user_path *places;
 	static struct map map;
 	const struct table *table = &map.table;
 	int option, count;
@@ -258,13 +258,13 @@ int cmd_map(int argc, char **argv)
 	if (!count)
 		fail_usage("map needs a file");
 	table_choose(&map.table, &view);
-	places = places_open(argv + optind, count);
+	places = user_paths_open(argv + optind, count);
 	for (int i = 0; i < count; i++)
 		if (!S_ISREG(places[i].mode) && !S_ISBLK(places[i].mode))
 			fail("%s is not a file or a block device; for a directory, use ls",
 			     places[i].path);
 
-	map.channel = census_channel(&channel);
+	map.channel = channel_or_scan(&channel);
 	map.files = xcalloc(count, sizeof(*map.files));
 	map.runs = grow(NULL, 0, &map.capacity, sizeof(*map.runs));
 	for (map.place = places; map.place < places + count; map.place++) {

@@ -19,16 +19,16 @@
 
 /* A place, or a mount below it. */
 struct tree {
-	const struct place *place;
+	const struct user_path *place;
 	const struct mount *mount;	/* NULL for the place itself */
 	char *path;
 	struct filesystem *fs;
 };
 
-struct census {
+struct file_scan {
 	struct crawl crawl;		/* first, so that a visitor can get back here */
 	struct listing *listing;
-	enum census_scope scope;
+	enum scan_scope scope;
 	struct tree *trees;
 	size_t nr_trees, capacity;
 
@@ -77,7 +77,7 @@ static struct filesystem *filesystem_of(struct listing *listing, const struct tr
 	struct filesystem *fs;
 
 	if (!mount && listing->describe_filesystems)
-		mount = place_mount(tree->place);
+		mount = user_path_mount(tree->place);
 	fs = listing_filesystem(listing, tree->place, mount ? mount->dev : tree->place->dev,
 				mount ? listing_strdup(listing, mount->fstype) : NULL);
 	if (!*fs->mounted)
@@ -87,10 +87,10 @@ static struct filesystem *filesystem_of(struct listing *listing, const struct tr
 
 static void add_file(void *data, size_t step, const void *head, const char *path)
 {
-	const struct census *census = data;
+	const struct file_scan *scan = data;
 	const struct find *find = head;
-	struct listing *listing = census->listing;
-	struct filesystem *fs = census->trees[step].fs;
+	struct listing *listing = scan->listing;
+	struct filesystem *fs = scan->trees[step].fs;
 	struct pct_inode_record *inode;
 	size_t length = strlen(path), size = sizeof(*inode) + roundup(length + 1, 8);
 	/* As in a walk: its charge, and a head that ends the charges. */
@@ -110,29 +110,29 @@ static void add_file(void *data, size_t step, const void *head, const char *path
 }
 
 /* The path of the file @name in the crawl; with no crawl, @name is the path. */
-static const char *path_of(struct census *census, const char *name)
+static const char *path_of(struct file_scan *scan, const char *name)
 {
-	return census->crawl.path ? crawl_path(&census->crawl, name) : name;
+	return scan->crawl.path ? crawl_path(&scan->crawl, name) : name;
 }
 
-static void send_file(struct census *census, const struct find *find, const char *name)
+static void send_file(struct file_scan *scan, const struct find *find, const char *name)
 {
-	if (find->pages.nrpages || census->scope == CENSUS_ALL)
+	if (find->pages.nrpages || scan->scope == SCAN_ALL)
 		errand_send(find, sizeof(*find),
-			    census->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(census, name));
+			    scan->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(scan, name));
 }
 
 /* Passes on @error, that of the walk. */
-static int send_walked(struct census *census, int error, const char *name)
+static int send_walked(struct file_scan *scan, int error, const char *name)
 {
-	const struct pct_inode_record *inode = error ? NULL : walk_inode(&census->walk);
+	const struct pct_inode_record *inode = error ? NULL : walk_inode(&scan->walk);
 
 	if (!inode)
 		return error;
-	if (census->unchecked)
-		beware_passthrough(walk_filesystem(&census->walk), census->unchecked);
-	census->unchecked = NULL;
-	send_file(census, &(struct find){
+	if (scan->unchecked)
+		beware_passthrough(walk_filesystem(&scan->walk), scan->unchecked);
+	scan->unchecked = NULL;
+	send_file(scan, &(struct find){
 		.ino = inode->ino, .id = inode->id, .size = inode->size, .dev = inode->dev,
 		.pages = { .nrpages = inode->nrpages, .beyond = inode->beyond },
 	}, name);
@@ -147,7 +147,7 @@ static void count_run(uint64_t first, uint64_t count, void *data)
 	find->pages.beyond += first >= pages_in(find->size) ? count : 0;
 }
 
-static int ask_kernel(struct census *census, int fd, const char *name)
+static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 {
 	struct find find = { .pages = {
 		.head = { .type = PCT_REC_CHARGE, .size = sizeof(find.pages) },
@@ -161,11 +161,11 @@ static int ask_kernel(struct census *census, int fd, const char *name)
 	 * Early cachestat(2) tells anyone, so it is asked only where mincore(2) would tell:
 	 * the right to O_NOATIME is enough for that.
 	 */
-	if (census->use_cachestat && (census->is_root || fcntl(fd, F_GETFL) & O_NOATIME)) {
+	if (scan->use_cachestat && (scan->is_root || fcntl(fd, F_GETFL) & O_NOATIME)) {
 		error = probe_cachestat(fd, 0, &find.pages);
-		census->use_cachestat = error != -ENOSYS;
+		scan->use_cachestat = error != -ENOSYS;
 	}
-	if (!error && !find.pages.nrpages && census->scope != CENSUS_ALL)
+	if (!error && !find.pages.nrpages && scan->scope != SCAN_ALL)
 		return 0;
 	if (fstat(fd, &st))
 		return -errno;
@@ -174,18 +174,18 @@ static int ask_kernel(struct census *census, int fd, const char *name)
 	find.size = S_ISBLK(st.st_mode) ? probe_size(fd) : (uint64_t)st.st_size;
 	if (error) {
 		error = probe_mincore(fd, find.size, count_run, &find);
-	} else if (find.pages.nrpages && census->listing->flags & PCT_WALK_ENDS) {
+	} else if (find.pages.nrpages && scan->listing->flags & PCT_WALK_ENDS) {
 		error = probe_cachestat(fd, pages_in(find.size), &tail);
 		find.pages.beyond = MIN(tail.nrpages, find.pages.nrpages);
 	}
 	if (!error || error == PROBE_PARTIAL)
-		send_file(census, &find, name);
+		send_file(scan, &find, name);
 	return error;
 }
 
-static int ask_and_close(struct census *census, int fd, const char *name)
+static int ask_and_close(struct file_scan *scan, int fd, const char *name)
 {
-	int error = fd < 0 ? -errno : ask_kernel(census, fd, name);
+	int error = fd < 0 ? -errno : ask_kernel(scan, fd, name);
 
 	if (fd >= 0)
 		close(fd);
@@ -194,8 +194,8 @@ static int ask_and_close(struct census *census, int fd, const char *name)
 
 static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 {
-	struct census *census = (struct census *)crawl;
-	const struct listing *listing = census->listing;
+	struct file_scan *scan = (struct file_scan *)crawl;
+	const struct listing *listing = scan->listing;
 	const char *name = dirent->d_name;
 	int error;
 
@@ -204,19 +204,19 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 	if (dirent->d_type != DT_REG)
 		return true;
 	if (listing->channel)
-		error = send_walked(census, channel_walk_entry(listing->channel, &census->walk,
+		error = send_walked(scan, channel_walk_entry(listing->channel, &scan->walk,
 							       listing->flags, dirfd, name), name);
 	else
-		error = ask_and_close(census, crawl_open(crawl, dirfd, name, 0), name);
+		error = ask_and_close(scan, crawl_open(crawl, dirfd, name, 0), name);
 	/* It may be gone, be replaced, or have a mount on it that has its own turn. */
 	if (error && error != -ENOENT && error != -ELOOP && error != -EISDIR && error != -EXDEV)
 		probe_failed(crawl_path(crawl, name), error);
 	return true;
 }
 
-static int read_tree(struct census *census, const struct place *top, bool was_given)
+static int read_tree(struct file_scan *scan, const struct user_path *top, bool was_given)
 {
-	const struct listing *listing = census->listing;
+	const struct listing *listing = scan->listing;
 	struct statfs fs;
 
 	if (!S_ISDIR(top->mode) && !S_ISREG(top->mode) && !(S_ISBLK(top->mode) && was_given))
@@ -227,23 +227,23 @@ static int read_tree(struct census *census, const struct place *top, bool was_gi
 		return 0;
 	if (!listing->channel && probe_may_open(&fs))
 		return PROBE_HARMFUL;
-	census->use_cachestat = fs.f_type != OVERLAYFS_SUPER_MAGIC;
-	census->unchecked = top->path;
-	census->crawl.has_mounts = top->has_mounts;
+	scan->use_cachestat = fs.f_type != OVERLAYFS_SUPER_MAGIC;
+	scan->unchecked = top->path;
+	scan->crawl.has_mounts = top->has_mounts;
 	if (S_ISDIR(top->mode)) {
-		crawl_tree(&census->crawl, top->fd, top->path);
+		crawl_tree(&scan->crawl, top->fd, top->path);
 		return 0;
 	}
 	if (!listing->channel)
-		return ask_and_close(census, place_read(top), top->path);
-	return send_walked(census, channel_walk(listing->channel, &census->walk, PCT_SCOPE_FILE,
+		return ask_and_close(scan, user_path_read(top), top->path);
+	return send_walked(scan, channel_walk(listing->channel, &scan->walk, PCT_SCOPE_FILE,
 						listing->flags | PCT_WALK_NO_NAMES, top->fd, ""),
 			   top->path);
 }
 
-static int read_mount(struct census *census, const struct tree *tree)
+static int read_mount(struct file_scan *scan, const struct tree *tree)
 {
-	struct place top = {
+	struct user_path top = {
 		.fd = open(tree->mount->target, O_PATH | O_CLOEXEC), .path = tree->path,
 		.has_mounts = true,
 	};
@@ -255,7 +255,7 @@ static int read_mount(struct census *census, const struct tree *tree)
 	error = fstat(top.fd, &st) ? -errno : 0;
 	if (!error) {
 		top.mode = st.st_mode;
-		error = read_tree(census, &top, false);
+		error = read_tree(scan, &top, false);
 	}
 	close(top.fd);
 	return error;
@@ -263,9 +263,9 @@ static int read_mount(struct census *census, const struct tree *tree)
 
 static void run(void *data, size_t step)
 {
-	struct census *census = data;
-	const struct tree *tree = &census->trees[step];
-	int error = tree->mount ? read_mount(census, tree) : read_tree(census, tree->place, true);
+	struct file_scan *scan = data;
+	const struct tree *tree = &scan->trees[step];
+	int error = tree->mount ? read_mount(scan, tree) : read_tree(scan, tree->place, true);
 
 	if (error)
 		probe_failed(tree->path, error);
@@ -273,62 +273,62 @@ static void run(void *data, size_t step)
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	incomplete("%s is left out: %s", ((const struct census *)data)->trees[step].path, why);
+	incomplete("%s is left out: %s", ((const struct file_scan *)data)->trees[step].path, why);
 }
 
 static uint64_t obstacle(void *data, size_t step)
 {
-	return ((const struct census *)data)->trees[step].fs->dev;
+	return ((const struct file_scan *)data)->trees[step].fs->dev;
 }
 
-static void add_tree(struct census *census, const struct place *place, const struct mount *mount,
+static void add_tree(struct file_scan *scan, const struct user_path *place, const struct mount *mount,
 		     const char *path)
 {
 	struct tree tree = { place, mount, xstrdup(path), NULL };
 
-	tree.fs = filesystem_of(census->listing, &tree);
-	census->trees = grow(census->trees, census->nr_trees, &census->capacity, sizeof(tree));
-	census->trees[census->nr_trees++] = tree;
+	tree.fs = filesystem_of(scan->listing, &tree);
+	scan->trees = grow(scan->trees, scan->nr_trees, &scan->capacity, sizeof(tree));
+	scan->trees[scan->nr_trees++] = tree;
 }
 
 static void add_mount(const struct mount *mount, const char *path, bool behind_server, void *data)
 {
-	struct census *census = data;
+	struct file_scan *scan = data;
 
 	if (mount_is_covered(mount))
 		return;
 	if (behind_server)
 		incomplete("%s is left out, as its server might not answer; give it as a path", path);
 	else
-		add_tree(census, census->trees[census->nr_trees - 1].place, mount, path);
+		add_tree(scan, scan->trees[scan->nr_trees - 1].place, mount, path);
 }
 
-void census_take(struct listing *listing, const struct place *places, size_t count,
-		 enum census_scope scope)
+void scan_files(struct listing *listing, const struct user_path *places, size_t count,
+		 enum scan_scope scope)
 {
-	struct census census = {
+	struct file_scan scan = {
 		.crawl = { .visit = visit, .trouble = report_trouble },
 		.listing = listing, .scope = scope,
 	};
 	struct stat st;
 
-	census.is_root = !geteuid() && !stat("/proc/self/ns/user", &st) &&
+	scan.is_root = !geteuid() && !stat("/proc/self/ns/user", &st) &&
 			 st.st_ino == INITIAL_USER_NAMESPACE;
-	for (const struct place *place = places; place < places + count; place++) {
-		add_tree(&census, place, NULL, place->path);
-		if (!place_visit_mounts(place, add_mount, &census))
+	for (const struct user_path *place = places; place < places + count; place++) {
+		add_tree(&scan, place, NULL, place->path);
+		if (!user_path_visit_mounts(place, add_mount, &scan))
 			incomplete("any mounts below %s are left out; mount /proc", place->path);
 	}
 	errand_run(&(struct errand){
-		.steps = census.nr_trees, .data = &census, .run = run, .take = add_file,
+		.steps = scan.nr_trees, .data = &scan, .run = run, .take = add_file,
 		.give_up = give_up, .obstacle = obstacle,
 	});
-	while (census.nr_trees)
-		free(census.trees[--census.nr_trees].path);
-	free(census.trees);
+	while (scan.nr_trees)
+		free(scan.trees[--scan.nr_trees].path);
+	free(scan.trees);
 }
 
-const struct channel *census_channel(struct channel *channel)
+const struct channel *channel_or_scan(struct channel *channel)
 {
 	if (channel_open(channel))
 		return channel;

@@ -9,16 +9,16 @@
 
 #include "listing/listing.h"
 
-enum census_scope {
-	CENSUS_CACHED,
-	CENSUS_ALL,
+enum scan_scope {
+	SCAN_CACHED,
+	SCAN_ALL,
 };
 
 /* Asks the module if the listing has a channel. A file can come more than once. */
-void census_take(struct listing *listing, const struct place *places, size_t count,
-		 enum census_scope scope);
+void scan_files(struct listing *listing, const struct user_path *places, size_t count,
+		 enum scan_scope scope);
 
 /* Opens @channel, or else says that the kernel will be asked file by file and returns NULL. */
-const struct channel *census_channel(struct channel *channel);
+const struct channel *channel_or_scan(struct channel *channel);
 
 #endif

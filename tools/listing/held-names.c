@@ -8,9 +8,9 @@
 #include "sys/crawl.h"
 #include "sys/errand.h"
 
-struct pins {
+struct held_names {
 	struct crawl crawl;		/* first, so that a visitor can get back here */
-	const struct place *place;
+	const struct user_path *place;
 	uint32_t dev;
 	uint64_t entries_max;
 	void (*action)(void *data);
@@ -24,88 +24,88 @@ static void trouble(struct crawl *crawl, const char *path, int error)
 {
 	(void)path;
 	(void)error;
-	((struct pins *)crawl)->failed = true;
+	((struct held_names *)crawl)->failed = true;
 }
 
 static bool count_entry(struct crawl *crawl, int dirfd, const struct dirent64 *entry)
 {
-	struct pins *pins = (struct pins *)crawl;
+	struct held_names *held = (struct held_names *)crawl;
 
 	(void)dirfd;
 	(void)entry;
-	pins->failed |= crawl->entries > pins->entries_max;
-	return !pins->failed;
+	held->failed |= crawl->entries > held->entries_max;
+	return !held->failed;
 }
 
 static bool hold_entry(struct crawl *crawl, int dirfd, const struct dirent64 *entry)
 {
 	int fd = openat(dirfd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	struct pins *pins = (struct pins *)crawl;
+	struct held_names *held = (struct held_names *)crawl;
 
 	if (fd >= 0) {
-		pins->fds = grow(pins->fds, pins->count, &pins->capacity, sizeof(*pins->fds));
-		pins->fds[pins->count++] = fd;
+		held->fds = grow(held->fds, held->count, &held->capacity, sizeof(*held->fds));
+		held->fds[held->count++] = fd;
 	} else if (errno != ENOENT) {
-		pins->failed = true;
+		held->failed = true;
 	}
-	return !pins->failed;
+	return !held->failed;
 }
 
-static void pin(void *data, size_t step)
+static void hold_all(void *data, size_t step)
 {
-	struct pins *pins = data;
+	struct held_names *held = data;
 
 	(void)step;
 	/* Counting comes first, as it loads no inode. */
-	pins->crawl = (struct crawl){ .visit = count_entry, .trouble = trouble, .has_mounts = true };
-	crawl_tree(&pins->crawl, pins->place->fd, pins->place->path);
-	if (pins->failed)
+	held->crawl = (struct crawl){ .visit = count_entry, .trouble = trouble, .has_mounts = true };
+	crawl_tree(&held->crawl, held->place->fd, held->place->path);
+	if (held->failed)
 		return;
 	allow_many_files();
-	pins->crawl.visit = hold_entry;
-	crawl_tree(&pins->crawl, pins->place->fd, pins->place->path);
-	if (!pins->failed) {
+	held->crawl.visit = hold_entry;
+	crawl_tree(&held->crawl, held->place->fd, held->place->path);
+	if (!held->failed) {
 		errand_send("", 0, "");
 		errand_wait();
 	}
-	while (pins->count)
-		close(pins->fds[--pins->count]);
+	while (held->count)
+		close(held->fds[--held->count]);
 }
 
 static void act(void *data, size_t step, const void *head, const char *text)
 {
-	struct pins *pins = data;
+	struct held_names *held = data;
 
 	(void)step;
 	(void)head;
 	(void)text;
-	pins->action(pins->data);
-	pins->done = true;
+	held->action(held->data);
+	held->done = true;
 }
 
 static void give_up(void *data, size_t step, const char *why)
 {
 	(void)step;
 	(void)why;
-	((struct pins *)data)->done = false;
+	((struct held_names *)data)->done = false;
 }
 
 static uint64_t obstacle(void *data, size_t step)
 {
 	(void)step;
-	return ((const struct pins *)data)->dev;
+	return ((const struct held_names *)data)->dev;
 }
 
-bool while_pinned(const struct place *place, uint32_t dev, uint64_t entries_max,
+bool with_names_held(const struct user_path *place, uint32_t dev, uint64_t entries_max,
 		  void (*action)(void *data), void *data)
 {
-	struct pins pins = {
+	struct held_names held = {
 		.place = place, .dev = dev, .entries_max = entries_max, .action = action, .data = data,
 	};
 
 	errand_run(&(struct errand){
-		.steps = 1, .data = &pins, .run = pin, .take = act, .give_up = give_up,
+		.steps = 1, .data = &held, .run = hold_all, .take = act, .give_up = give_up,
 		.obstacle = obstacle,
 	});
-	return pins.done;
+	return held.done;
 }

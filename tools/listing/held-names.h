@@ -12,7 +12,7 @@
  * Calls @action meanwhile. Returns false, and does not, if @place has more than
  * @entries_max entries, or not all could be held. @dev is its filesystem.
  */
-bool while_pinned(const struct place *place, uint32_t dev, uint64_t entries_max,
+bool with_names_held(const struct user_path *place, uint32_t dev, uint64_t entries_max,
 		  void (*action)(void *data), void *data);
 
 #endif

@@ -13,7 +13,7 @@
 
 #define BLOCK_SIZE	(1 << 20)
 /* Looking up a name that is not in memory costs about as much as so many records. */
-#define RECORDS_PER_PIN	32
+#define RECORDS_PER_NAME	32
 
 struct charged_cgroup {
 	uint64_t id;
@@ -58,7 +58,7 @@ const char *listing_strdup(struct listing *listing, const char *text)
 	return memcpy(listing_alloc(listing, length + 1), text, length);
 }
 
-struct filesystem *listing_filesystem(struct listing *listing, const struct place *place,
+struct filesystem *listing_filesystem(struct listing *listing, const struct user_path *place,
 				      uint32_t dev, const char *type)
 {
 	struct filesystem *fs;
@@ -118,7 +118,7 @@ static void take_cgroup(struct listing *listing, const struct pct_cgroup_record 
 	free(name);
 }
 
-static struct filesystem *take_filesystem(struct listing *listing, const struct place *place,
+static struct filesystem *take_filesystem(struct listing *listing, const struct user_path *place,
 					  const struct pct_fs_record *record)
 {
 	struct filesystem *fs = listing_filesystem(listing, place, record->dev, record->fstype);
@@ -131,7 +131,7 @@ static struct filesystem *take_filesystem(struct listing *listing, const struct 
 	return fs;
 }
 
-static void take_records(struct listing *listing, const struct place *place,
+static void take_records(struct listing *listing, const struct user_path *place,
 			 const struct walk *walk)
 {
 	struct records records = walk_records(walk);
@@ -150,11 +150,11 @@ static void take_records(struct listing *listing, const struct place *place,
 	}
 }
 
-static void ask(const struct listing *listing, const struct place *place, unsigned int flags,
+static void ask(const struct listing *listing, const struct user_path *place, unsigned int flags,
 		struct walk *walk)
 {
 	int error = channel_walk(listing->channel, walk, place ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
-				 flags, place ? place->fd : -1, place ? place_label(place) : "");
+				 flags, place ? place->fd : -1, place ? user_path_label(place) : "");
 
 	if (error)
 		fail("cannot walk %s: %s", place ? place->path : "the machine", walk_problem(error));
@@ -175,7 +175,7 @@ static bool leaves_some_out(const struct walk *walk)
 
 struct question {
 	const struct listing *listing;
-	const struct place *place;
+	const struct user_path *place;
 	unsigned int flags;
 	struct walk *walk;
 };
@@ -187,7 +187,7 @@ static void ask_again(void *data)
 	ask(question->listing, question->place, question->flags, question->walk);
 }
 
-void listing_walk(struct listing *listing, const struct place *place)
+void listing_walk(struct listing *listing, const struct user_path *place)
 {
 	struct walk *walk = &add_block(listing, 0)->walk;
 	unsigned int flags = listing->flags;
@@ -199,7 +199,7 @@ void listing_walk(struct listing *listing, const struct place *place)
 	ask(listing, place, flags, walk);
 	/* A small tree's names cost less than the records of all that might be in it. */
 	if (flags & PCT_WALK_FEW_UNPLACED && leaves_some_out(walk) &&
-	    !while_pinned(place, walk_filesystem(walk)->dev, walk->answer.unplaced / RECORDS_PER_PIN,
+	    !with_names_held(place, walk_filesystem(walk)->dev, walk->answer.unplaced / RECORDS_PER_NAME,
 			  ask_again, &(struct question){ listing, place, flags, walk }))
 		ask(listing, place, flags & ~PCT_WALK_FEW_UNPLACED, walk);
 	listing->walked_pages += walk->answer.nrpages;

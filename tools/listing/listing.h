@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The files that hold pages. They stay in the records that the module wrote,
- * and a census, which asks file by file, writes the same records.
+ * and a scan, which asks file by file, writes the same records.
  */
 #ifndef PAGECACHETOP_LISTING_H
 #define PAGECACHETOP_LISTING_H
@@ -14,7 +14,7 @@
 /* A filesystem, as seen from one place. */
 struct filesystem {
 	struct filesystem *next;
-	const struct place *place;	/* NULL in a listing of the whole machine */
+	const struct user_path *place;	/* NULL in a listing of the whole machine */
 	uint32_t dev;
 	unsigned int flags;		/* enum pct_fs_flag */
 	const char *type;
@@ -36,7 +36,7 @@ struct listing {
 	const struct channel *channel;	/* NULL without the module */
 	unsigned int flags;		/* enum pct_walk_flag */
 	const char *cgroup;		/* count only the pages charged here or below */
-	bool describe_filesystems;	/* a census too must know their device and type */
+	bool describe_filesystems;	/* a scan too must know their device and type */
 
 	struct entry *entries;
 	size_t count, capacity;
@@ -49,7 +49,7 @@ struct listing {
 };
 
 /* Adds what the module finds at @place, unplaced files too; with NULL, on the whole machine. */
-void listing_walk(struct listing *listing, const struct place *place);
+void listing_walk(struct listing *listing, const struct user_path *place);
 /* Keeps the first entry of each file, or the first that has a name. */
 void listing_drop_repeats(struct listing *listing);
 /* Drops what is still unplaced. If nobody has looked for it, the result is incomplete. */
@@ -63,7 +63,7 @@ void listing_clear(struct listing *listing);
 /* Zeroed memory that lasts as long as the entries. */
 void *listing_alloc(struct listing *listing, size_t size);
 const char *listing_strdup(struct listing *listing, const char *text);
-struct filesystem *listing_filesystem(struct listing *listing, const struct place *place,
+struct filesystem *listing_filesystem(struct listing *listing, const struct user_path *place,
 				      uint32_t dev, const char *type);
 void listing_add(struct listing *listing, struct pct_inode_record *inode, struct filesystem *fs);
 

@@ -38,7 +38,7 @@ static void place_new_files(struct sampler *sampler)
 	sort_by_number(sampler->outside, sampler->nr_outside);
 }
 
-static uint64_t sample_place(struct sampler *sampler, const struct place *place)
+static uint64_t sample_place(struct sampler *sampler, const struct user_path *place)
 {
 	struct listing *listing = &sampler->listing;
 	uint64_t pages;
@@ -48,7 +48,7 @@ static uint64_t sample_place(struct sampler *sampler, const struct place *place)
 		place_new_files(sampler);
 	} else {
 		mounts_forget();
-		census_take(listing, place, 1, CENSUS_CACHED);
+		scan_files(listing, place, 1, SCAN_CACHED);
 		listing_drop_repeats(listing);
 	}
 	pages = listing->walked_pages;
@@ -61,21 +61,21 @@ static uint64_t sample_place(struct sampler *sampler, const struct place *place)
 /* Opened anew each time: the command may replace it, or unmount it. */
 static uint64_t sample_path(struct sampler *sampler)
 {
-	struct place place;
+	struct user_path place;
 	uint64_t bytes;
-	int error = place_try_open(&place, sampler->path);
+	int error = user_path_try_open(&place, sampler->path);
 
 	if (error == -ENOENT && sampler->started)
 		return 0;
 	if (error)
-		place_open(&place, sampler->path);
+		user_path_open(&place, sampler->path);
 	if (!sampler->started) {
-		sampler->listing.channel = census_channel(&sampler->channel);
+		sampler->listing.channel = channel_or_scan(&sampler->channel);
 		sampler->listing.flags = PCT_WALK_TOTALS | PCT_WALK_NO_NAMES;
 		sampler->started = true;
 	}
 	bytes = sample_place(sampler, &place);
-	place_close(&place);
+	user_path_close(&place);
 	return bytes;
 }
 

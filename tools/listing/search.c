@@ -21,7 +21,7 @@
 struct search {
 	struct crawl crawl;		/* first, so that a visitor can get back here */
 	struct listing *listing;
-	const struct place *place;
+	const struct user_path *place;
 	bool placing;			/* the total depends on it, not just a name */
 	bool overlays;			/* this pass is over them, or over the rest */
 	struct walk walk;
@@ -270,7 +270,7 @@ static uint32_t device_of_place(const struct search *search)
 	}
 	if (count == 1)
 		return only->dev;
-	mount = place_mount(search->place);
+	mount = user_path_mount(search->place);
 	return mount ? mount->dev : search->place->dev;
 }
 
@@ -284,7 +284,7 @@ static bool is_listed(const struct search *search, uint32_t dev)
 
 static void search_place(struct search *search)
 {
-	const struct place *place = search->place;
+	const struct user_path *place = search->place;
 	uint32_t dev = device_of_place(search);
 
 	if (!is_listed(search, dev))
@@ -297,7 +297,7 @@ static void search_place(struct search *search)
 		fs = filesystem_to_search(search, dev);
 		if (fs)
 			search_tree(search, fs, NULL, place->path);
-		if (search->left && !place_visit_mounts(place, search_mount, search))
+		if (search->left && !user_path_visit_mounts(place, search_mount, search))
 			note_trouble(search, "the mounts below", "/proc is not mounted");
 	}
 }
@@ -380,7 +380,7 @@ static void run(struct search *search)
 /* The first filesystem of the next place, after @fs. */
 static const struct filesystem *next_place(const struct filesystem *fs)
 {
-	const struct place *place = fs->place;
+	const struct user_path *place = fs->place;
 
 	while (fs && fs->place == place)
 		fs = fs->next;

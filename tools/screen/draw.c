@@ -77,7 +77,7 @@ static __printf(3, 4) void put(struct pen *pen, attr_t attributes, const char *f
 /* Pads @text to @width, on the left if that is positive, or shortens it. */
 static void put_cell(struct pen *pen, attr_t attributes, const char *text, int width)
 {
-	char *fitted = text_fit(text, abs(width), pen->screen->unicode ? "…" : "...");
+	char *fitted = text_shorten(text, abs(width), pen->screen->unicode ? "…" : "...");
 	int padding = abs(width) - text_width(fitted);
 
 	put(pen, attributes, "%*s%s%*s", width > 0 ? padding : 0, "", fitted,
@@ -137,7 +137,7 @@ static void draw_tabs(const struct screen *screen)
 
 	if (screen->focus) {
 		put_name(&pen, table->view->id == VIEW_FILE ? "files of " : "processes of ",
-			 subject_name(&screen->top->activity.subjects, screen->focus) ?: "?");
+			 entity_name(&screen->top->activity.entities, screen->focus) ?: "?");
 	} else {
 		for (size_t i = 0; i < NR_TOP_VIEWS; i++) {
 			bool current = table->view == &top_views[i];

@@ -119,9 +119,9 @@ static void summarize(struct summary *summary, const struct interval *interval)
 	free(meminfo);
 	summary->cached = known ? (cached + buffers) << 10 : UNKNOWN;
 	summary->dirty = known ? dirty << 10 : UNKNOWN;
-	for (const struct act *act = interval->acts; act; act = act->hh.next)
-		for (int i = 0; i < PCT_NR_COUNTS && act->key.roles & ROLE_DOER; i++)
-			pages[i] += act->pages[i];
+	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next)
+		for (int i = 0; i < PCT_NR_COUNTS && usage->key.roles & ROLE_DOER; i++)
+			pages[i] += usage->pages[i];
 	summary->misses = pages[PCT_MISSES] / seconds;
 	summary->refaults = pages[PCT_REFAULTED] / seconds;
 
@@ -172,7 +172,7 @@ static void rows_changed(void)
 	screen.selected = 0;
 }
 
-static void show_view(const struct view *view, struct subject *focus)
+static void show_view(const struct view *view, struct entity *focus)
 {
 	struct top *top = screen.top;
 
@@ -194,8 +194,8 @@ static void open_selected(void)
 {
 	const struct view *files = &top_views[0], *processes = &top_views[1];
 	const struct view *view = screen.top->table.view;
-	struct subject *focus;
-	struct act_key key;
+	struct entity *focus;
+	struct usage_key key;
 
 	refresh_report();
 	if (screen.selected >= screen.report.shown)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The full screen: screen.c changes this state, and screen-draw.c shows it. */
+/* The full screen: screen.c changes this state, and draw.c shows it. */
 #ifndef PAGECACHETOP_SCREEN_H
 #define PAGECACHETOP_SCREEN_H
 
@@ -35,7 +35,7 @@ struct screen {
 	bool unicode;
 
 	struct table tables[NR_TOP_VIEWS];
-	struct subject *focus;		/* held; the rows are about it alone */
+	struct entity *focus;		/* held; the rows are about it alone */
 	const struct view *focus_from;
 	char search[SEARCH_MAX];
 	bool typing, paused, helping, done;

@@ -215,7 +215,7 @@ void probe_failed(const char *path, int error)
 }
 
 struct visit {
-	const struct place *place;
+	const struct user_path *place;
 	uint64_t size;
 	probe_run_fn *found;
 	void *data;
@@ -231,11 +231,11 @@ static void send_run(uint64_t first, uint64_t count, void *unused)
 	errand_send(run, sizeof(run), "");
 }
 
-static int send_runs(const struct place *place)
+static int send_runs(const struct user_path *place)
 {
 	struct statfs fs;
 	int error = fstatfs(place->fd, &fs) ? -errno : probe_may_open(&fs);
-	int fd = error ? -1 : place_read(place);
+	int fd = error ? -1 : user_path_read(place);
 	uint64_t size;
 
 	if (fd < 0)
@@ -250,7 +250,7 @@ static int send_runs(const struct place *place)
 
 static void run_visit(void *data, size_t step)
 {
-	const struct place *place = ((const struct visit *)data)->place;
+	const struct user_path *place = ((const struct visit *)data)->place;
 	int error = send_runs(place);
 
 	(void)step;
@@ -284,7 +284,7 @@ static uint64_t obstacle(void *data, size_t step)
 	return ((const struct visit *)data)->place->dev;
 }
 
-bool probe_place(const struct place *place, uint64_t *size, probe_run_fn *found, void *data)
+bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data)
 {
 	struct visit visit = { .place = place, .found = found, .data = data };
 

@@ -31,7 +31,7 @@ typedef void probe_run_fn(uint64_t first, uint64_t count, void *data);
 int probe_mincore(int fd, uint64_t size, probe_run_fn *found, void *data);
 
 /* The same for a place, in an errand. Returns false, and has said why, if it is left out. */
-bool probe_place(const struct place *place, uint64_t *size, probe_run_fn *found, void *data);
+bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data);
 
 /* Where the contents of a file or block device end. */
 uint64_t probe_size(int fd);

@@ -22,7 +22,7 @@ static int identify(int fd, struct statx *stx)
 		     STATX_TYPE | STATX_INO | STATX_MNT_ID, stx);
 }
 
-static const char *place_link(const struct place *place)
+static const char *place_link(const struct user_path *place)
 {
 	static char link[32];
 
@@ -30,13 +30,13 @@ static const char *place_link(const struct place *place)
 	return link;
 }
 
-const char *place_label(const struct place *place)
+const char *user_path_label(const struct user_path *place)
 {
 	return strlen(place->path) < PATH_MAX ? place->path : place_link(place);
 }
 
 /* The name that the kernel has for the place, in whichever namespace. */
-static char *kernel_name(const struct place *place)
+static char *kernel_name(const struct user_path *place)
 {
 	char name[PATH_MAX];
 	ssize_t length = readlink(place_link(place), name, sizeof(name) - 1);
@@ -62,7 +62,7 @@ static bool leads_to(const char *path, const struct statx *stx)
 }
 
 /* As the module names it: one with no name in our tree is called as it was given. */
-static char *choose_name(const struct place *place, const char *given, const struct statx *stx)
+static char *choose_name(const struct user_path *place, const char *given, const struct statx *stx)
 {
 	char *name = kernel_name(place) ?: realpath(given, NULL);
 
@@ -75,14 +75,14 @@ static char *choose_name(const struct place *place, const char *given, const str
 	return name;
 }
 
-int place_try_open(struct place *place, const char *given)
+int user_path_try_open(struct user_path *place, const char *given)
 {
 	int fd = reach(given, OBSTACLE_PATH);
 	struct statx stx;
 
 	if (fd < 0)
 		return fd;
-	*place = (struct place){ .fd = fd };
+	*place = (struct user_path){ .fd = fd };
 	if (identify(fd, &stx)) {
 		int error = errno;
 
@@ -101,9 +101,9 @@ int place_try_open(struct place *place, const char *given)
 	return 0;
 }
 
-void place_open(struct place *place, const char *given)
+void user_path_open(struct user_path *place, const char *given)
 {
-	int error = place_try_open(place, given);
+	int error = user_path_try_open(place, given);
 
 	if (error == -ETIMEDOUT)
 		fail("cannot open '%s': %s", given, reach_problem(error));
@@ -112,19 +112,19 @@ void place_open(struct place *place, const char *given)
 		     error == -EACCES ? "run this with sudo" : "check the path");
 }
 
-struct place *places_open(char *const *given, size_t count)
+struct user_path *user_paths_open(char *const *given, size_t count)
 {
-	struct place *places = xcalloc(count, sizeof(*places));
+	struct user_path *places = xcalloc(count, sizeof(*places));
 
 	/* Each holds a descriptor, and a shell's wildcard can give thousands. */
 	if (count > 100)
 		allow_many_files();
 	for (size_t i = 0; i < count; i++)
-		place_open(&places[i], given[i]);
+		user_path_open(&places[i], given[i]);
 	return places;
 }
 
-void place_close(struct place *place)
+void user_path_close(struct user_path *place)
 {
 	close(place->fd);
 	free(place->path);
@@ -138,14 +138,14 @@ static int open_for_reading(const char *path)
 	return fd < 0 && errno == EPERM ? open(path, flags) : fd;
 }
 
-int place_read(const struct place *place)
+int user_path_read(const struct user_path *place)
 {
 	int fd = open_for_reading(place_link(place));
 
 	return fd < 0 && errno == ENOENT ? open_for_reading(place->path) : fd;
 }
 
-const struct mount *place_mount(const struct place *place)
+const struct mount *user_path_mount(const struct user_path *place)
 {
 	return mount_by_id(mounts_around(place->mount_id), place->mount_id);
 }
@@ -165,7 +165,7 @@ static bool descends(const struct mount *mount, int id, const char *point, bool 
 	return false;
 }
 
-bool place_visit_mounts(const struct place *place, place_mount_fn *visit, void *data)
+bool user_path_visit_mounts(const struct user_path *place, user_path_mount_fn *visit, void *data)
 {
 	const struct mount *mount;
 	char *point;

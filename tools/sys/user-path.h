@@ -5,7 +5,7 @@
 
 #include "sys/mounts.h"
 
-struct place {
+struct user_path {
 	int fd;			/* O_PATH */
 	char *path;		/* absolute and without links, if it has such a name */
 	mode_t mode;
@@ -15,27 +15,27 @@ struct place {
 };
 
 /* Returns 0, or a negative errno as reach() does. */
-int place_try_open(struct place *place, const char *given);
+int user_path_try_open(struct user_path *place, const char *given);
 /* The same, but a failure ends the tool. */
-void place_open(struct place *place, const char *given);
-void place_close(struct place *place);
+void user_path_open(struct user_path *place, const char *given);
+void user_path_close(struct user_path *place);
 /* An array of them, for all of the tool's run. */
-struct place *places_open(char *const *given, size_t count);
+struct user_path *user_paths_open(char *const *given, size_t count);
 
 /* What the module may call it: short enough for that. It lasts until the next call. */
-const char *place_label(const struct place *place);
+const char *user_path_label(const struct user_path *place);
 
 /* In an errand, opens a file or block device for reading. Returns a descriptor, or -1 with errno. */
-int place_read(const struct place *place);
+int user_path_read(const struct user_path *place);
 
 /* The mount that it is on, if that is known. */
-const struct mount *place_mount(const struct place *place);
+const struct mount *user_path_mount(const struct user_path *place);
 
 /* Gets a mount below a place, and its path. @behind_server: it, or one on the way, has one. */
-typedef void place_mount_fn(const struct mount *mount, const char *path, bool behind_server,
+typedef void user_path_mount_fn(const struct mount *mount, const char *path, bool behind_server,
 			    void *data);
 
 /* Visits the mounts below, also the covered ones. False if they cannot be known. */
-bool place_visit_mounts(const struct place *place, place_mount_fn *visit, void *data);
+bool user_path_visit_mounts(const struct user_path *place, user_path_mount_fn *visit, void *data);
 
 #endif

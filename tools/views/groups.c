@@ -21,9 +21,9 @@ const struct view top_views[NR_TOP_VIEWS] = {
 	},
 };
 
-/* An act's part in a row. */
+/* A usage's part in a row. */
 struct share {
-	const struct act *act;
+	const struct usage *usage;
 	bool as_victim;			/* it counts only towards "lost" */
 };
 
@@ -51,7 +51,7 @@ void row_add_activity(struct row *to, const struct row *from)
 
 static void add_share(struct row *row, const struct share *share)
 {
-	const uint64_t *pages = share->act->pages;
+	const uint64_t *pages = share->usage->pages;
 	uint64_t page = page_size();
 
 	if (share->as_victim) {
@@ -76,19 +76,19 @@ static uint64_t new_mark(void)
 	return ++mark;
 }
 
-/* Whether @subject is new to the row that is marked @mark. */
-static bool first_sight(struct subject *subject, uint64_t mark)
+/* Whether @entity is new to the row that is marked @mark. */
+static bool first_sight(struct entity *entity, uint64_t mark)
 {
-	if (subject->mark == mark)
+	if (entity->mark == mark)
 		return false;
-	subject->mark = mark;
-	subject->tally = 0;
+	entity->mark = mark;
+	entity->tally = 0;
 	return true;
 }
 
-static void count_distinct(uint64_t *count, struct subject *subject, uint64_t mark)
+static void count_distinct(uint64_t *count, struct entity *entity, uint64_t mark)
 {
-	add_known(count, subject ? first_sight(subject, mark) : UNKNOWN);
+	add_known(count, entity ? first_sight(entity, mark) : UNKNOWN);
 }
 
 static void add_up(struct row *row, const struct share *shares, size_t count)
@@ -102,26 +102,26 @@ static void add_up(struct row *row, const struct share *shares, size_t count)
 		add_share(row, share);
 		if (share->as_victim)
 			continue;
-		count_distinct(&row->procs, share->act->key.process, mark);
-		count_distinct(&row->files, file_base(share->act->key.file), mark);
+		count_distinct(&row->procs, share->usage->key.process, mark);
+		count_distinct(&row->files, file_base(share->usage->key.file), mark);
 	}
 }
 
 /* The cgroup in which most of it was done, or with @victims, the one that lost most. */
-static struct subject *main_cgroup(const struct share *shares, size_t count, bool victims)
+static struct entity *main_cgroup(const struct share *shares, size_t count, bool victims)
 {
 	uint64_t mark = new_mark();
-	struct subject *most = NULL;
+	struct entity *most = NULL;
 
 	for (const struct share *share = shares; share < shares + count; share++) {
-		const struct act *act = share->act;
-		struct subject *cgroup = victims ? act->key.charged : act->key.cgroup;
+		const struct usage *usage = share->usage;
+		struct entity *cgroup = victims ? usage->key.charged : usage->key.cgroup;
 
 		if (!cgroup)
 			continue;
 		first_sight(cgroup, mark);
 		for (int i = 0; i <= PCT_REMOVED; i++)
-			cgroup->tally += act->pages[i];
+			cgroup->tally += usage->pages[i];
 		if (!most || cgroup->tally > most->tally)
 			most = cgroup;
 	}
@@ -129,34 +129,34 @@ static struct subject *main_cgroup(const struct share *shares, size_t count, boo
 }
 
 /* What a row of @view is about; in the eviction view, a part of that. */
-static struct subject *subject_of(const struct share *share, enum view_id view)
+static struct entity *entity_of(const struct share *share, enum view_id view)
 {
-	const struct act_key *key = &share->act->key;
+	const struct usage_key *key = &share->usage->key;
 
 	if (view == VIEW_CGROUP)
 		return share->as_victim ? key->charged : key->cgroup;
 	return view == VIEW_PROCESS ? key->process : key->file;
 }
 
-struct act_key groups_key(const struct groups *groups, size_t index)
+struct usage_key groups_key(const struct groups *groups, size_t index)
 {
 	const struct share *share = &groups->shares[groups->at[index].first];
 	enum view_id view = groups->table->view->id;
-	struct subject *subject = subject_of(share, view);
+	struct entity *entity = entity_of(share, view);
 
 	if (view == VIEW_EVICTION)
-		return share->act->key;
-	return (struct act_key){
-		.file = view == VIEW_FILE ? subject : NULL,
-		.process = view == VIEW_PROCESS ? subject : NULL,
-		.cgroup = view == VIEW_CGROUP ? subject : NULL,
+		return share->usage->key;
+	return (struct usage_key){
+		.file = view == VIEW_FILE ? entity : NULL,
+		.process = view == VIEW_PROCESS ? entity : NULL,
+		.cgroup = view == VIEW_CGROUP ? entity : NULL,
 	};
 }
 
 void groups_numbers(const struct groups *groups, size_t index, struct row *row)
 {
-	const struct act_key key = groups_key(groups, index);
-	const struct subject *file = file_base(key.file);
+	const struct usage_key key = groups_key(groups, index);
+	const struct entity *file = file_base(key.file);
 
 	add_up(row, &groups->shares[groups->at[index].first], groups->at[index].count);
 	if (key.process && key.process->pid)
@@ -173,26 +173,26 @@ void groups_numbers(const struct groups *groups, size_t index, struct row *row)
 		row->dirtied = UNKNOWN;
 }
 
-static const char *name_of(const struct groups *groups, struct subject *subject)
+static const char *name_of(const struct groups *groups, struct entity *entity)
 {
-	return subject ? subject_name(&groups->activity->subjects, subject) : OTHER;
+	return entity ? entity_name(&groups->activity->entities, entity) : OTHER;
 }
 
-/* Whether this is the interval's first question about @subject. */
-static bool first_question(const struct groups *groups, struct subject *subject)
+/* Whether this is the interval's first question about @entity. */
+static bool first_question(const struct groups *groups, struct entity *entity)
 {
-	uint64_t before = subject->asked_in;
+	uint64_t before = entity->asked_in;
 
-	subject->asked_in = groups->activity->finished.serial;
-	return before != subject->asked_in;
+	entity->asked_in = groups->activity->finished.serial;
+	return before != entity->asked_in;
 }
 
 void groups_row(const struct groups *groups, size_t index, struct row *row)
 {
 	const struct share *shares = &groups->shares[groups->at[index].first];
-	const struct act_key key = groups_key(groups, index);
+	const struct usage_key key = groups_key(groups, index);
 	enum view_id view = groups->table->view->id;
-	struct subject *most = NULL;
+	struct entity *most = NULL;
 
 	groups_numbers(groups, index, row);
 	if (view & (VIEW_PROCESS | VIEW_EVICTION))
@@ -205,7 +205,7 @@ void groups_row(const struct groups *groups, size_t index, struct row *row)
 		row->charged_to = most->name;
 	if (view == VIEW_FILE && key.file && table_uses(groups->table, "charged_to")) {
 		if (first_question(groups, file_base(key.file)))
-			inquire_charge(key.file, &groups->activity->channel);
+			ask_file_charge(key.file, &groups->activity->channel);
 		row->charged_to = file_base(key.file)->charged_to;
 	}
 	if (table_uses(groups->table, "cgroup") || view == VIEW_CGROUP)
@@ -214,32 +214,32 @@ void groups_row(const struct groups *groups, size_t index, struct row *row)
 		cgroup_reported(row->charged_to);
 }
 
-/* Returns the number of shares that @act has in @view: at most two. */
-static size_t share_out(struct share *shares, const struct act *act, enum view_id view)
+/* Returns the number of shares that @usage has in @view: at most two. */
+static size_t share_out(struct share *shares, const struct usage *usage, enum view_id view)
 {
-	const struct act_key *key = &act->key;
+	const struct usage_key *key = &usage->key;
 	size_t count = 0;
 
-	if (view == VIEW_EVICTION ? act->pages[PCT_REMOVED] : key->roles & ROLE_DOER)
-		shares[count++] = (struct share){ act, false };
+	if (view == VIEW_EVICTION ? usage->pages[PCT_REMOVED] : key->roles & ROLE_DOER)
+		shares[count++] = (struct share){ usage, false };
 	if (view == VIEW_CGROUP && key->roles & ROLE_VICTIM && cause_is_reclaim(key->cause))
-		shares[count++] = (struct share){ act, true };
+		shares[count++] = (struct share){ usage, true };
 	return count;
 }
 
-static uint64_t serial_of(const struct subject *subject)
+static uint64_t serial_of(const struct entity *entity)
 {
-	return subject ? subject->serial : 0;
+	return entity ? entity->serial : 0;
 }
 
 /* By age and not by address, so that equal rows keep their places on the screen. */
-static struct share *sort_by_subject(struct share *shares, size_t count, enum view_id view)
+static struct share *sort_by_entity(struct share *shares, size_t count, enum view_id view)
 {
 	struct sort_item *order = xreallocarray(NULL, count, sizeof(*order));
 	struct share *sorted;
 
 	for (size_t i = 0; i < count; i++) {
-		order[i].number = serial_of(subject_of(&shares[i], view));
+		order[i].number = serial_of(entity_of(&shares[i], view));
 		order[i].index = i;
 	}
 	sort_by_number(order, count);
@@ -251,7 +251,7 @@ static struct share *sort_by_subject(struct share *shares, size_t count, enum vi
 	return sorted;
 }
 
-static int compare_subjects(const struct subject *a, const struct subject *b)
+static int compare_entities(const struct entity *a, const struct entity *b)
 {
 	return (serial_of(a) > serial_of(b)) - (serial_of(a) < serial_of(b));
 }
@@ -259,13 +259,13 @@ static int compare_subjects(const struct subject *a, const struct subject *b)
 /* Orders the removals from one file. */
 static int compare_removers(const void *first, const void *second, void *by_pid)
 {
-	const struct act_key *a = &((const struct share *)first)->act->key;
-	const struct act_key *b = &((const struct share *)second)->act->key;
+	const struct usage_key *a = &((const struct share *)first)->usage->key;
+	const struct usage_key *b = &((const struct share *)second)->usage->key;
 	int order = *(bool *)by_pid || !a->process || !b->process ?
-		    compare_subjects(a->process, b->process) :
+		    compare_entities(a->process, b->process) :
 		    strcmp(a->process->name, b->process->name);
 
-	return order ?: compare_subjects(a->cgroup, b->cgroup) ?: (int)a->cause - (int)b->cause;
+	return order ?: compare_entities(a->cgroup, b->cgroup) ?: (int)a->cause - (int)b->cause;
 }
 
 /* Reclaim runs in whoever allocates. Without their PIDs, such rows would all look alike. */
@@ -289,10 +289,10 @@ static void find_groups(struct groups *groups, size_t count)
 
 	groups->at = xreallocarray(NULL, count, sizeof(*groups->at));
 	for (size_t first = 0; first < count; first = end) {
-		const struct subject *subject = subject_of(&groups->shares[first], view);
+		const struct entity *entity = entity_of(&groups->shares[first], view);
 
 		for (end = first + 1; end < count; end++)
-			if (subject_of(&groups->shares[end], view) != subject)
+			if (entity_of(&groups->shares[end], view) != entity)
 				break;
 		if (view == VIEW_EVICTION)
 			group_by_remover(groups, first, end, by_pid);
@@ -310,13 +310,13 @@ static void total_files(struct groups *groups)
 	groups->total.cached = 0;
 	groups->total.size = 0;
 	for (size_t i = 0; i < groups->count; i++) {
-		struct subject *name = groups_key(groups, i).file, *file = file_base(name);
+		struct entity *name = groups_key(groups, i).file, *file = file_base(name);
 
 		if (file && !first_sight(file, mark))
 			continue;
 		/* The module sees the pages of a write before the file has grown by them. */
 		if (file && wants_size && file->grew && name_of(groups, name)) {
-			inquire_size(name, &groups->activity->channel);
+			ask_file_size(name, &groups->activity->channel);
 			file->grew = false;
 		}
 		add_known(&groups->total.cached, file ? file->cached : UNKNOWN);
@@ -333,10 +333,10 @@ uint64_t cgroup_cached(const char *name)
 }
 
 /* A cgroup's figure includes those below it, which must not count twice. */
-static bool is_inside_another(const struct groups *groups, const struct subject *cgroup)
+static bool is_inside_another(const struct groups *groups, const struct entity *cgroup)
 {
 	for (size_t i = 0; i < groups->count; i++) {
-		const struct subject *other = groups_key(groups, i).cgroup;
+		const struct entity *other = groups_key(groups, i).cgroup;
 
 		if (other && other != cgroup && other->cached != UNKNOWN &&
 		    cgroup_within(cgroup->name, other->name))
@@ -349,13 +349,13 @@ static void total_cgroups(struct groups *groups)
 {
 	groups->total.cached = 0;
 	for (size_t i = 0; i < groups->count; i++) {
-		struct subject *cgroup = groups_key(groups, i).cgroup;
+		struct entity *cgroup = groups_key(groups, i).cgroup;
 
 		if (cgroup && first_question(groups, cgroup))
 			cgroup->cached = cgroup_cached(cgroup->name);
 	}
 	for (size_t i = 0; i < groups->count; i++) {
-		const struct subject *cgroup = groups_key(groups, i).cgroup;
+		const struct entity *cgroup = groups_key(groups, i).cgroup;
 
 		if (cgroup && cgroup->name && cgroup->cached != UNKNOWN &&
 		    !is_inside_another(groups, cgroup))
@@ -364,22 +364,22 @@ static void total_cgroups(struct groups *groups)
 }
 
 void groups_build(struct groups *groups, struct activity *activity, const struct table *table,
-		  const struct subject *only)
+		  const struct entity *only)
 {
-	const struct act *act = activity->finished.acts;
-	struct share *shares = xreallocarray(NULL, 2 * HASH_COUNT(act), sizeof(*shares));
+	const struct usage *usage = activity->finished.usages;
+	struct share *shares = xreallocarray(NULL, 2 * HASH_COUNT(usage), sizeof(*shares));
 	enum view_id view = table->view->id;
 	size_t count = 0;
 
-	for (; act; act = act->hh.next)
-		if (!only || only == act->key.file || only == act->key.process ||
-		    only == act->key.cgroup)
-			count += share_out(shares + count, act, view);
+	for (; usage; usage = usage->hh.next)
+		if (!only || only == usage->key.file || only == usage->key.process ||
+		    only == usage->key.cgroup)
+			count += share_out(shares + count, usage, view);
 
 	groups_free(groups);
 	groups->activity = activity;
 	groups->table = table;
-	groups->shares = sort_by_subject(shares, count, view);
+	groups->shares = sort_by_entity(shares, count, view);
 	find_groups(groups, count);
 	add_up(&groups->total, groups->shares, count);
 	if (view == VIEW_FILE)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Adds the acts of an interval up into the rows of a top view. */
+/* Adds the usages of an interval up into the rows of a top view. */
 #ifndef PAGECACHETOP_GROUPS_H
 #define PAGECACHETOP_GROUPS_H
 
@@ -29,13 +29,13 @@ struct groups {
 	struct row total;
 };
 
-/* The rows of @table's view. With @only, those of the acts about that subject. */
+/* The rows of @table's view. With @only, those of the usages about that entity. */
 void groups_build(struct groups *groups, struct activity *activity, const struct table *table,
-		  const struct subject *only);
+		  const struct entity *only);
 void groups_free(struct groups *groups);
 
 /* What row @index is about. */
-struct act_key groups_key(const struct groups *groups, size_t index);
+struct usage_key groups_key(const struct groups *groups, size_t index);
 /* Fills in its numbers, and no text. */
 void groups_numbers(const struct groups *groups, size_t index, struct row *row);
 /* Fills in all of it. The text lasts until the next activity_collect(). */

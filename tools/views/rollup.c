@@ -86,7 +86,7 @@ static struct subtotal *named_group(struct rollup *rollup, uint64_t number, cons
 static struct subtotal *top_group(struct rollup *rollup, const struct entry *entry, bool deep,
 			       const char **rest)
 {
-	const struct place *place = entry->fs->place;
+	const struct user_path *place = entry->fs->place;
 	unsigned int flags = entry->inode->head.flags;
 	const char *path = deep || !place ? entry_path(entry) : NULL;
 
@@ -149,7 +149,7 @@ static const char *mount_name(const struct filesystem *fs)
 		return fs->mounted;
 	if (fs->place && fs->flags & PCT_FS_WHOLE && !fs->place->has_mounts)
 		return fs->place->path;
-	mount = fs->place ? place_mount(fs->place) : NULL;
+	mount = fs->place ? user_path_mount(fs->place) : NULL;
 	if (mount && mount->dev == fs->dev)
 		return mount->target;
 	return *fs->mounted ? fs->mounted : filesystem_path(fs->dev, fs->type);

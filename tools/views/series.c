@@ -117,7 +117,7 @@ static void add_to_rest(struct series *series, const struct row *row)
 static void refresh_gauges(struct tally *tally, const struct activity *activity,
 			   const struct table *table)
 {
-	const struct subject *file = subjects_find(&activity->subjects, SUBJECT_FILE, tally->file);
+	const struct entity *file = entities_find(&activity->entities, ENTITY_FILE, tally->file);
 
 	tally->counters.procs = tally->news.procs;
 	tally->counters.files = tally->news.files;
@@ -135,7 +135,7 @@ static void score(struct series *series, const struct groups *groups, const stru
 	for (tally = series->tallies; tally; tally = tally->hh.next)
 		tally->score *= FADE_SECONDS / (FADE_SECONDS + seconds);
 	for (size_t i = 0; i < groups->count; i++) {
-		struct subject *file = groups_key(groups, i).file;
+		struct entity *file = groups_key(groups, i).file;
 		struct row row;
 
 		groups_row(groups, i, &row);

@@ -44,7 +44,7 @@ static void free_sums(struct cgroup_sum **sums)
 	}
 }
 
-static struct shortage *find_shortage(struct shortage *table, const struct act_key *key)
+static struct shortage *find_shortage(struct shortage *table, const struct usage_key *key)
 {
 	uint64_t id = key->limit ? key->limit->id : 0;
 	struct shortage *shortage;
@@ -57,7 +57,7 @@ static struct shortage *find_shortage(struct shortage *table, const struct act_k
 	return shortage;
 }
 
-static void observe(void *data, const struct act_key *key, const uint64_t *pages)
+static void observe(void *data, const struct usage_key *key, const uint64_t *pages)
 {
 	struct suspects *suspects = data;
 	struct shortage *shortage = find_shortage(suspects->running, key);
@@ -204,10 +204,10 @@ void suspects_finish_interval(struct suspects *suspects, const struct activity *
 	suspects->finished = suspects->running;
 	suspects->running = NULL;
 
-	for (const struct act *act = activity->finished.acts; act; act = act->hh.next) {
-		shortage = find_shortage(suspects->finished, &act->key);
+	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next) {
+		shortage = find_shortage(suspects->finished, &usage->key);
 		if (shortage)
-			shortage->shown += act->pages[PCT_REMOVED];
+			shortage->shown += usage->pages[PCT_REMOVED];
 	}
 	HASH_SORT(suspects->finished, most_shown_first);
 	for (shortage = suspects->finished; shortage; shortage = shortage->hh.next)

@@ -54,9 +54,9 @@ enum top_event top_wait(struct top *top, double deadline, struct pollfd also)
 		bool resting = monotonic_time() < top->mounts_rest;
 
 		/* A filesystem can be under the path for only a part of the interval. */
-		fds[3].fd = activity->filter.path && !resting ? activity->subjects.mountinfo : -1;
+		fds[3].fd = activity->filter.path && !resting ? activity->entities.mountinfo : -1;
 		poll_until(fds, ARRAY_SIZE(fds), MIN(deadline, resting ? top->mounts_rest : look));
-		activity->subjects.mounts_changed |= fds[3].revents != 0;
+		activity->entities.mounts_changed |= fds[3].revents != 0;
 		if (fds[0].revents)
 			return TOP_SIGNAL;
 		if (fds[1].revents)
@@ -93,7 +93,7 @@ static const struct row *row_of_numbers(void *data, size_t index)
 	return &top->row;
 }
 
-struct report top_report(struct top *top, const struct subject *only)
+struct report top_report(struct top *top, const struct entity *only)
 {
 	const struct interval *interval = &top->activity.finished;
 

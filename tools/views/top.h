@@ -35,8 +35,8 @@ enum top_event top_wait(struct top *top, double deadline, struct pollfd also);
 
 void top_finish_interval(struct top *top);
 
-/* The finished interval, not yet sorted. With @only, the part that is about that subject. */
-struct report top_report(struct top *top, const struct subject *only);
+/* The finished interval, not yet sorted. With @only, the part that is about that entity. */
+struct report top_report(struct top *top, const struct entity *only);
 
 /* As report_sort(), without asking for the names and charges of rows that are not shown. */
 void top_sort(struct report *report);
