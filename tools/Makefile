@@ -8,7 +8,7 @@ CFLAGS		?= -O2 -g
 folders		:= $(shell cat FLOORS)
 packages	:= mount smartcols json-c ncursesw
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
-		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . \
+		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wno-unused-parameter -iquote . \
 		   $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(packages)))
 libs		:= -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages))
 objects		:= $(patsubst %.c,$(O)/%.o,$(wildcard *.c $(addsuffix /*.c,$(folders))))

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "channel/records.h"

@@ -8,7 +8,7 @@
 
 #include "activity/entities.h"
 #include "activity/filter.h"
-#include "sys/mounts.h"
+#include "sys/file-names.h"
 
 static void read_mounts_again(struct entities *entities)
 {
@@ -137,7 +137,7 @@ static const char *file_name(struct entities *entities, struct entity *file)
 	}
 	if (file->name && *file->name == '[' &&
 	    !(file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_CUT | PCT_METADATA)))
-		mounts_beware_unseen();
+		beware_unseen_mounts();
 	return file->name;
 }
 

@@ -61,7 +61,6 @@ static void take_find(void *data, size_t step, const void *head, const char *nam
 	struct name_search *search = data;
 	struct entity *file = search->entities->nameless[find->file];
 
-	(void)step;
 	search->crawl.entries = find->entries;
 	search->thorough &= find->thorough;
 	if (*name)
@@ -99,7 +98,6 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *entry)
 
 static void trouble(struct crawl *crawl, const char *path, int error)
 {
-	(void)path;
 	fail_if_out_of_descriptors(error);
 	((struct name_search *)crawl)->thorough = false;
 }
@@ -214,7 +212,7 @@ void find_nameless_files(struct entities *entities, const struct channel *channe
 		plan_filesystems(&search);
 	errand_run(&(struct errand){
 		.steps = search.nr_trees, .data = &search, .run = search_tree, .take = take_find,
-		.give_up = give_up, .obstacle = obstacle,
+		.give_up = give_up, .obstacle_of = obstacle,
 	});
 	for (size_t i = 0; i < count && search.thorough; i++)
 		if (entities->nameless[i]->placement == PLACED_UNKNOWN)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "activity/filter.h"
+#include "base/files.h"
 #include "sys/cgroups.h"
 #include "sys/proc.h"
 

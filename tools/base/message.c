@@ -92,7 +92,7 @@ void fail(const char *format, ...)
 	__builtin_unreachable();
 }
 
-void fail_memory(void)
+static void say_no_memory(void)
 {
 	static const char text[] = "out of memory; ask about less, or raise the limit";
 
@@ -102,6 +102,11 @@ void fail_memory(void)
 		diverted(text, true);
 	fprintf(stderr, "pagecachetop: %s\n", text);
 	exit(failure_status);
+}
+
+static __attribute__((constructor)) void watch_memory(void)
+{
+	on_no_memory = say_no_memory;
 }
 
 void fail_if_out_of_descriptors(int error)

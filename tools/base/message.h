@@ -19,7 +19,6 @@ __printf(1, 2) void note(const char *format, ...);
 
 /* Exits with STATUS_UNMEASURED, or with what set_failure_status() chose. */
 __printf(1, 2) __noreturn void fail(const char *format, ...);
-__noreturn void fail_memory(void);
 /* Returns unless the errno @error says so. */
 void fail_if_out_of_descriptors(int error);
 void set_failure_status(int status);

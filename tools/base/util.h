@@ -21,6 +21,20 @@
 #define KDEV_MAJOR(dev)		((unsigned int)((dev) >> 20))
 #define KDEV_MINOR(dev)		((unsigned int)((dev) & 0xfffff))
 
+/* A number that is not known. Text that is not known is NULL. */
+#define UNKNOWN			UINT64_MAX
+
+/* A sum too large to hold, as of sparse files, is not known either. */
+static inline void add_known(uint64_t *sum, uint64_t amount)
+{
+	if (__builtin_add_overflow(*sum, amount, sum))
+		*sum = UNKNOWN;
+}
+
+/* What fail_memory() does. It must not return, nor allocate. */
+extern void (*on_no_memory)(void);
+__noreturn void fail_memory(void);
+
 void *xcalloc(size_t count, size_t size);
 void *xreallocarray(void *old, size_t count, size_t size);
 char *xstrdup(const char *text);
@@ -53,14 +67,5 @@ const char *path_below(const char *path, const char *dir);
 
 /* @dir followed by @rest, which is as path_below() gives it. The caller frees it. */
 char *path_join(const char *dir, const char *rest);
-
-/* All of a file and a NUL, for the caller to free. NULL with errno, EFBIG past @max. */
-char *read_file(const char *path, size_t max, size_t *length);
-
-/* Raises the limit on descriptors as far as it goes. */
-void allow_many_files(void);
-
-/* The number after @key at the start of a line, as in meminfo and memory.stat. */
-bool find_figure(const char *text, const char *key, uint64_t *value);
 
 #endif

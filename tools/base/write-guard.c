@@ -30,7 +30,6 @@ static void on_tick(int tick)
 {
 	int number = ending_signal();
 
-	(void)tick;
 	if (!number || ++ticks <= PATIENCE_SECONDS)
 		return;
 	signal(number, SIG_DFL);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "../module/limits.h"
-#include "base/message.h"
+#include "base/files.h"
 #include "channel/channel.h"
 #include "sys/errand.h"
 #include "sys/mounts.h"

@@ -11,6 +11,7 @@
 #include "cmd/commands.h"
 #include "listing/file-scan.h"
 #include "report/report.h"
+#include "views/rollup.h"
 
 enum { OPT_EXPECT = OPT_OWN, OPT_MIN, OPT_MAX, OPT_EACH };
 enum { FIGURE_EXPECTED, FIGURE_MEASURED, NR_FIGURES };
@@ -140,8 +141,10 @@ static const struct row *blamed_row(void *data, size_t index)
 {
 	struct check *check = data;
 	const struct entry *entry = &check->listing.entries[check->blamed[index].index];
+	struct amounts amounts;
 
-	entry_amounts(&check->listing, entry, &check->row);
+	entry_amounts(&check->listing, entry, &amounts);
+	row_set_amounts(&check->row, &amounts);
 	check->row.file = entry->name;
 	return &check->row;
 }
@@ -151,11 +154,12 @@ static void judge(struct check *check)
 	const struct listing *listing = &check->listing;
 	struct report *report = &check->report;
 	uint64_t expected = check->each ? 0 : check->expect;
+	struct amounts total;
 	int direction;
 
+	listing_total(listing, &total);
+	row_set_amounts(&report->total, &total);
 	for (size_t i = 0; i < listing->count; i++) {
-		entry_amounts(listing, &listing->entries[i], &check->row);
-		add_amounts(&report->total, &check->row);
 		if (check->each || !check->expect)
 			expected += expected_of(check, listing->entries[i].inode);
 		if (expected > INT64_MAX / page_size())

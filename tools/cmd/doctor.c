@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "cmd/commands.h"
 #include "sys/mounts.h"
 #include "sys/probe.h"
@@ -219,7 +220,6 @@ static void judge(struct doctor *doctor, const struct trial *trial)
 
 static void add_run(uint64_t first, uint64_t count, void *sum)
 {
-	(void)first;
 	*(uint64_t *)sum += count;
 }
 

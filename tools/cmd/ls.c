@@ -197,6 +197,7 @@ static void compare_with_kernel(struct ls *ls)
 static void measure(struct ls *ls)
 {
 	struct listing *listing = &ls->listing;
+	struct amounts total;
 
 	if (ls->pid)
 		holders_of_process(&ls->holders, &ls->channel, ls->pid);
@@ -217,7 +218,8 @@ static void measure(struct ls *ls)
 	}
 	if (ls->nr_places > 1 || !listing->channel)
 		listing_drop_repeats(listing);
-	listing_total(listing, &ls->report.total);
+	listing_total(listing, &total);
+	row_set_amounts(&ls->report.total, &total);
 }
 
 static __noinline void add_holder(struct ls *ls, const struct entry *entry, struct row *row)
@@ -235,8 +237,10 @@ static const struct row *file_row(void *data, size_t index)
 	struct ls *ls = data;
 	const struct entry *entry = &ls->listing.entries[index];
 	struct row *row = &ls->row;
+	struct amounts amounts;
 
-	entry_amounts(&ls->listing, entry, row);
+	entry_amounts(&ls->listing, entry, &amounts);
+	row_set_amounts(row, &amounts);
 	row->dev = entry->inode->dev;
 	row->ino = entry->inode->ino;
 	row->fstype = entry->fs->type;

@@ -66,7 +66,6 @@ static bool holds_no_cache(const struct statfs *fs)
 
 static void report_trouble(struct crawl *crawl, const char *path, int error)
 {
-	(void)crawl;
 	probe_failed(path, -error);
 }
 
@@ -321,7 +320,7 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 	}
 	errand_run(&(struct errand){
 		.steps = scan.nr_trees, .data = &scan, .run = run, .take = add_file,
-		.give_up = give_up, .obstacle = obstacle,
+		.give_up = give_up, .obstacle_of = obstacle,
 	});
 	while (scan.nr_trees)
 		free(scan.trees[--scan.nr_trees].path);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "listing/held-names.h"
 #include "sys/crawl.h"
 #include "sys/errand.h"
@@ -11,7 +12,6 @@
 struct held_names {
 	struct crawl crawl;		/* first, so that a visitor can get back here */
 	const struct user_path *place;
-	uint32_t dev;
 	uint64_t entries_max;
 	void (*action)(void *data);
 	void *data;
@@ -22,8 +22,6 @@ struct held_names {
 
 static void trouble(struct crawl *crawl, const char *path, int error)
 {
-	(void)path;
-	(void)error;
 	((struct held_names *)crawl)->failed = true;
 }
 
@@ -31,8 +29,6 @@ static bool count_entry(struct crawl *crawl, int dirfd, const struct dirent64 *e
 {
 	struct held_names *held = (struct held_names *)crawl;
 
-	(void)dirfd;
-	(void)entry;
 	held->failed |= crawl->entries > held->entries_max;
 	return !held->failed;
 }
@@ -55,7 +51,6 @@ static void hold_all(void *data, size_t step)
 {
 	struct held_names *held = data;
 
-	(void)step;
 	/* Counting comes first, as it loads no inode. */
 	held->crawl = (struct crawl){ .visit = count_entry, .trouble = trouble, .has_mounts = true };
 	crawl_tree(&held->crawl, held->place->fd, held->place->path);
@@ -76,36 +71,25 @@ static void act(void *data, size_t step, const void *head, const char *text)
 {
 	struct held_names *held = data;
 
-	(void)step;
-	(void)head;
-	(void)text;
 	held->action(held->data);
 	held->done = true;
 }
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	(void)step;
-	(void)why;
 	((struct held_names *)data)->done = false;
-}
-
-static uint64_t obstacle(void *data, size_t step)
-{
-	(void)step;
-	return ((const struct held_names *)data)->dev;
 }
 
 bool with_names_held(const struct user_path *place, uint32_t dev, uint64_t entries_max,
 		  void (*action)(void *data), void *data)
 {
 	struct held_names held = {
-		.place = place, .dev = dev, .entries_max = entries_max, .action = action, .data = data,
+		.place = place, .entries_max = entries_max, .action = action, .data = data,
 	};
 
 	errand_run(&(struct errand){
 		.steps = 1, .data = &held, .run = hold_all, .take = act, .give_up = give_up,
-		.obstacle = obstacle,
+		.obstacle = dev,
 	});
 	return held.done;
 }

@@ -98,7 +98,6 @@ static void run(void *data, size_t step)
 	DIR *proc = scan->only ? NULL : proc_open(0, NULL);
 	pid_t pid;
 
-	(void)step;
 	if (scan->only && !scan_process(scan, scan->only))
 		fail("there is no process %d; give a PID that ps shows here", scan->only);
 	/* We hold what we inherited, but not for long. */
@@ -111,8 +110,6 @@ static void take(void *data, size_t step, const void *head, const char *text)
 {
 	struct holders *holders = ((struct scan *)data)->holders;
 
-	(void)step;
-	(void)text;
 	holders->holdings = grow(holders->holdings, holders->count, &holders->capacity,
 				 sizeof(*holders->holdings));
 	holders->holdings[holders->count++] = *(const struct holding *)head;
@@ -120,16 +117,7 @@ static void take(void *data, size_t step, const void *head, const char *text)
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	(void)data;
-	(void)step;
 	incomplete("cannot tell all the files that a process holds: %s", why);
-}
-
-static uint64_t obstacle(void *data, size_t step)
-{
-	(void)data;
-	(void)step;
-	return OBSTACLE_PROC;
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -154,7 +142,7 @@ static void find_holders(struct holders *holders, const struct channel *channel,
 
 	errand_run(&(struct errand){
 		.steps = 1, .data = &scan, .run = run, .take = take, .give_up = give_up,
-		.obstacle = obstacle,
+		.obstacle = OBSTACLE_PROC,
 	});
 	if (!holders->count)
 		return;

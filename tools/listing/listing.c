@@ -10,6 +10,7 @@
 #include "listing/held-names.h"
 #include "listing/listing.h"
 #include "sys/cgroups.h"
+#include "sys/file-names.h"
 
 #define BLOCK_SIZE	(1 << 20)
 /* Looking up a name that is not in memory costs about as much as so many records. */
@@ -239,7 +240,6 @@ void listing_drop_unplaced(struct listing *listing, bool unsought)
 
 static bool has_inode(const struct entry *entry, const void *unused)
 {
-	(void)unused;
 	return entry->inode;
 }
 
@@ -345,60 +345,53 @@ static uint64_t bytes_of(uint64_t pages)
 	return pages == UNKNOWN ? UNKNOWN : pages * page_size();
 }
 
-static void file_amounts(const struct pct_inode_record *inode, struct row *row)
+static void file_amounts(const struct pct_inode_record *inode, struct amounts *part)
 {
 	uint64_t page = page_size();
 
-	row->cached = inode->nrpages * page;
+	part->cached = inode->nrpages * page;
 	/* The size of a filesystem's own inode is its address space, not its contents. */
-	row->size = inode->head.flags & PCT_METADATA ? row->cached : inode->size;
-	row->span = (row->size + page - 1) & -page;
-	row->within = row->cached - inode->beyond * page;
-	row->files = 1;
+	part->size = inode->head.flags & PCT_METADATA ? part->cached : inode->size;
+	part->span = (part->size + page - 1) & -page;
+	part->within = part->cached - inode->beyond * page;
+	part->files = 1;
 }
 
 /* Under a path, a device comes only if it was given. Elsewhere it is a filesystem's metadata. */
-static void shrink_device(const struct entry *entry, struct row *row)
+static void shrink_device(const struct entry *entry, struct amounts *part)
 {
 	if (entry->inode->head.flags & PCT_BDEV && !entry->fs->place) {
-		row->size = bytes_of(entry->inode->nrpages);
-		row->span = row->size;
+		part->size = bytes_of(entry->inode->nrpages);
+		part->span = part->size;
 	}
 }
 
 void charge_share(const struct entry *entry, const struct pct_charge_record *charge,
-		  struct row *row)
+		  struct amounts *part)
 {
-	file_amounts(entry->inode, row);
-	shrink_device(entry, row);
-	row->cached = bytes_of(charge->nrpages);
-	row->within = bytes_of(charge->nrpages - charge->beyond);
-	row->dirty = bytes_of(charge->dirty);
-	row->writeback = bytes_of(charge->writeback);
-	row->mapped = bytes_of(charge->mapped);
+	file_amounts(entry->inode, part);
+	shrink_device(entry, part);
+	part->cached = bytes_of(charge->nrpages);
+	part->within = bytes_of(charge->nrpages - charge->beyond);
+	part->dirty = bytes_of(charge->dirty);
+	part->writeback = bytes_of(charge->writeback);
+	part->mapped = bytes_of(charge->mapped);
 }
 
-/* A sum too large to hold, as of sparse files, is not known either. */
-static void add(uint64_t *sum, uint64_t amount)
+void add_amounts(struct amounts *sum, const struct amounts *part)
 {
-	if (__builtin_add_overflow(*sum, amount, sum))
-		*sum = UNKNOWN;
-}
-
-void add_amounts(struct row *sum, const struct row *row)
-{
-	sum->cached += row->cached;
-	sum->within += row->within;
-	sum->files += row->files;
-	add(&sum->size, row->size);
-	add(&sum->span, row->span);
-	add(&sum->dirty, row->dirty);
-	add(&sum->writeback, row->writeback);
-	add(&sum->mapped, row->mapped);
+	sum->cached += part->cached;
+	sum->within += part->within;
+	sum->files += part->files;
+	add_known(&sum->size, part->size);
+	add_known(&sum->span, part->span);
+	add_known(&sum->dirty, part->dirty);
+	add_known(&sum->writeback, part->writeback);
+	add_known(&sum->mapped, part->mapped);
 }
 
 static __noinline void add_charges(const struct listing *listing, const struct entry *entry,
-				   struct row *row)
+				   struct amounts *part)
 {
 	const struct pct_charge_record *charge = NULL;
 	uint64_t pages = 0, beyond = 0;
@@ -406,39 +399,39 @@ static __noinline void add_charges(const struct listing *listing, const struct e
 	while ((charge = entry_next_charge(listing, entry, charge))) {
 		pages += charge->nrpages;
 		beyond += charge->beyond;
-		add(&row->dirty, bytes_of(charge->dirty));
-		add(&row->writeback, bytes_of(charge->writeback));
-		add(&row->mapped, bytes_of(charge->mapped));
+		add_known(&part->dirty, bytes_of(charge->dirty));
+		add_known(&part->writeback, bytes_of(charge->writeback));
+		add_known(&part->mapped, bytes_of(charge->mapped));
 	}
 	if (listing->cgroup) {
-		row->cached = bytes_of(pages);
-		row->within = bytes_of(pages - beyond);
+		part->cached = bytes_of(pages);
+		part->within = bytes_of(pages - beyond);
 	}
 }
 
-void entry_amounts(const struct listing *listing, const struct entry *entry, struct row *row)
+void entry_amounts(const struct listing *listing, const struct entry *entry, struct amounts *part)
 {
-	file_amounts(entry->inode, row);
-	row->dirty = 0;
-	row->writeback = 0;
-	row->mapped = 0;
+	file_amounts(entry->inode, part);
+	part->dirty = 0;
+	part->writeback = 0;
+	part->mapped = 0;
 	if (listing->flags & PCT_WALK_CHARGES)
-		add_charges(listing, entry, row);
+		add_charges(listing, entry, part);
 }
 
-void entry_share(const struct listing *listing, const struct entry *entry, struct row *row)
+void entry_share(const struct listing *listing, const struct entry *entry, struct amounts *part)
 {
-	entry_amounts(listing, entry, row);
-	shrink_device(entry, row);
+	entry_amounts(listing, entry, part);
+	shrink_device(entry, part);
 }
 
-void listing_total(const struct listing *listing, struct row *total)
+void listing_total(const struct listing *listing, struct amounts *total)
 {
-	struct row row, sum = {};
+	struct amounts part, sum = {};
 
 	for (size_t i = 0; i < listing->count; i++) {
-		entry_share(listing, &listing->entries[i], &row);
-		add_amounts(&sum, &row);
+		entry_share(listing, &listing->entries[i], &part);
+		add_amounts(&sum, &part);
 	}
 	*total = sum;
 }

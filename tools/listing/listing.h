@@ -8,7 +8,6 @@
 
 #include "base/sort.h"
 #include "channel/channel.h"
-#include "report/columns.h"
 #include "sys/user-path.h"
 
 /* A filesystem, as seen from one place. */
@@ -26,6 +25,13 @@ struct entry {
 	struct pct_inode_record *inode;
 	struct filesystem *fs;
 	const char *name;		/* the record's, or one that was found later */
+};
+
+/* Of a file or of many. All but @files are bytes. */
+struct amounts {
+	uint64_t cached, size, dirty, writeback, mapped, files;
+	uint64_t span;		/* @size, with each file rounded up to whole pages */
+	uint64_t within;	/* @cached, less what lies past the end of each file */
 };
 
 struct charged_cgroup;
@@ -76,14 +82,16 @@ const char *listing_cgroup_name(const struct listing *listing, uint64_t id);
 /* The cgroup that most of its pages are charged to, or NULL. */
 const char *entry_charged_to(const struct listing *listing, const struct entry *entry);
 
-/* Sets the amounts of @row to those of @entry. */
-void entry_amounts(const struct listing *listing, const struct entry *entry, struct row *row);
+/* Sets @part to the amounts of @entry. */
+void entry_amounts(const struct listing *listing, const struct entry *entry,
+		   struct amounts *part);
 /* The same for a sum: of all of it, or of one charge. A device adds only what is cached of it. */
-void entry_share(const struct listing *listing, const struct entry *entry, struct row *row);
+void entry_share(const struct listing *listing, const struct entry *entry,
+		 struct amounts *part);
 void charge_share(const struct entry *entry, const struct pct_charge_record *charge,
-		  struct row *row);
-void add_amounts(struct row *sum, const struct row *row);
-void listing_total(const struct listing *listing, struct row *total);
+		  struct amounts *part);
+void add_amounts(struct amounts *sum, const struct amounts *part);
+void listing_total(const struct listing *listing, struct amounts *total);
 
 const char *entry_composed_path(const struct entry *entry);
 

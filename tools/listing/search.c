@@ -73,7 +73,6 @@ static void take_find(void *data, size_t step, const void *head, const char *tex
 	struct search *search = data;
 	struct entry *entry;
 
-	(void)step;
 	if (found == TROUBLE) {
 		search->trouble = xstrdup(text);
 		return;
@@ -188,7 +187,6 @@ static void crawl_in_helper(void *data, size_t step)
 	struct statx stx;
 	int fd;
 
-	(void)step;
 	if (!search->mount) {
 		crawl_bare(search, search->place->fd, search->place->has_mounts);
 		return;
@@ -209,17 +207,10 @@ static void give_up(void *data, size_t step, const char *why)
 {
 	struct search *search = data;
 
-	(void)step;
 	if (search->placing)
 		note_trouble(search, search->path, why);
 	else
 		note("cannot search %s for names: %s", search->path, why);
-}
-
-static uint64_t obstacle(void *data, size_t step)
-{
-	(void)step;
-	return ((const struct search *)data)->fs->dev;
 }
 
 static void search_tree(struct search *search, struct filesystem *fs, const struct mount *mount,
@@ -230,7 +221,7 @@ static void search_tree(struct search *search, struct filesystem *fs, const stru
 	search->path = path;
 	errand_run(&(struct errand){
 		.steps = 1, .data = search, .run = crawl_in_helper, .take = take_find,
-		.give_up = give_up, .obstacle = obstacle,
+		.give_up = give_up, .obstacle = fs->dev,
 	});
 }
 

@@ -5,21 +5,12 @@
 
 #include "base/util.h"
 
-/* A number that is not known. Text that is not known is NULL. */
-#define UNKNOWN		UINT64_MAX
-
-static inline void add_known(uint64_t *to, uint64_t amount)
-{
-	*to = *to == UNKNOWN || amount == UNKNOWN ? UNKNOWN : *to + amount;
-}
-
 /* A view fills in the fields of its own columns. Sizes are bytes, and counts are pages. */
 struct row {
 	uint64_t lookups, hits, readahead, misses;
 	uint64_t added, removed, dirtied, refaulted, wasted, lost;
 	uint64_t cached, size, dirty, writeback, mapped, locked;
-	uint64_t span;		/* @size, with each file rounded up to whole pages */
-	uint64_t within;	/* @cached, less what lies past the end of each file */
+	uint64_t span, within;	/* the whole and the part of cached_ratio */
 	uint64_t offset, length;
 	uint64_t procs, files;
 	uint64_t pid, dev, ino;

@@ -13,7 +13,6 @@
 
 #include "base/message.h"
 #include "report/report.h"
-#include "sys/mounts.h"
 
 static void label_columns(const struct table *table, struct selection *labels)
 {
@@ -26,17 +25,12 @@ static void label_columns(const struct table *table, struct selection *labels)
 
 static char *label_value(const struct column *column, const struct row *row)
 {
-	const char *text;
-
 	if (!row)
 		return xstrdup("other");
 	if (!column_is_text(column))
 		return column_number(column, row) == UNKNOWN ? xstrdup("") :
 							       cell_text(column, row, true);
-	text = column_text(column, row);
-	if (!text && column->offset == offsetof(struct row, file))
-		text = nameless_label(row->dev, row->ino);
-	return xstrdup(text ?: "");
+	return xstrdup(text_or_label(column, row) ?: "");
 }
 
 /* The labels of @row, or of "other" if it is NULL. */

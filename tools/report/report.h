@@ -64,6 +64,8 @@ void report_free(struct report *report);
 /* The columns that the total has. */
 void report_total_columns(const struct report *report, struct selection *selection);
 
+/* As column_text(), but a file with no name has a label, which lasts until the next call. */
+const char *text_or_label(const struct column *column, const struct row *row);
 /* A cell for people, safe for a terminal. The caller frees it. */
 char *cell_text(const struct column *column, const struct row *row, bool bytes);
 /* The heading of a column for people. The caller frees it. */

@@ -9,7 +9,6 @@
 #include "base/message.h"
 #include "base/units.h"
 #include "report/report.h"
-#include "sys/mounts.h"
 
 #define scols_line_refer_data		LAZY(LIBSMARTCOLS, scols_line_refer_data)
 #define scols_new_table			LAZY(LIBSMARTCOLS, scols_new_table)
@@ -24,18 +23,26 @@
 /* libsmartcols holds every cell, so a longer table is aligned in parts. */
 #define ROWS_AT_ONCE	10000
 
+const char *text_or_label(const struct column *column, const struct row *row)
+{
+	static char label[64];
+
+	if (column_text(column, row) || column->offset != offsetof(struct row, file))
+		return column_text(column, row);
+	if (row->dev == UNKNOWN || row->ino == UNKNOWN)
+		return "?";
+	snprintf(label, sizeof(label), "[inode %" PRIu64 " on %u:%u]", row->ino,
+		 KDEV_MAJOR(row->dev), KDEV_MINOR(row->dev));
+	return label;
+}
+
 char *cell_text(const struct column *column, const struct row *row, bool bytes)
 {
 	char size[NUMBER_MAX];
 	uint64_t number;
 
-	if (column_is_text(column)) {
-		const char *text = column_text(column, row);
-
-		if (!text && column->offset == offsetof(struct row, file))
-			text = nameless_label(row->dev, row->ino);
-		return text_printable(text ?: "-");
-	}
+	if (column_is_text(column))
+		return text_printable(text_or_label(column, row) ?: "-");
 	if (column->type == COLUMN_RATIO) {
 		double percent = 100 * column_ratio(column, row);
 

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/libraries.h"
 #include "base/write-guard.h"
 #include "screen/screen.h"

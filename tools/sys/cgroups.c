@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/message.h"
+#include "base/files.h"
 #include "sys/cgroups.h"
 #include "sys/mounts.h"
 #include "sys/proc.h"

@@ -280,10 +280,15 @@ static void review_stalls(void)
 	}
 }
 
+static uint64_t obstacle(const struct errand *errand, size_t step)
+{
+	return errand->obstacle_of ? errand->obstacle_of(errand->data, step) : errand->obstacle;
+}
+
 static bool is_barred(const struct errand *errand, size_t step)
 {
 	for (size_t i = 0; i < nr_stalls; i++)
-		if (stalls[i].obstacle == errand->obstacle(errand->data, step))
+		if (stalls[i].obstacle == obstacle(errand, step))
 			return true;
 	return false;
 }
@@ -308,7 +313,7 @@ static size_t dispatch(struct errand *errand, size_t step, size_t end)
 	close(ends[0]);
 
 	if (!ended)
-		leave_behind(helper, errand->obstacle(errand->data, MIN(step, end - 1)));
+		leave_behind(helper, obstacle(errand, MIN(step, end - 1)));
 	else if (helper > 0)
 		TEMP_FAILURE_RETRY(waitpid(helper, NULL, __WALL));
 	if (step == end)

@@ -25,7 +25,9 @@ struct errand {
 	/* The step was not finished, or not tried. The next one is. */
 	void (*give_up)(void *data, size_t step, const char *why);
 	/* One that has stalled a step is not tried again for a while. */
-	uint64_t (*obstacle)(void *data, size_t step);
+	uint64_t obstacle;
+	/* In place of that, where the steps differ. */
+	uint64_t (*obstacle_of)(void *data, size_t step);
 
 	int fd;			/* from errand_hand_over(), or -1 */
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "base/message.h"
+#include "base/files.h"
 #include "sys/meminfo.h"
 
 struct kernel_cache read_kernel_cache(void)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Turns the names that the kernel has into paths. It reads mount tables only,
- * and asks nothing of a filesystem, whose server may have stopped.
+ * The mount tables of our namespace, and of the others where it has no answer.
+ * This asks nothing of a filesystem, whose server may have stopped.
  *
  * A device is the superblock's, in the kernel's encoding. On btrfs and overlayfs
  * that is not the st_dev of stat(2).
@@ -54,31 +54,7 @@ const struct mount *mount_showing(uint32_t dev, const char *name);
 /* All mounts of @dev that mount_showing() has had to consider. Start with NULL. */
 const struct mount *mount_next_alias(uint32_t dev, const struct mount *last);
 
-/* Where no mount was found, marks the result as incomplete if one may be out of sight. */
-void mounts_beware_unseen(void);
-
 /* Drops the tables, so that the next question reads them again. */
 void mounts_forget(void);
-
-/* What the module knows of a file. */
-struct file_name {
-	uint32_t dev;		/* the filesystem that @name belongs to */
-	uint64_t ino;
-	unsigned int flags;	/* enum pct_file_flag */
-	const char *name;
-	const char *fstype;	/* NULL if not known */
-};
-
-/*
- * A path for the file, else a label in brackets that says what it is, or NULL
- * for a nameless one. The text lasts until the next call.
- */
-const char *file_path(const struct file_name *file);
-
-/* Where a filesystem is mounted, or a label for it. It lasts as that of file_path(). */
-const char *filesystem_path(uint32_t dev, const char *fstype);
-
-/* What people are shown for a nameless file. It lasts until the next call. */
-const char *nameless_label(uint64_t dev, uint64_t ino);
 
 #endif

@@ -227,7 +227,6 @@ static void send_run(uint64_t first, uint64_t count, void *unused)
 {
 	const uint64_t run[] = { first, count };
 
-	(void)unused;
 	errand_send(run, sizeof(run), "");
 }
 
@@ -253,7 +252,6 @@ static void run_visit(void *data, size_t step)
 	const struct user_path *place = ((const struct visit *)data)->place;
 	int error = send_runs(place);
 
-	(void)step;
 	if (error)
 		probe_failed(place->path, error);
 }
@@ -263,8 +261,6 @@ static void take_run(void *data, size_t step, const void *head, const char *text
 	const uint64_t *run = head;
 	struct visit *visit = data;
 
-	(void)step;
-	(void)text;
 	visit->done = !run[1];
 	if (visit->done)
 		visit->size = run[0];
@@ -274,14 +270,7 @@ static void take_run(void *data, size_t step, const void *head, const char *text
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	(void)step;
 	incomplete("%s is left out: %s", ((const struct visit *)data)->place->path, why);
-}
-
-static uint64_t obstacle(void *data, size_t step)
-{
-	(void)step;
-	return ((const struct visit *)data)->place->dev;
 }
 
 bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data)
@@ -290,7 +279,7 @@ bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *fo
 
 	errand_run(&(struct errand){
 		.steps = 1, .data = &visit, .run = run_visit, .take = take_run, .give_up = give_up,
-		.obstacle = obstacle,
+		.obstacle = place->dev,
 	});
 	*size = visit.size;
 	return visit.done;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/message.h"
+#include "base/files.h"
 #include "sys/proc.h"
 
 /* The inode number of the initial PID namespace, which is fixed. */

@@ -11,12 +11,7 @@
 #include "base/message.h"
 #include "sys/reach.h"
 
-struct goal {
-	const char *path;
-	uint64_t obstacle;
-	bool given_up;
-};
-
+/* Why the last errand was given up, if it was. */
 static char last_why[128];
 
 /* O_PATH alone would stop at a directory that is mounted on demand. */
@@ -70,31 +65,21 @@ static int open_long(const char *path, uint64_t resolve)
 
 static void run(void *data, size_t step)
 {
-	int fd = open_long(((const struct goal *)data)->path, 0);
+	int fd = open_long(data, 0);
 
-	(void)step;
 	if (fd >= 0)
 		errand_hand_over(fd);
 }
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	(void)step;
-	((struct goal *)data)->given_up = true;
 	snprintf(last_why, sizeof(last_why), "%s", why);
-}
-
-static uint64_t obstacle_of(void *data, size_t step)
-{
-	(void)step;
-	return ((const struct goal *)data)->obstacle;
 }
 
 int reach(const char *path, uint64_t obstacle)
 {
-	struct goal goal = { .path = path, .obstacle = obstacle };
 	struct errand errand = {
-		.steps = 1, .data = &goal, .run = run, .give_up = give_up, .obstacle = obstacle_of,
+		.steps = 1, .data = (void *)path, .run = run, .give_up = give_up, .obstacle = obstacle,
 	};
 	int fd = open_long(path, errand_is_helper() ? 0 : RESOLVE_CACHED);
 
@@ -106,7 +91,7 @@ int reach(const char *path, uint64_t obstacle)
 	if (errand.fd >= 0)
 		return errand.fd;
 	/* It failed promptly, or means something to this process alone, as /dev/stdin does. */
-	return goal.given_up ? -ETIMEDOUT : open_long(path, 0);
+	return *last_why ? -ETIMEDOUT : open_long(path, 0);
 }
 
 const char *reach_problem(int error)

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/message.h"
+#include "base/files.h"
 #include "sys/reach.h"
 #include "sys/user-path.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "sys/file-names.h"
 #include "views/rollup.h"
 
 /* The files that could be put in no directory. */
@@ -11,7 +12,7 @@
 /* A directory keeps only the last part of its name, or a deep tree would take its square. */
 struct subtotal {
 	UT_hash_handle hh;
-	uint64_t cached, size, span, within, dirty, writeback, mapped, files;
+	struct amounts sum;
 	const struct entry *last;	/* the newest file in it */
 	size_t length;			/* of the whole name */
 	struct subtotal_key {
@@ -47,33 +48,12 @@ static struct subtotal *get_group(struct rollup *rollup, struct subtotal *parent
 	return group;
 }
 
-#define COPY_AMOUNTS(to, from)				\
-	do {						\
-		(to)->cached = (from)->cached;		\
-		(to)->size = (from)->size;		\
-		(to)->span = (from)->span;		\
-		(to)->within = (from)->within;		\
-		(to)->dirty = (from)->dirty;		\
-		(to)->writeback = (from)->writeback;	\
-		(to)->mapped = (from)->mapped;		\
-		(to)->files = (from)->files;		\
-	} while (0)
-
-static void add_to_group(struct subtotal *group, const struct row *row)
-{
-	struct row sum;
-
-	COPY_AMOUNTS(&sum, group);
-	add_amounts(&sum, row);
-	COPY_AMOUNTS(group, &sum);
-}
-
 static void add_entry(struct subtotal *group, const struct listing *listing, const struct entry *entry)
 {
-	struct row row;
+	struct amounts part;
 
-	entry_share(listing, entry, &row);
-	add_to_group(group, &row);
+	entry_share(listing, entry, &part);
+	add_amounts(&group->sum, &part);
 	group->last = entry;
 }
 
@@ -128,13 +108,9 @@ void rollup_by_dir(struct rollup *rollup, const struct listing *listing, size_t 
 		add_entry(group, listing, entry);
 	}
 	/* A directory comes after its parent. */
-	for (size_t i = rollup->count; i--;) {
-		struct row row;
-
-		COPY_AMOUNTS(&row, rollup->all[i]);
+	for (size_t i = rollup->count; i--;)
 		if (rollup->all[i]->key.parent)
-			add_to_group(rollup->all[i]->key.parent, &row);
-	}
+			add_amounts(&rollup->all[i]->key.parent->sum, &rollup->all[i]->sum);
 }
 
 static const char *mount_name(const struct filesystem *fs)
@@ -185,15 +161,15 @@ void rollup_by_cgroup(struct rollup *rollup, const struct listing *listing)
 			const char *name = listing_cgroup_name(listing, charge->cgroup);
 			struct subtotal *group = named_group(rollup, charge->cgroup,
 							  name ?: "[not charged]");
-			struct row row;
+			struct amounts part;
 
-			charge_share(entry, charge, &row);
+			charge_share(entry, charge, &part);
 			if (group->last == entry) {
-				row.files = 0;
-				row.size = 0;
-				row.span = 0;
+				part.files = 0;
+				part.size = 0;
+				part.span = 0;
 			}
-			add_to_group(group, &row);
+			add_amounts(&group->sum, &part);
 			group->last = entry;
 		}
 	}
@@ -205,7 +181,7 @@ const struct row *rollup_row(void *data, size_t index)
 	const struct subtotal *group = rollup->all[index];
 	struct row *row = &rollup->row;
 
-	COPY_AMOUNTS(row, group);
+	row_set_amounts(row, &group->sum);
 	row->dev = group->last ? group->last->fs->dev : UNKNOWN;
 	row->fstype = group->last ? group->last->fs->type : NULL;
 

@@ -4,6 +4,19 @@
 #define PAGECACHETOP_ROLLUP_H
 
 #include "listing/listing.h"
+#include "report/columns.h"
+
+static inline void row_set_amounts(struct row *row, const struct amounts *amounts)
+{
+	row->cached = amounts->cached;
+	row->size = amounts->size;
+	row->dirty = amounts->dirty;
+	row->writeback = amounts->writeback;
+	row->mapped = amounts->mapped;
+	row->files = amounts->files;
+	row->span = amounts->span;
+	row->within = amounts->within;
+}
 
 struct subtotal;
 

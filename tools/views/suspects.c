@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "base/units.h"
 #include "sys/cgroups.h"
 #include "sys/proc.h"

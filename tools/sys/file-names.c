@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../module/protocol.h"
+#include "base/files.h"
+#include "sys/file-names.h"
+#include "sys/proc.h"
+
+/* Joins the strings up to a NULL, in a buffer that the next call reuses. */
+static const char *join(const char *const *parts)
+{
+	static size_t capacity;
+	static char *text;
+	size_t used = 0;
+
+	for (; *parts; parts++) {
+		size_t length = strlen(*parts);
+
+		text = grow(text, used + length, &capacity, 1);
+		memcpy(text + used, *parts, length + 1);
+		used += length;
+	}
+	return text;
+}
+
+#define JOIN(...)	join((const char *const[]){ __VA_ARGS__, NULL })
+
+static const char *dev_text(uint32_t dev)
+{
+	static char text[24];
+
+	snprintf(text, sizeof(text), "%u:%u", KDEV_MAJOR(dev), KDEV_MINOR(dev));
+	return text;
+}
+
+static const char *block_device_path(uint32_t dev)
+{
+	char *path = xasprintf("/sys/dev/block/%s/uevent", dev_text(dev));
+	char *uevent = read_file(path, 65536, NULL);
+	char *name = uevent ? strstr(uevent, "DEVNAME=") : NULL;
+	const char *text;
+
+	if (name) {
+		*strchrnul(name, '\n') = '\0';
+		text = JOIN("/dev/", strchr(name, '=') + 1);
+	} else {
+		text = JOIN("[block device ", dev_text(dev), "]");
+	}
+	free(uevent);
+	free(path);
+	return text;
+}
+
+void beware_unseen_mounts(void)
+{
+	if (!proc_shows_all())
+		incomplete("some files have no path, as the mounts of other namespaces %s",
+			   "are out of sight; run this in the host's PID namespace, with its /proc");
+}
+
+static const char *unmounted_path(uint32_t dev, const char *fstype, const char *name,
+				  const char *mark)
+{
+	/* It may be mounted, with only other parts of it in view. */
+	const char *state = mount_showing(dev, NULL) || !proc_shows_all() ? "[" : "[unmounted ";
+
+	beware_unseen_mounts();
+	return JOIN(state, fstype ?: "filesystem", " ", dev_text(dev), "]", name, mark);
+}
+
+const char *filesystem_path(uint32_t dev, const char *fstype)
+{
+	const struct mount *mount = mount_showing(dev, NULL);
+
+	return mount ? mount->target : unmounted_path(dev, fstype, "", "");
+}
+
+static const char *metadata_label(const struct file_name *file)
+{
+	const struct mount *mount = mount_showing(file->dev, NULL);
+
+	return JOIN("[", file->fstype ?: "filesystem", " metadata of ",
+		    mount ? mount->target : dev_text(file->dev), "]");
+}
+
+const char *file_path(const struct file_name *file)
+{
+	const char *mark = file->flags & PCT_DELETED ? " (deleted)" : "";
+	const struct mount *mount;
+	const char *rest;
+
+	if (file->flags & PCT_BDEV && *file->name != '/')
+		return block_device_path(file->ino);
+	if (file->flags & PCT_METADATA)
+		return metadata_label(file);
+	if (!*file->name)
+		return NULL;
+	if (file->flags & PCT_PSEUDO)
+		return JOIN(file->flags & PCT_SHMEM ? "[shared memory " : "[",
+			    file->name + (*file->name == '/'), "]");
+	if (file->flags & PCT_CUT)
+		return JOIN("[...]", file->name, mark);
+	if (!(file->flags & PCT_RELATIVE))
+		return *mark ? JOIN(file->name, mark) : file->name;
+
+	mount = mount_showing(file->dev, file->name);
+	if (!mount)
+		return unmounted_path(file->dev, file->fstype,
+				      file->name + (file->flags & PCT_TREE ? PCT_TREE_LEN : 0), mark);
+	rest = path_below(file->name, mount->root);
+	return JOIN(*rest && !mount->target[1] ? "" : mount->target, rest, mark);
+}
