@@ -188,12 +188,15 @@ struct pct_link_record {
 	char name[];
 };
 
-/* All in pages. */
+/* Whatever is counted. The tool adds up each of these, and knows it only as a column. */
 enum pct_count {
+	/* In pages that were looked up. */
 	PCT_MISSES,
 	PCT_HITS,
 	PCT_READAHEAD,
-	PCT_ADDED,
+	PCT_NR_LOOKUP_COUNTS,
+	/* In pages that changed, which are shown as bytes. */
+	PCT_ADDED = PCT_NR_LOOKUP_COUNTS,
 	PCT_DIRTIED,
 	PCT_REFAULTED,
 	PCT_REMOVED,
@@ -229,7 +232,7 @@ struct pct_counts_record {
 	__u64 cause;
 	__u64 charged;
 	__u64 limit;
-	__u64 pages[PCT_NR_COUNTS];
+	__u64 counts[PCT_NR_COUNTS];
 };
 
 /* This request has the same number and layout in every version. */

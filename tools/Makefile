@@ -8,7 +8,8 @@ CFLAGS		?= -O2 -g
 folders		:= $(shell cat FLOORS)
 packages	:= mount smartcols json-c ncursesw
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
-		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wno-unused-parameter -iquote . \
+		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . \
+		   -Wno-unused-parameter -Wno-missing-field-initializers \
 		   $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(packages)))
 libs		:= -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages))
 objects		:= $(patsubst %.c,$(O)/%.o,$(wildcard *.c $(addsuffix /*.c,$(folders))))
@@ -16,6 +17,10 @@ objects		:= $(patsubst %.c,$(O)/%.o,$(wildcard *.c $(addsuffix /*.c,$(folders)))
 all: $(O)/pagecachetop
 
 $(O)/pagecachetop: $(objects)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs)
+
+# Prints Documentation/columns.rst.
+$(O)/columns-rst: $(O)/packaging/columns-rst.o $(filter-out $(O)/main.o,$(objects))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs)
 
 $(O)/%.o: %.c Makefile
@@ -31,6 +36,6 @@ uninstall:
 clean:
 	$(RM) $(O)/pagecachetop $(objects) $(objects:.o=.d)
 
--include $(objects:.o=.d)
+-include $(objects:.o=.d) $(O)/packaging/columns-rst.d
 
 .PHONY: all install uninstall clean

@@ -8,6 +8,7 @@
 #include "../module/protocol.h"
 #include "base/message.h"
 #include "cmd/commands.h"
+#include "views/groups.h"
 
 #define DEFAULT_COMMAND	"file"
 
@@ -17,11 +18,8 @@ struct command {
 	const char *summary;
 };
 
+/* Beside the top views. */
 static const struct command commands[] = {
-	{ "file", cmd_top, "watch lookups and hit ratios, per file" },
-	{ "process", cmd_top, "the same per process" },
-	{ "cgroup", cmd_top, "the same per cgroup" },
-	{ "eviction", cmd_top, "watch who pushes which file out of the cache" },
 	{ "ls", cmd_ls, "what the cache holds, under a path or on the whole machine" },
 	{ "map", cmd_map, "which parts of a file are cached" },
 	{ "check", cmd_check, "test that enough of some files is cached, or little enough" },
@@ -34,6 +32,8 @@ static int help(void)
 {
 	puts("Usage: pagecachetop [COMMAND] [OPTIONS]\n"
 	     "Show what the page cache holds and what it is doing.\n");
+	for (unsigned int place = 1; place <= top_view_count(); place++)
+		printf("  %-10s%s\n", top_view_at(place)->view.name, top_view_at(place)->summary);
 	for (const struct command *command = commands; command->name; command++)
 		printf("  %-10s%s\n", command->name, command->summary);
 	puts("\nWith no command, " DEFAULT_COMMAND " is run. Each takes --help; see also pagecachetop(8).\n"
@@ -48,12 +48,14 @@ static int help(void)
 
 static int start_command(const char *name, int argc, char **argv)
 {
-	for (const struct command *command = commands; command->name; command++) {
-		if (!strcmp(command->name, name)) {
-			set_command_name(command->name);
-			argv[0] = (char *)command->name;
-			return command->run(argc, argv);
-		}
+	const struct command *command = commands;
+
+	while (command->name && strcmp(command->name, name))
+		command++;
+	if (command->name || top_view_named(name)) {
+		set_command_name(name);
+		argv[0] = (char *)name;
+		return (command->run ?: cmd_top)(argc, argv);
 	}
 	if (strchr(name, '/'))
 		fail_usage("'%s' is not a command; to list it, run: pagecachetop ls %s", name, name);

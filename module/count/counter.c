@@ -208,7 +208,7 @@ static int put_counts(struct pct_answer *answer, struct pct_counts_record *recor
 	int i;
 
 	for (i = 0; i < PCT_NR_COUNTS; i++)
-		any |= record->pages[i];
+		any |= record->counts[i];
 	if (!any)
 		return 0;
 	return pct_answer_put(answer, PCT_REC_COUNTS, &record->head, sizeof(*record), NULL, 0);
@@ -228,7 +228,7 @@ static int put_row(struct pct_answer *answer, const struct pct_row *row)
 	int i;
 
 	for (i = 0; i < PCT_NR_COUNTS; i++)
-		record.pages[i] = atomic_long_read(&row->pages[i]);
+		record.counts[i] = atomic_long_read(&row->pages[i]);
 	return put_counts(answer, &record);
 }
 
@@ -257,7 +257,7 @@ static int put_overflow(struct pct_answer *answer, const struct pct_overflow *ov
 
 	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
 		for (i = 0; i < PCT_NR_COUNTS; i++)
-			record.pages[i] += atomic_long_read(&overflow[cpu].pages[cause][i]);
+			record.counts[i] += atomic_long_read(&overflow[cpu].pages[cause][i]);
 	return put_counts(answer, &record);
 }
 

@@ -25,7 +25,7 @@ struct field {
 #define TEXT(tag, member)	{ #member, offsetof(struct pct_##tag##_record, member), 0 }
 #define TYPE(tag, ...)							\
 	{ #tag, sizeof(struct pct_##tag##_record), { NAMED(flags, tag, head.flags), __VA_ARGS__ } }
-#define COUNT(key, index)	NAMED(key, counts, pages[index])
+#define COUNT(key, index)	NAMED(key, counts, counts[index])
 
 static const struct type {
 	const char *word;

@@ -58,16 +58,16 @@ void counter_flush(struct counter *counter)
 
 static void add(struct counts *sum, const struct pct_counts_record *row)
 {
-	sum->hits += row->pages[PCT_HITS];
-	sum->readahead += row->pages[PCT_READAHEAD];
-	sum->misses += row->pages[PCT_MISSES];
+	sum->hits += row->counts[PCT_HITS];
+	sum->readahead += row->counts[PCT_READAHEAD];
+	sum->misses += row->counts[PCT_MISSES];
 	sum->lookups = sum->hits + sum->readahead + sum->misses;
-	sum->added += row->pages[PCT_ADDED];
-	sum->dirtied += row->pages[PCT_DIRTIED];
-	sum->refaulted += row->pages[PCT_REFAULTED];
-	sum->removed += row->pages[PCT_REMOVED];
-	sum->removed_by[row->cause] += row->pages[PCT_REMOVED];
-	sum->wasted += row->pages[PCT_WASTED];
+	sum->added += row->counts[PCT_ADDED];
+	sum->dirtied += row->counts[PCT_DIRTIED];
+	sum->refaulted += row->counts[PCT_REFAULTED];
+	sum->removed += row->counts[PCT_REMOVED];
+	sum->removed_by[row->cause] += row->counts[PCT_REMOVED];
+	sum->wasted += row->counts[PCT_WASTED];
 }
 
 struct counts counter_find(const struct counter *counter, uint32_t dev, uint64_t ino)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 
 #include "../module/limits.h"
 #include "activity/activity.h"
+#include "sys/cgroups.h"
+#include "sys/signals.h"
 
 /*
  * In table sizes. Past the first bound a new usage loses its process or its
@@ -19,6 +22,8 @@
 #define MEMORY_BOUND	4
 /* A longer answer gives its memory back. */
 #define BUFFER_KEPT	(1 << 20)
+/* Mounts that keep changing are followed this often. */
+#define MOUNT_SECONDS	0.1
 
 /* One malloc() and free() for each usage would cost more than all its counting. */
 struct usage_block {
@@ -26,16 +31,6 @@ struct usage_block {
 	size_t used;
 	struct usage usages[64];
 };
-
-const char *cause_name(enum pct_cause cause)
-{
-	static const char *const names[PCT_NR_CAUSES] = {
-		[PCT_CAUSE_MEMORY] = "memory", [PCT_CAUSE_LIMIT] = "limit",
-		[PCT_CAUSE_TRUNCATE] = "truncate", [PCT_CAUSE_DROP] = "drop",
-	};
-
-	return names[cause] ?: "other";
-}
 
 char *activity_start(struct activity *activity, unsigned int flags)
 {
@@ -106,7 +101,7 @@ static struct usage *add_usage(struct interval *interval, const struct usage_key
 	struct usage *usage = new_usage(interval);
 
 	usage->key = *key;
-	memset(usage->pages, 0, sizeof(usage->pages));
+	memset(usage->counts, 0, sizeof(usage->counts));
 	HASH_ADD_BYHASHVALUE(hh, interval->usages, key, sizeof(*key), hash_key(key), usage);
 	interval->bytes += sizeof(*usage);
 	hold(interval, key->process);
@@ -127,6 +122,7 @@ static void clear_interval(struct interval *interval)
 		release(usage->key.limit);
 	}
 	HASH_CLEAR(hh, interval->usages);
+	shortages_free(interval);
 	while (interval->blocks) {
 		struct usage_block *block = interval->blocks;
 
@@ -194,15 +190,15 @@ static void add_counts(struct activity *activity, const struct pct_counts_record
 	struct usage *usage;
 
 	for (int i = 0; i < PCT_NR_COUNTS; i++) {
-		pages[i] = record->pages[i];
+		pages[i] = record->counts[i];
 		sum += pages[i];
 	}
 	/* The tool truncates only its own output file. */
 	if (!sum || (key.cause == PCT_CAUSE_TRUNCATE && key.process &&
 		     key.process->pid == (uint64_t)self))
 		return;
-	if (activity->observe)
-		activity->observe(activity->observer, &key, pages);
+	if (activity->has_suspects)
+		suspects_count(&activity->suspects, &activity->running, &key, pages);
 
 	if (key.file)
 		key.file = entities_choose_name(entities, key.file, record->head.flags & PCT_OPENED,
@@ -216,7 +212,7 @@ static void add_counts(struct activity *activity, const struct pct_counts_record
 		file_base(key.file)->grew = true;
 	usage = usage_for(activity, key);
 	for (int i = 0; i < PCT_NR_COUNTS; i++)
-		usage->pages[i] += pages[i];
+		usage->counts[i] += pages[i];
 }
 
 /* Returns whether the filter's path covers something else now. */
@@ -270,7 +266,7 @@ static bool take_answer(struct activity *activity)
 	return moved;
 }
 
-void activity_collect(struct activity *activity)
+static void collect(struct activity *activity)
 {
 	subtrees_drop_past(&activity->filter.subtrees);
 	/* A flush takes a grace period, and a new mount may not last that long. */
@@ -281,10 +277,46 @@ void activity_collect(struct activity *activity)
 		take_answer(activity);
 }
 
+void activity_want_suspects(struct activity *activity, bool wanted)
+{
+	if (wanted && !activity->has_suspects)
+		suspects_start(&activity->suspects);
+	if (!wanted) {
+		suspects_stop(&activity->suspects);
+		shortages_free(&activity->running);
+		shortages_free(&activity->finished);
+	}
+	activity->has_suspects = wanted;
+}
+
+void activity_wait(struct activity *activity, struct pollfd others[2], double deadline)
+{
+	struct pollfd fds[] = {
+		others[0], others[1], { activity->channel.fd, POLLIN, 0 }, { -1, POLLPRI, 0 },
+	};
+
+	for (;;) {
+		double look = activity->has_suspects ? suspects_watch(&activity->suspects) : INFINITY;
+		bool resting = monotonic_time() < activity->mounts_rest;
+
+		/* A filesystem can be under the path for only a part of the interval. */
+		fds[3].fd = activity->filter.path && !resting ? activity->entities.mountinfo : -1;
+		poll_until(fds, ARRAY_SIZE(fds), MIN(deadline, resting ? activity->mounts_rest : look));
+		activity->entities.mounts_changed |= fds[3].revents != 0;
+		if (fds[0].revents || fds[1].revents || monotonic_time() >= deadline)
+			break;
+		if (fds[2].revents || fds[3].revents)
+			collect(activity);
+		if (fds[3].revents)
+			activity->mounts_rest = monotonic_time() + MOUNT_SECONDS;
+	}
+	memcpy(others, fds, 2 * sizeof(*fds));
+}
+
 /* One page can be looked up, added, dirtied and removed, so these do not add up. */
 static void say_unplaced(const uint64_t *pages)
 {
-	uint64_t lookups = pages[PCT_HITS] + pages[PCT_READAHEAD] + pages[PCT_MISSES];
+	uint64_t lookups = lookups_in(pages);
 	uint64_t most = MAX(MAX(lookups, pages[PCT_ADDED]),
 			    MAX(pages[PCT_DIRTIED], pages[PCT_REMOVED]));
 
@@ -300,7 +332,7 @@ void activity_finish_interval(struct activity *activity)
 {
 	const struct interval *finished = &activity->finished;
 
-	activity_collect(activity);
+	collect(activity);
 	clear_interval(&activity->finished);
 	activity->finished = activity->running;
 	activity->running = (struct interval){
@@ -321,6 +353,51 @@ void activity_finish_interval(struct activity *activity)
 		incomplete("cannot tell whether %s still leads where it did: %s",
 			   activity->filter.path, finished->path_problem);
 	say_unplaced(finished->unplaced);
+	if (activity->has_suspects)
+		suspects_line_up(&activity->suspects, &activity->finished);
+}
+
+/* Whether this is the interval's first question about @entity. */
+static bool first_question(const struct activity *activity, struct entity *entity)
+{
+	uint64_t before = entity->asked_in;
+
+	entity->asked_in = activity->finished.serial;
+	return before != entity->asked_in;
+}
+
+void activity_learn_file(struct activity *activity, struct entity *file, bool charge)
+{
+	if (!file)
+		return;
+	entities_name_file(&activity->entities, file);
+	if (charge && first_question(activity, file_base(file)))
+		ask_file_charge(file, &activity->channel);
+}
+
+/* The module sees the pages of a write before the file has grown by them. */
+void activity_learn_sizes(struct activity *activity)
+{
+	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next) {
+		struct entity *file = usage->key.file;
+
+		if (!file || !file_base(file)->grew)
+			continue;
+		activity_learn_file(activity, file, false);
+		ask_file_size(file, &activity->channel);
+		file_base(file)->grew = !file->name;
+	}
+}
+
+void activity_learn_cgroups(struct activity *activity)
+{
+	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next) {
+		struct entity *const cgroups[] = { usage->key.cgroup, usage->key.charged };
+
+		for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++)
+			if (cgroups[i] && first_question(activity, cgroups[i]))
+				cgroups[i]->cached = cgroup_cached(cgroups[i]->name);
+	}
 }
 
 void activity_stop(struct activity *activity)

@@ -63,7 +63,7 @@ static struct entity *meet(struct entities *entities, enum entity_kind kind, uin
 
 	if (!entity) {
 		entity = xreallocarray(NULL, 1, sizeof(*entity) + room);
-		*entity = (struct entity){ .id = id, .serial = ++entities->serial };
+		*entity = (struct entity){ .id = id, .serial = ++entities->serial, .cached = UNKNOWN };
 		HASH_ADD_BYHASHVALUE(hh, entities->of[kind], id, sizeof(id), hash_number(id), entity);
 	}
 	entity->recent = true;
@@ -122,12 +122,12 @@ static char *find_path(struct entities *entities, const struct entity *file)
 	return xstrdup(file_path(&name));
 }
 
-static const char *file_name(struct entities *entities, struct entity *file)
+void entities_name_file(struct entities *entities, struct entity *file)
 {
 	bool deleted = file_base(file)->flags & PCT_DELETED;
 
 	if (file_is_nameless(file) && file->base)
-		return file_name(entities, file->base);
+		file = file->base;
 	if (!file->name || file->named_in != entities->epoch ||
 	    deleted != !!(file->flags & PCT_DELETED)) {
 		file->flags = (file->flags & ~PCT_DELETED) | (deleted ? PCT_DELETED : 0);
@@ -138,12 +138,6 @@ static const char *file_name(struct entities *entities, struct entity *file)
 	if (file->name && *file->name == '[' &&
 	    !(file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_CUT | PCT_METADATA)))
 		beware_unseen_mounts();
-	return file->name;
-}
-
-const char *entity_name(struct entities *entities, struct entity *entity)
-{
-	return entity->raw_name ? file_name(entities, entity) : entity->name;
 }
 
 static void place(const struct entities *entities, struct entity *file)

@@ -10,51 +10,8 @@
 #ifndef PAGECACHETOP_ENTITIES_H
 #define PAGECACHETOP_ENTITIES_H
 
-#include "base/hash.h"
+#include "activity/interval.h"
 #include "channel/channel.h"
-
-enum entity_kind {
-	ENTITY_PROCESS,
-	ENTITY_CGROUP,
-	ENTITY_FILE,
-	NR_ENTITY_KINDS,
-};
-
-enum placement {
-	PLACED_OUTSIDE,
-	PLACED_INSIDE,
-	PLACED_UNKNOWN,
-};
-
-struct entity {
-	UT_hash_handle hh;
-	uint64_t id;
-	uint64_t serial;		/* in the order of their first sight */
-	char *name;			/* for people, or NULL; a file's is entity_name() */
-	size_t holders;
-	size_t bytes;			/* of memory that it takes */
-	uint64_t interval;		/* the last one that paid for those */
-	uint64_t mark, tally;		/* for whoever adds up a row */
-	uint64_t asked_in;		/* the interval in which groups.c last asked about it */
-	enum placement placement;	/* against the user's filter */
-	bool recent;			/* seen since room was last made */
-
-	uint64_t pid;			/* of a process; 0 outside our namespace */
-	uint64_t cached;		/* bytes, of a file or a cgroup */
-
-	/* Of a file, as in its record. */
-	char *raw_name;
-	uint64_t inode_id, ino, size;
-	uint32_t dev, name_dev;
-	uint16_t flags;
-	bool grew;			/* so @size may lag behind */
-	unsigned int placed_in;		/* the subtrees' changes when it was placed */
-	unsigned int named_in;		/* the entities' epoch when it got @name */
-	struct entity *base;		/* of a link, which holds it */
-	struct entity *usual;		/* of a base: its last link that passed the filter */
-	char *charged_to;		/* only if that was asked for */
-	char first_name[];		/* where @raw_name is, until it changes */
-};
 
 struct filter;
 
@@ -92,18 +49,13 @@ void entities_rename(struct entities *entities, struct entity *file, const char 
 struct entity *entities_choose_name(struct entities *entities, struct entity *file, bool opened,
 				     uint64_t interval);
 
-static inline struct entity *file_base(struct entity *file)
-{
-	return file && file->base ? file->base : file;
-}
-
 static inline bool file_is_nameless(const struct entity *file)
 {
 	return !*file->raw_name && !(file->flags & (PCT_BDEV | PCT_METADATA));
 }
 
-/* For people, or NULL. A file's is worked out now: most files are never shown. */
-const char *entity_name(struct entities *entities, struct entity *entity);
+/* Brings @file->name up to date. That is left until now, as most files are never shown. */
+void entities_name_file(struct entities *entities, struct entity *file);
 
 /* The name of a cgroup for people, or NULL. The caller frees it. */
 char *cgroup_text(const struct pct_cgroup_record *record);

@@ -20,7 +20,7 @@ struct allowance {
 void find_nameless_files(struct entities *entities, const struct channel *channel,
 		   struct allowance *allowance);
 
-/* These two follow entity_name(), and change the base of a link. */
+/* These two follow entities_name_file(), and change the base of a link. */
 
 /* Brings @file->size up to date, if its path still leads to it. */
 void ask_file_size(struct entity *file, const struct channel *channel);

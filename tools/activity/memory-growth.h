@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_MEMORY_GROWTH_H
 #define PAGECACHETOP_MEMORY_GROWTH_H
 
-#include "activity/activity.h"
+#include "activity/interval.h"
 
 /* All in pages. */
 struct grower {

@@ -17,8 +17,6 @@
 #include "sys/cgroups.h"
 #include "sys/child.h"
 
-enum { OPT_PATH = OPT_OWN, OPT_CGROUP, OPT_REPEAT, OPT_SAVE, OPT_COMPARE, OPT_TOLERANCE };
-
 struct job {
 	long double sum;		/* of the samples */
 	struct table style;		/* only its format, bytes and output_file */
@@ -29,95 +27,67 @@ struct job {
 	struct baseline now, old;
 };
 
-static int help(void)
+/* Static, as the sampler is left for exit to free. */
+static struct job given = { .delay = 0.1, .tolerance = NAN, .repeat = 1 };
+
+static void take_scope(void)
 {
-	puts("Usage: pagecachetop baseline [OPTIONS] -- COMMAND...\n"
-	     "Sample the cached bytes of the whole machine while a command runs.\n"
-	     "\n"
-	     "  --path PATH           only at or under the path\n"
-	     "  --cgroup PATH         only in the cgroup; COMMAND is not moved there\n"
-	     "  -d, --delay SECONDS   between samples (default 0.1)\n"
-	     "  --repeat N            run the command N times, as one series of samples\n"
-	     "  --save FILE           keep the result, if all went well\n"
-	     "  --compare FILE        set the result against one that was kept\n"
-	     "  --tolerance FACTOR    exit with 1 if delta_max grew by more, as 0.05 or 5%\n"
-	     "  --format table|json, -J (JSON), --bytes, --output-file FILE\n"
-	     "\n"
-	     "Examples:\n"
-	     "  pagecachetop baseline --path db --save db.json -- ./job\n"
-	     "  pagecachetop baseline --path db --compare db.json --tolerance 5% -- ./job");
-	return STATUS_DONE;
+	if (given.now.scope != SCOPE_MACHINE)
+		fail_usage("give one --path or one --cgroup");
+	given.now.scope = given.sampler.path ? SCOPE_PATH : SCOPE_CGROUP;
+	if (given.sampler.cgroup)
+		given.sampler.cgroup = cgroup_name(optarg);
 }
 
-static void take_option(struct job *job, int option)
+static void doubt_tolerance(void)
 {
-	switch (option) {
-	case OPT_PATH:
-	case OPT_CGROUP:
-		if (job->now.scope != SCOPE_MACHINE)
-			fail_usage("give one --path or one --cgroup");
-		job->now.scope = option == OPT_PATH ? SCOPE_PATH : SCOPE_CGROUP;
-		if (option == OPT_PATH)
-			job->sampler.path = optarg;
-		else
-			job->sampler.cgroup = cgroup_name(optarg);
-		break;
-	case 'd':
-		job->delay = option_seconds("--delay");
-		break;
-	case OPT_REPEAT:
-		job->repeat = option_count("--repeat", 1, UINT32_MAX);
-		break;
-	case OPT_SAVE:
-		if (!*optarg)
-			fail_usage("--save needs a file name");
-		job->save = optarg;
-		break;
-	case OPT_COMPARE:
-		job->compare = optarg;
-		break;
-	case OPT_TOLERANCE:
-		job->tolerance = option_factor("--tolerance");
-		if (job->tolerance >= 1 && !strchr(optarg, '%'))
-			note("--tolerance %s means %g%%; for %s%%, add the percent sign", optarg,
-			     100 * job->tolerance, optarg);
-		break;
-	default:
-		table_option(&job->style, option);
-	}
+	if (given.tolerance >= 1 && !strchr(optarg, '%'))
+		note("--tolerance %s means %g%%; for %s%%, add the percent sign", optarg,
+		     100 * given.tolerance, optarg);
 }
 
-/* Returns false if it is help that is wanted. */
+static void choose_json(void)
+{
+	given.style.format = FORMAT_JSON;
+}
+
+/* Returns false if it was help that was wanted. */
 static bool parse(struct job *job, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "help", no_argument, NULL, 'h' },
-		{ "path", required_argument, NULL, OPT_PATH },
-		{ "cgroup", required_argument, NULL, OPT_CGROUP },
-		{ "delay", required_argument, NULL, 'd' },
-		{ "repeat", required_argument, NULL, OPT_REPEAT },
-		{ "save", required_argument, NULL, OPT_SAVE },
-		{ "compare", required_argument, NULL, OPT_COMPARE },
-		{ "tolerance", required_argument, NULL, OPT_TOLERANCE },
-		{ "json", no_argument, NULL, 'J' },
-		{ "format", required_argument, NULL, OPT_FORMAT },
-		{ "bytes", no_argument, NULL, OPT_BYTES },
-		{ "output-file", required_argument, NULL, OPT_OUTPUT_FILE },
+	const struct arg args[] = {
+		{ "--path PATH", "only at or under the path", .text = &job->sampler.path,
+		  .then = take_scope },
+		{ "--cgroup PATH", "only in the cgroup; COMMAND is not moved there",
+		  .text = &job->sampler.cgroup, .then = take_scope },
+		{ "-d, --delay SECONDS", "between samples (default 0.1)", .seconds = &job->delay },
+		{ "--repeat N", "run the command N times, as one series of samples",
+		  .count = &job->repeat, .min = 1, .max = UINT32_MAX },
+		{ "--save FILE", "keep the result, if all went well", .file = &job->save },
+		{ "--compare FILE", "set the result against one that was kept", .text = &job->compare },
+		{ "--tolerance FACTOR", "exit with 1 if delta_max grew by more, as 0.05 or 5%",
+		  .factor = &job->tolerance, .then = doubt_tolerance },
+		{ "--format table|json", .choice = &job->style.format },
+		{ "-J, --json", .flag = &(bool){ false }, .then = choose_json },
+		{ "--bytes", .flag = &job->style.bytes },
+		{ "--output-file FILE", .file = &job->style.output_file },
 		{}
 	};
-	int option;
+	const struct syntax syntax = {
+		"Usage: pagecachetop baseline [OPTIONS] -- COMMAND...\n"
+		"Sample the cached bytes of the whole machine while a command runs.",
+		{ args }, true,
+	};
 
-	while ((option = next_option(argc, argv, "+:hJd:", options)) != -1) {
-		if (option == 'h')
-			return false;
-		take_option(job, option);
+	if (!parse_args(argc, argv, &syntax)) {
+		puts("\nExamples:\n"
+		     "  pagecachetop baseline --path db --save db.json -- ./job\n"
+		     "  pagecachetop baseline --path db --compare db.json --tolerance 5% -- ./job");
+		return false;
 	}
 	if (optind == argc)
 		fail_usage("baseline needs a command after --");
 	if (!isnan(job->tolerance) && !job->compare)
 		fail_usage("--tolerance goes with --compare");
-	if (job->style.format != FORMAT_TABLE && job->style.format != FORMAT_JSON)
-		fail_usage("the --format of a baseline is table or json");
 	return true;
 }
 
@@ -242,26 +212,25 @@ static void check_files(struct job *job)
 
 int cmd_baseline(int argc, char **argv)
 {
-	/* Static, as the sampler is left for exit to free. */
-	static struct job job = { .delay = 0.1, .tolerance = NAN, .repeat = 1 };
+	struct job *job = &given;
 	struct signals signals;
 	bool grew;
 
-	if (!parse(&job, argc, argv))
-		return help();
-	check_files(&job);
-	job.now.figures[BASELINE_INITIAL] = take_sample(&job.sampler);
+	if (!parse(job, argc, argv))
+		return STATUS_DONE;
+	check_files(job);
+	job->now.figures[BASELINE_INITIAL] = take_sample(&job->sampler);
 	signals_open(&signals);
-	for (uint64_t i = 0; i < job.repeat; i++)
-		run(&job, argv + optind, &signals);
+	for (uint64_t i = 0; i < job->repeat; i++)
+		run(job, argv + optind, &signals);
 
-	grew = growth(&job, BASELINE_DELTA_MAX) > job.tolerance;
-	print(&job, is_complete() && !grew);
+	grew = growth(job, BASELINE_DELTA_MAX) > job->tolerance;
+	print(job, is_complete() && !grew);
 	if (is_complete() && grew)
-		note("delta_max grew by more than the tolerance of %g%%", 100 * job.tolerance);
-	if (job.save && is_complete() && !grew)
-		baseline_save(&job.now, job.save);
-	else if (job.save)
-		note("%s is left as it was", job.save);
+		note("delta_max grew by more than the tolerance of %g%%", 100 * job->tolerance);
+	if (job->save && is_complete() && !grew)
+		baseline_save(&job->now, job->save);
+	else if (job->save)
+		note("%s is left as it was", job->save);
 	return !is_complete() ? STATUS_UNMEASURED : grew ? STATUS_CHECK_FAILED : STATUS_DONE;
 }

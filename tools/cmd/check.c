@@ -13,12 +13,11 @@
 #include "report/report.h"
 #include "views/rollup.h"
 
-enum { OPT_EXPECT = OPT_OWN, OPT_MIN, OPT_MAX, OPT_EACH };
 enum { FIGURE_EXPECTED, FIGURE_MEASURED, NR_FIGURES };
 
-static const struct view view = {
-	.id = VIEW_CHECK, .columns = "cached,size,cached_ratio,file", .totals = "cached,files",
-	.labels = "file", .metric = "check",
+const struct view check_view = {
+	.name = "check", .columns = "cached,size,cached_ratio,file", .more = "files",
+	.totals = "cached,files", .labels = "file",
 };
 
 struct check {
@@ -34,21 +33,14 @@ struct check {
 	struct row row;
 };
 
-static int help(void)
+static uint64_t expected_pages(const char *text)
 {
-	puts("Usage: pagecachetop check [OPTIONS] PATH...\n"
-	     "Test how much of the files at or under the paths is cached. Exits with 0 if\n"
-	     "that is within the bounds; else with 1, and lists the files most to blame.\n"
-	     "\n"
-	     "  --min FACTOR    at least this much of the expected size, as 0.9 or 90%\n"
-	     "  --max FACTOR    at most this much\n"
-	     "  --expect SIZE   the expected size, as 512M; by default that of the files\n"
-	     "  --each          hold every file to the bounds");
-	table_help(VIEW_CHECK);
-	puts("\nExamples:\n"
-	     "  pagecachetop check /db --min 0.9\n"
-	     "  pagecachetop check /backup --max 5%");
-	return STATUS_DONE;
+	uint64_t bytes;
+	const char *problem = parse_size(text, &bytes);
+
+	if (problem || !bytes || pages_in(bytes) > INT64_MAX / page_size())
+		fail_usage("--expect '%s': %s", text, problem ?: "it must be above 0 and below 8E");
+	return pages_in(bytes);
 }
 
 /* Files cannot be cached twice over, so such a bound would decide the result by itself. */
@@ -59,41 +51,34 @@ static void doubt_bound(const char *name, double bound)
 		     name, bound, bound, bound);
 }
 
-/* Returns false if it is help that is wanted. */
+/* Returns false if it was help that was wanted. */
 static bool parse(struct check *check, int argc, char **argv)
 {
-	static const struct option options[] = {
-		TABLE_LONG_OPTIONS,
-		{ "expect", required_argument, NULL, OPT_EXPECT },
-		{ "min", required_argument, NULL, OPT_MIN },
-		{ "max", required_argument, NULL, OPT_MAX },
-		{ "each", no_argument, NULL, OPT_EACH },
+	const char *expect = NULL;
+	const struct arg args[] = {
+		{ "--min FACTOR", "at least this much of the expected size, as 0.9 or 90%",
+		  .factor = &check->min },
+		{ "--max FACTOR", "at most this much", .factor = &check->max },
+		{ "--expect SIZE", "the expected size, as 512M; by default that of the files",
+		  .text = &expect },
+		{ "--each", "hold every file to the bounds", .flag = &check->each },
 		{}
 	};
-	int option;
+	const struct syntax syntax = {
+		"Usage: pagecachetop check [OPTIONS] PATH...\n"
+		"Test how much of the files at or under the paths is cached. Exits with 0 if\n"
+		"that is within the bounds; else with 1, and lists the files most to blame.",
+		.tables = { args, table_args(&check->table) },
+	};
 
-	while ((option = next_option(argc, argv, ":" TABLE_SHORT_OPTIONS, options)) != -1) {
-		switch (option) {
-		case 'h':
-			return false;
-		case OPT_EXPECT:
-			check->expect = pages_in(option_size("--expect"));
-			if (!check->expect || check->expect > INT64_MAX / page_size())
-				fail_usage("--expect '%s': it must be above 0 and below 8E", optarg);
-			break;
-		case OPT_MIN:
-			check->min = option_factor("--min");
-			break;
-		case OPT_MAX:
-			check->max = option_factor("--max");
-			break;
-		case OPT_EACH:
-			check->each = true;
-			break;
-		default:
-			table_option(&check->table, option);
-		}
+	if (!parse_args(argc, argv, &syntax)) {
+		table_help(&check_view, 1, "Examples:\n"
+			   "  pagecachetop check /db --min 0.9\n"
+			   "  pagecachetop check /backup --max 5%");
+		return false;
 	}
+	if (expect)
+		check->expect = expected_pages(expect);
 	if (optind == argc)
 		fail_usage("check needs a path");
 	if (isnan(check->min) && isnan(check->max))
@@ -104,7 +89,7 @@ static bool parse(struct check *check, int argc, char **argv)
 		doubt_bound("--min", check->min);
 		doubt_bound("--max", check->max);
 	}
-	table_choose(&check->table, &view);
+	table_choose(&check->table, &check_view);
 	return true;
 }
 
@@ -251,7 +236,7 @@ int cmd_check(int argc, char **argv)
 	static struct user_path *places;
 
 	if (!parse(&check, argc, argv))
-		return help();
+		return STATUS_DONE;
 	places = user_paths_open(argv + optind, argc - optind);
 	check.listing.channel = channel_or_scan(&channel);
 	check.listing.flags = PCT_WALK_ENDS;

@@ -3,6 +3,12 @@
 #ifndef PAGECACHETOP_COMMANDS_H
 #define PAGECACHETOP_COMMANDS_H
 
+#include "report/columns.h"
+
+#define NR_LS_VIEWS	4
+
+extern const struct view ls_views[NR_LS_VIEWS], map_view, check_view;
+
 int cmd_top(int argc, char **argv);
 int cmd_ls(int argc, char **argv);
 int cmd_map(int argc, char **argv);

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "activity/activity.h"
 #include "base/files.h"
 #include "cmd/commands.h"
 #include "sys/mounts.h"
@@ -179,11 +180,11 @@ static bool perform(struct doctor *doctor, const struct trial *trial)
 
 static struct row scratch_row(struct doctor *doctor)
 {
-	const struct table table = { .view = &top_views[0] };
+	const struct table table = { .view = &top_view_named("file")->view };
 	struct row row = blank_row();
 	struct groups groups = {};
 
-	groups_build(&groups, &doctor->activity, &table, NULL);
+	groups_build(&groups, &doctor->activity.finished, &table, NULL);
 	for (size_t i = 0; i < groups.count; i++) {
 		const struct entity *file = groups_key(&groups, i).file;
 
@@ -200,7 +201,7 @@ static void judge(struct doctor *doctor, const struct trial *trial)
 	char seen[128] = "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(trial->expect) && trial->expect[i].column; i++) {
-		const struct column *column = column_find(trial->expect[i].column, VIEW_FILE);
+		const struct column *column = column_find(trial->expect[i].column);
 		uint64_t pages = column_number(column, &row);
 
 		if (pages == UNKNOWN)
@@ -293,19 +294,19 @@ static bool open_scratch(struct doctor *doctor)
 
 int cmd_doctor(int argc, char **argv)
 {
-	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
+	static const struct syntax syntax = {
+		.about = "Usage: pagecachetop doctor\n"
+			 "Check what a first run needs, then measure a scratch file whose right answers\n"
+			 "are known. The file is made in $TMPDIR, or else /var/tmp.\n"
+			 "\n"
+			 "Exit status: 0 all is well, 1 a number is wrong, 3 something is missing.\n"
+			 "\n"
+			 "Example: sudo TMPDIR=/srv pagecachetop doctor",
+	};
 	struct doctor doctor = { .activity.table_size = 1 << 20 };
 
-	if (next_option(argc, argv, ":h", longs) == 'h') {
-		puts("Usage: pagecachetop doctor\n"
-		     "Check what a first run needs, then measure a scratch file whose right answers\n"
-		     "are known. The file is made in $TMPDIR, or else /var/tmp.\n"
-		     "\n"
-		     "Exit status: 0 all is well, 1 a number is wrong, 3 something is missing.\n"
-		     "\n"
-		     "Example: sudo TMPDIR=/srv pagecachetop doctor");
+	if (!parse_args(argc, argv, &syntax))
 		return STATUS_DONE;
-	}
 	if (optind < argc)
 		fail_usage("unexpected '%s': to try another directory, set TMPDIR", argv[optind]);
 	signal(SIGCHLD, SIG_DFL);

@@ -19,24 +19,24 @@
 
 enum grouping { BY_FILE, BY_DIR, BY_MOUNT, BY_CGROUP };
 enum { FIGURE_KERNEL, FIGURE_UNACCOUNTED, FIGURE_SWAP, NR_FIGURES };
-enum { OPT_BY = OPT_OWN, OPT_DEPTH, OPT_CGROUP, OPT_DELETED, OPT_NO_SEARCH };
 
-#define LS_VIEW(view_id, name, more)							\
-	{ .id = (view_id), .columns = "cached,size,cached_ratio," more #name,		\
-	  .sort = "cached", .totals = "cached,files", .labels = #name, .metric = "ls_" #name }
+#define LS_VIEW(row, shown, others)							\
+	{ .name = "ls_" #row, .columns = "cached,size,cached_ratio," shown #row,		\
+	  .more = "dirty,writeback,mapped" others, .sort = "cached", .totals = "cached,files",	\
+	  .labels = #row }
 
-static const struct view views[] = {
-	[BY_FILE] = LS_VIEW(VIEW_LS_FILE, file, ""),
-	[BY_DIR] = LS_VIEW(VIEW_LS_DIR, dir, "files,"),
-	[BY_MOUNT] = LS_VIEW(VIEW_LS_MOUNT, mount, "files,"),
-	[BY_CGROUP] = LS_VIEW(VIEW_LS_CGROUP, cgroup, "files,"),
+const struct view ls_views[NR_LS_VIEWS] = {
+	[BY_FILE] = LS_VIEW(file, "", ",files,dev,ino,fstype,holder,charged_to"),
+	[BY_DIR] = LS_VIEW(dir, "files,", ""),
+	[BY_MOUNT] = LS_VIEW(mount, "files,", ",dev,fstype"),
+	[BY_CGROUP] = LS_VIEW(cgroup, "files,", ""),
 };
 
 struct ls {
 	struct report report;		/* first, so that the footer can get back here */
 	struct table table;
 	enum grouping by;
-	size_t depth;
+	uint64_t depth;
 	const char *cgroup;
 	pid_t pid;
 	bool only_deleted, no_search;
@@ -54,69 +54,34 @@ struct ls {
 	char *text;
 };
 
-static int help(void)
-{
-	puts("Usage: pagecachetop ls [OPTIONS] [PATH...]\n"
-	     "List what is cached at or under the paths, or on the whole machine.\n"
-	     "\n"
-	     "  --by file|dir|mount|cgroup   what a row is\n"
-	     "  --depth N                    with --by dir, at most N levels down\n"
-	     "  --cgroup PATH                only pages charged there or below\n"
-	     "  -p, --pid PID                only files that it has open or mapped\n"
-	     "  --deleted                    only files that are deleted\n"
-	     "  --no-search                  read no directory to find dropped names");
-	table_help(VIEWS_LS);
-	puts("\nExamples:\n"
-	     "  sudo pagecachetop ls --by dir --depth 2 /var\n"
-	     "  sudo pagecachetop ls --cgroup /system.slice/postgresql.service -o +dirty");
-	return STATUS_DONE;
-}
-
-/* Returns false if it is help that is wanted. */
+/* Returns false if it was help that was wanted. */
 static bool parse(struct ls *ls, int argc, char **argv)
 {
-	static const char *const groupings[] = { "file", "dir", "mount", "cgroup", NULL };
-	static const struct option options[] = {
-		TABLE_LONG_OPTIONS,
-		{ "by", required_argument, NULL, OPT_BY },
-		{ "depth", required_argument, NULL, OPT_DEPTH },
-		{ "cgroup", required_argument, NULL, OPT_CGROUP },
-		{ "pid", required_argument, NULL, 'p' },
-		{ "deleted", no_argument, NULL, OPT_DELETED },
-		{ "no-search", no_argument, NULL, OPT_NO_SEARCH },
+	const struct arg args[] = {
+		{ "--by file|dir|mount|cgroup", "what a row is", .choice = &ls->by },
+		{ "--depth N", "with --by dir, at most N levels down", .count = &ls->depth,
+		  .max = SIZE_MAX - 1 },
+		{ "--cgroup PATH", "only pages charged there or below", .text = &ls->cgroup },
+		{ "-p, --pid PID", "only files that it has open or mapped", .pid = &ls->pid },
+		{ "--deleted", "only files that are deleted", .flag = &ls->only_deleted },
+		{ "--no-search", "read no directory to find dropped names", .flag = &ls->no_search },
 		{}
 	};
-	int option;
+	const struct syntax syntax = {
+		"Usage: pagecachetop ls [OPTIONS] [PATH...]\n"
+		"List what is cached at or under the paths, or on the whole machine.",
+		.tables = { args, table_args(&ls->table) },
+	};
 
-	while ((option = next_option(argc, argv, ":p:" TABLE_SHORT_OPTIONS, options)) != -1) {
-		switch (option) {
-		case 'h':
-			return false;
-		case OPT_BY:
-			ls->by = option_choice("--by", groupings);
-			break;
-		case OPT_DEPTH:
-			ls->depth = option_count("--depth", 0, SIZE_MAX - 1);
-			break;
-		case OPT_CGROUP:
-			ls->cgroup = optarg;
-			break;
-		case 'p':
-			ls->pid = option_pid("-p");
-			break;
-		case OPT_DELETED:
-			ls->only_deleted = true;
-			break;
-		case OPT_NO_SEARCH:
-			ls->no_search = true;
-			break;
-		default:
-			table_option(&ls->table, option);
-		}
+	if (!parse_args(argc, argv, &syntax)) {
+		table_help(ls_views, NR_LS_VIEWS, "Examples:\n"
+			   "  sudo pagecachetop ls --by dir --depth 2 /var\n"
+			   "  sudo pagecachetop ls --cgroup /system.slice/postgresql.service -o +dirty");
+		return false;
 	}
 	if (ls->depth != SIZE_MAX && ls->by != BY_DIR)
 		fail_usage("--depth goes with --by dir");
-	table_choose(&ls->table, &views[ls->by]);
+	table_choose(&ls->table, &ls_views[ls->by]);
 	return true;
 }
 
@@ -146,8 +111,7 @@ static void plan(struct ls *ls)
 	}
 	if (ls->cgroup)
 		listing->cgroup = cgroup_name(ls->cgroup);
-	if (ls->cgroup && strcmp(listing->cgroup, "/") &&
-	    !cgroup_cached_bytes(listing->cgroup, &(uint64_t){ 0 }))
+	if (ls->cgroup && strcmp(listing->cgroup, "/") && cgroup_cached(listing->cgroup) == UNKNOWN)
 		incomplete("%s has no memory controller, so its pages are charged further up; %s",
 			   listing->cgroup, "write +memory to its parent's cgroup.subtree_control");
 	if (table_uses(table, "cached_ratio"))
@@ -342,7 +306,7 @@ int cmd_ls(int argc, char **argv)
 	static struct ls ls = { .depth = SIZE_MAX };
 
 	if (!parse(&ls, argc, argv))
-		return help();
+		return STATUS_DONE;
 	ls.nr_places = argc - optind;
 	ls.places = user_paths_open(argv + optind, ls.nr_places);
 	plan(&ls);

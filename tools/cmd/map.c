@@ -19,9 +19,9 @@
 
 #define DEFAULT_WIDTH	80
 
-static const struct view view = {
-	.id = VIEW_MAP, .columns = "offset,length,state,file", .totals = "cached",
-	.labels = "offset,file", .metric = "map",
+const struct view map_view = {
+	.name = "map", .columns = "offset,length,state,file", .totals = "cached",
+	.more = "cached,dirty,writeback,mapped,locked", .labels = "offset,file",
 };
 
 /* In the order of enum page_state. */
@@ -45,17 +45,6 @@ struct map {
 	struct row row;
 	char state[64];
 };
-
-static int help(void)
-{
-	puts("Usage: pagecachetop map [OPTIONS] FILE...\n"
-	     "Draw which parts of a file or block device are cached, dirty or locked.\n"
-	     "With -o or another format, list each run of pages instead.\n");
-	table_help(VIEW_MAP);
-	puts("\nExample:\n"
-	     "  sudo pagecachetop map /var/lib/mysql/ibdata1");
-	return STATUS_DONE;
-}
 
 /* Adds to the file that is being measured. */
 static void add_run(struct map *map, uint64_t first, uint64_t count, unsigned int state)
@@ -241,23 +230,27 @@ static void draw(const struct map *map)
 
 int cmd_map(int argc, char **argv)
 {
-	static const struct option options[] = { TABLE_LONG_OPTIONS, {} };
 	/* Static, as all is left for exit to free. */
 	static struct channel channel;
 	static struct user_path *places;
 	static struct map map;
 	const struct table *table = &map.table;
-	int option, count;
+	const struct syntax syntax = {
+		"Usage: pagecachetop map [OPTIONS] FILE...\n"
+		"Draw which parts of a file or block device are cached, dirty or locked.\n"
+		"With -o or another format, list each run of pages instead.",
+		.tables = { table_args(&map.table) },
+	};
+	int count;
 
-	while ((option = next_option(argc, argv, ":" TABLE_SHORT_OPTIONS, options)) != -1) {
-		if (option == 'h')
-			return help();
-		table_option(&map.table, option);
+	if (!parse_args(argc, argv, &syntax)) {
+		table_help(&map_view, 1, "Example:\n  sudo pagecachetop map /var/lib/mysql/ibdata1");
+		return STATUS_DONE;
 	}
 	count = argc - optind;
 	if (!count)
 		fail_usage("map needs a file");
-	table_choose(&map.table, &view);
+	table_choose(&map.table, &map_view);
 	places = user_paths_open(argv + optind, count);
 	for (int i = 0; i < count; i++)
 		if (!S_ISREG(places[i].mode) && !S_ISBLK(places[i].mode))

@@ -87,7 +87,8 @@ uint64_t take_sample(struct sampler *sampler)
 		return sample_path(sampler);
 	if (!sampler->cgroup)
 		return read_kernel_cache().total;
-	if (!cgroup_cached_bytes(sampler->cgroup, &bytes))
+	bytes = cgroup_cached(sampler->cgroup);
+	if (bytes == UNKNOWN)
 		fail("the cgroup %s has no memory.stat; %s", sampler->cgroup,
 		     "it must exist, with +memory in its parent's cgroup.subtree_control");
 	return bytes;

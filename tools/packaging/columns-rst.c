@@ -2,27 +2,30 @@
 /* Prints Documentation/columns.rst, which the man page includes, from the tool's own table. */
 #include <stdio.h>
 
-#include "report/columns.h"
+#include "cmd/commands.h"
+#include "views/groups.h"
 
-static void print_views(unsigned int views)
+static void print_views(const struct column *column)
 {
-	/* A set of views comes before its members. */
-	static const struct {
-		unsigned int views;
-		const char *name;
-	} names[] = {
-		{ VIEW_FILE, "file" }, { VIEW_PROCESS, "process" }, { VIEW_CGROUP, "cgroup" },
-		{ VIEW_EVICTION, "eviction" }, { VIEWS_LS, "ls" }, { VIEW_LS_FILE, "ls --by file" },
-		{ VIEW_LS_DIR, "ls --by dir" }, { VIEW_LS_MOUNT, "ls --by mount" },
-		{ VIEW_LS_CGROUP, "ls --by cgroup" }, { VIEW_MAP, "map" }, { VIEW_CHECK, "check" },
-	};
+	const char *lead = "";
+	size_t listings = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if ((views & names[i].views) != names[i].views)
+	for (size_t i = 0; i < NR_LS_VIEWS; i++)
+		listings += view_has(&ls_views[i], column);
+	for (size_t i = 0; i < top_view_count() + NR_LS_VIEWS + 2; i++) {
+		size_t other = i - top_view_count();
+		const struct view *view = i < top_view_count() ? &top_view_at(i + 1)->view :
+					  other < NR_LS_VIEWS ? &ls_views[other] :
+					  other == NR_LS_VIEWS ? &map_view : &check_view;
+		bool is_ls = other < NR_LS_VIEWS, all = is_ls && listings == NR_LS_VIEWS;
+
+		if (!view_has(view, column) || (all && other))
 			continue;
-		views &= ~names[i].views;
-		printf("``%s``%s", names[i].name, views ? ", " : ".\n");
+		printf("%s``%s%s``", lead, is_ls && !all ? "ls --by " : "",
+		       all ? "ls" : is_ls ? view->labels : view->name);
+		lead = ", ";
 	}
+	puts(".");
 }
 
 int main(void)
@@ -38,7 +41,7 @@ int main(void)
 	     "A folio counts as all of its pages.");
 	for (const struct column *column = columns; column->name; column++) {
 		printf("\n``%s``\n    | %s\n    | In ", column->name, column->help);
-		print_views(column->views);
+		print_views(column);
 	}
 	return fflush(stdout) || ferror(stdout);
 }

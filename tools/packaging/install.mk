@@ -27,10 +27,9 @@ data_files = \
 .PHONY: columns man install install-module install-tool install-dkms
 .PHONY: uninstall uninstall-module uninstall-tool uninstall-dkms deb test-install test-package
 
-$(BUILD)/columns.rst: $(PACKAGING)/columns-rst.c tools/report/columns.c tools/report/columns.h
-	@mkdir -p $(@D)
-	$(CC) -Wall -Wextra -Werror -iquote tools $(filter %.c,$^) -o $(BUILD)/columns-rst
-	$(BUILD)/columns-rst >$@
+$(BUILD)/columns.rst: tool
+	$(MAKE) -C tools O=$(BUILD)/tools $(BUILD)/tools/columns-rst
+	$(BUILD)/tools/columns-rst >$@
 
 columns: $(BUILD)/columns.rst
 	cp $< Documentation

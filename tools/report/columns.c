@@ -1,99 +1,96 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The one table behind help, sorting, every format and the man page. */
-#include <strings.h>
+#include <string.h>
 
 #include "report/columns.h"
 
-#define COLUMN(field, kind, in, metric_name, text)				\
-	{ .name = #field, .type = COLUMN_##kind, .views = (in), .help = (text),	\
-	  .offset = offsetof(struct row, field), .metric = (metric_name) }
-#define RATIO(label, part, all, in, text)					\
-	{ .name = #label, .type = COLUMN_RATIO, .views = (in), .help = (text),	\
-	  .offset = offsetof(struct row, part), .whole = offsetof(struct row, all) }
+#define AT(field)	offsetof(struct row, field)
+#define COLUMN(field, kind, metric_name, text)						\
+	{ .name = #field, .type = COLUMN_##kind, .offset = AT(field), .metric = (metric_name),	\
+	  .help = (text) }
+#define RATIO(label, part, all, in, text)						\
+	{ .name = #label, .type = COLUMN_RATIO, .offset = AT(part), .whole = AT(all),	\
+	  .family = (in), .help = (text) }
+/* One of enum pct_count, whose place there gives its unit. */
+#define COUNTED(label, count, in, metric_name, text)					\
+	{ .name = #label, .type = (count) < PCT_NR_LOOKUP_COUNTS ? COLUMN_COUNT : COLUMN_BYTES,	\
+	  .in_pages = (count) >= PCT_NR_LOOKUP_COUNTS, .offset = AT(counts[count]),	\
+	  .family = (in), .metric = (metric_name), .help = (text) }
 
 /* In the order of --output-all: names last, as they can be of any length. */
 const struct column columns[] = {
-	COLUMN(pid, ID, VIEW_PROCESS | VIEW_EVICTION, NULL,
-	       "process ID, in the viewer's PID namespace"),
-	COLUMN(lookups, COUNT, VIEWS_LOOKUP, "lookups_total",
-	       "pages asked of the cache by reads and page faults"),
-	RATIO(hit_ratio, hits, lookups, VIEWS_LOOKUP,
+	COLUMN(pid, ID, NULL, "process ID, in the viewer's PID namespace"),
+	{ .name = "lookups", .type = COLUMN_COUNT, .offset = AT(lookups), .metric = "lookups_total",
+	  .family = FAMILY_USE, .help = "pages asked of the cache by reads and page faults" },
+	RATIO(hit_ratio, counts[PCT_HITS], lookups, FAMILY_USE,
 	      "hits / lookups: 0 for a cold read, 1 for a warm one"),
-	COLUMN(hits, COUNT, VIEWS_LOOKUP, "hits_total",
-	       "lookups of a page that was there already"),
-	COLUMN(readahead, COUNT, VIEWS_LOOKUP, "readahead_total",
-	       "lookups that were the first use of a page read ahead"),
-	COLUMN(misses, COUNT, VIEWS_LOOKUP, "misses_total",
-	       "lookups of a page that was absent when the call began"),
-	COLUMN(offset, ID, VIEW_MAP, NULL,
-	       "byte of the file at which the run of pages starts"),
-	COLUMN(length, BYTES, VIEW_MAP, "length_bytes",
-	       "bytes in the run of pages"),
-	COLUMN(cached, BYTES, VIEW_FILE | VIEW_CGROUP | VIEWS_LS | VIEW_MAP | VIEW_CHECK,
-	       "cached_bytes", "bytes in the page cache"),
-	COLUMN(size, BYTES, VIEW_FILE | VIEWS_LS | VIEW_CHECK, "size_bytes",
-	       "size of the file, or of the cached files of a group"),
-	RATIO(cached_ratio, within, span, VIEWS_LS | VIEW_CHECK,
+	COUNTED(hits, PCT_HITS, FAMILY_USE, "hits_total",
+		"lookups of a page that was there already"),
+	COUNTED(readahead, PCT_READAHEAD, FAMILY_USE, "readahead_total",
+		"lookups that were the first use of a page read ahead"),
+	COUNTED(misses, PCT_MISSES, FAMILY_USE, "misses_total",
+		"lookups of a page that was absent when the call began"),
+	COLUMN(offset, ID, NULL, "byte of the file at which the run of pages starts"),
+	COLUMN(length, BYTES, "length_bytes", "bytes in the run of pages"),
+	COLUMN(cached, BYTES, "cached_bytes", "bytes in the page cache"),
+	COLUMN(size, BYTES, "size_bytes", "size of the file, or of the cached files of a group"),
+	RATIO(cached_ratio, within, span, 0,
 	      "share of the pages that the size spans that is cached"),
-	COLUMN(dirty, BYTES, VIEWS_LS | VIEW_MAP, "dirty_bytes",
-	       "cached bytes that wait to be written"),
-	COLUMN(writeback, BYTES, VIEWS_LS | VIEW_MAP, "writeback_bytes",
-	       "cached bytes that are being written"),
-	COLUMN(mapped, BYTES, VIEWS_LS | VIEW_MAP, "mapped_bytes",
-	       "cached bytes that a process has mapped"),
-	COLUMN(locked, BYTES, VIEW_MAP, "locked_bytes",
+	COLUMN(dirty, BYTES, "dirty_bytes", "cached bytes that wait to be written"),
+	COLUMN(writeback, BYTES, "writeback_bytes", "cached bytes that are being written"),
+	COLUMN(mapped, BYTES, "mapped_bytes", "cached bytes that a process has mapped"),
+	COLUMN(locked, BYTES, "locked_bytes",
 	       "cached bytes that reclaim cannot take, as after mlock(2)"),
-	COLUMN(added, BYTES, VIEWS_LOOKUP, "added_bytes_total",
-	       "bytes brought into the cache"),
-	COLUMN(removed, BYTES, VIEWS_TOP, "removed_bytes_total",
-	       "bytes taken out of the cache"),
-	COLUMN(dirtied, BYTES, VIEWS_LOOKUP, "dirtied_bytes_total",
-	       "bytes made dirty; not known on tmpfs"),
-	COLUMN(refaulted, BYTES, VIEWS_LOOKUP, "refaulted_bytes_total",
-	       "bytes read in again after reclaim had evicted them"),
-	COLUMN(wasted, BYTES, VIEWS_TOP, "wasted_bytes_total",
-	       "bytes read ahead, then removed unused"),
-	COLUMN(lost, BYTES, VIEW_CGROUP, "lost_bytes_total",
-	       "bytes charged to the cgroup that reclaim took"),
-	COLUMN(procs, COUNT, VIEW_FILE | VIEW_CGROUP, "procs",
-	       "number of processes"),
-	COLUMN(files, COUNT, VIEW_PROCESS | VIEW_CGROUP | VIEWS_LS | VIEW_CHECK, "files",
-	       "number of files"),
-	COLUMN(dev, DEV, VIEW_FILE | VIEW_EVICTION | VIEW_LS_FILE | VIEW_LS_MOUNT, NULL,
-	       "major:minor of the filesystem that holds the pages"),
-	COLUMN(ino, ID, VIEW_FILE | VIEW_EVICTION | VIEW_LS_FILE, NULL,
-	       "number of the inode that holds the pages"),
-	COLUMN(fstype, TEXT, VIEW_LS_FILE | VIEW_LS_MOUNT, NULL,
-	       "type of the filesystem"),
-	COLUMN(state, TEXT, VIEW_MAP, NULL,
-	       "cached, and any of +dirty, +writeback, +mapped, +locked"),
-	COLUMN(cause, TEXT, VIEW_EVICTION, NULL,
-	       "memory, limit, truncate, drop or other"),
-	COLUMN(holder, TEXT, VIEW_LS_FILE, NULL,
-	       "a process that keeps a deleted file alive, as command-pid"),
-	COLUMN(command, TEXT, VIEW_PROCESS | VIEW_EVICTION, NULL,
-	       "name of the process"),
-	COLUMN(charged_to, PATH, VIEW_FILE | VIEW_EVICTION | VIEW_LS_FILE, NULL,
-	       "the cgroup that most of the pages are charged to"),
-	COLUMN(cgroup, PATH, VIEW_PROCESS | VIEW_CGROUP | VIEW_EVICTION | VIEW_LS_CGROUP, NULL,
-	       "cgroup of the tasks; in ls, the one that is charged"),
-	COLUMN(mount, PATH, VIEW_LS_MOUNT, NULL,
-	       "where the filesystem is mounted"),
-	COLUMN(dir, PATH, VIEW_LS_DIR, NULL,
-	       "the directory, with all that is below it"),
-	COLUMN(file, PATH, VIEW_FILE | VIEW_EVICTION | VIEW_LS_FILE | VIEW_MAP | VIEW_CHECK, NULL,
-	       "path of the file, or in brackets what it is"),
+	COUNTED(added, PCT_ADDED, FAMILY_USE, "added_bytes_total", "bytes brought into the cache"),
+	COUNTED(removed, PCT_REMOVED, FAMILY_REMOVAL, "removed_bytes_total",
+		"bytes taken out of the cache"),
+	COUNTED(dirtied, PCT_DIRTIED, FAMILY_USE, "dirtied_bytes_total",
+		"bytes made dirty; not known on tmpfs"),
+	COUNTED(refaulted, PCT_REFAULTED, FAMILY_USE, "refaulted_bytes_total",
+		"bytes read in again after reclaim had evicted them"),
+	COUNTED(wasted, PCT_WASTED, FAMILY_REMOVAL, "wasted_bytes_total",
+		"bytes read ahead, then removed unused"),
+	{ .name = "lost", .type = COLUMN_BYTES, .offset = AT(lost), .metric = "lost_bytes_total",
+	  .in_pages = true, .help = "bytes charged to the cgroup that reclaim took" },
+	COLUMN(procs, COUNT, "procs", "number of processes"),
+	COLUMN(files, COUNT, "files", "number of files"),
+	COLUMN(dev, DEV, NULL, "major:minor of the filesystem that holds the pages"),
+	COLUMN(ino, ID, NULL, "number of the inode that holds the pages"),
+	COLUMN(fstype, TEXT, NULL, "type of the filesystem"),
+	COLUMN(state, TEXT, NULL, "cached, and any of +dirty, +writeback, +mapped, +locked"),
+	COLUMN(cause, TEXT, NULL, "memory, limit, truncate, drop or other"),
+	COLUMN(holder, TEXT, NULL, "a process that keeps a deleted file alive, as command-pid"),
+	COLUMN(command, TEXT, NULL, "name of the process"),
+	COLUMN(charged_to, PATH, NULL, "the cgroup that most of the pages are charged to"),
+	COLUMN(cgroup, PATH, NULL, "cgroup of the tasks; in ls, the one that is charged"),
+	COLUMN(mount, PATH, NULL, "where the filesystem is mounted"),
+	COLUMN(dir, PATH, NULL, "the directory, with all that is below it"),
+	COLUMN(file, PATH, NULL, "path of the file, or in brackets what it is"),
 	{}
 };
 
 _Static_assert(ARRAY_SIZE(columns) <= COLUMNS_MAX, "a selection must hold every column");
 
-const struct column *column_find(const char *name, unsigned int views)
+const struct column *column_find(const char *name)
 {
 	for (const struct column *column = columns; column->name; column++)
-		if (column->views & views && !strcasecmp(column->name, name))
+		if (!strcasecmp(column->name, name))
 			return column;
 	return NULL;
+}
+
+static bool is_listed(const char *name, const char *list)
+{
+	for (const char *at = list; at && (at = strstr(at, name)); at++)
+		if ((at == list || at[-1] == ',') && strchr(",", at[strlen(name)]))
+			return true;
+	return false;
+}
+
+bool view_has(const struct view *view, const struct column *column)
+{
+	return column->family & view->families || is_listed(column->name, view->columns) ||
+	       is_listed(column->name, view->more);
 }
 
 double column_ratio(const struct column *column, const struct row *row)

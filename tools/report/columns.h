@@ -3,12 +3,13 @@
 #ifndef PAGECACHETOP_COLUMNS_H
 #define PAGECACHETOP_COLUMNS_H
 
+#include "../module/protocol.h"
 #include "base/util.h"
 
-/* A view fills in the fields of its own columns. Sizes are bytes, and counts are pages. */
+/* A view fills in the fields of its own columns. Sizes are bytes. */
 struct row {
-	uint64_t lookups, hits, readahead, misses;
-	uint64_t added, removed, dirtied, refaulted, wasted, lost;
+	uint64_t counts[PCT_NR_COUNTS];		/* in the module's units */
+	uint64_t lookups, lost;			/* pages */
 	uint64_t cached, size, dirty, writeback, mapped, locked;
 	uint64_t span, within;	/* the whole and the part of cached_ratio */
 	uint64_t offset, length;
@@ -18,23 +19,11 @@ struct row {
 	const char *cgroup, *mount, *dir, *file;
 };
 
-enum view_id {
-	VIEW_FILE	= BIT(0),
-	VIEW_PROCESS	= BIT(1),
-	VIEW_CGROUP	= BIT(2),
-	VIEW_EVICTION	= BIT(3),
-	VIEW_LS_FILE	= BIT(4),
-	VIEW_LS_DIR	= BIT(5),
-	VIEW_LS_MOUNT	= BIT(6),
-	VIEW_LS_CGROUP	= BIT(7),
-	VIEW_MAP	= BIT(8),
-	VIEW_CHECK	= BIT(9),
+/* Columns that views take together, so that a new one needs no change to them. */
+enum family {
+	FAMILY_USE	= BIT(0),	/* what tasks ask of the cache and add to it */
+	FAMILY_REMOVAL	= BIT(1),
 };
-
-#define VIEWS_LOOKUP	(VIEW_FILE | VIEW_PROCESS | VIEW_CGROUP)
-#define VIEWS_TOP	(VIEWS_LOOKUP | VIEW_EVICTION)
-#define VIEWS_LS_GROUP	(VIEW_LS_DIR | VIEW_LS_MOUNT | VIEW_LS_CGROUP)
-#define VIEWS_LS	(VIEW_LS_FILE | VIEWS_LS_GROUP)
 
 enum column_type {
 	/* Amounts: they sort largest first, and have a total. */
@@ -51,7 +40,8 @@ enum column_type {
 struct column {
 	const char *name;
 	enum column_type type;
-	unsigned int views;
+	enum family family;	/* or 0 */
+	bool in_pages;		/* the row has pages, and the column shows bytes */
 	size_t offset;		/* in struct row; for a ratio, of the part */
 	size_t whole;		/* for a ratio, the offset of the whole */
 	/* The end of its metric's name, if it has one. A counter's ends in _total. */
@@ -65,8 +55,20 @@ struct column {
 /* Ends with an entry that has no name. */
 extern const struct column columns[];
 
-/* The column of that name in one of @views, or NULL. */
-const struct column *column_find(const char *name, unsigned int views);
+/* A kind of table. Lists of columns are separated by commas, and may be NULL. */
+struct view {
+	const char *name;	/* its metrics are pagecachetop_<this>_... */
+	const char *columns;	/* the default ones */
+	const char *more;	/* the others, beside those of its families */
+	unsigned int families;
+	const char *sort;	/* NULL keeps the rows in their order */
+	const char *totals;	/* in the total even if not selected */
+	const char *labels;	/* on a metric even if not selected */
+};
+
+/* The column of that name, or NULL. */
+const struct column *column_find(const char *name);
+bool view_has(const struct view *view, const struct column *column);
 
 static inline bool column_is_amount(const struct column *column)
 {
@@ -80,7 +82,9 @@ static inline bool column_is_text(const struct column *column)
 
 static inline uint64_t column_number(const struct column *column, const struct row *row)
 {
-	return *(const uint64_t *)((const char *)row + column->offset);
+	uint64_t number = *(const uint64_t *)((const char *)row + column->offset);
+
+	return column->in_pages && number != UNKNOWN ? number * page_size() : number;
 }
 
 static inline const char *column_text(const struct column *column, const struct row *row)

@@ -20,7 +20,7 @@ static void label_columns(const struct table *table, struct selection *labels)
 	for (size_t i = 0; i < table->columns.count; i++)
 		if (!column_is_amount(table->columns.at[i]))
 			labels->at[labels->count++] = table->columns.at[i];
-	selection_add(labels, table->view->labels, table->view->id);
+	selection_add(labels, table->view->labels, table->view);
 }
 
 static char *label_value(const struct column *column, const struct row *row)
@@ -73,7 +73,7 @@ static void write_header(struct output *out, const char *name, const char *help,
 static void write_single(struct output *out, const struct report *report, const char *metric,
 			 const char *help, const char *of, int64_t value)
 {
-	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->metric, metric);
+	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
 
 	write_header(out, name, help, of);
 	output_printf(out, "%s %" PRId64 "\n", name, value);
@@ -84,7 +84,7 @@ static void write_single(struct output *out, const struct report *report, const 
 static void write_series(struct output *out, const struct report *report,
 			 const struct column *column, const struct sort_item *series)
 {
-	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->metric, column->metric);
+	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->name, column->metric);
 	uint64_t *values = xcalloc(report->shown + 1, sizeof(*values));
 	uint64_t rest = column_number(column, &report->total), sum = UNKNOWN;
 

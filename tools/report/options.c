@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/message.h"
-#include "base/units.h"
 #include "report/options.h"
 #include "report/output.h"
 
@@ -15,135 +11,48 @@
 #define ROWS_AS_METRICS	1000
 #define HELP_WIDTH	79
 
-int next_option(int argc, char **argv, const char *shorts, const struct option *longs)
-{
-	int before = optind;
-	int option = getopt_long(argc, argv, shorts, longs, NULL);
+static struct table *being_read;
 
-	if (option == ':')
-		fail_usage("%s needs a value", argv[optind - 1]);
-	if (option != '?')
-		return option;
-	if (optind == before || strncmp(argv[optind - 1], "--", 2))
-		fail_usage("unknown option -%c", optopt);
-	if (optopt)
-		fail_usage("%s: this option takes no value", argv[optind - 1]);
-	fail_usage("unknown or ambiguous option %s", argv[optind - 1]);
+static void choose_json(void)
+{
+	being_read->format = FORMAT_JSON;
 }
 
-static void refuse_if(const char *problem, const char *name)
+static void note_limit(void)
 {
-	if (problem)
-		fail_usage("%s '%s': %s", name, optarg, problem);
+	being_read->limit_given = true;
 }
 
-uint64_t option_count(const char *name, uint64_t min, uint64_t max)
+const struct arg *table_args(struct table *table)
 {
-	uint64_t count;
-
-	refuse_if(parse_count(optarg, &count), name);
-	if (count < min)
-		fail_usage("%s '%s': it must be at least %" PRIu64, name, optarg, min);
-	if (count > max)
-		fail_usage("%s '%s': it must be at most %" PRIu64, name, optarg, max);
-	return count;
-}
-
-uint64_t option_size(const char *name)
-{
-	uint64_t bytes;
-
-	refuse_if(parse_size(optarg, &bytes), name);
-	return bytes;
-}
-
-double option_factor(const char *name)
-{
-	double factor;
-
-	refuse_if(parse_factor(optarg, &factor), name);
-	return factor;
-}
-
-double option_seconds(const char *name)
-{
-	double seconds;
-
-	refuse_if(parse_seconds(optarg, &seconds), name);
-	if (seconds < 0.001 || seconds > 86400)
-		refuse_if("it must lie between 0.001 and 86400 seconds", name);
-	return seconds;
-}
-
-pid_t option_pid(const char *name)
-{
-	return option_count(name, 1, INT_MAX);
-}
-
-int option_choice(const char *name, const char *const *choices)
-{
-	char list[256] = "";
-
-	for (int i = 0; choices[i]; i++) {
-		size_t used = strlen(list);
-
-		if (!strcasecmp(optarg, choices[i]))
-			return i;
-		snprintf(list + used, sizeof(list) - used, "%s%s",
-			 !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-	}
-	fail_usage("%s '%s': it must be %s", name, optarg, list);
-}
-
-void table_option(struct table *table, int option)
-{
-	static const char *const formats[] = {
-		[FORMAT_TABLE] = "table", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv",
-		[FORMAT_PROMETHEUS] = "prometheus", NULL
+	static bool json;
+	const struct arg args[] = {
+		{ "--format table|json|csv|prometheus", .choice = &table->format },
+		{ "-J, --json", .flag = &json, .then = choose_json },
+		{ "--output-file FILE", .file = &table->output_file },
+		{ "-o, --output [+]COLUMNS", .text = &table->column_list },
+		{ "--output-all", .flag = &table->all_columns },
+		{ "--sort COLUMN", .text = &table->sort_name },
+		{ "--limit N (0 for all)", .count = &table->limit, .then = note_limit },
+		{ "--noheadings", .flag = &table->no_headings },
+		{ "--bytes", .flag = &table->bytes },
+		{}
 	};
+	static struct arg kept[ARRAY_SIZE(args)];
 
-	switch (option) {
-	case 'J':
-		table->format = FORMAT_JSON;
-		break;
-	case 'o':
-		table->column_list = optarg;
-		break;
-	case OPT_FORMAT:
-		table->format = option_choice("--format", formats);
-		break;
-	case OPT_OUTPUT_ALL:
-		table->all_columns = true;
-		break;
-	case OPT_NOHEADINGS:
-		table->no_headings = true;
-		break;
-	case OPT_SORT:
-		table->sort_name = optarg;
-		break;
-	case OPT_LIMIT:
-		table->limit = option_count("--limit", 0, SIZE_MAX);
-		table->limit_given = true;
-		break;
-	case OPT_BYTES:
-		table->bytes = true;
-		break;
-	case OPT_OUTPUT_FILE:
-		refuse_if(*optarg ? NULL : "it needs a file name", "--output-file");
-		table->output_file = optarg;
-		break;
-	}
+	being_read = table;
+	return memcpy(kept, args, sizeof(args));
 }
 
-static const struct column *column_of_view(const char *name, enum view_id view)
+static const struct column *column_of_view(const char *name, const struct view *view)
 {
-	const struct column *column = column_find(name, view);
+	const struct column *column = column_find(name);
 	char list[COLUMNS_MAX * 16] = "";
 
-	if (column)
+	if (column && view_has(view, column))
 		return column;
 	for (column = columns; column->name; column++)
-		if (column->views & view)
+		if (view_has(view, column))
 			snprintf(strchr(list, '\0'), 16, " %s", column->name);
 	fail_usage("this table has no column '%s'; it has:%s", name, list);
 }
@@ -156,7 +65,7 @@ static bool selection_has(const struct selection *selection, const struct column
 	return false;
 }
 
-void selection_add(struct selection *selection, const char *list, enum view_id view)
+void selection_add(struct selection *selection, const char *list, const struct view *view)
 {
 	char *copy = xstrdup(list ?: ""), *rest;
 
@@ -175,10 +84,10 @@ static void extend_defaults(struct selection *selection, const char *list, const
 	const struct column *name;
 	size_t last;
 
-	selection_add(selection, view->columns, view->id);
+	selection_add(selection, view->columns, view);
 	last = selection->count - 1;
 	name = selection->at[last];
-	selection_add(selection, list, view->id);
+	selection_add(selection, list, view);
 	for (; last + 1 < selection->count; last++)
 		selection->at[last] = selection->at[last + 1];
 	selection->at[last] = name;
@@ -188,7 +97,7 @@ static void say_ratios_left_out(const struct table *table)
 {
 	struct selection named = {};
 
-	selection_add(&named, table->column_list + (*table->column_list == '+'), table->view->id);
+	selection_add(&named, table->column_list + (*table->column_list == '+'), table->view);
 	for (size_t i = 0; i < named.count; i++)
 		if (named.at[i]->type == COLUMN_RATIO)
 			note("%s is no metric, as ratios do not add up; divide in the query",
@@ -206,7 +115,7 @@ void table_choose(struct table *table, const struct view *view)
 	if (*list == '+')
 		extend_defaults(selection, list + 1, view);
 	else
-		selection_add(selection, list, view->id);
+		selection_add(selection, list, view);
 	if (!selection->count)
 		fail_usage("-o needs at least one column");
 	if (table->column_list && table->format == FORMAT_PROMETHEUS)
@@ -214,10 +123,10 @@ void table_choose(struct table *table, const struct view *view)
 	if (table->all_columns) {
 		selection->count = 0;
 		for (const struct column *column = columns; column->name; column++)
-			if (column->views & view->id)
+			if (view_has(view, column))
 				selection->at[selection->count++] = column;
 	}
-	table->sort = sort ? column_of_view(sort, view->id) : NULL;
+	table->sort = sort ? column_of_view(sort, view) : NULL;
 	if (!table->limit_given)
 		table->limit = table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE :
 			       table->format == FORMAT_PROMETHEUS ? ROWS_AS_METRICS : 0;
@@ -235,20 +144,20 @@ bool table_uses(const struct table *table, const char *name)
 	return false;
 }
 
-void table_help(unsigned int views)
+void table_help(const struct view *views, size_t count, const char *examples)
 {
-	int width;
+	int width = printf("Columns:");
 
-	puts("  --format table|json|csv|prometheus, -J (JSON), --output-file FILE\n"
-	     "  -o [+]COLUMNS, --output-all, --sort COLUMN, --limit N (0 for all)\n"
-	     "  --noheadings, --bytes");
-	width = printf("Columns:");
 	for (const struct column *column = columns; column->name; column++) {
-		if (!(column->views & views))
+		size_t i = 0;
+
+		while (i < count && !view_has(&views[i], column))
+			i++;
+		if (i == count)
 			continue;
 		if (width + 1 + strlen(column->name) > HELP_WIDTH)
 			width = printf("\n ") - 1;
 		width += printf(" %s", column->name);
 	}
-	putchar('\n');
+	printf("\n\n%s\n", examples);
 }

@@ -67,7 +67,7 @@ void report_total_columns(const struct report *report, struct selection *selecti
 	for (size_t i = 0; i < table->columns.count; i++)
 		if (column_is_amount(table->columns.at[i]))
 			selection->at[selection->count++] = table->columns.at[i];
-	selection_add(selection, table->view->totals, table->view->id);
+	selection_add(selection, table->view->totals, table->view);
 }
 
 static void write_ratio(struct output *out, double ratio)

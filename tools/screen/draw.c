@@ -7,7 +7,8 @@
 #include "base/shorten.h"
 #include "base/units.h"
 #include "base/write-guard.h"
-#include "screen/screen.h"
+#include "screen/state.h"
+#include "views/shortages.h"
 
 #define has_colors		LAZY(LIBNCURSES, has_colors)
 #define init_pair		LAZY(LIBNCURSES, init_pair)
@@ -121,7 +122,7 @@ static void draw_summary(const struct screen *screen)
 		put(&pen, screen->styles[STYLE_WARNING], "  PAUSED");
 
 	pen = (struct pen){ screen, 1, 0 };
-	ratio = cell_text(column_find("hit_ratio", VIEW_FILE), &summary->lookups, false);
+	ratio = cell_text(column_find("hit_ratio"), &summary->lookups, false);
 	put(&pen, A_NORMAL, "hit ratio ");
 	put(&pen, figure, "%-6s ", ratio);
 	free(ratio);
@@ -136,14 +137,16 @@ static void draw_tabs(const struct screen *screen)
 	struct pen pen = { screen, 2, 0 };
 
 	if (screen->focus) {
-		put_name(&pen, table->view->id == VIEW_FILE ? "files of " : "processes of ",
-			 entity_name(&screen->top->activity.entities, screen->focus) ?: "?");
+		if (screen->focus->raw_name)
+			activity_learn_file(&screen->top->activity, screen->focus, false);
+		put(&pen, A_NORMAL, "%s", top_view_of(table)->plural);
+		put_name(&pen, " of ", entity_text(screen->focus) ?: "?");
 	} else {
-		for (size_t i = 0; i < NR_TOP_VIEWS; i++) {
-			bool current = table->view == &top_views[i];
+		for (unsigned int place = 1; place <= top_view_count(); place++) {
+			const struct view *view = &top_view_at(place)->view;
 
-			put(&pen, current ? screen->styles[STYLE_FIGURE] : A_NORMAL,
-			    current ? "[%zu %s]" : " %zu %s ", i + 1, top_views[i].metric);
+			put(&pen, table->view == view ? screen->styles[STYLE_FIGURE] : A_NORMAL,
+			    table->view == view ? "[%u %s]" : " %u %s ", place, view->name);
 		}
 	}
 	put(&pen, A_NORMAL, "  %zu row%s by %s", screen->report.count,
@@ -277,7 +280,7 @@ static void draw_shortage(const struct screen *screen, const struct shortage *sh
 /* Returns the first line that it took. */
 static int draw_footer(const struct screen *screen)
 {
-	const struct shortage *shortage = screen->top->suspects.finished;
+	const struct shortage *shortage = screen->top->activity.finished.shortages;
 	int bottom = getmaxy(screen->window);
 	struct pen pen = footer_line(screen, &bottom);
 
@@ -302,7 +305,7 @@ static int draw_footer(const struct screen *screen)
 static void draw_help(const struct screen *screen)
 {
 	static const char *const keys[][2] = {
-		{ "1-4, Tab", "show files, processes, cgroups or evictions" },
+		{ "digit, Tab", "show another view" },
 		{ "Up, Down", "select a row; also PgUp, PgDn, Home, End, j and k" },
 		{ "Enter", "the processes of a file or cgroup, or the files of a process" },
 		{ "Esc", "clear the filter, or go back" },

@@ -10,6 +10,7 @@
 #include "base/libraries.h"
 #include "base/write-guard.h"
 #include "screen/screen.h"
+#include "screen/state.h"
 
 #define cbreak			LAZY(LIBNCURSES, cbreak)
 #define clearok			LAZY(LIBNCURSES, clearok)
@@ -122,12 +123,12 @@ static void summarize(struct summary *summary, const struct interval *interval)
 	summary->dirty = known ? dirty << 10 : UNKNOWN;
 	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next)
 		for (int i = 0; i < PCT_NR_COUNTS && usage->key.roles & ROLE_DOER; i++)
-			pages[i] += usage->pages[i];
+			pages[i] += usage->counts[i];
 	summary->misses = pages[PCT_MISSES] / seconds;
 	summary->refaults = pages[PCT_REFAULTED] / seconds;
 
-	lookups = pages[PCT_HITS] + pages[PCT_READAHEAD] + pages[PCT_MISSES];
-	summary->lookups = (struct row){ .lookups = lookups, .hits = pages[PCT_HITS] };
+	lookups = lookups_in(pages);
+	summary->lookups = (struct row){ .lookups = lookups, .counts[PCT_HITS] = pages[PCT_HITS] };
 	memmove(summary->ratios + 1, summary->ratios, sizeof(summary->ratios) - sizeof(double));
 	summary->ratios[0] = lookups ? pages[PCT_HITS] / lookups : -1;
 	summary->nr_ratios = MIN(summary->nr_ratios + 1, HISTORY_MAX);
@@ -173,28 +174,26 @@ static void rows_changed(void)
 	screen.selected = 0;
 }
 
-static void show_view(const struct view *view, struct entity *focus)
+static void show_view(const struct top_view *view, struct entity *focus)
 {
 	struct top *top = screen.top;
 
 	if (focus && !screen.focus)
-		screen.focus_from = top->table.view;
+		screen.focus_from = top_view_of(&top->table);
 	if (focus)
 		focus->holders++;
 	if (screen.focus)
 		screen.focus->holders--;
 	screen.focus = focus;
-	screen.tables[top->table.view - top_views] = top->table;
-	top->table = screen.tables[view - top_views];
+	screen.tables[top_view_of(&top->table)->place] = top->table;
+	top->table = screen.tables[view->place];
 	top_follow_view(top);
 	rows_changed();
 }
 
-/* From a process to its files, and from anything else to its processes. */
 static void open_selected(void)
 {
-	const struct view *files = &top_views[0], *processes = &top_views[1];
-	const struct view *view = screen.top->table.view;
+	const struct top_view *view = top_view_of(&screen.top->table);
 	struct entity *focus;
 	struct usage_key key;
 
@@ -202,11 +201,11 @@ static void open_selected(void)
 	if (screen.selected >= screen.report.shown)
 		return;
 	key = groups_key(&screen.top->groups, screen.report.order[screen.selected].index);
-	focus = view == processes ? key.process : view->id == VIEW_CGROUP ? key.cgroup : key.file;
+	focus = key_entity(&key, view->row_kind);
 	if (!focus)
 		return;
 	*screen.search = '\0';
-	show_view(view == processes ? files : processes, focus);
+	show_view(top_view_named(view->opens), focus);
 }
 
 static void go_back(void)
@@ -266,16 +265,16 @@ static void move_selection(int key)
 
 static void obey(int key)
 {
-	size_t view = screen.top->table.view - top_views;
+	size_t place = top_view_of(&screen.top->table)->place, count = top_view_count();
 
 	switch (key) {
-	case '1' ... '0' + NR_TOP_VIEWS:
-		show_view(&top_views[key - '1'], NULL);
+	case '1' ... '9':
+		if (top_view_at(key - '0'))
+			show_view(top_view_at(key - '0'), NULL);
 		break;
 	case '\t':
 	case KEY_BTAB:
-		view += key == '\t' ? 1 : NR_TOP_VIEWS - 1;
-		show_view(&top_views[view % NR_TOP_VIEWS], NULL);
+		show_view(top_view_at((place + (key == '\t' ? 0 : count - 2)) % count + 1), NULL);
 		break;
 	case '\r':
 	case KEY_ENTER:
@@ -349,11 +348,11 @@ static void choose_tables(struct top *top)
 {
 	if (!top->table.limit_given)
 		top->table.limit = 0;
-	for (size_t i = 0; i < NR_TOP_VIEWS; i++) {
+	for (size_t i = 1; i <= top_view_count(); i++) {
 		screen.tables[i] = (struct table){
 			.bytes = top->table.bytes, .limit = top->table.limit, .limit_given = true,
 		};
-		table_choose(&screen.tables[i], &top_views[i]);
+		table_choose(&screen.tables[i], &top_view_at(i)->view);
 	}
 }
 
@@ -383,7 +382,7 @@ bool top_screen(struct top *top)
 		} else {
 			free(screen.message);
 			screen.message = NULL;
-			top_finish_interval(top);
+			activity_finish_interval(&top->activity);
 			summarize(&screen.summary, &top->activity.finished);
 			deadline = monotonic_time() + top->delay;
 		}

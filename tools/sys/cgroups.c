@@ -246,13 +246,14 @@ char *cgroup_name(const char *given)
 	return name;
 }
 
-bool cgroup_cached_bytes(const char *name, uint64_t *bytes)
+uint64_t cgroup_cached(const char *name)
 {
-	char *dir = directory_of_name(name);
+	char *dir = name ? directory_of_name(name) : NULL;
 	char *text = dir ? read_in(dir, "", "memory.stat") : NULL;
-	bool found = text && find_figure(text, is_version_1() ? "total_cache" : "file", bytes);
+	uint64_t bytes = UNKNOWN;
 
+	find_figure(text ?: "", is_version_1() ? "total_cache" : "file", &bytes);
 	free(text);
 	free(dir);
-	return found;
+	return bytes;
 }

@@ -22,7 +22,7 @@ bool cgroup_within(const char *name, const char *top);
 /* Returns @name, which may be NULL, for a report. That is incomplete if it is not a true name. */
 const char *cgroup_reported(const char *name);
 
-/* The bytes of page cache charged to it and those below, if memory.stat can be read. */
-bool cgroup_cached_bytes(const char *name, uint64_t *bytes);
+/* The bytes of page cache charged to it and those below, or UNKNOWN. @name may be NULL. */
+uint64_t cgroup_cached(const char *name);
 
 #endif

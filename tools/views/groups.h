@@ -1,18 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Adds the usages of an interval up into the rows of a top view. */
+/* A top view, and how it turns an interval into rows. Nothing here looks at the machine. */
 #ifndef PAGECACHETOP_GROUPS_H
 #define PAGECACHETOP_GROUPS_H
 
-#include "activity/activity.h"
+#include "activity/interval.h"
 #include "report/report.h"
 
 /* The name of the row for all that there was no room to tell apart. */
-#define OTHER	"other"
+#define OTHER		"other"
+/* Each has a digit on the screen. */
+#define TOP_VIEWS_MAX	9
 
-#define NR_TOP_VIEWS	4
+/* A usage's part in a row. */
+struct share {
+	const struct usage *usage;
+	bool as_victim;			/* it counts only towards "lost" */
+};
 
-/* file, process, cgroup and eviction. A view's name is its ->metric. */
-extern const struct view top_views[NR_TOP_VIEWS];
+struct groups;
+
+/* What is not said to be needed is optional. */
+struct top_view {
+	struct view view;
+	unsigned int place;		/* needed: among the views, from 1 */
+	const char *summary, *about, *example;	/* needed: for the help */
+
+	enum entity_kind row_kind;	/* what a row is about */
+	/* Which usages it adds up. By default, those of the tasks that pass the filter. */
+	bool (*takes)(const struct usage *usage);
+	/* A cgroup's row also has what reclaim took of its pages. */
+	bool has_victims;
+	/* Orders the usages of one entity. Those that differ get rows of their own. */
+	int (*split)(const struct usage_key *a, const struct usage_key *b, bool by_pid);
+	/* Adds to the texts of a row, and to the total. */
+	void (*finish_row)(struct row *row, const struct share *shares, size_t count);
+	void (*finish_total)(struct row *total, const struct groups *groups);
+
+	/* What it asks of the counting: see struct activity. */
+	bool prefer_files, name_victims, has_suspects;
+	/* On the screen: the view that Enter leads to, and what that calls its rows. */
+	const char *opens, *plural;
+};
+
+/* Makes it a command, a tab and a part of the manual. */
+#define TOP_VIEW(view)	\
+	static const struct top_view *entry __attribute__((used, section("top_views"))) = &(view)
+/* The linker gathers them between these. */
+extern const struct top_view *const __start_top_views[], *const __stop_top_views[];
+
+size_t top_view_count(void);
+/* NULL if there is none. */
+const struct top_view *top_view_at(unsigned int place);
+const struct top_view *top_view_named(const char *name);
+
+static inline const struct top_view *top_view_of(const struct table *table)
+{
+	return (const struct top_view *)table->view;
+}
 
 /* The shares that make up one row. */
 struct group {
@@ -21,8 +65,7 @@ struct group {
 
 /* Start from zero. A row is only made when it is wanted, as most are never shown. */
 struct groups {
-	struct activity *activity;
-	const struct table *table;
+	const struct top_view *view;
 	struct share *shares;
 	struct group *at;
 	size_t count;
@@ -30,7 +73,7 @@ struct groups {
 };
 
 /* The rows of @table's view. With @only, those of the usages about that entity. */
-void groups_build(struct groups *groups, struct activity *activity, const struct table *table,
+void groups_build(struct groups *groups, const struct interval *interval, const struct table *table,
 		  const struct entity *only);
 void groups_free(struct groups *groups);
 
@@ -38,15 +81,24 @@ void groups_free(struct groups *groups);
 struct usage_key groups_key(const struct groups *groups, size_t index);
 /* Fills in its numbers, and no text. */
 void groups_numbers(const struct groups *groups, size_t index, struct row *row);
-/* Fills in all of it. The text lasts until the next activity_collect(). */
+/* Fills in all of it, with the entities' own texts. */
 void groups_row(const struct groups *groups, size_t index, struct row *row);
 
-/* A row with zero for every count of activity, and nothing else known. */
+/* A row with zero for every count, and nothing else known. */
 struct row blank_row(void);
-/* Adds the counts of activity in @from. What is not known in either, is not in @to. */
-void row_add_activity(struct row *to, const struct row *from);
+/* Adds the counts in @from. What is not known in either, is not in @to. */
+void row_add_counts(struct row *to, const struct row *from);
 
-/* Bytes of page cache charged to a cgroup and those below it, or UNKNOWN. */
-uint64_t cgroup_cached(const char *name);
+/* For the views. */
+
+struct entity *key_entity(const struct usage_key *key, enum entity_kind kind);
+const char *entity_text(const struct entity *entity);
+/* By age and not by address, so that equal rows keep their places on the screen. */
+int compare_entities(const struct entity *a, const struct entity *b);
+/* Whether @entity is new to the sum that goes by @mark. */
+bool first_sight(struct entity *entity, uint64_t mark);
+uint64_t new_mark(void);
+/* The cgroup in which most of it was done, or with @victims, the one that lost most. */
+const struct entity *main_cgroup(const struct share *shares, size_t count, bool victims);
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sys/cgroups.h"
 #include "views/series.h"
 
 /* Beyond the limit, this many label sets are scored, and keep their counters for a return. */
@@ -31,11 +32,12 @@ void series_choose_columns(struct table *table)
 		return;
 	table->columns.count = 0;
 	for (const struct column *column = columns; column->name; column++)
-		if (column->views & table->view->id && column->metric &&
+		if (view_has(table->view, column) && column->metric &&
 		    (strstr(column->metric, "_total") || !strcmp(column->name, "cached")))
 			table->columns.at[table->columns.count++] = column;
-	if (table->view->id == VIEW_EVICTION)
-		selection_add(&table->columns, table->view->columns, VIEW_EVICTION);
+	/* It takes all of its names to tell such rows apart. */
+	if (top_view_of(table)->split)
+		selection_add(&table->columns, table->view->columns, table->view);
 }
 
 static char **text_of(struct row *row, const struct column *column)
@@ -84,7 +86,7 @@ static double score_of(const struct table *table, const struct row *row)
 	uint64_t amount;
 
 	if (column->type != COLUMN_BYTES && column->type != COLUMN_COUNT)
-		column = column_find(table->view->sort, table->view->id);
+		column = column_find(table->view->sort);
 	amount = column_number(column, row);
 	return amount == UNKNOWN ? 0 : amount;
 }
@@ -105,12 +107,12 @@ static void add_gauges(struct row *to, const struct row *from)
 
 static void add_to_rest(struct series *series, const struct row *row)
 {
-	uint64_t dirtied = series->rest.row.dirtied;
+	uint64_t dirtied = series->rest.row.counts[PCT_DIRTIED];
 
-	row_add_activity(&series->rest.row, row);
+	row_add_counts(&series->rest.row, row);
 	add_gauges(&series->rest.row, row);
-	if (row->dirtied == UNKNOWN)
-		series->rest.row.dirtied = dirtied;
+	if (row->counts[PCT_DIRTIED] == UNKNOWN)
+		series->rest.row.counts[PCT_DIRTIED] = dirtied;
 }
 
 /* A file's pages change only with an event, which brings their number along. */
@@ -123,22 +125,21 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 	tally->counters.files = tally->news.files;
 	tally->counters.cached = file ? file->cached : UNKNOWN;
 	tally->counters.size = file ? file->size : UNKNOWN;
-	if (table->view->id == VIEW_CGROUP && table_uses(table, "cached"))
+	if (top_view_of(table)->row_kind == ENTITY_CGROUP && table_uses(table, "cached"))
 		tally->counters.cached = cgroup_cached(tally->counters.cgroup);
 }
 
-static void score(struct series *series, const struct groups *groups, const struct table *table,
-		  double seconds)
+static void score(struct series *series, const struct groups *groups, const struct report *report)
 {
+	const struct table *table = report->table;
 	struct tally *tally;
 
 	for (tally = series->tallies; tally; tally = tally->hh.next)
-		tally->score *= FADE_SECONDS / (FADE_SECONDS + seconds);
+		tally->score *= FADE_SECONDS / (FADE_SECONDS + report->interval);
 	for (size_t i = 0; i < groups->count; i++) {
 		struct entity *file = groups_key(groups, i).file;
-		struct row row;
+		const struct row row = *report_row(report, i);
 
-		groups_row(groups, i, &row);
 		/* Each of these names is used once, and would push a lasting one out. */
 		if (file && is_temporary_output(file->raw_name)) {
 			add_to_rest(series, &row);
@@ -147,7 +148,7 @@ static void score(struct series *series, const struct groups *groups, const stru
 		tally = tally_for(series, table, &row);
 		tally->score += score_of(table, &row);
 		tally->file = file ? file_base(file)->id : 0;
-		row_add_activity(&tally->news, &row);
+		row_add_counts(&tally->news, &row);
 		add_gauges(&tally->news, &row);
 	}
 	HASH_SORT(series->tallies, best_first);
@@ -167,13 +168,13 @@ void series_update(struct series *series, const struct groups *groups,
 	}
 	series->rest.row.procs = 0;
 	series->rest.row.files = 0;
-	score(series, groups, table, report->interval);
+	score(series, groups, report);
 	series->rows = xreallocarray(series->rows, HASH_COUNT(series->tallies) + 1,
 				     sizeof(*series->rows));
 	HASH_ITER(hh, series->tallies, tally, next) {
 		tally->exported = count < limit && strcmp(tally->labels, other);
 		if (tally->exported) {
-			row_add_activity(&tally->counters, &tally->news);
+			row_add_counts(&tally->counters, &tally->news);
 			refresh_gauges(tally, activity, table);
 			series->rows[count++] = tally->counters;
 		} else {
@@ -185,7 +186,7 @@ void series_update(struct series *series, const struct groups *groups,
 	}
 	free(other);
 
-	row_add_activity(&series->total, &groups->total);
+	row_add_counts(&series->total, &groups->total);
 	series->total.procs = groups->total.procs;
 	series->total.files = groups->total.files;
 	series->rest.groups = groups->count;

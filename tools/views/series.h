@@ -3,6 +3,7 @@
 #ifndef PAGECACHETOP_SERIES_H
 #define PAGECACHETOP_SERIES_H
 
+#include "activity/activity.h"
 #include "views/groups.h"
 
 /* Start from zero. */

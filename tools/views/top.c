@@ -1,30 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <math.h>
-
+#include "sys/cgroups.h"
 #include "sys/errand.h"
 #include "views/top.h"
 
 /* For a filesystem that does not answer. Reports are late by this much, once in a while. */
 #define PATIENCE_SECONDS	3
-/* Mounts that keep changing are followed this often. */
-#define MOUNT_SECONDS		0.1
-
-static bool wants_suspects(const struct table *table)
-{
-	return table->view->id == VIEW_EVICTION &&
-	       (table->format == FORMAT_TABLE || table->format == FORMAT_JSON);
-}
 
 void top_follow_view(struct top *top)
 {
-	struct activity *activity = &top->activity;
+	const struct top_view *view = top_view_of(&top->table);
+	enum format format = top->table.format;
 
-	activity->prefer_files = top->table.view->id == VIEW_FILE;
-	activity->name_victims = top->table.view->id == VIEW_EVICTION;
-	if (!wants_suspects(&top->table))
-		suspects_stop(&top->suspects, activity);
-	else if (!activity->observe)
-		suspects_start(&top->suspects, activity);
+	top->activity.prefer_files = view->prefer_files;
+	top->activity.name_victims = view->name_victims;
+	activity_want_suspects(&top->activity,
+			       view->has_suspects && (format == FORMAT_TABLE || format == FORMAT_JSON));
 }
 
 void top_start(struct top *top, unsigned int flags)
@@ -41,47 +31,25 @@ void top_start(struct top *top, unsigned int flags)
 
 enum top_event top_wait(struct top *top, double deadline, struct pollfd also)
 {
-	struct activity *activity = &top->activity;
-	struct pollfd fds[] = {
-		{ .fd = top->signals.fd, .events = POLLIN },
-		also,
-		{ .fd = activity->channel.fd, .events = POLLIN },
-		{ .fd = -1, .events = POLLPRI },
-	};
+	struct pollfd fds[] = { { .fd = top->signals.fd, .events = POLLIN }, also };
 
-	for (;;) {
-		double look = activity->observe ? suspects_watch(&top->suspects) : INFINITY;
-		bool resting = monotonic_time() < top->mounts_rest;
-
-		/* A filesystem can be under the path for only a part of the interval. */
-		fds[3].fd = activity->filter.path && !resting ? activity->entities.mountinfo : -1;
-		poll_until(fds, ARRAY_SIZE(fds), MIN(deadline, resting ? top->mounts_rest : look));
-		activity->entities.mounts_changed |= fds[3].revents != 0;
-		if (fds[0].revents)
-			return TOP_SIGNAL;
-		if (fds[1].revents)
-			return TOP_DESCRIPTOR;
-		if (monotonic_time() >= deadline)
-			return TOP_DEADLINE;
-		if (fds[2].revents || fds[3].revents)
-			activity_collect(activity);
-		if (fds[3].revents)
-			top->mounts_rest = monotonic_time() + MOUNT_SECONDS;
-	}
-}
-
-void top_finish_interval(struct top *top)
-{
-	activity_finish_interval(&top->activity);
-	if (top->activity.observe)
-		suspects_finish_interval(&top->suspects, &top->activity);
+	activity_wait(&top->activity, fds, deadline);
+	return fds[0].revents ? TOP_SIGNAL : fds[1].revents ? TOP_DESCRIPTOR : TOP_DEADLINE;
 }
 
 static const struct row *whole_row(void *data, size_t index)
 {
 	struct top *top = data;
+	bool charge = table_uses(&top->table, "charged_to");
 
+	/* The rows of a split file have their own victims. */
+	activity_learn_file(&top->activity, groups_key(&top->groups, index).file,
+			    charge && !top->groups.view->split);
 	groups_row(&top->groups, index, &top->row);
+	if (table_uses(&top->table, "cgroup") || top->groups.view->row_kind == ENTITY_CGROUP)
+		cgroup_reported(top->row.cgroup);
+	if (charge)
+		cgroup_reported(top->row.charged_to);
 	return &top->row;
 }
 
@@ -97,7 +65,11 @@ struct report top_report(struct top *top, const struct entity *only)
 {
 	const struct interval *interval = &top->activity.finished;
 
-	groups_build(&top->groups, &top->activity, &top->table, only);
+	if (table_uses(&top->table, "size"))
+		activity_learn_sizes(&top->activity);
+	if (top_view_of(&top->table)->row_kind == ENTITY_CGROUP && table_uses(&top->table, "cached"))
+		activity_learn_cgroups(&top->activity);
+	groups_build(&top->groups, interval, &top->table, only);
 	return (struct report){
 		.table = &top->table,
 		.make_row = whole_row,

@@ -3,20 +3,18 @@
 #ifndef PAGECACHETOP_TOP_H
 #define PAGECACHETOP_TOP_H
 
+#include "activity/activity.h"
 #include "sys/signals.h"
 #include "views/groups.h"
-#include "views/suspects.h"
 
 struct top {
 	struct table table;
 	double delay;			/* seconds */
 	uint64_t reports;		/* to make, or 0 for no end */
 	struct activity activity;
-	struct suspects suspects;
 	struct groups groups;
 	struct row row;			/* the last one that was made */
 	struct signals signals;
-	double mounts_rest;		/* until then, a change of the mounts has to wait */
 };
 
 enum top_event {
@@ -33,15 +31,10 @@ void top_follow_view(struct top *top);
 /* Keeps the module's table drained until @deadline, a signal, or an event on @also. */
 enum top_event top_wait(struct top *top, double deadline, struct pollfd also);
 
-void top_finish_interval(struct top *top);
-
 /* The finished interval, not yet sorted. With @only, the part that is about that entity. */
 struct report top_report(struct top *top, const struct entity *only);
 
 /* As report_sort(), without asking for the names and charges of rows that are not shown. */
 void top_sort(struct report *report);
-
-/* Runs the full screen. Returns false at once if the terminal cannot do that. */
-bool top_screen(struct top *top);
 
 #endif

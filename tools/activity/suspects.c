@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "activity/suspects.h"
 #include "base/files.h"
-#include "base/units.h"
 #include "sys/cgroups.h"
 #include "sys/proc.h"
-#include "views/suspects.h"
 
 #define LOOK_SECONDS	0.1
 /* Sampling takes at most one part in this many of a CPU. */
@@ -58,10 +56,10 @@ static struct shortage *find_shortage(struct shortage *table, const struct usage
 	return shortage;
 }
 
-static void observe(void *data, const struct usage_key *key, const uint64_t *pages)
+void suspects_count(struct suspects *suspects, struct interval *interval,
+		    const struct usage_key *key, const uint64_t *pages)
 {
-	struct suspects *suspects = data;
-	struct shortage *shortage = find_shortage(suspects->running, key);
+	struct shortage *shortage = find_shortage(interval->shortages, key);
 	bool limited = key->cause == PCT_CAUSE_LIMIT && key->limit && key->limit->name;
 
 	growth_count(&suspects->growth, key, pages);
@@ -71,24 +69,22 @@ static void observe(void *data, const struct usage_key *key, const uint64_t *pag
 		shortage = xcalloc(1, sizeof(*shortage));
 		shortage->id = limited ? key->limit->id : 0;
 		shortage->limit = limited ? xstrdup(key->limit->name) : NULL;
-		HASH_ADD(hh, suspects->running, id, sizeof(shortage->id), shortage);
+		HASH_ADD(hh, interval->shortages, id, sizeof(shortage->id), shortage);
 	}
 	if (shortage)
 		shortage->reclaimed += pages[PCT_REMOVED];
 }
 
-void suspects_start(struct suspects *suspects, struct activity *activity)
+void suspects_start(struct suspects *suspects)
 {
-	activity->observe = observe;
-	activity->observer = suspects;
 	growth_sample(&suspects->growth);
 }
 
-static void free_shortages(struct shortage **table)
+void shortages_free(struct interval *interval)
 {
-	struct shortage *shortage = *table, *next;
+	struct shortage *shortage = interval->shortages, *next;
 
-	HASH_CLEAR(hh, *table);
+	HASH_CLEAR(hh, interval->shortages);
 	for (; shortage; shortage = next) {
 		next = shortage->hh.next;
 		for (size_t i = 0; i < SUSPECTS_MAX; i++) {
@@ -100,13 +96,10 @@ static void free_shortages(struct shortage **table)
 	}
 }
 
-void suspects_stop(struct suspects *suspects, struct activity *activity)
+void suspects_stop(struct suspects *suspects)
 {
-	activity->observe = NULL;
 	growth_free(&suspects->growth);
 	free_sums(&suspects->losses);
-	free_shortages(&suspects->running);
-	free_shortages(&suspects->finished);
 }
 
 double suspects_watch(struct suspects *suspects)
@@ -167,12 +160,13 @@ static void consider(struct lineup *lineup, const struct shortage *shortage, con
 	lineup->count = MIN(lineup->count + 1, SUSPECTS_MAX);
 }
 
-static void line_up(struct shortage *shortage, const struct suspects *suspects)
+static void line_up(struct shortage *shortage, const struct suspects *suspects,
+		    const struct interval *interval)
 {
 	struct cgroup_sum *sums = NULL;
 
 	for (const struct grower *at = suspects->growth.growers; at; at = at->hh.next) {
-		double pages = net_pages(at, shortage, suspects->finished);
+		double pages = net_pages(at, shortage, interval->shortages);
 
 		consider(&shortage->processes, shortage, at->command, at->pid, pages);
 		if (pages && at->cgroup)
@@ -196,97 +190,29 @@ static int most_shown_first(const struct shortage *a, const struct shortage *b)
 	return (a->shown < b->shown) - (a->shown > b->shown);
 }
 
-void suspects_finish_interval(struct suspects *suspects, const struct activity *activity)
+void suspects_line_up(struct suspects *suspects, struct interval *interval)
 {
 	struct shortage *shortage;
 
 	growth_sample(&suspects->growth);
-	free_shortages(&suspects->finished);
-	suspects->finished = suspects->running;
-	suspects->running = NULL;
-
-	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next) {
-		shortage = find_shortage(suspects->finished, &usage->key);
+	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
+		shortage = find_shortage(interval->shortages, &usage->key);
 		if (shortage)
-			shortage->shown += usage->pages[PCT_REMOVED];
+			shortage->shown += usage->counts[PCT_REMOVED];
 	}
-	HASH_SORT(suspects->finished, most_shown_first);
-	for (shortage = suspects->finished; shortage; shortage = shortage->hh.next)
+	HASH_SORT(interval->shortages, most_shown_first);
+	for (shortage = interval->shortages; shortage; shortage = shortage->hh.next)
 		weigh(shortage, suspects);
 	free_sums(&suspects->losses);
-	for (shortage = suspects->finished; shortage && shortage->shown; shortage = shortage->hh.next)
-		line_up(shortage, suspects);
+	for (shortage = interval->shortages; shortage && shortage->shown; shortage = shortage->hh.next)
+		line_up(shortage, suspects, interval);
 
-	if (suspects->finished && !proc_is_ours())
+	if (interval->shortages && !proc_is_ours())
 		incomplete("suspects lack anonymous memory: " PROC_IS_FOREIGN);
-	else if (suspects->finished && !suspects->finished->limit && !proc_shows_all())
+	else if (interval->shortages && !interval->shortages->limit && !proc_shows_all())
 		incomplete("suspects lack the anonymous memory of other PID namespaces; %s",
 			   "run this in the host's");
-	if (suspects->finished && suspects->growth.overflowed)
+	if (interval->shortages && suspects->growth.overflowed)
 		incomplete("too many processes ran to weigh them all as suspects; use a shorter -d");
 	growth_restart(&suspects->growth);
-}
-
-/* Frees @line. */
-static char *append_lineup(char *line, const struct lineup *lineup, const char *lead)
-{
-	for (size_t i = 0; i < lineup->count; i++) {
-		const struct suspect *suspect = &lineup->at[i];
-		char size[NUMBER_MAX], pid[NUMBER_MAX] = "-", *longer;
-
-		*(suspect->pid ? format_count(pid + 1, suspect->pid) : pid) = '\0';
-		longer = xasprintf("%s%s%s%s +%s", line, i ? ", " : lead, suspect->name, pid,
-				   format_size(size, suspect->grew));
-		free(line);
-		line = longer;
-	}
-	return line;
-}
-
-void shortage_lines(const struct shortage *shortage, char *lines[2])
-{
-	char *raw[2];
-
-	raw[0] = xasprintf("%s %s; suspects:%s", shortage->limit ?: "the machine",
-			   shortage->limit ? "is at its limit" : "is short of memory",
-			   shortage->processes.count + shortage->cgroups.count ? "" : " none");
-	raw[0] = append_lineup(raw[0], &shortage->processes, " ");
-	raw[1] = append_lineup(xstrdup(""), &shortage->cgroups, "  by cgroup: ");
-	for (int i = 0; i < 2; i++) {
-		lines[i] = text_printable(raw[i]);
-		free(raw[i]);
-	}
-}
-
-static void write_lineup(struct output *out, const struct lineup *lineup, bool processes)
-{
-	output_string(out, processes ? ",\"processes\":[" : ",\"cgroups\":[");
-	for (size_t i = 0; i < lineup->count; i++) {
-		output_string(out, i ? ",{" : "{");
-		if (lineup->at[i].pid)
-			output_printf(out, "\"pid\":%" PRIu64 ",", lineup->at[i].pid);
-		else if (processes)
-			output_string(out, "\"pid\":null,");
-		output_string(out, processes ? "\"command\":" : "\"cgroup\":");
-		output_name(out, lineup->at[i].name, TEXT_JSON);
-		output_printf(out, ",\"grew\":%" PRIu64 "}", lineup->at[i].grew);
-	}
-	output_char(out, ']');
-}
-
-void suspects_write_json(struct output *out, const struct suspects *suspects)
-{
-	output_string(out, ",\"suspects\":[");
-	for (const struct shortage *at = suspects->finished; at && at->shown; at = at->hh.next) {
-		output_printf(out, "%s{\"cause\":\"%s\",\"limit\":", at->hh.prev ? "," : "",
-			      cause_name(at->limit ? PCT_CAUSE_LIMIT : PCT_CAUSE_MEMORY));
-		if (at->limit)
-			output_name(out, at->limit, TEXT_JSON);
-		else
-			output_string(out, "null");
-		write_lineup(out, &at->cgroups, false);
-		write_lineup(out, &at->processes, true);
-		output_char(out, '}');
-	}
-	output_char(out, ']');
 }

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Who did what to which file in an interval. It is plain data, and all that a view
+ * sees. Texts that are costly to learn are there once activity.h has been asked.
+ */
+#ifndef PAGECACHETOP_INTERVAL_H
+#define PAGECACHETOP_INTERVAL_H
+
+#include "../module/protocol.h"
+#include "base/hash.h"
+
+enum entity_kind {
+	ENTITY_PROCESS,
+	ENTITY_CGROUP,
+	ENTITY_FILE,
+	NR_ENTITY_KINDS,
+};
+
+enum placement {
+	PLACED_OUTSIDE,
+	PLACED_INSIDE,
+	PLACED_UNKNOWN,
+};
+
+struct entity {
+	UT_hash_handle hh;
+	uint64_t id;
+	uint64_t serial;		/* in the order of their first sight */
+	char *name;			/* for people, or NULL */
+	uint64_t pid;			/* of a process; 0 outside our namespace */
+	uint64_t cached;		/* bytes, of a file or a cgroup, or UNKNOWN */
+	uint64_t mark, tally;		/* for whoever adds up a row */
+
+	/* Of a file. A link has only a name, and its base has the rest. */
+	struct entity *base;
+	uint64_t ino, size;
+	uint32_t dev;
+	uint16_t flags;
+	char *charged_to;
+
+	/* The rest is for entities.c, which keeps them from one interval to the next. */
+	size_t holders;
+	size_t bytes;			/* of memory that it takes */
+	uint64_t interval;		/* the last one that paid for those */
+	uint64_t asked_in;		/* the last one that was worth a question about it */
+	uint64_t inode_id;
+	enum placement placement;	/* against the user's filter */
+	unsigned int placed_in;		/* the subtrees' changes when it was placed */
+	unsigned int named_in;		/* the entities' epoch when it got @name */
+	uint32_t name_dev;
+	bool recent;			/* seen since room was last made */
+	bool grew;			/* so @size may lag behind */
+	struct entity *usual;		/* of a base: its last link that passed the filter */
+	char *raw_name;			/* as in its record */
+	char first_name[];		/* where @raw_name is, until it changes */
+};
+
+static inline struct entity *file_base(struct entity *file)
+{
+	return file && file->base ? file->base : file;
+}
+
+/* Why a usage passed the --cgroup filter. */
+enum role {
+	ROLE_DOER = BIT(0),		/* its task is in the cgroup */
+	ROLE_VICTIM = BIT(1),		/* the pages that it removed were charged there */
+};
+
+/* As in a counts record. An entity that is NULL is "other", or does not apply. */
+struct usage_key {
+	struct entity *process, *cgroup, *file, *charged, *limit;
+	enum pct_cause cause;
+	unsigned int roles;
+};
+
+/* What one process did to one file. */
+struct usage {
+	UT_hash_handle hh;
+	struct usage_key key;
+	uint64_t counts[PCT_NR_COUNTS];
+};
+
+#define SUSPECTS_MAX	3
+
+struct suspect {
+	char *name;
+	uint64_t pid;			/* 0 for a cgroup, or outside our namespace */
+	uint64_t grew;			/* bytes */
+};
+
+/* The largest first. */
+struct lineup {
+	struct suspect at[SUSPECTS_MAX];
+	size_t count;
+};
+
+/* A place where memory ran short. */
+struct shortage {
+	UT_hash_handle hh;
+	uint64_t id;			/* of the cgroup at its limit, or 0 for the machine */
+	char *limit;			/* its name, or NULL for the machine */
+	uint64_t reclaimed;		/* pages, for its sake */
+	uint64_t taken, lost;		/* by those inside it; lost to any reclaim */
+	uint64_t shown;			/* of the reclaimed, those that passed the filter */
+	struct lineup cgroups, processes;
+};
+
+struct interval {
+	struct usage *usages;
+	struct usage_block *blocks;	/* that hold them, the newest first */
+	struct shortage *shortages;	/* the one with most to show first */
+	double start, end;		/* on monotonic_time() */
+	size_t bytes;			/* of memory that it takes */
+	uint64_t serial;
+	uint64_t doubtful;
+	uint64_t too_deep;
+	uint64_t unplaced[PCT_NR_COUNTS];	/* pages that may or may not pass the filter */
+	char path_problem[128];		/* why the filter's path could not be followed */
+};
+
+static inline uint64_t lookups_in(const uint64_t *counts)
+{
+	return counts[PCT_HITS] + counts[PCT_READAHEAD] + counts[PCT_MISSES];
+}
+
+static inline bool cause_is_reclaim(enum pct_cause cause)
+{
+	return cause == PCT_CAUSE_MEMORY || cause == PCT_CAUSE_LIMIT;
+}
+
+static inline const char *cause_name(enum pct_cause cause)
+{
+	static const char *const names[PCT_NR_CAUSES] = {
+		[PCT_CAUSE_MEMORY] = "memory", [PCT_CAUSE_LIMIT] = "limit",
+		[PCT_CAUSE_TRUNCATE] = "truncate", [PCT_CAUSE_DROP] = "drop",
+	};
+
+	return names[cause] ?: "other";
+}
+
+#endif

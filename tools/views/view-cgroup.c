@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "sys/cgroups.h"
+#include "views/groups.h"
+
+/* With the slash before every other byte, a cgroup comes just before those below it. */
+static int compare_names(const void *first, const void *second)
+{
+	const char *a = (*(const struct entity *const *)first)->name;
+	const char *b = (*(const struct entity *const *)second)->name;
+
+	for (; *a && *a == *b; a++)
+		b++;
+	return (*a == '/' ? 1 : (unsigned char)*a * 2) - (*b == '/' ? 1 : (unsigned char)*b * 2);
+}
+
+/* A cgroup's figure includes those below it, which must not count twice. */
+static void total_cgroups(struct row *total, const struct groups *groups)
+{
+	const struct entity **known = xcalloc(groups->count, sizeof(*known));
+	const struct entity *root = NULL, *last = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < groups->count; i++) {
+		const struct entity *cgroup = groups_key(groups, i).cgroup;
+
+		if (!cgroup || !cgroup->name || cgroup->cached == UNKNOWN)
+			continue;
+		known[count++] = cgroup;
+		/* In a cgroup namespace, the highest of /, /.. and so on. */
+		if (cgroup_within(root ? root->name : "/", cgroup->name))
+			root = cgroup;
+	}
+	qsort(known, count, sizeof(*known), compare_names);
+	total->cached = root ? root->cached : 0;
+	for (size_t i = 0; i < count; i++) {
+		if ((root && cgroup_within(known[i]->name, root->name)) ||
+		    (last && cgroup_within(known[i]->name, last->name)))
+			continue;
+		last = known[i];
+		total->cached += last->cached;
+	}
+	free(known);
+}
+
+static const struct top_view view = {
+	.view = {
+		.name = "cgroup", .families = FAMILY_USE | FAMILY_REMOVAL,
+		.columns = "lookups,hit_ratio,cached,added,refaulted,lost,cgroup",
+		.more = "procs,files", .sort = "lookups", .labels = "cgroup",
+	},
+	.place = 3,
+	.summary = "the same per cgroup",
+	.about = "Show how the page cache serves each cgroup, and what reclaim takes from it.",
+	.example = "--sort lost",
+	.row_kind = ENTITY_CGROUP, .has_victims = true, .finish_total = total_cgroups,
+	.opens = "process",
+};
+
+TOP_VIEW(view);
