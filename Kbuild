@@ -11,7 +11,7 @@ obj-m += pagecache_trace.o
 pagecache_trace-y := $(addprefix module/, main.o \
 	$(addprefix tracefs/, channel.o control.o trace.o tracefs.o) \
 	$(addprefix hooks/, calls.o changes.o hooks.o lookups.o marks.o) \
-	$(addprefix count/, cgroup_names.o counter.o file_names.o rows.o table.o) \
+	$(addprefix count/, cgroup_names.o counter.o file_names.o flush.o rows.o table.o) \
 	$(addprefix walk/, inodes.o pages.o records.o supers.o views.o walk.o) \
 	$(addprefix lib/, alloc.o cgroups.o identity.o paths.o set.o))
 

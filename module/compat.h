@@ -143,6 +143,9 @@ static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 
 #define PCT_SPLICE_IS_READ __is_defined(PCT_HAVE_ITER_PIPE)
 
+/* Free without lockdep, and like the checks of rcu_dereference(). */
+#define pct_assert_rcu() RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "pagecache_trace: needs RCU")
+
 /* Its workers keep off the CPUs that are set aside for real-time work. */
 #ifdef PCT_HAVE_SYSTEM_DFL_WQ
 #define PCT_UNBOUND_WQ system_dfl_wq

@@ -9,10 +9,13 @@
 struct pct_counter;
 
 /* The caller serializes these for each counter, but for the last. */
-struct pct_counter *pct_counter_start(struct pct_start_request *request,
-				      wait_queue_head_t *waiters);
+struct pct_counter *pct_counter_create(const struct pct_start_request *request,
+				       wait_queue_head_t *waiters);
+void pct_counter_start(struct pct_counter *counter);
 int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *request);
+/* Returns once no hook uses it. */
 void pct_counter_stop(struct pct_counter *counter);
+void pct_counter_destroy(struct pct_counter *counter);
 bool pct_counter_half_full(const struct pct_counter *counter);
 
 #endif /* _PCT_COUNTER_H */

@@ -134,6 +134,8 @@ struct pct_overflow {
 	atomic_long_t pages[PCT_NR_CAUSES][PCT_NR_COUNTS];
 } ____cacheline_aligned;
 
+#define PCT_OVERFLOW_BYTES (nr_cpu_ids * sizeof(struct pct_overflow))
+
 struct pct_interval {
 	struct pct_table table;
 	struct pct_cgroup_names cgroups;

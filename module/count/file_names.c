@@ -2,6 +2,7 @@
 /* Copies a file's name into a counter's table, from any context that holds the RCU read lock. */
 #include <linux/fs.h>
 
+#include "compat.h"
 #include "count/file_names.h"
 #include "lib/paths.h"
 #include "limits.h"
@@ -39,6 +40,7 @@ struct pct_name_entry *pct_copy_name(struct pct_table *table, const struct dentr
 	struct pct_name_entry *entry;
 	struct pct_name name;
 
+	pct_assert_rcu();
 	entry = pct_table_alloc(table, struct_size(entry, buffer, size), PCT_ROOM_COMMON);
 	if (!entry)
 		return NULL;

@@ -391,6 +391,7 @@ void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr)
 {
 	const struct pct_counter *counter;
 
+	pct_assert_rcu();
 	for_each_counter(counter) {
 		atomic_long_t *counts = find_place(counter, inode, file, NULL).counts;
 
@@ -403,6 +404,7 @@ void pct_count_lookups(struct inode *inode, struct file *file, const unsigned lo
 {
 	const struct pct_counter *counter;
 
+	pct_assert_rcu();
 	for_each_counter(counter) {
 		atomic_long_t *counts = find_place(counter, inode, file, NULL).counts;
 
@@ -478,6 +480,7 @@ void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
 {
 	const struct pct_counter *counter;
 
+	pct_assert_rcu();
 	for_each_counter(counter) {
 		struct place place = find_place(counter, inode, NULL, removal);
 

@@ -2,6 +2,8 @@
 #ifndef _PCT_ROWS_H
 #define _PCT_ROWS_H
 
+#include <linux/atomic.h>
+
 #include "protocol.h"
 
 struct cgroup;
@@ -17,6 +19,9 @@ struct pct_removal {
 	struct cgroup *charged;
 	struct cgroup *limit;
 };
+
+/* Counts the times that one hook could not tell the next what it knew. */
+extern atomic_long_t pct_doubtful;
 
 /* These three need the RCU read lock. @pages is indexed by enum pct_lookup. */
 void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr);

@@ -8,8 +8,8 @@
 #include <linux/log2.h>
 #include <linux/sched.h>
 
+#include "count/rows.h"
 #include "hooks/calls.h"
-#include "hooks/marks.h"
 #include "lib/alloc.h"
 #include "limits.h"
 

@@ -25,44 +25,22 @@
 /* ftrace's call is at most this far into a function, past any landing pad. */
 #define ENTRY_BYTES 12
 
-/* The most frequent first. */
 enum function {
-	READ_HOOK,
-	MAP_PAGES_HOOK,
-	WRITE_HOOK,
-	FAULT_HOOK,
-	RECLAIM_HOOK,
-	REFAULT_HOOK,
-	SHMEM_READ_HOOK,
-	SHMEM_FAULT_HOOK,
-	SHMEM_ADD_HOOK,
-	MIGRATE_HOOK,
-	TRUNCATE_HOOK,
-	INVALIDATE_HOOK,
-	UNLINK_HOOK,
-	RENAME_HOOK,
-	SPLICE_HOOK,
-	SHMEM_SPLICE_HOOK,
-	NR_FUNCTIONS = PCT_SPLICE_IS_READ ? SPLICE_HOOK : SHMEM_SPLICE_HOOK + 1,
+#define HOOK(name, present, call)		HOOK_##name,
+#define OPTIONAL_HOOK(name, loss, call)		HOOK_##name,
+#include "hooks/functions.h"
+	NR_FUNCTIONS
 };
 
-static const char * const function_names[] = {
-	[READ_HOOK]		= "filemap_read",
-	[MAP_PAGES_HOOK]	= "filemap_map_pages",
-	[WRITE_HOOK]		= "generic_write_checks",
-	[FAULT_HOOK]		= "filemap_fault",
-	[RECLAIM_HOOK]		= "workingset_eviction",
-	[REFAULT_HOOK]		= "workingset_refault",
-	[SHMEM_READ_HOOK]	= "shmem_file_read_iter",
-	[SHMEM_FAULT_HOOK]	= "shmem_fault",
-	[SHMEM_ADD_HOOK]	= "shmem_add_to_page_cache",
-	[MIGRATE_HOOK]		= "folio_migrate_flags",
-	[TRUNCATE_HOOK]		= "truncate_inode_pages_range",
-	[INVALIDATE_HOOK]	= "invalidate_inode_pages2_range",
-	[UNLINK_HOOK]		= "d_delete",
-	[RENAME_HOOK]		= "d_move",
-	[SPLICE_HOOK]		= "filemap_splice_read",
-	[SHMEM_SPLICE_HOOK]	= "shmem_file_splice_read",
+static const struct {
+	const char *name;
+	bool present;
+	/* What to say if it is missing, where we can do without it. */
+	const char *caveat;
+} functions[] = {
+#define HOOK(name, present, call)		{ #name, present },
+#define OPTIONAL_HOOK(name, loss, call)		{ #name, true, "this kernel has no " #name ": " loss },
+#include "hooks/functions.h"
 };
 
 static struct probe {
@@ -82,50 +60,21 @@ static struct ftrace_ops *ops;
 static unsigned long addresses[NR_FUNCTIONS] __read_mostly;
 /* What the last attempt to attach was busy with. */
 static const char *attaching;
-/* The one function that we can do without, if the compiler has inlined it. */
-static const char *missing;
+static bool found;
+/* Of a function that was not found. */
+static const char *caveat;
 
-#define ARG(n, type) ((type)pct_ftrace_arg(fregs, n))
+#define ARG(n) pct_ftrace_arg(fregs, n)
+#define PTR(n) ((void *)ARG(n))
 
-static noinline void on_other_entry(unsigned long ip, struct ftrace_regs *fregs)
+/* A chain of tests and direct calls: a table of handlers would cost a retpoline. */
+static __always_inline void dispatch(unsigned long ip, struct ftrace_regs *fregs)
 {
-	unsigned int i = READ_HOOK + 1;
-
-	while (i < NR_FUNCTIONS && ip - addresses[i] > ENTRY_BYTES)
-		i++;
-	if (i == NR_FUNCTIONS)
-		return;
-	switch (i) {
-	case MAP_PAGES_HOOK:
-		return pct_on_map_pages(ARG(0, void *), ARG(1, pgoff_t), ARG(2, pgoff_t));
-	case WRITE_HOOK:
-		return pct_on_write(ARG(0, void *), ARG(1, void *));
-	case FAULT_HOOK:
-	case SHMEM_FAULT_HOOK:
-		return pct_on_fault(ARG(0, void *));
-	case RECLAIM_HOOK:
-		return pct_on_reclaim(ARG(0, void *), ARG(1, void *));
-	case REFAULT_HOOK:
-		return pct_on_refault(ARG(0, void *));
-	case SHMEM_READ_HOOK:
-		return pct_on_shmem_read(ARG(0, void *), ARG(1, void *));
-	case SHMEM_ADD_HOOK:
-		return pct_on_shmem_add(ARG(0, void *), ARG(1, void *), ARG(2, pgoff_t));
-	case MIGRATE_HOOK:
-		return pct_on_migrate(ARG(0, void *), ARG(1, void *));
-	case TRUNCATE_HOOK:
-		return pct_on_truncate(ARG(0, void *));
-	case INVALIDATE_HOOK:
-		return pct_on_invalidate();
-	case UNLINK_HOOK:
-		return pct_on_unlink(ARG(0, void *));
-	case RENAME_HOOK:
-		return pct_on_unlink(ARG(1, void *));
-	case SPLICE_HOOK:
-	case SHMEM_SPLICE_HOOK:
-		return pct_on_splice(ARG(0, void *), ARG(1, void *), ARG(2, void *),
-				     ARG(3, size_t));
-	}
+#define IS(name)				(ip - addresses[HOOK_##name] <= ENTRY_BYTES)
+#define HOOK(name, present, call)		(present) && IS(name) ? (call) :
+#define OPTIONAL_HOOK(name, loss, call)		IS(name) ? (call) :
+#include "hooks/functions.h"
+	(void)0;
 }
 
 /*
@@ -135,10 +84,7 @@ static noinline void on_other_entry(unsigned long ip, struct ftrace_regs *fregs)
 static void notrace on_entry(unsigned long ip, unsigned long parent_ip,
 			     struct ftrace_ops *unused, struct ftrace_regs *fregs)
 {
-	if (likely(ip - addresses[READ_HOOK] <= ENTRY_BYTES))
-		pct_on_read(ARG(0, void *), ARG(1, void *));
-	else
-		on_other_entry(ip, fregs);
+	dispatch(ip, fregs);
 }
 
 /*
@@ -153,29 +99,32 @@ static int find_functions(void)
 	unsigned int i, count = 0;
 	int err = 0;
 
-	if (addresses[NR_FUNCTIONS - 1])
+	lockdep_assert_held(&hooks_lock);
+	if (found)
 		return 0;
 	kprobes = pct_zalloc(NR_FUNCTIONS * sizeof(*kprobes), PCT_MEM_HOOK);
 	if (!kprobes)
 		return -ENOMEM;
 	for (i = 0; i < NR_FUNCTIONS && !err; i++) {
-		attaching = function_names[i];
-		kprobes[i].symbol_name = function_names[i];
+		if (!functions[i].present)
+			continue;
+		attaching = functions[i].name;
+		kprobes[i].symbol_name = functions[i].name;
 		kprobes[i].flags = KPROBE_FLAG_DISABLED;
 		err = register_kprobe(&kprobes[i]);
 		cond_resched();
 		if (!err) {
 			addresses[i] = (unsigned long)kprobes[i].addr;
 			registered[count++] = &kprobes[i];
-		} else if (err == -ENOENT && i == SHMEM_ADD_HOOK) {
-			missing = function_names[i];
-			pr_warn("this kernel has no %s: pages added to tmpfs are not counted\n",
-				missing);
+		} else if (err == -ENOENT && functions[i].caveat) {
+			caveat = functions[i].caveat;
+			pr_warn("%s\n", caveat);
 			err = 0;
 		}
 	}
 	unregister_kprobes(registered, count);
 	pct_free(kprobes, NR_FUNCTIONS * sizeof(*kprobes), PCT_MEM_HOOK);
+	found = !err;
 	return err;
 }
 
@@ -200,7 +149,7 @@ static int attach_functions(void)
 	/* Permanent, or kernel.ftrace_enabled=0 would stop the counts in silence. */
 	ops->flags = FTRACE_OPS_FL_PERMANENT | PCT_FTRACE_ARGS_FLAG;
 	for (i = 0; i < NR_FUNCTIONS && !err; i++) {
-		attaching = function_names[i];
+		attaching = functions[i].name;
 		if (addresses[i])
 			err = ftrace_set_filter_ip(ops, addresses[i], 0, 0);
 	}
@@ -259,6 +208,7 @@ static int attach_probes(void)
 
 static void detach(void)
 {
+	lockdep_assert_held(&hooks_lock);
 	detach_functions();
 	detach_probes(ARRAY_SIZE(probes));
 	pct_marks_destroy();
@@ -275,6 +225,7 @@ static int attach(void)
 {
 	int err;
 
+	lockdep_assert_held(&hooks_lock);
 	attaching = "the page cache";
 	if (!try_module_get(THIS_MODULE))
 		return -ENODEV;
@@ -310,6 +261,7 @@ int pct_hooks_get(char *message, size_t size)
 {
 	int err = security_locked_down(LOCKDOWN_TRACEFS);
 
+	might_sleep();
 	if (err)
 		return err;
 	pct_identity_init();
@@ -320,10 +272,7 @@ int pct_hooks_get(char *message, size_t size)
 		snprintf(message, size, "cannot hook %s", attaching);
 	} else {
 		listeners++;
-		if (missing)
-			snprintf(message, size,
-				 "this kernel has no %s: pages added to tmpfs are not counted",
-				 missing);
+		snprintf(message, size, "%s", caveat ?: "");
 	}
 	mutex_unlock(&hooks_lock);
 	return err;

@@ -22,7 +22,6 @@
 
 static struct pct_marks no_marks __read_mostly;
 struct pct_marks *pct_marks __read_mostly = &no_marks;
-atomic_long_t pct_doubtful;
 
 /* Guards growth. It nests inside the locks of memory hotplug. */
 static DEFINE_MUTEX(grow_lock);
@@ -104,6 +103,7 @@ static struct notifier_block memory_notifier = { .notifier_call = on_memory_chan
  */
 int pct_marks_create(void)
 {
+	might_sleep();
 	return register_memory_notifier(&memory_notifier) ?:
 	       walk_iomem_res_desc(IORES_DESC_NONE, IORESOURCE_SYSTEM_RAM | IORESOURCE_BUSY,
 				   0, U64_MAX, NULL, cover_resource);

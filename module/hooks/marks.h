@@ -6,6 +6,8 @@
 #include <linux/bits.h>
 #include <linux/minmax.h>
 
+#include "count/rows.h"
+
 /* What the next lookup of a cached page will count as. */
 enum pct_mark {
 	PCT_MARK_USED,		/* a hit */
@@ -30,8 +32,6 @@ struct pct_marks {
 
 /* Never NULL. Hooks take it with pct_marks_now(). */
 extern struct pct_marks *pct_marks;
-/* Counts the times that one hook could not tell the next what it knew. */
-extern atomic_long_t pct_doubtful;
 
 static __always_inline const struct pct_marks *pct_marks_now(void)
 {

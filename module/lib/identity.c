@@ -25,6 +25,7 @@ void pct_identity_init(void)
 	static DEFINE_MUTEX(lock);
 	static bool done;
 
+	might_sleep();
 	mutex_lock(&lock);
 	if (!done)
 		get_random_bytes(&secret, sizeof(secret));
@@ -50,6 +51,7 @@ u64 pct_id_of_name(u64 within, const char *name, size_t len)
 /* Of the current process. Both parts last through exec. Needs RCU. */
 u64 pct_process_id(void)
 {
+	pct_assert_rcu();
 	return pct_id_of_pair(current->tgid, current->group_leader->start_time);
 }
 

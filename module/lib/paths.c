@@ -71,6 +71,7 @@ static __always_inline const struct dentry *step(struct pct_name *name,
 bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
 		    const struct dentry *root)
 {
+	pct_assert_rcu();
 	while (dentry != root && !name->cut) {
 		if (IS_ROOT(dentry))
 			return !root && !(dentry->d_flags & DCACHE_DISCONNECTED);
@@ -102,6 +103,7 @@ unsigned int pct_name_in_filesystem(struct pct_name *name,
 {
 	unsigned int flags = PCT_RELATIVE;
 
+	pct_assert_rcu();
 	pct_name_clear(name);
 	if (pct_is_label(dentry)) {
 		pct_name_prepend(name, dentry->d_name.name, dentry->d_name.len);

@@ -6,6 +6,7 @@
 #include <linux/uaccess.h>
 
 #include "count/counter.h"
+#include "hooks/hooks.h"
 #include "lib/alloc.h"
 #include "limits.h"
 #include "tracefs/channel.h"
@@ -53,8 +54,11 @@ static int channel_release(struct inode *inode, struct file *file)
 {
 	struct channel *channel = file->private_data;
 
-	if (channel->counter)
+	if (channel->counter) {
 		pct_counter_stop(channel->counter);
+		pct_counter_destroy(channel->counter);
+		pct_hooks_put();
+	}
 	mutex_destroy(&channel->lock);
 	pct_free(channel, sizeof(*channel), PCT_MEM_CHANNEL);
 	atomic_dec(&nr_channels);
@@ -64,13 +68,22 @@ static int channel_release(struct inode *inode, struct file *file)
 static int start(struct channel *channel, struct pct_start_request *request)
 {
 	struct pct_counter *counter;
+	int err;
 
+	lockdep_assert_held(&channel->lock);
 	memset(request->message, 0, sizeof(request->message));
 	if (channel->counter)
 		return -EBUSY;
-	counter = pct_counter_start(request, &channel->half_full);
+	counter = pct_counter_create(request, &channel->half_full);
 	if (IS_ERR(counter))
 		return PTR_ERR(counter);
+	err = pct_hooks_get(request->message, sizeof(request->message));
+	if (err) {
+		pct_counter_destroy(counter);
+		return err;
+	}
+	/* Not earlier: hooks that have no marks yet would make its counts doubtful. */
+	pct_counter_start(counter);
 	/* Pairs with channel_poll(), which takes no lock. */
 	smp_store_release(&channel->counter, counter);
 	return 0;

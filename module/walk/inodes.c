@@ -148,6 +148,7 @@ static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
 int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
 		    pct_inode_fn fn, void *arg)
 {
+	might_sleep();
 	return scan(sb, wanted, NULL, fn, arg);
 }
 
@@ -158,6 +159,7 @@ int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
 int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
 		    pct_inode_fn fn, void *arg)
 {
+	might_sleep();
 	if (!shortcut)
 		return scan(sb, PCT_WANT_CACHED, NULL, fn, arg);
 	return scan(sb, PCT_WANT_CACHED, shortcut, fn, arg);

@@ -37,6 +37,7 @@ int pct_visit_folios(struct address_space *mapping, pgoff_t index, pct_folio_fn 
 	unsigned int i;
 	int err = 0;
 
+	might_sleep();
 	folio_batch_init(&batch);
 	while (!err && index != ULONG_MAX && skip_hole(mapping, &index)) {
 		last = index + min_t(pgoff_t, PCT_PAGE_BATCH - 1, ULONG_MAX - index);

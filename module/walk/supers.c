@@ -59,6 +59,7 @@ int pct_visit_supers(pct_super_fn fn, void *arg)
 	struct super_block *next, *sb = blockdev_superblock;
 	int err = 0;
 
+	might_sleep();
 	atomic_inc(&sb->s_active);
 	while (!err) {
 		next = try_next(sb);

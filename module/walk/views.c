@@ -320,6 +320,7 @@ enum pct_place pct_views_place(const struct pct_views *views,
 	const struct pct_view *view = fs->whole;
 	enum pct_place place = PCT_PLACE_INSIDE;
 
+	pct_assert_rcu();
 	/* With all of it under the path, one climb both places and names. */
 	if (!view || !name->buffer)
 		place = find_view(views, fs, dentry, &view);

@@ -448,6 +448,7 @@ int pct_walk(struct pct_walk *walk, const struct path *path, const char *input)
 	char *buffer = NULL;
 	int err;
 
+	might_sleep();
 	if (!(walk->flags & (PCT_WALK_NO_NAMES | PCT_WALK_TOTALS))) {
 		buffer = pct_alloc(PCT_WALK_NAME_MAX, PCT_MEM_NAME);
 		if (!buffer)
