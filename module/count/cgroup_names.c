@@ -8,7 +8,6 @@
  */
 #include "compat.h"
 #include "count/cgroup_names.h"
-#include "count/entries.h"
 #include "lib/cgroups.h"
 #include "limits.h"
 

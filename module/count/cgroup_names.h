@@ -5,8 +5,21 @@
 #include <linux/llist.h>
 #include <linux/workqueue.h>
 
+#include "count/table.h"
+
 struct cgroup;
-struct pct_table;
+
+struct pct_cgroup_entry {
+	struct pct_entry entry;
+	u64 key[2];
+	unsigned int flags;
+	unsigned int len;
+	const char *name;
+	/* Held, and on that list, until it has been named. */
+	struct cgroup *cgroup;
+	struct llist_node waiting;
+	char buffer[];
+};
 
 /* Puts the names of cgroups into one table. */
 struct pct_cgroup_names {

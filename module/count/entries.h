@@ -41,18 +41,6 @@ struct pct_row_key {
 	u64 variant;
 };
 
-struct pct_cgroup_entry {
-	struct pct_entry entry;
-	u64 key[2];
-	unsigned int flags;
-	unsigned int len;
-	const char *name;
-	/* Held, and on that list, until it has been named. */
-	struct cgroup *cgroup;
-	struct llist_node waiting;
-	char buffer[];
-};
-
 /* The path of a directory, which is the start of some name in the same table. */
 struct pct_directory {
 	u64 digest;

@@ -9,8 +9,8 @@
 #include "hooks/hooks.h"
 #include "lib/alloc.h"
 #include "limits.h"
+#include "tracefs/access.h"
 #include "tracefs/channel.h"
-#include "tracefs/tracefs.h"
 #include "walk/records.h"
 
 struct channel {

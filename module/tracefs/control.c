@@ -15,8 +15,8 @@
 #include "lib/alloc.h"
 #include "lib/paths.h"
 #include "limits.h"
+#include "tracefs/access.h"
 #include "tracefs/control.h"
-#include "tracefs/tracefs.h"
 
 #define EVENT_FLAGS (PCT_NAMELESS | PCT_DELETED | PCT_CUT | PCT_RELATIVE)
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * objects/mm/pages/ in tracefs, and who may use it. tracefs exports no way to
- * add a file, so the inodes are made with libfs alone. Their dentries' d_fsdata
- * must stay NULL, or tracefs takes them for eventfs's.
+ * objects/mm/pages/ in tracefs, which exports no way to add a file, so the inodes
+ * are made with libfs alone. Their dentries' d_fsdata must stay NULL, or tracefs
+ * takes them for eventfs's.
  */
-#include <linux/capability.h>
 #include <linux/delay.h>
 #include <linux/fs.h>
 #include <linux/module.h>
@@ -32,18 +31,6 @@ static struct control_file {
 static struct vfsmount *tracefs;
 static int tracefs_pins;
 static struct dentry *top;
-
-/*
- * Both the opener and the caller must be privileged: a descriptor can be handed
- * down to an ordinary user, or up to a setuid program as its output.
- */
-int pct_check_access(const struct file *file)
-{
-	if (!capable(CAP_SYS_ADMIN) ||
-	    !file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
-		return -EPERM;
-	return security_locked_down(LOCKDOWN_TRACEFS);
-}
 
 static int gate_open(struct inode *inode, struct file *file)
 {

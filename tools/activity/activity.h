@@ -6,7 +6,6 @@
 #include <poll.h>
 
 #include "activity/file-facts.h"
-#include "activity/filter.h"
 #include "activity/suspects.h"
 
 /* Start from zero, and fill in the first group. */

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "activity/entities.h"
-#include "activity/filter.h"
 #include "sys/file-names.h"
 
 static void read_mounts_again(struct entities *entities)

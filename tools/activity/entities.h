@@ -10,10 +10,8 @@
 #ifndef PAGECACHETOP_ENTITIES_H
 #define PAGECACHETOP_ENTITIES_H
 
-#include "activity/interval.h"
+#include "activity/filter.h"
 #include "channel/channel.h"
-
-struct filter;
 
 struct entities {
 	struct entity *of[NR_ENTITY_KINDS];	/* the oldest first */

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "activity/file-facts.h"
-#include "activity/filter.h"
 #include "sys/crawl.h"
 #include "sys/mounts.h"
 #include "sys/reach.h"

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "activity/entities.h"
+#include "activity/interval.h"
 #include "activity/subtrees.h"
 
 struct filter {

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_ACCESS_H
+#define _PCT_ACCESS_H
+
+#include <linux/capability.h>
+#include <linux/security.h>
+
+/*
+ * Both the opener and the caller must be privileged: a descriptor can be handed
+ * down to an ordinary user, or up to a setuid program as its output.
+ */
+static inline int pct_check_access(const struct file *file)
+{
+	if (!capable(CAP_SYS_ADMIN) ||
+	    !file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
+		return -EPERM;
+	return security_locked_down(LOCKDOWN_TRACEFS);
+}
+
+#endif /* _PCT_ACCESS_H */
