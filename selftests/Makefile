@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# A kselftest collection, built outside the kernel tree. Tests are found by name:
+# A kselftest collection, built outside the kernel tree. Tests are found by name, in
+# the folders of TEST_DIRS:
 #
 #   NAME_test.c, NAME_test.sh   a test program
 #   NAME_last_test.*            one that leaves its guest unfit for others, so it runs last
@@ -21,12 +22,13 @@ tools := $(or $(shell qemu/fetch tools),$(error cannot get kselftest; set KSELFT
 KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
-test_dir := $(if $(SLOW),slow/)
-find_test = $(or $(wildcard $(test_dir)$(1)_test.c $(test_dir)$(1)_test.sh), \
-	$(error there is no selftests/$(test_dir)$(1)_test.c or .sh))
-sources := $(notdir $(sort $(foreach name,$(or $(TESTS),*),$(call find_test,$(name)))))
-vpath %_test.c . slow
-vpath %_test.sh . slow
+TEST_DIRS := module listing top hosts usage
+find_test = $(foreach dir,$(if $(SLOW),slow,$(TEST_DIRS)), \
+		$(wildcard $(dir)/$(1)_test.c $(dir)/$(1)_test.sh))
+need_test = $(or $(strip $(call find_test,$(1))),$(error there is no $(1)_test.c or .sh))
+sources := $(sort $(notdir $(foreach name,$(or $(TESTS),*),$(call need_test,$(name)))))
+vpath %_test.c $(TEST_DIRS) slow
+vpath %_test.sh $(TEST_DIRS) slow
 
 helpers := $(patsubst %.c,$(OUTPUT)/%,$(wildcard helpers/*.c))
 preloads := $(patsubst preload/%.c,$(OUTPUT)/helpers/%.so,$(wildcard preload/*.c))

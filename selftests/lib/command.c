@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,15 +82,6 @@ static void collect(struct command *command)
 	}
 }
 
-static unsigned int count_lines(const char *text)
-{
-	unsigned int lines = 0;
-
-	for (; (text = strchr(text, '\n')); text++)
-		lines++;
-	return lines;
-}
-
 void command_wait_lines(struct command *command, unsigned int lines)
 {
 	for (;;) {
@@ -97,7 +89,7 @@ void command_wait_lines(struct command *command, unsigned int lines)
 
 		must(waitid(P_PID, command->pid, &ended, WEXITED | WNOHANG | WNOWAIT));
 		collect(command);
-		if (count_lines(command->out) >= lines)
+		if (lines_in(command->out) >= lines)
 			return;
 		if (ended.si_pid)
 			die("the command ended before line %u: %s", lines, command->err);
@@ -128,4 +120,9 @@ int command_run_as(struct command *command, void (*prepare)(void *data), const c
 	command_start(command, argv, prepare, NULL);
 	command_finish(command);
 	return command->status;
+}
+
+void lose_sys_admin(void *unused)
+{
+	must(prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN));
 }

@@ -54,4 +54,7 @@ int command_run_as(struct command *command, void (*prepare)(void *data), const c
 /* A @prepare that makes the command run as the user nobody. */
 void become_nobody(void *unused);
 
+/* A @prepare after which the module refuses the command, though it still runs as root. */
+void lose_sys_admin(void *unused);
+
 #endif

@@ -6,8 +6,6 @@
 # It defines a function for each case, and ends with "run_cases NAME...".
 
 TEST_DIR=$(realpath "${0%/*}")
-# Run from the source tree, it uses the built tests.
-[ -d "$TEST_DIR/images" ] || TEST_DIR=${PAGECACHETOP_BUILD:-${TEST_DIR%/selftests*}/build}/selftests
 
 # shellcheck source=/dev/null
 . "$TEST_DIR/lib/ktap_helpers.sh"

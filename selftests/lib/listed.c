@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "files.h"
@@ -58,11 +56,6 @@ void drop_names(void)
 	drop_caches(2);
 }
 
-void lose_sys_admin(void *unused)
-{
-	must(prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN));
-}
-
 struct json_object *complete_report(const char *const argv[], void (*prepare)(void *data))
 {
 	struct command command;
@@ -104,13 +97,4 @@ uint64_t row_pages(struct json_object *report, const char *key, const char *valu
 uint64_t total_pages(struct json_object *report)
 {
 	return json_pages(report_total(report), "cached");
-}
-
-unsigned int lines_in(const char *text)
-{
-	unsigned int lines = 0;
-
-	for (; *text; text++)
-		lines += *text == '\n';
-	return lines;
 }

@@ -19,9 +19,6 @@ char *new_overlay(const char *dir, const char *name, const char *lower);
 /* Makes the kernel forget the names that are not in use, and keep the pages. */
 void drop_names(void);
 
-/* A @prepare after which the module refuses the command, though it still runs as root. */
-void lose_sys_admin(void *unused);
-
 /* The report of a command that must succeed and be complete. */
 struct json_object *complete_report(const char *const argv[], void (*prepare)(void *data));
 
@@ -38,7 +35,5 @@ uint64_t json_pages(struct json_object *object, const char *key);
 uint64_t row_pages(struct json_object *report, const char *key, const char *value);
 #define file_pages(report, path)	row_pages(report, "file", path)
 uint64_t total_pages(struct json_object *report);
-
-unsigned int lines_in(const char *text);
 
 #endif

@@ -128,3 +128,12 @@ char *beside_tests(const char *name)
 		dir = dirname(dir);
 	return format("%s/%s", dir, name);
 }
+
+unsigned int lines_in(const char *text)
+{
+	unsigned int lines = 0;
+
+	for (; *text; text++)
+		lines += *text == '\n';
+	return lines;
+}

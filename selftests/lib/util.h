@@ -26,6 +26,7 @@ _Noreturn void die(const char *fmt, ...) __printf(1, 2);
 })
 
 char *format(const char *fmt, ...) __printf(1, 2);
+unsigned int lines_in(const char *text);
 
 /* All that is left to read, with a NUL after it. @length may be NULL. */
 char *read_all(int fd, size_t *length);

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "../module/limits.h"
+#include "../../module/limits.h"
 #include "lib/lib.h"
 #include "lib/listed.h"
 

@@ -9,7 +9,7 @@
 #include <time.h>
 
 #include "lib/lib.h"
-#include "../module/limits.h"
+#include "../../module/limits.h"
 
 enum { CUT = 4 };
 

@@ -8,15 +8,6 @@
 
 #define PAGES	16
 
-static int count_lines(const char *text)
-{
-	int lines = 0;
-
-	while ((text = strchr(text, '\n')) && text++)
-		lines++;
-	return lines;
-}
-
 TEST(a_command_is_counted_with_its_children_and_orphans_and_nobody_else)
 {
 	/* The orphan reads only after its parent has gone, and the stranger has read. */
@@ -40,7 +31,7 @@ TEST(a_command_is_counted_with_its_children_and_orphans_and_nobody_else)
 
 	EXPECT_EQ(7, tool.status);
 	EXPECT_EQ(PAGES * PAGE_BYTES + 1, tool.out_length);
-	EXPECT_EQ(1, count_lines(tool.err));
+	EXPECT_EQ(1, lines_in(tool.err));
 	report = report_parse(tool.err);
 	row = watch_row(report, "file", scratch_path(&fs, "file"));
 	EXPECT_EQ(2 * PAGES, json_int(row, "lookups"));
@@ -83,7 +74,7 @@ TEST(plain_reports_come_as_often_as_asked)
 	struct command tool;
 
 	ASSERT_EQ(0, run_tool(&tool, "-J", "-d", "0.05", "-n", "3"));
-	EXPECT_EQ(3, count_lines(tool.out));
+	EXPECT_EQ(3, lines_in(tool.out));
 	EXPECT_LT(0, json_number(tool.json, "interval"));
 	ASSERT_EQ(0, run_tool(&tool, "cgroup", "--format", "csv", "-d", "0.05", "-n", "2", "--path",
 			      "/dev/null"));
@@ -112,7 +103,7 @@ TEST(bad_input_gets_one_line_that_names_it)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		run_tool(&tool, cases[i].args[0], cases[i].args[1], cases[i].args[2]);
-		EXPECT_TRUE(tool.status == cases[i].status && count_lines(tool.err) == 1 &&
+		EXPECT_TRUE(tool.status == cases[i].status && lines_in(tool.err) == 1 &&
 			    strstr(tool.err, cases[i].message))
 			TH_LOG("wanted '%s', got %d: %s", cases[i].message, tool.status, tool.err);
 	}
@@ -129,7 +120,7 @@ TEST(what_stops_it_from_measuring_gets_the_next_step)
 	module_unload();
 	EXPECT_EQ(3, run_tool(&tool, "process", "-n1"));
 	EXPECT_NE(NULL, strstr(tool.err, "sudo modprobe pagecache_trace"));
-	EXPECT_EQ(1, count_lines(tool.err));
+	EXPECT_EQ(1, lines_in(tool.err));
 }
 
 FIXTURE(ending) {

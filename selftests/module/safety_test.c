@@ -275,13 +275,19 @@ TEST(a_signal_ends_a_walk)
 	scratch_unmount(&fs);
 }
 
-/* An id is a hash, and has one chance in 2^16 to look like an address; no two of them do. */
-static unsigned int count_addresses(const void *data, size_t size)
+/*
+ * The words that lie as near to one of the kernel's own objects, or to its code, as others
+ * can. An id is a hash, and does that once in a billion times.
+ */
+static unsigned int count_addresses(const void *data, size_t size, const struct event *kmalloc)
 {
+	const uint64_t reach = read_keyed("/proc/meminfo", "MemTotal:") * 1024 + (4ULL << 30);
+	const uint64_t heap = event_number(kmalloc, "ptr"), code = event_number(kmalloc, "call_site");
 	unsigned int count = 0;
 
 	for (const uint64_t *word = data; size >= sizeof(*word); word++, size -= sizeof(*word))
-		count += *word >> 48 == 0xffff && *word >> 16 != UINT64_MAX >> 16;
+		count += *word - (heap - reach) < 2 * reach ||
+			 (*word >> 31 == code >> 31 && *word < -4096ULL);
 	return count;
 }
 
@@ -293,10 +299,18 @@ TEST(no_event_or_record_has_a_kernel_address)
 	};
 	struct counter counter;
 	struct scratch fs;
-	struct trace trace;
+	struct trace trace, kmem;
 
 	scratch_mount(&fs, "tmpfs");
+	trace_open(&kmem);
+	trace_only_self(&kmem);
+	trace_enable(&kmem, "kmem/kmalloc");
 	counter_start(&counter);
+	trace_disable(&kmem, "kmem/kmalloc");
+	trace_collect(&kmem);
+	ASSERT_NE(0, kmem.count);
+	ASSERT_EQ(1, count_addresses(&(uint64_t){ event_number(&kmem.events[kmem.count - 1], "ptr") },
+				     8, kmem.events));
 	trace_open(&trace);
 	trace_only_self(&trace);
 	trace_enable(&trace, "mm");
@@ -313,13 +327,13 @@ TEST(no_event_or_record_has_a_kernel_address)
 		for (size_t i = 0; i < trace.count; i++)
 			if (!strcmp(trace.events[i].name, fields[f][0]))
 				addresses += count_addresses(&(uint64_t){
-					event_number(&trace.events[i], fields[f][1]) }, 8);
+					event_number(&trace.events[i], fields[f][1]) }, 8, kmem.events);
 		EXPECT_GE(count, 4) TH_LOG("%s", fields[f][0]);
-		EXPECT_LT(addresses, count / 2) TH_LOG("%s", fields[f][0]);
+		EXPECT_EQ(0, addresses) TH_LOG("%s", fields[f][0]);
 	}
 	counter_flush(&counter);
 	EXPECT_GT(counter.used, 8 * sizeof(struct pct_file_record));
-	EXPECT_LT(count_addresses(counter.records, counter.used), 8);
+	EXPECT_EQ(0, count_addresses(counter.records, counter.used, kmem.events));
 }
 
 PAGECACHE_TEST_MAIN

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* doctor on a sound machine, and on one that lacks each thing in turn. */
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <regex.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "lib/lib.h"
@@ -63,11 +61,6 @@ static void enter_user_namespace(void *unused)
 {
 	must(unshare(CLONE_NEWUSER));
 	write_text("/proc/self/uid_map", "0 0 1");
-}
-
-static void lose_sys_admin(void *unused)
-{
-	must(prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN));
 }
 
 TEST_F(doctor, no_privilege)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each column of the top views, on each filesystem. counts_test.c has every way to read. */
+/* Each column of the top views, on each filesystem. module/counts_test.c has every way to read. */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>

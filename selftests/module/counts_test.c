@@ -15,6 +15,9 @@
 #define LARGE	(64 * MIB / PAGE_BYTES)
 #define SMALL	(4 * MIB / PAGE_BYTES)
 #define CHUNK	(128 * KIB)
+#define SLICES	32
+
+#define PAGEMAP_FRAME	((1ULL << 55) - 1)
 
 /* Aligned for O_DIRECT. */
 static _Alignas(4096) char buffer[CHUNK];
@@ -372,29 +375,63 @@ TEST_F(counts, refaults_agree_with_memory_stat)
 	EXPECT_EQ(c.added - c.removed, c.cached);
 }
 
+/* Of the folios that the kernel traced as added, those that are in other frames now. */
+static unsigned int count_moved(struct trace *trace, const char *file)
+{
+	const char *map = mmap(NULL, SMALL * PAGE_BYTES, PROT_READ, MAP_SHARED | MAP_POPULATE,
+			       must(open(file, O_RDONLY)), 0);
+	int pagemap = must(open("/proc/self/pagemap", O_RDONLY));
+	uint64_t entry, ino = inode_number(file);
+	unsigned int moved = 0;
+
+	trace_collect(trace);
+	for (const struct event *at = trace->events; at < trace->events + trace->count; at++) {
+		uint64_t page = (uintptr_t)map / PAGE_BYTES + event_number(at, "index");
+
+		if (event_number(at, "i_ino") != ino)
+			continue;
+		must(pread(pagemap, &entry, sizeof(entry), page * sizeof(entry)));
+		if (!(entry & PAGEMAP_FRAME))
+			die("page %llu is not mapped", (unsigned long long)event_number(at, "index"));
+		moved += (entry & PAGEMAP_FRAME) != event_number(at, "pfn");
+	}
+	return moved;
+}
+
 TEST(readahead_keeps_its_mark_when_compaction_moves_it)
 {
+	const size_t size = read_keyed("/proc/meminfo", "MemFree:") * KIB / 4 * 3;
 	struct counter counter;
-	uint64_t moved, ino;
+	struct trace trace;
 	struct scratch fs;
 	struct counts c;
 	const char *file;
+	char *ballast;
 
 	scratch_mount(&fs, "ext4");
 	file = scratch_path(&fs, "file");
 	make_file(file, SMALL);
-	ino = inode_number(file);
 	counter_start(&counter);
+	trace_open(&trace);
+	trace_enable(&trace, "filemap/mm_filemap_add_to_page_cache");
+	/* Compaction moves pages up, so the file's are spread over all that is free. */
+	ballast = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (size_t i = 0; i < SLICES; i++) {
+		must(readahead(must(open(file, O_RDONLY)), i * 4 * MIB / SLICES, 4 * MIB / SLICES));
+		for (size_t at = size / SLICES * i; at < size / SLICES * (i + 1); at += PAGE_BYTES)
+			ballast[at] = 1;
+	}
 	read_ahead(file);
-	moved = read_keyed("/proc/vmstat", "pgmigrate_success");
+	trace_disable(&trace, "filemap/mm_filemap_add_to_page_cache");
+	must(munmap(ballast, size));
 	write_text("/proc/sys/vm/compact_memory", "1");
-	if (read_keyed("/proc/vmstat", "pgmigrate_success") == moved)
-		SKIP(return, "compaction found no page to move");
 	read_file(file, CHUNK);
 	counter_flush(&counter);
-	c = counter_find(&counter, fs.dev, ino);
-	EXPECT_EQ(SMALL, c.lookups);
-	EXPECT_EQ(SMALL, c.readahead);
+	c = counter_find(&counter, fs.dev, inode_number(file));
+	ASSERT_EQ(SMALL, c.lookups);
+	ASSERT_EQ(SMALL, c.readahead);
+	if (!count_moved(&trace, file))
+		SKIP(return, "compaction moved none of the file's pages");
 }
 
 TEST(tmpfs_counts_like_any_other)

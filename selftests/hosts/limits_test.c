@@ -2,7 +2,7 @@
 /* A limit that is reached names itself. */
 #include <sys/resource.h>
 
-#include "../module/limits.h"
+#include "../../module/limits.h"
 #include "lib/lib.h"
 #include "lib/listed.h"
 

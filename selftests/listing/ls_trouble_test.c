@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "../module/limits.h"
+#include "../../module/limits.h"
 #include "lib/lib.h"
 #include "lib/listed.h"
 

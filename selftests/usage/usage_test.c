@@ -24,7 +24,8 @@ static void require_options_in(const char *manual, const char *help)
 	for (const char *at = help; (at = strstr(at, " --")); at++) {
 		char *option = strndup(at + 1, strspn(at + 1, "-abcdefghijklmnopqrstuvwxyz"));
 
-		if (!strstr(manual, option))
+		/* With the markup around it, so that a longer option will not do. */
+		if (!strstr(manual, format("``%s``", option)))
 			die("the man page lacks %s", option);
 	}
 }
