@@ -25,21 +25,22 @@
 /* ftrace's call is at most this far into a function, past any landing pad. */
 #define ENTRY_BYTES 12
 
+#define NEEDED			""
+#define NEEDED_IF(condition)	((condition) ? NEEDED : NULL)
+#define OPTIONAL(loss)		(loss)
+
 enum function {
-#define HOOK(name, present, call)		HOOK_##name,
-#define OPTIONAL_HOOK(name, loss, call)		HOOK_##name,
+#define HOOK(name, ...)		HOOK_##name
 #include "hooks/functions.h"
 	NR_FUNCTIONS
 };
 
 static const struct {
 	const char *name;
-	bool present;
-	/* What to say if it is missing, where we can do without it. */
-	const char *caveat;
+	/* What is lost without it: empty if we need it, and NULL if it is not to be hooked. */
+	const char *loss;
 } functions[] = {
-#define HOOK(name, present, call)		{ #name, present },
-#define OPTIONAL_HOOK(name, loss, call)		{ #name, true, "this kernel has no " #name ": " loss },
+#define HOOK(name, need, ...)	{ #name, need }
 #include "hooks/functions.h"
 };
 
@@ -62,7 +63,7 @@ static unsigned long addresses[NR_FUNCTIONS] __read_mostly;
 static const char *attaching;
 static bool found;
 /* Of a function that was not found. */
-static const char *caveat;
+static char caveat[128];
 
 #define ARG(n) pct_ftrace_arg(fregs, n)
 #define PTR(n) ((void *)ARG(n))
@@ -70,11 +71,12 @@ static const char *caveat;
 /* A chain of tests and direct calls: a table of handlers would cost a retpoline. */
 static __always_inline void dispatch(unsigned long ip, struct ftrace_regs *fregs)
 {
-#define IS(name)				(ip - addresses[HOOK_##name] <= ENTRY_BYTES)
-#define HOOK(name, present, call)		(present) && IS(name) ? (call) :
-#define OPTIONAL_HOOK(name, loss, call)		IS(name) ? (call) :
+	bool done = false;
+
+#define IS(name)		(ip - addresses[HOOK_##name] <= ENTRY_BYTES)
+#define HOOK(name, need, call)	(done = done || ((need) && IS(name) && ((call), true)))
 #include "hooks/functions.h"
-	(void)0;
+	(void)done;
 }
 
 /*
@@ -106,7 +108,7 @@ static int find_functions(void)
 	if (!kprobes)
 		return -ENOMEM;
 	for (i = 0; i < NR_FUNCTIONS && !err; i++) {
-		if (!functions[i].present)
+		if (!functions[i].loss)
 			continue;
 		attaching = functions[i].name;
 		kprobes[i].symbol_name = functions[i].name;
@@ -116,8 +118,9 @@ static int find_functions(void)
 		if (!err) {
 			addresses[i] = (unsigned long)kprobes[i].addr;
 			registered[count++] = &kprobes[i];
-		} else if (err == -ENOENT && functions[i].caveat) {
-			caveat = functions[i].caveat;
+		} else if (err == -ENOENT && *functions[i].loss) {
+			snprintf(caveat, sizeof(caveat), "this kernel has no %s: %s",
+				 functions[i].name, functions[i].loss);
 			pr_warn("%s\n", caveat);
 			err = 0;
 		}
@@ -272,7 +275,7 @@ int pct_hooks_get(char *message, size_t size)
 		snprintf(message, size, "cannot hook %s", attaching);
 	} else {
 		listeners++;
-		snprintf(message, size, "%s", caveat ?: "");
+		snprintf(message, size, "%s", caveat);
 	}
 	mutex_unlock(&hooks_lock);
 	return err;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
+#include <endian.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stddef.h>
@@ -62,7 +63,7 @@ static const struct type {
 /* Where the low @size bytes of a uint64_t start. */
 static size_t low_bytes(size_t size)
 {
-	return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(uint64_t) - size : 0;
+	return htobe16(1) == 1 ? sizeof(uint64_t) - size : 0;
 }
 
 void print_text(FILE *out, const char *text)
@@ -119,7 +120,7 @@ size_t answer_scan(FILE *in, void *records)
 	char *line = NULL;
 
 	while (getline(&line, &capacity, in) > 1) {
-		char *record = (char *)records + used, *word = strtok(line, " \n");
+		char *record = (char *)records + used, *word = strtok(line, "\n ");
 		struct pct_record *head = (void *)record;
 		size_t type = sizeof(types) / sizeof(*types), end;
 
@@ -129,7 +130,7 @@ size_t answer_scan(FILE *in, void *records)
 			errx(EXIT_FAILURE, "there is no record '%s'", word);
 		end = types[type].size;
 		memset(record, 0, end + capacity + 8);
-		while ((word = strtok(NULL, " \n"))) {
+		while ((word = strtok(NULL, "\n "))) {
 			size_t field_end = scan_field(record, &types[type], word);
 
 			end = MAX(end, field_end);
