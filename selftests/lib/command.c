@@ -45,11 +45,10 @@ void command_start(struct command *command, const char *const argv[],
 		.out_fd = make_capture("stdout"),
 		.err_fd = make_capture("stderr"),
 	};
-	command->pid = must(fork());
+	command->pid = fork_tied();
 	if (command->pid)
 		return;
 
-	must(prctl(PR_SET_PDEATHSIG, SIGKILL));
 	must(dup2(must(open("/dev/null", O_RDONLY | O_CLOEXEC)), STDIN_FILENO));
 	must(dup2(command->out_fd, STDOUT_FILENO));
 	must(dup2(command->err_fd, STDERR_FILENO));

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -168,9 +167,8 @@ void fuse_start(struct fuse_server *server, const char *mount_point)
 	serve_one(&session);
 	server->file = format("%s/file", mount_point);
 	server->dir = format("%s/dir", mount_point);
-	server->pid = must(fork());
+	server->pid = fork_tied();
 	if (!server->pid) {
-		must(prctl(PR_SET_PDEATHSIG, SIGKILL));
 		for (;;)
 			serve_one(&session);
 	}

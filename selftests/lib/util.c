@@ -2,10 +2,12 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "util.h"
 
@@ -104,6 +106,23 @@ uint64_t read_keyed(const char *path, const char *key)
 		}
 	}
 	die("%s has no '%s'", path, key);
+}
+
+pid_t fork_tied(void)
+{
+	int tied[2];
+	pid_t pid;
+
+	must(pipe2(tied, O_CLOEXEC));
+	pid = must(fork());
+	if (!pid)
+		must(prctl(PR_SET_PDEATHSIG, SIGKILL));
+	close(tied[1]);
+	/* The parent must not end before the child has asked for the signal. */
+	if (pid)
+		must(TEMP_FAILURE_RETRY(read(tied[0], &(char){ 0 }, 1)));
+	close(tied[0]);
+	return pid;
 }
 
 void run_on_cpu(pid_t pid, unsigned int cpu)

@@ -39,6 +39,12 @@ void write_text(const char *path, const char *text);
 /* The number after @key in a file such as /proc/meminfo ("Cached:") or memory.stat ("file"). */
 uint64_t read_keyed(const char *path, const char *key);
 
+/*
+ * As fork(2), but the child is killed when its parent ends. One that lived on would hold the
+ * program's output open, and the runner would wait for ever.
+ */
+pid_t fork_tied(void);
+
 /* Confine a process, or this one if @pid is 0, to one CPU. */
 void run_on_cpu(pid_t pid, unsigned int cpu);
 

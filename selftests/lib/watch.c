@@ -65,12 +65,11 @@ pid_t fork_named(const char *name, const char *cgroup)
 	/* A process has the name of its first lookup in the interval, and a child faults at once. */
 	must(prctl(PR_GET_NAME, own));
 	must(prctl(PR_SET_NAME, name));
-	pid = must(fork());
+	pid = fork_tied();
 	if (pid) {
 		must(prctl(PR_SET_NAME, own));
 		return pid;
 	}
-	must(prctl(PR_SET_PDEATHSIG, SIGKILL));
 	if (cgroup)
 		cgroup_enter(cgroup);
 	return 0;

@@ -26,9 +26,8 @@ static pid_t start_process(const char *name, void (*work)(const char *), const c
 	pid_t pid;
 
 	must(pipe2(done, O_CLOEXEC));
-	pid = must(fork());
+	pid = fork_tied();
 	if (!pid) {
-		must(prctl(PR_SET_PDEATHSIG, SIGKILL));
 		must(prctl(PR_SET_NAME, name));
 		work(argument);
 		must(write(done[1], "", 1));

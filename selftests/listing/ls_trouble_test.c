@@ -207,11 +207,9 @@ static pid_t start_server(const char *dir)
 
 	if (!fuse || fuse_mount(fuse, dir))
 		die("cannot mount FUSE on %s", dir);
-	pid = must(fork());
-	if (!pid) {
-		must(prctl(PR_SET_PDEATHSIG, SIGKILL));
+	pid = fork_tied();
+	if (!pid)
 		_exit(fuse_loop(fuse));
-	}
 	return pid;
 }
 
