@@ -181,6 +181,9 @@ static __noreturn void be_helper(const struct errand *errand, const int ends[2],
 		close(fd);
 	close(ends[0]);
 	to_tool = ends[1];
+	/* No signal comes for a tool that has ended already. */
+	if (!recv(to_tool, &(char){ 0 }, 1, MSG_DONTWAIT))
+		_exit(EXIT_FAILURE);
 	relay_messages(relay);
 	for (size_t step = first; step < end; step++) {
 		errand->run(errand->data, step);
