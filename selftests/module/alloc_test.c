@@ -231,6 +231,7 @@ TEST_F(faults, each_allocation_of_a_walk_can_fail)
 		EXPECT_GE(failures, way == 2 ? 1 : 5);
 	}
 	close(channel);
+	close(top);
 	must(umount(scratch_path(&fs, "dir3")));
 	must(umount(scratch_path(&fs, "dir0")));
 	scratch_unmount(&fs);
