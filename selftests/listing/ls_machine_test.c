@@ -2,10 +2,8 @@
 /* ls with no path, against /proc/meminfo and memory.stat, and the filters that narrow it. */
 #include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/swap.h>
@@ -13,6 +11,7 @@
 
 #include "lib/lib.h"
 #include "lib/listed.h"
+#include "lib/watch.h"
 
 /* The kernel folds its per-CPU counts lazily, and other processes come and go. */
 #define TRIES		20
@@ -26,9 +25,8 @@ static pid_t start_process(const char *name, void (*work)(const char *), const c
 	pid_t pid;
 
 	must(pipe2(done, O_CLOEXEC));
-	pid = fork_tied();
+	pid = fork_named(name, NULL);
 	if (!pid) {
-		must(prctl(PR_SET_NAME, name));
 		work(argument);
 		must(write(done[1], "", 1));
 		for (;;)
