@@ -10,8 +10,10 @@ obj-m += pagecache_trace.o
 
 pagecache_trace-y := $(addprefix module/, main.o \
 	$(addprefix tracefs/, channel.o control.o trace.o tracefs.o) \
-	$(addprefix hooks/, calls.o changes.o hooks.o lookups.o marks.o) \
-	$(addprefix count/, cgroup_names.o counter.o file_names.o flush.o rows.o table.o) \
+	$(addprefix hooks/, calls.o changes.o frames.o hooks.o lookups.o marks.o \
+		sleeps.o stuck.o syscalls.o) \
+	$(addprefix count/, cgroup_names.o counter.o file_names.o flush.o rows.o table.o \
+		tasks.o waits.o) \
 	$(addprefix walk/, inodes.o pages.o records.o supers.o views.o walk.o) \
 	$(addprefix lib/, alloc.o cgroups.o identity.o paths.o set.o))
 
@@ -19,7 +21,8 @@ ccflags-y += -I$(src)/module -I$(obj)
 clean-files += pct_features.h
 
 quiet_cmd_features = PROBE   $@
-      cmd_features = $(CONFIG_SHELL) $< $@ $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
+      cmd_features = $(CONFIG_SHELL) $< $@ $(objtree)/Module.symvers \
+		     $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
 		     $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) $(KBUILD_CFLAGS_MODULE) \
 		     -include $(srctree)/include/linux/compiler_types.h
 

@@ -7,6 +7,7 @@
 #include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/namei.h>
+#include <linux/stacktrace.h>
 #include <linux/uio.h>
 #include <linux/workqueue.h>
 
@@ -20,6 +21,9 @@
 
 #if !defined(CONFIG_EVENT_TRACING) || !defined(CONFIG_MEMCG)
 #error "pagecache_trace needs a kernel with CONFIG_EVENT_TRACING and CONFIG_MEMCG"
+#endif
+#if !defined(CONFIG_STACKTRACE) || !defined(CONFIG_KALLSYMS)
+#error "pagecache_trace needs a kernel with CONFIG_STACKTRACE and CONFIG_KALLSYMS"
 #endif
 #if !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
 #error "pagecache_trace needs a kernel with CONFIG_DYNAMIC_FTRACE_WITH_ARGS or _WITH_REGS"
@@ -151,6 +155,26 @@ static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 #define PCT_UNBOUND_WQ system_dfl_wq
 #else
 #define PCT_UNBOUND_WQ system_unbound_wq
+#endif
+
+/* The return addresses of a @task that cannot wake. None, where modules may not ask. */
+static inline unsigned int pct_stack_of(struct task_struct *task, unsigned long *addresses,
+					unsigned int size)
+{
+#ifdef PCT_HAVE_STACK_OF_TASK
+	return stack_trace_save_tsk(task, addresses, size, 0);
+#else
+	return 0;
+#endif
+}
+
+/* The kernel counts a system call that reads or writes when it is over. */
+#ifdef CONFIG_TASK_XACCT
+#define pct_read_serial()	((u32)current->ioac.syscr)
+#define pct_write_serial()	((u32)current->ioac.syscw)
+#else
+#define pct_read_serial()	0U
+#define pct_write_serial()	0U
 #endif
 
 /* The PG_* bits. Unlike folio_test_*(), this may be given what is no folio any more. */

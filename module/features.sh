@@ -4,11 +4,11 @@
 # Ask the compiler what this kernel offers, and write the answers for compat.h.
 # Version numbers would be wrong for every kernel with backports.
 #
-# usage: features.sh OUTPUT CC FLAGS...
+# usage: features.sh OUTPUT SYMVERS CC FLAGS...
 
 set -eu
-output=$1
-shift
+output=$1 symvers=$2
+shift 2
 
 # compile HEADER STATEMENTS CC FLAGS...
 compile()
@@ -44,4 +44,7 @@ FTRACE_GET_ARGUMENT	linux/ftrace.h	ftrace_regs_get_argument((struct ftrace_regs 
 SYSTEM_DFL_WQ		linux/workqueue.h	(void)system_dfl_wq
 FOLIO_BATCH_H		linux/folio_batch.h	(void)p
 END
+if grep -qsw stack_trace_save_tsk "$symvers"; then
+	echo "#define PCT_HAVE_STACK_OF_TASK 1" >>"$output.new"
+fi
 mv "$output.new" "$output"

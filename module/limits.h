@@ -33,6 +33,8 @@
 #define PCT_TABLE_MAX		(256 << 20)
 /* Threads whose call in progress is remembered. */
 #define PCT_CALLS_MAX		16384
+/* Frames of a sleeping thread's stack that are searched for the cause. */
+#define PCT_FRAMES_MAX		48
 /* Milliseconds for which cgroups are held, to be named in one go. */
 #define PCT_CGROUP_HOLD_MS	100
 /* Generations between a process and the tool that follows it. */

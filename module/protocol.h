@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Raised whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		2
+#define PCT_PROTOCOL		3
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -28,6 +28,8 @@ enum pct_record_type {
 	PCT_REC_FILE,
 	PCT_REC_COUNTS,
 	PCT_REC_LINK,
+	PCT_REC_WAIT,
+	PCT_REC_WOKEN,
 };
 
 /*
@@ -54,6 +56,7 @@ enum pct_file_flag {
 	PCT_SHMEM	= 1 << 8,	/* tmpfs or shared memory: never dirty */
 	PCT_OPENED	= 1 << 9,	/* named as a task opened it */
 	PCT_TREE	= 1 << 10,	/* see PCT_TREE_LEN */
+	PCT_MAPPED	= 1 << 11,	/* in counts: some process had it mapped */
 };
 
 /*
@@ -194,6 +197,7 @@ enum pct_count {
 	PCT_MISSES,
 	PCT_HITS,
 	PCT_READAHEAD,
+	PCT_FAULTS,		/* those of the three that were page faults */
 	PCT_NR_LOOKUP_COUNTS,
 	/* In pages that changed, which are shown as bytes. */
 	PCT_ADDED = PCT_NR_LOOKUP_COUNTS,
@@ -233,6 +237,49 @@ struct pct_counts_record {
 	__u64 charged;
 	__u64 limit;
 	__u64 counts[PCT_NR_COUNTS];
+};
+
+/* These are also the values in filemap:wait_for_page_cache. */
+enum pct_wait {
+	PCT_WAIT_NONE,
+	PCT_WAIT_READ,
+	PCT_WAIT_FAULT,
+	PCT_WAIT_THROTTLE,
+	PCT_WAIT_WRITEBACK,
+	PCT_WAIT_SYNC,
+	PCT_WAIT_RECLAIM,
+	PCT_NR_WAITS,
+};
+
+/*
+ * How one @thread waited for @file since the last flush. The keys and PCT_OPENED
+ * are as in a counts record, but the record of @file may have come in an earlier
+ * answer. Times are nanoseconds of CLOCK_MONOTONIC.
+ *
+ * A wait is all the sleeps of one call, and counts in @waits where it begins. If
+ * the thread is still asleep, @since says from when, and @so_far is what the call
+ * had waited by then. No later answer repeats that: the sleep goes on until a
+ * woken record ends it.
+ */
+struct pct_wait_record {
+	struct pct_record head;
+	__u64 process;
+	__u64 cgroup;
+	__u64 file;
+	__u64 cause;
+	__u64 thread;
+	__u64 waited;
+	__u64 waits;
+	__u64 longest;
+	__u64 since;
+	__u64 so_far;
+};
+
+/* Ends the sleep that an earlier answer left open for @thread, if one did. */
+struct pct_woken_record {
+	struct pct_record head;
+	__u64 thread;
+	__u64 time;
 };
 
 /* This request has the same number and layout in every version. */
@@ -318,6 +365,8 @@ enum pct_start_flag {
 struct pct_start_request {
 	__u32 flags;
 	__u32 table_size;	/* bytes, from PCT_TABLE_MIN to PCT_TABLE_MAX */
+	/* The answer. */
+	__u64 time;		/* at which counting began, as in a wait record */
 	char message[248];
 };
 
@@ -329,6 +378,9 @@ struct pct_flush_request {
 	__u64 used;
 	__u64 doubtful;		/* times that a hit or a cause may be wrong */
 	__u64 too_deep;		/* times that a thread was past PCT_ANCESTORS_MAX */
+	__u64 time;		/* at which these counts end, as in a wait record */
+	/* Sleeps that found no room. Forget all open ones: the next answer has them anew. */
+	__u64 lost_waits;
 };
 
 #define PCT_IOC_HELLO	_IOR(0xbc, 0x70, struct pct_hello)

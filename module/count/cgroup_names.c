@@ -50,6 +50,12 @@ static void name_in_worker(struct work_struct *work)
 	name_waiting(container_of(to_delayed_work(work), struct pct_cgroup_names, work));
 }
 
+static void call_worker(struct irq_work *work)
+{
+	queue_delayed_work(PCT_UNBOUND_WQ, &container_of(work, struct pct_cgroup_names, call)->work,
+			   msecs_to_jiffies(PCT_CGROUP_HOLD_MS));
+}
+
 /* Names start at @root, which the caller holds. */
 void pct_cgroup_names_init(struct pct_cgroup_names *names, struct pct_table *table,
 			   const struct cgroup *root)
@@ -57,12 +63,14 @@ void pct_cgroup_names_init(struct pct_cgroup_names *names, struct pct_table *tab
 	names->table = table;
 	names->root = root;
 	init_llist_head(&names->waiting);
+	init_irq_work(&names->call, call_worker);
 	INIT_DELAYED_WORK(&names->work, name_in_worker);
 }
 
 /*
  * Returns the id of @cgroup once the table has an entry for it, or else 0. For
- * hooks, under the RCU read lock. Timers and workqueues take only raw locks.
+ * hooks, under the RCU read lock. One may run in the scheduler, where no timer can
+ * be started.
  */
 u64 pct_cgroup_names_note(struct pct_cgroup_names *names, struct cgroup *cgroup)
 {
@@ -82,8 +90,7 @@ u64 pct_cgroup_names_note(struct pct_cgroup_names *names, struct cgroup *cgroup)
 	    cgroup_tryget(cgroup)) {
 		entry->cgroup = cgroup;
 		if (llist_add(&entry->waiting, &names->waiting))
-			queue_delayed_work(PCT_UNBOUND_WQ, &names->work,
-					   msecs_to_jiffies(PCT_CGROUP_HOLD_MS));
+			irq_work_queue(&names->call);
 	}
 	return key[0];
 }
@@ -95,6 +102,7 @@ u64 pct_cgroup_names_note(struct pct_cgroup_names *names, struct cgroup *cgroup)
 void pct_cgroup_names_finish(struct pct_cgroup_names *names)
 {
 	might_sleep();
+	irq_work_sync(&names->call);
 	cancel_delayed_work_sync(&names->work);
 	name_waiting(names);
 }

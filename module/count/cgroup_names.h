@@ -27,6 +27,7 @@ struct pct_cgroup_names {
 	const struct cgroup *root;
 	/* Of struct pct_cgroup_entry, each with a reference to its cgroup. */
 	struct llist_head waiting;
+	struct irq_work call;
 	struct delayed_work work;
 };
 

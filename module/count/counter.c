@@ -11,6 +11,7 @@
 #include "count/counter.h"
 #include "count/entries.h"
 #include "count/rows.h"
+#include "count/waits.h"
 #include "lib/alloc.h"
 #include "lib/cgroups.h"
 #include "limits.h"
@@ -102,6 +103,7 @@ void pct_counter_destroy(struct pct_counter *counter)
 void pct_counter_start(struct pct_counter *counter)
 {
 	counter->doubtful_seen = atomic_long_read(&pct_doubtful);
+	counter->forgotten_seen = atomic_long_read(&pct_forgotten);
 	mutex_lock(&counters_lock);
 	list_add_tail_rcu(&counter->list, &pct_counters);
 	mutex_unlock(&counters_lock);

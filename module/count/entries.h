@@ -6,25 +6,10 @@
 #include <linux/wait.h>
 
 #include "count/cgroup_names.h"
+#include "count/keys.h"
 #include "count/table.h"
 
-/*
- * What a counter's tables hold. rows.c fills it in, and flush.c turns it
- * into records. No entry holds a task or an inode: a key has their addresses,
- * with enough beside them to notice when one is reused.
- */
-
-/* A thread, until it execs or moves to another cgroup. All 0 in an interrupt. */
-struct pct_task_key {
-	u64 task;
-	u64 life;
-};
-
-struct pct_file_key {
-	u64 inode;
-	u64 ino;
-	u64 dev_generation;
-};
+/* What a counter's tables hold. Hooks fill it in, and flush.c turns it into records. */
 
 struct pct_link_key {
 	u64 file;
@@ -40,6 +25,15 @@ struct pct_row_key {
 	/* 0, or a digest: of a removal's cause and cgroups, or of a link's name. */
 	u64 variant;
 };
+
+static __always_inline struct pct_row_key pct_key_of_row(struct pct_task_key task,
+							 struct pct_file_key file)
+{
+	return (struct pct_row_key){
+		.task = task.task, .life = task.life,
+		.inode = file.inode, .ino = file.ino, .dev_generation = file.dev_generation,
+	};
+}
 
 /* The path of a directory, which is the start of some name in the same table. */
 struct pct_directory {
@@ -75,7 +69,7 @@ struct pct_file_entry {
 	/* The pct_opened_digest() that @name is from, if a task opened it so. */
 	u64 opened;
 	bool deleted;
-	/* On btrfs, a file and its snapshot differ in nothing that the VFS knows. */
+	bool mapped;
 	bool number_repeats;
 	unsigned int flags;
 	/* Its id in records. The flush works it out, to spare the hook. */
@@ -117,6 +111,24 @@ struct pct_row {
 	u64 limit;
 };
 
+/* One thread's waits for one file and cause, which is the variant in its key. */
+struct pct_wait_entry {
+	struct pct_entry entry;
+	struct pct_row_key key;
+	const struct pct_task_entry *task;
+	/* The one that has the file's name, if this interval has seen the thread use it. */
+	const struct pct_row *row;
+	bool number_repeats;
+	/* As in its record. */
+	u64 waited, waits, longest, since, so_far;
+};
+
+struct pct_woken_entry {
+	struct pct_entry entry;
+	struct pct_task_key key;
+	u64 time;
+};
+
 /* What found no room at all. There is one for each CPU. */
 struct pct_overflow {
 	atomic_long_t pages[PCT_NR_CAUSES][PCT_NR_COUNTS];
@@ -129,6 +141,7 @@ struct pct_interval {
 	struct pct_cgroup_names cgroups;
 	struct pct_overflow *overflow;
 	atomic_long_t too_deep;
+	atomic_long_t lost_waits;
 };
 
 /* One channel's counting. Hooks write to one interval while the other is read. */
@@ -141,7 +154,7 @@ struct pct_counter {
 	struct cgroup *cgroup_root;
 	bool descendants_only;
 	u32 table_size;
-	unsigned long doubtful_seen;
+	unsigned long doubtful_seen, forgotten_seen;
 	struct irq_work wake;
 	wait_queue_head_t *waiters;
 	struct pct_interval intervals[2];
@@ -149,5 +162,7 @@ struct pct_counter {
 
 /* Read under RCU. */
 extern struct list_head pct_counters;
+
+#define pct_for_each_counter(counter) list_for_each_entry_rcu(counter, &pct_counters, list)
 
 #endif /* _PCT_ENTRIES_H */

@@ -3,11 +3,13 @@
  * A flush swaps a counter's two intervals, waits for the hooks to leave the old
  * one, and then has it to itself, to turn it into records.
  */
+#include <linux/ktime.h>
 #include <linux/sched.h>
 
 #include "count/counter.h"
 #include "count/entries.h"
 #include "count/rows.h"
+#include "count/waits.h"
 #include "lib/identity.h"
 #include "walk/records.h"
 
@@ -32,18 +34,15 @@ static int put_task(struct pct_answer *answer, const struct pct_task_entry *task
 	return pct_answer_put(answer, PCT_REC_TASK, &record.head, sizeof(record), NULL, 0);
 }
 
-static u64 inode_id(const struct pct_file_entry *file)
+static u64 inode_id(const struct pct_file_key *key)
 {
-	return pct_id_of_inode(file->key.inode, file->key.ino,
-			       lower_32_bits(file->key.dev_generation));
+	return pct_id_of_inode(key->inode, key->ino, lower_32_bits(key->dev_generation));
 }
 
 /* Where it can, this stays the same when the inode is dropped and read in again. */
-static u64 file_id(const struct pct_file_entry *file)
+static u64 file_id(const struct pct_file_key *key, bool number_repeats)
 {
-	if (file->number_repeats)
-		return inode_id(file);
-	return pct_id_of_pair(file->key.dev_generation, file->key.ino);
+	return number_repeats ? inode_id(key) : pct_id_of_pair(key->dev_generation, key->ino);
 }
 
 static int put_file(struct pct_answer *answer, struct pct_file_entry *file)
@@ -51,9 +50,9 @@ static int put_file(struct pct_answer *answer, struct pct_file_entry *file)
 	const struct pct_name_entry *name = file->name;
 	struct pct_file_record record = {
 		.head.flags = file->flags | (name ? name->flags : PCT_NAMELESS) |
-			      (file->deleted ? PCT_DELETED : 0),
-		.file = file_id(file),
-		.id = inode_id(file),
+			      (file->deleted ? PCT_DELETED : 0) | (file->mapped ? PCT_MAPPED : 0),
+		.file = file_id(&file->key, file->number_repeats),
+		.id = inode_id(&file->key),
 		.ino = file->key.ino,
 		.size = file->size,
 		.nrpages = file->nrpages,
@@ -95,13 +94,18 @@ static int put_counts(struct pct_answer *answer, struct pct_counts_record *recor
 	return pct_answer_put(answer, PCT_REC_COUNTS, &record->head, sizeof(*record), NULL, 0);
 }
 
+static u64 file_of_row(const struct pct_row *row)
+{
+	return row->link ? row->link->link : row->file ? row->file->file : 0;
+}
+
 static int put_row(struct pct_answer *answer, const struct pct_row *row)
 {
 	struct pct_counts_record record = {
 		.head.flags = row->opened ? PCT_OPENED : 0,
 		.process = row->task->record.process,
 		.cgroup = row->task->cgroup,
-		.file = row->link ? row->link->link : row->file ? row->file->file : 0,
+		.file = file_of_row(row),
 		.cause = row->cause,
 		.charged = row->charged,
 		.limit = row->limit,
@@ -111,6 +115,40 @@ static int put_row(struct pct_answer *answer, const struct pct_row *row)
 	for (i = 0; i < PCT_NR_COUNTS; i++)
 		record.counts[i] = atomic_long_read(&row->pages[i]);
 	return put_counts(answer, &record);
+}
+
+static int put_wait(struct pct_answer *answer, const struct pct_wait_entry *wait)
+{
+	const struct pct_file_key file = { wait->key.inode, wait->key.ino, wait->key.dev_generation };
+	struct pct_wait_record record = {
+		.process = wait->task->record.process,
+		.cgroup = wait->task->cgroup,
+		.cause = wait->key.variant,
+		.thread = wait->since ? pct_id_of_pair(wait->key.task, wait->key.life) : 0,
+		.waited = wait->waited,
+		.waits = wait->waits,
+		.longest = wait->longest,
+		.since = wait->since,
+		.so_far = wait->so_far,
+	};
+
+	if (wait->row) {
+		record.head.flags = wait->row->opened ? PCT_OPENED : 0;
+		record.file = file_of_row(wait->row);
+	} else if (file.inode) {
+		record.file = file_id(&file, wait->number_repeats);
+	}
+	return pct_answer_put(answer, PCT_REC_WAIT, &record.head, sizeof(record), NULL, 0);
+}
+
+static int put_woken(struct pct_answer *answer, const struct pct_woken_entry *woken)
+{
+	struct pct_woken_record record = {
+		.thread = pct_id_of_pair(woken->key.task, woken->key.life),
+		.time = woken->time,
+	};
+
+	return pct_answer_put(answer, PCT_REC_WOKEN, &record.head, sizeof(record), NULL, 0);
 }
 
 static int put_entry(struct pct_answer *answer, struct pct_entry *entry)
@@ -126,6 +164,8 @@ static int put_entry(struct pct_answer *answer, struct pct_entry *entry)
 		return put_link(answer, (struct pct_link_entry *)entry);
 	case PCT_REC_COUNTS:
 		return put_row(answer, (const struct pct_row *)entry);
+	case PCT_REC_WOKEN:
+		return put_woken(answer, (const struct pct_woken_entry *)entry);
 	}
 	return 0;
 }
@@ -142,22 +182,42 @@ static int put_overflow(struct pct_answer *answer, const struct pct_overflow *ov
 	return put_counts(answer, &record);
 }
 
-/* An entry is allocated after those that it refers to, and so is written after. */
+/*
+ * An entry is allocated after those that it refers to, and so is written after.
+ * A wait can come by its row later, so the waits are left to the end.
+ */
 static int put_interval(struct pct_answer *answer, const struct pct_interval *interval)
 {
+	const struct pct_wait_entry *waits = NULL;
 	struct pct_entry *entry;
 	enum pct_cause cause;
 	int err = 0;
 
 	pct_table_for_each(entry, &interval->table) {
+		if (entry->type == PCT_REC_WAIT) {
+			entry->next = (struct pct_entry *)waits;
+			waits = (const struct pct_wait_entry *)entry;
+		}
 		err = put_entry(answer, entry);
 		if (err)
 			return err;
 		cond_resched();
 	}
+	for (; waits && !err; waits = (const struct pct_wait_entry *)waits->entry.next) {
+		err = put_wait(answer, waits);
+		cond_resched();
+	}
 	for (cause = 0; cause < PCT_NR_CAUSES && !err; cause++)
 		err = put_overflow(answer, interval->overflow, cause);
 	return err;
+}
+
+static unsigned long news(const atomic_long_t *count, unsigned long *seen)
+{
+	unsigned long before = *seen;
+
+	*seen = atomic_long_read(count);
+	return *seen - before;
 }
 
 int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *request)
@@ -167,23 +227,26 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 		.buffer = u64_to_user_ptr(request->buffer),
 		.size = request->size,
 	};
-	unsigned long doubtful;
 	int err;
 
 	might_sleep();
 	/* No record is twice the size of its entry, so then all of them fit. */
 	if (request->size < 2ULL * counter->table_size)
 		return -EINVAL;
+	/* Nothing may come between the two, or waits would count past the end. */
+	local_irq_disable();
+	request->time = ktime_get_mono_fast_ns();
 	rcu_assign_pointer(counter->active, &counter->intervals[old == counter->intervals]);
+	local_irq_enable();
 	synchronize_rcu();
 	pct_cgroup_names_finish(&old->cgroups);
 	err = put_interval(&answer, old);
 	pct_table_clear(&old->table);
 	memset(old->overflow, 0, PCT_OVERFLOW_BYTES);
 
-	doubtful = atomic_long_read(&pct_doubtful);
-	request->doubtful = doubtful - counter->doubtful_seen;
-	counter->doubtful_seen = doubtful;
+	request->doubtful = news(&pct_doubtful, &counter->doubtful_seen);
+	request->lost_waits = news(&pct_forgotten, &counter->forgotten_seen) +
+			      atomic_long_xchg(&old->lost_waits, 0);
 	request->too_deep = atomic_long_xchg(&old->too_deep, 0);
 	request->used = answer.used;
 	return err;

@@ -4,22 +4,21 @@
  * locks of the page cache held, so it waits for no lock and allocates nothing.
  * Names are copied at once: the file or process may be gone by the flush.
  */
-#include <linux/magic.h>
-#include <linux/pid_namespace.h>
 #include <linux/rculist.h>
-#include <linux/sched/signal.h>
 
 #include "compat.h"
 #include "count/entries.h"
 #include "count/file_names.h"
 #include "count/rows.h"
+#include "count/tasks.h"
 #include "lib/cgroups.h"
 #include "lib/identity.h"
 #include "lib/paths.h"
-#include "limits.h"
 
 /* What a hook saw, and the counter that has no row for it yet. */
 struct event {
+	/* NULL in an interrupt. */
+	struct task_struct *task;
 	struct inode *inode;
 	/* Where known: the file that was read, or else a name of the inode. */
 	struct file *file;
@@ -27,7 +26,6 @@ struct event {
 	const struct pct_removal *removal;
 	struct pct_row_key key;
 
-	const struct pct_counter *counter;
 	struct pct_interval *interval;
 };
 
@@ -37,23 +35,13 @@ struct place {
 	struct pct_file_entry *file;
 };
 
-#define for_each_counter(counter) list_for_each_entry_rcu(counter, &pct_counters, list)
-
-static __always_inline struct pct_row_key row_key(const struct inode *inode,
-						  const struct file *file,
+static __always_inline struct pct_row_key row_key(struct task_struct *task,
+						  const struct inode *inode,
 						  const struct pct_removal *removal)
 {
-	struct pct_row_key key = {
-		.inode = (unsigned long)inode,
-		.ino = inode->i_ino,
-		.dev_generation = (u64)inode->i_sb->s_dev << 32 | inode->i_generation,
-	};
+	struct pct_row_key key = pct_key_of_row(task ? pct_key_of_task(task) : (struct pct_task_key){},
+						pct_key_of_file(inode));
 
-	if (file || in_task()) {
-		key.task = (unsigned long)current;
-		key.life = current->start_time + current->self_exec_id +
-			   cgroup_id(pct_current_cgroup()) * GOLDEN_RATIO_64;
-	}
 	if (removal)
 		key.variant = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
 			       pct_cgroup_id(removal->limit)) * 8 + removal->cause;
@@ -61,15 +49,15 @@ static __always_inline struct pct_row_key row_key(const struct inode *inode,
 }
 
 static __always_inline struct event describe(const struct pct_counter *counter,
-					     struct inode *inode, struct file *file,
-					     const struct pct_removal *removal)
+					     struct task_struct *task, struct inode *inode,
+					     struct file *file, const struct pct_removal *removal)
 {
 	return (struct event){
+		.task = task,
 		.inode = inode,
 		.file = file,
 		.removal = removal,
-		.key = row_key(inode, file, removal),
-		.counter = counter,
+		.key = row_key(task, inode, removal),
 		.interval = rcu_dereference(counter->active),
 	};
 }
@@ -77,76 +65,6 @@ static __always_inline struct event describe(const struct pct_counter *counter,
 static u64 note_cgroup(const struct event *event, struct cgroup *cgroup)
 {
 	return pct_cgroup_names_note(&event->interval->cgroups, cgroup);
-}
-
-/* An orphan still leads to the tool, which is its subreaper. */
-static bool is_stranger(const struct event *event)
-{
-	struct task_struct *task = current;
-	unsigned int i;
-
-	if (!event->counter->descendants_only)
-		return false;
-	if (!event->key.task || !pid_alive(task))
-		return true;
-	for (i = 0; i < PCT_ANCESTORS_MAX && task->pid; i++) {
-		task = rcu_dereference(task->real_parent);
-		if (task_tgid(task) == event->counter->owner)
-			return false;
-		if (task->start_time < event->counter->owner_start_time)
-			return true;
-	}
-	if (task->pid)
-		atomic_long_inc(&event->interval->too_deep);
-	return true;
-}
-
-static bool is_owner(const struct event *event)
-{
-	const struct pid *owner = event->counter->owner;
-
-	if (!event->key.task || !pid_alive(current))
-		return false;
-	return task_tgid(current) == owner ||
-	       (!current->group_leader->exit_signal &&
-		task_tgid(rcu_dereference(current->real_parent)) == owner);
-}
-
-static void describe_task(const struct event *event, struct pct_task_record *record)
-{
-	/* A thread that is past release_task() may have outlived its leader. */
-	if (!event->key.task || !pid_alive(current)) {
-		record->head.flags = PCT_TASK_KERNEL;
-		record->process = pct_opaque(NULL);
-		strscpy(record->comm, "interrupt", sizeof(record->comm));
-		return;
-	}
-	record->head.flags = current->flags & PF_KTHREAD ? PCT_TASK_KERNEL : 0;
-	record->process = pct_process_id();
-	record->pid = task_tgid_nr_ns(current, event->counter->pid_ns);
-	strscpy(record->comm, current->group_leader->comm, sizeof(record->comm));
-}
-
-static noinline struct pct_task_entry *new_task(const struct event *event)
-{
-	const struct pct_task_key key = { event->key.task, event->key.life };
-	struct pct_table *table = &event->interval->table;
-	bool stranger = is_stranger(event);
-	struct pct_task_entry *task;
-	u64 cgroup = 0;
-
-	if (key.task && !stranger)
-		cgroup = note_cgroup(event, pct_current_cgroup());
-	task = pct_table_alloc(table, sizeof(*task), PCT_ROOM_RESERVE);
-	if (!task)
-		return NULL;
-	task->stranger = stranger;
-	task->owner = is_owner(event);
-	task->cgroup = cgroup;
-	task->last_directory = (struct pct_directory){};
-	task->record = (struct pct_task_record){};
-	describe_task(event, &task->record);
-	return pct_table_insert(table, &task->entry, PCT_REC_TASK, &key);
 }
 
 static __always_inline void set_name(const struct event *event, struct pct_file_entry *file,
@@ -220,7 +138,8 @@ static __always_inline struct pct_file_entry *new_file(const struct event *event
 	file->opened = 0;
 	file->flags = pct_inode_flags(inode);
 	file->deleted = false;
-	file->number_repeats = inode->i_sb->s_magic == BTRFS_SUPER_MAGIC;
+	file->mapped = mapping_mapped(&event->inode->i_data);
+	file->number_repeats = pct_number_repeats(inode);
 	file->size = i_size_read(inode);
 	file->nrpages = READ_ONCE(inode->i_data.nrpages);
 	file->nrpages_seen = 0;
@@ -338,22 +257,23 @@ static __always_inline struct pct_row *follow_name(const struct event *event,
 }
 
 /* As the table fills up, first the file is given up, and then the task. */
-static noinline struct place make_place(const struct pct_counter *counter, struct inode *inode,
+static noinline struct place make_place(const struct pct_counter *counter,
+					struct task_struct *doer, struct inode *inode,
 					struct file *file, const struct pct_removal *removal)
 {
-	const struct event event = describe(counter, inode, file, removal);
+	const struct event event = describe(counter, doer, inode, file, removal);
 	const struct pct_task_key key = { event.key.task, event.key.life };
 	struct pct_task_entry *task;
 	struct pct_row *row = NULL;
 	struct place place = {};
 	bool ignored;
 
-	task = pct_table_find(&event.interval->table, PCT_REC_TASK, &key) ?:
-	       new_task(&event);
+	task = pct_get_task(counter, event.interval, doer, key);
 	if (task)
 		ignored = task->stranger || (task->owner && !removal);
 	else
-		ignored = is_stranger(&event) || (is_owner(&event) && !removal);
+		ignored = pct_is_stranger(counter, event.interval, doer) ||
+			  (pct_is_owner(counter, doer) && !removal);
 	/* Whoever adds or removes a page, the file's own count must follow. */
 	if (!ignored || !file)
 		place.file = get_file_entry(&event, task);
@@ -373,18 +293,31 @@ static noinline struct place make_place(const struct pct_counter *counter, struc
 }
 
 static __always_inline struct place find_place(const struct pct_counter *counter,
-					       struct inode *inode, struct file *file,
+					       struct inode *inode,
 					       const struct pct_removal *removal)
 {
-	const struct pct_row_key key = row_key(inode, file, removal);
+	struct task_struct *task = in_task() ? current : NULL;
+	const struct pct_row_key key = row_key(task, inode, removal);
 	struct pct_row *row;
 
-	row = pct_table_find(&rcu_dereference(counter->active)->table, PCT_REC_COUNTS,
-			     &key);
-	if (unlikely(!row || (file && row->latest->opened != pct_opened_digest(file))))
-		return make_place(counter, inode, file, removal);
-	row = row->latest;
-	return (struct place){ row->pages, row->file };
+	row = pct_table_find(&rcu_dereference(counter->active)->table, PCT_REC_COUNTS, &key);
+	if (unlikely(!row))
+		return make_place(counter, task, inode, NULL, removal);
+	return (struct place){ row->latest->pages, row->latest->file };
+}
+
+/* The same for a task that came by the name of @file. This is most of what a hit costs. */
+static __always_inline struct place find_opened(const struct pct_counter *counter,
+						struct inode *inode, struct file *file)
+{
+	const struct pct_row_key key = pct_key_of_row(pct_key_of_task(current),
+						      pct_key_of_file(inode));
+	struct pct_row *row;
+
+	row = pct_table_find(&rcu_dereference(counter->active)->table, PCT_REC_COUNTS, &key);
+	if (unlikely(!row || row->latest->opened != pct_opened_digest(file)))
+		return make_place(counter, current, inode, file, NULL);
+	return (struct place){ row->latest->pages, row->latest->file };
 }
 
 void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr)
@@ -392,8 +325,8 @@ void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr)
 	const struct pct_counter *counter;
 
 	pct_assert_rcu();
-	for_each_counter(counter) {
-		atomic_long_t *counts = find_place(counter, inode, file, NULL).counts;
+	pct_for_each_counter(counter) {
+		atomic_long_t *counts = find_opened(counter, inode, file).counts;
 
 		if (counts)
 			atomic_long_add(nr, &counts[PCT_HITS]);
@@ -405,14 +338,20 @@ void pct_count_lookups(struct inode *inode, struct file *file, const unsigned lo
 	const struct pct_counter *counter;
 
 	pct_assert_rcu();
-	for_each_counter(counter) {
-		atomic_long_t *counts = find_place(counter, inode, file, NULL).counts;
+	pct_for_each_counter(counter) {
+		const struct place place = find_opened(counter, inode, file);
+		atomic_long_t *counts = place.counts;
 
 		if (!counts)
 			continue;
 		atomic_long_add(pages[PCT_MISSES], &counts[PCT_MISSES]);
 		atomic_long_add(pages[PCT_HITS], &counts[PCT_HITS]);
 		atomic_long_add(pages[PCT_READAHEAD], &counts[PCT_READAHEAD]);
+		if (!pages[PCT_FAULTS])
+			continue;
+		atomic_long_add(pages[PCT_FAULTS], &counts[PCT_FAULTS]);
+		if (place.file && !READ_ONCE(place.file->mapped))
+			WRITE_ONCE(place.file->mapped, true);
 	}
 }
 
@@ -429,8 +368,8 @@ void pct_count(struct inode *inode, enum pct_count what, unsigned long nr)
 	const struct pct_counter *counter;
 
 	rcu_read_lock();
-	for_each_counter(counter) {
-		struct place place = find_place(counter, inode, NULL, NULL);
+	pct_for_each_counter(counter) {
+		struct place place = find_place(counter, inode, NULL);
 
 		if (place.counts)
 			atomic_long_add(nr, &place.counts[what]);
@@ -446,8 +385,8 @@ void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpage
 	const struct pct_counter *counter;
 
 	rcu_read_lock();
-	for_each_counter(counter) {
-		struct place place = find_place(counter, inode, NULL, NULL);
+	pct_for_each_counter(counter) {
+		struct place place = find_place(counter, inode, NULL);
 
 		if (place.counts)
 			atomic_long_add(nr, &place.counts[PCT_ADDED]);
@@ -481,8 +420,8 @@ void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
 	const struct pct_counter *counter;
 
 	pct_assert_rcu();
-	for_each_counter(counter) {
-		struct place place = find_place(counter, inode, NULL, removal);
+	pct_for_each_counter(counter) {
+		struct place place = find_place(counter, inode, removal);
 
 		if (place.counts) {
 			atomic_long_add(removal->nr, &place.counts[PCT_REMOVED]);
@@ -493,14 +432,21 @@ void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
 	}
 }
 
-/* What the thread does to the file from now on, it does by the name of @file. */
-void pct_count_opened(struct file *file)
+/*
+ * What @task does to @inode from now on, it does by the name of @file. @task is the
+ * current one, or one that cannot wake.
+ */
+void pct_count_opened(struct task_struct *task, struct inode *inode, struct file *file)
 {
 	const struct pct_counter *counter;
 
 	rcu_read_lock();
-	for_each_counter(counter)
-		find_place(counter, file_inode(file), file, NULL);
+	pct_for_each_counter(counter) {
+		if (task == current)
+			find_opened(counter, inode, file);
+		else
+			make_place(counter, task, inode, file, NULL);
+	}
 	rcu_read_unlock();
 }
 
@@ -510,8 +456,8 @@ void pct_count_unlinked(struct inode *inode, const struct dentry *dentry)
 	const struct pct_counter *counter;
 
 	rcu_read_lock();
-	for_each_counter(counter) {
-		struct event event = describe(counter, inode, NULL, NULL);
+	pct_for_each_counter(counter) {
+		struct event event = describe(counter, current, inode, NULL, NULL);
 
 		event.dentry = dentry;
 		get_file_entry(&event, NULL);

@@ -10,6 +10,7 @@ struct cgroup;
 struct dentry;
 struct file;
 struct inode;
+struct task_struct;
 
 struct pct_removal {
 	unsigned long nr;
@@ -23,14 +24,14 @@ struct pct_removal {
 /* Counts the times that one hook could not tell the next what it knew. */
 extern atomic_long_t pct_doubtful;
 
-/* These three need the RCU read lock. @pages is indexed by enum pct_lookup. */
+/* These three need the RCU read lock. @pages has PCT_NR_LOOKUP_COUNTS entries. */
 void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr);
 void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages);
 void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
 
 void pct_count(struct inode *inode, enum pct_count what, unsigned long nr);
 void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages);
-void pct_count_opened(struct file *file);
+void pct_count_opened(struct task_struct *task, struct inode *inode, struct file *file);
 void pct_count_unlinked(struct inode *inode, const struct dentry *dentry);
 
 #endif /* _PCT_ROWS_H */

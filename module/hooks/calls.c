@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The table of struct pct_call. Nothing is ever freed from it: a new thread
- * takes the entry in its set that has been idle for longest.
+ * takes the entry in its set that has been idle for longest, if it can of a
+ * thread that is not waiting.
  */
 #include <linux/hash.h>
 #include <linux/jiffies.h>
@@ -40,39 +41,67 @@ void pct_calls_destroy(void)
 	sets = NULL;
 }
 
-static struct call_set *current_set(void)
+static __always_inline struct call_set *set_of(const struct task_struct *task)
 {
-	return &sets[hash_ptr(current, SET_BITS)];
+	return &sets[hash_ptr(task, SET_BITS)];
 }
 
-static void reset(struct pct_call *call)
+static noinline void reset(struct pct_call *call, const struct task_struct *task)
 {
-	*call = (struct pct_call){ .start_time = current->start_time };
+	*call = (struct pct_call){ .start_time = task->start_time };
+}
+
+/* It may be that of an earlier thread, which had the same task_struct. */
+static __always_inline struct pct_call *find_address(const struct task_struct *task)
+{
+	struct call_set *set = set_of(task);
+	unsigned int i;
+
+	for (i = 0; i < WAYS; i++) {
+		const struct task_struct *owner = READ_ONCE(set->owners[i]);
+
+		if (owner == task)
+			return &set->ways[i].call;
+		/* A set fills from its start, and never empties. */
+		if (!owner)
+			break;
+	}
+	return NULL;
+}
+
+static __always_inline struct pct_call *find(const struct task_struct *task)
+{
+	struct pct_call *call = find_address(task);
+
+	if (call && unlikely(call->start_time != task->start_time))
+		reset(call, task);
+	return call;
+}
+
+/* No thread ends in a wait, so an earlier one's entry never passes. */
+struct pct_call *pct_call_find_asleep(const struct task_struct *task)
+{
+	struct pct_call *call = find_address(task);
+
+	return call && READ_ONCE(call->sleep.cause) ? call : NULL;
 }
 
 /* The current thread's entry, or NULL if it has none or this is an interrupt. */
 struct pct_call *pct_call_find(void)
 {
-	struct call_set *set = current_set();
-	unsigned int i;
+	return in_task() ? find(current) : NULL;
+}
 
-	if (!in_task())
-		return NULL;
-	for (i = 0; i < WAYS; i++) {
-		const struct task_struct *owner = READ_ONCE(set->owners[i]);
-		struct pct_call *call = &set->ways[i].call;
+struct pct_call *pct_call_find_of(const struct task_struct *task)
+{
+	return find(task);
+}
 
-		/* A set fills from its start, and never empties. */
-		if (!owner)
-			break;
-		if (owner != current)
-			continue;
-		/* An earlier thread had the same task_struct. */
-		if (unlikely(call->start_time != current->start_time))
-			reset(call);
-		return call;
-	}
-	return NULL;
+static bool is_idler(const struct pct_call *call, const struct pct_call *other)
+{
+	if (!READ_ONCE(call->sleep.cause) != !READ_ONCE(other->sleep.cause))
+		return READ_ONCE(other->sleep.cause);
+	return time_before(call->last_used, other->last_used);
 }
 
 static unsigned int idlest(const struct call_set *set)
@@ -82,33 +111,49 @@ static unsigned int idlest(const struct call_set *set)
 	for (i = 0; i < WAYS; i++) {
 		if (!READ_ONCE(set->owners[i]))
 			return i;
-		if (time_before(set->ways[i].call.last_used, set->ways[best].call.last_used))
+		if (is_idler(&set->ways[i].call, &set->ways[best].call))
 			best = i;
 	}
 	return best;
 }
 
-/*
- * The current thread's entry, made if need be. If a full set takes one from a
- * thread that is using it, counts can be off, but no memory is harmed.
- */
-struct pct_call *pct_call_get(void)
+/* If a full set takes an entry that is in use, counts can be off, but no memory is harmed. */
+static noinline struct pct_call *take(struct task_struct *task)
 {
-	struct call_set *set = current_set();
-	struct pct_call *call = pct_call_find();
+	struct call_set *set = set_of(task);
+	struct task_struct *owner;
+	struct pct_call *call;
+	unsigned int i;
 
-	while (!call) {
-		unsigned int i = idlest(set);
-		struct task_struct *owner = READ_ONCE(set->owners[i]);
+	do {
+		i = idlest(set);
+		owner = READ_ONCE(set->owners[i]);
+	} while (cmpxchg(&set->owners[i], owner, task) != owner);
+	call = &set->ways[i].call;
+	if (call->reclaim.folio ||
+	    (call->awaited.mapping && time_before(jiffies, call->last_used + HZ)))
+		atomic_long_inc(&pct_doubtful);
+	if (call->sleep.cause)
+		atomic_long_inc(&pct_forgotten);
+	reset(call, task);
+	return call;
+}
 
-		if (cmpxchg(&set->owners[i], owner, current) != owner)
-			continue;
-		call = &set->ways[i].call;
-		if (call->reclaim.folio ||
-		    (call->awaited.mapping && time_before(jiffies, call->last_used + HZ)))
-			atomic_long_inc(&pct_doubtful);
-		reset(call);
-	}
+static __always_inline struct pct_call *get(struct task_struct *task)
+{
+	struct pct_call *call = find(task) ?: take(task);
+
 	call->last_used = jiffies;
 	return call;
+}
+
+/* The current thread's entry, made if need be. Not for an interrupt. */
+struct pct_call *pct_call_get(void)
+{
+	return get(current);
+}
+
+struct pct_call *pct_call_get_of(struct task_struct *task)
+{
+	return get(task);
 }

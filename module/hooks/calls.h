@@ -4,11 +4,24 @@
 
 #include <linux/sched.h>
 
+#include "count/waits.h"
+
 struct address_space;
 struct file;
 struct folio;
 
 #define PCT_NO_LIMIT	(-1)
+
+/* The file of a call that may come to wait. */
+struct pct_note {
+	struct pct_file_key file;
+	/* Of the read, write or fault. It changes when that is over. */
+	u32 serial;
+	bool number_repeats;
+	bool waited;
+	/* It was taken from the system call, before any hook saw the file. */
+	bool early;
+};
 
 /*
  * What a thread was last seen doing. The hooks fire when a function is entered,
@@ -16,7 +29,8 @@ struct folio;
  *
  * It goes by the thread, which may be preempted or moved between two hooks, and
  * lasts for one attachment. Only that thread touches it, and never from an
- * interrupt. No reference is held: the pointers are compared, never followed.
+ * interrupt, but while it sleeps. No reference is held: the pointers are compared,
+ * never followed.
  */
 struct pct_call {
 	u64 start_time;
@@ -62,7 +76,33 @@ struct pct_call {
 		/* The depth of the cgroup at its limit, or PCT_NO_LIMIT. */
 		int limit_level;
 	} reclaim;
+
+	/* The wait that it is in, unless the cause is PCT_WAIT_NONE. */
+	struct pct_sleep sleep;
+	/* A bit for each cause whose note is of a call that may not be over. */
+	unsigned int noted;
+	/* Where its last sync returns to, or 0 if that tells nothing. */
+	unsigned long sync_caller;
+	/* See pct_call_note(). */
+	struct pct_note notes[PCT_WAIT_SYNC];
 };
+
+static __always_inline struct pct_note *pct_call_note(struct pct_call *call, enum pct_wait cause)
+{
+	return &call->notes[cause - PCT_WAIT_READ];
+}
+
+/* A new call begins, in which a sleep for @cause would be for @inode. */
+static __always_inline void pct_call_expect(struct pct_call *call, enum pct_wait cause,
+					    const struct inode *inode, u32 serial)
+{
+	*pct_call_note(call, cause) = (struct pct_note){
+		.file = pct_key_of_file(inode),
+		.serial = serial,
+		.number_repeats = pct_number_repeats(inode),
+	};
+	call->noted |= BIT(cause);
+}
 
 /* The kernel counts a fault when it is over, however often it was tried. */
 static inline unsigned long pct_fault_serial(void)
@@ -80,5 +120,10 @@ int pct_calls_create(void);
 void pct_calls_destroy(void);
 struct pct_call *pct_call_find(void);
 struct pct_call *pct_call_get(void);
+/* The same, in any context, for a @task that cannot run. */
+struct pct_call *pct_call_find_of(const struct task_struct *task);
+struct pct_call *pct_call_get_of(struct task_struct *task);
+/* The entry of any @task if that is in a wait, and else NULL. It changes nothing. */
+struct pct_call *pct_call_find_asleep(const struct task_struct *task);
 
 #endif /* _PCT_CALLS_H */

@@ -10,6 +10,7 @@
 #include "hooks/changes.h"
 #include "hooks/lookups.h"
 #include "hooks/marks.h"
+#include "hooks/sleeps.h"
 #include "lib/cgroups.h"
 #include "lib/identity.h"
 
@@ -90,11 +91,15 @@ void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_
 void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping)
 {
 	unsigned long nr = folio_nr_pages(folio);
+	struct pct_call *call;
 
 	if (!mapping || !mapping->host)
 		return;
+	call = in_task() ? pct_call_get() : NULL;
+	if (call)
+		pct_expect_dirtying(call, mapping->host);
 	/* A fault has used one page. It may have read the rest of the folio in. */
-	if (nr == 1 || !pct_call_is_faulting(pct_call_find(), mapping))
+	if (nr == 1 || !pct_call_is_faulting(call, mapping))
 		pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
 	pct_count(mapping->host, PCT_DIRTIED, nr);
 }
@@ -235,7 +240,9 @@ void pct_on_write(const struct kiocb *iocb, const struct iov_iter *iter)
 
 	/* The pages of a write come with no file, and so with no name. */
 	if (pct_opened_by_link(file))
-		pct_count_opened(file);
+		pct_count_opened(current, inode, file);
+	pct_call_expect(pct_call_get(), PCT_WAIT_THROTTLE, file->f_mapping->host,
+			pct_write_serial());
 	if (!may_write_undirtied(inode) || (iocb->ki_flags & IOCB_DIRECT) || !len)
 		return;
 	pos = iocb->ki_flags & IOCB_APPEND ? i_size_read(inode) : iocb->ki_pos;

@@ -19,6 +19,7 @@
 #include "hooks/hooks.h"
 #include "hooks/lookups.h"
 #include "hooks/marks.h"
+#include "hooks/sleeps.h"
 #include "lib/alloc.h"
 #include "lib/identity.h"
 
@@ -52,6 +53,16 @@ static struct probe {
 	{ "mm_filemap_delete_from_page_cache", pct_on_remove },
 	{ "writeback_dirty_folio", pct_on_dirty },
 	{ "mm_filemap_add_to_page_cache", pct_on_add },
+	/* What ends a wait is in place before what begins one, and goes after it. */
+	{ "sched_wakeup", pct_on_wakeup },
+	{ "sched_switch", pct_on_switch },
+	{ "folio_wait_writeback", pct_on_writeback_wait },
+	{ "mm_vmscan_direct_reclaim_end", pct_on_reclaim_end },
+	{ "mm_vmscan_memcg_reclaim_end", pct_on_reclaim_end },
+	{ "mm_vmscan_node_reclaim_end", pct_on_reclaim_end },
+	{ "mm_vmscan_direct_reclaim_begin", pct_on_reclaim_begin },
+	{ "mm_vmscan_memcg_reclaim_begin", pct_on_reclaim_begin },
+	{ "mm_vmscan_node_reclaim_begin", pct_on_reclaim_begin },
 };
 
 /* Guards all below. It nests inside event_mutex and a channel's lock. */
@@ -67,9 +78,11 @@ static char caveat[128];
 
 #define ARG(n) pct_ftrace_arg(fregs, n)
 #define PTR(n) ((void *)ARG(n))
+#define CALLER parent_ip
 
 /* A chain of tests and direct calls: a table of handlers would cost a retpoline. */
-static __always_inline void dispatch(unsigned long ip, struct ftrace_regs *fregs)
+static __always_inline void dispatch(unsigned long ip, unsigned long parent_ip,
+				     struct ftrace_regs *fregs)
 {
 	bool done = false;
 
@@ -86,7 +99,7 @@ static __always_inline void dispatch(unsigned long ip, struct ftrace_regs *fregs
 static void notrace on_entry(unsigned long ip, unsigned long parent_ip,
 			     struct ftrace_ops *unused, struct ftrace_regs *fregs)
 {
-	dispatch(ip, fregs);
+	dispatch(ip, parent_ip, fregs);
 }
 
 /*

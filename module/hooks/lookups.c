@@ -20,6 +20,7 @@
 #include "hooks/lookups.h"
 #include "hooks/marks.h"
 #include "hooks/runs.h"
+#include "hooks/sleeps.h"
 #include "limits.h"
 
 #define NO_PAGE ULONG_MAX
@@ -30,16 +31,22 @@
 #define FOLIO_TRIGGER	BIT(PG_readahead)
 #define FOLIO_ACCESSED	(BIT(PG_referenced) | BIT(PG_active))
 
+enum asker {
+	ASKER_READ,
+	ASKER_FAULT,
+	/* A read that is over, and got its pages: this is settle(). */
+	ASKER_SERVED,
+};
+
 struct ask {
 	struct file *file;
 	struct address_space *mapping;
 	/* IOCB_NOWAIT, IOCB_WAITQ and IOCB_NOIO, if it cannot wait. */
 	int hasty;
-	/* It is over, and got its pages: this is settle(). */
-	bool served;
+	enum asker asker;
 	pgoff_t first_absent, last_absent;
 	pgoff_t first_unready;
-	unsigned long pages[PCT_NR_LOOKUPS];
+	unsigned long pages[PCT_NR_LOOKUP_COUNTS];
 };
 
 static_assert(PCT_MISSES == (int)PCT_LOOKUP_MISS && PCT_HITS == (int)PCT_LOOKUP_HIT &&
@@ -79,7 +86,7 @@ static noinline bool is_retry(const struct ask *ask, struct folio *folio)
 {
 	const struct pct_call *call = pct_call_find();
 
-	if (ask->served)
+	if (ask->asker == ASKER_SERVED)
 		return true;
 	if (call && call->hasty.file == ask->file && ask->file->f_ra.prev_pos != -1)
 		return true;
@@ -120,7 +127,7 @@ static noinline bool ask_hastily(struct ask *ask, struct folio *folio, pgoff_t i
 
 static noinline void ask_absent(struct ask *ask, pgoff_t index, unsigned long nr)
 {
-	if (ask->served)
+	if (ask->asker == ASKER_SERVED)
 		return;
 	ask->first_absent = min(ask->first_absent, index);
 	ask->last_absent = index + nr - 1;
@@ -227,13 +234,13 @@ static noinline void take_a_break(void)
 }
 
 static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
-			       bool served)
+			       enum asker asker)
 {
 	struct ask ask = {
 		.file = file,
 		.mapping = file->f_mapping,
 		.hasty = hasty,
-		.served = served,
+		.asker = asker,
 		.first_absent = NO_PAGE,
 		.first_unready = NO_PAGE,
 	};
@@ -247,13 +254,18 @@ static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, i
 		rcu_read_lock();
 	}
 	ask_batch(&ask, first, last);
+	if (asker == ASKER_FAULT)
+		ask.pages[PCT_FAULTS] = ask.pages[PCT_MISSES] + ask.pages[PCT_HITS] +
+					ask.pages[PCT_READAHEAD];
 	pct_count_lookups(ask.mapping->host, file, ask.pages);
 	rcu_read_unlock();
 	if (unlikely((ask.first_absent & ask.first_unready) != NO_PAGE))
 		remember(&ask, last);
+	if (asker == ASKER_READ)
+		pct_expect_read(pct_call_get(), ask.mapping->host);
 }
 
-/* Counts the pages and returns true, if each is a hit and nobody wants an event for it. */
+/* Counts the pages and returns true, if each is a hit and ready, and no event is wanted. */
 static __always_inline bool ask_warm(struct file *file, pgoff_t first, pgoff_t last)
 {
 	struct address_space *mapping = file->f_mapping;
@@ -295,7 +307,7 @@ static noinline void settle(struct file *file)
 		return;
 	pos = (pos - 1) >> PAGE_SHIFT;
 	if (pos >= first && pos < end)
-		ask_pages(file, first, pos, 0, true);
+		ask_pages(file, first, pos, 0, ASKER_SERVED);
 }
 
 static noinline bool is_cached(struct address_space *mapping, pgoff_t index)
@@ -353,7 +365,7 @@ static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t le
 	pos += len;
 	last = (pos - 1) >> PAGE_SHIFT;
 	if (first <= last && (hasty || !ask_warm(file, first, last)))
-		ask_pages(file, first, last, hasty, false);
+		ask_pages(file, first, last, hasty, ASKER_READ);
 	return pos;
 }
 
@@ -393,10 +405,12 @@ void pct_on_fault(const struct vm_fault *vmf)
 	call->fault.mapping = file->f_mapping;
 	call->fault.index = vmf->pgoff;
 	call->fault.serial = pct_fault_serial();
+	if (!counted || !(call->noted & BIT(PCT_WAIT_FAULT)))
+		pct_call_expect(call, PCT_WAIT_FAULT, file->f_mapping->host, pct_fault_serial());
 	if (counted || (vmf->flags & FAULT_FLAG_TRIED) ||
 	    vmf->pgoff >= DIV_ROUND_UP(i_size_read(file->f_mapping->host), PAGE_SIZE))
 		return;
-	ask_pages(file, vmf->pgoff, vmf->pgoff, 0, false);
+	ask_pages(file, vmf->pgoff, vmf->pgoff, 0, ASKER_FAULT);
 }
 
 /*

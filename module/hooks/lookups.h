@@ -16,7 +16,6 @@ enum pct_lookup {
 	PCT_LOOKUP_MISS,
 	PCT_LOOKUP_HIT,
 	PCT_LOOKUP_READAHEAD,
-	PCT_NR_LOOKUPS,
 };
 
 /* Each runs in a task, on entry to the kernel's function, and cannot sleep. */

@@ -115,18 +115,22 @@ static __always_inline bool pct_is_folio(const void *entry)
 /*
  * How many pages from @index on, and in one node, are plain hits: 0 unless all
  * up to @last or to the node's end are. This is what a warm read costs.
+ *
+ * A page that another call is still reading in is no plain hit, as it is waited for.
+ * That bit is only a hint, so it does not matter if the folio has gone.
  */
 static __always_inline unsigned long pct_hits_in_node(struct xarray *xa, pgoff_t index,
 						      pgoff_t last)
 {
 	const struct pct_marks *marks = pct_marks_now();
-	unsigned long offset, end, pfn;
+	unsigned long offset, end, pfn, ready;
 	struct xa_node *node;
 	void *entry;
 
 	node = pct_find_node(xa, index, &entry);
 	if (!node)
-		return pct_is_folio(entry) && pct_mark_is_used(marks, folio_pfn(entry));
+		return pct_is_folio(entry) && pct_mark_is_used(marks, folio_pfn(entry)) &&
+		       pct_folio_flags(entry) & BIT(PG_uptodate);
 	offset = index >> node->shift & XA_CHUNK_MASK;
 	entry = xa_entry(xa, node, offset);
 	if (unlikely(node->shift || !pct_is_folio(entry))) {
@@ -134,25 +138,30 @@ static __always_inline unsigned long pct_hits_in_node(struct xarray *xa, pgoff_t
 
 		if (!pct_run_from_node(&run, xa) || !run.folio)
 			return 0;
+		ready = pct_folio_flags(run.folio);
 		if (node->shift) {
 			run.nr = min(run.nr, last - index + 1);
-			return pct_marks_all_used(run.pfn, run.nr) ? run.nr : 0;
+			return ready & BIT(PG_uptodate) && pct_marks_all_used(run.pfn, run.nr) ?
+			       run.nr : 0;
 		}
 		pfn = run.pfn;
 	} else {
 		pfn = folio_pfn(entry);
+		ready = pct_folio_flags(entry);
 	}
 	end = offset + min(last - index, XA_CHUNK_MASK - offset);
 	while (pct_mark_is_used(marks, pfn)) {
 		if (offset++ == end)
-			return end - (index & XA_CHUNK_MASK) + 1;
+			return ready & BIT(PG_uptodate) ? end - (index & XA_CHUNK_MASK) + 1 : 0;
 		entry = xa_entry(xa, node, offset);
-		if (likely(pct_is_folio(entry)))
+		if (likely(pct_is_folio(entry))) {
 			pfn = folio_pfn(entry);
-		else if (xa_is_sibling(entry))
+			ready &= pct_folio_flags(entry);
+		} else if (xa_is_sibling(entry)) {
 			pfn++;
-		else
+		} else {
 			break;
+		}
 	}
 	return 0;
 }

@@ -17,9 +17,9 @@ static inline struct cgroup *pct_cgroup_in(const struct css_set *cset)
 }
 
 /* Both results last while the caller holds the RCU read lock. */
-static inline struct cgroup *pct_current_cgroup(void)
+static inline struct cgroup *pct_task_cgroup(struct task_struct *task)
 {
-	return pct_cgroup_in(task_css_set(current));
+	return pct_cgroup_in(task_css_set(task));
 }
 
 static inline struct cgroup *pct_folio_cgroup(struct folio *folio)

@@ -48,11 +48,11 @@ u64 pct_id_of_name(u64 within, const char *name, size_t len)
 	return pct_id_of_pair(within, siphash(name, len, &secret));
 }
 
-/* Of the current process. Both parts last through exec. Needs RCU. */
-u64 pct_process_id(void)
+/* Both parts last through exec. Needs RCU. */
+u64 pct_process_id(const struct task_struct *task)
 {
 	pct_assert_rcu();
-	return pct_id_of_pair(current->tgid, current->group_leader->start_time);
+	return pct_id_of_pair(task->tgid, task->group_leader->start_time);
 }
 
 /* A FUSE server may give no link count at all. There, the name must be gone too. */

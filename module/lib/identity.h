@@ -52,9 +52,21 @@ static __always_inline u64 pct_opened_digest(struct file *file)
 /* Whether others may come to the pages of @file by another name. */
 static inline bool pct_opened_by_link(struct file *file)
 {
+	const struct super_block *sb = pct_opened_dentry(file)->d_sb;
 	const struct inode *inode = file_inode(file);
 
-	return READ_ONCE(inode->i_nlink) > 1 || pct_opened_dentry(file)->d_sb != inode->i_sb;
+	return READ_ONCE(inode->i_nlink) > 1 || sb != inode->i_sb ||
+	       sb->s_magic == OVERLAYFS_SUPER_MAGIC;
+}
+
+/* The inode that holds the pages of a @file that user space has open. */
+static inline struct inode *pct_cache_inode(struct file *file)
+{
+	struct inode *inode = file->f_mapping->host;
+
+	if (inode->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC)
+		return pct_real_inode_nowait(file->f_path.dentry);
+	return inode;
 }
 
 bool pct_is_deleted(const struct inode *inode);
@@ -62,7 +74,7 @@ void pct_identity_init(void);
 u64 pct_opaque(const void *address);
 u64 pct_id_of_pair(u64 first, u64 second);
 u64 pct_id_of_name(u64 within, const char *name, size_t len);
-u64 pct_process_id(void);
+u64 pct_process_id(const struct task_struct *task);
 unsigned int pct_inode_flags(const struct inode *inode);
 
 /* Differs between live inodes, and nearly always when an address is reused. */

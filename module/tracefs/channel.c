@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The file through which the tool makes the requests of protocol.h. */
+#include <linux/ktime.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/poll.h>
@@ -7,6 +8,7 @@
 
 #include "count/counter.h"
 #include "hooks/hooks.h"
+#include "hooks/stuck.h"
 #include "lib/alloc.h"
 #include "limits.h"
 #include "tracefs/access.h"
@@ -83,10 +85,25 @@ static int start(struct channel *channel, struct pct_start_request *request)
 		return err;
 	}
 	/* Not earlier: hooks that have no marks yet would make its counts doubtful. */
+	request->time = ktime_get_mono_fast_ns();
 	pct_counter_start(counter);
+	pct_find_stuck(counter);
 	/* Pairs with channel_poll(), which takes no lock. */
 	smp_store_release(&channel->counter, counter);
 	return 0;
+}
+
+static int flush(struct channel *channel, struct pct_flush_request *request)
+{
+	int err;
+
+	lockdep_assert_held(&channel->lock);
+	if (!channel->counter)
+		return -EINVAL;
+	err = pct_counter_flush(channel->counter, request);
+	if (!err && request->lost_waits)
+		pct_find_stuck(channel->counter);
+	return err;
 }
 
 static int serve(struct channel *channel, unsigned int command, union request *request)
@@ -105,10 +122,8 @@ static int serve(struct channel *channel, unsigned int command, union request *r
 			return -EINTR;
 		if (command == PCT_IOC_START)
 			err = start(channel, &request->start);
-		else if (channel->counter)
-			err = pct_counter_flush(channel->counter, &request->flush);
 		else
-			err = -EINVAL;
+			err = flush(channel, &request->flush);
 		mutex_unlock(&channel->lock);
 		return err;
 	}

@@ -57,7 +57,12 @@ static const struct type {
 				COUNT(hits, PCT_HITS), COUNT(readahead, PCT_READAHEAD),
 				COUNT(added, PCT_ADDED), COUNT(dirtied, PCT_DIRTIED),
 				COUNT(refaulted, PCT_REFAULTED), COUNT(removed, PCT_REMOVED),
-				COUNT(wasted, PCT_WASTED)),
+				COUNT(wasted, PCT_WASTED), COUNT(faults, PCT_FAULTS)),
+	[PCT_REC_WAIT] = TYPE(wait, NUMBER(wait, process), NUMBER(wait, cgroup), NUMBER(wait, file),
+			      NUMBER(wait, cause), NUMBER(wait, thread), NUMBER(wait, waited),
+			      NUMBER(wait, waits), NUMBER(wait, longest), NUMBER(wait, since),
+			      NUMBER(wait, so_far)),
+	[PCT_REC_WOKEN] = TYPE(woken, NUMBER(woken, thread), NUMBER(woken, time)),
 };
 
 /* Where the low @size bytes of a uint64_t start. */

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../../module/protocol.h"
@@ -75,8 +76,18 @@ static int replay_walk(struct pct_walk_request *walk)
 	return 0;
 }
 
+static uint64_t nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+/* Its clock starts with the counting, and so do the times in the answers. */
 static int pretend(unsigned long request, void *data)
 {
+	static uint64_t start;
 	struct pct_flush_request *flush = data;
 	static unsigned int flushes;
 
@@ -84,8 +95,12 @@ static int pretend(unsigned long request, void *data)
 		return replay_walk(data);
 	if (request == PCT_IOC_HELLO)
 		*(struct pct_hello *)data = (struct pct_hello){ PCT_PROTOCOL, PCT_VERSION };
-	if (request == PCT_IOC_FLUSH)
+	if (request == PCT_IOC_START)
+		start = nanoseconds();
+	if (request == PCT_IOC_FLUSH) {
 		replay(NULL, flushes++, flush->buffer, &flush->used);
+		flush->time = nanoseconds() - start;
+	}
 	return 0;
 }
 

@@ -20,6 +20,25 @@ static int ask(const char *path, size_t bytes)
 	return read(must(open(path, O_RDONLY)), nowhere, bytes) != -1 || errno != EFAULT;
 }
 
+/* Each call is two sleeps, and no file is used. */
+static int ping_pong(long calls)
+{
+	int there[2], back[2];
+	pid_t other;
+
+	must(pipe(there));
+	must(pipe(back));
+	other = must(fork());
+	for (long i = 0; i < calls; i++) {
+		if (other)
+			must(write(there[1], buffer, 1));
+		must(read(other ? back[0] : there[0], buffer, 1));
+		if (!other)
+			must(write(back[1], buffer, 1));
+	}
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	size_t bytes = argc == 5 ? atol(argv[3]) : 0;
@@ -31,7 +50,9 @@ int main(int argc, char **argv)
 	if (argc == 5 && !strcmp(argv[1], "ask"))
 		return ask(argv[2], bytes);
 	if (!bytes || bytes > sizeof(buffer) || calls <= 0)
-		die("usage: workload pread|read|write|ask FILE BYTES CALLS");
+		die("usage: workload pread|miss|direct|read|write|fsync|pipe|ask FILE BYTES CALLS");
+	if (!strcmp(argv[1], "pipe"))
+		return ping_pong(calls);
 	if (!strcmp(argv[1], "write")) {
 		fd = must(open(argv[2], O_WRONLY | O_CREAT | O_EXCL, 0644));
 		for (long i = 0; i < calls; i++)
@@ -40,8 +61,16 @@ int main(int argc, char **argv)
 		fd = must(open(argv[2], O_RDONLY));
 		for (long i = 0; i < calls; i++)
 			done += must(read(fd, buffer, bytes));
+	} else if (!strcmp(argv[1], "fsync")) {
+		fd = must(open(argv[2], O_WRONLY));
+		for (long i = 0; i < calls; i++) {
+			done += must(write(fd, buffer, bytes));
+			must(fdatasync(fd));
+		}
 	} else {
-		fd = must(open(argv[2], O_RDONLY));
+		fd = must(open(argv[2], O_RDONLY | (strcmp(argv[1], "direct") ? 0 : O_DIRECT)));
+		if (!strcmp(argv[1], "miss"))
+			posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 		blocks = must(lseek(fd, 0, SEEK_END)) / bytes ?: 1;
 		for (long i = 0; i < calls; i++)
 			done += must(pread(fd, buffer, bytes, i * STRIDE % blocks * bytes));

@@ -112,7 +112,7 @@ TEST(a_top_view_frees_all_and_needs_what_the_manual_says)
 
 	trace_memory(&trace);
 	EXPECT_EQ(0, run_tool(&tool, "-b", "-d", "0.1", "-n", "2"));
-	EXPECT_PEAK(2 * PCT_TABLE_DEFAULT + 3 * MIB + memory / PAGE_BYTES / 4,
+	EXPECT_PEAK(2 * PCT_TABLE_DEFAULT + 7 * MIB + memory / PAGE_BYTES / 4,
 		    peak_of_pairs(&trace));
 }
 

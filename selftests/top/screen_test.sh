@@ -155,28 +155,30 @@ the_keys_switch_sort_filter_pause_and_drill_down()
 	start keep_reading single data/hot
 	open_terminal
 	run pagecachetop --path data -d 0.3
-	pause_on '^ +[0-9]+ +100.0% +0 +4.0K +0B +0B +2 .*/data/hot$' ' 1 .*/data/mild$'
+	pause_on '^ +[0-9]+ +100.0% +0 +4.0K +0B +0B +2 +0s .*/data/hot$' ' 1 .*/data/mild$'
 	shows '^cache [0-9.]+[KMG]  dirty [0-9.]+[BKMG]  misses 0/s  refaults 0/s  in [0-9.]+ s' \
-		'^hit ratio 100.0% [ █]*█$' '^\[1 file\] 2 process .* 2 rows by lookups$' \
-		'^LOOKUPS HIT_RATIO MISSES CACHED +ADDED REMOVED +PROCS FILE$' 'q quit$' ||
+		'^waited 0s +hit ratio 100.0% [ █]*█$' '^\[1 file\] 2 process .* 2 rows by lookups$' \
+		'^LOOKUPS HIT_RATIO MISSES CACHED +ADDED REMOVED +PROCS +WAITED FILE$' 'q quit$' ||
 		fail "$(<screen)"
 	assert_match '/hot$' "$(sed -n 5p screen)"
 
 	tmux send-keys Enter
-	see '^processes of .*/data/hot  2 rows' ' 1 both$' ' 1 single$'
+	see '^processes of .*/data/hot  2 rows' ' 1 +0s both$' ' 1 +0s single$'
 	tmux send-keys Escape
 	see '^\[1 file\]'
 	tmux send-keys Down Enter
-	see '^processes of .*/data/mild  1 row ' ' 1 both$'
+	see '^processes of .*/data/mild  1 row ' ' 1 +0s both$'
 	tmux send-keys Enter
 	see '^files of both  2 rows' '/data/hot$' '/data/mild$'
 
 	tmux send-keys 2
-	see '\[2 process\]' ' 2 both$' ' 1 single$'
+	see '\[2 process\]' ' 2 +0s both$' ' 1 +0s single$'
 	tmux send-keys Tab
-	see '\[3 cgroup\].* 1 row ' 'REFAULTED +LOST CGROUP$'
+	see '\[3 cgroup\].* 1 row ' 'REFAULTED +LOST +WAITED CGROUP$'
 	tmux send-keys Tab
-	see '\[4 eviction\] +0 rows by removed$' '^REMOVED CAUSE'
+	see '\[4 eviction\].* 0 rows by removed$' '^REMOVED CAUSE'
+	tmux send-keys Tab
+	see '\[5 wait\] +0 rows by waited$' '^ *WAITED +WAITS +LONGEST CAUSE'
 	tmux send-keys Tab s
 	see '^\[1 file\].* by hit_ratio$'
 	tmux send-keys '<' '<'
@@ -192,6 +194,26 @@ the_keys_switch_sort_filter_pause_and_drill_down()
 	await running_and is_not shows 'PAUSED|Any key'
 	tmux send-keys q
 	ends_with 0
+}
+
+enter_leads_from_a_file_or_a_process_to_its_waits()
+{
+	local time='[0-9.]+[mu]?s'
+
+	scratch_mount ext4
+	echo >"$SCRATCH/journal"
+	start workload fsync "$SCRATCH/journal" 1 1000000000
+	open_terminal
+	run pagecachetop --path "$SCRATCH" -d 0.3
+	pause_on '^waited [1-9]' " 1 +$time .*/journal\$"
+	tmux send-keys Enter
+	see '^waits of .*/journal ' " $time sync +[0-9]+ workload "
+	tmux send-keys Tab
+	see '^processes of .*/journal ' " $time workload\$"
+	tmux send-keys 2 / w o r k l o a d Enter Enter
+	see '^waits of workload ' ' sync .*/journal$'
+	tmux send-keys Escape
+	see '\[2 process\]'
 }
 
 has_colour()
@@ -230,8 +252,8 @@ names_stay_text_and_fit_any_size()
 	open_terminal
 	run pagecachetop --path data -d 0.3
 	pause_on ' 3 rows by'
-	shows '^.{54}/run/pag…-third/the-end\.db$' '^.{54}/run/pag…もうひとつ/終わり$' \
-		'/\\x1b\[2J\\x0a\\xff$' || fail "$(<screen)"
+	shows '^.{61}/run/p…d/the-end\.db$' '^.{61}/run/pa…とつ/終わり$' \
+		'^.{61}/run/p…b\[2J\\x0a\\xff$' || fail "$(<screen)"
 	has_colour || fail "no colour"
 	cp screen first
 
@@ -244,7 +266,7 @@ names_stay_text_and_fit_any_size()
 		tmux send-keys x
 	done
 	resize 200 24
-	see "/data/$long\$" "/data/$wide\$"
+	see "/data/$long\$" "/data/$wide\$" '/data/\\x1b\[2J\\x0a\\xff$'
 	resize 40 24
 	see '^LOOKUPS HIT_RATIO MISSES FILE$' '….*end\.db$'
 	resize 80 24
@@ -255,7 +277,7 @@ names_stay_text_and_fit_any_size()
 	ends_with 0
 
 	run env NO_COLOR=1 LANG=C pagecachetop --path data -d 0.3
-	see '\.\.\..*/the-end\.db$' '\\xe3\\x82\\x8a$' '^hit ratio 100.0% [ #]*#$'
+	see '\.\.\..*/the-end\.db$' '\\x82\\x8a$' ' hit ratio 100.0% [ #]*#$'
 	! has_colour || fail "colour in spite of NO_COLOR"
 }
 
@@ -323,6 +345,7 @@ is_unused()
 }
 
 run_cases the_keys_switch_sort_filter_pause_and_drill_down \
+	enter_leads_from_a_file_or_a_process_to_its_waits \
 	names_stay_text_and_fit_any_size \
 	every_exit_restores_the_terminal \
 	ctrl_z_gives_the_terminal_back_until_fg \

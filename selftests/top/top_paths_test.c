@@ -107,6 +107,23 @@ TEST_F(paths, what_a_container_had_cached_before_is_lost_under_its_path)
 	EXPECT_EQ(1, report_rows(tool.json));
 }
 
+TEST_F(paths, a_use_by_another_name_does_not_hide_what_is_lost_under_the_path)
+{
+	const char *root = new_overlay(self->fs.dir, "a", self->dir);
+	const char *shared = format("%s/file", root);
+	struct command tree, one, reads;
+
+	read_times(shared, 1);
+	watch_start(&tree, "eviction", "--path", root);
+	watch_start(&one, "eviction", "--path", shared);
+	watch_start(&reads, "file", "--path", root);
+	read_times(self->file, 1);
+	evict_pages(self->file, 0, TO_END);
+	EXPECT_EQ(PAGES, json_pages(watch_row(watch_finish(&tree), "file", shared), "removed"));
+	EXPECT_EQ(PAGES, json_pages(watch_row(watch_finish(&one), "file", shared), "removed"));
+	EXPECT_EQ(0, all_lookups(watch_finish(&reads)));
+}
+
 TEST_F(paths, hard_links_each_get_their_own_lookups)
 {
 	const char *other = new_dir(self->fs.dir, "other"), *second = format("%s/second", other);

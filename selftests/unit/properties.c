@@ -91,6 +91,7 @@ static void use_record(const struct pct_record *head)
 		struct pct_file_record file;
 		struct pct_link_record link;
 		struct pct_counts_record counts;
+		struct pct_wait_record wait;
 	} *as = memcpy(malloc(head->size), head, head->size);
 
 	switch (head->type) {
@@ -115,6 +116,13 @@ static void use_record(const struct pct_record *head)
 		break;
 	case PCT_REC_COUNTS:
 		hold(head->size >= sizeof(as->counts) && as->counts.cause < PCT_NR_CAUSES);
+		break;
+	case PCT_REC_WAIT:
+		hold(head->size >= sizeof(as->wait) && as->wait.cause != PCT_WAIT_NONE &&
+		     as->wait.cause < PCT_NR_WAITS);
+		break;
+	case PCT_REC_WOKEN:
+		hold(head->size >= sizeof(struct pct_woken_record));
 		break;
 	case PCT_REC_CHARGE:
 		hold(head->size >= sizeof(struct pct_charge_record));

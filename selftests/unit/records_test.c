@@ -10,7 +10,7 @@
 FIXTURE(answer) {
 	char bytes[1024] __attribute__((aligned(8)));
 	size_t size;
-	struct pct_record *of_type[PCT_REC_LINK + 1];
+	struct pct_record *of_type[PCT_REC_WOKEN + 1];
 };
 
 static void *append(FIXTURE_DATA(answer) * answer, int type, size_t size, const char *name)
@@ -30,6 +30,8 @@ static void *append(FIXTURE_DATA(answer) * answer, int type, size_t size, const 
 
 FIXTURE_SETUP(answer)
 {
+	struct pct_wait_record *wait;
+
 	append_named(self, PCT_REC_FS, pct_fs_record);
 	append_named(self, PCT_REC_INODE, pct_inode_record);
 	append(self, PCT_REC_CHARGE, sizeof(struct pct_charge_record), NULL);
@@ -39,6 +41,9 @@ FIXTURE_SETUP(answer)
 	append_named(self, PCT_REC_FILE, pct_file_record);
 	append(self, PCT_REC_COUNTS, sizeof(struct pct_counts_record), NULL);
 	append_named(self, PCT_REC_LINK, pct_link_record);
+	wait = append(self, PCT_REC_WAIT, sizeof(*wait), NULL);
+	wait->cause = PCT_WAIT_READ;
+	append(self, PCT_REC_WOKEN, sizeof(struct pct_woken_record), NULL);
 }
 
 FIXTURE_TEARDOWN(answer)
@@ -57,13 +62,13 @@ static int count_sound(const char *bytes, size_t size)
 
 TEST_F(answer, every_type_is_read)
 {
-	EXPECT_EQ(PCT_REC_LINK, count_sound(self->bytes, self->size));
+	EXPECT_EQ(PCT_REC_WOKEN, count_sound(self->bytes, self->size));
 	EXPECT_TRUE(hold_records(self->bytes, self->size));
 }
 
 TEST_F(answer, a_record_of_a_wrong_size_ends_it)
 {
-	for (int type = PCT_REC_FS; type <= PCT_REC_LINK; type++) {
+	for (int type = PCT_REC_FS; type <= PCT_REC_WOKEN; type++) {
 		struct pct_record *head = self->of_type[type];
 		const uint32_t size = head->size, wrong[] = { 0, 8, size - 8, size + 1, -8 };
 

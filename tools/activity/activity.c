@@ -11,6 +11,7 @@
 
 #include "../module/limits.h"
 #include "activity/activity.h"
+#include "activity/usages.h"
 #include "sys/cgroups.h"
 #include "sys/signals.h"
 
@@ -25,126 +26,26 @@
 /* Mounts that keep changing are followed this often. */
 #define MOUNT_SECONDS	0.1
 
-/* One malloc() and free() for each usage would cost more than all its counting. */
-struct usage_block {
-	struct usage_block *next;
-	size_t used;
-	struct usage usages[64];
-};
-
-char *activity_start(struct activity *activity, unsigned int flags)
-{
-	struct pct_start_request request = { .flags = flags, .table_size = activity->table_size };
-	int error = ioctl(activity->channel.fd, PCT_IOC_START, &request) ? errno : 0;
-
-	request.message[sizeof(request.message) - 1] = '\0';
-	if (error == EUSERS)
-		return xasprintf("%d top views are running already; end one", PCT_COUNTERS_MAX);
-	if (error == ENOMEM && !*request.message)
-		return xstrdup("the kernel has no memory for the counters; lower --table-size");
-	if (error)
-		return xasprintf("cannot count: %s; ls, map and check still work",
-				 *request.message ? request.message : strerror(error));
-
-	activity->caveat = *request.message ? xstrdup(request.message) : NULL;
-	activity->buffer = reserve_buffer(2 * activity->table_size);
-	entities_open(&activity->entities, &activity->filter);
-	activity->running = (struct interval){ .start = monotonic_time(), .serial = 1 };
-	return NULL;
-}
-
-static unsigned int hash_key(const struct usage_key *key)
-{
-	return hash_number((uintptr_t)key->file + 31 * (uintptr_t)key->process +
-			   961 * (uintptr_t)key->cgroup + 29791 * (uintptr_t)key->charged);
-}
-
-static struct usage *find_usage(const struct interval *interval, const struct usage_key *key)
-{
-	struct usage *usage;
-
-	HASH_FIND_BYHASHVALUE(hh, interval->usages, key, sizeof(*key), hash_key(key), usage);
-	return usage;
-}
-
-static struct usage *new_usage(struct interval *interval)
-{
-	struct usage_block *block = interval->blocks;
-
-	if (!block || block->used == ARRAY_SIZE(block->usages)) {
-		block = xreallocarray(NULL, 1, sizeof(*block));
-		block->next = interval->blocks;
-		block->used = 0;
-		interval->blocks = block;
-	}
-	return &block->usages[block->used++];
-}
-
-static void hold(struct interval *interval, struct entity *entity)
-{
-	if (!entity)
-		return;
-	entity->holders++;
-	if (entity->interval != interval->serial)
-		interval->bytes += entity->bytes;
-	entity->interval = interval->serial;
-}
-
-static void release(struct entity *entity)
-{
-	if (entity)
-		entity->holders--;
-}
-
-static struct usage *add_usage(struct interval *interval, const struct usage_key *key)
-{
-	struct usage *usage = new_usage(interval);
-
-	usage->key = *key;
-	memset(usage->counts, 0, sizeof(usage->counts));
-	HASH_ADD_BYHASHVALUE(hh, interval->usages, key, sizeof(*key), hash_key(key), usage);
-	interval->bytes += sizeof(*usage);
-	hold(interval, key->process);
-	hold(interval, key->cgroup);
-	hold(interval, key->file);
-	hold(interval, key->charged);
-	hold(interval, key->limit);
-	return usage;
-}
-
 static void clear_interval(struct interval *interval)
 {
-	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
-		release(usage->key.process);
-		release(usage->key.cgroup);
-		release(usage->key.file);
-		release(usage->key.charged);
-		release(usage->key.limit);
-	}
-	HASH_CLEAR(hh, interval->usages);
+	usages_clear(interval);
 	shortages_free(interval);
-	while (interval->blocks) {
-		struct usage_block *block = interval->blocks;
-
-		interval->blocks = block->next;
-		free(block);
-	}
 }
 
 static struct usage *usage_for(struct activity *activity, struct usage_key key)
 {
 	struct interval *interval = &activity->running;
-	struct usage *usage = find_usage(interval, &key);
+	struct usage *usage = usage_find(interval, &key);
 
 	if (!usage && interval->bytes > DETAIL_BOUND * activity->table_size) {
 		*(activity->prefer_files ? &key.process : &key.file) = NULL;
-		usage = find_usage(interval, &key);
+		usage = usage_find(interval, &key);
 	}
 	if (!usage && interval->bytes > MEMORY_BOUND * activity->table_size) {
-		key = (struct usage_key){ .cause = key.cause, .roles = key.roles };
-		usage = find_usage(interval, &key);
+		key = (struct usage_key){ .cause = key.cause, .wait = key.wait, .roles = key.roles };
+		usage = usage_find(interval, &key);
 	}
-	return usage ?: add_usage(interval, &key);
+	return usage ?: usage_add(interval, &key);
 }
 
 static enum placement placement_of(const struct entity *entity, bool filtered)
@@ -161,6 +62,8 @@ static enum placement place(const struct filter *filter, struct usage_key *key)
 	enum placement file = placement_of(key->file, filter->path);
 	enum placement doer = placement_of(key->cgroup, filter->cgroup);
 
+	if (is_for_no_file(key) && filter->path)
+		return PLACED_OUTSIDE;
 	if (doer == PLACED_INSIDE)
 		key->roles |= ROLE_DOER;
 	if (key->cause && placement_of(key->charged, filter->cgroup) == PLACED_INSIDE)
@@ -213,6 +116,37 @@ static void add_counts(struct activity *activity, const struct pct_counts_record
 	usage = usage_for(activity, key);
 	for (int i = 0; i < PCT_NR_COUNTS; i++)
 		usage->counts[i] += pages[i];
+	usage->mapped |= key.file && file_base(key.file)->mapped;
+}
+
+static void count_waiting(void *data, struct usage_key key, const struct waiting *waiting)
+{
+	struct activity *activity = data;
+	enum placement placement = place(&activity->filter, &key);
+
+	if (placement == PLACED_UNKNOWN)
+		activity->running.unplaced_wait += waiting->waited;
+	if (placement == PLACED_INSIDE)
+		add_waiting(&usage_for(activity, key)->waiting, waiting);
+}
+
+static void add_wait(struct activity *activity, const struct pct_wait_record *record)
+{
+	const struct waiting waiting = { record->waited, record->longest, record->waits };
+	struct entities *entities = &activity->entities;
+	struct usage_key key = {
+		.process = entities_find(entities, ENTITY_PROCESS, record->process),
+		.cgroup = entities_find(entities, ENTITY_CGROUP, record->cgroup),
+		.file = entities_find(entities, ENTITY_FILE, record->file),
+		.wait = record->cause,
+	};
+
+	if (key.file)
+		key.file = entities_choose_name(entities, key.file, record->head.flags & PCT_OPENED,
+						activity->running.serial);
+	count_waiting(activity, key, &waiting);
+	if (record->since)
+		sleepers_add(&activity->sleepers, record, &key);
 }
 
 /* Returns whether the filter's path covers something else now. */
@@ -238,11 +172,12 @@ static bool take_answer(struct activity *activity)
 	pid_t self = getpid();
 	bool moved;
 
-	activity->running.end = monotonic_time();
 	while (ioctl(activity->channel.fd, PCT_IOC_FLUSH, &request))
 		if (errno != EINTR)
 			fail("cannot get the counts from the module: %s; see dmesg",
 			     strerror(errno));
+	activity->running.end = request.time / 1e9 + activity->clock_offset;
+	activity->running.lost_waits += request.lost_waits;
 	activity->running.doubtful += request.doubtful;
 	activity->running.too_deep += request.too_deep;
 
@@ -258,7 +193,15 @@ static bool take_answer(struct activity *activity)
 		head = (const void *)at;
 		if (head->type == PCT_REC_COUNTS)
 			add_counts(activity, (const void *)head, self);
+		else if (head->type == PCT_REC_WOKEN)
+			sleepers_wake(&activity->sleepers, (const void *)head);
+		else if (head->type == PCT_REC_WAIT)
+			add_wait(activity, (const void *)head);
 	}
+	/* Some may have woken unseen. */
+	if (request.lost_waits)
+		sleepers_forget(&activity->sleepers);
+	sleepers_advance(&activity->sleepers, request.time);
 
 	entities_trim(&activity->entities, activity->table_size);
 	if (request.used > BUFFER_KEPT)
@@ -338,6 +281,7 @@ void activity_finish_interval(struct activity *activity)
 	activity->running = (struct interval){
 		.start = finished->end, .serial = finished->serial + 1,
 	};
+	sleepers_new_interval(&activity->sleepers);
 
 	reset_complete();
 	if (activity->caveat)
@@ -353,6 +297,13 @@ void activity_finish_interval(struct activity *activity)
 		incomplete("cannot tell whether %s still leads where it did: %s",
 			   activity->filter.path, finished->path_problem);
 	say_unplaced(finished->unplaced);
+	if (activity->shows_waits && finished->lost_waits)
+		incomplete("waits are left out: %" PRIu64 " times, %s", finished->lost_waits,
+			   "the module had no room for a sleeping thread; raise --table-size");
+	if (activity->shows_waits && finished->unplaced_wait)
+		incomplete("%.3f s of waiting are left out that the filter may cover: %s",
+			   finished->unplaced_wait / 1e9,
+			   "the file is not known, or the table was full; try without the filter");
 	if (activity->has_suspects)
 		suspects_line_up(&activity->suspects, &activity->finished);
 }
@@ -366,13 +317,13 @@ static bool first_question(const struct activity *activity, struct entity *entit
 	return before != entity->asked_in;
 }
 
-void activity_learn_file(struct activity *activity, struct entity *file, bool charge)
+void activity_learn_file(struct activity *activity, struct entity *file, bool pages)
 {
 	if (!file)
 		return;
 	entities_name_file(&activity->entities, file);
-	if (charge && first_question(activity, file_base(file)))
-		ask_file_charge(file, &activity->channel);
+	if (pages && first_question(activity, file_base(file)))
+		ask_file_pages(file, &activity->channel);
 }
 
 /* The module sees the pages of a write before the file has grown by them. */
@@ -389,15 +340,51 @@ void activity_learn_sizes(struct activity *activity)
 	}
 }
 
+void activity_learn_pages(struct activity *activity)
+{
+	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next)
+		activity_learn_file(activity, usage->key.file, true);
+}
+
 void activity_learn_cgroups(struct activity *activity)
 {
 	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next) {
 		struct entity *const cgroups[] = { usage->key.cgroup, usage->key.charged };
 
-		for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++)
-			if (cgroups[i] && first_question(activity, cgroups[i]))
-				cgroups[i]->cached = cgroup_cached(cgroups[i]->name);
+		for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++) {
+			struct cgroup_cache cache;
+
+			if (!cgroups[i] || !first_question(activity, cgroups[i]))
+				continue;
+			cache = cgroup_cache(cgroups[i]->name);
+			cgroups[i]->cached = cache.cached;
+			cgroups[i]->dirty = cache.dirty;
+			cgroups[i]->writeback = cache.writeback;
+		}
 	}
+}
+
+char *activity_start(struct activity *activity, unsigned int flags)
+{
+	struct pct_start_request request = { .flags = flags, .table_size = activity->table_size };
+	int error = ioctl(activity->channel.fd, PCT_IOC_START, &request) ? errno : 0;
+
+	request.message[sizeof(request.message) - 1] = '\0';
+	if (error == EUSERS)
+		return xasprintf("%d top views are running already; end one", PCT_COUNTERS_MAX);
+	if (error == ENOMEM && !*request.message)
+		return xstrdup("the kernel has no memory for the counters; lower --table-size");
+	if (error)
+		return xasprintf("cannot count: %s; ls, map and check still work",
+				 *request.message ? request.message : strerror(error));
+
+	activity->caveat = *request.message ? xstrdup(request.message) : NULL;
+	activity->buffer = reserve_buffer(2 * activity->table_size);
+	entities_open(&activity->entities, &activity->filter);
+	activity->sleepers = (struct sleepers){ count_waiting, activity };
+	activity->running = (struct interval){ .start = monotonic_time(), .serial = 1 };
+	activity->clock_offset = activity->running.start - request.time / 1e9;
+	return NULL;
 }
 
 void activity_stop(struct activity *activity)
@@ -405,6 +392,7 @@ void activity_stop(struct activity *activity)
 	channel_close(&activity->channel);
 	if (!activity->buffer)
 		return;
+	sleepers_forget(&activity->sleepers);
 	clear_interval(&activity->running);
 	clear_interval(&activity->finished);
 	entities_close(&activity->entities);

@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include "activity/file-facts.h"
+#include "activity/sleepers.h"
 #include "activity/suspects.h"
 
 /* Start from zero, and fill in the first group. */
@@ -16,14 +17,18 @@ struct activity {
 	bool prefer_files;
 	/* Search for the names of evicted files, also where no filter needs them. */
 	bool name_victims;
+	/* A wait that is left out makes the report incomplete. */
+	bool shows_waits;
 
 	struct channel channel;
 	struct entities entities;
 	struct interval running, finished;
+	struct sleepers sleepers;
 	struct allowance allowance;
 	struct suspects suspects;
 	bool has_suspects;
 	double mounts_rest;		/* until then, a change of the mounts has to wait */
+	double clock_offset;		/* of ours from the module's, as in a time namespace */
 	void *buffer;
 	char *caveat;			/* what this kernel cannot count, or NULL */
 };
@@ -43,10 +48,11 @@ void activity_finish_interval(struct activity *activity);
 
 /* These fill in the finished interval. Texts last until the next wait. */
 
-/* The sizes of the files that grew, and the cached bytes of the cgroups. */
+/* The sizes of the files that grew, what is dirty of each file, and the cgroups' figures. */
 void activity_learn_sizes(struct activity *activity);
+void activity_learn_pages(struct activity *activity);
 void activity_learn_cgroups(struct activity *activity);
-/* The name of a file, which may be NULL, and if asked for, where it is charged. */
-void activity_learn_file(struct activity *activity, struct entity *file, bool charge);
+/* The name of a file, which may be NULL, and if asked for, what ask_file_pages() finds. */
+void activity_learn_file(struct activity *activity, struct entity *file, bool pages);
 
 #endif

@@ -62,7 +62,10 @@ static struct entity *meet(struct entities *entities, enum entity_kind kind, uin
 
 	if (!entity) {
 		entity = xreallocarray(NULL, 1, sizeof(*entity) + room);
-		*entity = (struct entity){ .id = id, .serial = ++entities->serial, .cached = UNKNOWN };
+		*entity = (struct entity){
+			.id = id, .serial = ++entities->serial,
+			.cached = UNKNOWN, .dirty = UNKNOWN, .writeback = UNKNOWN,
+		};
 		HASH_ADD_BYHASHVALUE(hh, entities->of[kind], id, sizeof(id), hash_number(id), entity);
 	}
 	entity->recent = true;
@@ -208,6 +211,7 @@ static void learn_file(struct entities *entities, const struct pct_file_record *
 	file->name_dev = record->dev;
 	file->ino = record->ino;
 	file->cached = record->nrpages * page_size();
+	file->mapped = record->head.flags & PCT_MAPPED;
 	/* The size of a filesystem's own inode is its address space, not its contents. */
 	file->size = record->head.flags & PCT_METADATA ? file->cached : record->size;
 	if (!file->raw_name) {
@@ -225,24 +229,44 @@ static void learn_file(struct entities *entities, const struct pct_file_record *
 	}
 }
 
-static void learn_link(struct entities *entities, const struct pct_link_record *record)
+static void meet_link(struct entities *entities, struct entity *base, uint64_t id, const char *name,
+		      uint32_t dev, uint16_t flags)
 {
-	struct entity *base = entities_find(entities, ENTITY_FILE, record->file), *link;
+	const size_t size = strlen(name) + 1;
+	struct entity *link = meet(entities, ENTITY_FILE, id, size);
 
-	if (!base || base->base)
-		fail("the module sent a name with no file; install the module and tool of one build");
-	link = meet(entities, ENTITY_FILE, record->link, record->name_len + 1);
 	if (!link->raw_name) {
 		link->base = base;
 		base->holders++;
-		link->raw_name = memcpy(link->first_name, record->name, record->name_len + 1);
-		link->name_dev = record->dev;
-		link->flags = record->head.flags | PCT_OPENED;
+		link->raw_name = memcpy(link->first_name, name, size);
+		link->name_dev = dev;
+		link->flags = flags | PCT_OPENED;
 		name_changed(entities, link);
 	}
 	keep_placed(entities, link);
 	if (link->placement == PLACED_INSIDE)
 		base->usual = link;
+}
+
+static void learn_link(struct entities *entities, const struct pct_link_record *record)
+{
+	struct entity *base = entities_find(entities, ENTITY_FILE, record->file);
+
+	if (!base || base->base)
+		fail("the module sent a name with no file; install the module and tool of one build");
+	meet_link(entities, base, record->link, record->name, record->dev, record->head.flags);
+}
+
+/* That a task has used it by a name outside the path does not take it out of the path. */
+static struct entity *find_alias(struct entities *entities, struct entity *file)
+{
+	uint32_t dev;
+	char *name = filter_alias(entities->filter, file, &dev);
+
+	if (name)
+		meet_link(entities, file, ~file->id, name, dev, 0);
+	free(name);
+	return file->usual;
 }
 
 void entities_learn(struct entities *entities, const struct pct_record *head)
@@ -262,6 +286,8 @@ struct entity *entities_choose_name(struct entities *entities, struct entity *fi
 {
 	struct entity *base = file_base(file), *link = file->base ? file : file->usual;
 
+	if (!link && !opened && file->placement == PLACED_OUTSIDE)
+		link = find_alias(entities, file);
 	if (!link)
 		return file;
 	keep_placed(entities, link);

@@ -269,7 +269,7 @@ void ask_file_size(struct entity *file, const struct channel *channel)
 	walk_free(&walk);
 }
 
-void ask_file_charge(struct entity *file, const struct channel *channel)
+void ask_file_pages(struct entity *file, const struct channel *channel)
 {
 	const struct pct_inode_record *inode;
 	const struct pct_record *head;
@@ -281,11 +281,18 @@ void ask_file_charge(struct entity *file, const struct channel *channel)
 	file = file_base(file);
 	free(file->charged_to);
 	file->charged_to = NULL;
+	file->dirty = inode ? 0 : UNKNOWN;
+	file->writeback = file->dirty;
 	records = walk_records(&walk);
 	while (inode && (head = records_next(&records))) {
 		const struct pct_cgroup_record *cgroup = (const void *)head;
+		const struct pct_charge_record *charge = (const void *)head;
 		uint64_t pages = head->type == PCT_REC_CGROUP ? pages_charged(&walk, cgroup->id) : 0;
 
+		if (head->type == PCT_REC_CHARGE) {
+			file->dirty += charge->dirty * page_size();
+			file->writeback += charge->writeback * page_size();
+		}
 		if (pages > most) {
 			most = pages;
 			free(file->charged_to);

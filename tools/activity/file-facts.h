@@ -25,7 +25,7 @@ void find_nameless_files(struct entities *entities, const struct channel *channe
 /* Brings @file->size up to date, if its path still leads to it. */
 void ask_file_size(struct entity *file, const struct channel *channel);
 
-/* Sets @file->charged_to, if its path still leads to it. This looks at every page. */
-void ask_file_charge(struct entity *file, const struct channel *channel);
+/* Sets its ->charged_to, ->dirty and ->writeback, if its path still leads to it, page by page. */
+void ask_file_pages(struct entity *file, const struct channel *channel);
 
 #endif

@@ -52,22 +52,43 @@ static bool has_path(const struct entity *file)
 	return *file->raw_name && !(file->flags & (PCT_CUT | PCT_PSEUDO | PCT_METADATA));
 }
 
+/* As name_below(), by any name that the file has. */
+static const char *alias_below(const struct filter *filter, const struct entity *file,
+			       const struct subtree *subtree)
+{
+	const struct overlaid *overlaid;
+
+	if (subtree->inode_id)
+		return subtree->inode_id == file->inode_id ? "" : NULL;
+	overlaid = subtree->overlay ? overlaid_find(filter->subtrees.overlaid, file->inode_id) : NULL;
+	return overlaid && overlaid->dev == subtree->dev ? path_below(overlaid->path, subtree->target) :
+							   NULL;
+}
+
 /* What follows the root of @subtree in the file's name, or NULL. */
 static const char *name_below(const struct filter *filter, const struct entity *file,
 			      const struct subtree *subtree)
 {
 	const char *rest = has_path(file) && file->name_dev == subtree->dev && *subtree->root ?
 			   path_below(file->raw_name, subtree->root) : NULL;
-	const struct overlaid *overlaid;
 
 	if (rest || (has_path(file) && file->flags & PCT_OPENED))
 		return rest;
 	/* No task came by this name, so it is enough to be the very file. */
-	if (subtree->inode_id)
-		return subtree->inode_id == file->inode_id ? "" : NULL;
-	overlaid = subtree->overlay ? overlaid_find(filter->subtrees.overlaid, file->inode_id) : NULL;
-	return overlaid && overlaid->dev == subtree->dev ? path_below(overlaid->path, subtree->target) :
-							   NULL;
+	return alias_below(filter, file, subtree);
+}
+
+char *filter_alias(const struct filter *filter, const struct entity *file, uint32_t *dev)
+{
+	for (size_t i = 0; i < filter->subtrees.count; i++) {
+		const struct subtree *subtree = &filter->subtrees.at[i];
+		const char *rest = *subtree->root ? alias_below(filter, file, subtree) : NULL;
+
+		*dev = subtree->dev;
+		if (rest)
+			return path_join(subtree->root, rest);
+	}
+	return NULL;
 }
 
 static enum placement place_nameless(const struct subtree *subtree, const struct entity *file)

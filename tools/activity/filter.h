@@ -24,6 +24,9 @@ enum placement filter_process(struct filter *filter, const struct entity *proces
 enum placement filter_cgroup(const struct filter *filter, const char *name);
 enum placement filter_file(const struct filter *filter, const struct entity *file);
 
+/* Another name of @file, from the root of *@dev, that passes. The caller frees it. Or NULL. */
+char *filter_alias(const struct filter *filter, const struct entity *file, uint32_t *dev);
+
 /* The file's name under the filter's path, for the caller to free, or NULL. */
 char *filter_path(const struct filter *filter, const struct entity *file);
 

@@ -8,6 +8,7 @@
 
 #include "../module/protocol.h"
 #include "base/hash.h"
+#include "base/util.h"
 
 enum entity_kind {
 	ENTITY_PROCESS,
@@ -29,6 +30,7 @@ struct entity {
 	char *name;			/* for people, or NULL */
 	uint64_t pid;			/* of a process; 0 outside our namespace */
 	uint64_t cached;		/* bytes, of a file or a cgroup, or UNKNOWN */
+	uint64_t dirty, writeback;	/* the same */
 	uint64_t mark, tally;		/* for whoever adds up a row */
 
 	/* Of a file. A link has only a name, and its base has the rest. */
@@ -36,6 +38,7 @@ struct entity {
 	uint64_t ino, size;
 	uint32_t dev;
 	uint16_t flags;
+	bool mapped;			/* when the module last told of it */
 	char *charged_to;
 
 	/* The rest is for entities.c, which keeps them from one interval to the next. */
@@ -66,18 +69,33 @@ enum role {
 	ROLE_VICTIM = BIT(1),		/* the pages that it removed were charged there */
 };
 
-/* As in a counts record. An entity that is NULL is "other", or does not apply. */
+/* As in a counts record, or a wait record. An entity that is NULL is "other", or does not apply. */
 struct usage_key {
 	struct entity *process, *cgroup, *file, *charged, *limit;
 	enum pct_cause cause;
-	unsigned int roles;
+	uint16_t wait;			/* enum pct_wait; if it is one, there are no counts */
+	uint16_t roles;
 };
+
+struct waiting {
+	uint64_t waited, longest;	/* nanoseconds */
+	uint64_t waits;
+};
+
+static inline void add_waiting(struct waiting *to, const struct waiting *from)
+{
+	to->waited += from->waited;
+	to->waits += from->waits;
+	to->longest = MAX(to->longest, from->longest);
+}
 
 /* What one process did to one file. */
 struct usage {
 	UT_hash_handle hh;
 	struct usage_key key;
 	uint64_t counts[PCT_NR_COUNTS];
+	struct waiting waiting;
+	bool mapped;			/* the file was, so it had hits that nobody saw */
 };
 
 #define SUSPECTS_MAX	3
@@ -114,6 +132,8 @@ struct interval {
 	uint64_t serial;
 	uint64_t doubtful;
 	uint64_t too_deep;
+	uint64_t lost_waits;
+	uint64_t unplaced_wait;		/* nanoseconds that may or may not pass the filter */
 	uint64_t unplaced[PCT_NR_COUNTS];	/* pages that may or may not pass the filter */
 	char path_problem[128];		/* why the filter's path could not be followed */
 };
@@ -136,6 +156,23 @@ static inline const char *cause_name(enum pct_cause cause)
 	};
 
 	return names[cause] ?: "other";
+}
+
+static inline const char *wait_name(enum pct_wait wait)
+{
+	static const char *const names[PCT_NR_WAITS] = {
+		[PCT_WAIT_READ] = "read", [PCT_WAIT_FAULT] = "fault",
+		[PCT_WAIT_THROTTLE] = "throttle", [PCT_WAIT_WRITEBACK] = "writeback",
+		[PCT_WAIT_SYNC] = "sync", [PCT_WAIT_RECLAIM] = "reclaim",
+	};
+
+	return names[wait];
+}
+
+/* Then the file is not "other": there is none. */
+static inline bool is_for_no_file(const struct usage_key *key)
+{
+	return key->wait == PCT_WAIT_RECLAIM && !key->file;
 }
 
 #endif

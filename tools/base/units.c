@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -154,6 +155,29 @@ char *format_bytes(char *to, uint64_t bytes, bool exact)
 	if (!exact)
 		return format_size(to, bytes);
 	*format_count(to, bytes) = '\0';
+	return to;
+}
+
+char *format_duration(char *to, uint64_t nanoseconds)
+{
+	/* Any more would be rounded to 1000. */
+	if (nanoseconds >= 999950000)
+		snprintf(to, NUMBER_MAX, "%.2fs", nanoseconds / 1e9);
+	else if (nanoseconds >= 999500)
+		snprintf(to, NUMBER_MAX, "%.1fms", nanoseconds / 1e6);
+	else
+		snprintf(to, NUMBER_MAX, "%.0f%s", nanoseconds / 1e3, nanoseconds ? "us" : "s");
+	return to;
+}
+
+char *format_seconds(char *to, uint64_t nanoseconds)
+{
+	char *end = to + snprintf(to, NUMBER_MAX, "%" PRIu64 ".%06" PRIu64, nanoseconds / 1000000000,
+				  nanoseconds % 1000000000 / 1000);
+
+	while (end[-1] == '0')
+		end--;
+	end[-(end[-1] == '.')] = '\0';
 	return to;
 }
 

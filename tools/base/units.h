@@ -21,6 +21,10 @@ const char *parse_count(const char *text, uint64_t *count);
 char *format_size(char *to, uint64_t bytes);
 /* The same, or all of its digits if @exact. */
 char *format_bytes(char *to, uint64_t bytes, bool exact);
+/* 40us, 12.5ms, 3.20s. Returns @to. */
+char *format_duration(char *to, uint64_t nanoseconds);
+/* As seconds, to the microsecond below: 0, 0.0125, 3.2. Returns @to. */
+char *format_seconds(char *to, uint64_t nanoseconds);
 /* Returns the end of the digits, with no NUL. */
 char *format_count(char *to, uint64_t count);
 

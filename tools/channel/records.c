@@ -21,6 +21,7 @@ static bool is_sound(const struct pct_record *head)
 		struct pct_file_record file;
 		struct pct_link_record link;
 		struct pct_counts_record counts;
+		struct pct_wait_record wait;
 	} *as = (const void *)head;
 
 	switch (head->type) {
@@ -49,6 +50,11 @@ static bool is_sound(const struct pct_record *head)
 		       name_fits(head, as->link.name, as->link.name_len);
 	case PCT_REC_COUNTS:
 		return head->size >= sizeof(as->counts) && as->counts.cause < PCT_NR_CAUSES;
+	case PCT_REC_WAIT:
+		return head->size >= sizeof(as->wait) && as->wait.cause &&
+		       as->wait.cause < PCT_NR_WAITS;
+	case PCT_REC_WOKEN:
+		return head->size >= sizeof(struct pct_woken_record);
 	default:
 		return false;
 	}

@@ -111,7 +111,8 @@ static void plan(struct ls *ls)
 	}
 	if (ls->cgroup)
 		listing->cgroup = cgroup_name(ls->cgroup);
-	if (ls->cgroup && strcmp(listing->cgroup, "/") && cgroup_cached(listing->cgroup) == UNKNOWN)
+	if (ls->cgroup && strcmp(listing->cgroup, "/") &&
+	    cgroup_cache(listing->cgroup).cached == UNKNOWN)
 		incomplete("%s has no memory controller, so its pages are charged further up; %s",
 			   listing->cgroup, "write +memory to its parent's cgroup.subtree_control");
 	if (table_uses(table, "cached_ratio"))

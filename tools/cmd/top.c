@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pagecachetop file|process|cgroup|eviction: the options, and the plain reports. */
+/* pagecachetop file|process|cgroup|eviction|wait: the options, and the plain reports. */
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -16,6 +16,7 @@
 #include "sys/child.h"
 #include "views/series.h"
 #include "views/shortages.h"
+#include "views/time-lost.h"
 #include "views/top.h"
 
 #define DEFAULT_DELAY	2
@@ -105,6 +106,27 @@ static void write_total_line(struct output *out, const struct report *report)
 	output_char(out, '\n');
 }
 
+static void write_time_lost(struct output *out, const struct report *report)
+{
+	const struct time_lost lost = time_lost(&top.activity.finished, NULL);
+	const double seconds = lost.waited / 1e9;
+
+	output_printf(out, "waited %.*f s of %.*f s for the cache", seconds && seconds < 1 ? 3 : 1,
+		      seconds, report->interval < 1 ? 3 : 1, report->interval);
+	if (seconds > report->interval)
+		output_string(out, ", in several threads");
+	activity_learn_file(&top.activity, lost.file, false);
+	if (lost.mostly_reclaim) {
+		output_string(out, "; most to free memory");
+	} else if (lost.file && entity_text(lost.file)) {
+		char *name = text_printable(entity_text(lost.file));
+
+		output_printf(out, "; most for %s", name);
+		free(name);
+	}
+	output_char(out, '\n');
+}
+
 static void append(struct output *out, const struct report *report)
 {
 	const struct interval *interval = &top.activity.finished;
@@ -122,7 +144,10 @@ static void append(struct output *out, const struct report *report)
 		free(lines[0]);
 		free(lines[1]);
 	}
-	output_char(out, '\n');
+	if (request.command)
+		write_time_lost(out, report);
+	else
+		output_char(out, '\n');
 }
 
 static void print_report(int fd)
@@ -190,6 +215,7 @@ static int run_command(char *const *command)
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
 		fail("cannot follow the command's children: %s", strerror(errno));
 	top_start(&top, PCT_START_DESCENDANTS);
+	top.activity.shows_waits |= top.table.format == FORMAT_TABLE && !top.table.no_headings;
 	status = child_start(&child, command, &top.signals);
 	if (status)
 		return status;

@@ -87,7 +87,7 @@ uint64_t take_sample(struct sampler *sampler)
 		return sample_path(sampler);
 	if (!sampler->cgroup)
 		return read_kernel_cache().total;
-	bytes = cgroup_cached(sampler->cgroup);
+	bytes = cgroup_cache(sampler->cgroup).cached;
 	if (bytes == UNKNOWN)
 		fail("the cgroup %s has no memory.stat; %s", sampler->cgroup,
 		     "it must exist, with +memory in its parent's cgroup.subtree_control");

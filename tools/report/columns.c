@@ -20,16 +20,22 @@
 /* In the order of --output-all: names last, as they can be of any length. */
 const struct column columns[] = {
 	COLUMN(pid, ID, NULL, "process ID, in the viewer's PID namespace"),
+	COLUMN(waited, SECONDS, "waited_seconds_total", "time that threads waited for the cache"),
+	COLUMN(waits, COUNT, "waits_total", "calls that began to wait, and passes of reclaim"),
+	COLUMN(longest, SECONDS, "longest_seconds", "the longest wait, as far as it is in the interval"),
 	{ .name = "lookups", .type = COLUMN_COUNT, .offset = AT(lookups), .metric = "lookups_total",
 	  .family = FAMILY_USE, .help = "pages asked of the cache by reads and page faults" },
 	RATIO(hit_ratio, counts[PCT_HITS], lookups, FAMILY_USE,
 	      "hits / lookups: 0 for a cold read, 1 for a warm one"),
+	{ .name = "hit_ratio_exact", .type = COLUMN_EXACT, .offset = AT(unseen_hits),
+	  .help = "false if hit_ratio lacks the hits of a mapping" },
 	COUNTED(hits, PCT_HITS, FAMILY_USE, "hits_total",
 		"lookups of a page that was there already"),
 	COUNTED(readahead, PCT_READAHEAD, FAMILY_USE, "readahead_total",
 		"lookups that were the first use of a page read ahead"),
 	COUNTED(misses, PCT_MISSES, FAMILY_USE, "misses_total",
 		"lookups of a page that was absent when the call began"),
+	COUNTED(faults, PCT_FAULTS, 0, "faults_total", "lookups that were page faults"),
 	COLUMN(offset, ID, NULL, "byte of the file at which the run of pages starts"),
 	COLUMN(length, BYTES, "length_bytes", "bytes in the run of pages"),
 	COLUMN(cached, BYTES, "cached_bytes", "bytes in the page cache"),
@@ -58,7 +64,7 @@ const struct column columns[] = {
 	COLUMN(ino, ID, NULL, "number of the inode that holds the pages"),
 	COLUMN(fstype, TEXT, NULL, "type of the filesystem"),
 	COLUMN(state, TEXT, NULL, "cached, and any of +dirty, +writeback, +mapped, +locked"),
-	COLUMN(cause, TEXT, NULL, "memory, limit, truncate, drop or other"),
+	COLUMN(cause, TEXT, NULL, "why pages were removed, or why a thread waited"),
 	COLUMN(holder, TEXT, NULL, "a process that keeps a deleted file alive, as command-pid"),
 	COLUMN(command, TEXT, NULL, "name of the process"),
 	COLUMN(charged_to, PATH, NULL, "the cgroup that most of the pages are charged to"),
@@ -79,18 +85,18 @@ const struct column *column_find(const char *name)
 	return NULL;
 }
 
-static bool is_listed(const char *name, const char *list)
+bool column_is_listed(const struct column *column, const char *list)
 {
-	for (const char *at = list; at && (at = strstr(at, name)); at++)
-		if ((at == list || at[-1] == ',') && strchr(",", at[strlen(name)]))
+	for (const char *at = list; at && (at = strstr(at, column->name)); at++)
+		if ((at == list || at[-1] == ',') && strchr(",", at[strlen(column->name)]))
 			return true;
 	return false;
 }
 
 bool view_has(const struct view *view, const struct column *column)
 {
-	return column->family & view->families || is_listed(column->name, view->columns) ||
-	       is_listed(column->name, view->more);
+	return column->family & view->families || column_is_listed(column, view->columns) ||
+	       column_is_listed(column, view->more) || column_is_listed(column, view->later);
 }
 
 double column_ratio(const struct column *column, const struct row *row)

@@ -10,6 +10,8 @@
 struct row {
 	uint64_t counts[PCT_NR_COUNTS];		/* in the module's units */
 	uint64_t lookups, lost;			/* pages */
+	uint64_t waited, longest;		/* nanoseconds */
+	uint64_t waits;
 	uint64_t cached, size, dirty, writeback, mapped, locked;
 	uint64_t span, within;	/* the whole and the part of cached_ratio */
 	uint64_t offset, length;
@@ -17,6 +19,8 @@ struct row {
 	uint64_t pid, dev, ino;
 	const char *cause, *command, *state, *fstype, *holder, *charged_to;
 	const char *cgroup, *mount, *dir, *file;
+	bool unseen_hits;	/* so hit_ratio is a lower bound */
+	bool no_file;		/* and not one whose name is unknown */
 };
 
 /* Columns that views take together, so that a new one needs no change to them. */
@@ -29,7 +33,9 @@ enum column_type {
 	/* Amounts: they sort largest first, and have a total. */
 	COLUMN_BYTES,
 	COLUMN_COUNT,
+	COLUMN_SECONDS,
 	COLUMN_RATIO,
+	COLUMN_EXACT,		/* true, unless a bool in the row says that there is more */
 	/* What a row is about: they sort in ascending order, and label a metric. */
 	COLUMN_ID,
 	COLUMN_DEV,
@@ -60,6 +66,8 @@ struct view {
 	const char *name;	/* its metrics are pagecachetop_<this>_... */
 	const char *columns;	/* the default ones */
 	const char *more;	/* the others, beside those of its families */
+	/* Further ones. In CSV, --output-all has them last, so that the others keep their places. */
+	const char *later;
 	unsigned int families;
 	const char *sort;	/* NULL keeps the rows in their order */
 	const char *totals;	/* in the total even if not selected */
@@ -68,11 +76,12 @@ struct view {
 
 /* The column of that name, or NULL. */
 const struct column *column_find(const char *name);
+bool column_is_listed(const struct column *column, const char *list);
 bool view_has(const struct view *view, const struct column *column);
 
 static inline bool column_is_amount(const struct column *column)
 {
-	return column->type <= COLUMN_RATIO;
+	return column->type <= COLUMN_EXACT;
 }
 
 static inline bool column_is_text(const struct column *column)
@@ -82,7 +91,8 @@ static inline bool column_is_text(const struct column *column)
 
 static inline uint64_t column_number(const struct column *column, const struct row *row)
 {
-	uint64_t number = *(const uint64_t *)((const char *)row + column->offset);
+	const void *at = (const char *)row + column->offset;
+	uint64_t number = column->type == COLUMN_EXACT ? !*(const bool *)at : *(const uint64_t *)at;
 
 	return column->in_pages && number != UNKNOWN ? number * page_size() : number;
 }

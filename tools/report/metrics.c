@@ -8,10 +8,12 @@
  * The total has its own name, so that sum() over the rows does not count it.
  */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/message.h"
+#include "base/units.h"
 #include "report/report.h"
 
 static void label_columns(const struct table *table, struct selection *labels)
@@ -71,13 +73,38 @@ static void write_header(struct output *out, const char *name, const char *help,
 }
 
 static void write_single(struct output *out, const struct report *report, const char *metric,
-			 const char *help, const char *of, int64_t value)
+			 const char *help, const char *of, const char *value)
 {
 	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
 
 	write_header(out, name, help, of);
-	output_printf(out, "%s %" PRId64 "\n", name, value);
+	output_printf(out, "%s %s\n", name, value);
 	free(name);
+}
+
+/* Lasts until the next call. */
+static const char *integer(int64_t value)
+{
+	static char text[NUMBER_MAX];
+
+	snprintf(text, sizeof(text), "%" PRId64, value);
+	return text;
+}
+
+static const char *value_text(const struct column *column, uint64_t value)
+{
+	static char text[NUMBER_MAX];
+
+	return column->type == COLUMN_SECONDS ? format_seconds(text, value) :
+						format_bytes(text, value, true);
+}
+
+/* @sum may be UNKNOWN, for none yet. */
+static uint64_t combine(const struct column *column, uint64_t sum, uint64_t value)
+{
+	if (sum == UNKNOWN || value == UNKNOWN)
+		return MIN(sum, value);
+	return column->offset == offsetof(struct row, longest) ? MAX(sum, value) : sum + value;
 }
 
 /* @series has an item for each row that is shown and one for "other", sorted by labels. */
@@ -97,13 +124,12 @@ static void write_series(struct output *out, const struct report *report,
 
 	write_header(out, name, column->help, "");
 	for (size_t i = 0; i <= report->shown; i++) {
-		if (values[series[i].index] != UNKNOWN)
-			sum = (sum == UNKNOWN ? 0 : sum) + values[series[i].index];
+		sum = combine(column, sum, values[series[i].index]);
 		/* Two rows can have one name, and a scrape fails on a repeated series. */
 		if (i < report->shown && !strcmp(series[i].text, series[i + 1].text))
 			continue;
 		if (sum != UNKNOWN)
-			output_printf(out, "%s{%s} %" PRIu64 "\n", name, series[i].text, sum);
+			output_printf(out, "%s{%s} %s\n", name, series[i].text, value_text(column, sum));
 		sum = UNKNOWN;
 	}
 	free(values);
@@ -118,7 +144,8 @@ static void write_column(struct output *out, const struct report *report,
 
 	write_series(out, report, column, series);
 	if (total != UNKNOWN)
-		write_single(out, report, metric, column->help, ", over all rows", total);
+		write_single(out, report, metric, column->help, ", over all rows",
+			     value_text(column, total));
 	free(metric);
 }
 
@@ -144,12 +171,12 @@ void write_metrics(struct output *out, const struct report *report)
 		const struct figure *figure = &report->figures[i];
 		char *metric = xasprintf("%s_bytes", figure->name);
 
-		write_single(out, report, metric, figure->help, "", figure->bytes);
+		write_single(out, report, metric, figure->help, "", integer(figure->bytes));
 		free(metric);
 	}
 	write_single(out, report, "groups", "number of rows, shown or not", "",
-		     report->rest ? report->rest->groups : report->count);
-	write_single(out, report, "complete", "1 if nothing was lost", "", is_complete());
+		     integer(report->rest ? report->rest->groups : report->count));
+	write_single(out, report, "complete", "1 if nothing was lost", "", integer(is_complete()));
 	if (report->append)
 		report->append(out, report);
 

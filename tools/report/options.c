@@ -47,13 +47,13 @@ const struct arg *table_args(struct table *table)
 static const struct column *column_of_view(const char *name, const struct view *view)
 {
 	const struct column *column = column_find(name);
-	char list[COLUMNS_MAX * 16] = "";
+	char list[COLUMNS_MAX * 20] = "";
 
 	if (column && view_has(view, column))
 		return column;
 	for (column = columns; column->name; column++)
 		if (view_has(view, column))
-			snprintf(strchr(list, '\0'), 16, " %s", column->name);
+			snprintf(strchr(list, '\0'), 20, " %s", column->name);
 	fail_usage("this table has no column '%s'; it has:%s", name, list);
 }
 
@@ -102,6 +102,8 @@ static void say_ratios_left_out(const struct table *table)
 		if (named.at[i]->type == COLUMN_RATIO)
 			note("%s is no metric, as ratios do not add up; divide in the query",
 			     named.at[i]->name);
+		else if (named.at[i]->type == COLUMN_EXACT)
+			note("%s is no metric; see whether faults rises", named.at[i]->name);
 }
 
 void table_choose(struct table *table, const struct view *view)
@@ -123,8 +125,10 @@ void table_choose(struct table *table, const struct view *view)
 	if (table->all_columns) {
 		selection->count = 0;
 		for (const struct column *column = columns; column->name; column++)
-			if (view_has(view, column))
+			if (view_has(view, column) &&
+			    !(table->format == FORMAT_CSV && column_is_listed(column, view->later)))
 				selection->at[selection->count++] = column;
+		selection_add(selection, view->later, view);
 	}
 	table->sort = sort ? column_of_view(sort, view) : NULL;
 	if (!table->limit_given)

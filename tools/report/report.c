@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/message.h"
+#include "base/units.h"
 #include "report/report.h"
 
 /* Ratios are given to six decimals. */
@@ -89,6 +90,7 @@ static void write_ratio(struct output *out, double ratio)
 static inline bool write_value(struct output *out, const struct column *column,
 			       const struct row *row, enum text_style style)
 {
+	char seconds[NUMBER_MAX];
 	uint64_t number;
 
 	if (column_is_text(column)) {
@@ -111,6 +113,10 @@ static inline bool write_value(struct output *out, const struct column *column,
 	if (column->type == COLUMN_DEV)
 		output_printf(out, style == TEXT_JSON ? "\"%u:%u\"" : "%u:%u",
 			      KDEV_MAJOR(number), KDEV_MINOR(number));
+	else if (column->type == COLUMN_SECONDS)
+		output_string(out, format_seconds(seconds, number));
+	else if (column->type == COLUMN_EXACT)
+		output_string(out, number ? "true" : "false");
 	else
 		output_count(out, number);
 	return true;
@@ -135,8 +141,9 @@ static void write_json(struct output *out, const struct report *report)
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	output_printf(out, "{\"time\":%lld.%03ld", (long long)now.tv_sec, now.tv_nsec / 1000000);
+	/* Rounded up, so that no thread seems to have waited for longer. */
 	if (report->interval)
-		output_printf(out, ",\"interval\":%.3f", report->interval);
+		output_printf(out, ",\"interval\":%.3f", report->interval + 0.000499);
 	output_string(out, ",\"rows\":[");
 	for (size_t rank = 0; rank < report->shown; rank++) {
 		output_string(out, rank ? ",{" : "{");

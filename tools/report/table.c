@@ -29,6 +29,8 @@ const char *text_or_label(const struct column *column, const struct row *row)
 
 	if (column_text(column, row) || column->offset != offsetof(struct row, file))
 		return column_text(column, row);
+	if (row->no_file)
+		return NULL;
 	if (row->dev == UNKNOWN || row->ino == UNKNOWN)
 		return "?";
 	snprintf(label, sizeof(label), "[inode %" PRIu64 " on %u:%u]", row->ino,
@@ -49,13 +51,18 @@ char *cell_text(const struct column *column, const struct row *row, bool bytes)
 		/* 0% and 100% mean none and all. */
 		if (percent > 0 && percent < 100)
 			percent = MIN(MAX(percent, 0.1), 99.9);
-		return percent < 0 ? xstrdup("-") : xasprintf("%.1f%%", percent);
+		return percent < 0 ? xstrdup("-") :
+		       xasprintf("%s%.1f%%", row->unseen_hits ? ">=" : "", percent);
 	}
 	number = column_number(column, row);
 	if (number == UNKNOWN)
 		return xstrdup("-");
 	if (column->type == COLUMN_DEV)
 		return xasprintf("%u:%u", KDEV_MAJOR(number), KDEV_MINOR(number));
+	if (column->type == COLUMN_EXACT)
+		return xstrdup(number ? "true" : "false");
+	if (column->type == COLUMN_SECONDS)
+		return xstrdup((bytes ? format_seconds : format_duration)(size, number));
 	if (column->type == COLUMN_BYTES && !bytes)
 		return xstrdup(format_size(size, number));
 	return xasprintf("%" PRIu64, number);

@@ -123,8 +123,10 @@ static void draw_summary(const struct screen *screen)
 
 	pen = (struct pen){ screen, 1, 0 };
 	ratio = cell_text(column_find("hit_ratio"), &summary->lookups, false);
-	put(&pen, A_NORMAL, "hit ratio ");
-	put(&pen, figure, "%-6s ", ratio);
+	put(&pen, A_NORMAL, "waited ");
+	put(&pen, figure, "%-7s", format_duration(size, summary->waited));
+	put(&pen, A_NORMAL, "  hit ratio ");
+	put(&pen, figure, "%-8s ", ratio);
 	free(ratio);
 	for (int age = MIN((int)summary->nr_ratios, room(&pen)) - 1; age >= 0; age--)
 		put(&pen, figure, "%s", summary->ratios[age] < 0 ? " " :
@@ -289,7 +291,7 @@ static int draw_footer(const struct screen *screen)
 		put(&pen, A_NORMAL, screen->typing ? "_  Enter keeps, Esc clears" : "  Esc clears");
 	} else {
 		put(&pen, A_NORMAL, "%s  Enter open  s sort  / filter  p pause  ? help  q quit",
-		    screen->focus ? "Esc back" : "Tab view");
+		    !screen->focus ? "Tab view" : "Esc back  Tab view");
 	}
 	if (screen->message) {
 		pen = footer_line(screen, &bottom);
@@ -305,9 +307,9 @@ static int draw_footer(const struct screen *screen)
 static void draw_help(const struct screen *screen)
 {
 	static const char *const keys[][2] = {
-		{ "digit, Tab", "show another view" },
+		{ "digit, Tab", "show another view; of an opened row, its waits or its use" },
 		{ "Up, Down", "select a row; also PgUp, PgDn, Home, End, j and k" },
-		{ "Enter", "the processes of a file or cgroup, or the files of a process" },
+		{ "Enter", "open a row: its waits if it has any, else its processes or files" },
 		{ "Esc", "clear the filter, or go back" },
 		{ "s, <, >", "sort by another column; also Left and Right" },
 		{ "/", "show only the rows that have some text" },

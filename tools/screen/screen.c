@@ -11,6 +11,7 @@
 #include "base/write-guard.h"
 #include "screen/screen.h"
 #include "screen/state.h"
+#include "views/time-lost.h"
 
 #define cbreak			LAZY(LIBNCURSES, cbreak)
 #define clearok			LAZY(LIBNCURSES, clearok)
@@ -128,7 +129,10 @@ static void summarize(struct summary *summary, const struct interval *interval)
 	summary->refaults = pages[PCT_REFAULTED] / seconds;
 
 	lookups = lookups_in(pages);
-	summary->lookups = (struct row){ .lookups = lookups, .counts[PCT_HITS] = pages[PCT_HITS] };
+	summary->lookups = (struct row){
+		.lookups = lookups, .counts[PCT_HITS] = pages[PCT_HITS], .unseen_hits = pages[PCT_FAULTS],
+	};
+	summary->waited = time_lost(interval, NULL).waited;
 	memmove(summary->ratios + 1, summary->ratios, sizeof(summary->ratios) - sizeof(double));
 	summary->ratios[0] = lookups ? pages[PCT_HITS] / lookups : -1;
 	summary->nr_ratios = MIN(summary->nr_ratios + 1, HISTORY_MAX);
@@ -188,12 +192,13 @@ static void show_view(const struct top_view *view, struct entity *focus)
 	screen.tables[top_view_of(&top->table)->place] = top->table;
 	top->table = screen.tables[view->place];
 	top_follow_view(top);
+	top->activity.shows_waits = true;
 	rows_changed();
 }
 
 static void open_selected(void)
 {
-	const struct top_view *view = top_view_of(&screen.top->table);
+	const struct top_view *view = top_view_of(&screen.top->table), *waits = top_view_named("wait");
 	struct entity *focus;
 	struct usage_key key;
 
@@ -205,7 +210,22 @@ static void open_selected(void)
 	if (!focus)
 		return;
 	*screen.search = '\0';
-	show_view(top_view_named(view->opens), focus);
+	screen.focus_users = top_view_named(view->opens);
+	show_view(view != waits && time_lost(&screen.top->activity.finished, focus).waited ?
+		  waits : screen.focus_users, focus);
+}
+
+/* Of one file, process or cgroup there are two: its waits, and the other. */
+static void next_view(int by)
+{
+	const struct top_view *view = top_view_of(&screen.top->table);
+	size_t count = top_view_count();
+
+	if (screen.focus)
+		show_view(view == screen.focus_users ? top_view_named("wait") : screen.focus_users,
+			  screen.focus);
+	else
+		show_view(top_view_at((view->place - 1 + count + by) % count + 1), NULL);
 }
 
 static void go_back(void)
@@ -265,8 +285,6 @@ static void move_selection(int key)
 
 static void obey(int key)
 {
-	size_t place = top_view_of(&screen.top->table)->place, count = top_view_count();
-
 	switch (key) {
 	case '1' ... '9':
 		if (top_view_at(key - '0'))
@@ -274,7 +292,7 @@ static void obey(int key)
 		break;
 	case '\t':
 	case KEY_BTAB:
-		show_view(top_view_at((place + (key == '\t' ? 0 : count - 2)) % count + 1), NULL);
+		next_view(key == '\t' ? 1 : -1);
 		break;
 	case '\r':
 	case KEY_ENTER:
@@ -344,15 +362,28 @@ static void read_signals(void)
 		screen.done |= signal_asks_to_end(number);
 }
 
+/* Where the user chose no columns, the screen shows one more than a report. */
+static void add_waited(struct table *table)
+{
+	if (table->column_list || table->all_columns || !view_has(table->view, column_find("waited")))
+		return;
+	table->column_list = "+waited";
+	table_choose(table, table->view);
+}
+
 static void choose_tables(struct top *top)
 {
 	if (!top->table.limit_given)
 		top->table.limit = 0;
+	top->table.limit_given = true;
+	add_waited(&top->table);
+	top->activity.shows_waits = true;
 	for (size_t i = 1; i <= top_view_count(); i++) {
 		screen.tables[i] = (struct table){
 			.bytes = top->table.bytes, .limit = top->table.limit, .limit_given = true,
 		};
 		table_choose(&screen.tables[i], &top_view_at(i)->view);
+		add_waited(&screen.tables[i]);
 	}
 }
 

@@ -23,6 +23,7 @@ enum style {
 struct summary {
 	uint64_t cached, dirty;		/* bytes, or UNKNOWN */
 	double misses, refaults;	/* pages a second */
+	uint64_t waited;		/* nanoseconds */
 	struct row lookups;		/* with its hits */
 	double ratios[HISTORY_MAX];	/* the newest first */
 	size_t nr_ratios;
@@ -37,6 +38,7 @@ struct screen {
 	struct table tables[TOP_VIEWS_MAX + 1];	/* by the places of the views */
 	struct entity *focus;		/* held; the rows are about it alone */
 	const struct top_view *focus_from;
+	const struct top_view *focus_users;	/* the view of it that is not its waits */
 	char search[SEARCH_MAX];
 	bool typing, paused, helping, done;
 

@@ -246,14 +246,17 @@ char *cgroup_name(const char *given)
 	return name;
 }
 
-uint64_t cgroup_cached(const char *name)
+struct cgroup_cache cgroup_cache(const char *name)
 {
 	char *dir = name ? directory_of_name(name) : NULL;
 	char *text = dir ? read_in(dir, "", "memory.stat") : NULL;
-	uint64_t bytes = UNKNOWN;
+	struct cgroup_cache cache = { UNKNOWN, UNKNOWN, UNKNOWN };
+	bool old = is_version_1();
 
-	find_figure(text ?: "", is_version_1() ? "total_cache" : "file", &bytes);
+	find_figure(text ?: "", old ? "total_cache" : "file", &cache.cached);
+	find_figure(text ?: "", old ? "total_dirty" : "file_dirty", &cache.dirty);
+	find_figure(text ?: "", old ? "total_writeback" : "file_writeback", &cache.writeback);
 	free(text);
 	free(dir);
-	return bytes;
+	return cache;
 }

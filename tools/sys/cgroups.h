@@ -22,7 +22,12 @@ bool cgroup_within(const char *name, const char *top);
 /* Returns @name, which may be NULL, for a report. That is incomplete if it is not a true name. */
 const char *cgroup_reported(const char *name);
 
-/* The bytes of page cache charged to it and those below, or UNKNOWN. @name may be NULL. */
-uint64_t cgroup_cached(const char *name);
+/* Bytes, or UNKNOWN. */
+struct cgroup_cache {
+	uint64_t cached, dirty, writeback;
+};
+
+/* The page cache that is charged to it and those below. @name may be NULL. */
+struct cgroup_cache cgroup_cache(const char *name);
 
 #endif

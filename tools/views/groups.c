@@ -28,8 +28,8 @@ const struct top_view *top_view_named(const char *name)
 struct row blank_row(void)
 {
 	return (struct row){
-		.cached = UNKNOWN, .size = UNKNOWN, .procs = UNKNOWN, .files = UNKNOWN,
-		.pid = UNKNOWN, .dev = UNKNOWN, .ino = UNKNOWN,
+		.cached = UNKNOWN, .size = UNKNOWN, .dirty = UNKNOWN, .writeback = UNKNOWN,
+		.procs = UNKNOWN, .files = UNKNOWN, .pid = UNKNOWN, .dev = UNKNOWN, .ino = UNKNOWN,
 	};
 }
 
@@ -39,6 +39,9 @@ void row_add_counts(struct row *to, const struct row *from)
 		add_known(&to->counts[i], from->counts[i]);
 	to->lookups += from->lookups;
 	to->lost += from->lost;
+	to->waited += from->waited;
+	to->waits += from->waits;
+	to->longest = MAX(to->longest, from->longest);
 }
 
 uint64_t new_mark(void)
@@ -62,8 +65,10 @@ static void count_distinct(uint64_t *count, struct entity *entity, uint64_t mark
 	add_known(count, entity ? first_sight(entity, mark) : UNKNOWN);
 }
 
-static void add_up(struct row *row, const struct share *shares, size_t count)
+static void add_up(struct row *row, const struct share *shares, size_t count,
+		   const struct top_view *view)
 {
+	struct waiting waiting = {};
 	uint64_t mark = new_mark();
 
 	*row = blank_row();
@@ -79,8 +84,15 @@ static void add_up(struct row *row, const struct share *shares, size_t count)
 		for (int i = 0; i < PCT_NR_COUNTS; i++)
 			row->counts[i] += usage->counts[i];
 		count_distinct(&row->procs, usage->key.process, mark);
-		count_distinct(&row->files, file_base(usage->key.file), mark);
+		if (!is_for_no_file(&usage->key))
+			count_distinct(&row->files, file_base(usage->key.file), mark);
+		add_waiting(&waiting, &usage->waiting);
+		row->unseen_hits |= usage->mapped && view->row_kind == ENTITY_FILE;
 	}
+	row->unseen_hits |= row->counts[PCT_FAULTS] != 0;
+	row->waited = waiting.waited;
+	row->waits = waiting.waits;
+	row->longest = waiting.longest;
 	row->lookups = lookups_in(row->counts);
 }
 
@@ -97,7 +109,7 @@ const struct entity *main_cgroup(const struct share *shares, size_t count, bool 
 			continue;
 		first_sight(cgroup, mark);
 		for (int i = 0; i <= PCT_REMOVED; i++)
-			cgroup->tally += usage->counts[i];
+			cgroup->tally += i == PCT_FAULTS ? 0 : usage->counts[i];
 		if (!most || cgroup->tally > most->tally)
 			most = cgroup;
 	}
@@ -134,19 +146,21 @@ struct usage_key groups_key(const struct groups *groups, size_t index)
 void groups_numbers(const struct groups *groups, size_t index, struct row *row)
 {
 	const struct usage_key key = groups_key(groups, index);
-	const struct entity *file = file_base(key.file);
+	const struct entity *file = file_base(key.file), *holder = file ?: key.cgroup;
 
-	add_up(row, &groups->shares[groups->at[index].first], groups->at[index].count);
+	add_up(row, &groups->shares[groups->at[index].first], groups->at[index].count, groups->view);
 	if (key.process && key.process->pid)
 		row->pid = key.process->pid;
-	if (key.cgroup)
-		row->cached = key.cgroup->cached;
+	if (holder) {
+		row->cached = holder->cached;
+		row->dirty = holder->dirty;
+		row->writeback = holder->writeback;
+	}
 	if (!file)
 		return;
 	row->dev = file->dev;
 	row->ino = file->ino;
 	row->size = file->size;
-	row->cached = file->cached;
 	if (file->flags & PCT_SHMEM)
 		row->counts[PCT_DIRTIED] = UNKNOWN;
 }
@@ -166,8 +180,9 @@ void groups_row(const struct groups *groups, size_t index, struct row *row)
 	groups_numbers(groups, index, row);
 	row->command = entity_text(key.process);
 	row->cgroup = entity_text(key.cgroup);
-	row->file = entity_text(key.file);
-	row->cause = cause_name(key.cause);
+	row->no_file = is_for_no_file(&key);
+	row->file = row->no_file ? NULL : entity_text(key.file);
+	row->cause = key.wait ? wait_name(key.wait) : cause_name(key.cause);
 	row->charged_to = key.file ? file_base(key.file)->charged_to : NULL;
 	if (groups->view->finish_row)
 		groups->view->finish_row(row, &groups->shares[group->first], group->count);
@@ -178,9 +193,25 @@ static uint64_t serial_of(const struct entity *entity)
 	return entity ? entity->serial : 0;
 }
 
+void add_figures(struct row *total, const struct entity *entity)
+{
+	add_known(&total->cached, entity ? entity->cached : UNKNOWN);
+	add_known(&total->dirty, entity ? entity->dirty : UNKNOWN);
+	add_known(&total->writeback, entity ? entity->writeback : UNKNOWN);
+}
+
 int compare_entities(const struct entity *a, const struct entity *b)
 {
 	return (serial_of(a) > serial_of(b)) - (serial_of(a) < serial_of(b));
+}
+
+int compare_doers(const struct usage_key *a, const struct usage_key *b, bool by_pid)
+{
+	int order = by_pid || !a->process || !b->process ? compare_entities(a->process, b->process) :
+							   strcmp(a->process->name, b->process->name);
+
+	return order ?: compare_entities(a->cgroup, b->cgroup) ?:
+	       (int)a->cause - (int)b->cause ?: a->wait - b->wait;
 }
 
 /* Frees @shares. */
@@ -235,19 +266,28 @@ static void find_groups(struct groups *groups, size_t count, struct splitting ho
 	}
 }
 
+/* A wait makes a row only in a table that shows it. */
+static bool is_deed(const struct usage_key *key, const struct top_view *view, bool with_waits)
+{
+	if (key->wait && (!with_waits || (is_for_no_file(key) && view->row_kind == ENTITY_FILE)))
+		return false;
+	return key->roles & ROLE_DOER;
+}
+
 void groups_build(struct groups *groups, const struct interval *interval, const struct table *table,
 		  const struct entity *only)
 {
 	struct share *shares = xreallocarray(NULL, 2 * HASH_COUNT(interval->usages), sizeof(*shares));
 	const struct top_view *view = top_view_of(table);
+	const bool with_waits = table_uses(table, "waited");
 	size_t count = 0;
 
 	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
 		const struct usage_key *key = &usage->key;
 
-		if (only && only != key->file && only != key->process && only != key->cgroup)
+		if (!is_about(key, only))
 			continue;
-		if (view->takes ? view->takes(usage) : key->roles & ROLE_DOER)
+		if (view->takes ? view->takes(usage) : is_deed(key, view, with_waits))
 			shares[count++] = (struct share){ usage, false };
 		if (view->has_victims && key->roles & ROLE_VICTIM && cause_is_reclaim(key->cause))
 			shares[count++] = (struct share){ usage, true };
@@ -256,7 +296,7 @@ void groups_build(struct groups *groups, const struct interval *interval, const 
 	groups->view = view;
 	groups->shares = sort_by_entity(shares, count, view);
 	find_groups(groups, count, (struct splitting){ view, table_uses(table, "pid") });
-	add_up(&groups->total, groups->shares, count);
+	add_up(&groups->total, groups->shares, count, view);
 	if (view->finish_total)
 		view->finish_total(&groups->total, groups);
 }

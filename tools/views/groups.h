@@ -91,10 +91,20 @@ void row_add_counts(struct row *to, const struct row *from);
 
 /* For the views. */
 
+/* Any key is about NULL. */
+static inline bool is_about(const struct usage_key *key, const struct entity *entity)
+{
+	return !entity || entity == key->file || entity == key->process || entity == key->cgroup;
+}
+
 struct entity *key_entity(const struct usage_key *key, enum entity_kind kind);
 const char *entity_text(const struct entity *entity);
 /* By age and not by address, so that equal rows keep their places on the screen. */
 int compare_entities(const struct entity *a, const struct entity *b);
+/* A ->split by process, cgroup and cause. Without their PIDs, processes go by their names. */
+int compare_doers(const struct usage_key *a, const struct usage_key *b, bool by_pid);
+/* Adds what is cached, dirty and under writeback. @entity may be "other". */
+void add_figures(struct row *total, const struct entity *entity);
 /* Whether @entity is new to the sum that goes by @mark. */
 bool first_sight(struct entity *entity, uint64_t mark);
 uint64_t new_mark(void);

@@ -28,6 +28,8 @@ struct tally {
 
 void series_choose_columns(struct table *table)
 {
+	struct selection all = {};
+
 	if (table->column_list || table->all_columns)
 		return;
 	table->columns.count = 0;
@@ -37,7 +39,10 @@ void series_choose_columns(struct table *table)
 			table->columns.at[table->columns.count++] = column;
 	/* It takes all of its names to tell such rows apart. */
 	if (top_view_of(table)->split)
-		selection_add(&table->columns, table->view->columns, table->view);
+		selection_add(&all, table->view->columns, table->view);
+	for (size_t i = 0; i < all.count; i++)
+		if (column_is_text(all.at[i]))
+			table->columns.at[table->columns.count++] = all.at[i];
 }
 
 static char **text_of(struct row *row, const struct column *column)
@@ -62,6 +67,7 @@ static struct tally *tally_for(struct series *series, const struct table *table,
 	tally->counters.pid = row->pid;
 	tally->counters.dev = row->dev;
 	tally->counters.ino = row->ino;
+	tally->counters.no_file = row->no_file;
 	for (const struct column *column = columns; column->name; column++)
 		if (column_is_text(column) && column_text(column, row))
 			*text_of(&tally->counters, column) = xstrdup(column_text(column, row));
@@ -85,7 +91,7 @@ static double score_of(const struct table *table, const struct row *row)
 	const struct column *column = table->sort;
 	uint64_t amount;
 
-	if (column->type != COLUMN_BYTES && column->type != COLUMN_COUNT)
+	if (column->type > COLUMN_SECONDS)
 		column = column_find(table->view->sort);
 	amount = column_number(column, row);
 	return amount == UNKNOWN ? 0 : amount;
@@ -120,13 +126,25 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 			   const struct table *table)
 {
 	const struct entity *file = entities_find(&activity->entities, ENTITY_FILE, tally->file);
+	bool asked = file && file->asked_in == activity->finished.serial;
 
 	tally->counters.procs = tally->news.procs;
 	tally->counters.files = tally->news.files;
+	tally->counters.longest = tally->news.longest;
 	tally->counters.cached = file ? file->cached : UNKNOWN;
 	tally->counters.size = file ? file->size : UNKNOWN;
-	if (top_view_of(table)->row_kind == ENTITY_CGROUP && table_uses(table, "cached"))
-		tally->counters.cached = cgroup_cached(tally->counters.cgroup);
+	/* These change with no event, so they are known only of a file that was asked now. */
+	tally->counters.dirty = asked ? file->dirty : UNKNOWN;
+	tally->counters.writeback = asked ? file->writeback : UNKNOWN;
+	if (top_view_of(table)->row_kind == ENTITY_CGROUP &&
+	    (table_uses(table, "cached") || table_uses(table, "dirty") ||
+	     table_uses(table, "writeback"))) {
+		const struct cgroup_cache cache = cgroup_cache(tally->counters.cgroup);
+
+		tally->counters.cached = cache.cached;
+		tally->counters.dirty = cache.dirty;
+		tally->counters.writeback = cache.writeback;
+	}
 }
 
 static void score(struct series *series, const struct groups *groups, const struct report *report)
@@ -168,6 +186,7 @@ void series_update(struct series *series, const struct groups *groups,
 	}
 	series->rest.row.procs = 0;
 	series->rest.row.files = 0;
+	series->rest.row.longest = 0;
 	score(series, groups, report);
 	series->rows = xreallocarray(series->rows, HASH_COUNT(series->tallies) + 1,
 				     sizeof(*series->rows));
@@ -189,6 +208,7 @@ void series_update(struct series *series, const struct groups *groups,
 	row_add_counts(&series->total, &groups->total);
 	series->total.procs = groups->total.procs;
 	series->total.files = groups->total.files;
+	series->total.longest = groups->total.longest;
 	series->rest.groups = groups->count;
 	report->rows = series->rows;
 	report->count = count;

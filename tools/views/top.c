@@ -13,6 +13,7 @@ void top_follow_view(struct top *top)
 
 	top->activity.prefer_files = view->prefer_files;
 	top->activity.name_victims = view->name_victims;
+	top->activity.shows_waits = table_uses(&top->table, "waited") || view == top_view_named("wait");
 	activity_want_suspects(&top->activity,
 			       view->has_suspects && (format == FORMAT_TABLE || format == FORMAT_JSON));
 }
@@ -64,10 +65,14 @@ static const struct row *row_of_numbers(void *data, size_t index)
 struct report top_report(struct top *top, const struct entity *only)
 {
 	const struct interval *interval = &top->activity.finished;
+	enum entity_kind kind = top_view_of(&top->table)->row_kind;
+	bool states = table_uses(&top->table, "dirty") || table_uses(&top->table, "writeback");
 
 	if (table_uses(&top->table, "size"))
 		activity_learn_sizes(&top->activity);
-	if (top_view_of(&top->table)->row_kind == ENTITY_CGROUP && table_uses(&top->table, "cached"))
+	if (kind == ENTITY_FILE && states)
+		activity_learn_pages(&top->activity);
+	if (kind == ENTITY_CGROUP && (states || table_uses(&top->table, "cached")))
 		activity_learn_cgroups(&top->activity);
 	groups_build(&top->groups, interval, &top->table, only);
 	return (struct report){

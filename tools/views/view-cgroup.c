@@ -33,13 +33,17 @@ static void total_cgroups(struct row *total, const struct groups *groups)
 			root = cgroup;
 	}
 	qsort(known, count, sizeof(*known), compare_names);
-	total->cached = root ? root->cached : 0;
+	total->cached = 0;
+	total->dirty = 0;
+	total->writeback = 0;
+	if (root)
+		add_figures(total, root);
 	for (size_t i = 0; i < count; i++) {
 		if ((root && cgroup_within(known[i]->name, root->name)) ||
 		    (last && cgroup_within(known[i]->name, last->name)))
 			continue;
 		last = known[i];
-		total->cached += last->cached;
+		add_figures(total, last);
 	}
 	free(known);
 }
@@ -49,6 +53,7 @@ static const struct top_view view = {
 		.name = "cgroup", .families = FAMILY_USE | FAMILY_REMOVAL,
 		.columns = "lookups,hit_ratio,cached,added,refaulted,lost,cgroup",
 		.more = "procs,files", .sort = "lookups", .labels = "cgroup",
+		.later = "waited,faults,hit_ratio_exact,dirty,writeback",
 	},
 	.place = 3,
 	.summary = "the same per cgroup",

@@ -7,13 +7,15 @@ static void total_files(struct row *total, const struct groups *groups)
 	uint64_t mark = new_mark();
 
 	total->cached = 0;
+	total->dirty = 0;
+	total->writeback = 0;
 	total->size = 0;
 	for (size_t i = 0; i < groups->count; i++) {
 		struct entity *file = file_base(groups_key(groups, i).file);
 
 		if (file && !first_sight(file, mark))
 			continue;
-		add_known(&total->cached, file ? file->cached : UNKNOWN);
+		add_figures(total, file);
 		add_known(&total->size, !file ? UNKNOWN :
 			  file->flags & PCT_BDEV ? file->cached : file->size);
 	}
@@ -24,6 +26,7 @@ static const struct top_view view = {
 		.name = "file", .families = FAMILY_USE | FAMILY_REMOVAL,
 		.columns = "lookups,hit_ratio,misses,cached,added,removed,procs,file",
 		.more = "size,dev,ino,charged_to", .sort = "lookups", .labels = "file",
+		.later = "waited,faults,hit_ratio_exact,dirty,writeback",
 	},
 	.place = 1,
 	.summary = "watch lookups and hit ratios, per file",

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tells who a thread is, and whether a counter follows it. */
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+
+#include "count/tasks.h"
+#include "lib/cgroups.h"
+#include "lib/identity.h"
+#include "limits.h"
+
+/* An orphan still leads to the tool, which is its subreaper. */
+bool pct_is_stranger(const struct pct_counter *counter, struct pct_interval *interval,
+		     struct task_struct *task)
+{
+	unsigned int i;
+
+	if (!counter->descendants_only)
+		return false;
+	if (!task || !pid_alive(task))
+		return true;
+	for (i = 0; i < PCT_ANCESTORS_MAX && task->pid; i++) {
+		task = rcu_dereference(task->real_parent);
+		if (task_tgid(task) == counter->owner)
+			return false;
+		if (task->start_time < counter->owner_start_time)
+			return true;
+	}
+	if (task->pid)
+		atomic_long_inc(&interval->too_deep);
+	return true;
+}
+
+bool pct_is_owner(const struct pct_counter *counter, struct task_struct *task)
+{
+	if (!task || !pid_alive(task))
+		return false;
+	return task_tgid(task) == counter->owner ||
+	       (!task->group_leader->exit_signal &&
+		task_tgid(rcu_dereference(task->real_parent)) == counter->owner);
+}
+
+static void describe(const struct pct_counter *counter, struct task_struct *task,
+		     struct pct_task_record *record)
+{
+	/* A thread that is past release_task() may have outlived its leader. */
+	if (!task || !pid_alive(task)) {
+		record->head.flags = PCT_TASK_KERNEL;
+		record->process = pct_opaque(NULL);
+		strscpy(record->comm, "interrupt", sizeof(record->comm));
+		return;
+	}
+	record->head.flags = task->flags & PF_KTHREAD ? PCT_TASK_KERNEL : 0;
+	record->process = pct_process_id(task);
+	record->pid = task_tgid_nr_ns(task, counter->pid_ns);
+	strscpy(record->comm, task->group_leader->comm, sizeof(record->comm));
+}
+
+struct pct_task_entry *pct_new_task(const struct pct_counter *counter,
+				    struct pct_interval *interval, struct task_struct *task,
+				    struct pct_task_key key)
+{
+	bool stranger = pct_is_stranger(counter, interval, task);
+	struct pct_task_entry *entry;
+	u64 cgroup = 0;
+
+	if (task && !stranger)
+		cgroup = pct_cgroup_names_note(&interval->cgroups, pct_task_cgroup(task));
+	entry = pct_table_alloc(&interval->table, sizeof(*entry), PCT_ROOM_RESERVE);
+	if (!entry)
+		return NULL;
+	entry->stranger = stranger;
+	entry->owner = pct_is_owner(counter, task);
+	entry->cgroup = cgroup;
+	entry->last_directory = (struct pct_directory){};
+	entry->record = (struct pct_task_record){};
+	describe(counter, task, &entry->record);
+	return pct_table_insert(&interval->table, &entry->entry, PCT_REC_TASK, &key);
+}

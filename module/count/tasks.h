@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_TASKS_H
+#define _PCT_TASKS_H
+
+#include "count/entries.h"
+
+/*
+ * All of these need RCU. @task is the current one, or one that cannot wake. It is
+ * NULL for an interrupt.
+ */
+bool pct_is_stranger(const struct pct_counter *counter, struct pct_interval *interval,
+		     struct task_struct *task);
+bool pct_is_owner(const struct pct_counter *counter, struct task_struct *task);
+struct pct_task_entry *pct_new_task(const struct pct_counter *counter,
+				    struct pct_interval *interval, struct task_struct *task,
+				    struct pct_task_key key);
+
+/* NULL if there is no room. */
+static __always_inline struct pct_task_entry *
+pct_get_task(const struct pct_counter *counter, struct pct_interval *interval,
+	     struct task_struct *task, const struct pct_task_key key)
+{
+	return pct_table_find(&interval->table, PCT_REC_TASK, &key) ?:
+	       pct_new_task(counter, interval, task, key);
+}
+
+#endif /* _PCT_TASKS_H */

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Adds a thread's sleeps to every counter. An entry is written by its thread, or by
+ * the one that wakes it, and so by one CPU at a time. No inode is looked at: the
+ * name is in the row that the thread made before it slept.
+ *
+ * A flush does not wait for a sleeper. It reports the sleep as open, and the tool
+ * goes on counting until it hears of the end.
+ */
+#include <linux/rculist.h>
+
+#include "count/entries.h"
+#include "count/tasks.h"
+#include "count/waits.h"
+
+atomic_long_t pct_forgotten;
+
+static struct pct_row_key wait_key(const struct pct_sleep *sleep)
+{
+	struct pct_row_key key = pct_key_of_row(sleep->thread, sleep->file);
+
+	key.variant = sleep->cause;
+	return key;
+}
+
+/* Returns NULL for a thread that is left out, or if there is no room. */
+static noinline struct pct_wait_entry *new_wait(const struct pct_counter *counter,
+						struct pct_interval *interval,
+						struct task_struct *task,
+						const struct pct_sleep *sleep)
+{
+	const struct pct_row_key key = wait_key(sleep);
+	const struct pct_task_entry *entry = pct_get_task(counter, interval, task, sleep->thread);
+	struct pct_wait_entry *wait = NULL;
+
+	if (entry ? entry->stranger || entry->owner :
+		    pct_is_stranger(counter, interval, task) || pct_is_owner(counter, task))
+		return NULL;
+	if (entry)
+		wait = pct_table_alloc(&interval->table, sizeof(*wait), PCT_ROOM_RESERVE);
+	if (!wait) {
+		atomic_long_inc(&interval->lost_waits);
+		return NULL;
+	}
+	wait->task = entry;
+	wait->row = NULL;
+	wait->number_repeats = sleep->number_repeats;
+	wait->waited = 0;
+	wait->waits = 0;
+	wait->longest = 0;
+	wait->since = 0;
+	wait->so_far = 0;
+	return pct_table_insert(&interval->table, &wait->entry, PCT_REC_WAIT, &key);
+}
+
+/* Does nothing if the running interval has this sleep already. */
+void pct_count_sleep_in(const struct pct_counter *counter, struct task_struct *task,
+			const struct pct_sleep *sleep)
+{
+	struct pct_interval *interval = rcu_dereference(counter->active);
+	const struct pct_row_key of_row = pct_key_of_row(sleep->thread, sleep->file);
+	const struct pct_row *row = pct_table_find(&interval->table, PCT_REC_COUNTS, &of_row);
+	struct pct_row_key key = wait_key(sleep);
+	struct pct_wait_entry *wait;
+
+	wait = pct_table_find(&interval->table, PCT_REC_WAIT, &key) ?:
+	       new_wait(counter, interval, task, sleep);
+	if (!wait || wait->since)
+		return;
+	if (row)
+		wait->row = row->latest;
+	if (sleep->first) {
+		wait->waits++;
+		wait->so_far = 0;
+	}
+	wait->since = sleep->since;
+}
+
+void pct_count_sleep(struct task_struct *task, const struct pct_sleep *sleep)
+{
+	const struct pct_counter *counter;
+
+	pct_for_each_counter(counter)
+		pct_count_sleep_in(counter, task, sleep);
+}
+
+/* The sleep began in an earlier interval, or was never counted. */
+static noinline void tell_woken(const struct pct_counter *counter, struct pct_interval *interval,
+				struct task_struct *task, const struct pct_sleep *sleep, u64 now)
+{
+	struct pct_woken_entry *woken;
+
+	/* A stranger stays one, so the tool has never heard of its sleep. */
+	if (pct_table_find(&interval->table, PCT_REC_WOKEN, &sleep->thread) ||
+	    pct_is_stranger(counter, interval, task))
+		return;
+	woken = pct_table_alloc(&interval->table, sizeof(*woken), PCT_ROOM_RESERVE);
+	if (!woken) {
+		atomic_long_inc(&interval->lost_waits);
+		return;
+	}
+	woken->time = now;
+	pct_table_insert(&interval->table, &woken->entry, PCT_REC_WOKEN, &sleep->thread);
+}
+
+void pct_count_woken(struct task_struct *task, const struct pct_sleep *sleep, u64 now)
+{
+	const struct pct_row_key key = wait_key(sleep);
+	const struct pct_counter *counter;
+
+	pct_for_each_counter(counter) {
+		struct pct_interval *interval = rcu_dereference(counter->active);
+		struct pct_wait_entry *wait = pct_table_find(&interval->table, PCT_REC_WAIT, &key);
+		u64 time;
+
+		if (!wait || !wait->since) {
+			tell_woken(counter, interval, task, sleep, now);
+			continue;
+		}
+		/* The clocks of two CPUs can be a little apart. */
+		time = max(now, wait->since) - wait->since;
+		wait->since = 0;
+		wait->waited += time;
+		wait->so_far += time;
+		wait->longest = max(wait->longest, wait->so_far);
+	}
+}

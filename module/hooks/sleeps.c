@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Times the waits for the cache. A call that may wait leaves a note of its file.
+ * When the scheduler takes a thread with a note off its CPU, the stack says whether
+ * that call is what it sleeps in. The sleep ends when the thread is woken.
+ */
+#include <linux/file.h>
+#include <linux/ktime.h>
+
+#include "count/rows.h"
+#include "events/trace_filemap.h"
+#include "hooks/sleeps.h"
+#include "hooks/syscalls.h"
+
+enum pct_wait pct_cause_of(enum pct_doing doing)
+{
+	switch (doing) {
+	case PCT_DOING_READ:
+		return PCT_WAIT_READ;
+	case PCT_DOING_FAULT:
+		return PCT_WAIT_FAULT;
+	case PCT_DOING_THROTTLE:
+		return PCT_WAIT_THROTTLE;
+	case PCT_DOING_WRITEBACK:
+		return PCT_WAIT_WRITEBACK;
+	case PCT_DOING_SYNC:
+		return PCT_WAIT_SYNC;
+	default:
+		return PCT_WAIT_NONE;
+	}
+}
+
+void pct_begin_sleep(struct task_struct *task, struct pct_call *call, enum pct_wait cause,
+		     struct pct_note *note)
+{
+	/* Not the call's own, which a full table may be giving to another thread. */
+	struct pct_sleep sleep = {
+		.since = ktime_get_mono_fast_ns(), .cause = cause, .first = true,
+	};
+
+	if (note) {
+		sleep.file = note->file;
+		sleep.number_repeats = note->number_repeats;
+	}
+	if (note && cause != PCT_WAIT_RECLAIM) {
+		sleep.first = !note->waited;
+		note->waited = true;
+	}
+	rcu_read_lock();
+	sleep.thread = pct_key_of_task(task);
+	call->sleep = sleep;
+	pct_count_sleep(task, &sleep);
+	rcu_read_unlock();
+}
+
+static void end_sleep(struct task_struct *task, struct pct_call *call)
+{
+	const struct pct_sleep sleep = call->sleep;
+	const u64 now = ktime_get_mono_fast_ns();
+
+	WRITE_ONCE(call->sleep.cause, PCT_WAIT_NONE);
+	if (!sleep.cause)
+		return;
+	rcu_read_lock();
+	pct_count_woken(task, &sleep, now);
+	rcu_read_unlock();
+	trace_wait_for_page_cache(task, upper_32_bits(sleep.file.dev_generation), sleep.file.ino,
+				  sleep.cause, max(now, sleep.since) - sleep.since, sleep.first);
+}
+
+/* Spares most threads a look at their stack, and keeps an old file from a new call. */
+static unsigned int drop_old_notes(struct pct_call *call)
+{
+	if (pct_call_note(call, PCT_WAIT_READ)->serial != pct_read_serial())
+		call->noted &= ~BIT(PCT_WAIT_READ);
+	if (pct_call_note(call, PCT_WAIT_FAULT)->serial != (u32)pct_fault_serial())
+		call->noted &= ~BIT(PCT_WAIT_FAULT);
+	return call->noted;
+}
+
+static unsigned long sync_caller(const struct pct_call *call)
+{
+	return call->noted & BIT(PCT_WAIT_SYNC) ? call->sync_caller : 0;
+}
+
+static void note_unseen_call(struct file *file, enum pct_wait cause)
+{
+	struct pct_call *call = pct_call_get();
+	struct inode *inode = pct_cache_inode(file);
+	struct pct_note *note = pct_call_note(call, cause);
+
+	pct_count_opened(current, inode, file);
+	if (cause == PCT_WAIT_READ) {
+		pct_expect_read(call, inode);
+		note->early = true;
+	} else {
+		pct_call_expect(call, cause, inode, 0);
+		call->sync_caller = 0;
+	}
+	pct_begin_sleep(current, call, cause, note);
+}
+
+/*
+ * A read of FUSE or NFS can wait for the server before it comes to any hook, and any
+ * call may have begun before they were attached.
+ */
+static void follow_syscall(enum pct_doing doing, bool like_direct_io)
+{
+	const struct pct_syscall syscall = pct_syscall_of(current);
+	struct file *file;
+
+	if (syscall.cause != PCT_WAIT_SYNC && (syscall.cause != PCT_WAIT_READ || like_direct_io))
+		return;
+	file = fget(syscall.fd);
+	if (!file)
+		return;
+	if (pct_file_can_wait(file, syscall.cause)) {
+		doing = doing ?: pct_doing_now(0);
+		if (syscall.cause == (doing == PCT_DOING_REVALIDATE ? PCT_WAIT_READ :
+								      pct_cause_of(doing)))
+			note_unseen_call(file, syscall.cause);
+	}
+	/* Were it the last reference, the rest would be left to the return to user space. */
+	fput(file);
+}
+
+/* @prev_state is from before a signal could call the sleep off. */
+void pct_on_switch(void *unused, bool preempt, struct task_struct *prev, struct task_struct *next,
+		   unsigned int prev_state)
+{
+	const unsigned int state = READ_ONCE(prev->__state);
+	enum pct_doing doing = PCT_DOING_UNKNOWN;
+	unsigned int possible = 0;
+	struct pct_call *call;
+
+	if (preempt || !pct_is_sleep(state))
+		return;
+	call = pct_call_find_of(prev);
+	if (call && call->sleep.cause)
+		return;
+	if (call && call->noted)
+		possible = drop_old_notes(call);
+	if (!prev->in_iowait || state != TASK_KILLABLE)
+		possible &= ~BIT(PCT_WAIT_THROTTLE);
+	if (possible) {
+		enum pct_wait cause;
+
+		doing = pct_doing_now(sync_caller(call));
+		cause = pct_cause_of(doing);
+		if (possible & BIT(cause)) {
+			pct_begin_sleep(prev, call, cause, pct_call_note(call, cause));
+			return;
+		}
+		if (doing == PCT_DOING_OTHER)
+			call->noted &= BIT(PCT_WAIT_THROTTLE);
+	}
+	follow_syscall(doing, prev->in_iowait && state == TASK_UNINTERRUPTIBLE);
+}
+
+void pct_on_wakeup(void *unused, struct task_struct *task)
+{
+	struct pct_call *call = pct_call_find_asleep(task);
+
+	if (call && call->sleep.cause != PCT_WAIT_RECLAIM)
+		end_sleep(task, call);
+}
+
+/* The folio may be one of swap, or have been truncated. */
+void pct_on_writeback_wait(void *unused, struct folio *folio, struct address_space *mapping)
+{
+	struct pct_call *call = pct_call_get();
+
+	call->noted &= ~BIT(PCT_WAIT_WRITEBACK);
+	if (!mapping || !mapping->host || folio_test_swapbacked(folio))
+		return;
+	pct_count(mapping->host, PCT_DIRTIED, 0);
+	pct_call_expect(call, PCT_WAIT_WRITEBACK, mapping->host, 0);
+}
+
+/* The file is the one that the thread needs the memory for, if it is for one. */
+void pct_on_reclaim_begin(void *unused)
+{
+	struct pct_call *call = pct_call_get();
+	enum pct_wait cause = PCT_WAIT_NONE;
+
+	if (call->sleep.cause)
+		return;
+	if (drop_old_notes(call)) {
+		enum pct_doing doing = pct_doing_now(sync_caller(call));
+
+		cause = doing == PCT_DOING_WRITE ? PCT_WAIT_THROTTLE : pct_cause_of(doing);
+	}
+	pct_begin_sleep(current, call, PCT_WAIT_RECLAIM,
+			call->noted & BIT(cause) ? pct_call_note(call, cause) : NULL);
+}
+
+void pct_on_reclaim_end(void *unused)
+{
+	struct pct_call *call = pct_call_find();
+
+	if (call && call->sleep.cause == PCT_WAIT_RECLAIM)
+		end_sleep(current, call);
+}
+
+/* The functions that do the work are jumped to, so only the caller's is on the stack. */
+void pct_on_sync(struct file *file, unsigned long caller)
+{
+	struct pct_call *call = pct_call_get();
+	struct inode *inode;
+
+	call->noted &= ~BIT(PCT_WAIT_SYNC);
+	if (!pct_file_can_wait(file, PCT_WAIT_SYNC))
+		return;
+	inode = pct_cache_inode(file);
+	pct_count_opened(current, inode, file);
+	pct_call_expect(call, PCT_WAIT_SYNC, inode, 0);
+	call->sync_caller = caller;
+}
+
+/* The compiler may have put vfs_fsync() into it. follow_syscall() then finds the file. */
+void pct_on_sync_syscall(void)
+{
+	struct pct_call *call = pct_call_find();
+
+	if (call)
+		call->noted &= ~BIT(PCT_WAIT_SYNC);
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_SLEEPS_H
+#define _PCT_SLEEPS_H
+
+#include "compat.h"
+#include "hooks/calls.h"
+#include "hooks/frames.h"
+#include "lib/identity.h"
+
+/* A read that has asked its server first is still the same read. */
+static __always_inline void pct_expect_read(struct pct_call *call, const struct inode *inode)
+{
+	struct pct_note *note = pct_call_note(call, PCT_WAIT_READ);
+	const bool waited = note->early && note->serial == pct_read_serial();
+
+	pct_call_expect(call, PCT_WAIT_READ, inode, pct_read_serial());
+	note->waited = waited;
+}
+
+/* For pages that no write has announced: a device's, or a mapping's. */
+static __always_inline void pct_expect_dirtying(struct pct_call *call, const struct inode *inode)
+{
+	const struct pct_note *note = pct_call_note(call, PCT_WAIT_THROTTLE);
+
+	if (note->file.inode == (unsigned long)inode && note->serial == pct_write_serial())
+		call->noted |= BIT(PCT_WAIT_THROTTLE);
+	/* What a filesystem changes of its own is not what the writer is held back for. */
+	else if (S_ISREG(inode->i_mode) ? !pct_is_metadata(inode) : !current->journal_info)
+		pct_call_expect(call, PCT_WAIT_THROTTLE, inode, pct_write_serial());
+}
+
+/* Whether a thread in this @state waits for anything, and not just for work or a CPU. */
+static inline bool pct_is_sleep(unsigned int state)
+{
+	return (state & TASK_NORMAL) && !(state & TASK_NOLOAD);
+}
+
+/* The cause of a sleep in the midst of @doing. */
+enum pct_wait pct_cause_of(enum pct_doing doing);
+/* Begins the sleep of @task, which is the current one or cannot wake. @note may be NULL. */
+void pct_begin_sleep(struct task_struct *task, struct pct_call *call, enum pct_wait cause,
+		     struct pct_note *note);
+
+/* Probes of the kernel's tracepoints. The first two run with the scheduler's locks held. */
+void pct_on_switch(void *unused, bool preempt, struct task_struct *prev, struct task_struct *next,
+		   unsigned int prev_state);
+void pct_on_wakeup(void *unused, struct task_struct *task);
+void pct_on_writeback_wait(void *unused, struct folio *folio, struct address_space *mapping);
+void pct_on_reclaim_begin(void *unused);
+void pct_on_reclaim_end(void *unused);
+
+/* Each runs on entry to a function of the kernel's, which returns to @caller. */
+void pct_on_sync(struct file *file, unsigned long caller);
+void pct_on_sync_syscall(void);
+
+#endif /* _PCT_SLEEPS_H */
