@@ -133,7 +133,7 @@ every_view_passes_promtool_and_is_served_by_the_node_exporter()
 	mount -t tmpfs data data
 	echo >"data/$HOSTILE"
 	echo >data/victim
-	for view in file process cgroup eviction; do
+	for view in file process cgroup eviction wait; do
 		start run_unit $view
 		pids+=($!)
 		await has_line collect/pagecachetop-$view.prom _complete
@@ -158,7 +158,7 @@ every_view_passes_promtool_and_is_served_by_the_node_exporter()
 	kill "${pids[@]}"
 	wait "${pids[@]}"
 	assert_eq "$old" "$(<"$opened")"
-	assert_eq 4 "$(find collect -type f | wc -l)" "files left"
+	assert_eq 5 "$(find collect -type f | wc -l)" "files left"
 
 	for view in file dir mount cgroup; do
 		pagecachetop ls --by $view --format prometheus --output-all \
@@ -218,13 +218,16 @@ the_alerts_fire_when_they_should()
 		- interval: 1m
 		  input_series:
 		  - {series: 'pagecachetop_cgroup_refaulted_bytes_total{cgroup="/bad"}', values: 0+1000000000x45}
-		  - {series: 'pagecachetop_cgroup_lookups_total{cgroup="/bad"}', values: 0+100000x45}
-		  - {series: 'pagecachetop_cgroup_hits_total{cgroup="/bad"}', values: 0+50000x45}
-		  - {series: 'pagecachetop_cgroup_misses_total{cgroup="/bad"}', values: 0+50000x45}
+		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/bad"}', values: 0+30x45}
 		  - {series: 'pagecachetop_cgroup_refaulted_bytes_total{cgroup="/good"}', values: 0+1000x45}
-		  - {series: 'pagecachetop_cgroup_lookups_total{cgroup="/good"}', values: 0+1000000x45}
-		  - {series: 'pagecachetop_cgroup_hits_total{cgroup="/good"}', values: 0+950000x45}
-		  - {series: 'pagecachetop_cgroup_misses_total{cgroup="/good"}', values: 0+50000x45}
+		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/good"}', values: 0+1x45}
+		  - {series: 'pagecachetop_cgroup_refaulted_bytes_total{cgroup="/fast"}', values: 0+1000000000x45}
+		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/fast"}', values: 0+1x45}
+		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/syncs"}', values: 0+30x45}
+		  - {series: 'pagecachetop_cgroup_lookups_total{cgroup="/mapped"}', values: 0+100000x45}
+		  - {series: 'pagecachetop_cgroup_hits_total{cgroup="/mapped"}', values: 0+0x45}
+		  - {series: 'pagecachetop_cgroup_misses_total{cgroup="/mapped"}', values: 0+100000x45}
+		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/mapped"}', values: 0+1x45}
 		  - {series: pagecachetop_cgroup_complete, values: 1+0x10 0+0x35}
 		  - {series: 'node_textfile_mtime_seconds{file="pagecachetop-cgroup.prom"}', values: 0+60x10 600+0x35}
 		  promql_expr_test:
@@ -233,7 +236,8 @@ the_alerts_fire_when_they_should()
 		    eval_time: 40m
 		    exp_samples:
 		    - {labels: '{alertname="PageCacheThrashing",cgroup="/bad"}', value: 1}
-		    - {labels: '{alertname="PageCacheHitRatioLow",cgroup="/bad"}', value: 1}
+		    - {labels: '{alertname="PageCacheSlow",cgroup="/bad"}', value: 1}
+		    - {labels: '{alertname="PageCacheSlow",cgroup="/syncs"}', value: 1}
 		    - {labels: '{alertname="PageCacheMetricsIncomplete"}', value: 1}
 		    - {labels: '{alertname="PageCacheMetricsStale"}', value: 1}
 		- interval: 1m

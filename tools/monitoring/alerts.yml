@@ -4,25 +4,26 @@
 groups:
   - name: pagecachetop
     rules:
-      - alert: PageCacheThrashing
-        expr: rate(pagecachetop_cgroup_refaulted_bytes_total[5m]) > 10 * 2^20
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: "{{ $labels.cgroup }} keeps reading back what reclaim took"
-          description: "Its files do not fit. To see who pushes them out, run: pagecachetop eviction"
-
-      - alert: PageCacheHitRatioLow
-        expr: |
-          rate(pagecachetop_cgroup_hits_total[5m]) / rate(pagecachetop_cgroup_lookups_total[5m]) < 0.8
-          and rate(pagecachetop_cgroup_misses_total[5m]) > 100
+      # Seconds a second: at 1, one thread does nothing but wait.
+      - alert: PageCacheSlow
+        expr: rate(pagecachetop_cgroup_waited_seconds_total[5m]) > 0.25
         for: 30m
         labels:
           severity: info
         annotations:
-          summary: "{{ $labels.cgroup }} waits for the disk on many of its reads"
-          description: "To see for which files, run: pagecachetop --sort misses"
+          summary: "{{ $labels.cgroup }} loses time to the page cache"
+          description: "To see for which files, and why, run: pagecachetop wait"
+
+      - alert: PageCacheThrashing
+        expr: |
+          rate(pagecachetop_cgroup_waited_seconds_total[5m]) > 0.1
+          and rate(pagecachetop_cgroup_refaulted_bytes_total[5m]) > 2^20
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cgroup }} keeps waiting to read back what reclaim took"
+          description: "Its files do not fit. To see who pushes them out, run: pagecachetop eviction"
 
       - alert: PageCacheMetricsIncomplete
         expr: pagecachetop_cgroup_complete == 0
