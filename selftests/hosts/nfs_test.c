@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* NFS, whose mount table does not tell which directory of the server a mount shows. */
+#include <fcntl.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "lib/lib.h"
 #include "lib/listed.h"
+#include "lib/waiter.h"
 #include "lib/watch.h"
 
 #define NEVER		"2147483647"
@@ -19,11 +22,10 @@ FIXTURE(nfs) {
 	const char *control, *home, *www;
 };
 
-static void enter_own_network(void)
+static void set_loopback(bool up)
 {
-	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = up ? IFF_UP : 0 };
 
-	must(unshare(CLONE_NEWNET));
 	must(ioctl(must(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)), SIOCSIFFLAGS, &loopback));
 }
 
@@ -60,7 +62,8 @@ FIXTURE_SETUP(nfs)
 	export = new_dir(self->fs.dir, "export");
 	make_file(format("%s/file", new_dir(export, "home")), 12);
 	make_file(format("%s/file", new_dir(export, "www")), 5);
-	enter_own_network();
+	must(unshare(CLONE_NEWNET));
+	set_loopback(true);
 	control = new_dir(self->fs.dir, "control");
 	if (mount("nfsd", control, "nfsd", 0, NULL) && errno == ENODEV)
 		SKIP(return, "this kernel has no NFS server");
@@ -74,6 +77,7 @@ FIXTURE_TEARDOWN(nfs)
 {
 	if (!self->control)
 		return;
+	set_loopback(true);
 	must(umount(self->home));
 	must(umount(self->www));
 	write_text(format("%s/threads", self->control), "0\n");
@@ -100,6 +104,31 @@ TEST_F(nfs, mounts_of_subdirectories_have_their_own_files)
 	EXPECT_EQ(mincore_pages(home), file_pages(report, home));
 	EXPECT_EQ(mincore_pages(www), file_pages(report, www));
 	EXPECT_EQ(5, file_pages(ls_json(self->www), www));
+}
+
+static void read_a_byte(int fd)
+{
+	must(pread(fd, &(char){ 0 }, 1, 0));
+}
+
+TEST_F(nfs, a_reader_shows_while_its_server_is_silent)
+{
+	struct waiter reader = {
+		"reader", .file = format("%s/file", self->home), .read_only = true, .work = read_a_byte,
+	};
+	struct command view;
+
+	waiter_prepare(&reader);
+	start_tool(&view, "wait", "-J", "-d", "0.2");
+	command_wait_lines(&view, 1);
+	set_loopback(false);
+	waiter_go(&reader);
+	await_sleep_in(reader.pid, SYS_pread64);
+	expect_stuck(&view, reader.pid, "read", reader.file);
+	set_loopback(true);
+	waiter_finish(&reader);
+	expect_not_stuck(&view, reader.pid);
+	watch_finish(&view);
 }
 
 PAGECACHE_TEST_MAIN

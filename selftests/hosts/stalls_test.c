@@ -8,20 +8,11 @@
 #include "lib/fuse.h"
 #include "lib/lib.h"
 #include "lib/listed.h"
+#include "lib/mapper.h"
 #include "lib/watch.h"
 
 #define PAGES	300
-#define DEVICE	"pagecache-test"
 #define STALLED	"is its disk or server stalled?"
-
-static int dmsetup(const char *const argv[])
-{
-	struct command command;
-
-	return command_run(&command, argv);
-}
-
-#define DMSETUP(...)	dmsetup(ARGV("dmsetup", "--noudevsync", __VA_ARGS__))
 
 FIXTURE(disk) {
 	struct scratch fs, healthy;
@@ -32,41 +23,27 @@ FIXTURE(disk) {
 /* A suspended disk holds a cached file, whose name is neither in memory nor in the cache. */
 FIXTURE_SETUP(disk)
 {
-	const char *device = "/dev/mapper/" DEVICE;
-	struct command command;
 	int fd;
 
 	scratch_mount(&self->healthy, "tmpfs");
-	scratch_mount(&self->fs, "ext4");
-	scratch_unmount(&self->fs);
-	run_command(&command, "modprobe", "dm-mod");
-	if (!getenv("PAGECACHE_TEST_DISKS") ||
-	    DMSETUP("create", DEVICE, "--table", format("0 8388608 linear %s 0", self->fs.device)))
-		SKIP(return, "there is no device mapper, or no disk for it");
-	ASSERT_EQ(0, DMSETUP("mknodes", DEVICE));
-	must(mount(device, self->fs.dir, "ext4", MS_NOATIME, NULL));
+	if (!mapper_mount(&self->fs, "ext4"))
+		SKIP(return, NO_MAPPER);
 	self->file = new_cached(new_dir(new_dir(self->fs.dir, "a"), "b"), "file", PAGES);
 	self->ino = inode_number(self->file);
 	/* The journal would keep the new directories in memory. */
 	must(umount(self->fs.dir));
-	must(mount(device, self->fs.dir, "ext4", MS_NOATIME, NULL));
+	must(mount(MAPPER_DEVICE, self->fs.dir, "ext4", MS_NOATIME, NULL));
 	read_pages(self->file, 0, TO_END);
 	drop_names();
-	fd = must(open(device, O_RDONLY | O_CLOEXEC));
+	fd = must(open(MAPPER_DEVICE, O_RDONLY | O_CLOEXEC));
 	must(ioctl(fd, BLKFLSBUF));
 	close(fd);
-	ASSERT_EQ(0, DMSETUP("suspend", "--nolockfs", DEVICE));
+	mapper_suspend();
 }
 
 FIXTURE_TEARDOWN(disk)
 {
-	if (!self->file)
-		return;
-	EXPECT_EQ(0, DMSETUP("resume", DEVICE));
-	/* The helpers that were left behind end now. */
-	while (umount(self->fs.dir) && errno == EBUSY)
-		usleep(10000);
-	EXPECT_EQ(0, DMSETUP("remove", "--retry", DEVICE));
+	mapper_remove(&self->fs);
 }
 
 TEST_F(disk, listings_end_and_mark_what_they_could_not_learn)

@@ -25,6 +25,12 @@ _Noreturn void die(const char *fmt, ...) __printf(1, 2);
 	result_;								\
 })
 
+/* A load that the compiler keeps. */
+static inline char peek(const char *address)
+{
+	return __atomic_load_n(address, __ATOMIC_RELAXED);
+}
+
 char *format(const char *fmt, ...) __printf(1, 2);
 unsigned int lines_in(const char *text);
 

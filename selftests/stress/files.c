@@ -64,7 +64,7 @@ bool use_files(void)
 		size_t length = 1 + pick(CALL_BYTES);
 		off_t offset = pick(FILE_BYTES);
 
-		switch (pick(16)) {
+		switch (pick(17)) {
 		case 0:
 			must(ftruncate(fd, offset));
 			break;
@@ -95,6 +95,9 @@ bool use_files(void)
 			break;
 		case 9 ... 11:
 			must(pwrite(fd, buffer, length, offset));
+			break;
+		case 12:
+			must(pick(2) ? fsync(fd) : fdatasync(fd));
 			break;
 		default:
 			must(pread(fd, buffer, length, offset));

@@ -109,7 +109,7 @@ bool list_cache(void)
 
 bool watch_cache(void)
 {
-	static const char *const views[] = { "file", "process", "cgroup", "eviction" };
+	static const char *const views[] = { "file", "process", "cgroup", "eviction", "wait" };
 	static const int signals[] = { SIGKILL, SIGINT, SIGTERM };
 	int signal = signals[pick(3)];
 	unsigned int unloads;
@@ -119,9 +119,9 @@ bool watch_cache(void)
 		return false;
 	/* Once in a while it ends by itself, so that even a very slow machine sees a report. */
 	if (!pick(3)) {
-		run_tool(&tool, views[pick(4)], "-b", "-J", "-d", "0.5", "-n", "3");
+		run_tool(&tool, views[pick(5)], "-b", "-J", "-d", "0.5", "-n", "3");
 	} else {
-		start_tool(&tool, views[pick(4)], "-b", "-J", "-d", "0.2");
+		start_tool(&tool, views[pick(5)], "-b", "-J", "-d", "0.2");
 		rest(5000);
 		if (pick(2)) {
 			kill(tool.pid, SIGSTOP);
@@ -159,6 +159,7 @@ bool toggle_events(void)
 	static const char *const events[] = {
 		"mm", "mm/dump_inode", "pagecache_trace", "filemap/find_get_page",
 		"filemap/add_to_page_cache", "filemap/remove_from_page_cache",
+		"filemap/wait_for_page_cache",
 	};
 	const char *instance;
 	unsigned int unloads;
@@ -172,7 +173,7 @@ bool toggle_events(void)
 	if (!pick(4))
 		trace_hooked_functions(instance);
 	for (int i = 0; i < 8 && may_listen(&unloads); i++) {
-		error = try_write(format("%s/events/%s/enable", instance, events[pick(6)]),
+		error = try_write(format("%s/events/%s/enable", instance, events[pick(7)]),
 				  pick(2) ? "1" : "0", 1);
 		if (error && module_stayed(unloads))
 			die("cannot switch an event: %s", strerror(error));

@@ -110,6 +110,13 @@ bpftrace_lookups()
 	assert_lines 1 "^@pages\\[cksum, $ino, 1\\]: $PAGES\$"
 }
 
+bpftrace_waits()
+{
+	need_btf
+	run_recipe
+	assert_lines 1 '^@us\[dd, 5\]:'
+}
+
 # The last figure for the counters lies between $1 and $2.
 counters_hold()
 {
@@ -137,7 +144,7 @@ bpftrace_memory()
 }
 
 RECIPES=(tracefs_list tracefs_misses perf_record perf_script trace_cmd bpftrace_lookups
-	bpftrace_memory)
+	bpftrace_waits bpftrace_memory)
 
 every_recipe_has_a_case()
 {
