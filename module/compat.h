@@ -45,6 +45,22 @@ static __always_inline unsigned long pct_ftrace_arg(struct ftrace_regs *fregs,
 #endif
 }
 
+/* Both trampolines load the arguments back from where they saved them. */
+#define PCT_CAN_SET_ARGS (IS_ENABLED(CONFIG_X86_64) || IS_ENABLED(CONFIG_ARM64))
+
+/* Gives the hooked function other second and third arguments. */
+static __always_inline void pct_ftrace_set_args(struct ftrace_regs *fregs, unsigned long second,
+						unsigned long third)
+{
+#if defined(CONFIG_X86_64)
+	((struct pt_regs *)fregs)->si = second;
+	((struct pt_regs *)fregs)->dx = third;
+#elif defined(CONFIG_ARM64)
+	((unsigned long *)fregs)[1] = second;
+	((unsigned long *)fregs)[2] = third;
+#endif
+}
+
 /* The caller holds the lock of @parent's inode. */
 static inline struct dentry *pct_lookup(struct dentry *parent, const char *name)
 {

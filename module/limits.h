@@ -40,4 +40,16 @@
 /* Generations between a process and the tool that follows it. */
 #define PCT_ANCESTORS_MAX	4096
 
+/* Samples in each of the two buffers of a channel that samples. */
+#define PCT_SAMPLES_MAX		131072
+/* One chunk in 2 to the power of this is the thinnest sample. */
+#define PCT_LEVEL_MAX		32U
+/* Sampled pages that stay mapped after their faults, and that can wait to be unmapped. */
+#define PCT_MAPPED_KEPT		64
+#define PCT_MAPPED_MAX		4096
+/* About so many of a process's pages are unmapped in one sweep, at most. */
+#define PCT_SWEEP_PAGES		32768
+/* Files whose mappings a sampler can be told to leave alone. */
+#define PCT_SPARED_MAX		16384
+
 #endif /* _PCT_LIMITS_H */

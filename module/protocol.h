@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Raised whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		3
+#define PCT_PROTOCOL		4
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -108,6 +108,7 @@ struct pct_inode_record {
  * Pages of the last inode that are charged to @cgroup, or to none if it is 0.
  * A cgroup can come more than once for an inode: add them up. They are counted
  * after the inode's nrpages was read, so on a busy file the two can differ.
+ * With PCT_WALK_EVICTED, the last is for no cgroup, and has only @evicted.
  */
 struct pct_charge_record {
 	struct pct_record head;
@@ -117,9 +118,14 @@ struct pct_charge_record {
 	__u64 dirty;
 	__u64 writeback;
 	__u64 mapped;
+	__u64 locked;
+	__u64 active;
+	__u64 evicted;
 };
 
-/* A run of like pages of the last inode. @kpf holds 1 << KPF_* bits. */
+/* A run of like pages of the last inode. @kpf holds 1 << KPF_* bits, and this one. */
+#define PCT_KPF_ACTIVE_FILE	63
+
 struct pct_range_record {
 	struct pct_record head;
 	__u64 index;
@@ -205,6 +211,7 @@ enum pct_count {
 	PCT_REFAULTED,
 	PCT_REMOVED,
 	PCT_WASTED,
+	PCT_CREATED,		/* added by a write with no read; only while any channel samples */
 	PCT_NR_COUNTS,
 };
 
@@ -282,6 +289,53 @@ struct pct_woken_record {
 	__u64 time;
 };
 
+/* Pages are sampled in aligned chunks of this many, in which readahead can be replayed. */
+#define PCT_CHUNK_PAGES		64
+
+enum pct_use_kind {
+	PCT_USE_READ,
+	PCT_USE_WRITE,
+	PCT_USE_FAULT,		/* the page will be unmapped, so its next use is seen too */
+	PCT_USE_PROGRAM,	/* mapped code or constants: seen once after each sweep */
+	PCT_USE_UNSEEN,		/* mapped, and not to be unmapped */
+	PCT_USE_TOO_LARGE,	/* a mapping that a sweep passes over, below the level @depth */
+	PCT_USE_DROP,
+	PCT_USE_TRUNCATE,
+	PCT_NR_USE_KINDS,
+};
+
+enum pct_sample_flag {
+	PCT_SAMPLE_OPENED	= 1 << 0,	/* as PCT_OPENED in a counts record */
+	PCT_SAMPLE_SEQUENTIAL	= 1 << 1,	/* readahead would take it for that */
+	PCT_SAMPLE_RANDOM	= 1 << 2,	/* the program has turned readahead off */
+	PCT_SAMPLE_PARTIAL	= 1 << 3,	/* a write that needs the page's old bytes */
+	PCT_SAMPLE_OLD		= 1 << 4,	/* the real cache knows of an earlier use */
+	PCT_SAMPLE_SPARED	= 1 << 5,	/* see PCT_STEER_SPARE */
+};
+
+/*
+ * A use of @nr pages from @index on, in a chunk that has @extent pages of @file. The chunk
+ * is in the sample up to the level @depth. @name is the file or link in the same answer
+ * that the task came by, or 0 if the table was full. @window is the file's readahead.
+ *
+ * A drop has no name. A truncation has only @file, and the pages from @index to @last.
+ * A mapping that is too large has no pages.
+ */
+struct pct_sample {
+	__u64 file;
+	union {
+		__u64 name;
+		__u64 last;
+	};
+	__u64 index;
+	__u16 window;
+	__u16 flags;
+	__u8 kind;
+	__u8 nr;
+	__u8 extent;
+	__u8 depth;
+};
+
 /* This request has the same number and layout in every version. */
 struct pct_hello {
 	__u32 protocol;
@@ -319,7 +373,9 @@ enum pct_walk_flag {
 	PCT_WALK_FEW_IDS	= 1 << 6,	/* 0 as the id of a file with no flag */
 	PCT_WALK_FEW_UNPLACED	= 1 << 7,	/* see PCT_UNPLACED_FEW */
 	PCT_WALK_IN_USE		= 1 << 8,	/* an overlay's file need not be opened */
-	PCT_WALK_ALL_FLAGS	= (1 << 9) - 1,
+	PCT_WALK_EVICTED	= 1 << 9,	/* per page: those that reclaim took */
+	PCT_WALK_EMPTIED	= 1 << 10,	/* also inodes that have only those */
+	PCT_WALK_ALL_FLAGS	= (1 << 11) - 1,
 };
 
 /* With that flag, unplaced inodes past this many may be only counted, if they have no dentry. */
@@ -349,7 +405,12 @@ struct pct_walk_request {
 
 enum pct_start_flag {
 	/* Count only the caller's descendants. It should be their subreaper. */
-	PCT_START_DESCENDANTS = 1 << 0,
+	PCT_START_DESCENDANTS	= 1 << 0,
+	/* Also take samples, of the tasks that are counted and pass @pid and @cgroup. */
+	PCT_START_SAMPLES	= 1 << 1,
+	/* Unmap sampled pages of theirs, so as to see each use. */
+	PCT_START_UNMAP		= 1 << 2,
+	PCT_START_ALL_FLAGS	= (1 << 3) - 1,
 };
 
 /*
@@ -365,6 +426,8 @@ enum pct_start_flag {
 struct pct_start_request {
 	__u32 flags;
 	__u32 table_size;	/* bytes, from PCT_TABLE_MIN to PCT_TABLE_MAX */
+	__u64 pid;		/* a process, or 0 for any; ESRCH if there is none */
+	__u64 cgroup;		/* the id of one that they are at or below, or 0 for any */
 	/* The answer. */
 	__u64 time;		/* at which counting began, as in a wait record */
 	char message[248];
@@ -374,6 +437,7 @@ struct pct_start_request {
 struct pct_flush_request {
 	__u64 buffer;		/* aligned to 8 */
 	__u64 size;		/* at least twice table_size */
+	__u64 samples;		/* room for PCT_SAMPLES_MAX, if the channel samples */
 	/* The answer. */
 	__u64 used;
 	__u64 doubtful;		/* times that a hit or a cause may be wrong */
@@ -381,11 +445,34 @@ struct pct_flush_request {
 	__u64 time;		/* at which these counts end, as in a wait record */
 	/* Sleeps that found no room. Forget all open ones: the next answer has them anew. */
 	__u64 lost_waits;
+	__u64 nr_samples;
+	/* Scaled up by the level: uses that found no room, and pages that stayed mapped too long. */
+	__u64 lost_pages;
+	__u64 late_pages;
+};
+
+enum pct_steer_action {
+	/* Raises the level, from 0, to @value. One chunk in 2 to the power of that is sampled. */
+	PCT_STEER_LEVEL,
+	/*
+	 * Unmaps the sampled pages that are mapped now. Returns how many pages those processes
+	 * have mapped that were too busy for it. Fails with EINTR on any signal.
+	 */
+	PCT_STEER_SWEEP,
+	/* Leaves the mappings of the file @value alone, as far as there is room, or no longer. */
+	PCT_STEER_SPARE,
+	PCT_STEER_WATCH,
+};
+
+struct pct_steer_request {
+	__u64 action;
+	__u64 value;
 };
 
 #define PCT_IOC_HELLO	_IOR(0xbc, 0x70, struct pct_hello)
 #define PCT_IOC_WALK	_IOWR(0xbc, 0x71, struct pct_walk_request)
 #define PCT_IOC_START	_IOWR(0xbc, 0x72, struct pct_start_request)
 #define PCT_IOC_FLUSH	_IOWR(0xbc, 0x73, struct pct_flush_request)
+#define PCT_IOC_STEER	_IOW(0xbc, 0x74, struct pct_steer_request)
 
 #endif /* _PCT_PROTOCOL_H */

@@ -83,7 +83,7 @@ struct pct_counter *pct_counter_create(const struct pct_start_request *request,
 {
 	struct pct_counter *counter;
 
-	if ((request->flags & ~PCT_START_DESCENDANTS) ||
+	if ((request->flags & ~PCT_START_ALL_FLAGS) ||
 	    request->table_size < PCT_TABLE_MIN || request->table_size > PCT_TABLE_MAX)
 		return ERR_PTR(-EINVAL);
 	if (!atomic_add_unless(&nr_counters, 1, PCT_COUNTERS_MAX))

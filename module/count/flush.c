@@ -34,25 +34,14 @@ static int put_task(struct pct_answer *answer, const struct pct_task_entry *task
 	return pct_answer_put(answer, PCT_REC_TASK, &record.head, sizeof(record), NULL, 0);
 }
 
-static u64 inode_id(const struct pct_file_key *key)
-{
-	return pct_id_of_inode(key->inode, key->ino, lower_32_bits(key->dev_generation));
-}
-
-/* Where it can, this stays the same when the inode is dropped and read in again. */
-static u64 file_id(const struct pct_file_key *key, bool number_repeats)
-{
-	return number_repeats ? inode_id(key) : pct_id_of_pair(key->dev_generation, key->ino);
-}
-
 static int put_file(struct pct_answer *answer, struct pct_file_entry *file)
 {
 	const struct pct_name_entry *name = file->name;
 	struct pct_file_record record = {
 		.head.flags = file->flags | (name ? name->flags : PCT_NAMELESS) |
 			      (file->deleted ? PCT_DELETED : 0) | (file->mapped ? PCT_MAPPED : 0),
-		.file = file_id(&file->key, file->number_repeats),
-		.id = inode_id(&file->key),
+		.file = pct_file_id(&file->key, file->number_repeats),
+		.id = pct_inode_id_of_key(&file->key),
 		.ino = file->key.ino,
 		.size = file->size,
 		.nrpages = file->nrpages,
@@ -99,6 +88,15 @@ static u64 file_of_row(const struct pct_row *row)
 	return row->link ? row->link->link : row->file ? row->file->file : 0;
 }
 
+u64 pct_id_of_naming(const struct pct_entry *entry, bool *opened)
+{
+	const struct pct_row *row = (const struct pct_row *)entry;
+
+	*opened = entry->type == PCT_REC_COUNTS && row->opened;
+	return entry->type == PCT_REC_COUNTS ? file_of_row(row) :
+					       ((const struct pct_file_entry *)entry)->file;
+}
+
 static int put_row(struct pct_answer *answer, const struct pct_row *row)
 {
 	struct pct_counts_record record = {
@@ -136,7 +134,7 @@ static int put_wait(struct pct_answer *answer, const struct pct_wait_entry *wait
 		record.head.flags = wait->row->opened ? PCT_OPENED : 0;
 		record.file = file_of_row(wait->row);
 	} else if (file.inode) {
-		record.file = file_id(&file, wait->number_repeats);
+		record.file = pct_file_id(&file, wait->number_repeats);
 	}
 	return pct_answer_put(answer, PCT_REC_WAIT, &record.head, sizeof(record), NULL, 0);
 }
@@ -220,7 +218,8 @@ static unsigned long news(const atomic_long_t *count, unsigned long *seen)
 	return *seen - before;
 }
 
-int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *request)
+int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *request,
+		      pct_flush_fn fn, void *arg)
 {
 	struct pct_interval *old = rcu_dereference_protected(counter->active, true);
 	struct pct_answer answer = {
@@ -241,6 +240,11 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 	synchronize_rcu();
 	pct_cgroup_names_finish(&old->cgroups);
 	err = put_interval(&answer, old);
+	if (fn) {
+		const int its = fn(arg, old, request);
+
+		err = err ?: its;
+	}
 	pct_table_clear(&old->table);
 	memset(old->overflow, 0, PCT_OVERFLOW_BYTES);
 

@@ -8,6 +8,7 @@
 #include <linux/sched.h>
 
 #include "lib/cgroups.h"
+#include "lib/identity.h"
 
 /*
  * No hook holds a task or an inode once it has returned. A key has their
@@ -49,6 +50,18 @@ static __always_inline struct pct_file_key pct_key_of_file(const struct inode *i
 static __always_inline bool pct_number_repeats(const struct inode *inode)
 {
 	return inode->i_sb->s_magic == BTRFS_SUPER_MAGIC;
+}
+
+static inline u64 pct_inode_id_of_key(const struct pct_file_key *key)
+{
+	return pct_id_of_inode(key->inode, key->ino, lower_32_bits(key->dev_generation));
+}
+
+/* Where it can, this stays the same when the inode is dropped and read in again. */
+static inline u64 pct_file_id(const struct pct_file_key *key, bool number_repeats)
+{
+	return number_repeats ? pct_inode_id_of_key(key) :
+				pct_id_of_pair(key->dev_generation, key->ino);
 }
 
 #endif /* _PCT_KEYS_H */

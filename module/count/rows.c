@@ -450,6 +450,19 @@ void pct_count_opened(struct task_struct *task, struct inode *inode, struct file
 	rcu_read_unlock();
 }
 
+const struct pct_entry *pct_entry_naming(const struct pct_counter *counter, struct inode *inode,
+					 struct file *file)
+{
+	const struct event event = describe(counter, current, inode, NULL, NULL);
+	const struct pct_row *row;
+
+	if (!file)
+		return (const struct pct_entry *)get_file_entry(&event, NULL);
+	find_opened(counter, inode, file);
+	row = pct_table_find(&event.interval->table, PCT_REC_COUNTS, &event.key);
+	return row && row->latest->opened == pct_opened_digest(file) ? &row->latest->entry : NULL;
+}
+
 /* @dentry, which the caller holds, was the last name of @inode. */
 void pct_count_unlinked(struct inode *inode, const struct dentry *dentry)
 {

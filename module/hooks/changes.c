@@ -11,6 +11,7 @@
 #include "hooks/lookups.h"
 #include "hooks/marks.h"
 #include "hooks/sleeps.h"
+#include "hooks/uses.h"
 #include "lib/cgroups.h"
 #include "lib/identity.h"
 
@@ -190,6 +191,8 @@ void pct_on_remove(void *unused, struct folio *folio)
 								    pct_is_deleted(inode);
 	pct_count_removed(inode, &removal);
 	rcu_read_unlock();
+	if (pct_is_sampling() && removal.cause == PCT_CAUSE_DROP)
+		pct_sample_drop(folio);
 	if (trace_remove_from_page_cache_enabled())
 		for (i = 0; i < removal.nr; i++)
 			trace_remove_from_page_cache(inode, folio->index + i);
@@ -207,9 +210,22 @@ void pct_on_migrate(struct folio *to, struct folio *from)
 				  pct_mark_exchange(folio_pfn(from) + i, PCT_MARK_USED));
 }
 
-/* Punching a hole and direct I/O remove pages in the same way. */
-void pct_on_truncate(const struct address_space *mapping)
+/* An inode that is freed is truncated too, though its file may live on. */
+static void sample_truncation(struct address_space *mapping, loff_t start, u64 end)
 {
+	const loff_t size = i_size_read(mapping->host);
+
+	if (!mapping_exiting(mapping))
+		pct_sample_truncate(mapping, DIV_ROUND_UP_ULL(start, PAGE_SIZE), end >> PAGE_SHIFT);
+	else if (was_deleted(mapping->host) && size)
+		pct_sample_truncate(mapping, 0, (size - 1) >> PAGE_SHIFT);
+}
+
+/* Punching a hole and direct I/O remove pages in the same way. */
+void pct_on_truncate(struct address_space *mapping, loff_t start, u64 end)
+{
+	if (pct_is_sampling())
+		sample_truncation(mapping, start, end);
 	if (READ_ONCE(mapping->nrpages))
 		pct_call_get()->truncating = mapping;
 }
@@ -243,10 +259,15 @@ void pct_on_write(const struct kiocb *iocb, const struct iov_iter *iter)
 		pct_count_opened(current, inode, file);
 	pct_call_expect(pct_call_get(), PCT_WAIT_THROTTLE, file->f_mapping->host,
 			pct_write_serial());
-	if (!may_write_undirtied(inode) || (iocb->ki_flags & IOCB_DIRECT) || !len)
+	if ((!may_write_undirtied(inode) && !pct_is_sampling()) || (iocb->ki_flags & IOCB_DIRECT) ||
+	    !len)
 		return;
 	pos = iocb->ki_flags & IOCB_APPEND ? i_size_read(inode) : iocb->ki_pos;
-	if (pos < MAX_LFS_FILESIZE - len)
+	if (pos >= MAX_LFS_FILESIZE - len)
+		return;
+	if (pct_is_sampling())
+		pct_sample_write(file, pos, len);
+	if (may_write_undirtied(inode))
 		pct_use_pages(file->f_mapping, pos >> PAGE_SHIFT, (pos + len - 1) >> PAGE_SHIFT);
 }
 

@@ -21,7 +21,7 @@ void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_
 void pct_on_refault(struct folio *folio);
 void pct_on_reclaim(struct folio *folio, const struct mem_cgroup *limit);
 void pct_on_migrate(struct folio *to, struct folio *from);
-void pct_on_truncate(const struct address_space *mapping);
+void pct_on_truncate(struct address_space *mapping, loff_t start, u64 end);
 void pct_on_invalidate(void);
 void pct_on_write(const struct kiocb *iocb, const struct iov_iter *iter);
 void pct_on_unlink(const struct dentry *dentry);

@@ -8,7 +8,7 @@
  * OPTIONAL is for one that the compiler may have inlined, and says what is then lost.
  */
 HOOK(filemap_read, NEEDED, pct_on_read(PTR(0), PTR(1))),
-HOOK(filemap_map_pages, NEEDED, pct_on_map_pages(PTR(0), ARG(1), ARG(2))),
+HOOK(filemap_map_pages, NEEDED, pct_on_map_pages(PTR(0), ARG(1), ARG(2), fregs)),
 HOOK(generic_write_checks, NEEDED, pct_on_write(PTR(0), PTR(1))),
 HOOK(filemap_fault, NEEDED, pct_on_fault(PTR(0))),
 HOOK(workingset_eviction, NEEDED, pct_on_reclaim(PTR(0), PTR(1))),
@@ -18,7 +18,7 @@ HOOK(shmem_fault, NEEDED, pct_on_fault(PTR(0))),
 HOOK(shmem_add_to_page_cache, OPTIONAL("pages added to tmpfs are not counted"),
 	pct_on_shmem_add(PTR(0), PTR(1), ARG(2))),
 HOOK(folio_migrate_flags, NEEDED, pct_on_migrate(PTR(0), PTR(1))),
-HOOK(truncate_inode_pages_range, NEEDED, pct_on_truncate(PTR(0))),
+HOOK(truncate_inode_pages_range, NEEDED, pct_on_truncate(PTR(0), ARG(1), ARG(2))),
 HOOK(invalidate_inode_pages2_range, NEEDED, pct_on_invalidate()),
 HOOK(d_delete, NEEDED, pct_on_unlink(PTR(0))),
 HOOK(d_move, NEEDED, pct_on_unlink(PTR(1))),

@@ -21,6 +21,7 @@
 #include "hooks/marks.h"
 #include "hooks/runs.h"
 #include "hooks/sleeps.h"
+#include "hooks/uses.h"
 #include "limits.h"
 
 #define NO_PAGE ULONG_MAX
@@ -364,6 +365,8 @@ static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t le
 		first++;
 	pos += len;
 	last = (pos - 1) >> PAGE_SHIFT;
+	if (pct_is_sampling() && pct_may_be_sampled(file->f_mapping->host, first, last))
+		pct_sample_read(file, first, last, hasty);
 	if (first <= last && (hasty || !ask_warm(file, first, last)))
 		ask_pages(file, first, last, hasty, ASKER_READ);
 	return pos;
@@ -410,6 +413,8 @@ void pct_on_fault(const struct vm_fault *vmf)
 	if (counted || (vmf->flags & FAULT_FLAG_TRIED) ||
 	    vmf->pgoff >= DIV_ROUND_UP(i_size_read(file->f_mapping->host), PAGE_SIZE))
 		return;
+	if (pct_is_sampling())
+		pct_sample_fault(vmf);
 	ask_pages(file, vmf->pgoff, vmf->pgoff, 0, ASKER_FAULT);
 }
 
@@ -417,13 +422,18 @@ void pct_on_fault(const struct vm_fault *vmf)
  * The neighbours that get mapped are no lookups. Their use will never be seen,
  * so they are taken for used. The kernel leaves out those that are not ready.
  */
-void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last)
+void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
+		      struct ftrace_regs *fregs)
 {
 	struct address_space *mapping = vmf->vma->vm_file->f_mapping;
 	const unsigned long ready_bits = FOLIO_UPTODATE | FOLIO_LOCKED | FOLIO_TRIGGER;
 	struct pct_run run;
 
 	pct_on_fault(vmf);
+	if (pct_is_sampling()) {
+		pct_sample_around(vmf, &first, &last);
+		pct_ftrace_set_args(fregs, first, last);
+	}
 	rcu_read_lock();
 	pct_for_each_run(run, mapping, first, last) {
 		if (run.folio && !pct_marks_all_used(run.pfn, run.nr) &&

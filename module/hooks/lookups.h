@@ -6,6 +6,7 @@
 
 struct address_space;
 struct file;
+struct ftrace_regs;
 struct iov_iter;
 struct kiocb;
 struct pipe_inode_info;
@@ -23,7 +24,8 @@ void pct_on_read(const struct kiocb *iocb, const struct iov_iter *iter);
 void pct_on_shmem_read(const struct kiocb *iocb, const struct iov_iter *iter);
 void pct_on_splice(struct file *file, const loff_t *pos,
 		   const struct pipe_inode_info *pipe, size_t len);
-void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last);
+void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
+		      struct ftrace_regs *fregs);
 void pct_on_fault(const struct vm_fault *vmf);
 void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last);
 

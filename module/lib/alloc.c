@@ -18,6 +18,7 @@ static const char type_names[][PCT_TYPE_NAME_LEN] = {
 	[PCT_MEM_HOOK]		= "hook",
 	[PCT_MEM_MARKS]		= "marks",
 	[PCT_MEM_CALLS]		= "calls",
+	[PCT_MEM_SAMPLER]	= "sampler",
 };
 
 static void *alloc(size_t size, enum pct_memory type, gfp_t gfp)

@@ -14,6 +14,7 @@ enum pct_memory {
 	PCT_MEM_HOOK,
 	PCT_MEM_MARKS,
 	PCT_MEM_CALLS,
+	PCT_MEM_SAMPLER,
 };
 
 void *pct_alloc(size_t size, enum pct_memory type);

@@ -35,6 +35,12 @@ static inline unsigned long pct_cached_pages(const struct inode *inode)
 	return nrpages && !IS_DAX(inode) ? nrpages : 0;
 }
 
+/* Pages, or what reclaim has left of them. */
+static inline bool pct_has_entries(const struct inode *inode)
+{
+	return !xa_empty(&inode->i_data.i_pages) && !IS_DAX(inode);
+}
+
 static inline bool pct_is_fuse(const struct super_block *sb)
 {
 	return sb->s_magic == FUSE_SUPER_MAGIC;

@@ -11,14 +11,16 @@
 #include "hooks/stuck.h"
 #include "lib/alloc.h"
 #include "limits.h"
+#include "sample/unmap.h"
 #include "tracefs/access.h"
 #include "tracefs/channel.h"
 #include "walk/records.h"
 
 struct channel {
-	/* Serializes starting and flushing. Walks keep nothing here. */
+	/* Serializes the requests that count. Walks keep nothing here. */
 	struct mutex lock;
 	struct pct_counter *counter;
+	struct pct_sampler *sampler;
 	wait_queue_head_t half_full;
 };
 
@@ -27,6 +29,7 @@ union request {
 	struct pct_walk_request walk;
 	struct pct_start_request start;
 	struct pct_flush_request flush;
+	struct pct_steer_request steer;
 };
 
 static atomic_t nr_channels;
@@ -56,6 +59,11 @@ static int channel_release(struct inode *inode, struct file *file)
 {
 	struct channel *channel = file->private_data;
 
+	if (channel->sampler) {
+		pct_sampler_stop(channel->sampler);
+		pct_unmap_finish(channel->sampler);
+		pct_sampler_destroy(channel->sampler);
+	}
 	if (channel->counter) {
 		pct_counter_stop(channel->counter);
 		pct_counter_destroy(channel->counter);
@@ -69,6 +77,7 @@ static int channel_release(struct inode *inode, struct file *file)
 
 static int start(struct channel *channel, struct pct_start_request *request)
 {
+	struct pct_sampler *sampler = NULL;
 	struct pct_counter *counter;
 	int err;
 
@@ -79,14 +88,23 @@ static int start(struct channel *channel, struct pct_start_request *request)
 	counter = pct_counter_create(request, &channel->half_full);
 	if (IS_ERR(counter))
 		return PTR_ERR(counter);
-	err = pct_hooks_get(request->message, sizeof(request->message));
+	if (request->flags & PCT_START_SAMPLES)
+		sampler = pct_sampler_create(counter, request);
+	err = PTR_ERR_OR_ZERO(sampler) ?: pct_hooks_get(request->message, sizeof(request->message));
 	if (err) {
+		if (!IS_ERR_OR_NULL(sampler))
+			pct_sampler_destroy(sampler);
 		pct_counter_destroy(counter);
 		return err;
 	}
 	/* Not earlier: hooks that have no marks yet would make its counts doubtful. */
 	request->time = ktime_get_mono_fast_ns();
 	pct_counter_start(counter);
+	if (sampler) {
+		pct_unmap_init(sampler);
+		pct_sampler_start(sampler);
+	}
+	channel->sampler = sampler;
 	pct_find_stuck(counter);
 	/* Pairs with channel_poll(), which takes no lock. */
 	smp_store_release(&channel->counter, counter);
@@ -100,10 +118,32 @@ static int flush(struct channel *channel, struct pct_flush_request *request)
 	lockdep_assert_held(&channel->lock);
 	if (!channel->counter)
 		return -EINVAL;
-	err = pct_counter_flush(channel->counter, request);
+	err = pct_counter_flush(channel->counter, request,
+				channel->sampler ? pct_sampler_flush : NULL, channel->sampler);
 	if (!err && request->lost_waits)
 		pct_find_stuck(channel->counter);
 	return err;
+}
+
+static int steer(struct channel *channel, const struct pct_steer_request *request)
+{
+	struct pct_sampler *sampler = channel->sampler;
+
+	lockdep_assert_held(&channel->lock);
+	if (!sampler)
+		return -EINVAL;
+	switch (request->action) {
+	case PCT_STEER_LEVEL:
+		pct_sampler_raise(sampler, min_t(u64, request->value, PCT_LEVEL_MAX));
+		return 0;
+	case PCT_STEER_SWEEP:
+		return pct_unmap_sweep(sampler);
+	case PCT_STEER_SPARE:
+	case PCT_STEER_WATCH:
+		pct_sampler_spare(sampler, request->value, request->action == PCT_STEER_SPARE);
+		return 0;
+	}
+	return -EINVAL;
 }
 
 static int serve(struct channel *channel, unsigned int command, union request *request)
@@ -118,12 +158,15 @@ static int serve(struct channel *channel, unsigned int command, union request *r
 		return pct_answer_walk(&request->walk);
 	case PCT_IOC_START:
 	case PCT_IOC_FLUSH:
+	case PCT_IOC_STEER:
 		if (mutex_lock_killable(&channel->lock))
 			return -EINTR;
 		if (command == PCT_IOC_START)
 			err = start(channel, &request->start);
-		else
+		else if (command == PCT_IOC_FLUSH)
 			err = flush(channel, &request->flush);
+		else
+			err = steer(channel, &request->steer);
 		mutex_unlock(&channel->lock);
 		return err;
 	}
@@ -146,7 +189,7 @@ static long channel_ioctl(struct file *file, unsigned int command, unsigned long
 		return -EFAULT;
 	err = serve(file->private_data, command, &request);
 	/* Also on failure, when the request says why or how much was missing. */
-	if (err != -ENOTTY && copy_to_user(user, &request, size))
+	if (err != -ENOTTY && (_IOC_DIR(command) & _IOC_READ) && copy_to_user(user, &request, size))
 		return -EFAULT;
 	return err;
 }
@@ -159,7 +202,10 @@ static __poll_t channel_poll(struct file *file, poll_table *wait)
 	poll_wait(file, &channel->half_full, wait);
 	/* Pairs with start(). */
 	counter = smp_load_acquire(&channel->counter);
-	return counter && pct_counter_half_full(counter) ? EPOLLIN | EPOLLRDNORM : 0;
+	if (counter && (pct_counter_half_full(counter) ||
+			(channel->sampler && pct_sampler_wants_flush(channel->sampler))))
+		return EPOLLIN | EPOLLRDNORM;
+	return 0;
 }
 
 const struct file_operations pct_channel_fops = {

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Tells the samplers how pages are used. What the real cache did about it is left out, as
+ * a cache of another size would have done something else.
+ */
+#include <linux/pagemap.h>
+
+#include "compat.h"
+#include "count/rows.h"
+#include "hooks/runs.h"
+#include "hooks/uses.h"
+#include "limits.h"
+#include "sample/unmap.h"
+
+/* Whether the page had a use before: it is cached, and not by readahead, or was evicted. */
+static unsigned int age_flag(struct address_space *mapping, pgoff_t index)
+{
+	struct pct_run run = { .index = index };
+
+	pct_run_load(&run, mapping, index);
+	if (run.folio ? pct_mark_get(run.pfn) == PCT_MARK_USED : !!xa_load(&mapping->i_pages, index))
+		return PCT_SAMPLE_OLD;
+	return 0;
+}
+
+static void sample_read(struct pct_sampler *sampler, struct file *file, pgoff_t first,
+				 pgoff_t last, bool hasty)
+{
+	struct address_space *mapping = file->f_mapping;
+	const pgoff_t previous = (u64)READ_ONCE(file->f_ra.prev_pos) >> PAGE_SHIFT;
+	struct pct_use use = { mapping->host, file, first, last, PCT_USE_READ };
+
+	if (!pct_takes_any(sampler, use.inode, first, last) || !pct_is_cache(mapping) ||
+	    !pct_follows(sampler, current))
+		return;
+	/* It comes back for a page that is not there. */
+	if (hasty && !pct_is_folio(xa_load(&mapping->i_pages, first)))
+		return;
+	use.flags = age_flag(mapping, first) |
+		    (!first || first - previous <= 1 ? PCT_SAMPLE_SEQUENTIAL : 0) |
+		    (file->f_mode & FMODE_RANDOM ? PCT_SAMPLE_RANDOM : 0);
+	pct_put_use(sampler, &use);
+}
+
+void pct_sample_read(struct file *file, pgoff_t first, pgoff_t last, bool hasty)
+{
+	struct pct_sampler *sampler;
+
+	rcu_read_lock();
+	pct_for_each_sampler(sampler)
+		sample_read(sampler, file, first, last, hasty);
+	rcu_read_unlock();
+}
+
+static unsigned long count_absent(struct address_space *mapping, pgoff_t first, pgoff_t last)
+{
+	unsigned long absent = 0;
+	struct pct_run run;
+
+	for (; first <= last; first += PCT_PAGE_BATCH) {
+		const pgoff_t end = min(last, first + PCT_PAGE_BATCH - 1);
+
+		rcu_read_lock();
+		pct_for_each_run(run, mapping, first, end)
+			absent += run.folio ? 0 : run.nr;
+		rcu_read_unlock();
+	}
+	return absent;
+}
+
+static void put_written(struct pct_sampler *sampler, struct file *file, pgoff_t first, pgoff_t end,
+			unsigned int flags)
+{
+	const struct pct_use use = { file->f_mapping->host, file, first, end - 1, PCT_USE_WRITE, flags };
+
+	if (first < end)
+		pct_put_use(sampler, &use);
+}
+
+/* A page that keeps some of its bytes has to be read first. Those from @whole to @rest do not. */
+void pct_sample_write(struct file *file, loff_t pos, size_t len)
+{
+	struct address_space *mapping = file->f_mapping;
+	const loff_t size = i_size_read(mapping->host), stop = pos + len;
+	const pgoff_t first = pos >> PAGE_SHIFT, end = DIV_ROUND_UP_ULL(stop, PAGE_SIZE);
+	const pgoff_t whole = first + (offset_in_page(pos) && round_down(pos, PAGE_SIZE) < size);
+	const pgoff_t rest = max(whole, end - (offset_in_page(stop) && stop < size));
+	struct pct_sampler *sampler;
+	bool followed = false;
+
+	if (!pct_is_cache(mapping))
+		return;
+	rcu_read_lock();
+	pct_for_each_sampler(sampler) {
+		if (!pct_follows(sampler, current))
+			continue;
+		followed = true;
+		put_written(sampler, file, first, whole, PCT_SAMPLE_PARTIAL);
+		put_written(sampler, file, whole, rest, 0);
+		put_written(sampler, file, rest, end, PCT_SAMPLE_PARTIAL);
+	}
+	rcu_read_unlock();
+	if (followed && whole < rest)
+		pct_count(mapping->host, PCT_CREATED, count_absent(mapping, whole, rest - 1));
+}
+
+/* One entry of a page table can map all of such a folio, and then hides its pages' uses. */
+static bool widen_to_huge_page(const struct vm_area_struct *vma, struct pct_use *use)
+{
+	const unsigned long nr = PMD_SIZE / PAGE_SIZE;
+	struct address_space *mapping = vma->vm_file->f_mapping;
+	const pgoff_t first = round_down(use->first, nr);
+	const void *entry;
+
+	if (!mapping_large_folio_support(mapping) ||
+	    ((vma->vm_start >> PAGE_SHIFT) - vma->vm_pgoff) % nr)
+		return false;
+	entry = xa_load(&mapping->i_pages, first);
+	if (!pct_is_folio(entry) || entry != xa_load(&mapping->i_pages, first + nr - 1))
+		return false;
+	use->first = first;
+	use->last = first + nr - 1;
+	return true;
+}
+
+/* Returns false if @sampler has nothing to do with this fault. */
+static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fault *vmf,
+			   struct pct_use *use)
+{
+	const struct vm_area_struct *vma = vmf->vma;
+	struct address_space *mapping = vma->vm_file->f_mapping;
+
+	if (!pct_is_cache(mapping) || !pct_follows(sampler, current))
+		return false;
+	*use = (struct pct_use){
+		mapping->host, vma->vm_file, vmf->pgoff, vmf->pgoff, pct_kind_of_vma(sampler, vma),
+		(vma->vm_flags & VM_RAND_READ ? PCT_SAMPLE_RANDOM : 0) |
+		(vma->vm_flags & VM_SEQ_READ ? PCT_SAMPLE_SEQUENTIAL : 0) |
+		(pct_is_spared(sampler, mapping->host) ? PCT_SAMPLE_SPARED : 0),
+	};
+	return true;
+}
+
+void pct_sample_fault(const struct vm_fault *vmf)
+{
+	struct pct_sampler *sampler;
+	struct pct_use use;
+
+	rcu_read_lock();
+	pct_for_each_sampler(sampler) {
+		if (!describe_fault(sampler, vmf, &use))
+			continue;
+		use.flags |= age_flag(use.inode->i_mapping, use.first);
+		if (use.kind == PCT_USE_FAULT && widen_to_huge_page(vmf->vma, &use))
+			use.kind = PCT_USE_UNSEEN;
+		pct_put_use(sampler, &use);
+		if (use.kind == PCT_USE_FAULT && !(use.flags & PCT_SAMPLE_SPARED) &&
+		    pct_is_sampled(sampler, use.inode, use.first) && !pct_sampler_is_full(sampler))
+			pct_unmap_later(sampler, vmf->vma->vm_mm, vmf->address);
+	}
+	rcu_read_unlock();
+}
+
+void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last)
+{
+	const pgoff_t pages = DIV_ROUND_UP_ULL(i_size_read(vmf->vma->vm_file->f_mapping->host),
+					       PAGE_SIZE);
+	struct pct_sampler *sampler;
+	struct pct_use use;
+
+	rcu_read_lock();
+	pct_for_each_sampler(sampler) {
+		if (vmf->pgoff >= pages || !describe_fault(sampler, vmf, &use) ||
+		    use.flags & PCT_SAMPLE_SPARED)
+			continue;
+		if (use.kind != PCT_USE_FAULT) {
+			use.first = *first;
+			use.last = min(*last, pages - 1);
+			pct_put_use(sampler, &use);
+		} else if (pct_is_sampled(sampler, use.inode, vmf->pgoff)) {
+			*first = vmf->pgoff;
+			*last = vmf->pgoff;
+		} else {
+			*first = max(*first, vmf->pgoff & ~PCT_CHUNK_MASK);
+			*last = min(*last, vmf->pgoff | PCT_CHUNK_MASK);
+		}
+	}
+	rcu_read_unlock();
+}
+
+/* The work would drop it from a cache of any size. */
+void pct_sample_drop(struct folio *folio)
+{
+	const struct pct_use use = {
+		.inode = folio->mapping->host, .kind = PCT_USE_DROP,
+		.first = folio->index, .last = folio_next_index(folio) - 1,
+	};
+	struct pct_sampler *sampler;
+
+	rcu_read_lock();
+	pct_for_each_sampler(sampler)
+		if (in_task() && pct_takes_any(sampler, use.inode, use.first, use.last) &&
+		    pct_follows(sampler, current))
+			pct_put_use(sampler, &use);
+	rcu_read_unlock();
+}
+
+/* By any task, and whether or not the pages are cached. */
+void pct_sample_truncate(struct address_space *mapping, pgoff_t first, pgoff_t last)
+{
+	const struct pct_use use = { mapping->host, NULL, first, last, PCT_USE_TRUNCATE };
+	struct pct_sampler *sampler;
+
+	if (!S_ISREG(use.inode->i_mode) || !pct_is_cache(mapping) || first > last)
+		return;
+	rcu_read_lock();
+	pct_for_each_sampler(sampler)
+		if (last >= PCT_PAGE_BATCH || pct_takes_any(sampler, use.inode, first, last))
+			pct_put_use(sampler, &use);
+	rcu_read_unlock();
+}

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A sampler's life, and its two buffers, which take turns with its counter's intervals. */
+#include <linux/mutex.h>
+#include <linux/pagemap.h>
+#include <linux/uaccess.h>
+
+#include "compat.h"
+#include "count/rows.h"
+#include "count/tasks.h"
+#include "lib/alloc.h"
+#include "limits.h"
+#include "sample/sampler.h"
+
+#define SAMPLES_BYTES	(PCT_SAMPLES_MAX * sizeof(struct pct_sample))
+#define MAPPED_BYTES	(PCT_MAPPED_MAX * sizeof(struct pct_mapped_page))
+#define SPARED_BYTES	(PCT_SPARED_MAX * sizeof(u64))
+#define WAKE_AT		(PCT_SAMPLES_MAX / 4)
+#define COPY_BATCH	1024UL
+
+/* Guards changes to the list and to the rank. */
+static DEFINE_MUTEX(samplers_lock);
+struct list_head pct_samplers __read_mostly = LIST_HEAD_INIT(pct_samplers);
+u64 pct_highest_rank __read_mostly;
+DEFINE_STATIC_KEY_FALSE(pct_sampling);
+
+static void update_rank(void)
+{
+	const struct pct_sampler *sampler;
+	u64 highest = 0;
+
+	mutex_lock(&samplers_lock);
+	list_for_each_entry(sampler, &pct_samplers, list)
+		highest = max(highest, U64_MAX >> pct_level(sampler));
+	WRITE_ONCE(pct_highest_rank, highest);
+	mutex_unlock(&samplers_lock);
+}
+
+void pct_sampler_destroy(struct pct_sampler *sampler)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(sampler->samples); i++)
+		pct_free(sampler->samples[i].at, SAMPLES_BYTES, PCT_MEM_SAMPLER);
+	pct_free(sampler->mapped.pages, MAPPED_BYTES, PCT_MEM_SAMPLER);
+	pct_free(sampler->spared, SPARED_BYTES, PCT_MEM_SAMPLER);
+	put_pid(sampler->process);
+	pct_free(sampler, sizeof(*sampler), PCT_MEM_SAMPLER);
+}
+
+struct pct_sampler *pct_sampler_create(struct pct_counter *counter,
+				       const struct pct_start_request *request)
+{
+	struct pct_sampler *sampler = pct_zalloc(sizeof(*sampler), PCT_MEM_SAMPLER);
+	int err = 0;
+
+	if (!sampler)
+		return ERR_PTR(-ENOMEM);
+	sampler->counter = counter;
+	sampler->cgroup = request->cgroup;
+	sampler->process = request->pid ? find_get_pid(request->pid) : NULL;
+	sampler->unmaps = PCT_CAN_SET_ARGS && request->flags & PCT_START_UNMAP;
+	sampler->samples[0].at = pct_alloc(SAMPLES_BYTES, PCT_MEM_SAMPLER);
+	sampler->samples[1].at = pct_alloc(SAMPLES_BYTES, PCT_MEM_SAMPLER);
+	sampler->mapped.pages = pct_alloc(MAPPED_BYTES, PCT_MEM_SAMPLER);
+	sampler->spared = pct_zalloc(SPARED_BYTES, PCT_MEM_SAMPLER);
+	if (!sampler->samples[0].at || !sampler->samples[1].at || !sampler->mapped.pages ||
+	    !sampler->spared)
+		err = -ENOMEM;
+	else if (request->pid && !sampler->process)
+		err = -ESRCH;
+	if (err)
+		pct_sampler_destroy(sampler);
+	return err ? ERR_PTR(err) : sampler;
+}
+
+void pct_sampler_start(struct pct_sampler *sampler)
+{
+	mutex_lock(&samplers_lock);
+	list_add_tail_rcu(&sampler->list, &pct_samplers);
+	mutex_unlock(&samplers_lock);
+	update_rank();
+	static_branch_inc(&pct_sampling);
+}
+
+void pct_sampler_stop(struct pct_sampler *sampler)
+{
+	static_branch_dec(&pct_sampling);
+	mutex_lock(&samplers_lock);
+	list_del_rcu(&sampler->list);
+	mutex_unlock(&samplers_lock);
+	update_rank();
+	synchronize_rcu();
+}
+
+void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level)
+{
+	WRITE_ONCE(sampler->level, max(sampler->level, level));
+	update_rank();
+}
+
+void pct_sampler_spare(struct pct_sampler *sampler, u64 file, bool spared)
+{
+	WRITE_ONCE(sampler->spared[file % PCT_SPARED_MAX], spared ? file : 0);
+}
+
+static u64 file_id(const struct inode *inode)
+{
+	const struct pct_file_key key = pct_key_of_file(inode);
+
+	return pct_file_id(&key, pct_number_repeats(inode));
+}
+
+bool pct_is_spared(const struct pct_sampler *sampler, const struct inode *inode)
+{
+	const u64 file = file_id(inode);
+
+	return READ_ONCE(sampler->spared[file % PCT_SPARED_MAX]) == file;
+}
+
+bool pct_follows(const struct pct_sampler *sampler, struct task_struct *task)
+{
+	const struct pct_counter *counter = sampler->counter;
+	struct cgroup *cgroup = pct_task_cgroup(task);
+
+	if (sampler->process && (!pid_alive(task) || task_tgid(task) != sampler->process))
+		return false;
+	while (sampler->cgroup && cgroup && cgroup_id(cgroup) != sampler->cgroup)
+		cgroup = cgroup_parent(cgroup);
+	return cgroup && !pct_is_owner(counter, task) &&
+	       !pct_is_stranger(counter, rcu_dereference(counter->active), task);
+}
+
+static unsigned int turn_of(const struct pct_sampler *sampler, const struct pct_interval *interval)
+{
+	return interval - sampler->counter->intervals;
+}
+
+/* Until the flush, a sample's name is the address of an entry in the same interval. */
+static struct pct_samples *find_name(struct pct_sampler *sampler, const struct pct_use *use,
+				     u64 *name)
+{
+	const struct pct_counter *counter = sampler->counter;
+	const struct pct_interval *interval;
+
+	do {
+		interval = rcu_dereference(counter->active);
+		if (use->kind < PCT_USE_DROP)
+			*name = (unsigned long)pct_entry_naming(counter, use->inode, use->file);
+	} while (interval != rcu_access_pointer(counter->active));
+	return &sampler->samples[turn_of(sampler, interval)];
+}
+
+static void put(struct pct_sampler *sampler, struct pct_samples *samples,
+		const struct pct_sample *sample)
+{
+	const unsigned long place = atomic_long_fetch_inc(&samples->used);
+
+	if (unlikely(place >= PCT_SAMPLES_MAX)) {
+		atomic_long_add((unsigned long)(sample->nr ?: 1) << pct_level(sampler), &samples->lost);
+		return;
+	}
+	samples->at[place] = *sample;
+	if (place == WAKE_AT)
+		irq_work_queue(&sampler->counter->wake);
+}
+
+static void describe(struct pct_sample *sample, const struct pct_use *use, pgoff_t index)
+{
+	const pgoff_t start = index & ~PCT_CHUNK_MASK, last = min(use->last, index | PCT_CHUNK_MASK);
+	const pgoff_t pages = DIV_ROUND_UP_ULL(i_size_read(use->inode), PAGE_SIZE);
+
+	sample->index = index;
+	sample->nr = last - index + 1;
+	sample->extent = min_t(pgoff_t, max(pages, last + 1) - start, PCT_CHUNK_PAGES);
+	sample->depth = 64 - fls64(pct_chunk_rank(use->inode, index));
+	sample->flags = use->flags | (index != use->first ? PCT_SAMPLE_SEQUENTIAL : 0);
+}
+
+void pct_put_use(struct pct_sampler *sampler, const struct pct_use *use)
+{
+	struct pct_sample sample = { .kind = use->kind };
+	struct pct_samples *samples = NULL;
+	pgoff_t index;
+
+	pct_assert_rcu();
+	if (use->file && !(use->flags & PCT_SAMPLE_RANDOM))
+		sample.window = min_t(unsigned int, READ_ONCE(use->file->f_ra.ra_pages), U16_MAX);
+	if (use->kind == PCT_USE_TRUNCATE) {
+		sample.file = file_id(use->inode);
+		sample.index = use->first;
+		sample.last = use->last;
+		put(sampler, find_name(sampler, use, NULL), &sample);
+		return;
+	}
+	for (index = use->first; index <= use->last; index = (index | PCT_CHUNK_MASK) + 1) {
+		if (!pct_is_sampled(sampler, use->inode, index))
+			continue;
+		if (!samples) {
+			samples = find_name(sampler, use, &sample.name);
+			sample.file = file_id(use->inode);
+		}
+		describe(&sample, use, index);
+		put(sampler, samples, &sample);
+	}
+}
+
+void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level)
+{
+	const struct pct_use use = { .inode = inode, .kind = PCT_USE_TOO_LARGE };
+	struct pct_sample sample = { .file = file_id(inode), .kind = use.kind, .depth = level };
+	struct pct_samples *samples;
+
+	rcu_read_lock();
+	samples = find_name(sampler, &use, &sample.name);
+	put(sampler, samples, &sample);
+	rcu_read_unlock();
+}
+
+static unsigned long samples_taken(const struct pct_sampler *sampler)
+{
+	const unsigned int turn = turn_of(sampler, rcu_access_pointer(sampler->counter->active));
+
+	return atomic_long_read(&sampler->samples[turn].used);
+}
+
+bool pct_sampler_wants_flush(const struct pct_sampler *sampler)
+{
+	return samples_taken(sampler) > WAKE_AT;
+}
+
+bool pct_sampler_is_full(const struct pct_sampler *sampler)
+{
+	return samples_taken(sampler) >= PCT_SAMPLES_MAX;
+}
+
+static void finish_name(struct pct_sample *sample)
+{
+	bool opened;
+
+	if (sample->kind >= PCT_USE_DROP || !sample->name)
+		return;
+	sample->name = pct_id_of_naming((const void *)(unsigned long)sample->name, &opened);
+	sample->flags |= opened ? PCT_SAMPLE_OPENED : 0;
+}
+
+int pct_sampler_flush(void *arg, const struct pct_interval *old, struct pct_flush_request *request)
+{
+	struct pct_sample __user *to = u64_to_user_ptr(request->samples);
+	struct pct_sampler *sampler = arg;
+	struct pct_samples *samples = &sampler->samples[turn_of(sampler, old)];
+	const size_t count = min_t(unsigned long, atomic_long_xchg(&samples->used, 0), PCT_SAMPLES_MAX);
+	size_t done, i, nr;
+
+	request->nr_samples = count;
+	request->lost_pages = atomic_long_xchg(&samples->lost, 0);
+	request->late_pages = atomic_long_xchg(&sampler->late, 0);
+	for (done = 0; done < count; done += nr) {
+		nr = min(count - done, COPY_BATCH);
+		for (i = done; i < done + nr; i++)
+			finish_name(&samples->at[i]);
+		if (copy_to_user(to + done, samples->at + done, nr * sizeof(*to)))
+			return -EFAULT;
+		cond_resched();
+	}
+	return 0;
+}

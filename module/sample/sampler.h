@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_SAMPLER_H
+#define _PCT_SAMPLER_H
+
+#include <linux/jump_label.h>
+#include <linux/rculist.h>
+#include <linux/workqueue.h>
+
+#include "count/entries.h"
+
+#define PCT_CHUNK_MASK	((pgoff_t)PCT_CHUNK_PAGES - 1)
+
+/* The samples of one of a counter's intervals, in the order in which they were taken. */
+struct pct_samples {
+	struct pct_sample *at;
+	/* Both may be far past what fits. */
+	atomic_long_t used, lost;
+};
+
+/* Pages that faults have mapped, the oldest first. Each holds its mm by mmgrab(). */
+struct pct_mapped {
+	raw_spinlock_t lock;
+	unsigned int head, tail;
+	struct work_struct work;
+	struct pct_mapped_page {
+		struct mm_struct *mm;
+		unsigned long address;
+	} *pages;
+};
+
+/* Passes a counter's owner the uses of some pages, for it to replay. */
+struct pct_sampler {
+	struct list_head list;
+	/* One chunk in 2 to the power of this is sampled. It never falls. */
+	unsigned int level;
+	struct pct_counter *counter;
+	/* Where not NULL or 0, the only one that is followed. */
+	struct pid *process;
+	u64 cgroup;
+	bool unmaps;
+	/* The ids of files whose mappings are left alone, each at its hash. */
+	u64 *spared;
+	struct pct_samples samples[2] ____cacheline_aligned;
+	struct pct_mapped mapped;
+	atomic_long_t late;
+};
+
+/* One use of some pages, of which the sampler picks its own. */
+struct pct_use {
+	struct inode *inode;
+	/* By which the current task came to them, if it did. */
+	struct file *file;
+	pgoff_t first, last;
+	enum pct_use_kind kind;
+	unsigned int flags;
+};
+
+DECLARE_STATIC_KEY_FALSE(pct_sampling);
+/* No sampler takes a chunk of a higher rank. */
+extern u64 pct_highest_rank;
+/* Read under RCU. */
+extern struct list_head pct_samplers;
+
+#define pct_is_sampling()		static_branch_unlikely(&pct_sampling)
+#define pct_for_each_sampler(sampler)	list_for_each_entry_rcu(sampler, &pct_samplers, list)
+
+static __always_inline unsigned int pct_level(const struct pct_sampler *sampler)
+{
+	return READ_ONCE(sampler->level);
+}
+
+/*
+ * Multiples of an irrational number spread more evenly than a hash does. So any stretch of
+ * a file, and any run of inode numbers, has very nearly its share of the sample.
+ */
+static __always_inline u64 pct_chunk_rank(const struct inode *inode, pgoff_t index)
+{
+	const u64 root_of_2 = 0x6a09e667f3bcc909, root_of_3 = 0xbb67ae8584caa73b;
+
+	return index / PCT_CHUNK_PAGES * GOLDEN_RATIO_64 + inode->i_ino * root_of_2 +
+	       inode->i_sb->s_dev * root_of_3;
+}
+
+static __always_inline bool pct_is_sampled(const struct pct_sampler *sampler,
+					   const struct inode *inode, pgoff_t index)
+{
+	return pct_chunk_rank(inode, index) <= U64_MAX >> pct_level(sampler);
+}
+
+static inline bool pct_takes_any(const struct pct_sampler *sampler, const struct inode *inode,
+				 pgoff_t first, pgoff_t last)
+{
+	for (; first <= last; first = (first | PCT_CHUNK_MASK) + 1)
+		if (pct_is_sampled(sampler, inode, first))
+			return true;
+	return false;
+}
+
+/* A quick test, which is all that most uses cost. */
+static __always_inline bool pct_may_be_sampled(const struct inode *inode, pgoff_t first, pgoff_t last)
+{
+	return unlikely((first ^ last) > PCT_CHUNK_MASK ||
+			pct_chunk_rank(inode, first) <= READ_ONCE(pct_highest_rank));
+}
+
+/* The caller serializes these for each sampler. */
+struct pct_sampler *pct_sampler_create(struct pct_counter *counter,
+				       const struct pct_start_request *request);
+void pct_sampler_start(struct pct_sampler *sampler);
+/* A pct_flush_fn. */
+int pct_sampler_flush(void *sampler, const struct pct_interval *old,
+		      struct pct_flush_request *request);
+void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level);
+void pct_sampler_spare(struct pct_sampler *sampler, u64 file, bool spared);
+/* Returns once no hook uses it. */
+void pct_sampler_stop(struct pct_sampler *sampler);
+void pct_sampler_destroy(struct pct_sampler *sampler);
+
+/* These run in any context. */
+void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level);
+bool pct_sampler_wants_flush(const struct pct_sampler *sampler);
+bool pct_sampler_is_full(const struct pct_sampler *sampler);
+bool pct_is_spared(const struct pct_sampler *sampler, const struct inode *inode);
+
+/* And these with RCU. */
+bool pct_follows(const struct pct_sampler *sampler, struct task_struct *task);
+void pct_put_use(struct pct_sampler *sampler, const struct pct_use *use);
+
+#endif /* _PCT_SAMPLER_H */
