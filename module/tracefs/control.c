@@ -145,7 +145,7 @@ static int dump_inode(struct pct_walk *walk, const struct pct_found *found)
 			 jiffies64_to_msecs(jiffies - dirtied) : 0, state);
 	if (walk->scope != PCT_SCOPE_FILE)
 		return 0;
-	return pct_visit_ranges(found->inode->i_mapping, dump_range, NULL);
+	return pct_visit_ranges(found->inode->i_mapping, false, dump_range, NULL);
 }
 
 static int read_path(char *path, const char __user *data, size_t len)

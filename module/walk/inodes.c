@@ -83,6 +83,8 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 	case PCT_WANT_CACHED:
 		return pct_cached_pages(inode) &&
 		       !(hold->shortcut && can_pass(inode, hold));
+	case PCT_WANT_REMEMBERED:
+		return pct_has_entries(inode);
 	case PCT_WANT_NAMED_FILE:
 		return S_ISREG(inode->i_mode) && !hlist_empty(&inode->i_dentry);
 	case PCT_WANT_MOUNTPOINT:

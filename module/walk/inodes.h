@@ -6,6 +6,7 @@
 
 enum pct_wanted {
 	PCT_WANT_CACHED,	/* holds pages */
+	PCT_WANT_REMEMBERED,	/* holds pages, or the shadows of some */
 	PCT_WANT_NAMED_FILE,	/* a regular file with a dentry */
 	PCT_WANT_MOUNTPOINT,	/* has a dentry that something is mounted on */
 };

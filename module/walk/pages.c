@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The pages of one file. */
 #include <linux/kernel-page-flags.h>
+#include <linux/memcontrol.h>
+#include <linux/mm_inline.h>
 #include <linux/pagemap.h>
 
 #include "compat.h"
 #include "limits.h"
+#include "protocol.h"
 #include "walk/inodes.h"
 #include "walk/pages.h"
 
 struct range_builder {
 	struct pct_range range;
+	bool active_file;
 	pct_range_fn fn;
 	void *arg;
 };
@@ -82,6 +86,52 @@ int pct_count_tail(struct address_space *mapping, pgoff_t end, u64 *pages)
 	return pct_visit_folios(mapping, end, add_to_tail, &tail);
 }
 
+/* As cachestat(2): the shadows that reclaim left, and on tmpfs, the pages in swap. */
+int pct_count_evicted(struct address_space *mapping, u64 *pages)
+{
+	XA_STATE(xas, &mapping->i_pages, 0);
+	unsigned long steps = 0;
+	const void *entry;
+	int err = 0;
+
+	rcu_read_lock();
+	xas_for_each(&xas, entry, ULONG_MAX) {
+		if (xas_retry(&xas, entry))
+			continue;
+		if (xa_is_value(entry))
+			*pages += BIT(xa_get_order(&mapping->i_pages, xas.xa_index));
+		if (++steps % PCT_PAGE_BATCH)
+			continue;
+		xas_pause(&xas);
+		rcu_read_unlock();
+		err = pct_yield();
+		rcu_read_lock();
+		if (err)
+			break;
+	}
+	rcu_read_unlock();
+	return err;
+}
+
+/* MGLRU clears PG_active, and counts the two youngest generations of the folio's cgroup. */
+bool pct_is_active_file(struct folio *folio)
+{
+	bool active = folio_test_active(folio);
+#ifdef CONFIG_LRU_GEN
+	const int generation = folio_lru_gen(folio), node = folio_nid(folio);
+	struct mem_cgroup *memcg;
+
+	if (generation >= 0) {
+		rcu_read_lock();
+		memcg = folio_memcg(folio);
+		active = lru_gen_is_active(memcg ? &memcg->nodeinfo[node]->lruvec :
+						   &NODE_DATA(node)->__lruvec, generation);
+		rcu_read_unlock();
+	}
+#endif
+	return active && folio_is_file_lru(folio) && !folio_test_unevictable(folio);
+}
+
 /* Not the bits that say where a folio starts, which would end every run there. */
 static u64 kpage_flags(struct folio *folio)
 {
@@ -117,6 +167,7 @@ static int extend(struct range_builder *builder, const struct pct_range *next)
 
 static int add_folio(struct folio *folio, unsigned long nr, void *arg)
 {
+	const struct range_builder *builder = arg;
 	struct pct_range next = {
 		.index = folio->index,
 		.len = nr,
@@ -125,6 +176,8 @@ static int add_folio(struct folio *folio, unsigned long nr, void *arg)
 	unsigned long i;
 	int err = 0;
 
+	if (builder->active_file && pct_is_active_file(folio))
+		next.flags |= BIT_ULL(PCT_KPF_ACTIVE_FILE);
 	if (!(next.flags & BIT_ULL(KPF_MMAP)))
 		return extend(arg, &next);
 	next.len = 1;
@@ -135,9 +188,9 @@ static int add_folio(struct folio *folio, unsigned long nr, void *arg)
 	return err;
 }
 
-int pct_visit_ranges(struct address_space *mapping, pct_range_fn fn, void *arg)
+int pct_visit_ranges(struct address_space *mapping, bool active_file, pct_range_fn fn, void *arg)
 {
-	struct range_builder builder = { .fn = fn, .arg = arg };
+	struct range_builder builder = { .active_file = active_file, .fn = fn, .arg = arg };
 	int err = pct_visit_folios(mapping, 0, add_folio, &builder);
 
 	return err || !builder.range.len ? err : fn(&builder.range, arg);

@@ -26,6 +26,9 @@ static inline unsigned long pct_pages_from(struct folio *folio, pgoff_t first)
 
 int pct_visit_folios(struct address_space *mapping, pgoff_t index, pct_folio_fn fn, void *arg);
 int pct_count_tail(struct address_space *mapping, pgoff_t end, u64 *pages);
-int pct_visit_ranges(struct address_space *mapping, pct_range_fn fn, void *arg);
+int pct_count_evicted(struct address_space *mapping, u64 *pages);
+bool pct_is_active_file(struct folio *folio);
+/* With @active_file, the flags also have PCT_KPF_ACTIVE_FILE. */
+int pct_visit_ranges(struct address_space *mapping, bool active_file, pct_range_fn fn, void *arg);
 
 #endif /* _PCT_PAGES_H */

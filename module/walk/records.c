@@ -173,7 +173,19 @@ static int charge_folio(struct folio *folio, unsigned long nr, void *arg)
 		charge->writeback += nr;
 	if (folio_mapped(folio))
 		charge->mapped += nr;
+	if (folio_test_unevictable(folio))
+		charge->locked += nr;
+	if (pct_is_active_file(folio))
+		charge->active += nr;
 	return 0;
+}
+
+static int put_evicted(struct listing *listing, struct address_space *mapping)
+{
+	struct pct_charge_record record = {};
+
+	return pct_count_evicted(mapping, &record.evicted) ?:
+	       pct_answer_put(&listing->answer, PCT_REC_CHARGE, &record.head, sizeof(record), NULL, 0);
 }
 
 static int put_inode(struct pct_walk *walk, const struct pct_found *found)
@@ -203,8 +215,10 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 	if (!err && (walk->flags & PCT_WALK_CHARGES))
 		err = pct_visit_folios(&inode->i_data, 0, charge_folio, listing) ?:
 		      put_charges(listing);
+	if (!err && (walk->flags & PCT_WALK_EVICTED))
+		err = put_evicted(listing, &inode->i_data);
 	if (!err && (walk->flags & PCT_WALK_RANGES))
-		err = pct_visit_ranges(&inode->i_data, put_range, &listing->answer);
+		err = pct_visit_ranges(&inode->i_data, true, put_range, &listing->answer);
 	return err;
 }
 

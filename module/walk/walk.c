@@ -71,9 +71,10 @@ static int report_fs(struct walker *w, const struct super_block *sb,
 	return w->walk->on_fs(w->walk, sb, flags, w->name.start, pct_name_len(&w->name));
 }
 
-static bool wants_empty(const struct walker *w)
+static bool wants_empty(const struct walker *w, const struct inode *inode)
 {
-	return w->walk->scope == PCT_SCOPE_FILE || w->walk->scope == PCT_SCOPE_NAME;
+	return w->walk->scope == PCT_SCOPE_FILE || w->walk->scope == PCT_SCOPE_NAME ||
+	       (w->walk->flags & PCT_WALK_EMPTIED && pct_has_entries(inode));
 }
 
 /* Reports the pages of @inode, under w->name unless @flags say it has none. */
@@ -85,7 +86,7 @@ static int report(struct walker *w, struct inode *inode, unsigned int flags)
 		.nrpages = pct_cached_pages(inode),
 	};
 
-	if (!found.nrpages && !wants_empty(w))
+	if (!found.nrpages && !wants_empty(w, inode))
 		return 0;
 	if (flags & PCT_UNPLACED) {
 		totals->unplaced++;
@@ -114,7 +115,7 @@ static int report_once(struct walker *w, struct inode *inode, unsigned int flags
 {
 	int added;
 
-	if (!pct_cached_pages(inode) && !wants_empty(w))
+	if (!pct_cached_pages(inode) && !wants_empty(w, inode))
 		return 0;
 	added = pct_set_add(&w->reported, (unsigned long)inode);
 	return added > 0 ? report(w, inode, flags) : added;
@@ -234,7 +235,7 @@ static int visit_overlaid(struct inode *inode, void *arg)
 		return 0;
 	/* The dentry holds the real inode for us. */
 	real = pct_real_inode_nowait(dentry);
-	if (READ_ONCE(real->i_data.nrpages) &&
+	if ((READ_ONCE(real->i_data.nrpages) || wants_empty(w, real)) &&
 	    place_inode(w, inode, &flags) == PCT_PLACE_INSIDE)
 		err = report_once(w, real, flags | deleted_flag(inode));
 	dput(dentry);
@@ -248,6 +249,8 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 	const struct pct_fs *fs = w->fs;
 	int err;
 
+	if (w->walk->flags & PCT_WALK_EMPTIED)
+		return pct_scan_inodes(sb, PCT_WANT_REMEMBERED, visit_cached, w);
 	if (!fs || fs->whole || fs->nr_directories != 1 || w->unknown_layers ||
 	    pct_may_have_labels(sb))
 		return pct_scan_cached(sb, NULL, visit_cached, w);

@@ -186,8 +186,8 @@ static void write_sentence(struct output *out, const struct check *check, const 
 
 	output_printf(out, "%s: expected %s, measured %s, factor %s;",
 		      check->passed ? "PASS" : is_complete() ? "FAIL" : "INCOMPLETE",
-		      format_bytes(expected, check->figures[FIGURE_EXPECTED].bytes, exact),
-		      format_bytes(measured, check->figures[FIGURE_MEASURED].bytes, exact), factor);
+		      format_bytes(expected, check->figures[FIGURE_EXPECTED].value, exact),
+		      format_bytes(measured, check->figures[FIGURE_MEASURED].value, exact), factor);
 	if (!isnan(check->min))
 		output_printf(out, " min %.15g", check->min);
 	if (!isnan(check->max))
@@ -201,7 +201,7 @@ static void write_sentence(struct output *out, const struct check *check, const 
 static void write_verdict(struct output *out, const struct report *report)
 {
 	const struct check *check = (const struct check *)report;
-	int64_t expected = check->figures[FIGURE_EXPECTED].bytes;
+	int64_t expected = check->figures[FIGURE_EXPECTED].value;
 	char factor[NUMBER_MAX];
 
 	format_factor(factor, check, (double)report->total.within / MAX(expected, 1));

@@ -20,16 +20,16 @@
 enum grouping { BY_FILE, BY_DIR, BY_MOUNT, BY_CGROUP };
 enum { FIGURE_KERNEL, FIGURE_UNACCOUNTED, FIGURE_SWAP, NR_FIGURES };
 
-#define LS_VIEW(row, shown, others)							\
+#define LS_VIEW(row, shown, others, newer)						\
 	{ .name = "ls_" #row, .columns = "cached,size,cached_ratio," shown #row,		\
 	  .more = "dirty,writeback,mapped" others, .sort = "cached", .totals = "cached,files",	\
-	  .labels = #row }
+	  .later = "locked,active" newer, .labels = #row }
 
 const struct view ls_views[NR_LS_VIEWS] = {
-	[BY_FILE] = LS_VIEW(file, "", ",files,dev,ino,fstype,holder,charged_to"),
-	[BY_DIR] = LS_VIEW(dir, "files,", ""),
-	[BY_MOUNT] = LS_VIEW(mount, "files,", ",dev,fstype"),
-	[BY_CGROUP] = LS_VIEW(cgroup, "files,", ""),
+	[BY_FILE] = LS_VIEW(file, "", ",files,dev,ino,fstype,holder,charged_to", ",evicted"),
+	[BY_DIR] = LS_VIEW(dir, "files,", "", ",evicted"),
+	[BY_MOUNT] = LS_VIEW(mount, "files,", ",dev,fstype", ",evicted"),
+	[BY_CGROUP] = LS_VIEW(cgroup, "files,", "", ""),
 };
 
 struct ls {
@@ -118,8 +118,11 @@ static void plan(struct ls *ls)
 	if (table_uses(table, "cached_ratio"))
 		listing->flags |= PCT_WALK_ENDS;
 	if (by_charge || table_uses(table, "dirty") || table_uses(table, "writeback") ||
-	    table_uses(table, "mapped") || table_uses(table, "charged_to"))
+	    table_uses(table, "mapped") || table_uses(table, "charged_to") ||
+	    table_uses(table, "locked") || table_uses(table, "active") || table_uses(table, "evicted"))
 		listing->flags |= PCT_WALK_CHARGES;
+	if (table_uses(table, "evicted") && !ls->cgroup)
+		listing->flags |= PCT_WALK_EVICTED | (table->all_columns ? 0 : PCT_WALK_EMPTIED);
 	if (!shows_files(ls) && !needs_directories(ls))
 		listing->flags |= PCT_WALK_NO_NAMES;
 	if (ls->nr_places <= 1 && !ls->pid)
@@ -281,8 +284,8 @@ static void list_groups(struct ls *ls)
 static void write_footer(struct output *out, const struct report *report)
 {
 	const struct ls *ls = (const struct ls *)report;
-	int64_t kernel = ls->figures[FIGURE_KERNEL].bytes, swap = ls->figures[FIGURE_SWAP].bytes;
-	int64_t rest = ls->figures[FIGURE_UNACCOUNTED].bytes;
+	int64_t kernel = ls->figures[FIGURE_KERNEL].value, swap = ls->figures[FIGURE_SWAP].value;
+	int64_t rest = ls->figures[FIGURE_UNACCOUNTED].value;
 	uint64_t files = report->total.files;
 	bool bytes = ls->table.bytes;
 	char size[NUMBER_MAX];

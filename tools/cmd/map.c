@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,15 +16,13 @@
 #include "sys/probe.h"
 #include "views/picture.h"
 
-#define DEFAULT_WIDTH	80
-
 const struct view map_view = {
 	.name = "map", .columns = "offset,length,state,file", .totals = "cached",
-	.more = "cached,dirty,writeback,mapped,locked", .labels = "offset,file",
+	.more = "cached,dirty,writeback,mapped,locked", .later = "active", .labels = "offset,file",
 };
 
 /* In the order of enum page_state. */
-static const char *const state_names[] = { "dirty", "writeback", "mapped", "locked" };
+static const char *const state_names[] = { "dirty", "writeback", "mapped", "locked", "active" };
 
 struct mapped_file {
 	const char *path;
@@ -37,6 +34,7 @@ struct map {
 	struct table table;
 	const struct channel *channel;
 	const struct user_path *place;	/* that is being measured */
+	unsigned int states;		/* that end a run */
 	struct walk walk;
 	struct mapped_file *files;
 	size_t nr_files;
@@ -50,14 +48,17 @@ struct map {
 static void add_run(struct map *map, uint64_t first, uint64_t count, unsigned int state)
 {
 	struct run *last = map->nr_runs ? &map->runs[map->nr_runs - 1] : NULL;
+	const uint64_t active = state & PAGE_ACTIVE ? count : 0;
 
+	state &= map->states;
 	if (last && last->file == map->nr_files && last->state == state &&
 	    last->first + last->count == first) {
 		last->count += count;
+		last->active += active;
 		return;
 	}
 	map->runs = grow(map->runs, map->nr_runs, &map->capacity, sizeof(*map->runs));
-	map->runs[map->nr_runs++] = (struct run){ first, count, state, map->nr_files };
+	map->runs[map->nr_runs++] = (struct run){ first, count, active, state, map->nr_files };
 }
 
 static unsigned int state_of(uint64_t kpf)
@@ -67,7 +68,8 @@ static unsigned int state_of(uint64_t kpf)
 
 	return (dirty ? PAGE_DIRTY : 0) | (kpf & BIT(KPF_WRITEBACK) ? PAGE_WRITEBACK : 0) |
 	       (kpf & BIT(KPF_MMAP) ? PAGE_MAPPED : 0) |
-	       (kpf & BIT(KPF_UNEVICTABLE) ? PAGE_LOCKED : 0);
+	       (kpf & BIT(KPF_UNEVICTABLE) ? PAGE_LOCKED : 0) |
+	       (kpf >> PCT_KPF_ACTIVE_FILE ? PAGE_ACTIVE : 0);
 }
 
 /* Takes the runs that have been added since the last file. */
@@ -137,6 +139,9 @@ static void add_up(const struct map *map, const struct run *runs, size_t count, 
 	row->writeback = bytes_in_state(map, runs, count, PAGE_WRITEBACK);
 	row->mapped = bytes_in_state(map, runs, count, PAGE_MAPPED);
 	row->locked = bytes_in_state(map, runs, count, PAGE_LOCKED);
+	row->active = map->channel ? 0 : UNKNOWN;
+	for (size_t i = 0; i < count; i++)
+		add_known(&row->active, runs[i].active * page_size());
 }
 
 static const struct row *run_row(void *data, size_t index)
@@ -198,18 +203,6 @@ static void write_heading(struct output *out, const struct map *map, const struc
 	free(path);
 }
 
-static unsigned int terminal_width(int fd)
-{
-	struct winsize size;
-	uint64_t width;
-
-	if (!ioctl(fd, TIOCGWINSZ, &size) && size.ws_col)
-		return size.ws_col;
-	if (!parse_count(getenv("COLUMNS") ?: "", &width) && width && width <= USHRT_MAX)
-		return width;
-	return DEFAULT_WIDTH;
-}
-
 static void draw(const struct map *map)
 {
 	bool headings = !map->table.no_headings;
@@ -251,6 +244,7 @@ int cmd_map(int argc, char **argv)
 	if (!count)
 		fail_usage("map needs a file");
 	table_choose(&map.table, &map_view);
+	map.states = table_uses(table, "active") && !table->all_columns ? ~0 : ~PAGE_ACTIVE;
 	places = user_paths_open(argv + optind, count);
 	for (int i = 0; i < count; i++)
 		if (!S_ISREG(places[i].mode) && !S_ISBLK(places[i].mode))

@@ -114,9 +114,16 @@ static const char *path_of(struct file_scan *scan, const char *name)
 	return scan->crawl.path ? crawl_path(&scan->crawl, name) : name;
 }
 
+static bool is_listed(const struct file_scan *scan, const struct find *find)
+{
+	return find->pages.nrpages || scan->scope == SCAN_ALL ||
+	       (scan->listing->flags & PCT_WALK_EMPTIED && find->pages.evicted &&
+		find->pages.evicted != UNKNOWN);
+}
+
 static void send_file(struct file_scan *scan, const struct find *find, const char *name)
 {
-	if (find->pages.nrpages || scan->scope == SCAN_ALL)
+	if (is_listed(scan, find))
 		errand_send(find, sizeof(*find),
 			    scan->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(scan, name));
 }
@@ -150,7 +157,8 @@ static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 {
 	struct find find = { .pages = {
 		.head = { .type = PCT_REC_CHARGE, .size = sizeof(find.pages) },
-		.dirty = UNKNOWN, .writeback = UNKNOWN, .mapped = UNKNOWN,
+		.dirty = UNKNOWN, .writeback = UNKNOWN, .mapped = UNKNOWN, .locked = UNKNOWN,
+		.active = UNKNOWN, .evicted = UNKNOWN,
 	} };
 	struct pct_charge_record tail = {};
 	int error = -ENOSYS;
@@ -164,7 +172,7 @@ static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 		error = probe_cachestat(fd, 0, &find.pages);
 		scan->use_cachestat = error != -ENOSYS;
 	}
-	if (!error && !find.pages.nrpages && scan->scope != SCAN_ALL)
+	if (!error && !is_listed(scan, &find))
 		return 0;
 	if (fstat(fd, &st))
 		return -errno;

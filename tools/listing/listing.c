@@ -132,6 +132,15 @@ static struct filesystem *take_filesystem(struct listing *listing, const struct 
 	return fs;
 }
 
+/* Of an inode with no pages, the only charge follows at once. */
+static bool has_evicted(const struct listing *listing, const struct pct_inode_record *inode)
+{
+	const struct pct_charge_record *charge = (const void *)((const char *)inode + inode->head.size);
+
+	return listing->flags & PCT_WALK_EMPTIED && charge->head.type == PCT_REC_CHARGE &&
+	       (charge->evicted || charge->nrpages);
+}
+
 static void take_records(struct listing *listing, const struct user_path *place,
 			 const struct walk *walk)
 {
@@ -142,7 +151,7 @@ static void take_records(struct listing *listing, const struct user_path *place,
 	while ((head = records_next(&records))) {
 		struct pct_inode_record *inode = (struct pct_inode_record *)head;
 
-		if (head->type == PCT_REC_INODE && fs && inode->nrpages)
+		if (head->type == PCT_REC_INODE && fs && (inode->nrpages || has_evicted(listing, inode)))
 			listing_add(listing, inode, fs);
 		else if (head->type == PCT_REC_FS)
 			fs = take_filesystem(listing, place, (const struct pct_fs_record *)head);
@@ -222,6 +231,7 @@ void listing_drop_unplaced(struct listing *listing, bool unsought)
 {
 	char size[NUMBER_MAX];
 	uint64_t pages = 0;
+	const size_t before = listing->count;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < listing->count; i++) {
@@ -236,6 +246,9 @@ void listing_drop_unplaced(struct listing *listing, bool unsought)
 	if (unsought && pages)
 		incomplete("up to %s more may be cached in files whose names the kernel has %s",
 			   format_size(size, pages * page_size()), "dropped; leave out --no-search");
+	else if (unsought && kept < before && listing->flags & PCT_WALK_EMPTIED)
+		incomplete("more may be evicted from files whose names the kernel has %s",
+			   "dropped; leave out --no-search");
 }
 
 static bool has_inode(const struct entry *entry, const void *unused)
@@ -376,6 +389,9 @@ void charge_share(const struct entry *entry, const struct pct_charge_record *cha
 	part->dirty = bytes_of(charge->dirty);
 	part->writeback = bytes_of(charge->writeback);
 	part->mapped = bytes_of(charge->mapped);
+	part->locked = bytes_of(charge->locked);
+	part->active = bytes_of(charge->active);
+	part->evicted = UNKNOWN;
 }
 
 void add_amounts(struct amounts *sum, const struct amounts *part)
@@ -388,6 +404,9 @@ void add_amounts(struct amounts *sum, const struct amounts *part)
 	add_known(&sum->dirty, part->dirty);
 	add_known(&sum->writeback, part->writeback);
 	add_known(&sum->mapped, part->mapped);
+	add_known(&sum->locked, part->locked);
+	add_known(&sum->active, part->active);
+	add_known(&sum->evicted, part->evicted);
 }
 
 static __noinline void add_charges(const struct listing *listing, const struct entry *entry,
@@ -402,8 +421,12 @@ static __noinline void add_charges(const struct listing *listing, const struct e
 		add_known(&part->dirty, bytes_of(charge->dirty));
 		add_known(&part->writeback, bytes_of(charge->writeback));
 		add_known(&part->mapped, bytes_of(charge->mapped));
+		add_known(&part->locked, bytes_of(charge->locked));
+		add_known(&part->active, bytes_of(charge->active));
+		add_known(&part->evicted, bytes_of(charge->evicted));
 	}
 	if (listing->cgroup) {
+		part->evicted = UNKNOWN;
 		part->cached = bytes_of(pages);
 		part->within = bytes_of(pages - beyond);
 	}
@@ -415,6 +438,9 @@ void entry_amounts(const struct listing *listing, const struct entry *entry, str
 	part->dirty = 0;
 	part->writeback = 0;
 	part->mapped = 0;
+	part->locked = 0;
+	part->active = 0;
+	part->evicted = 0;
 	if (listing->flags & PCT_WALK_CHARGES)
 		add_charges(listing, entry, part);
 }

@@ -29,7 +29,7 @@ struct entry {
 
 /* Of a file or of many. All but @files are bytes. */
 struct amounts {
-	uint64_t cached, size, dirty, writeback, mapped, files;
+	uint64_t cached, size, dirty, writeback, mapped, locked, active, evicted, files;
 	uint64_t span;		/* @size, with each file rounded up to whole pages */
 	uint64_t within;	/* @cached, less what lies past the end of each file */
 };

@@ -20,6 +20,7 @@
 /* In the order of --output-all: names last, as they can be of any length. */
 const struct column columns[] = {
 	COLUMN(pid, ID, NULL, "process ID, in the viewer's PID namespace"),
+	COLUMN(cache_size, EXTENT, NULL, "bytes of cache that the work would have to itself"),
 	COLUMN(waited, SECONDS, "waited_seconds_total", "time that threads waited for the cache"),
 	COLUMN(waits, COUNT, "waits_total", "calls that began to wait, and passes of reclaim"),
 	COLUMN(longest, SECONDS, "longest_seconds", "the longest wait, as far as it is in the interval"),
@@ -47,6 +48,11 @@ const struct column columns[] = {
 	COLUMN(mapped, BYTES, "mapped_bytes", "cached bytes that a process has mapped"),
 	COLUMN(locked, BYTES, "locked_bytes",
 	       "cached bytes that reclaim cannot take, as after mlock(2)"),
+	COLUMN(active, BYTES, "active_bytes", "cached bytes that memory.stat counts as active_file"),
+	COLUMN(evicted, BYTES, "evicted_bytes",
+	       "bytes that reclaim took, and the kernel still remembers"),
+	COLUMN(loaded, BYTES, "loaded_bytes", "bytes that would be read from the disk"),
+	COLUMN(limit, BYTES, "limit_bytes", "the memory.max that leaves this much for the cache"),
 	COUNTED(added, PCT_ADDED, FAMILY_USE, "added_bytes_total", "bytes brought into the cache"),
 	COUNTED(removed, PCT_REMOVED, FAMILY_REMOVAL, "removed_bytes_total",
 		"bytes taken out of the cache"),
@@ -63,7 +69,7 @@ const struct column columns[] = {
 	COLUMN(dev, DEV, NULL, "major:minor of the filesystem that holds the pages"),
 	COLUMN(ino, ID, NULL, "number of the inode that holds the pages"),
 	COLUMN(fstype, TEXT, NULL, "type of the filesystem"),
-	COLUMN(state, TEXT, NULL, "cached, and any of +dirty, +writeback, +mapped, +locked"),
+	COLUMN(state, TEXT, NULL, "cached, and any of +dirty, +writeback, +mapped, +locked, +active"),
 	COLUMN(cause, TEXT, NULL, "why pages were removed, or why a thread waited"),
 	COLUMN(holder, TEXT, NULL, "a process that keeps a deleted file alive, as command-pid"),
 	COLUMN(command, TEXT, NULL, "name of the process"),

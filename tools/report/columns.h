@@ -12,7 +12,8 @@ struct row {
 	uint64_t lookups, lost;			/* pages */
 	uint64_t waited, longest;		/* nanoseconds */
 	uint64_t waits;
-	uint64_t cached, size, dirty, writeback, mapped, locked;
+	uint64_t cached, size, dirty, writeback, mapped, locked, active, evicted;
+	uint64_t cache_size, loaded, limit;
 	uint64_t span, within;	/* the whole and the part of cached_ratio */
 	uint64_t offset, length;
 	uint64_t procs, files;
@@ -38,6 +39,7 @@ enum column_type {
 	COLUMN_EXACT,		/* true, unless a bool in the row says that there is more */
 	/* What a row is about: they sort in ascending order, and label a metric. */
 	COLUMN_ID,
+	COLUMN_EXTENT,		/* bytes */
 	COLUMN_DEV,
 	COLUMN_TEXT,
 	COLUMN_PATH,
@@ -56,7 +58,7 @@ struct column {
 };
 
 /* No view has more. */
-#define COLUMNS_MAX	48
+#define COLUMNS_MAX	64
 
 /* Ends with an entry that has no name. */
 extern const struct column columns[];
@@ -72,6 +74,8 @@ struct view {
 	const char *sort;	/* NULL keeps the rows in their order */
 	const char *totals;	/* in the total even if not selected */
 	const char *labels;	/* on a metric even if not selected */
+	/* Its rows are alternatives, and no parts of a whole: they have no total, and no "other". */
+	bool alternatives;
 };
 
 /* The column of that name, or NULL. */

@@ -5,7 +5,8 @@
  *	pagecachetop_VIEW_METRIC{labels}	each row that is shown, and "other"
  *	pagecachetop_VIEW_all_METRIC		the total
  *
- * The total has its own name, so that sum() over the rows does not count it.
+ * The total has its own name, so that sum() over the rows does not count it. Where the rows
+ * are alternatives, each column is a gauge, and there is neither "other" nor a total.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -149,6 +150,47 @@ static void write_column(struct output *out, const struct report *report,
 	free(metric);
 }
 
+static void write_alternatives(struct output *out, const struct report *report,
+			       const struct column *column, const struct sort_item *series)
+{
+	const bool is_ratio = column->type == COLUMN_RATIO;
+	char *name;
+
+	if (column->type > COLUMN_RATIO)
+		return;
+	name = xasprintf("pagecachetop_%s_%s%s", report->table->view->name, column->name,
+			 is_ratio ? "" : column->type == COLUMN_SECONDS ? "_seconds" : "_bytes");
+	write_header(out, name, column->help, "");
+	for (size_t i = 0; i <= report->shown; i++) {
+		const struct row *row = series[i].index < report->shown ?
+					report_ranked(report, series[i].index) : NULL;
+
+		if (!row || (is_ratio ? column_ratio(column, row) < 0 :
+					column_number(column, row) == UNKNOWN))
+			continue;
+		output_printf(out, "%s{%s} ", name, series[i].text);
+		if (is_ratio)
+			write_ratio(out, column_ratio(column, row));
+		else
+			output_string(out, value_text(column, column_number(column, row)));
+		output_char(out, '\n');
+	}
+	free(name);
+}
+
+static void write_figure(struct output *out, const struct report *report, const struct figure *figure)
+{
+	char *metric = xasprintf("%s%s", figure->name, figure->type == FIGURE_BYTES ? "_bytes" : "");
+	char ratio[NUMBER_MAX];
+
+	snprintf(ratio, sizeof(ratio), "%d.%06d", figure->value == RATIO_SCALE,
+		 (int)(figure->value % RATIO_SCALE));
+	if (!figure->unknown)
+		write_single(out, report, metric, figure->help, "",
+			     figure->type == FIGURE_RATIO ? ratio : integer(figure->value));
+	free(metric);
+}
+
 void write_metrics(struct output *out, const struct report *report)
 {
 	struct sort_item *series = xcalloc(report->shown + 1, sizeof(*series));
@@ -167,13 +209,13 @@ void write_metrics(struct output *out, const struct report *report)
 	for (size_t i = 0; i < amounts.count; i++)
 		if (amounts.at[i]->metric)
 			write_column(out, report, amounts.at[i], series);
-	for (size_t i = 0; i < report->nr_figures; i++) {
-		const struct figure *figure = &report->figures[i];
-		char *metric = xasprintf("%s_bytes", figure->name);
-
-		write_single(out, report, metric, figure->help, "", integer(figure->bytes));
-		free(metric);
-	}
+	for (size_t i = 0; report->table->view->alternatives && i < report->table->columns.count; i++)
+		write_alternatives(out, report, report->table->columns.at[i], series);
+	for (size_t i = 0; i < report->nr_figures; i++)
+		write_figure(out, report, &report->figures[i]);
+	if (report->table->view->alternatives)
+		write_single(out, report, "interval_seconds", "the time that these figures cover", "",
+			     value_text(column_find("waited"), report->interval * 1e9));
 	write_single(out, report, "groups", "number of rows, shown or not", "",
 		     integer(report->rest ? report->rest->groups : report->count));
 	write_single(out, report, "complete", "1 if nothing was lost", "", integer(is_complete()));

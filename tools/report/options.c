@@ -120,7 +120,7 @@ void table_choose(struct table *table, const struct view *view)
 		selection_add(selection, list, view);
 	if (!selection->count)
 		fail_usage("-o needs at least one column");
-	if (table->column_list && table->format == FORMAT_PROMETHEUS)
+	if (table->column_list && table->format == FORMAT_PROMETHEUS && !view->alternatives)
 		say_ratios_left_out(table);
 	if (table->all_columns) {
 		selection->count = 0;
@@ -132,7 +132,8 @@ void table_choose(struct table *table, const struct view *view)
 	}
 	table->sort = sort ? column_of_view(sort, view) : NULL;
 	if (!table->limit_given)
-		table->limit = table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE :
+		table->limit = view->alternatives ? 0 :
+			       table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE :
 			       table->format == FORMAT_PROMETHEUS ? ROWS_AS_METRICS : 0;
 	if (table->output_file)
 		output_probe(table->output_file);

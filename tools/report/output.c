@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include "report/output.h"
 
 #define BUFFER_SIZE	(32 << 10)
+#define DEFAULT_WIDTH	80
 /* A collector that reads *.prom passes over such a name. */
 #define TEMPORARY	".pagecachetop-"
 
@@ -169,4 +171,16 @@ void output_printf(struct output *out, const char *format, ...)
 	va_end(args);
 	output_string(out, text);
 	free(text);
+}
+
+unsigned int terminal_width(int fd)
+{
+	struct winsize size;
+	uint64_t width;
+
+	if (!ioctl(fd, TIOCGWINSZ, &size) && size.ws_col)
+		return size.ws_col;
+	if (!parse_count(getenv("COLUMNS") ?: "", &width) && width && width <= USHRT_MAX)
+		return width;
+	return DEFAULT_WIDTH;
 }

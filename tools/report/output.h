@@ -28,6 +28,9 @@ void output_probe(const char *path);
 /* Whether @path is what some run of the tool calls its file until it is in place. */
 bool is_temporary_output(const char *path);
 
+/* That of the terminal at @fd, or else $COLUMNS, or else the usual one. */
+unsigned int terminal_width(int fd);
+
 void output_make_room(struct output *out, size_t size);
 
 /* Room for @size bytes. Set out->at to the end of those that were written. */

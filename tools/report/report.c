@@ -9,9 +9,6 @@
 #include "base/units.h"
 #include "report/report.h"
 
-/* Ratios are given to six decimals. */
-#define RATIO_SCALE	1000000
-
 /* Smallest first, and what is not known last. */
 static uint64_t sort_key(const struct column *column, const struct row *row)
 {
@@ -65,13 +62,13 @@ void report_total_columns(const struct report *report, struct selection *selecti
 	const struct table *table = report->table;
 
 	selection->count = 0;
-	for (size_t i = 0; i < table->columns.count; i++)
+	for (size_t i = 0; i < table->columns.count && !table->view->alternatives; i++)
 		if (column_is_amount(table->columns.at[i]))
 			selection->at[selection->count++] = table->columns.at[i];
 	selection_add(selection, table->view->totals, table->view);
 }
 
-static void write_ratio(struct output *out, double ratio)
+void write_ratio(struct output *out, double ratio)
 {
 	unsigned int rest = ratio * RATIO_SCALE + 0.5;
 
@@ -134,6 +131,19 @@ static void write_members(struct output *out, const struct selection *selection,
 	}
 }
 
+static void write_figure(struct output *out, const struct figure *figure)
+{
+	output_printf(out, ",\"%s\":", figure->name);
+	if (figure->unknown)
+		output_string(out, "null");
+	else if (figure->type == FIGURE_FLAG)
+		output_string(out, figure->value ? "true" : "false");
+	else if (figure->type == FIGURE_RATIO)
+		write_ratio(out, (double)figure->value / RATIO_SCALE);
+	else
+		output_printf(out, "%" PRId64, figure->value);
+}
+
 static void write_json(struct output *out, const struct report *report)
 {
 	struct selection totals;
@@ -155,8 +165,7 @@ static void write_json(struct output *out, const struct report *report)
 	write_members(out, &totals, &report->total);
 	output_printf(out, "%s\"groups\":%zu", totals.count ? "," : "", report->count);
 	for (size_t i = 0; i < report->nr_figures; i++)
-		output_printf(out, ",\"%s\":%" PRId64, report->figures[i].name,
-			      report->figures[i].bytes);
+		write_figure(out, &report->figures[i]);
 	output_char(out, '}');
 	if (report->append)
 		report->append(out, report);

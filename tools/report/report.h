@@ -7,11 +7,22 @@
 #include "report/options.h"
 #include "report/output.h"
 
-/* Bytes that belong to the total and to no column. */
+/* Ratios are given to six decimals. */
+#define RATIO_SCALE	1000000
+
+enum figure_type {
+	FIGURE_BYTES,
+	FIGURE_RATIO,
+	FIGURE_FLAG,
+};
+
+/* What belongs to the total and to no column. */
 struct figure {
 	const char *name;
 	const char *help;
-	int64_t bytes;
+	int64_t value;		/* of a ratio, in RATIO_SCALE */
+	enum figure_type type;
+	bool unknown;
 };
 
 /* What the metrics of a running counter give for "other", and as the number of groups. */
@@ -74,6 +85,7 @@ char *heading_text(const struct column *column);
 /* The labels of the metrics of @row, or of "other" if it is NULL. The caller frees them. */
 char *metric_labels(const struct table *table, const struct row *row);
 
+void write_ratio(struct output *out, double ratio);
 void write_table(struct output *out, const struct report *report);
 void write_metrics(struct output *out, const struct report *report);
 

@@ -63,7 +63,7 @@ char *cell_text(const struct column *column, const struct row *row, bool bytes)
 		return xstrdup(number ? "true" : "false");
 	if (column->type == COLUMN_SECONDS)
 		return xstrdup((bytes ? format_seconds : format_duration)(size, number));
-	if (column->type == COLUMN_BYTES && !bytes)
+	if ((column->type == COLUMN_BYTES || column->type == COLUMN_EXTENT) && !bytes)
 		return xstrdup(format_size(size, number));
 	return xasprintf("%" PRIu64, number);
 }

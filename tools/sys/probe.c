@@ -52,6 +52,7 @@ static int count_range(int fd, uint64_t first, uint64_t count, struct pct_charge
 	pages->nrpages = state.cached;
 	pages->dirty = state.dirty;
 	pages->writeback = state.writeback;
+	pages->evicted = state.evicted;
 	return 0;
 }
 

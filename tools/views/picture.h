@@ -10,11 +10,12 @@ enum page_state {
 	PAGE_WRITEBACK	= BIT(1),
 	PAGE_MAPPED	= BIT(2),
 	PAGE_LOCKED	= BIT(3),
+	PAGE_ACTIVE	= BIT(4),	/* only where the user asks, as it splits runs */
 };
 
 /* Cached pages that follow each other and are in one state. */
 struct run {
-	uint64_t first, count;
+	uint64_t first, count, active;
 	unsigned int state;
 	unsigned int file;
 };

@@ -13,6 +13,9 @@ static inline void row_set_amounts(struct row *row, const struct amounts *amount
 	row->dirty = amounts->dirty;
 	row->writeback = amounts->writeback;
 	row->mapped = amounts->mapped;
+	row->locked = amounts->locked;
+	row->active = amounts->active;
+	row->evicted = amounts->evicted;
 	row->files = amounts->files;
 	row->span = amounts->span;
 	row->within = amounts->within;
