@@ -4,6 +4,7 @@
 #
 #   make run_tests [SEED=N]
 #   make fuzz [DURATION=SECONDS]    the same properties, driven by libFuzzer
+#   make sampling                   a benchmark of the error that sampling adds to sizing
 
 O ?= $(abspath $(or $(PAGECACHETOP_BUILD),../../build))/unit
 DURATION ?= 60
@@ -15,7 +16,8 @@ KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
 under_test := $(addprefix ../../tools/,$(addprefix base/,files.c libraries.c message.c text.c units.c \
-	util.c write-guard.c) channel/records.c cmd/baseline-file.c report/output.c)
+	util.c write-guard.c) channel/records.c cmd/baseline-file.c report/output.c) \
+	$(wildcard ../../tools/curve/*.c)
 tests := $(wildcard *_test.c)
 objects := $(patsubst %.c,$(O)/%.o,$(notdir $(under_test)) properties.c random.c)
 vpath %.c $(dir $(under_test))
@@ -29,7 +31,7 @@ libs := $(shell pkg-config --libs json-c)
 programs := $(patsubst %.c,$(O)/%,$(tests))
 
 .SECONDARY:
-.PHONY: all run_tests fuzz
+.PHONY: all run_tests fuzz sampling
 
 all: $(programs)
 
@@ -52,5 +54,10 @@ fuzz: $(O)/fuzzer
 	@cp *.json $(O)/corpus
 	$< -max_total_time=$(DURATION) -max_len=1024 -verbosity=0 -print_final_stats=1 \
 		-artifact_prefix=$(O)/ $(O)/corpus
+
+sampling:
+	@mkdir -p $(O)
+	$(CC) $(filter-out -f%,$(flags)) -O2 sampling.c $(under_test) $(libs) -o $(O)/sampling
+	@$(O)/sampling
 
 -include $(wildcard $(O)/*.d)

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 
 #define __printf(string, first)	__attribute__((__format__(printf, string, first)))
+#define __flatten		__attribute__((__flatten__))
 #define __noinline		__attribute__((__noinline__))
 #define __noreturn		__attribute__((__noreturn__))
 

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The model of sizing: its sample against all pages, and its lists after any run of uses. */
+#include <math.h>
+
+#include "../lib/patterns.h"
+#include "curve/curve.h"
+#include "kselftest_harness.h"
+#include "random.h"
+
+#define PAGES	(1 << 16)
+
+static void foretell(enum policy policy, enum pattern_kind kind, uint32_t bound,
+		   struct point *points)
+{
+	static const uint64_t sizes[] = { PAGES / 5, PAGES / 2, 4 * PAGES / 5 };
+	struct pattern pattern = { kind, PAGES };
+	static struct curve curve;
+
+	curve = (struct curve){};
+	curve_open(&curve, policy, bound, sizes, ARRAY_SIZE(sizes));
+	/* Only the chosen sizes are wanted. */
+	curve.next_rung = rung_for(4 * PAGES);
+	while (pattern.step < 3 * PAGES) {
+		const struct pct_sample use = pattern_sample(&pattern);
+
+		curve_take(&curve, &use);
+	}
+	curve_chosen(&curve, points);
+	curve_close(&curve);
+}
+
+TEST(a_sample_foretells_what_all_pages_do)
+{
+	struct point all[CACHES_MAX], some[CACHES_MAX];
+
+	for (size_t i = 0; i < NR_POLICIES * NR_PATTERNS; i++) {
+		foretell(i / NR_PATTERNS, i % NR_PATTERNS, 8 * PAGES, all);
+		foretell(i / NR_PATTERNS, i % NR_PATTERNS, SAMPLE_PAGES, some);
+		for (int size = 0; size < 3; size++) {
+			ASSERT_TRUE(some[size].known);
+			ASSERT_LE(PAGES / 2, all[size].outcome.cold);
+			EXPECT_GT(0.02 * 3 * PAGES,
+				  fabs((double)some[size].outcome.cold - all[size].outcome.cold));
+		}
+	}
+}
+
+static bool is_consistent(const struct cache *cache)
+{
+	uint32_t listed = 0, cached = 0;
+
+	for (uint32_t list = 0; list < NR_LISTS; list++) {
+		uint32_t length = 0;
+
+		for (uint32_t page = oldest_on(cache, list); page != list; page = cache->slots[page].newer)
+			if (length++ > cache->count || cache->slots[page].list != list)
+				return false;
+		if (length != cache->lengths[list])
+			return false;
+		listed += length;
+	}
+	for (uint32_t page = FIRST_PAGE; page < cache->sample->end; page++)
+		cached += cache->slots[page].flags & SLOT_CACHED;
+	return listed == cache->count && cached == cache->count;
+}
+
+static struct pct_sample random_use(void)
+{
+	struct pct_sample use = {
+		.file = 1 + random_below(40), .kind = random_below(3) ? random_below(3) :
+								 random_below(PCT_NR_USE_KINDS),
+		.window = random_below(3) * random_below(1000), .flags = random_below(64),
+		.extent = 1 + random_below(PCT_CHUNK_PAGES),
+	};
+	const uint64_t chunk = random_below(20), offset = random_below(use.extent);
+
+	use.index = chunk * PCT_CHUNK_PAGES + offset;
+	use.nr = use.kind == PCT_USE_FAULT ? 1 : 1 + random_below(use.extent - offset);
+	use.depth = __builtin_clzll(pattern_random(use.file << 8 | chunk));
+	use.last = use.index + random_below(200);
+	return use;
+}
+
+TEST(any_uses_leave_every_cache_whole_and_the_sample_in_its_bound)
+{
+	static const uint64_t sizes[] = { 1, 3, 100, 1ULL << 50 };
+	static struct curve curve;
+	struct point points[CACHES_MAX];
+
+	for (size_t i = 0; i < NR_POLICIES; i++) {
+		curve = (struct curve){};
+		curve_open(&curve, i, SAMPLE_PAGES, sizes, ARRAY_SIZE(sizes));
+		for (int round = 1; round <= ROUNDS / 4; round++) {
+			const struct pct_sample use = random_use();
+
+			curve_take(&curve, &use);
+			ASSERT_GE(curve.sample.capacity, curve.sample.end);
+			if (round % 100)
+				continue;
+			curve_swept(&curve);
+			for (size_t j = 0; j < curve.nr_running; j++)
+				ASSERT_TRUE(is_consistent(curve.running[j]));
+		}
+		EXPECT_LT(0, curve.sample.level);
+		EXPECT_LT(10, curve_outline(&curve, points));
+		curve_close(&curve);
+	}
+}
+
+TEST_HARNESS_MAIN
