@@ -20,6 +20,7 @@ struct command {
 
 /* Beside the top views. */
 static const struct command commands[] = {
+	{ "size", cmd_size, "how much cache some work needs, foretold from one run" },
 	{ "ls", cmd_ls, "what the cache holds, under a path or on the whole machine" },
 	{ "map", cmd_map, "which parts of a file are cached" },
 	{ "check", cmd_check, "test that enough of some files is cached, or little enough" },

@@ -166,6 +166,7 @@ static bool take_answer(struct activity *activity)
 {
 	struct pct_flush_request request = {
 		.buffer = (uintptr_t)activity->buffer, .size = 2 * activity->table_size,
+		.samples = activity->sink ? (uintptr_t)activity->sink->samples : 0,
 	};
 	const struct pct_record *head;
 	struct records records;
@@ -202,6 +203,8 @@ static bool take_answer(struct activity *activity)
 	if (request.lost_waits)
 		sleepers_forget(&activity->sleepers);
 	sleepers_advance(&activity->sleepers, request.time);
+	if (activity->sink)
+		activity->sink->take(activity->sink, &request);
 
 	entities_trim(&activity->entities, activity->table_size);
 	if (request.used > BUFFER_KEPT)
@@ -209,7 +212,7 @@ static bool take_answer(struct activity *activity)
 	return moved;
 }
 
-static void collect(struct activity *activity)
+void activity_collect(struct activity *activity)
 {
 	subtrees_drop_past(&activity->filter.subtrees);
 	/* A flush takes a grace period, and a new mount may not last that long. */
@@ -239,7 +242,8 @@ void activity_wait(struct activity *activity, struct pollfd others[2], double de
 	};
 
 	for (;;) {
-		double look = activity->has_suspects ? suspects_watch(&activity->suspects) : INFINITY;
+		double look = activity->has_suspects ? suspects_watch(&activity->suspects) :
+			      activity->sink ? activity->sink->tend(activity->sink) : INFINITY;
 		bool resting = monotonic_time() < activity->mounts_rest;
 
 		/* A filesystem can be under the path for only a part of the interval. */
@@ -249,7 +253,7 @@ void activity_wait(struct activity *activity, struct pollfd others[2], double de
 		if (fds[0].revents || fds[1].revents || monotonic_time() >= deadline)
 			break;
 		if (fds[2].revents || fds[3].revents)
-			collect(activity);
+			activity_collect(activity);
 		if (fds[3].revents)
 			activity->mounts_rest = monotonic_time() + MOUNT_SECONDS;
 	}
@@ -275,7 +279,7 @@ void activity_finish_interval(struct activity *activity)
 {
 	const struct interval *finished = &activity->finished;
 
-	collect(activity);
+	activity_collect(activity);
 	clear_interval(&activity->finished);
 	activity->finished = activity->running;
 	activity->running = (struct interval){
@@ -366,12 +370,19 @@ void activity_learn_cgroups(struct activity *activity)
 
 char *activity_start(struct activity *activity, unsigned int flags)
 {
-	struct pct_start_request request = { .flags = flags, .table_size = activity->table_size };
+	struct pct_start_request request = {
+		.flags = flags | (activity->sink ? PCT_START_SAMPLES : 0),
+		.table_size = activity->table_size,
+		.pid = activity->filter.pid,
+		.cgroup = activity->sink ? activity->sink->cgroup : 0,
+	};
 	int error = ioctl(activity->channel.fd, PCT_IOC_START, &request) ? errno : 0;
 
 	request.message[sizeof(request.message) - 1] = '\0';
 	if (error == EUSERS)
 		return xasprintf("%d top views are running already; end one", PCT_COUNTERS_MAX);
+	if (error == ESRCH)
+		return xasprintf("process %d has ended", activity->filter.pid);
 	if (error == ENOMEM && !*request.message)
 		return xstrdup("the kernel has no memory for the counters; lower --table-size");
 	if (error)

@@ -9,6 +9,16 @@
 #include "activity/sleepers.h"
 #include "activity/suspects.h"
 
+/* Takes samples of the uses that pass the filter, but for its path. */
+struct sample_sink {
+	struct pct_sample *samples;	/* room for PCT_SAMPLES_MAX */
+	uint64_t cgroup;		/* the id of the filter's */
+	/* Called for each answer, while the entities that it names are there. */
+	void (*take)(struct sample_sink *sink, const struct pct_flush_request *answer);
+	/* Called now and then in a wait. Returns when it is due again. */
+	double (*tend)(struct sample_sink *sink);
+};
+
 /* Start from zero, and fill in the first group. */
 struct activity {
 	struct filter filter;
@@ -19,6 +29,7 @@ struct activity {
 	bool name_victims;
 	/* A wait that is left out makes the report incomplete. */
 	bool shows_waits;
+	struct sample_sink *sink;	/* or NULL */
 
 	struct channel channel;
 	struct entities entities;
@@ -42,6 +53,9 @@ void activity_want_suspects(struct activity *activity, bool wanted);
 
 /* Keeps the module's table drained until @deadline, or an event on one of the two @others. */
 void activity_wait(struct activity *activity, struct pollfd others[2], double deadline);
+
+/* Adds what the module has to the running interval. */
+void activity_collect(struct activity *activity);
 
 /* Makes the running interval the finished one, and says with incomplete() what it lacks. */
 void activity_finish_interval(struct activity *activity);

@@ -30,7 +30,7 @@ struct arg {
 
 struct syntax {
 	const char *about;	/* the lines of the help before the options */
-	const struct arg *tables[2];
+	const struct arg *tables[3];
 	bool runs_command;	/* the options end at the first word that is none */
 };
 

@@ -143,6 +143,12 @@ bool channel_open(struct channel *channel)
 	return true;
 }
 
+bool channel_open_another(struct channel *channel, const struct channel *first)
+{
+	*channel = (struct channel){ .fd = open(first->path, O_RDWR | O_CLOEXEC), .is_another = true };
+	return channel->fd >= 0;
+}
+
 void channel_require(struct channel *channel)
 {
 	if (!channel_open(channel))
@@ -156,6 +162,8 @@ void channel_close(struct channel *channel)
 	free(channel->path);
 	channel->fd = -1;
 	channel->path = NULL;
+	if (channel->is_another)
+		return;
 	errand_withhold(-1);
 	mounts_ask_roots(NULL, NULL);
 }

@@ -21,6 +21,7 @@ struct channel {
 	char *path;		/* by which a helper opens it again */
 	enum channel_problem problem;
 	char why[200];		/* the cause and the next step, in one line */
+	bool is_another;
 };
 
 /* Two of the causes that channel_open() may give. */
@@ -31,6 +32,8 @@ bool module_missing(void);
 bool channel_open(struct channel *channel);
 /* The same, but a problem ends the tool. */
 void channel_require(struct channel *channel);
+/* Another descriptor, to count with. No errand may run until it is closed. False with errno. */
+bool channel_open_another(struct channel *channel, const struct channel *first);
 void channel_close(struct channel *channel);
 
 /* Start from zero. Another walk reuses the buffer, and so ends the life of its records. */

@@ -26,4 +26,13 @@ const struct pct_record *records_try_next(struct records *records);
 /* The same, but a damaged record ends the tool. */
 const struct pct_record *records_next(struct records *records);
 
+/* Whether the pages of @use lie in their chunk. */
+static inline bool sample_is_sound(const struct pct_sample *use)
+{
+	return use->kind == PCT_USE_TRUNCATE ||
+	       (use->kind == PCT_USE_TOO_LARGE && use->depth < 64) ||
+	       (use->kind < PCT_NR_USE_KINDS && use->nr && use->extent <= PCT_CHUNK_PAGES &&
+		use->index % PCT_CHUNK_PAGES + use->nr <= use->extent);
+}
+
 #endif

@@ -10,6 +10,7 @@
 extern const struct view ls_views[NR_LS_VIEWS], map_view, check_view;
 
 int cmd_top(int argc, char **argv);
+int cmd_size(int argc, char **argv);
 int cmd_ls(int argc, char **argv);
 int cmd_map(int argc, char **argv);
 int cmd_check(int argc, char **argv);

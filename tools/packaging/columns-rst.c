@@ -3,20 +3,22 @@
 #include <stdio.h>
 
 #include "cmd/commands.h"
+#include "views/forecast.h"
 #include "views/groups.h"
 
 static void print_views(const struct column *column)
 {
+	static const struct view *const others[] = { &map_view, &check_view, &size_view };
 	const char *lead = "";
 	size_t listings = 0;
 
 	for (size_t i = 0; i < NR_LS_VIEWS; i++)
 		listings += view_has(&ls_views[i], column);
-	for (size_t i = 0; i < top_view_count() + NR_LS_VIEWS + 2; i++) {
+	for (size_t i = 0; i < top_view_count() + NR_LS_VIEWS + ARRAY_SIZE(others); i++) {
 		size_t other = i - top_view_count();
 		const struct view *view = i < top_view_count() ? &top_view_at(i + 1)->view :
 					  other < NR_LS_VIEWS ? &ls_views[other] :
-					  other == NR_LS_VIEWS ? &map_view : &check_view;
+					  others[other - NR_LS_VIEWS];
 		bool is_ls = other < NR_LS_VIEWS, all = is_ls && listings == NR_LS_VIEWS;
 
 		if (!view_has(view, column) || (all && other))

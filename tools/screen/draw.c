@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "base/write-guard.h"
 #include "screen/state.h"
+#include "views/chart.h"
 #include "views/shortages.h"
 
 #define has_colors		LAZY(LIBNCURSES, has_colors)
@@ -23,6 +24,7 @@
 /* Lines of the summary, the tabs and the headings. */
 #define HEADER_LINES	4
 #define SHORTAGES_SHOWN	2
+#define CHART_LINES_MAX	16
 #define NUMBER_WIDTH	6
 /* A name is not shortened below this: columns are left out instead. */
 #define NAME_WIDTH_MIN	10
@@ -286,12 +288,16 @@ static int draw_footer(const struct screen *screen)
 	int bottom = getmaxy(screen->window);
 	struct pen pen = footer_line(screen, &bottom);
 
-	if (screen->typing || *screen->search) {
+	if (screen->need) {
+		put(&pen, A_NORMAL, "Esc back  p pause  ? help  q quit");
+	} else if (screen->typing || *screen->search) {
 		put_name(&pen, "filter: ", screen->search);
 		put(&pen, A_NORMAL, screen->typing ? "_  Enter keeps, Esc clears" : "  Esc clears");
 	} else {
-		put(&pen, A_NORMAL, "%s  Enter open  s sort  / filter  p pause  ? help  q quit",
-		    !screen->focus ? "Tab view" : "Esc back  Tab view");
+		put(&pen, A_NORMAL, "%s  Enter open%s  s sort  / filter  p pause  ? help  q quit",
+		    !screen->focus ? "Tab view" : "Esc back  Tab view",
+		    !screen->focus && top_view_of(&screen->top->table)->row_kind != ENTITY_FILE ?
+		    "  n need" : "");
 	}
 	if (screen->message) {
 		pen = footer_line(screen, &bottom);
@@ -304,12 +310,37 @@ static int draw_footer(const struct screen *screen)
 	return bottom;
 }
 
+static void draw_need(const struct screen *screen, int bottom)
+{
+	const struct need *need = screen->need;
+	const int lines = bottom - HEADER_LINES - CHART_FRAME_LINES;
+	struct pen pen = { screen, 2, 0 };
+	char *text, *rest;
+
+	put_name(&pen, "cache needed by ", need->name);
+	pen = (struct pen){ screen, 3, 0 };
+	if (!need->forecast.count) {
+		put(&pen, A_NORMAL, need->measured ? "no lookups" : "counting...");
+		return;
+	}
+	text = forecast_sentence(&need->forecast, screen->top->table.bytes);
+	put(&pen, screen->styles[STYLE_FIGURE], "%s", text);
+	free(text);
+	text = draw_chart(&need->forecast, getmaxx(screen->window), MIN(MAX(lines, 0), CHART_LINES_MAX));
+	for (rest = text; rest;) {
+		pen = (struct pen){ screen, pen.y + 1, 0 };
+		put(&pen, A_NORMAL, "%s", strsep(&rest, "\n"));
+	}
+	free(text);
+}
+
 static void draw_help(const struct screen *screen)
 {
 	static const char *const keys[][2] = {
 		{ "digit, Tab", "show another view; of an opened row, its waits or its use" },
 		{ "Up, Down", "select a row; also PgUp, PgDn, Home, End, j and k" },
 		{ "Enter", "open a row: its waits if it has any, else its processes or files" },
+		{ "n", "draw how much cache the selected process or cgroup needs" },
 		{ "Esc", "clear the filter, or go back" },
 		{ "s, <, >", "sort by another column; also Left and Right" },
 		{ "/", "show only the rows that have some text" },
@@ -335,6 +366,9 @@ void screen_draw(struct screen *screen)
 	werase(screen->window);
 	if (screen->helping) {
 		draw_help(screen);
+	} else if (screen->need) {
+		draw_summary(screen);
+		draw_need(screen, draw_footer(screen));
 	} else {
 		draw_summary(screen);
 		draw_tabs(screen);

@@ -157,7 +157,7 @@ static void refresh_report(void)
 	struct groups *groups = &top->groups;
 	double as_of = MAX(top->activity.running.end, top->activity.running.start);
 
-	if (screen.report_as_of == as_of)
+	if (screen.report_as_of == as_of || screen.need)
 		return;
 	screen.report_as_of = as_of;
 	report_free(&screen.report);
@@ -196,17 +196,23 @@ static void show_view(const struct top_view *view, struct entity *focus)
 	rows_changed();
 }
 
-static void open_selected(void)
+/* What the selected row is about, or NULL. */
+static struct entity *selected_entity(void)
 {
-	const struct top_view *view = top_view_of(&screen.top->table), *waits = top_view_named("wait");
-	struct entity *focus;
 	struct usage_key key;
 
 	refresh_report();
 	if (screen.selected >= screen.report.shown)
-		return;
+		return NULL;
 	key = groups_key(&screen.top->groups, screen.report.order[screen.selected].index);
-	focus = key_entity(&key, view->row_kind);
+	return key_entity(&key, top_view_of(&screen.top->table)->row_kind);
+}
+
+static void open_selected(void)
+{
+	const struct top_view *view = top_view_of(&screen.top->table), *waits = top_view_named("wait");
+	struct entity *focus = selected_entity();
+
 	if (!focus)
 		return;
 	*screen.search = '\0';
@@ -315,6 +321,11 @@ static void obey(int key)
 	case '/':
 		screen.typing = true;
 		break;
+	case 'n':
+		screen.need = need_open(&screen.top->activity.channel, selected_entity(),
+					top_view_of(&screen.top->table)->row_kind);
+		screen.paused &= !screen.need;
+		break;
 	case 'p':
 	case ' ':
 		screen.paused = !screen.paused;
@@ -336,6 +347,12 @@ static void obey(int key)
 	}
 }
 
+static void leave_need(void)
+{
+	need_close(screen.need);
+	screen.need = NULL;
+}
+
 static void read_keys(void)
 {
 	int key;
@@ -349,7 +366,9 @@ static void read_keys(void)
 			screen.helping = false;
 		else if (screen.typing)
 			type(key);
-		else
+		else if (screen.need && key == ESCAPE)
+			leave_need();
+		else if (!screen.need || (key <= UINT8_MAX && strchr("p q?h", key)))
 			obey(key);
 	}
 }
@@ -403,7 +422,8 @@ bool top_screen(struct top *top)
 		refresh_report();
 		screen_draw(&screen);
 		/* Counting goes on in a pause, which becomes part of a long interval. */
-		event = top_wait(top, screen.paused ? INFINITY : deadline, keys);
+		event = top_wait_for(top, screen.need ? &screen.need->activity : &top->activity,
+				     screen.paused ? INFINITY : deadline, keys);
 		if (event == TOP_SIGNAL) {
 			read_signals();
 		} else if (event == TOP_DESCRIPTOR) {
@@ -415,9 +435,12 @@ bool top_screen(struct top *top)
 			screen.message = NULL;
 			activity_finish_interval(&top->activity);
 			summarize(&screen.summary, &top->activity.finished);
+			if (screen.need)
+				need_finish_interval(screen.need);
 			deadline = monotonic_time() + top->delay;
 		}
 	}
+	leave_need();
 	guard_begin();
 	restore_terminal();
 	guard_end();

@@ -5,6 +5,7 @@
 
 #include <curses.h>
 
+#include "screen/need.h"
 #include "views/top.h"
 
 #define HISTORY_MAX	60
@@ -39,6 +40,7 @@ struct screen {
 	struct entity *focus;		/* held; the rows are about it alone */
 	const struct top_view *focus_from;
 	const struct top_view *focus_users;	/* the view of it that is not its waits */
+	struct need *need;		/* while it is shown, in place of the rows */
 	char search[SEARCH_MAX];
 	bool typing, paused, helping, done;
 

@@ -2,6 +2,7 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -250,13 +251,43 @@ struct cgroup_cache cgroup_cache(const char *name)
 {
 	char *dir = name ? directory_of_name(name) : NULL;
 	char *text = dir ? read_in(dir, "", "memory.stat") : NULL;
-	struct cgroup_cache cache = { UNKNOWN, UNKNOWN, UNKNOWN };
+	struct cgroup_cache cache = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 	bool old = is_version_1();
 
 	find_figure(text ?: "", old ? "total_cache" : "file", &cache.cached);
 	find_figure(text ?: "", old ? "total_dirty" : "file_dirty", &cache.dirty);
 	find_figure(text ?: "", old ? "total_writeback" : "file_writeback", &cache.writeback);
+	find_figure(text ?: "", old ? "total_shmem" : "shmem", &cache.shmem);
 	free(text);
 	free(dir);
 	return cache;
+}
+
+/* By its parts: memory.stat can lag behind memory.current, so their difference has false peaks. */
+uint64_t cgroup_other_memory(const char *name)
+{
+	static const char *const parts[2][4] = {
+		{ "anon", "shmem", "sock", "kernel" }, { "total_rss", "total_shmem" },
+	};
+	char *dir = directory_of_name(name);
+	char *text = dir ? read_in(dir, "", "memory.stat") : NULL;
+	char *kernel = text && is_version_1() ? read_in(dir, "", "memory.kmem.usage_in_bytes") : NULL;
+	uint64_t sum = text ? strtoull(kernel ?: "", NULL, 10) : UNKNOWN, part;
+
+	for (size_t i = 0; text && i < ARRAY_SIZE(*parts) && parts[is_version_1()][i]; i++)
+		sum += find_figure(text, parts[is_version_1()][i], &part) ? part : 0;
+	free(kernel);
+	free(text);
+	free(dir);
+	return sum;
+}
+
+uint64_t cgroup_number(const char *name)
+{
+	char *dir = directory_of_name(name);
+	struct stat st;
+	const bool found = dir && !stat(dir, &st);
+
+	free(dir);
+	return found ? st.st_ino : 0;
 }

@@ -25,9 +25,16 @@ const char *cgroup_reported(const char *name);
 /* Bytes, or UNKNOWN. */
 struct cgroup_cache {
 	uint64_t cached, dirty, writeback;
+	uint64_t shmem;			/* the part of @cached that is tmpfs or shared memory */
 };
 
 /* The page cache that is charged to it and those below. @name may be NULL. */
 struct cgroup_cache cgroup_cache(const char *name);
+
+/* Bytes that are charged there and below, and are no cache that reclaim can drop; or UNKNOWN. */
+uint64_t cgroup_other_memory(const char *name);
+
+/* The kernel's id for it, or 0 if it is gone or out of sight. */
+uint64_t cgroup_number(const char *name);
 
 #endif

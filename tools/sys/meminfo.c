@@ -15,3 +15,12 @@ struct kernel_cache read_kernel_cache(void)
 	free(text);
 	return (struct kernel_cache){ (buffers + cached + swap) << 10, swap << 10 };
 }
+
+bool uses_generations(void)
+{
+	char *enabled = read_file("/sys/kernel/mm/lru_gen/enabled", 64, NULL);
+	const bool uses = enabled && strtoul(enabled, NULL, 0) & 1;
+
+	free(enabled);
+	return uses;
+}

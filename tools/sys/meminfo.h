@@ -13,4 +13,7 @@ struct kernel_cache {
 /* Ends the tool if /proc/meminfo cannot be read. */
 struct kernel_cache read_kernel_cache(void);
 
+/* Whether reclaim goes by MGLRU. */
+bool uses_generations(void);
+
 #endif

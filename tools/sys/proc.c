@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "sys/proc.h"
@@ -104,4 +105,52 @@ pid_t live_thread(pid_t pid)
 		}
 	}
 	return pid;
+}
+
+struct family {
+	pid_t *pids;
+	size_t count, capacity;
+};
+
+/* Returns false if the kernel does not tell. */
+static bool add_children(struct family *family, pid_t parent)
+{
+	DIR *threads = proc_open(parent, "task");
+	bool told = false;
+	pid_t thread, child;
+
+	while ((thread = proc_next(threads))) {
+		char file[PROC_PATH_MAX / 2], *list, *at;
+
+		snprintf(file, sizeof(file), "task/%d/children", thread);
+		list = proc_read(parent, file);
+		for (at = list; at && (child = strtol(at, &at, 10));) {
+			family->pids = grow(family->pids, family->count, &family->capacity, sizeof(child));
+			family->pids[family->count++] = child;
+		}
+		told |= !!list;
+		free(list);
+	}
+	return told;
+}
+
+/* What processes share counts for each of them, so this errs on the high side. */
+uint64_t descendants_memory(void)
+{
+	static const char *const parts[] = { "RssAnon", "RssShmem", "VmPTE" };
+	struct family family = {};
+	uint64_t sum = 0, part;
+
+	if (!proc_is_ours() || !add_children(&family, getpid()))
+		return UNKNOWN;
+	for (size_t i = 0; i < family.count; i++) {
+		char *status = proc_read(live_thread(family.pids[i]), "status");
+
+		for (size_t j = 0; status && j < ARRAY_SIZE(parts); j++)
+			sum += find_figure(status, parts[j], &part) ? part << 10 : 0;
+		free(status);
+		add_children(&family, family.pids[i]);
+	}
+	free(family.pids);
+	return sum;
 }

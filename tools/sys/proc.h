@@ -26,4 +26,7 @@ pid_t proc_next(DIR *dir);
 /* A thread of the process that still has its memory, or else @pid. */
 pid_t live_thread(pid_t pid);
 
+/* Bytes of anonymous and shared memory and of page tables that our descendants have, or UNKNOWN. */
+uint64_t descendants_memory(void);
+
 #endif

@@ -18,23 +18,18 @@ void top_follow_view(struct top *top)
 			       view->has_suspects && (format == FORMAT_TABLE || format == FORMAT_JSON));
 }
 
-void top_start(struct top *top, unsigned int flags)
+void top_prepare(struct top *top)
 {
-	const char *problem;
-
 	errand_set_patience(PATIENCE_SECONDS);
 	signals_open(&top->signals);
-	top_follow_view(top);
-	problem = activity_start(&top->activity, flags);
-	if (problem)
-		fail("%s", problem);
 }
 
-enum top_event top_wait(struct top *top, double deadline, struct pollfd also)
+enum top_event top_wait_for(struct top *top, struct activity *activity, double deadline,
+			    struct pollfd also)
 {
 	struct pollfd fds[] = { { .fd = top->signals.fd, .events = POLLIN }, also };
 
-	activity_wait(&top->activity, fds, deadline);
+	activity_wait(activity, fds, deadline);
 	return fds[0].revents ? TOP_SIGNAL : fds[1].revents ? TOP_DESCRIPTOR : TOP_DEADLINE;
 }
 

@@ -23,13 +23,19 @@ enum top_event {
 	TOP_DESCRIPTOR,
 };
 
-/* Starts to count, or ends the tool. @flags are PCT_START_*. */
-void top_start(struct top *top, unsigned int flags);
-/* Call when the table has another view. */
+/* Call before its activity starts. */
+void top_prepare(struct top *top);
+/* Call then too, and when the table has another view. */
 void top_follow_view(struct top *top);
 
-/* Keeps the module's table drained until @deadline, a signal, or an event on @also. */
-enum top_event top_wait(struct top *top, double deadline, struct pollfd also);
+/* Keeps the table of @activity drained until @deadline, a signal, or an event on @also. */
+enum top_event top_wait_for(struct top *top, struct activity *activity, double deadline,
+			    struct pollfd also);
+
+static inline enum top_event top_wait(struct top *top, double deadline, struct pollfd also)
+{
+	return top_wait_for(top, &top->activity, deadline, also);
+}
 
 /* The finished interval, not yet sorted. With @only, the part that is about that entity. */
 struct report top_report(struct top *top, const struct entity *only);

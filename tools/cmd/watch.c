@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "cmd/watch.h"
+#include "sys/cgroups.h"
+#include "sys/child.h"
+
+const struct arg *watch_args(struct watch *watch)
+{
+	const struct arg args[] = {
+		{ "-n, --count COUNT", "stop after this many reports", .count = &watch->top.reports,
+		  .min = 1 },
+		{ "-p, --pid PID", "only this process", .pid = &watch->pid, .once = true },
+		{ "--cgroup PATH", "only this cgroup and those below it", .text = &watch->cgroup,
+		  .once = true },
+		{ "--path PATH", "only files at or under this path", .text = &watch->path,
+		  .once = true },
+		{}
+	};
+	static struct arg kept[ARRAY_SIZE(args)];
+
+	return memcpy(kept, args, sizeof(args));
+}
+
+void watch_take_command(struct watch *watch, int argc, char **argv)
+{
+	bool dashes = !strcmp(argv[optind - 1], "--");
+
+	if (optind < argc && !dashes && top_view_named(argv[optind]))
+		fail_usage("the view comes first, as in: pagecachetop %s -b", argv[optind]);
+	if (optind < argc && !dashes)
+		fail_usage("unexpected '%s': put --path before a path, and -- before a command",
+			   argv[optind]);
+	if (!dashes)
+		return;
+	if (optind == argc)
+		fail_usage("a command must follow --");
+	if (watch->top.delay || watch->top.reports > 1)
+		fail_usage("a command gets one report, when it ends; leave out -d and -n");
+	watch->command = argv + optind;
+	set_failure_status(STATUS_TOOL_FAILED);
+}
+
+void watch_open(struct watch *watch)
+{
+	struct activity *activity = &watch->top.activity;
+
+	channel_require(&activity->channel);
+	if (watch->pid)
+		filter_set_pid(&activity->filter, watch->pid);
+	if (watch->path)
+		filter_set_path(&activity->filter, watch->path, &activity->channel);
+	if (watch->cgroup)
+		activity->filter.cgroup = cgroup_name(watch->cgroup);
+}
+
+void watch_start(struct watch *watch, unsigned int flags)
+{
+	const char *problem;
+
+	top_prepare(&watch->top);
+	problem = watch->start(flags);
+	if (problem)
+		fail("%s", problem);
+}
+
+/* Returns false if a signal asked to end before @deadline. */
+static bool await_report(struct top *top, double deadline)
+{
+	struct pollfd reader = { .fd = top->table.output_file ? -1 : STDOUT_FILENO };
+	enum top_event event;
+	int number;
+
+	while ((event = top_wait(top, deadline, reader)) != TOP_DEADLINE) {
+		/* With no rows to write, a closed pipe would keep the hooks attached. */
+		if (event == TOP_DESCRIPTOR) {
+			raise(SIGPIPE);
+			fail("cannot write to standard output: %s", strerror(EPIPE));
+		}
+		while ((number = signals_next(&top->signals, NULL)))
+			if (signal_asks_to_end(number))
+				return false;
+	}
+	return true;
+}
+
+int watch_intervals(struct watch *watch)
+{
+	struct top *top = &watch->top;
+	double deadline = top->activity.running.start;
+	int status = STATUS_DONE;
+	bool more;
+
+	do {
+		deadline += top->delay;
+		/* After a stop or a slow reader, do not catch up with a burst of reports. */
+		if (deadline < monotonic_time())
+			deadline = monotonic_time() + top->delay;
+		more = await_report(top, deadline);
+		activity_finish_interval(&top->activity);
+		watch->print(STDOUT_FILENO);
+		if (!is_complete())
+			status = STATUS_UNMEASURED;
+	} while (more && top->activity.finished.serial != top->reports);
+	return status;
+}
+
+int watch_command(struct watch *watch)
+{
+	struct top *top = &watch->top;
+	struct child child;
+	int status;
+
+	/* An orphan must stay our descendant to be counted. */
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
+		fail("cannot follow the command's children: %s", strerror(errno));
+	watch_start(watch, PCT_START_DESCENDANTS);
+	status = child_start(&child, watch->command, &top->signals);
+	if (status)
+		return status;
+	do
+		top_wait(top, INFINITY, (struct pollfd){ .fd = -1 });
+	while (!child_ended(&child, &top->signals));
+	activity_finish_interval(&top->activity);
+	watch->print(STDERR_FILENO);
+	return child_exit_alike(&child);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A running measurement for a curve: it feeds that with samples, and steers the module. */
+#ifndef PAGECACHETOP_SIZING_H
+#define PAGECACHETOP_SIZING_H
+
+#include "activity/activity.h"
+#include "views/forecast.h"
+
+/* Start from zero, and fill in the first group. */
+struct sizing {
+	struct sample_sink sink;	/* not that; it is first so that its calls get back here */
+	struct activity *activity;	/* with its channel open and its filter set */
+	uint64_t chosen[CHOSEN_MAX];	/* pages */
+	size_t nr_chosen;
+	bool leave_mapped;
+
+	bool of_command;
+	struct curve curve;
+	struct facts facts;
+	/* Pages of the running interval. */
+	uint64_t taken, lost, late, unswept, unplaced;
+	unsigned int busy_sweeps;	/* in a row */
+	double sweep_due, flush_due, look_due;
+	uint64_t last_spared;
+};
+
+/* As activity_start(). */
+char *sizing_start(struct sizing *sizing, unsigned int flags);
+/* Stops its activity too. */
+void sizing_stop(struct sizing *sizing);
+
+/*
+ * Call when the activity has finished an interval. Says with incomplete() what the model could not
+ * see. @target is the hit ratio that is needed, or negative for the default.
+ */
+void sizing_forecast(struct sizing *sizing, double target, struct forecast *forecast);
+
+#endif
