@@ -92,7 +92,7 @@ test-debug:
 	@$(MAKE) stress KERNEL=debug DURATION=60
 
 # By default, the tests that between them reach every hook.
-test-rt: TESTS ?= counts events eviction hooks stuck top wait
+test-rt: TESTS ?= counts events eviction hooks size stuck top wait
 test-rt:
 	@$(QEMU)/packages build guest test stress debug
 	@$(RUN_TESTS) --kernels debug-rt --no-host

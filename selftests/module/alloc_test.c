@@ -116,6 +116,17 @@ TEST(a_top_view_frees_all_and_needs_what_the_manual_says)
 		    peak_of_pairs(&trace));
 }
 
+TEST(sizing_frees_all_and_needs_what_the_manual_says)
+{
+	uint64_t memory = read_keyed("/proc/meminfo", "MemTotal:") * KIB;
+	struct command tool;
+	struct trace trace;
+
+	trace_memory(&trace);
+	EXPECT_EQ(0, run_tool(&tool, "size", "--", "true"));
+	EXPECT_PEAK(8 * MIB + 8 * MIB + 7 * MIB + memory / PAGE_BYTES / 4, peak_of_pairs(&trace));
+}
+
 TEST(past_a_full_table_totals_stay_right)
 {
 	struct counts other, sum = {};
@@ -237,9 +248,10 @@ TEST_F(faults, each_allocation_of_a_walk_can_fail)
 	scratch_unmount(&fs);
 }
 
-TEST_F(faults, each_allocation_of_a_counter_and_its_hooks_can_fail)
+/* Returns how many of its allocations made a start fail. */
+static int fail_each_of_a_start(struct __test_metadata *_metadata, int fail_nth, unsigned int flags)
 {
-	struct pct_start_request request = { .table_size = PCT_TABLE_MIN };
+	struct pct_start_request request = { .flags = flags, .table_size = PCT_TABLE_MIN };
 	int nth = 0, failures = 0, error, left;
 	struct trace trace;
 
@@ -247,18 +259,33 @@ TEST_F(faults, each_allocation_of_a_counter_and_its_hooks_can_fail)
 	do {
 		int fd;
 
-		arm(self->fail_nth, ++nth);
+		arm(fail_nth, ++nth);
 		fd = open(CHANNEL, O_RDWR);
 		error = fd < 0 || ioctl(fd, PCT_IOC_START, &request) ? errno : 0;
-		left = disarm(self->fail_nth);
+		left = disarm(fail_nth);
 		close(fd);
 		failures += !!error;
 		EXPECT_EQ(error ? ENOMEM : 0, error);
 	} while (!left);
 	peak_of_pairs(&trace);
 	EXPECT_EQ(0, error);
-	EXPECT_GE(failures, 10);
+	return failures;
+}
+
+TEST_F(faults, each_allocation_of_a_counter_and_its_hooks_can_fail)
+{
+	EXPECT_LE(10, fail_each_of_a_start(_metadata, self->fail_nth, 0));
 	EXPECT_EQ(0, module_try_unload());
+}
+
+/* Another counter holds the hooks, whose allocations are many. */
+TEST_F(faults, each_allocation_of_a_sampler_can_fail)
+{
+	struct counter counter;
+
+	ASSERT_EQ(0, counter_try_start(&counter, PCT_TABLE_MIN));
+	EXPECT_LT(fail_each_of_a_start(_metadata, self->fail_nth, 0),
+		  fail_each_of_a_start(_metadata, self->fail_nth, PCT_START_SAMPLES));
 }
 
 /* Only allocations with the kernel's function @name on their stack count towards the nth. */

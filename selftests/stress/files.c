@@ -33,6 +33,9 @@ static void touch_mapped(int fd, off_t offset, size_t length)
 
 	if (map == MAP_FAILED)
 		die("mmap: %m");
+	/* It fails past the end of the file. */
+	if (!pick(4))
+		mlock(map + offset, length);
 	signal(SIGBUS, on_sigbus);
 	if (!sigsetjmp(truncated, 1)) {
 		for (size_t at = offset; at < offset + length; at += PAGE_BYTES) {

@@ -33,6 +33,7 @@ static const struct worker {
 	{ "listings", list_cache },
 	{ "top views", watch_cache },
 	{ "top views", watch_cache },
+	{ "sizing", size_cache },
 	{ "perf record", record_perf },
 	{ "events", toggle_events },
 	{ "events", toggle_events },

@@ -107,9 +107,8 @@ bool list_cache(void)
 	return tool.json;
 }
 
-bool watch_cache(void)
+static bool watch(const char *command)
 {
-	static const char *const views[] = { "file", "process", "cgroup", "eviction", "wait" };
 	static const int signals[] = { SIGKILL, SIGINT, SIGTERM };
 	int signal = signals[pick(3)];
 	unsigned int unloads;
@@ -119,9 +118,9 @@ bool watch_cache(void)
 		return false;
 	/* Once in a while it ends by itself, so that even a very slow machine sees a report. */
 	if (!pick(3)) {
-		run_tool(&tool, views[pick(5)], "-b", "-J", "-d", "0.5", "-n", "3");
+		run_tool(&tool, command, "-J", "-d", "0.5", "-n", "3");
 	} else {
-		start_tool(&tool, views[pick(5)], "-b", "-J", "-d", "0.2");
+		start_tool(&tool, command, "-J", "-d", "0.2");
 		rest(5000);
 		if (pick(2)) {
 			kill(tool.pid, SIGSTOP);
@@ -133,6 +132,19 @@ bool watch_cache(void)
 	}
 	check_tool(&tool, signal);
 	return tool.json;
+}
+
+bool watch_cache(void)
+{
+	static const char *const views[] = { "file", "process", "cgroup", "eviction", "wait" };
+
+	return watch(views[pick(5)]);
+}
+
+/* With no filter, it unmaps pages under every other worker. */
+bool size_cache(void)
+{
+	return watch("size");
 }
 
 bool record_perf(void)

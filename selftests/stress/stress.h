@@ -49,6 +49,7 @@ bool run_stress_ng(void);
 bool walk_paths(void);
 bool list_cache(void);
 bool watch_cache(void);
+bool size_cache(void);
 bool record_perf(void);
 bool toggle_events(void);
 

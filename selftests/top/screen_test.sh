@@ -216,6 +216,26 @@ enter_leads_from_a_file_or_a_process_to_its_waits()
 	see '\[2 process\]'
 }
 
+n_draws_how_much_cache_a_process_needs()
+{
+	scratch_mount ext4
+	make_file "$SCRATCH/file" 1024
+	start use-pages loop read "$SCRATCH/file" 1000000000000
+	open_terminal
+	run pagecachetop process --path "$SCRATCH" -d 0.5
+	pause_on ' use-pages$' ' n need '
+	tmux send-keys n
+	see '^cache needed by use-pages-[0-9]+$' '^needs about [45]\.[0-9]M of cache; has [4-6]\.[0-9]M$' \
+		'^ loaded$' '\|###' 'needs [45]\.[0-9]M' '^Esc back'
+	tmux send-keys Escape
+	see '\[2 process\]' ' use-pages$'
+	pause_on ' use-pages$'
+	tmux send-keys 1 n
+	see 'select a process or a cgroup$'
+	tmux send-keys q
+	ends_with 0
+}
+
 has_colour()
 {
 	[[ $(tmux capture-pane -p -e) =~ $'\e'\[([0-9]+\;)*[34][0-7][m\;] ]]
@@ -346,6 +366,7 @@ is_unused()
 
 run_cases the_keys_switch_sort_filter_pause_and_drill_down \
 	enter_leads_from_a_file_or_a_process_to_its_waits \
+	n_draws_how_much_cache_a_process_needs \
 	names_stay_text_and_fit_any_size \
 	every_exit_restores_the_terminal \
 	ctrl_z_gives_the_terminal_back_until_fg \
