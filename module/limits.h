@@ -39,6 +39,9 @@
 #define PCT_CGROUP_HOLD_MS	100
 /* Generations between a process and the tool that follows it. */
 #define PCT_ANCESTORS_MAX	4096
+/* Processes that a channel can choose, and cgroups in which it can sample. */
+#define PCT_PIDS_MAX		1024
+#define PCT_CGROUPS_MAX		256
 
 /* Samples in each of the two buffers of a channel that samples. */
 #define PCT_SAMPLES_MAX		131072

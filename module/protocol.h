@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Raised whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		4
+#define PCT_PROTOCOL		5
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -151,6 +151,7 @@ struct pct_cgroup_record {
 
 enum pct_task_flag {
 	PCT_TASK_KERNEL = 1 << 0,	/* a kernel thread, or an interrupt */
+	PCT_TASK_CHOSEN = 1 << 1,	/* see @pids in the request to start */
 };
 
 /*
@@ -406,11 +407,15 @@ struct pct_walk_request {
 enum pct_start_flag {
 	/* Count only the caller's descendants. It should be their subreaper. */
 	PCT_START_DESCENDANTS	= 1 << 0,
-	/* Also take samples, of the tasks that are counted and pass @pid and @cgroup. */
+	/* Also take samples, of the tasks that are counted, and chosen if there are @pids. */
 	PCT_START_SAMPLES	= 1 << 1,
 	/* Unmap sampled pages of theirs, so as to see each use. */
 	PCT_START_UNMAP		= 1 << 2,
-	PCT_START_ALL_FLAGS	= (1 << 3) - 1,
+	/* Sample only in the cgroups that PCT_STEER_FOLLOW names, and below them. */
+	PCT_START_CGROUPS	= 1 << 3,
+	/* The descendants of @pids are chosen too. */
+	PCT_START_CHILDREN	= 1 << 4,
+	PCT_START_ALL_FLAGS	= (1 << 5) - 1,
 };
 
 /*
@@ -426,8 +431,8 @@ enum pct_start_flag {
 struct pct_start_request {
 	__u32 flags;
 	__u32 table_size;	/* bytes, from PCT_TABLE_MIN to PCT_TABLE_MAX */
-	__u64 pid;		/* a process, or 0 for any; ESRCH if there is none */
-	__u64 cgroup;		/* the id of one that they are at or below, or 0 for any */
+	__u64 pids;		/* an array of __u32, which chooses processes; ESRCH if one is gone */
+	__u64 nr_pids;		/* up to PCT_PIDS_MAX */
 	/* The answer. */
 	__u64 time;		/* at which counting began, as in a wait record */
 	char message[248];
@@ -462,6 +467,9 @@ enum pct_steer_action {
 	/* Leaves the mappings of the file @value alone, as far as there is room, or no longer. */
 	PCT_STEER_SPARE,
 	PCT_STEER_WATCH,
+	/* Adds the cgroup with the id @value, or takes it out. ENOSPC past PCT_CGROUPS_MAX. */
+	PCT_STEER_FOLLOW,
+	PCT_STEER_LEAVE,
 };
 
 struct pct_steer_request {

@@ -12,6 +12,7 @@
 #include "count/entries.h"
 #include "count/rows.h"
 #include "count/waits.h"
+#include "count/tasks.h"
 #include "lib/alloc.h"
 #include "lib/cgroups.h"
 #include "limits.h"
@@ -39,6 +40,7 @@ static void destroy(struct pct_counter *counter)
 		pct_table_destroy(&counter->intervals[i].table, counter->table_size);
 		pct_free(counter->intervals[i].overflow, PCT_OVERFLOW_BYTES, PCT_MEM_COUNTER);
 	}
+	pct_unchoose(counter);
 	cgroup_put(counter->cgroup_root);
 	put_pid_ns(counter->pid_ns);
 	put_pid(counter->owner);
@@ -82,16 +84,21 @@ struct pct_counter *pct_counter_create(const struct pct_start_request *request,
 				       wait_queue_head_t *waiters)
 {
 	struct pct_counter *counter;
+	int err;
 
-	if ((request->flags & ~PCT_START_ALL_FLAGS) ||
+	if ((request->flags & ~PCT_START_ALL_FLAGS) || request->nr_pids > PCT_PIDS_MAX ||
 	    request->table_size < PCT_TABLE_MIN || request->table_size > PCT_TABLE_MAX)
 		return ERR_PTR(-EINVAL);
 	if (!atomic_add_unless(&nr_counters, 1, PCT_COUNTERS_MAX))
 		return ERR_PTR(-EUSERS);
 	counter = create(request, waiters);
-	if (!counter)
-		atomic_dec(&nr_counters);
-	return counter ?: ERR_PTR(-ENOMEM);
+	err = counter ? pct_choose(counter, request) : -ENOMEM;
+	if (!err)
+		return counter;
+	if (counter)
+		destroy(counter);
+	atomic_dec(&nr_counters);
+	return ERR_PTR(err);
 }
 
 void pct_counter_destroy(struct pct_counter *counter)

@@ -153,6 +153,10 @@ struct pct_counter {
 	struct pid_namespace *pid_ns;
 	struct cgroup *cgroup_root;
 	bool descendants_only;
+	/* The chosen processes. With @with_children, so are their descendants. */
+	struct pid **pids;
+	unsigned int nr_pids;
+	bool with_children;
 	u32 table_size;
 	unsigned long doubtful_seen, forgotten_seen;
 	struct irq_work wake;

@@ -2,11 +2,67 @@
 /* Tells who a thread is, and whether a counter follows it. */
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
+#include <linux/uaccess.h>
 
 #include "count/tasks.h"
+#include "lib/alloc.h"
 #include "lib/cgroups.h"
 #include "lib/identity.h"
 #include "limits.h"
+
+int pct_choose(struct pct_counter *counter, const struct pct_start_request *request)
+{
+	const u32 __user *numbers = u64_to_user_ptr(request->pids);
+	unsigned int i;
+	u32 number;
+
+	might_sleep();
+	if (!request->nr_pids)
+		return 0;
+	counter->pids = pct_zalloc(request->nr_pids * sizeof(*counter->pids), PCT_MEM_COUNTER);
+	if (!counter->pids)
+		return -ENOMEM;
+	counter->nr_pids = request->nr_pids;
+	counter->with_children = request->flags & PCT_START_CHILDREN;
+	for (i = 0; i < counter->nr_pids; i++) {
+		if (get_user(number, numbers + i))
+			return -EFAULT;
+		counter->pids[i] = find_get_pid(number);
+		if (!counter->pids[i])
+			return -ESRCH;
+	}
+	return 0;
+}
+
+void pct_unchoose(struct pct_counter *counter)
+{
+	unsigned int i;
+
+	for (i = 0; i < counter->nr_pids; i++)
+		put_pid(counter->pids[i]);
+	pct_free(counter->pids, counter->nr_pids * sizeof(*counter->pids), PCT_MEM_COUNTER);
+}
+
+bool pct_is_chosen(const struct pct_counter *counter, struct pct_interval *interval,
+		   struct task_struct *task)
+{
+	unsigned int generation, i;
+
+	if (!counter->nr_pids || !task || !pid_alive(task))
+		return false;
+	for (generation = 0; generation <= PCT_ANCESTORS_MAX; generation++) {
+		const struct pid *process = task_tgid(task);
+
+		for (i = 0; i < counter->nr_pids; i++)
+			if (counter->pids[i] == process)
+				return true;
+		if (!counter->with_children || !task->pid)
+			return false;
+		task = rcu_dereference(task->real_parent);
+	}
+	atomic_long_inc(&interval->too_deep);
+	return false;
+}
 
 /* An orphan still leads to the tool, which is its subreaper. */
 bool pct_is_stranger(const struct pct_counter *counter, struct pct_interval *interval,
@@ -74,5 +130,7 @@ struct pct_task_entry *pct_new_task(const struct pct_counter *counter,
 	entry->last_directory = (struct pct_directory){};
 	entry->record = (struct pct_task_record){};
 	describe(counter, task, &entry->record);
+	if (pct_is_chosen(counter, interval, task))
+		entry->record.head.flags |= PCT_TASK_CHOSEN;
 	return pct_table_insert(&interval->table, &entry->entry, PCT_REC_TASK, &key);
 }

@@ -43,7 +43,6 @@ void pct_sampler_destroy(struct pct_sampler *sampler)
 		pct_free(sampler->samples[i].at, SAMPLES_BYTES, PCT_MEM_SAMPLER);
 	pct_free(sampler->mapped.pages, MAPPED_BYTES, PCT_MEM_SAMPLER);
 	pct_free(sampler->spared, SPARED_BYTES, PCT_MEM_SAMPLER);
-	put_pid(sampler->process);
 	pct_free(sampler, sizeof(*sampler), PCT_MEM_SAMPLER);
 }
 
@@ -51,26 +50,21 @@ struct pct_sampler *pct_sampler_create(struct pct_counter *counter,
 				       const struct pct_start_request *request)
 {
 	struct pct_sampler *sampler = pct_zalloc(sizeof(*sampler), PCT_MEM_SAMPLER);
-	int err = 0;
 
 	if (!sampler)
 		return ERR_PTR(-ENOMEM);
 	sampler->counter = counter;
-	sampler->cgroup = request->cgroup;
-	sampler->process = request->pid ? find_get_pid(request->pid) : NULL;
+	sampler->by_cgroup = request->flags & PCT_START_CGROUPS;
 	sampler->unmaps = PCT_CAN_SET_ARGS && request->flags & PCT_START_UNMAP;
 	sampler->samples[0].at = pct_alloc(SAMPLES_BYTES, PCT_MEM_SAMPLER);
 	sampler->samples[1].at = pct_alloc(SAMPLES_BYTES, PCT_MEM_SAMPLER);
 	sampler->mapped.pages = pct_alloc(MAPPED_BYTES, PCT_MEM_SAMPLER);
 	sampler->spared = pct_zalloc(SPARED_BYTES, PCT_MEM_SAMPLER);
-	if (!sampler->samples[0].at || !sampler->samples[1].at || !sampler->mapped.pages ||
-	    !sampler->spared)
-		err = -ENOMEM;
-	else if (request->pid && !sampler->process)
-		err = -ESRCH;
-	if (err)
-		pct_sampler_destroy(sampler);
-	return err ? ERR_PTR(err) : sampler;
+	if (sampler->samples[0].at && sampler->samples[1].at && sampler->mapped.pages &&
+	    sampler->spared)
+		return sampler;
+	pct_sampler_destroy(sampler);
+	return ERR_PTR(-ENOMEM);
 }
 
 void pct_sampler_start(struct pct_sampler *sampler)
@@ -117,17 +111,42 @@ bool pct_is_spared(const struct pct_sampler *sampler, const struct inode *inode)
 	return READ_ONCE(sampler->spared[file % PCT_SPARED_MAX]) == file;
 }
 
+/* Puts the cgroup @new in the slot of @old. Either is 0 for none. */
+int pct_sampler_replace_cgroup(struct pct_sampler *sampler, u64 old, u64 new)
+{
+	unsigned int i = 0;
+
+	while (i < PCT_CGROUPS_MAX && sampler->cgroups[i] != old)
+		i++;
+	if (i == PCT_CGROUPS_MAX)
+		return old ? -ENOENT : -ENOSPC;
+	WRITE_ONCE(sampler->cgroups[i], new);
+	WRITE_ONCE(sampler->nr_cgroups, max(sampler->nr_cgroups, i + 1));
+	return 0;
+}
+
+static bool follows_cgroup(const struct pct_sampler *sampler, struct cgroup *cgroup)
+{
+	const unsigned int count = READ_ONCE(sampler->nr_cgroups);
+	unsigned int i;
+
+	for (; cgroup; cgroup = cgroup_parent(cgroup))
+		for (i = 0; i < count; i++)
+			if (READ_ONCE(sampler->cgroups[i]) == cgroup_id(cgroup))
+				return true;
+	return false;
+}
+
 bool pct_follows(const struct pct_sampler *sampler, struct task_struct *task)
 {
 	const struct pct_counter *counter = sampler->counter;
-	struct cgroup *cgroup = pct_task_cgroup(task);
+	struct pct_interval *interval = rcu_dereference(counter->active);
 
-	if (sampler->process && (!pid_alive(task) || task_tgid(task) != sampler->process))
+	if (counter->nr_pids && !pct_is_chosen(counter, interval, task))
 		return false;
-	while (sampler->cgroup && cgroup && cgroup_id(cgroup) != sampler->cgroup)
-		cgroup = cgroup_parent(cgroup);
-	return cgroup && !pct_is_owner(counter, task) &&
-	       !pct_is_stranger(counter, rcu_dereference(counter->active), task);
+	if (sampler->by_cgroup && !follows_cgroup(sampler, pct_task_cgroup(task)))
+		return false;
+	return !pct_is_owner(counter, task) && !pct_is_stranger(counter, interval, task);
 }
 
 static unsigned int turn_of(const struct pct_sampler *sampler, const struct pct_interval *interval)

@@ -7,6 +7,7 @@
 #include <linux/workqueue.h>
 
 #include "count/entries.h"
+#include "limits.h"
 
 #define PCT_CHUNK_MASK	((pgoff_t)PCT_CHUNK_PAGES - 1)
 
@@ -34,9 +35,10 @@ struct pct_sampler {
 	/* One chunk in 2 to the power of this is sampled. It never falls. */
 	unsigned int level;
 	struct pct_counter *counter;
-	/* Where not NULL or 0, the only one that is followed. */
-	struct pid *process;
-	u64 cgroup;
+	/* With @by_cgroup, tasks must be in one of these. A slot that is 0 is free. */
+	u64 cgroups[PCT_CGROUPS_MAX];
+	unsigned int nr_cgroups;
+	bool by_cgroup;
 	bool unmaps;
 	/* The ids of files whose mappings are left alone, each at its hash. */
 	u64 *spared;
@@ -111,6 +113,7 @@ void pct_sampler_start(struct pct_sampler *sampler);
 int pct_sampler_flush(void *sampler, const struct pct_interval *old,
 		      struct pct_flush_request *request);
 void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level);
+int pct_sampler_replace_cgroup(struct pct_sampler *sampler, u64 old, u64 new);
 void pct_sampler_spare(struct pct_sampler *sampler, u64 file, bool spared);
 /* Returns once no hook uses it. */
 void pct_sampler_stop(struct pct_sampler *sampler);

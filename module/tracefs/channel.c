@@ -142,6 +142,10 @@ static int steer(struct channel *channel, const struct pct_steer_request *reques
 	case PCT_STEER_WATCH:
 		pct_sampler_spare(sampler, request->value, request->action == PCT_STEER_SPARE);
 		return 0;
+	case PCT_STEER_FOLLOW:
+		return pct_sampler_replace_cgroup(sampler, 0, request->value);
+	case PCT_STEER_LEAVE:
+		return pct_sampler_replace_cgroup(sampler, request->value, 0);
 	}
 	return -EINVAL;
 }

@@ -251,7 +251,10 @@ TEST_F(faults, each_allocation_of_a_walk_can_fail)
 /* Returns how many of its allocations made a start fail. */
 static int fail_each_of_a_start(struct __test_metadata *_metadata, int fail_nth, unsigned int flags)
 {
-	struct pct_start_request request = { .flags = flags, .table_size = PCT_TABLE_MIN };
+	const uint32_t self = getpid();
+	struct pct_start_request request = {
+		.flags = flags, .table_size = PCT_TABLE_MIN, .pids = (uintptr_t)&self, .nr_pids = 1,
+	};
 	int nth = 0, failures = 0, error, left;
 	struct trace trace;
 

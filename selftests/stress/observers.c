@@ -120,7 +120,8 @@ static bool watch(const char *command)
 	if (!pick(3)) {
 		run_tool(&tool, command, "-J", "-d", "0.5", "-n", "3");
 	} else {
-		start_tool(&tool, command, "-J", "-d", "0.2");
+		start_tool(&tool, command, "-J", "-d", "0.2", pick(2) ? NULL : "--children", "-p1",
+			   "--cgroup=/");
 		rest(5000);
 		if (pick(2)) {
 			kill(tool.pid, SIGSTOP);

@@ -236,6 +236,35 @@ n_draws_how_much_cache_a_process_needs()
 	ends_with 0
 }
 
+g_adds_rows_up_and_those_open()
+{
+	local unit=/sys/fs/cgroup/screen-test.service
+
+	scratch_mount ext4
+	# Cached, or Enter could lead to waits.
+	head -c $((1024 * PAGE_BYTES)) /dev/zero >"$SCRATCH/file"
+	mkdir -p $unit
+	start use-pages loop read "$SCRATCH/file" 1000000000000
+	echo $! >$unit/cgroup.procs
+	open_terminal
+	run pagecachetop --path "$SCRATCH" -d 0.5
+	see '/file$'
+	tmux send-keys g
+	see '^\[1 file\]' ' DIR$' "/${SCRATCH##*/}\$"
+	tmux send-keys 3 g g g
+	pause_on ' UNIT$' ' screen-test.service$'
+	tmux send-keys Enter p
+	see ' of screen-test.service ' ' use-pages( |$)'
+	tmux send-keys Escape
+	pause_on ' UNIT$' ' screen-test.service$'
+	tmux send-keys n
+	see '^cache needed by screen-test.service$' '^needs about [45]\.[0-9]M of cache'
+	tmux send-keys q
+	ends_with 0
+	echo "$(<$unit/cgroup.procs)" >/sys/fs/cgroup/cgroup.procs
+	rmdir $unit
+}
+
 has_colour()
 {
 	[[ $(tmux capture-pane -p -e) =~ $'\e'\[([0-9]+\;)*[34][0-7][m\;] ]]
@@ -367,6 +396,7 @@ is_unused()
 run_cases the_keys_switch_sort_filter_pause_and_drill_down \
 	enter_leads_from_a_file_or_a_process_to_its_waits \
 	n_draws_how_much_cache_a_process_needs \
+	g_adds_rows_up_and_those_open \
 	names_stay_text_and_fit_any_size \
 	every_exit_restores_the_terminal \
 	ctrl_z_gives_the_terminal_back_until_fg \

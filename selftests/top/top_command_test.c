@@ -92,7 +92,7 @@ TEST(bad_input_gets_one_line_that_names_it)
 		{ 2, "the view comes first", { "-b", "process" } },
 		{ 2, "a command must follow", { "process", "--" } },
 		{ 2, "leave out -d and -n", { "-d1", "--", "true" } },
-		{ 2, "only once", { "-p1", "-p2" } },
+		{ 2, "--children goes with -p", { "--children" } },
 		{ 2, "between 64K and 256M", { "--table-size", "1K" } },
 		{ 2, "no column 'lost'", { "--sort", "lost" } },
 		{ 3, "no process 2147483647", { "-p", "2147483647" } },

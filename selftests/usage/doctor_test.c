@@ -52,6 +52,47 @@ TEST_F(doctor, all_is_well_on_each_disk)
 	EXPECT_STREQ("", self->tool.out);
 }
 
+/* As in a container. */
+TEST_F(doctor, all_is_well_on_an_overlay)
+{
+	scratch_mount(&self->fs, "ext4");
+	must(chdir(self->fs.dir));
+	run_command(&self->tool, "sh", "-ec", "mkdir lower upper work root; "
+		    "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay root");
+	ASSERT_EQ(0, self->tool.status);
+	setenv("TMPDIR", "root", 1);
+	expect_doctor(&self->tool, NULL, 0, "^ok +cold read +pages: lookups 256, hits 0, added 256$");
+}
+
+static void enter_cgroup_namespace(void *unused)
+{
+	must(unshare(CLONE_NEWCGROUP));
+}
+
+TEST_F(doctor, a_namespace_of_its_own_is_named)
+{
+	expect_doctor(&self->tool, enter_cgroup_namespace, 3, "^FAIL +cgroups .*cgroup namespace");
+	run_command(&self->tool, "unshare", "--pid", "--fork", "--mount-proc", tool_path(), "doctor");
+	EXPECT_EQ(3, self->tool.status);
+	EXPECT_NE(NULL, strstr(self->tool.out, "FAIL  processes   the PID namespace must be"));
+}
+
+TEST_F(doctor, a_missing_library_is_named)
+{
+	static const char *const libraries[] = {
+		"libjson-c.so.5", "libmount.so.1", "libncursesw.so.6", "libsmartcols.so.1",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+		const char *empty = scratch_path(&self->fs, "%s", libraries[i]);
+
+		must(close(must(creat(empty, 0644))));
+		setenv("LD_LIBRARY_PATH", self->fs.dir, 1);
+		expect_doctor(&self->tool, NULL, 3, format("^FAIL +libraries +missing: %s;", libraries[i]));
+		must(unlink(empty));
+	}
+}
+
 TEST_F(doctor, tmpfs_has_no_cold_read)
 {
 	expect_doctor(&self->tool, NULL, 0, "^skip +cold read .*set TMPDIR to a disk");

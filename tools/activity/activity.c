@@ -11,9 +11,10 @@
 
 #include "../module/limits.h"
 #include "activity/activity.h"
+#include "activity/cmdlines.h"
 #include "activity/usages.h"
-#include "sys/cgroups.h"
 #include "sys/signals.h"
+#include "workloads/arrivals.h"
 
 /*
  * In table sizes. Past the first bound a new usage loses its process or its
@@ -25,6 +26,8 @@
 #define BUFFER_KEPT	(1 << 20)
 /* Mounts that keep changing are followed this often. */
 #define MOUNT_SECONDS	0.1
+/* A process that lasts this long is still there when its arguments are asked for. */
+#define CMDLINE_SECONDS	0.25
 
 static void clear_interval(struct interval *interval)
 {
@@ -55,18 +58,23 @@ static enum placement placement_of(const struct entity *entity, bool filtered)
 	return filtered ? PLACED_UNKNOWN : PLACED_INSIDE;
 }
 
+static enum placement cgroup_placement(const struct entity *cgroup, const struct filter *filter)
+{
+	return placement_of(cgroup, !cgroup && selector_is_set(&filter->selector));
+}
+
 /* Also sets the roles in @key. */
 static enum placement place(const struct filter *filter, struct usage_key *key)
 {
-	enum placement process = placement_of(key->process, filter->pid);
-	enum placement file = placement_of(key->file, filter->path);
-	enum placement doer = placement_of(key->cgroup, filter->cgroup);
+	enum placement process = placement_of(key->process, filter->pids.count);
+	enum placement file = placement_of(key->file, filter->nr_paths);
+	enum placement doer = cgroup_placement(key->cgroup, filter);
 
-	if (is_for_no_file(key) && filter->path)
+	if (is_for_no_file(key) && filter->nr_paths)
 		return PLACED_OUTSIDE;
 	if (doer == PLACED_INSIDE)
 		key->roles |= ROLE_DOER;
-	if (key->cause && placement_of(key->charged, filter->cgroup) == PLACED_INSIDE)
+	if (key->cause && cgroup_placement(key->charged, filter) == PLACED_INSIDE)
 		key->roles |= ROLE_VICTIM;
 
 	if (process == PLACED_OUTSIDE || file == PLACED_OUTSIDE ||
@@ -152,13 +160,14 @@ static void add_wait(struct activity *activity, const struct pct_wait_record *re
 /* Returns whether the filter's path covers something else now. */
 static bool follow_mounts(struct activity *activity)
 {
-	unsigned int before = activity->filter.subtrees.changes;
-	const char *problem = entities_follow_mounts(&activity->entities, &activity->channel);
+	unsigned int before = activity->filter.changes;
+	const char *problem = entities_follow_mounts(&activity->entities, &activity->channel,
+						     &activity->running.lost_path);
 
 	if (problem)
 		snprintf(activity->running.path_problem, sizeof(activity->running.path_problem), "%s",
 			 problem);
-	return activity->filter.subtrees.changes != before;
+	return activity->filter.changes != before;
 }
 
 /* Returns as follow_mounts(). */
@@ -187,7 +196,7 @@ static bool take_answer(struct activity *activity)
 	records = records_in(activity->buffer, request.used);
 	while ((head = records_next(&records)))
 		entities_learn(&activity->entities, head);
-	if (activity->name_victims || activity->filter.path)
+	if (activity->name_victims || activity->filter.nr_paths)
 		find_nameless_files(&activity->entities, &activity->channel, &activity->allowance);
 	/* The first pass has checked the records. */
 	for (const char *at = activity->buffer; at < records.end; at += head->size) {
@@ -207,6 +216,10 @@ static bool take_answer(struct activity *activity)
 		activity->sink->take(activity->sink, &request);
 
 	entities_trim(&activity->entities, activity->table_size);
+	if (activity->wants_cmdlines) {
+		ask_cmdlines(&activity->entities, activity->running.serial);
+		activity->cmdlines_due = monotonic_time() + CMDLINE_SECONDS;
+	}
 	if (request.used > BUFFER_KEPT)
 		madvise(activity->buffer, request.used, MADV_DONTNEED);
 	return moved;
@@ -214,9 +227,9 @@ static bool take_answer(struct activity *activity)
 
 void activity_collect(struct activity *activity)
 {
-	subtrees_drop_past(&activity->filter.subtrees);
+	filter_drop_past(&activity->filter);
 	/* A flush takes a grace period, and a new mount may not last that long. */
-	if (activity->filter.path && activity->entities.mounts_changed)
+	if (activity->filter.nr_paths && activity->entities.mounts_changed)
 		follow_mounts(activity);
 	/* What was done between the flush and a change is in the next answer. */
 	if (take_answer(activity))
@@ -239,20 +252,26 @@ void activity_wait(struct activity *activity, struct pollfd others[2], double de
 {
 	struct pollfd fds[] = {
 		others[0], others[1], { activity->channel.fd, POLLIN, 0 }, { -1, POLLPRI, 0 },
+		{ arrivals_fd(), POLLIN, 0 },
 	};
 
 	for (;;) {
 		double look = activity->has_suspects ? suspects_watch(&activity->suspects) :
 			      activity->sink ? activity->sink->tend(activity->sink) : INFINITY;
+		double due = activity->chases_cmdlines ? activity->cmdlines_due : INFINITY;
 		bool resting = monotonic_time() < activity->mounts_rest;
 
 		/* A filesystem can be under the path for only a part of the interval. */
-		fds[3].fd = activity->filter.path && !resting ? activity->entities.mountinfo : -1;
-		poll_until(fds, ARRAY_SIZE(fds), MIN(deadline, resting ? activity->mounts_rest : look));
+		fds[3].fd = activity->filter.nr_paths && !resting ? activity->entities.mountinfo : -1;
+		poll_until(fds, ARRAY_SIZE(fds), MIN(MIN(deadline, due), resting ? activity->mounts_rest : look));
+		if (fds[4].revents)
+			arrivals_take();
+		if (fds[4].revents && activity->sink)
+			activity->sink->cgroups_changed(activity->sink);
 		activity->entities.mounts_changed |= fds[3].revents != 0;
 		if (fds[0].revents || fds[1].revents || monotonic_time() >= deadline)
 			break;
-		if (fds[2].revents || fds[3].revents)
+		if (fds[2].revents || fds[3].revents || monotonic_time() >= due)
 			activity_collect(activity);
 		if (fds[3].revents)
 			activity->mounts_rest = monotonic_time() + MOUNT_SECONDS;
@@ -282,6 +301,7 @@ void activity_finish_interval(struct activity *activity)
 	activity_collect(activity);
 	clear_interval(&activity->finished);
 	activity->finished = activity->running;
+	activity->finished.time = wall_time();
 	activity->running = (struct interval){
 		.start = finished->end, .serial = finished->serial + 1,
 	};
@@ -296,10 +316,10 @@ void activity_finish_interval(struct activity *activity)
 			   "the module had no room to remember a call or its readahead");
 	if (finished->too_deep)
 		incomplete("processes more than %d generations deep are not counted, %s",
-			   PCT_ANCESTORS_MAX, "also if they descend from the command; use --cgroup");
+			   PCT_ANCESTORS_MAX, "also if they descend from the one given; use --cgroup");
 	if (*finished->path_problem)
 		incomplete("cannot tell whether %s still leads where it did: %s",
-			   activity->filter.path, finished->path_problem);
+			   finished->lost_path, finished->path_problem);
 	say_unplaced(finished->unplaced);
 	if (activity->shows_waits && finished->lost_waits)
 		incomplete("waits are left out: %" PRIu64 " times, %s", finished->lost_waits,
@@ -312,69 +332,14 @@ void activity_finish_interval(struct activity *activity)
 		suspects_line_up(&activity->suspects, &activity->finished);
 }
 
-/* Whether this is the interval's first question about @entity. */
-static bool first_question(const struct activity *activity, struct entity *entity)
-{
-	uint64_t before = entity->asked_in;
-
-	entity->asked_in = activity->finished.serial;
-	return before != entity->asked_in;
-}
-
-void activity_learn_file(struct activity *activity, struct entity *file, bool pages)
-{
-	if (!file)
-		return;
-	entities_name_file(&activity->entities, file);
-	if (pages && first_question(activity, file_base(file)))
-		ask_file_pages(file, &activity->channel);
-}
-
-/* The module sees the pages of a write before the file has grown by them. */
-void activity_learn_sizes(struct activity *activity)
-{
-	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next) {
-		struct entity *file = usage->key.file;
-
-		if (!file || !file_base(file)->grew)
-			continue;
-		activity_learn_file(activity, file, false);
-		ask_file_size(file, &activity->channel);
-		file_base(file)->grew = !file->name;
-	}
-}
-
-void activity_learn_pages(struct activity *activity)
-{
-	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next)
-		activity_learn_file(activity, usage->key.file, true);
-}
-
-void activity_learn_cgroups(struct activity *activity)
-{
-	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next) {
-		struct entity *const cgroups[] = { usage->key.cgroup, usage->key.charged };
-
-		for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++) {
-			struct cgroup_cache cache;
-
-			if (!cgroups[i] || !first_question(activity, cgroups[i]))
-				continue;
-			cache = cgroup_cache(cgroups[i]->name);
-			cgroups[i]->cached = cache.cached;
-			cgroups[i]->dirty = cache.dirty;
-			cgroups[i]->writeback = cache.writeback;
-		}
-	}
-}
-
 char *activity_start(struct activity *activity, unsigned int flags)
 {
+	const struct filter *filter = &activity->filter;
 	struct pct_start_request request = {
-		.flags = flags | (activity->sink ? PCT_START_SAMPLES : 0),
+		.flags = flags | (activity->sink ? PCT_START_SAMPLES : 0) |
+			 (filter->with_children ? PCT_START_CHILDREN : 0),
 		.table_size = activity->table_size,
-		.pid = activity->filter.pid,
-		.cgroup = activity->sink ? activity->sink->cgroup : 0,
+		.pids = (uintptr_t)filter->pids.at, .nr_pids = filter->pids.count,
 	};
 	int error = ioctl(activity->channel.fd, PCT_IOC_START, &request) ? errno : 0;
 
@@ -382,7 +347,8 @@ char *activity_start(struct activity *activity, unsigned int flags)
 	if (error == EUSERS)
 		return xasprintf("%d top views are running already; end one", PCT_COUNTERS_MAX);
 	if (error == ESRCH)
-		return xasprintf("process %d has ended", activity->filter.pid);
+		return filter->pids.count == 1 ? xasprintf("process %d has ended", *filter->pids.at) :
+						 xstrdup("one of the processes has ended; leave it out");
 	if (error == ENOMEM && !*request.message)
 		return xstrdup("the kernel has no memory for the counters; lower --table-size");
 	if (error)
@@ -390,6 +356,7 @@ char *activity_start(struct activity *activity, unsigned int flags)
 				 *request.message ? request.message : strerror(error));
 
 	activity->caveat = *request.message ? xstrdup(request.message) : NULL;
+	activity->of_command = flags & PCT_START_DESCENDANTS;
 	activity->buffer = reserve_buffer(2 * activity->table_size);
 	entities_open(&activity->entities, &activity->filter);
 	activity->sleepers = (struct sleepers){ count_waiting, activity };

@@ -12,11 +12,12 @@
 /* Takes samples of the uses that pass the filter, but for its path. */
 struct sample_sink {
 	struct pct_sample *samples;	/* room for PCT_SAMPLES_MAX */
-	uint64_t cgroup;		/* the id of the filter's */
 	/* Called for each answer, while the entities that it names are there. */
 	void (*take)(struct sample_sink *sink, const struct pct_flush_request *answer);
 	/* Called now and then in a wait. Returns when it is due again. */
 	double (*tend)(struct sample_sink *sink);
+	/* Called when cgroups have come or gone, if arrivals are watched. */
+	void (*cgroups_changed)(struct sample_sink *sink);
 };
 
 /* Start from zero, and fill in the first group. */
@@ -29,6 +30,8 @@ struct activity {
 	bool name_victims;
 	/* A wait that is left out makes the report incomplete. */
 	bool shows_waits;
+	/* Read the arguments of processes with each answer, and ask for answers to that end. */
+	bool wants_cmdlines, chases_cmdlines;
 	struct sample_sink *sink;	/* or NULL */
 
 	struct channel channel;
@@ -37,7 +40,8 @@ struct activity {
 	struct sleepers sleepers;
 	struct allowance allowance;
 	struct suspects suspects;
-	bool has_suspects;
+	bool has_suspects, of_command;
+	double cmdlines_due;
 	double mounts_rest;		/* until then, a change of the mounts has to wait */
 	double clock_offset;		/* of ours from the module's, as in a time namespace */
 	void *buffer;
@@ -60,13 +64,10 @@ void activity_collect(struct activity *activity);
 /* Makes the running interval the finished one, and says with incomplete() what it lacks. */
 void activity_finish_interval(struct activity *activity);
 
-/* These fill in the finished interval. Texts last until the next wait. */
-
-/* The sizes of the files that grew, what is dirty of each file, and the cgroups' figures. */
-void activity_learn_sizes(struct activity *activity);
-void activity_learn_pages(struct activity *activity);
-void activity_learn_cgroups(struct activity *activity);
-/* The name of a file, which may be NULL, and if asked for, what ask_file_pages() finds. */
-void activity_learn_file(struct activity *activity, struct entity *file, bool pages);
+/* Whether all that is done in a cgroup counts, if any of it does. */
+static inline bool counts_whole_cgroups(const struct activity *activity)
+{
+	return !activity->filter.pids.count && !activity->filter.nr_paths && !activity->of_command;
+}
 
 #endif

@@ -34,23 +34,23 @@ void entities_close(struct entities *entities)
 		close(entities->mountinfo);
 }
 
-const char *entities_follow_mounts(struct entities *entities, const struct channel *channel)
+const char *entities_follow_mounts(struct entities *entities, const struct channel *channel,
+				   const char **path)
 {
 	struct pollfd change = { .fd = entities->mountinfo, .events = POLLPRI };
 	bool changed = poll(&change, 1, 0) || entities->mounts_changed || entities->mountinfo < 0;
 	struct filter *filter = entities->filter;
-	unsigned int before = filter->subtrees.changes;
-	const char *problem = NULL;
+	unsigned int before = filter->changes;
+	const char *problem;
 
 	entities->mounts_changed = false;
 	entities->mounts_fresh = false;
 	if (changed)
 		read_mounts_again(entities);
-	if (filter->path)
-		problem = subtrees_follow(&filter->subtrees, filter->path, channel, changed);
+	problem = filter_follow_paths(filter, channel, changed, path);
 	/* The change has yet to be followed. */
 	entities->mounts_changed = changed && problem;
-	entities->epoch += changed || filter->subtrees.changes != before;
+	entities->epoch += changed || filter->changes != before;
 	return problem;
 }
 
@@ -72,6 +72,11 @@ static struct entity *meet(struct entities *entities, enum entity_kind kind, uin
 	return entity;
 }
 
+struct entity *entities_meet(struct entities *entities, enum entity_kind kind, uint64_t id)
+{
+	return meet(entities, kind, id, 0);
+}
+
 /* Takes @name over. */
 static void set_name(struct entity *entity, char *name)
 {
@@ -85,15 +90,15 @@ static void learn_task(struct entities *entities, const struct pct_task_record *
 	struct entity *process = meet(entities, ENTITY_PROCESS, record->process, 0);
 
 	process->pid = record->pid;
+	if (process->name && strcmp(process->name, record->comm)) {
+		/* Those were the arguments of another program. */
+		free(process->detail);
+		process->detail = NULL;
+		process->asked_in = 0;
+	}
 	set_name(process, xstrdup(record->comm));
-	process->placement = filter_process(entities->filter, process);
-}
-
-char *cgroup_text(const struct pct_cgroup_record *record)
-{
-	const char *mark = record->head.flags & PCT_CGROUP_REMOVED ? " (removed)" : "";
-
-	return *record->name ? xasprintf("%s%s", record->name, mark) : NULL;
+	/* One that has just lost its parent still counts. */
+	process->placement = process->placement ?: filter_process(entities->filter, record);
 }
 
 static void learn_cgroup(struct entities *entities, const struct pct_cgroup_record *record)
@@ -145,13 +150,13 @@ void entities_name_file(struct entities *entities, struct entity *file)
 static void place(const struct entities *entities, struct entity *file)
 {
 	file->placement = filter_file(entities->filter, file);
-	file->placed_in = entities->filter->subtrees.changes;
+	file->placed_in = entities->filter->changes;
 }
 
 /* Returns whether it had to be placed again. */
 static bool keep_placed(const struct entities *entities, struct entity *file)
 {
-	if (file->placed_in == entities->filter->subtrees.changes)
+	if (file->placed_in == entities->filter->changes)
 		return false;
 	place(entities, file);
 	return true;
@@ -312,6 +317,7 @@ static void drop(struct entities *entities, enum entity_kind kind, struct entity
 	HASH_DEL(entities->of[kind], entity);
 	free_raw_name(entity);
 	free(entity->charged_to);
+	free(entity->detail);
 	free(entity->name);
 	free(entity);
 }

@@ -11,7 +11,7 @@
 #define PAGECACHETOP_ENTITIES_H
 
 #include "activity/filter.h"
-#include "channel/channel.h"
+#include "channel/charges.h"
 
 struct entities {
 	struct entity *of[NR_ENTITY_KINDS];	/* the oldest first */
@@ -30,8 +30,12 @@ struct entities {
 void entities_open(struct entities *entities, struct filter *filter);
 void entities_close(struct entities *entities);
 
-/* Call before an answer is taken in. Returns NULL, or why the filter's path could not be followed. */
-const char *entities_follow_mounts(struct entities *entities, const struct channel *channel);
+/* Call before an answer is taken in. Returns as filter_follow_paths(). */
+const char *entities_follow_mounts(struct entities *entities, const struct channel *channel,
+				   const char **path);
+
+/* Finds the entity, or makes it. */
+struct entity *entities_meet(struct entities *entities, enum entity_kind kind, uint64_t id);
 
 /* Takes in a task, cgroup, file or link record, and passes over any other. */
 void entities_learn(struct entities *entities, const struct pct_record *head);
@@ -54,9 +58,6 @@ static inline bool file_is_nameless(const struct entity *file)
 
 /* Brings @file->name up to date. That is left until now, as most files are never shown. */
 void entities_name_file(struct entities *entities, struct entity *file);
-
-/* The name of a cgroup for people, or NULL. The caller frees it. */
-char *cgroup_text(const struct pct_cgroup_record *record);
 
 static inline struct entity *entities_find(const struct entities *entities,
 					    enum entity_kind kind, uint64_t id)

@@ -205,9 +205,9 @@ void find_nameless_files(struct entities *entities, const struct channel *channe
 	qsort(entities->nameless, count, sizeof(*entities->nameless), by_number);
 	search.entries_max = allowance->entries;
 	search.deadline = now + SECONDS_MAX;
-	if (entities->filter->path)
-		plan_path(&search, &entities->filter->subtrees);
-	else
+	for (size_t i = 0; i < entities->filter->nr_paths; i++)
+		plan_path(&search, &entities->filter->paths[i]);
+	if (!entities->filter->nr_paths)
 		plan_filesystems(&search);
 	errand_run(&(struct errand){
 		.steps = search.nr_trees, .data = &search, .run = search_tree, .take = take_find,
@@ -218,21 +218,6 @@ void find_nameless_files(struct entities *entities, const struct channel *channe
 			entities->nameless[i]->placement = PLACED_OUTSIDE;
 	allowance->entries -= search.crawl.entries;
 	free(search.trees);
-}
-
-static uint64_t pages_charged(const struct walk *walk, uint64_t cgroup)
-{
-	struct records records = walk_records(walk);
-	const struct pct_record *head;
-	uint64_t pages = 0;
-
-	while ((head = records_next(&records))) {
-		const struct pct_charge_record *charge = (const void *)head;
-
-		if (head->type == PCT_REC_CHARGE && charge->cgroup == cgroup)
-			pages += charge->nrpages;
-	}
-	return pages;
 }
 
 /* NULL unless the file's path still leads to it. */
@@ -275,28 +260,20 @@ void ask_file_pages(struct entity *file, const struct channel *channel)
 	const struct pct_record *head;
 	struct records records;
 	struct walk walk = {};
-	uint64_t most = 0;
 
 	inode = walk_file(file, &walk, channel, PCT_WALK_CHARGES);
 	file = file_base(file);
 	free(file->charged_to);
-	file->charged_to = NULL;
+	file->charged_to = inode ? walk_charged_to(&walk) : NULL;
 	file->dirty = inode ? 0 : UNKNOWN;
 	file->writeback = file->dirty;
 	records = walk_records(&walk);
 	while (inode && (head = records_next(&records))) {
-		const struct pct_cgroup_record *cgroup = (const void *)head;
 		const struct pct_charge_record *charge = (const void *)head;
-		uint64_t pages = head->type == PCT_REC_CGROUP ? pages_charged(&walk, cgroup->id) : 0;
 
 		if (head->type == PCT_REC_CHARGE) {
 			file->dirty += charge->dirty * page_size();
 			file->writeback += charge->writeback * page_size();
-		}
-		if (pages > most) {
-			most = pages;
-			free(file->charged_to);
-			file->charged_to = cgroup_text(cgroup);
 		}
 	}
 	walk_free(&walk);

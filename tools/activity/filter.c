@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -7,44 +8,80 @@
 
 #include "activity/filter.h"
 #include "base/files.h"
-#include "sys/cgroups.h"
 #include "sys/proc.h"
 
-void filter_set_pid(struct filter *filter, pid_t pid)
+#define for_each_subtree(subtree, path, filter)								\
+	for (const struct subtrees *path = (filter)->paths; path < (filter)->paths + (filter)->nr_paths;	\
+	     path++)											\
+		for (const struct subtree *subtree = path->at; subtree < path->at + path->count; subtree++)
+
+void filter_add_pid(struct filter *filter, pid_t pid)
 {
 	char *status = proc_is_ours() ? proc_read(pid, "status") : NULL;
 	uint64_t leader;
 
 	if (kill(pid, 0) && errno == ESRCH)
 		fail("there is no process %d; give -p the ID of a running one", pid);
-	filter->pid = status && find_figure(status, "Tgid", &leader) ? (pid_t)leader : pid;
+	if (!status || !find_figure(status, "Tgid", &leader))
+		leader = pid;
 	free(status);
-	if (syscall(SYS_tgkill, filter->pid, pid, 0) && errno == ESRCH)
+	if (syscall(SYS_tgkill, (pid_t)leader, pid, 0) && errno == ESRCH)
 		fail("cannot tell whose thread %d is: " PROC_IS_FOREIGN, pid);
+	if (!pids_have(&filter->pids, leader))
+		pids_add(&filter->pids, leader);
 }
 
-void filter_set_path(struct filter *filter, const char *path, const struct channel *channel)
+void filter_add_path(struct filter *filter, const char *path, const struct channel *channel)
 {
-	filter->path = path;
-	subtrees_open(&filter->subtrees, path, channel);
+	filter->paths = xreallocarray(filter->paths, filter->nr_paths + 1, sizeof(*filter->paths));
+	filter->paths[filter->nr_paths] = (struct subtrees){};
+	subtrees_open(&filter->paths[filter->nr_paths++], path, channel);
 }
 
-enum placement filter_process(struct filter *filter, const struct entity *process)
+static void add_up_changes(struct filter *filter)
 {
-	if (!filter->pid)
-		return PLACED_INSIDE;
-	if (!filter->process && process->pid == (uint64_t)filter->pid)
-		filter->process = process->id;
-	return process->id == filter->process ? PLACED_INSIDE : PLACED_OUTSIDE;
+	filter->changes = 0;
+	for (size_t i = 0; i < filter->nr_paths; i++)
+		filter->changes += filter->paths[i].changes;
+}
+
+const char *filter_follow_paths(struct filter *filter, const struct channel *channel,
+				bool mounts_changed, const char **path)
+{
+	static char problem[128];
+
+	*problem = '\0';
+	for (size_t i = 0; i < filter->nr_paths; i++) {
+		const char *why = subtrees_follow(&filter->paths[i], channel, mounts_changed);
+
+		if (why) {
+			snprintf(problem, sizeof(problem), "%s", why);
+			*path = filter->paths[i].path;
+		}
+	}
+	add_up_changes(filter);
+	return *problem ? problem : NULL;
+}
+
+void filter_drop_past(struct filter *filter)
+{
+	for (size_t i = 0; i < filter->nr_paths; i++)
+		subtrees_drop_past(&filter->paths[i]);
+	add_up_changes(filter);
+}
+
+enum placement filter_process(const struct filter *filter, const struct pct_task_record *task)
+{
+	return !filter->pids.count || task->head.flags & PCT_TASK_CHOSEN ? PLACED_INSIDE : PLACED_OUTSIDE;
 }
 
 enum placement filter_cgroup(const struct filter *filter, const char *name)
 {
-	if (!filter->cgroup)
+	if (!selector_is_set(&filter->selector))
 		return PLACED_INSIDE;
 	if (!*name)
 		return PLACED_UNKNOWN;
-	return cgroup_within(name, filter->cgroup) ? PLACED_INSIDE : PLACED_OUTSIDE;
+	return selector_passes(&filter->selector, name) ? PLACED_INSIDE : PLACED_OUTSIDE;
 }
 
 static bool has_path(const struct entity *file)
@@ -53,20 +90,20 @@ static bool has_path(const struct entity *file)
 }
 
 /* As name_below(), by any name that the file has. */
-static const char *alias_below(const struct filter *filter, const struct entity *file,
+static const char *alias_below(const struct subtrees *path, const struct entity *file,
 			       const struct subtree *subtree)
 {
 	const struct overlaid *overlaid;
 
 	if (subtree->inode_id)
 		return subtree->inode_id == file->inode_id ? "" : NULL;
-	overlaid = subtree->overlay ? overlaid_find(filter->subtrees.overlaid, file->inode_id) : NULL;
+	overlaid = subtree->overlay ? overlaid_find(path->overlaid, file->inode_id) : NULL;
 	return overlaid && overlaid->dev == subtree->dev ? path_below(overlaid->path, subtree->target) :
 							   NULL;
 }
 
 /* What follows the root of @subtree in the file's name, or NULL. */
-static const char *name_below(const struct filter *filter, const struct entity *file,
+static const char *name_below(const struct subtrees *path, const struct entity *file,
 			      const struct subtree *subtree)
 {
 	const char *rest = has_path(file) && file->name_dev == subtree->dev && *subtree->root ?
@@ -75,14 +112,13 @@ static const char *name_below(const struct filter *filter, const struct entity *
 	if (rest || (has_path(file) && file->flags & PCT_OPENED))
 		return rest;
 	/* No task came by this name, so it is enough to be the very file. */
-	return alias_below(filter, file, subtree);
+	return alias_below(path, file, subtree);
 }
 
 char *filter_alias(const struct filter *filter, const struct entity *file, uint32_t *dev)
 {
-	for (size_t i = 0; i < filter->subtrees.count; i++) {
-		const struct subtree *subtree = &filter->subtrees.at[i];
-		const char *rest = *subtree->root ? alias_below(filter, file, subtree) : NULL;
+	for_each_subtree(subtree, path, filter) {
+		const char *rest = *subtree->root ? alias_below(path, file, subtree) : NULL;
 
 		*dev = subtree->dev;
 		if (rest)
@@ -106,22 +142,23 @@ static enum placement place_nameless(const struct subtree *subtree, const struct
 
 enum placement filter_file(const struct filter *filter, const struct entity *file)
 {
-	enum placement placement = filter->path ? PLACED_OUTSIDE : PLACED_INSIDE;
+	enum placement placement = filter->nr_paths ? PLACED_OUTSIDE : PLACED_INSIDE;
 
-	for (size_t i = 0; i < filter->subtrees.count && placement != PLACED_INSIDE; i++) {
-		if (name_below(filter, file, &filter->subtrees.at[i]))
-			placement = PLACED_INSIDE;
-		else if (!has_path(file))
-			placement = place_nameless(&filter->subtrees.at[i], file) ?: placement;
+	for_each_subtree(subtree, path, filter) {
+		if (name_below(path, file, subtree))
+			return PLACED_INSIDE;
+		if (!has_path(file))
+			placement = place_nameless(subtree, file) ?: placement;
+		if (placement == PLACED_INSIDE)
+			return placement;
 	}
 	return placement;
 }
 
 char *filter_path(const struct filter *filter, const struct entity *file)
 {
-	for (size_t i = 0; i < filter->subtrees.count; i++) {
-		const struct subtree *subtree = &filter->subtrees.at[i];
-		const char *rest = name_below(filter, file, subtree);
+	for_each_subtree(subtree, path, filter) {
+		const char *rest = name_below(path, file, subtree);
 
 		if (rest)
 			return xasprintf("%s%s%s", *rest && !strcmp(subtree->target, "/") ? "" :

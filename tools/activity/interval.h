@@ -13,8 +13,20 @@
 enum entity_kind {
 	ENTITY_PROCESS,
 	ENTITY_CGROUP,
+	ENTITY_GROUP,
 	ENTITY_FILE,
 	NR_ENTITY_KINDS,
+};
+
+/* What the cgroups or the files of a group have in common. The first are as enum workload_kind, plus 1. */
+enum group_by {
+	GROUP_NONE,
+	GROUP_CONTAINER,
+	GROUP_POD,
+	GROUP_UNIT,
+	GROUP_ANCESTOR,
+	GROUP_DIR,
+	GROUP_MOUNT,
 };
 
 enum placement {
@@ -32,6 +44,11 @@ struct entity {
 	uint64_t cached;		/* bytes, of a file or a cgroup, or UNKNOWN */
 	uint64_t dirty, writeback;	/* the same */
 	uint64_t mark, tally;		/* for whoever adds up a row */
+	/* Of a process, its arguments; of a container's group, the pod. Or NULL. */
+	char *detail;
+	struct entity *group;		/* of a cgroup or a file */
+	enum group_by by;		/* of a group */
+	bool shown_idle;		/* of an extra: it gets a row also if it did nothing */
 
 	/* Of a file. A link has only a name, and its base has the rest. */
 	struct entity *base;
@@ -58,12 +75,16 @@ struct entity {
 	char first_name[];		/* where @raw_name is, until it changes */
 };
 
+/* Whether @entity is new to the sum that goes by @mark. Then its tally is 0. */
+bool first_sight(struct entity *entity, uint64_t mark);
+uint64_t new_mark(void);
+
 static inline struct entity *file_base(struct entity *file)
 {
 	return file && file->base ? file->base : file;
 }
 
-/* Why a usage passed the --cgroup filter. */
+/* Why a usage passed the filter of cgroups. */
 enum role {
 	ROLE_DOER = BIT(0),		/* its task is in the cgroup */
 	ROLE_VICTIM = BIT(1),		/* the pages that it removed were charged there */
@@ -127,7 +148,11 @@ struct interval {
 	struct usage *usages;
 	struct usage_block *blocks;	/* that hold them, the newest first */
 	struct shortage *shortages;	/* the one with most to show first */
+	/* Held: its groups, or cgroups that hold cache. */
+	struct entity **extras;
+	size_t nr_extras, extras_capacity;
 	double start, end;		/* on monotonic_time() */
+	uint64_t time;			/* of its end, as wall_time() */
 	size_t bytes;			/* of memory that it takes */
 	uint64_t serial;
 	uint64_t doubtful;
@@ -135,7 +160,8 @@ struct interval {
 	uint64_t lost_waits;
 	uint64_t unplaced_wait;		/* nanoseconds that may or may not pass the filter */
 	uint64_t unplaced[PCT_NR_COUNTS];	/* pages that may or may not pass the filter */
-	char path_problem[128];		/* why the filter's path could not be followed */
+	const char *lost_path;		/* one of the filter's that could not be followed */
+	char path_problem[128];		/* and why */
 };
 
 static inline uint64_t lookups_in(const uint64_t *counts)

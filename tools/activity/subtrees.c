@@ -121,6 +121,7 @@ static void replace(struct subtrees *subtrees, struct subtrees *found)
 	}
 	found->changes = subtrees->changes + (same != count || same != before);
 	found->overlaid = subtrees->overlaid;
+	found->path = subtrees->path;
 	free(subtrees->at);
 	free(subtrees->mountinfo);
 	*subtrees = *found;
@@ -172,6 +173,7 @@ void subtrees_open(struct subtrees *subtrees, const char *path, const struct cha
 	bool has_overlay = false;
 	struct user_path place;
 
+	subtrees->path = path;
 	if (error)
 		fail("cannot watch %s: %s%s", path, reach_problem(error),
 		     error == -ETIMEDOUT ? "" : "; give --path an existing file or directory");
@@ -184,10 +186,10 @@ void subtrees_open(struct subtrees *subtrees, const char *path, const struct cha
 	user_path_close(&place);
 }
 
-const char *subtrees_follow(struct subtrees *subtrees, const char *path,
-			    const struct channel *channel, bool mounts_changed)
+const char *subtrees_follow(struct subtrees *subtrees, const struct channel *channel,
+			    bool mounts_changed)
 {
-	int error = follow(subtrees, path, channel, mounts_changed);
+	int error = follow(subtrees, subtrees->path, channel, mounts_changed);
 
 	if (error != -ENOENT && error != -ENOTDIR && error != -ESRCH)
 		return error ? reach_problem(error) : NULL;

@@ -22,6 +22,7 @@ struct subtree {
 
 /* Start from zero. */
 struct subtrees {
+	const char *path;
 	struct subtree *at;	/* the path itself first, and the past ones last */
 	size_t count, capacity;
 	unsigned int changes;
@@ -35,9 +36,9 @@ struct subtrees {
 /* Ends the tool if @path leads nowhere. */
 void subtrees_open(struct subtrees *subtrees, const char *path, const struct channel *channel);
 
-/* Looks @path up again. Returns NULL, or why the subtrees may be out of date. */
-const char *subtrees_follow(struct subtrees *subtrees, const char *path,
-			    const struct channel *channel, bool mounts_changed);
+/* Looks the path up again. Returns NULL, or why the subtrees may be out of date. */
+const char *subtrees_follow(struct subtrees *subtrees, const struct channel *channel,
+			    bool mounts_changed);
 void subtrees_drop_past(struct subtrees *subtrees);
 
 #endif

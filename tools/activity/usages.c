@@ -12,6 +12,22 @@ struct usage_block {
 	struct usage usages[64];
 };
 
+uint64_t new_mark(void)
+{
+	static uint64_t mark;
+
+	return ++mark;
+}
+
+bool first_sight(struct entity *entity, uint64_t mark)
+{
+	if (entity->mark == mark)
+		return false;
+	entity->mark = mark;
+	entity->tally = 0;
+	return true;
+}
+
 static unsigned int hash_key(const struct usage_key *key)
 {
 	return hash_number((uintptr_t)key->file + 31 * (uintptr_t)key->process +
@@ -85,11 +101,29 @@ struct usage *usage_add(struct interval *interval, const struct usage_key *key)
 	return usage;
 }
 
+void extras_add(struct interval *interval, struct entity *entity)
+{
+	interval->extras = grow(interval->extras, interval->nr_extras, &interval->extras_capacity,
+				sizeof(entity));
+	interval->extras[interval->nr_extras++] = entity;
+	entity->holders++;
+}
+
+void extras_clear(struct interval *interval)
+{
+	while (interval->nr_extras)
+		interval->extras[--interval->nr_extras]->holders--;
+	free(interval->extras);
+	interval->extras = NULL;
+	interval->extras_capacity = 0;
+}
+
 void usages_clear(struct interval *interval)
 {
 	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next)
 		key_release(&usage->key);
 	HASH_CLEAR(hh, interval->usages);
+	extras_clear(interval);
 	while (interval->blocks) {
 		struct usage_block *block = interval->blocks;
 

@@ -8,6 +8,9 @@
 /* NULL if there is none. */
 struct usage *usage_find(const struct interval *interval, const struct usage_key *key);
 struct usage *usage_add(struct interval *interval, const struct usage_key *key);
+void extras_add(struct interval *interval, struct entity *entity);
+void extras_clear(struct interval *interval);
+/* Its extras too. */
 void usages_clear(struct interval *interval);
 
 /* The entities of @key last from the one to the other. */

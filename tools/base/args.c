@@ -17,11 +17,24 @@
 struct parser {
 	const struct arg *args[ARGS_MAX];
 	char names[ARGS_MAX][NAME_BYTES];
-	bool seen[ARGS_MAX];
 	size_t count;
 	struct option longs[ARGS_MAX + 2];
 	char shorts[2 * ARGS_MAX + 4];
 };
+
+void pids_add(struct pids *pids, pid_t pid)
+{
+	pids->at = grow(pids->at, pids->count, &pids->capacity, sizeof(pid));
+	pids->at[pids->count++] = pid;
+}
+
+bool pids_have(const struct pids *pids, pid_t pid)
+{
+	for (size_t i = 0; i < pids->count; i++)
+		if (pids->at[i] == pid)
+			return true;
+	return false;
+}
 
 static char letter_of(const struct arg *arg)
 {
@@ -114,9 +127,12 @@ static const char *store(const struct arg *arg)
 		problem = parse_seconds(optarg, arg->seconds);
 		if (!problem && (*arg->seconds < 0.001 || *arg->seconds > 86400))
 			problem = "it must lie between 0.001 and 86400 seconds";
-	} else if (arg->pid) {
+	} else if (arg->words) {
+		words_take(arg->words, xstrdup(optarg));
+	} else if (arg->pids) {
 		problem = read_count(&pid, 1, INT_MAX);
-		*arg->pid = problem ? 0 : pid;
+		if (!problem && !pids_have(arg->pids, pid))
+			pids_add(arg->pids, pid);
 	} else {
 		problem = read_choice(arg->choice, strrchr(arg->usage, ' '));
 	}
@@ -131,9 +147,6 @@ static void take(struct parser *parser, int option)
 	while (option < FIRST_LONG && letter_of(parser->args[i]) != option)
 		i++;
 	name = option < FIRST_LONG ? letter : parser->names[i];
-	if (parser->args[i]->once && parser->seen[i])
-		fail_usage("%s can be given only once", name);
-	parser->seen[i] = true;
 	problem = store(parser->args[i]);
 	if (problem)
 		fail_usage("%s '%s': %s", name, optarg, problem);

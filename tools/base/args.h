@@ -7,6 +7,16 @@
 #include <sys/types.h>
 
 #include "base/message.h"
+#include "base/words.h"
+
+/* Start from zero. */
+struct pids {
+	pid_t *at;
+	size_t count, capacity;
+};
+
+void pids_add(struct pids *pids, pid_t pid);
+bool pids_have(const struct pids *pids, pid_t pid);
 
 /* A table of them ends with one that has no usage. */
 struct arg {
@@ -19,18 +29,18 @@ struct arg {
 	const char **file;
 	uint64_t *count, *size;
 	double *factor, *seconds;
-	pid_t *pid;
+	struct words *words;	/* these two take one more each time */
+	struct pids *pids;
 	unsigned int *choice;	/* the place of one of those in the usage */
 
 	uint64_t min, max;	/* of a count; a @max of 0 is none */
-	bool once;
 	/* Optional: called once it is stored, with optarg still set. */
 	void (*then)(void);
 };
 
 struct syntax {
 	const char *about;	/* the lines of the help before the options */
-	const struct arg *tables[3];
+	const struct arg *tables[5];
 	bool runs_command;	/* the options end at the first word that is none */
 };
 

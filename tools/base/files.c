@@ -8,18 +8,13 @@
 
 #include "base/files.h"
 
-char *read_file(const char *path, size_t max, size_t *length)
+char *read_and_close(int fd, size_t max, size_t *length)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	size_t used = 0, capacity = 8192;
 	ssize_t count;
 	char *text;
 	int error;
 
-	if (fd < 0) {
-		fail_if_out_of_descriptors(errno);
-		return NULL;
-	}
 	text = xreallocarray(NULL, capacity, 1);
 	do {
 		text = grow(text, used + 1, &capacity, 1);
@@ -37,6 +32,15 @@ char *read_file(const char *path, size_t max, size_t *length)
 	if (length)
 		*length = used;
 	return text;
+}
+
+char *read_file(const char *path, size_t max, size_t *length)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		fail_if_out_of_descriptors(errno);
+	return fd < 0 ? NULL : read_and_close(fd, max, length);
 }
 
 bool find_figure(const char *text, const char *key, uint64_t *value)

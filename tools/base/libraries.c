@@ -6,6 +6,11 @@
 #include "base/libraries.h"
 #include "base/message.h"
 
+bool library_is_there(const char *library)
+{
+	return dlopen(library, RTLD_LAZY);
+}
+
 void *library_function(const char *library, const char *function)
 {
 	void *handle = dlopen(library, RTLD_LAZY);

@@ -12,12 +12,16 @@
 #ifndef PAGECACHETOP_LIBRARIES_H
 #define PAGECACHETOP_LIBRARIES_H
 
+#include <stdbool.h>
+
 /* Packages must depend on these by name. */
 #define LIBJSON		"libjson-c.so.5"
 #define LIBMOUNT	"libmount.so.1"
 #define LIBNCURSES	"libncursesw.so.6"
 #define LIBSMARTCOLS	"libsmartcols.so.1"
+#define LIBRARIES	{ LIBJSON, LIBMOUNT, LIBNCURSES, LIBSMARTCOLS }
 
+bool library_is_there(const char *library);
 /* Ends the tool if it is not there. */
 void *library_function(const char *library, const char *function);
 

@@ -7,6 +7,8 @@
 #include "base/shorten.h"
 #include "base/util.h"
 
+#define HEX	"0123456789abcdef"
+
 /* Moves *@text past one character, and returns its width. */
 static int step(const char **text)
 {
@@ -53,4 +55,25 @@ char *text_shorten(const char *text, int width, const char *ellipsis)
 	/* Combining marks go with the character that was cut. */
 	tail += text_prefix(tail, 0);
 	return xasprintf("%.*s%s%s", (int)text_prefix(text, room - left), text, ellipsis, tail);
+}
+
+void shorten_ids(char *text, bool is_file)
+{
+	const char *end = is_file ? strrchr(text, '/') ?: text : strchr(text, '\0'), *from = text;
+	bool after_pod = false;
+	char *to = text;
+
+	while (from < end) {
+		const size_t length = strspn(from, after_pod ? HEX "-_" : HEX);
+		const size_t kept = length == 64 ? 12 : after_pod && (length == 32 || length == 36) ? 8 : 0;
+		const size_t word = strncmp(from, "pods/", 5) ? strncmp(from, "pod", 3) ? 0 : 3 : 5;
+		const size_t step = word ?: length ?: 1;
+
+		to = (char *)memmove(to, from, kept ?: step) + (kept ?: step);
+		if (kept)
+			*to++ = '*';
+		from += step;
+		after_pod = word;
+	}
+	memmove(to, from, strlen(from) + 1);
 }

@@ -3,6 +3,7 @@
 #ifndef PAGECACHETOP_SHORTEN_H
 #define PAGECACHETOP_SHORTEN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 int text_width(const char *text);
@@ -12,5 +13,8 @@ size_t text_prefix(const char *text, int width);
 
 /* @text in at most @width cells, with @ellipsis for its middle. The caller frees it. */
 char *text_shorten(const char *text, int width, const char *ellipsis);
+
+/* Cuts each container's id and pod's UID in @text to its start and a "*", but in a file's own name. */
+void shorten_ids(char *text, bool is_file);
 
 #endif

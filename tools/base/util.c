@@ -80,6 +80,14 @@ double monotonic_time(void)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
+uint64_t wall_time(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+}
+
 const char *path_below(const char *path, const char *dir)
 {
 	size_t length = strlen(dir);

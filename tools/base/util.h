@@ -62,6 +62,8 @@ static inline uint64_t page_size(void)
 uint64_t pages_in(uint64_t bytes);
 /* Seconds on a clock that never steps. */
 double monotonic_time(void);
+/* Milliseconds since 1970. */
+uint64_t wall_time(void);
 
 /* What follows @dir in @path: "" or "/...". NULL if @path is not at or under @dir. */
 const char *path_below(const char *path, const char *dir);

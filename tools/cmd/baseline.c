@@ -14,7 +14,6 @@
 #include "cmd/commands.h"
 #include "listing/sampler.h"
 #include "report/options.h"
-#include "sys/cgroups.h"
 #include "sys/child.h"
 
 struct job {
@@ -30,13 +29,16 @@ struct job {
 /* Static, as the sampler is left for exit to free. */
 static struct job given = { .delay = 0.1, .tolerance = NAN, .repeat = 1 };
 
-static void take_scope(void)
+static void choose_scope(struct job *job)
 {
-	if (given.now.scope != SCOPE_MACHINE)
-		fail_usage("give one --path or one --cgroup");
-	given.now.scope = given.sampler.path ? SCOPE_PATH : SCOPE_CGROUP;
-	if (given.sampler.cgroup)
-		given.sampler.cgroup = cgroup_name(optarg);
+	struct sampler *sampler = &job->sampler;
+
+	if (sampler->paths.count && selector_is_set(&sampler->selector))
+		fail_usage("give either --path, or --cgroup and its like");
+	job->now.scope = sampler->paths.count ? SCOPE_PATH :
+			 selector_is_set(&sampler->selector) ? SCOPE_CGROUP : SCOPE_MACHINE;
+	selector_resolve_cgroups(&sampler->selector);
+	selector_resolve_names(&sampler->selector, NULL);
 }
 
 static void doubt_tolerance(void)
@@ -55,10 +57,9 @@ static void choose_json(void)
 static bool parse(struct job *job, int argc, char **argv)
 {
 	const struct arg args[] = {
-		{ "--path PATH", "only at or under the path", .text = &job->sampler.path,
-		  .then = take_scope },
+		{ "--path PATH", "only at or under the path", .words = &job->sampler.paths },
 		{ "--cgroup PATH", "only in the cgroup; COMMAND is not moved there",
-		  .text = &job->sampler.cgroup, .then = take_scope },
+		  .words = &job->sampler.selector.cgroups },
 		{ "-d, --delay SECONDS", "between samples (default 0.1)", .seconds = &job->delay },
 		{ "--repeat N", "run the command N times, as one series of samples",
 		  .count = &job->repeat, .min = 1, .max = UINT32_MAX },
@@ -75,7 +76,7 @@ static bool parse(struct job *job, int argc, char **argv)
 	const struct syntax syntax = {
 		"Usage: pagecachetop baseline [OPTIONS] -- COMMAND...\n"
 		"Sample the cached bytes of the whole machine while a command runs.",
-		{ args }, true,
+		{ args, selector_args(&job->sampler.selector) }, true,
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {
@@ -88,6 +89,7 @@ static bool parse(struct job *job, int argc, char **argv)
 		fail_usage("baseline needs a command after --");
 	if (!isnan(job->tolerance) && !job->compare)
 		fail_usage("--tolerance goes with --compare");
+	choose_scope(job);
 	return true;
 }
 

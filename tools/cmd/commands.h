@@ -5,7 +5,7 @@
 
 #include "report/columns.h"
 
-#define NR_LS_VIEWS	4
+#define NR_LS_VIEWS	7
 
 extern const struct view ls_views[NR_LS_VIEWS], map_view, check_view;
 

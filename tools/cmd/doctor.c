@@ -15,9 +15,10 @@
 
 #include "activity/activity.h"
 #include "base/files.h"
+#include "base/libraries.h"
 #include "cmd/commands.h"
-#include "sys/mounts.h"
 #include "sys/probe.h"
+#include "sys/proc.h"
 #include "views/groups.h"
 
 #define SCRATCH_PAGES	256
@@ -92,19 +93,59 @@ static const char *tracefs_problem(void)
 	return "not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing";
 }
 
+static void check_libraries(struct doctor *doctor)
+{
+	static const char *const libraries[] = LIBRARIES;
+	struct words missing = {};
+	char *list, *problem;
+
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
+		if (!library_is_there(libraries[i]))
+			words_take(&missing, xstrdup(libraries[i]));
+	list = words_join(&missing, SIZE_MAX);
+	problem = xasprintf("missing: %s; install the packages that have them", list);
+	require(doctor, "libraries", "all are there", missing.count ? problem : NULL);
+	words_free(&missing);
+	free(problem);
+	free(list);
+}
+
+/* Without these the counts are right, but some have no name. */
+static void check_surroundings(struct doctor *doctor)
+{
+	const struct mount *cgroups = cgroups_mount();
+	const ino_t namespace = proc_namespace(0, "cgroup");
+
+	require(doctor, "processes", "those of the host are in sight",
+		!proc_is_ours() ? PROC_IS_FOREIGN : proc_shows_all() ? NULL :
+		proc_namespace(0, "pid") == INITIAL_PID_NAMESPACE ?
+		"CAP_SYS_PTRACE is missing, or AppArmor denies it; grant it to this container" :
+		"the PID namespace must be the host's; use --pid=host, or hostPID");
+	require(doctor, "cgroups", "those of the host are in sight",
+		namespace && namespace != INITIAL_CGROUP_NAMESPACE ?
+		"the cgroup namespace must be the host's; use --cgroupns=host, or nsenter -t 1 -C" :
+		cgroups && !strcmp(mount_root(cgroups), "/") ? NULL :
+		"not all are mounted; mount the host's /sys/fs/cgroup here");
+}
+
 static bool check_setup(struct doctor *doctor)
 {
 	struct activity *activity = &doctor->activity;
 	char *problem;
-	bool started;
+	bool ready, started;
 
 	require(doctor, "privileges", "root, with CAP_SYS_ADMIN", privilege_problem());
 	require(doctor, "lockdown", "tracing is allowed", !locked_down() ? NULL :
 		"the kernel forbids tracing; boot without lockdown=confidentiality");
-	require(doctor, "tracefs", "mounted", tracefs_problem());
+	check_libraries(doctor);
+	if (library_is_there(LIBMOUNT))
+		require(doctor, "tracefs", "mounted", tracefs_problem());
 	require(doctor, "module", "pagecache_trace is loaded", !module_missing() ? NULL :
 		"pagecache_trace is not loaded; run: sudo modprobe pagecache_trace");
-	if (doctor->status ||
+	ready = !doctor->status;
+	if (!geteuid() && library_is_there(LIBMOUNT))
+		check_surroundings(doctor);
+	if (!ready ||
 	    !require(doctor, "version", "the module suits this tool, " PCT_VERSION,
 		     channel_open(&activity->channel) ? NULL : activity->channel.why))
 		return false;
@@ -186,10 +227,14 @@ static struct row scratch_row(struct doctor *doctor)
 
 	groups_build(&groups, &doctor->activity.finished, &table, NULL);
 	for (size_t i = 0; i < groups.count; i++) {
-		const struct entity *file = groups_key(&groups, i).file;
+		const struct entity *file = file_base(groups_key(&groups, i).file);
+		struct row part;
 
-		if (file && file->inode_id == doctor->id)
-			groups_numbers(&groups, i, &row);
+		/* On an overlay it has a row for each of its names. */
+		if (file && file->inode_id == doctor->id) {
+			groups_numbers(&groups, i, &part);
+			row_add_counts(&row, &part);
+		}
 	}
 	groups_free(&groups);
 	return row;

@@ -109,6 +109,7 @@ static void print_forecast(int fd)
 		.table = &watch.top.table, .rows = forecast.rows, .count = forecast.count,
 		.figures = figures, .nr_figures = ARRAY_SIZE(figures),
 		.interval = interval->end - interval->start, .continued = interval->serial > 1,
+		.time = interval->time,
 		.append = watch.top.table.format == FORMAT_TABLE ? write_footer : NULL,
 	};
 
@@ -121,6 +122,8 @@ static void print_report(int fd)
 	char size[NUMBER_MAX];
 
 	sizing_forecast(&sizing, target, &forecast);
+	for (size_t i = 0; i < forecast.count; i++)
+		forecast.rows[i].time = watch.top.activity.finished.time;
 	for (const struct row *row = forecast.rows; row < forecast.rows + forecast.count; row++)
 		if (row->loaded == UNKNOWN)
 			incomplete("%s is too small a part of this work to foretell",
@@ -140,7 +143,8 @@ int cmd_size(int argc, char **argv)
 		"Usage: pagecachetop size [OPTIONS] [-- COMMAND...]\n"
 		"Foretell how the work would do with a cache of each size to itself.\n"
 		"With COMMAND: one report on its run from an empty cache, on standard error.",
-		{ args, watch_args(&watch), table_args(&watch.top.table) }, true,
+		{ args, watch_args(&watch), selector_args(&watch.top.activity.filter.selector),
+		  table_args(&watch.top.table) }, true,
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {

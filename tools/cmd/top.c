@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../module/limits.h"
 #include "cmd/commands.h"
 #include "cmd/watch.h"
+#include "report/fitting.h"
 #include "screen/screen.h"
 #include "views/series.h"
 #include "views/shortages.h"
@@ -16,7 +16,7 @@
 
 #define DEFAULT_DELAY	2
 
-static struct watch watch = { .top.activity.table_size = PCT_TABLE_DEFAULT };
+static struct watch watch = { .top = { .activity.table_size = PCT_TABLE_DEFAULT, .depth = SIZE_MAX } };
 static struct top *const top = &watch.top;
 static uint64_t table_size;
 static bool batch;
@@ -37,63 +37,90 @@ static const struct arg args[] = {
 	{}
 };
 
-/* Returns false if it was help that was wanted. */
-static bool parse(int argc, char **argv, const struct top_view *view)
+static const struct top_view *choose_grouping(const struct top_view *view, unsigned int by)
 {
+	const struct top_view *chosen = view->by_views ? view->by_views[by] : view;
+	const enum group_by needed = view->to_depth ? view->to_depth->by : GROUP_NONE;
+
+	if (top->depth == SIZE_MAX || chosen == view->to_depth)
+		return chosen;
+	if (by || needed != GROUP_ANCESTOR)
+		fail_usage("--depth goes with --by %s", view->to_depth->view.labels);
+	return view->to_depth;
+}
+
+static void print_columns(const struct top_view *view, const char *example)
+{
+	struct view all[GROUP_MOUNT + 1] = { view->view };
+	size_t count = 1;
+
+	for (; view->by_views && view->by_views[count]; count++)
+		all[count] = view->by_views[count]->view;
+	table_help(all, count, example);
+}
+
+/* Returns the view to show, or NULL if it was help that was wanted. */
+static const struct top_view *parse(int argc, char **argv, const struct top_view *view)
+{
+	unsigned int by = 0;
+	const struct arg grouping[] = {
+		{ view->by_usage ? "--depth N" : NULL,
+		  view->row_kind == ENTITY_FILE ? "with --by dir, add up what is over N levels down" :
+						  "add up the cgroups that are over N levels down",
+		  .count = &top->depth, .max = SIZE_MAX - 1 },
+		{ view->by_usage, .choice = &by },
+		{}
+	};
 	char *about = xasprintf("Usage: pagecachetop %s [OPTIONS] [-- COMMAND...]\n%s\n%s",
 				argv[0], view->about,
 				"With COMMAND: one report on it and its children, on standard error.");
 	char *example = xasprintf("Example: sudo pagecachetop %s %s", argv[0], view->example);
 	bool parsed = parse_args(argc, argv, &(struct syntax){
-		about, { args, watch_args(&watch), table_args(&top->table) }, true
+		about, { args, watch_args(&watch), grouping, selector_args(&top->activity.filter.selector),
+			 table_args(&top->table) }, true
 	});
 
 	if (parsed)
 		watch_take_command(&watch, argc, argv);
 	else
-		table_help(&view->view, 1, example);
+		print_columns(view, example);
 	free(example);
 	free(about);
-	return parsed;
+	return parsed ? choose_grouping(view, by) : NULL;
 }
 
 static void write_total_line(struct output *out, const struct report *report)
 {
-	time_t now = time(NULL);
+	char *clock = cell_text(column_find("time"), &report->total, false), *figures = xstrdup("");
 	struct selection totals;
-	char clock[16];
 
-	strftime(clock, sizeof(clock), "%T", localtime(&now));
-	output_printf(out, "total of %.1f s up to %s", report->interval, clock);
 	report_total_columns(report, &totals);
 	for (size_t i = 0; i < totals.count; i++) {
 		char *cell = cell_text(totals.at[i], &report->total, report->table->bytes);
+		char *longer = xasprintf("%s%s %s %s", figures, i ? "," : ":", totals.at[i]->name, cell);
 
-		output_printf(out, "%s %s %s", i ? "," : ":", totals.at[i]->name, cell);
 		free(cell);
+		free(figures);
+		figures = longer;
 	}
-	output_char(out, '\n');
+	write_line(out, "total of %.1f s up to %s%s", report->interval, clock, figures);
+	free(figures);
+	free(clock);
 }
 
 static void write_time_lost(struct output *out, const struct report *report)
 {
 	const struct time_lost lost = time_lost(&top->activity.finished, NULL);
 	const double seconds = lost.waited / 1e9;
+	char *name;
 
-	output_printf(out, "waited %.*f s of %.*f s for the cache", seconds && seconds < 1 ? 3 : 1,
-		      seconds, report->interval < 1 ? 3 : 1, report->interval);
-	if (seconds > report->interval)
-		output_string(out, ", in several threads");
 	activity_learn_file(&top->activity, lost.file, false);
-	if (lost.mostly_reclaim) {
-		output_string(out, "; most to free memory");
-	} else if (lost.file && entity_text(lost.file)) {
-		char *name = text_printable(entity_text(lost.file));
-
-		output_printf(out, "; most for %s", name);
-		free(name);
-	}
-	output_char(out, '\n');
+	name = text_printable(lost.file && !lost.mostly_reclaim ? entity_text(lost.file) ?: "" : "");
+	write_line(out, "waited %.*f s of %.*f s for the cache%s%s%s", seconds && seconds < 1 ? 3 : 1,
+		   seconds, report->interval < 1 ? 3 : 1, report->interval,
+		   seconds > report->interval ? ", in several threads" : "",
+		   lost.mostly_reclaim ? "; most to free memory" : *name ? "; most for " : "", name);
+	free(name);
 }
 
 static void append(struct output *out, const struct report *report)
@@ -109,7 +136,9 @@ static void append(struct output *out, const struct report *report)
 		char *lines[2];
 
 		shortage_lines(at, lines);
-		output_printf(out, "%s\n%s%s", lines[0], lines[1], *lines[1] ? "\n" : "");
+		write_line(out, "%s", lines[0]);
+		if (*lines[1])
+			write_line(out, "%s", lines[1]);
 		free(lines[0]);
 		free(lines[1]);
 	}
@@ -138,16 +167,15 @@ static void print_report(int fd)
 static char *start(unsigned int flags)
 {
 	top_follow_view(top);
-	top->activity.shows_waits |= watch.command && top->table.format == FORMAT_TABLE &&
-				     !top->table.no_headings;
+	top->activity.shows_waits |= watch.command && table_is_for_people(&top->table);
 	return activity_start(&top->activity, flags);
 }
 
 int cmd_top(int argc, char **argv)
 {
-	const struct top_view *view = top_view_named(argv[0]);
+	const struct top_view *view = parse(argc, argv, top_view_named(argv[0]));
 
-	if (!parse(argc, argv, view))
+	if (!view)
 		return STATUS_DONE;
 	top->delay = top->delay ?: DEFAULT_DELAY;
 	table_choose(&top->table, &view->view);

@@ -5,20 +5,22 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "../module/limits.h"
 #include "cmd/watch.h"
-#include "sys/cgroups.h"
 #include "sys/child.h"
+#include "workloads/arrivals.h"
 
 const struct arg *watch_args(struct watch *watch)
 {
+	struct filter *filter = &watch->top.activity.filter;
 	const struct arg args[] = {
 		{ "-n, --count COUNT", "stop after this many reports", .count = &watch->top.reports,
 		  .min = 1 },
-		{ "-p, --pid PID", "only this process", .pid = &watch->pid, .once = true },
-		{ "--cgroup PATH", "only this cgroup and those below it", .text = &watch->cgroup,
-		  .once = true },
-		{ "--path PATH", "only files at or under this path", .text = &watch->path,
-		  .once = true },
+		{ "-p, --pid PID", "only this process", .pids = &watch->pids },
+		{ "--children", "and its descendants", .flag = &filter->with_children },
+		{ "--path PATH", "only files at or under this path", .words = &watch->paths },
+		{ "--cgroup PATH", "only this cgroup and those below it",
+		  .words = &filter->selector.cgroups },
 		{}
 	};
 	static struct arg kept[ARRAY_SIZE(args)];
@@ -30,6 +32,10 @@ void watch_take_command(struct watch *watch, int argc, char **argv)
 {
 	bool dashes = !strcmp(argv[optind - 1], "--");
 
+	if (watch->top.activity.filter.with_children && !watch->pids.count)
+		fail_usage("--children goes with -p");
+	if (watch->pids.count > PCT_PIDS_MAX)
+		fail_usage("-p can be given %d times; try --children or --cgroup", PCT_PIDS_MAX);
 	if (optind < argc && !dashes && top_view_named(argv[optind]))
 		fail_usage("the view comes first, as in: pagecachetop %s -b", argv[optind]);
 	if (optind < argc && !dashes)
@@ -48,14 +54,17 @@ void watch_take_command(struct watch *watch, int argc, char **argv)
 void watch_open(struct watch *watch)
 {
 	struct activity *activity = &watch->top.activity;
+	struct filter *filter = &activity->filter;
 
 	channel_require(&activity->channel);
-	if (watch->pid)
-		filter_set_pid(&activity->filter, watch->pid);
-	if (watch->path)
-		filter_set_path(&activity->filter, watch->path, &activity->channel);
-	if (watch->cgroup)
-		activity->filter.cgroup = cgroup_name(watch->cgroup);
+	for (size_t i = 0; i < watch->pids.count; i++)
+		filter_add_pid(filter, watch->pids.at[i]);
+	for (size_t i = 0; i < watch->paths.count; i++)
+		filter_add_path(filter, watch->paths.at[i], &activity->channel);
+	selector_resolve_cgroups(&filter->selector);
+	if (selector_has_names(&filter->selector))
+		arrivals_start();
+	selector_resolve_names(&filter->selector, NULL);
 }
 
 void watch_start(struct watch *watch, unsigned int flags)

@@ -7,8 +7,8 @@
 
 struct watch {
 	struct top top;
-	pid_t pid;
-	const char *cgroup, *path;
+	struct pids pids;
+	struct words paths;
 	char **command;
 
 	/* As activity_start(). */

@@ -19,7 +19,8 @@
 struct scan {
 	struct holders *holders;
 	const struct channel *channel;
-	pid_t only;			/* 0 for the deleted files of all */
+	const struct pids *only;	/* NULL for the deleted files of all */
+	size_t required;		/* so many of those must be there */
 	pid_t self;
 	struct walk walk;
 };
@@ -98,8 +99,13 @@ static void run(void *data, size_t step)
 	DIR *proc = scan->only ? NULL : proc_open(0, NULL);
 	pid_t pid;
 
-	if (scan->only && !scan_process(scan, scan->only))
-		fail("there is no process %d; give a PID that ps shows here", scan->only);
+	for (size_t i = 0; scan->only && i < scan->only->count; i++) {
+		pid = scan->only->at[i];
+		if (i >= scan->required && pid == scan->self)
+			continue;
+		if (!scan_process(scan, pid) && i < scan->required)
+			fail("there is no process %d; give a PID that ps shows here", pid);
+	}
 	/* We hold what we inherited, but not for long. */
 	while ((pid = proc_next(proc)))
 		if (pid != scan->self && pid != getpid())
@@ -135,11 +141,12 @@ static int compare_holdings(const void *left, const void *right)
 }
 
 /* Of several holders, the lowest PID is most often the parent of the rest. */
-static void find_holders(struct holders *holders, const struct channel *channel, pid_t only)
+static void find_holders(struct scan scan)
 {
-	struct scan scan = { .holders = holders, .channel = channel, .only = only, .self = getpid() };
+	struct holders *holders = scan.holders;
 	size_t kept = 0;
 
+	scan.self = getpid();
 	errand_run(&(struct errand){
 		.steps = 1, .data = &scan, .run = run, .take = take, .give_up = give_up,
 		.obstacle = OBSTACLE_PROC,
@@ -153,17 +160,22 @@ static void find_holders(struct holders *holders, const struct channel *channel,
 	holders->count = kept + 1;
 }
 
-void holders_of_process(struct holders *holders, const struct channel *channel, pid_t pid)
+void holders_of_processes(struct holders *holders, const struct channel *channel, struct pids *pids,
+			  bool with_descendants)
 {
+	const size_t given = pids->count;
+
 	if (!proc_is_ours())
-		fail("cannot find process %d: " PROC_IS_FOREIGN, pid);
-	find_holders(holders, channel, pid);
+		fail("cannot find process %d: " PROC_IS_FOREIGN, *pids->at);
+	if (with_descendants)
+		add_descendants(pids);
+	find_holders((struct scan){ holders, channel, pids, given });
 }
 
 void holders_of_deleted(struct holders *holders, const struct channel *channel)
 {
 	if (proc_is_ours())
-		find_holders(holders, channel, 0);
+		find_holders((struct scan){ holders, channel });
 	else
 		incomplete("cannot tell who holds a deleted file: " PROC_IS_FOREIGN);
 }

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "base/args.h"
 #include "channel/channel.h"
 
 struct holding {
@@ -18,8 +19,9 @@ struct holders {
 	size_t count, capacity;
 };
 
-/* All files of one process. Ends the tool if there is no such process. */
-void holders_of_process(struct holders *holders, const struct channel *channel, pid_t pid);
+/* All files of some processes, to which it may add. Ends the tool if one of those given is not there. */
+void holders_of_processes(struct holders *holders, const struct channel *channel, struct pids *pids,
+			  bool with_descendants);
 /* The deleted files of all processes. */
 void holders_of_deleted(struct holders *holders, const struct channel *channel);
 

@@ -1,27 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/hash.h"
 #include "base/message.h"
 #include "base/units.h"
 #include "listing/held-names.h"
 #include "listing/listing.h"
-#include "sys/cgroups.h"
 #include "sys/file-names.h"
 
 #define BLOCK_SIZE	(1 << 20)
 /* Looking up a name that is not in memory costs about as much as so many records. */
 #define RECORDS_PER_NAME	32
-
-struct charged_cgroup {
-	uint64_t id;
-	const char *name;
-	bool counted;
-	UT_hash_handle hh;
-};
 
 /* The answer of a walk, or memory that is handed out piece by piece. */
 struct block {
@@ -86,39 +76,6 @@ inline void listing_add(struct listing *listing, struct pct_inode_record *inode,
 	listing->file_flags |= inode->head.flags;
 }
 
-static struct charged_cgroup *find_cgroup(const struct listing *listing, uint64_t id)
-{
-	struct charged_cgroup *cgroup;
-
-	HASH_FIND(hh, listing->cgroups, &id, sizeof(id), cgroup);
-	return cgroup;
-}
-
-static void take_cgroup(struct listing *listing, const struct pct_cgroup_record *record)
-{
-	const char *mark = record->head.flags & PCT_CGROUP_REMOVED ? " (removed)" : "";
-	struct charged_cgroup *cgroup;
-	char *name;
-
-	if (find_cgroup(listing, record->id))
-		return;
-	if (record->name_len) {
-		name = xasprintf("%s%s", record->name, mark);
-	} else {
-		name = xasprintf("[cgroup %" PRIu64 "]%s", (uint64_t)record->id, mark);
-		if (listing->cgroup)
-			incomplete("the name of %s is too long to tell if it is in %s", name,
-				   listing->cgroup);
-	}
-	cgroup = listing_alloc(listing, sizeof(*cgroup));
-	cgroup->id = record->id;
-	cgroup->name = listing_strdup(listing, name);
-	cgroup->counted = listing->cgroup && record->name_len &&
-			  cgroup_within(record->name, listing->cgroup);
-	HASH_ADD(hh, listing->cgroups, id, sizeof(cgroup->id), cgroup);
-	free(name);
-}
-
 static struct filesystem *take_filesystem(struct listing *listing, const struct user_path *place,
 					  const struct pct_fs_record *record)
 {
@@ -156,7 +113,7 @@ static void take_records(struct listing *listing, const struct user_path *place,
 		else if (head->type == PCT_REC_FS)
 			fs = take_filesystem(listing, place, (const struct pct_fs_record *)head);
 		else if (head->type == PCT_REC_CGROUP)
-			take_cgroup(listing, (const struct pct_cgroup_record *)head);
+			listing_add_cgroup(listing, (const struct pct_cgroup_record *)head);
 	}
 }
 
@@ -282,7 +239,7 @@ void listing_drop_repeats(struct listing *listing)
 
 void listing_clear(struct listing *listing)
 {
-	HASH_CLEAR(hh, listing->cgroups);
+	listing_forget_cgroups(listing);
 	for (struct filesystem *fs = listing->filesystems, *next; fs; fs = next) {
 		next = fs->next;
 		free(fs);
@@ -294,63 +251,9 @@ void listing_clear(struct listing *listing)
 	}
 	free(listing->entries);
 	*listing = (struct listing){
-		.channel = listing->channel, .flags = listing->flags, .cgroup = listing->cgroup,
+		.channel = listing->channel, .flags = listing->flags,
 		.describe_filesystems = listing->describe_filesystems,
 	};
-}
-
-static bool is_counted(const struct listing *listing, const struct pct_charge_record *charge)
-{
-	const struct charged_cgroup *cgroup;
-
-	if (!listing->cgroup)
-		return true;
-	cgroup = find_cgroup(listing, charge->cgroup);
-	return cgroup && cgroup->counted;
-}
-
-/* The records were checked when they were taken, and a head of another type ends them. */
-const struct pct_charge_record *entry_next_charge(const struct listing *listing,
-						  const struct entry *entry,
-						  const struct pct_charge_record *last)
-{
-	const struct pct_record *head = last ? &last->head : &entry->inode->head;
-
-	do {
-		head = (const struct pct_record *)((const char *)head + head->size);
-		if (head->type == PCT_REC_CHARGE && is_counted(listing, (const void *)head))
-			return (const struct pct_charge_record *)head;
-	} while (head->type == PCT_REC_CHARGE || head->type == PCT_REC_CGROUP);
-	return NULL;
-}
-
-const char *listing_cgroup_name(const struct listing *listing, uint64_t id)
-{
-	const struct charged_cgroup *cgroup = find_cgroup(listing, id);
-
-	return cgroup ? cgroup_reported(cgroup->name) : NULL;
-}
-
-const char *entry_charged_to(const struct listing *listing, const struct entry *entry)
-{
-	const struct pct_charge_record *charge = NULL;
-	uint64_t best = 0, most = 0;
-
-	while ((charge = entry_next_charge(listing, entry, charge))) {
-		const struct pct_charge_record *other = charge;
-		uint64_t pages = 0;
-
-		/* A cgroup can have several records. Most often they are the leader's. */
-		if (most && charge->cgroup == best)
-			continue;
-		for (; other; other = entry_next_charge(listing, entry, other))
-			pages += other->cgroup == charge->cgroup ? other->nrpages : 0;
-		if (pages > most) {
-			most = pages;
-			best = charge->cgroup;
-		}
-	}
-	return listing_cgroup_name(listing, best);
 }
 
 static uint64_t bytes_of(uint64_t pages)
@@ -425,7 +328,7 @@ static __noinline void add_charges(const struct listing *listing, const struct e
 		add_known(&part->active, bytes_of(charge->active));
 		add_known(&part->evicted, bytes_of(charge->evicted));
 	}
-	if (listing->cgroup) {
+	if (listing->by_charge) {
 		part->evicted = UNKNOWN;
 		part->cached = bytes_of(pages);
 		part->within = bytes_of(pages - beyond);

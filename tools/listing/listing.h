@@ -9,6 +9,7 @@
 #include "base/sort.h"
 #include "channel/channel.h"
 #include "sys/user-path.h"
+#include "workloads/selector.h"
 
 /* A filesystem, as seen from one place. */
 struct filesystem {
@@ -41,7 +42,6 @@ struct block;
 struct listing {
 	const struct channel *channel;	/* NULL without the module */
 	unsigned int flags;		/* enum pct_walk_flag */
-	const char *cgroup;		/* count only the pages charged here or below */
 	bool describe_filesystems;	/* a scan too must know their device and type */
 
 	struct entry *entries;
@@ -51,11 +51,16 @@ struct listing {
 	unsigned int file_flags;	/* every flag that an entry has had */
 
 	struct charged_cgroup *cgroups;
+	bool by_charge;			/* only the pages of some cgroups count */
 	struct block *blocks;
 };
 
 /* Adds what the module finds at @place, unplaced files too; with NULL, on the whole machine. */
 void listing_walk(struct listing *listing, const struct user_path *place);
+/* After the walks: resolves the names in @selector, and counts only the pages of what passes it. */
+void listing_select(struct listing *listing, struct selector *selector);
+/* Announces each cgroup that has pages with workload_expect(). */
+void listing_expect_workloads(const struct listing *listing);
 /* Keeps the first entry of each file, or the first that has a name. */
 void listing_drop_repeats(struct listing *listing);
 /* Drops what is still unplaced. If nobody has looked for it, the result is incomplete. */
@@ -72,6 +77,8 @@ const char *listing_strdup(struct listing *listing, const char *text);
 struct filesystem *listing_filesystem(struct listing *listing, const struct user_path *place,
 				      uint32_t dev, const char *type);
 void listing_add(struct listing *listing, struct pct_inode_record *inode, struct filesystem *fs);
+void listing_add_cgroup(struct listing *listing, const struct pct_cgroup_record *record);
+void listing_forget_cgroups(struct listing *listing);
 
 /* The charge of @entry after @last, or its first, that the listing counts; or NULL. */
 const struct pct_charge_record *entry_next_charge(const struct listing *listing,
@@ -81,6 +88,8 @@ const struct pct_charge_record *entry_next_charge(const struct listing *listing,
 const char *listing_cgroup_name(const struct listing *listing, uint64_t id);
 /* The cgroup that most of its pages are charged to, or NULL. */
 const char *entry_charged_to(const struct listing *listing, const struct entry *entry);
+/* The same, to be freed, where the walk was not for charges. Its path must lead to it. */
+char *entry_ask_charged_to(const struct listing *listing, const struct entry *entry);
 
 /* Sets @part to the amounts of @entry. */
 void entry_amounts(const struct listing *listing, const struct entry *entry,

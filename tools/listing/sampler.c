@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/message.h"
+#include "base/hash.h"
 #include "listing/file-scan.h"
 #include "listing/sampler.h"
 #include "listing/search.h"
@@ -12,6 +12,15 @@
 static bool is_unplaced(const struct entry *entry)
 {
 	return entry->inode->head.flags & PCT_UNPLACED;
+}
+
+/* A file can be outside one path, and under another. */
+static uint64_t key_of(const struct entry *entry)
+{
+	unsigned int hash;
+
+	HASH_VALUE(entry->fs->place->path, strlen(entry->fs->place->path), hash);
+	return entry->inode->id + hash;
 }
 
 /*
@@ -24,8 +33,8 @@ static void place_new_files(struct sampler *sampler)
 	bool any_new = false;
 
 	for (size_t i = 0; i < listing->count && !any_new; i++)
-		any_new = !find_number(sampler->outside, sampler->nr_outside,
-				       listing->entries[i].inode->id);
+		any_new = is_unplaced(&listing->entries[i]) &&
+			  !find_number(sampler->outside, sampler->nr_outside, key_of(&listing->entries[i]));
 	if (any_new) {
 		mounts_forget();
 		search_unplaced(listing);
@@ -34,62 +43,85 @@ static void place_new_files(struct sampler *sampler)
 	sampler->nr_outside = 0;
 	for (size_t i = 0; i < listing->count; i++)
 		if (is_unplaced(&listing->entries[i]))
-			sampler->outside[sampler->nr_outside++].number = listing->entries[i].inode->id;
+			sampler->outside[sampler->nr_outside++].number = key_of(&listing->entries[i]);
 	sort_by_number(sampler->outside, sampler->nr_outside);
 }
 
-static uint64_t sample_place(struct sampler *sampler, const struct user_path *place)
+static uint64_t sample_places(struct sampler *sampler, const struct user_path *places, size_t count)
 {
 	struct listing *listing = &sampler->listing;
 	uint64_t pages;
 
 	if (listing->channel) {
-		listing_walk(listing, place);
+		for (size_t i = 0; i < count; i++)
+			listing_walk(listing, &places[i]);
 		place_new_files(sampler);
+		listing_drop_unplaced(listing, false);
 	} else {
 		mounts_forget();
-		scan_files(listing, place, 1, SCAN_CACHED);
-		listing_drop_repeats(listing);
+		scan_files(listing, places, count, SCAN_CACHED);
 	}
-	pages = listing->walked_pages;
+	if (!listing->channel || count > 1)
+		listing_drop_repeats(listing);
+	pages = listing->flags & PCT_WALK_TOTALS ? listing->walked_pages : 0;
 	for (size_t i = 0; i < listing->count; i++)
-		pages += is_unplaced(&listing->entries[i]) ? 0 : listing->entries[i].inode->nrpages;
+		pages += listing->entries[i].inode->nrpages;
 	listing_clear(listing);
 	return pages * page_size();
 }
 
-/* Opened anew each time: the command may replace it, or unmount it. */
-static uint64_t sample_path(struct sampler *sampler)
+/* Opened anew each time: the command may replace them, or unmount them. */
+static uint64_t sample_paths(struct sampler *sampler)
 {
-	struct user_path place;
+	struct user_path *places = xcalloc(sampler->paths.count, sizeof(*places));
+	size_t count = 0;
 	uint64_t bytes;
-	int error = user_path_try_open(&place, sampler->path);
 
-	if (error == -ENOENT && sampler->started)
-		return 0;
-	if (error)
-		user_path_open(&place, sampler->path);
+	for (size_t i = 0; i < sampler->paths.count; i++) {
+		int error = user_path_try_open(&places[count], sampler->paths.at[i]);
+
+		if (error == -ENOENT && sampler->started)
+			continue;
+		if (error)
+			user_path_open(&places[count], sampler->paths.at[i]);
+		count++;
+	}
 	if (!sampler->started) {
 		sampler->listing.channel = channel_or_scan(&sampler->channel);
-		sampler->listing.flags = PCT_WALK_TOTALS | PCT_WALK_NO_NAMES;
+		/* Paths can have files in common, which totals would not show. */
+		sampler->listing.flags = PCT_WALK_NO_NAMES | (count == 1 ? PCT_WALK_TOTALS : 0);
 		sampler->started = true;
 	}
-	bytes = sample_place(sampler, &place);
-	user_path_close(&place);
+	bytes = count ? sample_places(sampler, places, count) : 0;
+	while (count)
+		user_path_close(&places[--count]);
+	free(places);
 	return bytes;
+}
+
+static uint64_t sample_cgroups(const struct selector *selector)
+{
+	struct words tops = {};
+	uint64_t sum = 0;
+
+	selector_tops(selector, &tops);
+	for (size_t i = 0; i < tops.count; i++) {
+		const uint64_t bytes = cgroup_cache(tops.at[i]).cached;
+
+		/* What goes by a name may come and go. */
+		if (bytes == UNKNOWN && (!selector_has_names(selector) || cgroup_number(tops.at[i])))
+			fail("the cgroup %s has no memory.stat; %s", tops.at[i],
+			     "it must exist, with +memory in its parent's cgroup.subtree_control");
+		sum += bytes == UNKNOWN ? 0 : bytes;
+	}
+	words_free(&tops);
+	return sum;
 }
 
 uint64_t take_sample(struct sampler *sampler)
 {
-	uint64_t bytes;
-
-	if (sampler->path)
-		return sample_path(sampler);
-	if (!sampler->cgroup)
-		return read_kernel_cache().total;
-	bytes = cgroup_cache(sampler->cgroup).cached;
-	if (bytes == UNKNOWN)
-		fail("the cgroup %s has no memory.stat; %s", sampler->cgroup,
-		     "it must exist, with +memory in its parent's cgroup.subtree_control");
-	return bytes;
+	if (sampler->paths.count)
+		return sample_paths(sampler);
+	return selector_is_set(&sampler->selector) ? sample_cgroups(&sampler->selector) :
+						     read_kernel_cache().total;
 }

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The cached bytes under a path, in a cgroup or on the machine, cheaply and again and again. */
+/* The cached bytes under paths, in cgroups or on the machine, cheaply and again and again. */
 #ifndef PAGECACHETOP_SAMPLER_H
 #define PAGECACHETOP_SAMPLER_H
 
 #include "listing/listing.h"
 
-/* Start from zero, and set at most one of @path and @cgroup. */
+/* Start from zero, and set at most one of @paths and @selector. */
 struct sampler {
-	const char *path;
-	const char *cgroup;	/* as cgroup_name() gives it */
+	struct words paths;
+	struct selector selector;	/* resolved */
 
 	bool started;
 	struct channel channel;
 	struct listing listing;
-	/* The ids, in order, of the unplaced files that are known to lie outside the path. */
+	/* The keys, in order, of the unplaced files that are known to lie outside the paths. */
 	struct sort_item *outside;
 	size_t nr_outside;
 };

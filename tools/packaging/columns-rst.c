@@ -6,6 +6,19 @@
 #include "views/forecast.h"
 #include "views/groups.h"
 
+/* Returns what is to lead the next one. */
+static const char *print_groupings(const struct top_view *view, const struct column *column,
+				   const char *lead)
+{
+	for (const struct top_view *const *by = view->by_views; by && *by; by++) {
+		if (view_has(&(*by)->view, column)) {
+			printf("%s``%s --by %s``", lead, view->view.name, (*by)->view.labels);
+			lead = ", ";
+		}
+	}
+	return lead;
+}
+
 static void print_views(const struct column *column)
 {
 	static const struct view *const others[] = { &map_view, &check_view, &size_view };
@@ -21,6 +34,8 @@ static void print_views(const struct column *column)
 					  others[other - NR_LS_VIEWS];
 		bool is_ls = other < NR_LS_VIEWS, all = is_ls && listings == NR_LS_VIEWS;
 
+		if (i < top_view_count() && !view_has(view, column))
+			lead = print_groupings(top_view_at(i + 1), column, lead);
 		if (!view_has(view, column) || (all && other))
 			continue;
 		printf("%s``%s%s``", lead, is_ls && !all ? "ls --by " : "",

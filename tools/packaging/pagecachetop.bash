@@ -24,7 +24,15 @@ _pagecachetop()
 		words="table json csv prometheus"
 		;;
 	--by,*)
-		words="file dir mount cgroup"
+		words=$("$tool" "$command" --help 2>/dev/null | grep -oE -e '--by [a-z]+\|[a-z|]+' |
+			sed 's/^--by //; s/|/ /g')
+		;;
+	--container,* | --pod,* | --unit,*)
+		# Not through compgen, which would expand what a name holds.
+		mapfile -t COMPREPLY < <("$tool" ls --by "${previous#--}" -o "${previous#--}" --noheadings \
+			--limit 0 2>/dev/null | grep -xE '[[:alnum:]][[:alnum:]_.@/-]*' |
+			START=$current awk 'index($0, ENVIRON["START"]) == 1 || ENVIRON["START"] == ""')
+		return 0
 		;;
 	-o,* | --output,* | --sort,*)
 		words=$("$tool" "$command" --help 2>/dev/null |

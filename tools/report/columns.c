@@ -19,6 +19,7 @@
 
 /* In the order of --output-all: names last, as they can be of any length. */
 const struct column columns[] = {
+	COLUMN(time, TIME, NULL, "when the interval ended; for scripts, in seconds since 1970"),
 	COLUMN(pid, ID, NULL, "process ID, in the viewer's PID namespace"),
 	COLUMN(cache_size, EXTENT, NULL, "bytes of cache that the work would have to itself"),
 	COLUMN(waited, SECONDS, "waited_seconds_total", "time that threads waited for the cache"),
@@ -73,11 +74,15 @@ const struct column columns[] = {
 	COLUMN(cause, TEXT, NULL, "why pages were removed, or why a thread waited"),
 	COLUMN(holder, TEXT, NULL, "a process that keeps a deleted file alive, as command-pid"),
 	COLUMN(command, TEXT, NULL, "name of the process"),
+	COLUMN(unit, PATH, NULL, "the systemd unit that cgroup, or else charged_to, is in"),
+	COLUMN(pod, TEXT, NULL, "the Kubernetes pod that it is in, as NAMESPACE/NAME"),
+	COLUMN(container, TEXT, NULL, "the container that it is in: a name, or the start of an id"),
 	COLUMN(charged_to, PATH, NULL, "the cgroup that most of the pages are charged to"),
 	COLUMN(cgroup, PATH, NULL, "cgroup of the tasks; in ls, the one that is charged"),
 	COLUMN(mount, PATH, NULL, "where the filesystem is mounted"),
-	COLUMN(dir, PATH, NULL, "the directory, with all that is below it"),
+	COLUMN(dir, PATH, NULL, "the directory; in ls, with all that is below it"),
 	COLUMN(file, PATH, NULL, "path of the file, or in brackets what it is"),
+	COLUMN(cmdline, TEXT, NULL, "the process's arguments, unless it ended too soon"),
 	{}
 };
 

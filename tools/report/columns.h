@@ -18,8 +18,10 @@ struct row {
 	uint64_t offset, length;
 	uint64_t procs, files;
 	uint64_t pid, dev, ino;
+	uint64_t time;		/* milliseconds since 1970 */
 	const char *cause, *command, *state, *fstype, *holder, *charged_to;
-	const char *cgroup, *mount, *dir, *file;
+	const char *container, *pod, *unit;
+	const char *cgroup, *mount, *dir, *file, *cmdline;
 	bool unseen_hits;	/* so hit_ratio is a lower bound */
 	bool no_file;		/* and not one whose name is unknown */
 };
@@ -37,6 +39,8 @@ enum column_type {
 	COLUMN_SECONDS,
 	COLUMN_RATIO,
 	COLUMN_EXACT,		/* true, unless a bool in the row says that there is more */
+	/* The same in all rows of a report. */
+	COLUMN_TIME,
 	/* What a row is about: they sort in ascending order, and label a metric. */
 	COLUMN_ID,
 	COLUMN_EXTENT,		/* bytes */
@@ -56,6 +60,9 @@ struct column {
 	const char *metric;
 	const char *help;
 };
+
+/* To end the list of a view that has cgroup or charged_to. */
+#define WORKLOAD_COLUMNS	",container,pod,unit"
 
 /* No view has more. */
 #define COLUMNS_MAX	64
@@ -86,6 +93,11 @@ bool view_has(const struct view *view, const struct column *column);
 static inline bool column_is_amount(const struct column *column)
 {
 	return column->type <= COLUMN_EXACT;
+}
+
+static inline bool column_is_label(const struct column *column)
+{
+	return column->type >= COLUMN_ID;
 }
 
 static inline bool column_is_text(const struct column *column)

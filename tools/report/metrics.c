@@ -19,11 +19,17 @@
 
 static void label_columns(const struct table *table, struct selection *labels)
 {
+	struct selection all = table->columns;
+
+	selection_add(&all, table->view->labels, table->view);
 	labels->count = 0;
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (!column_is_amount(table->columns.at[i]))
-			labels->at[labels->count++] = table->columns.at[i];
-	selection_add(labels, table->view->labels, table->view);
+	for (size_t i = 0; i < all.count; i++) {
+		/* Containers of different pods have the same names. */
+		if (all.at[i]->offset == offsetof(struct row, container))
+			selection_add(labels, "pod", table->view);
+		if (column_is_label(all.at[i]) && !selection_has(labels, all.at[i]))
+			labels->at[labels->count++] = all.at[i];
+	}
 }
 
 static char *label_value(const struct column *column, const struct row *row)
@@ -36,25 +42,33 @@ static char *label_value(const struct column *column, const struct row *row)
 	return xstrdup(text_or_label(column, row) ?: "");
 }
 
+static char *add_label(char *set, const char *name, const char *value)
+{
+	const size_t used = strlen(set), length = strlen(value);
+	char *at;
+
+	set = xreallocarray(set, used + strlen(name) + 3 + TEXT_ESCAPED_MAX(length), 1);
+	at = stpcpy(stpcpy(stpcpy(set + used, used ? "," : ""), name), "=");
+	*text_escape(at, value, length, TEXT_LABEL) = '\0';
+	return set;
+}
+
 /* The labels of @row, or of "other" if it is NULL. */
 static char *label_set(const struct selection *labels, const struct row *row)
 {
 	char *set = xstrdup("");
-	size_t used = 0;
 
 	for (size_t i = 0; i < labels->count; i++) {
-		const char *name = labels->at[i]->name;
-		char *value = label_value(labels->at[i], row), *at;
-		size_t length = strlen(value);
+		char *value = label_value(labels->at[i], row), *name = value;
 
-		set = xreallocarray(set, used + strlen(name) + 3 + TEXT_ESCAPED_MAX(length), 1);
-		at = stpcpy(stpcpy(stpcpy(set + used, i ? "," : ""), name), "=");
-		at = text_escape(at, value, length, TEXT_LABEL);
-		*at = '\0';
-		used = at - set;
+		/* cAdvisor has a label for each of its parts. */
+		if (labels->at[i]->offset == offsetof(struct row, pod))
+			set = add_label(set, "namespace", strchr(value, '/') ? strsep(&name, "/") :
+					row ? "" : value);
+		set = add_label(set, labels->at[i]->name, name);
 		free(value);
 	}
-	return xreallocarray(set, used + 1, 1);
+	return xreallocarray(set, strlen(set) + 1, 1);
 }
 
 char *metric_labels(const struct table *table, const struct row *row)

@@ -57,7 +57,7 @@ static const struct column *column_of_view(const char *name, const struct view *
 	fail_usage("this table has no column '%s'; it has:%s", name, list);
 }
 
-static bool selection_has(const struct selection *selection, const struct column *column)
+bool selection_has(const struct selection *selection, const struct column *column)
 {
 	for (size_t i = 0; i < selection->count; i++)
 		if (selection->at[i] == column)
@@ -106,6 +106,24 @@ static void say_ratios_left_out(const struct table *table)
 			note("%s is no metric; see whether faults rises", named.at[i]->name);
 }
 
+/* A script is to find each CSV column at its place, and each metric with its labels. */
+static void choose_all(struct table *table)
+{
+	const struct view *view = table->view;
+	struct selection *selection = &table->columns;
+
+	selection->count = 0;
+	for (const struct column *column = columns; column->name; column++) {
+		const bool waits = table->format == FORMAT_CSV ||
+				   (table->format == FORMAT_PROMETHEUS && !column_is_amount(column));
+
+		if (view_has(view, column) && !(waits && column_is_listed(column, view->later)))
+			selection->at[selection->count++] = column;
+	}
+	if (table->format == FORMAT_CSV)
+		selection_add(selection, view->later, view);
+}
+
 void table_choose(struct table *table, const struct view *view)
 {
 	const char *list = table->column_list ?: view->columns;
@@ -122,14 +140,8 @@ void table_choose(struct table *table, const struct view *view)
 		fail_usage("-o needs at least one column");
 	if (table->column_list && table->format == FORMAT_PROMETHEUS && !view->alternatives)
 		say_ratios_left_out(table);
-	if (table->all_columns) {
-		selection->count = 0;
-		for (const struct column *column = columns; column->name; column++)
-			if (view_has(view, column) &&
-			    !(table->format == FORMAT_CSV && column_is_listed(column, view->later)))
-				selection->at[selection->count++] = column;
-		selection_add(selection, view->later, view);
-	}
+	if (table->all_columns)
+		choose_all(table);
 	table->sort = sort ? column_of_view(sort, view) : NULL;
 	if (!table->limit_given)
 		table->limit = view->alternatives ? 0 :
@@ -147,6 +159,13 @@ bool table_uses(const struct table *table, const char *name)
 		if (!strcmp(table->columns.at[i]->name, name))
 			return true;
 	return false;
+}
+
+bool table_uses_workloads(const struct table *table)
+{
+	return table_uses(table, "container") || table_uses(table, "pod") || table_uses(table, "unit") ||
+	       (table->format == FORMAT_PROMETHEUS &&
+		column_is_listed(column_find("container"), table->view->labels));
 }
 
 void table_help(const struct view *views, size_t count, const char *examples)

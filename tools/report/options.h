@@ -36,9 +36,19 @@ const struct arg *table_args(struct table *table);
 void table_choose(struct table *table, const struct view *view);
 /* Whether the column @name is shown or sorted by. */
 bool table_uses(const struct table *table, const char *name);
+/* Whether it needs the container, pod or unit of its rows. */
+bool table_uses_workloads(const struct table *table);
+
+/* Then names may be shortened, and say more. Without headings, a script reads it. */
+static inline bool table_is_for_people(const struct table *table)
+{
+	return table->format == FORMAT_TABLE && !table->no_headings;
+}
+
 /* Prints the rest of a help: the columns of @count @views, and @examples. */
 void table_help(const struct view *views, size_t count, const char *examples);
 
+bool selection_has(const struct selection *selection, const struct column *column);
 /* Adds the columns of @view in @list, which may be NULL, that @selection lacks. */
 void selection_add(struct selection *selection, const char *list, const struct view *view);
 

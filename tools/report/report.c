@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/message.h"
 #include "base/units.h"
@@ -83,6 +82,11 @@ void write_ratio(struct output *out, double ratio)
 		output_char(out, '0' + rest * 10 / RATIO_SCALE);
 }
 
+static void write_time(struct output *out, uint64_t milliseconds)
+{
+	output_printf(out, "%" PRIu64 ".%03" PRIu64, milliseconds / 1000, milliseconds % 1000);
+}
+
 /* Returns false, and writes nothing, if the value is not known. */
 static inline bool write_value(struct output *out, const struct column *column,
 			       const struct row *row, enum text_style style)
@@ -112,6 +116,8 @@ static inline bool write_value(struct output *out, const struct column *column,
 			      KDEV_MAJOR(number), KDEV_MINOR(number));
 	else if (column->type == COLUMN_SECONDS)
 		output_string(out, format_seconds(seconds, number));
+	else if (column->type == COLUMN_TIME)
+		write_time(out, number);
 	else if (column->type == COLUMN_EXACT)
 		output_string(out, number ? "true" : "false");
 	else
@@ -147,10 +153,9 @@ static void write_figure(struct output *out, const struct figure *figure)
 static void write_json(struct output *out, const struct report *report)
 {
 	struct selection totals;
-	struct timespec now;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	output_printf(out, "{\"time\":%lld.%03ld", (long long)now.tv_sec, now.tv_nsec / 1000000);
+	output_string(out, "{\"time\":");
+	write_time(out, report->time ?: wall_time());
 	/* Rounded up, so that no thread seems to have waited for longer. */
 	if (report->interval)
 		output_printf(out, ",\"interval\":%.3f", report->interval + 0.000499);

@@ -45,6 +45,7 @@ struct report {
 	const struct remainder *rest;	/* NULL for the total less the rows shown */
 	const struct figure *figures;
 	size_t nr_figures;
+	uint64_t time;		/* as wall_time(), or 0 for now */
 	double interval;	/* seconds; 0 leaves it out */
 	bool continued;		/* CSV has had its header in an earlier report */
 	/* May add lines after a table or metrics, or ,"key":value to the JSON object. */
@@ -79,6 +80,8 @@ void report_total_columns(const struct report *report, struct selection *selecti
 const char *text_or_label(const struct column *column, const struct row *row);
 /* A cell for people, safe for a terminal. The caller frees it. */
 char *cell_text(const struct column *column, const struct row *row, bool bytes);
+/* The same in @table. If that is for people, ids are shortened. */
+char *table_cell(const struct table *table, const struct column *column, const struct row *row);
 /* The heading of a column for people. The caller frees it. */
 char *heading_text(const struct column *column);
 

@@ -4,11 +4,15 @@
 #include <inttypes.h>
 #include <libsmartcols.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/libraries.h"
 #include "base/message.h"
+#include "base/shorten.h"
 #include "base/units.h"
-#include "report/report.h"
+#include "report/fitting.h"
 
 #define scols_line_refer_data		LAZY(LIBSMARTCOLS, scols_line_refer_data)
 #define scols_new_table			LAZY(LIBSMARTCOLS, scols_new_table)
@@ -59,6 +63,10 @@ char *cell_text(const struct column *column, const struct row *row, bool bytes)
 		return xstrdup("-");
 	if (column->type == COLUMN_DEV)
 		return xasprintf("%u:%u", KDEV_MAJOR(number), KDEV_MINOR(number));
+	if (column->type == COLUMN_TIME) {
+		strftime(size, sizeof(size), "%T", localtime(&(time_t){ number / 1000 }));
+		return xstrdup(size);
+	}
 	if (column->type == COLUMN_EXACT)
 		return xstrdup(number ? "true" : "false");
 	if (column->type == COLUMN_SECONDS)
@@ -66,6 +74,15 @@ char *cell_text(const struct column *column, const struct row *row, bool bytes)
 	if ((column->type == COLUMN_BYTES || column->type == COLUMN_EXTENT) && !bytes)
 		return xstrdup(format_size(size, number));
 	return xasprintf("%" PRIu64, number);
+}
+
+char *table_cell(const struct table *table, const struct column *column, const struct row *row)
+{
+	char *cell = cell_text(column, row, table->bytes);
+
+	if (column->type == COLUMN_PATH && table_is_for_people(table))
+		shorten_ids(cell, column->offset == offsetof(struct row, file));
+	return cell;
 }
 
 char *heading_text(const struct column *column)
@@ -83,7 +100,7 @@ static struct libscols_table *new_grid(const struct table *table, bool headings)
 
 	if (!grid)
 		fail_memory();
-	/* The cells are safe already, and a path that is cut is of no use. */
+	/* The cells are safe already, and are shortened in the middle, where it would cut the end. */
 	scols_table_enable_noencoding(grid, true);
 	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
 	scols_table_enable_noheadings(grid, !headings);
@@ -100,21 +117,41 @@ static struct libscols_table *new_grid(const struct table *table, bool headings)
 	return grid;
 }
 
+/* Fits the columns of the ranks from @first up to @end into @available cells, if it can. */
+static void fit(const struct report *report, size_t first, size_t end, int available, int *widths)
+{
+	const struct selection *shown = &report->table->columns;
+
+	for (size_t i = 0; i < shown->count; i++)
+		widths[i] = strlen(shown->at[i]->name);
+	widen_to_rows(widths, report, first, end);
+	/* It will wrap in any case, so the names may as well be whole. */
+	if (narrow_names(widths, shown, available) > 0)
+		memset(widths, 0, shown->count * sizeof(*widths));
+}
+
 static void write_part(struct output *out, const struct report *report, size_t first)
 {
 	const struct table *table = report->table;
+	const size_t end = MIN(report->shown, first + ROWS_AT_ONCE);
 	struct libscols_table *grid = new_grid(table, !first && !table->no_headings);
+	int widths[COLUMNS_MAX] = {};
 	char *text;
 
-	for (size_t rank = first; rank < MIN(report->shown, first + ROWS_AT_ONCE); rank++) {
+	if (table_is_for_people(table) && isatty(out->fd))
+		fit(report, first, end, terminal_width(out->fd), widths);
+	for (size_t rank = first; rank < end; rank++) {
 		struct libscols_line *line = scols_table_new_line(grid, NULL);
 		const struct row *row = report_ranked(report, rank);
 
 		if (!line)
 			fail_memory();
-		for (size_t i = 0; i < table->columns.count; i++)
-			scols_line_refer_data(line, i,
-					      cell_text(table->columns.at[i], row, table->bytes));
+		for (size_t i = 0; i < table->columns.count; i++) {
+			char *cell = table_cell(table, table->columns.at[i], row);
+
+			scols_line_refer_data(line, i, widths[i] ? text_shorten(cell, widths[i], "...") : cell);
+			free(widths[i] ? cell : NULL);
+		}
 	}
 	if (scols_print_table_to_string(grid, &text))
 		fail_memory();

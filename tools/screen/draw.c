@@ -7,6 +7,7 @@
 #include "base/shorten.h"
 #include "base/units.h"
 #include "base/write-guard.h"
+#include "report/fitting.h"
 #include "screen/state.h"
 #include "views/chart.h"
 #include "views/shortages.h"
@@ -26,8 +27,6 @@
 #define SHORTAGES_SHOWN	2
 #define CHART_LINES_MAX	16
 #define NUMBER_WIDTH	6
-/* A name is not shortened below this: columns are left out instead. */
-#define NAME_WIDTH_MIN	10
 
 /* Writes along one line, and stops at the edges of the screen. */
 struct pen {
@@ -92,6 +91,7 @@ static void put_name(struct pen *pen, const char *lead, const char *name)
 {
 	char *text = text_printable(name);
 
+	shorten_ids(text, false);
 	put(pen, A_NORMAL, "%s", lead);
 	put_cell(pen, pen->screen->styles[STYLE_FIGURE], text,
 		 -MIN(text_width(text), MAX(room(pen), 0)));
@@ -148,74 +148,31 @@ static void draw_tabs(const struct screen *screen)
 	} else {
 		for (unsigned int place = 1; place <= top_view_count(); place++) {
 			const struct view *view = &top_view_at(place)->view;
+			const bool current = top_view_of(table)->place == place;
 
-			put(&pen, table->view == view ? screen->styles[STYLE_FIGURE] : A_NORMAL,
-			    table->view == view ? "[%u %s]" : " %u %s ", place, view->name);
+			put(&pen, current ? screen->styles[STYLE_FIGURE] : A_NORMAL,
+			    current ? "[%u %s]" : " %u %s ", place, view->name);
 		}
 	}
 	put(&pen, A_NORMAL, "  %zu row%s by %s", screen->report.count,
 	    screen->report.count == 1 ? "" : "s", table->sort->name);
 }
 
-static int total_width(const int *widths, size_t count)
-{
-	int total = -1;
-
-	for (size_t i = 0; i < count; i++)
-		total += widths[i] ? widths[i] + 1 : 0;
-	return total;
-}
-
-/* Narrows the widest names, then leaves out columns from the right, but for the last. */
-static void squeeze(int *widths, const struct selection *shown, int available)
-{
-	for (int excess = total_width(widths, shown->count) - available; excess > 0; excess--) {
-		size_t widest = 0, last = shown->count - 1;
-		int most = NAME_WIDTH_MIN;
-
-		/* The last name has twice the claim of another. */
-		for (size_t i = 0; i < shown->count; i++) {
-			int claim = i == last ? (widths[i] + NAME_WIDTH_MIN + 1) / 2 : widths[i];
-
-			if (column_is_text(shown->at[i]) && claim > most) {
-				most = claim;
-				widest = i;
-			}
-		}
-		if (most > NAME_WIDTH_MIN) {
-			widths[widest]--;
-			continue;
-		}
-		while (last && !widths[last - 1])
-			last--;
-		if (!last)
-			return;
-		excess -= widths[last - 1];
-		widths[last - 1] = 0;
-	}
-}
-
 static void measure(const struct screen *screen, size_t end, int *widths)
 {
-	const struct table *table = &screen->top->table;
-	const struct selection *shown = &table->columns;
-	int available = getmaxx(screen->window), *last = &widths[shown->count - 1];
+	const struct selection *shown = &screen->top->table.columns;
+	const int available = getmaxx(screen->window);
+	size_t last = shown->count - 1;
+	int excess;
 
 	for (size_t i = 0; i < shown->count; i++)
 		widths[i] = MAX(strlen(shown->at[i]->name), NUMBER_WIDTH);
-	for (size_t rank = screen->first; rank < end; rank++) {
-		const struct row *row = report_ranked(&screen->report, rank);
-
-		for (size_t i = 0; i < shown->count; i++) {
-			char *cell = cell_text(shown->at[i], row, table->bytes);
-
-			widths[i] = MAX(widths[i], text_width(cell));
-			free(cell);
-		}
-	}
-	squeeze(widths, shown, available);
-	if (column_is_text(shown->at[shown->count - 1]))
-		*last += available - total_width(widths, shown->count);
+	widen_to_rows(widths, &screen->report, screen->first, end);
+	/* Columns are left out from the right, but for the last. */
+	for (size_t i = last; (excess = narrow_names(widths, shown, available)) > 0 && i;)
+		widths[--i] = 0;
+	if (column_is_text(shown->at[last]))
+		widths[last] -= excess;
 }
 
 /* The headings, if @row is NULL. */
@@ -230,7 +187,7 @@ static void draw_row(struct pen pen, attr_t attributes, const struct row *row, c
 		/* A number that is cut would be a wrong one. */
 		if (!widths[i] || (!column_is_text(column) && widths[i] > room(&pen)))
 			continue;
-		cell = row ? cell_text(column, row, table->bytes) : heading_text(column);
+		cell = row ? table_cell(table, column, row) : heading_text(column);
 		put_cell(&pen, attributes | (!row && column == table->sort ? A_UNDERLINE : 0), cell,
 			 column_is_text(column) ? -widths[i] : widths[i]);
 		put(&pen, attributes, " ");
@@ -340,6 +297,7 @@ static void draw_help(const struct screen *screen)
 		{ "digit, Tab", "show another view; of an opened row, its waits or its use" },
 		{ "Up, Down", "select a row; also PgUp, PgDn, Home, End, j and k" },
 		{ "Enter", "open a row: its waits if it has any, else its processes or files" },
+		{ "g", "add up by container, pod or unit; in files, by directory or mount" },
 		{ "n", "draw how much cache the selected process or cgroup needs" },
 		{ "Esc", "clear the filter, or go back" },
 		{ "s, <, >", "sort by another column; also Left and Right" },

@@ -6,6 +6,23 @@
 
 #include "screen/need.h"
 
+static void select_work(struct need *need, const struct entity *of, enum entity_kind kind)
+{
+	struct filter *filter = &need->activity.filter;
+	struct words *names = filter->selector.names;
+
+	need->name = kind == ENTITY_CGROUP ? xstrdup(of->name) :
+					     xasprintf("%s-%" PRIu64, of->name, of->pid);
+	if (kind == ENTITY_PROCESS)
+		pids_add(&filter->pids, of->pid);
+	else if (of->by == GROUP_NONE || of->by == GROUP_ANCESTOR)
+		words_take(&filter->selector.cgroups, xstrdup(of->name));
+	else
+		words_take(&names[of->by - GROUP_CONTAINER], xstrdup(of->name));
+	if (of->by == GROUP_CONTAINER && of->detail)
+		words_take(&names[WORKLOAD_POD], xstrdup(of->detail));
+}
+
 struct need *need_open(const struct channel *channel, const struct entity *of, enum entity_kind kind)
 {
 	struct need *need;
@@ -21,10 +38,7 @@ struct need *need_open(const struct channel *channel, const struct entity *of, e
 		free(need);
 		return NULL;
 	}
-	need->name = kind == ENTITY_CGROUP ? xstrdup(of->name) :
-					     xasprintf("%s-%" PRIu64, of->name, of->pid);
-	need->activity.filter.pid = of->pid;
-	need->activity.filter.cgroup = kind == ENTITY_CGROUP ? need->name : NULL;
+	select_work(need, of, kind);
 	need->sizing.activity = &need->activity;
 	problem = sizing_start(&need->sizing, 0);
 	if (!problem)
@@ -40,6 +54,8 @@ void need_close(struct need *need)
 	if (!need)
 		return;
 	sizing_stop(&need->sizing);
+	selector_free(&need->activity.filter.selector);
+	free(need->activity.filter.pids.at);
 	free(need->name);
 	free(need);
 }

@@ -141,7 +141,7 @@ static void summarize(struct summary *summary, const struct interval *interval)
 static bool matches_search(const struct row *row, const struct selection *shown)
 {
 	for (size_t i = 0; i < shown->count; i++) {
-		char *cell = column_is_amount(shown->at[i]) ? NULL : cell_text(shown->at[i], row, true);
+		char *cell = column_is_label(shown->at[i]) ? cell_text(shown->at[i], row, true) : NULL;
 		bool found = cell && strcasestr(cell, screen.search);
 
 		free(cell);
@@ -234,6 +234,38 @@ static void next_view(int by)
 		show_view(top_view_at((view->place - 1 + count + by) % count + 1), NULL);
 }
 
+/* Where the user chose no columns, the screen shows one more than a report. */
+static void add_waited(struct table *table)
+{
+	if (table->column_list || table->all_columns || !view_has(table->view, column_find("waited")))
+		return;
+	table->column_list = "+waited";
+	table_choose(table, table->view);
+}
+
+static struct table fresh_table(const struct top_view *view)
+{
+	const struct table *like = &screen.top->table;
+	struct table table = { .bytes = like->bytes, .limit = like->limit, .limit_given = true };
+
+	table_choose(&table, &view->view);
+	add_waited(&table);
+	return table;
+}
+
+static void next_grouping(void)
+{
+	const struct top_view *view = top_view_of(&screen.top->table);
+	const struct top_view *const *all = top_view_at(view->place)->by_views, *const *at = all;
+
+	if (!all || screen.focus)
+		return;
+	while (*at && *at++ != view)
+		;
+	screen.top->table = fresh_table(*at ?: *all);
+	show_view(view, NULL);
+}
+
 static void go_back(void)
 {
 	if (*screen.search) {
@@ -321,6 +353,9 @@ static void obey(int key)
 	case '/':
 		screen.typing = true;
 		break;
+	case 'g':
+		next_grouping();
+		break;
 	case 'n':
 		screen.need = need_open(&screen.top->activity.channel, selected_entity(),
 					top_view_of(&screen.top->table)->row_kind);
@@ -381,15 +416,6 @@ static void read_signals(void)
 		screen.done |= signal_asks_to_end(number);
 }
 
-/* Where the user chose no columns, the screen shows one more than a report. */
-static void add_waited(struct table *table)
-{
-	if (table->column_list || table->all_columns || !view_has(table->view, column_find("waited")))
-		return;
-	table->column_list = "+waited";
-	table_choose(table, table->view);
-}
-
 static void choose_tables(struct top *top)
 {
 	if (!top->table.limit_given)
@@ -397,13 +423,8 @@ static void choose_tables(struct top *top)
 	top->table.limit_given = true;
 	add_waited(&top->table);
 	top->activity.shows_waits = true;
-	for (size_t i = 1; i <= top_view_count(); i++) {
-		screen.tables[i] = (struct table){
-			.bytes = top->table.bytes, .limit = top->table.limit, .limit_given = true,
-		};
-		table_choose(&screen.tables[i], &top_view_at(i)->view);
-		add_waited(&screen.tables[i]);
-	}
+	for (size_t i = 1; i <= top_view_count(); i++)
+		screen.tables[i] = fresh_table(top_view_at(i));
 }
 
 bool top_screen(struct top *top)

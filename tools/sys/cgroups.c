@@ -7,7 +7,6 @@
 
 #include "base/files.h"
 #include "sys/cgroups.h"
-#include "sys/mounts.h"
 #include "sys/proc.h"
 
 #define UP	"/.."
@@ -188,24 +187,43 @@ static char *relative_name(const char *home, const char *dir)
 	return name;
 }
 
+char *cgroup_at(const struct mount *mount, const char *directory)
+{
+	return home_in(mount) ? relative_name(home_in(mount), directory) :
+				path_join(mount_root(mount), path_below(directory, mount->target));
+}
+
 static char *name_of_directory(const char *path)
 {
 	char *real = realpath(path, NULL), *name = NULL;
 	const struct mount *mount = NULL;
 
-	while (real && !name && has_file(real, "cgroup.procs") && (mount = next_mount(mount))) {
-		const char *rest = path_below(real, mount->target);
-
-		if (rest)
-			name = home_in(mount) ? relative_name(home_in(mount), real) :
-						path_join(mount_root(mount), rest);
-	}
+	while (real && !name && has_file(real, "cgroup.procs") && (mount = next_mount(mount)))
+		if (path_below(real, mount->target))
+			name = cgroup_at(mount, real);
 	free(real);
 	return name;
 }
 
-/* NULL if no mount shows it. */
-static char *directory_of_name(const char *name)
+const struct mount *cgroups_mount(void)
+{
+	const struct mount *best = next_mount(NULL);
+
+	for (const struct mount *mount = best; mount; mount = next_mount(mount))
+		if (!cgroup_within(mount_root(mount), mount_root(best)))
+			best = mount;
+	return best;
+}
+
+/* A new mount would cover the others, or reset the options of the whole hierarchy. */
+void cgroups_require_mount(void)
+{
+	if (!next_mount(NULL))
+		fail("the cgroups of the memory controller, which is on version %d, %s",
+		     is_version_1() ? 1 : 2, "are not mounted here; run this where they are");
+}
+
+char *cgroup_directory(const char *name)
 {
 	for (const struct mount *mount = NULL; (mount = next_mount(mount));) {
 		const char *root = mount_root(mount), *rest = path_below(name, root);
@@ -229,15 +247,12 @@ char *cgroup_name(const char *given)
 		fail_usage("--cgroup needs the name of a cgroup");
 	if (!strcmp(given, "/"))
 		return xstrdup(given);
-	/* A new mount would cover the others, or reset the options of the whole hierarchy. */
-	if (!mount)
-		fail("the cgroups of the memory controller, which is on version %d, %s",
-		     is_version_1() ? 1 : 2, "are not mounted here; run this where they are");
+	cgroups_require_mount();
 	name = name_of_directory(given);
 	if (name)
 		return name;
 	name = xasprintf("%s%s", *given == '/' ? "" : "/", given);
-	path = directory_of_name(name);
+	path = cgroup_directory(name);
 	free(name);
 	name = path ? name_of_directory(path) : NULL;
 	free(path);
@@ -247,9 +262,19 @@ char *cgroup_name(const char *given)
 	return name;
 }
 
+pid_t cgroup_any_process(const char *name)
+{
+	char *dir = cgroup_directory(name), *pids = dir ? read_in(dir, "", "cgroup.procs") : NULL;
+	const pid_t pid = atoi(pids ?: "");
+
+	free(pids);
+	free(dir);
+	return pid;
+}
+
 struct cgroup_cache cgroup_cache(const char *name)
 {
-	char *dir = name ? directory_of_name(name) : NULL;
+	char *dir = name ? cgroup_directory(name) : NULL;
 	char *text = dir ? read_in(dir, "", "memory.stat") : NULL;
 	struct cgroup_cache cache = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 	bool old = is_version_1();
@@ -269,7 +294,7 @@ uint64_t cgroup_other_memory(const char *name)
 	static const char *const parts[2][4] = {
 		{ "anon", "shmem", "sock", "kernel" }, { "total_rss", "total_shmem" },
 	};
-	char *dir = directory_of_name(name);
+	char *dir = cgroup_directory(name);
 	char *text = dir ? read_in(dir, "", "memory.stat") : NULL;
 	char *kernel = text && is_version_1() ? read_in(dir, "", "memory.kmem.usage_in_bytes") : NULL;
 	uint64_t sum = text ? strtoull(kernel ?: "", NULL, 10) : UNKNOWN, part;
@@ -284,7 +309,7 @@ uint64_t cgroup_other_memory(const char *name)
 
 uint64_t cgroup_number(const char *name)
 {
-	char *dir = directory_of_name(name);
+	char *dir = cgroup_directory(name);
 	struct stat st;
 	const bool found = dir && !stat(dir, &st);
 

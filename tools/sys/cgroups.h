@@ -8,13 +8,28 @@
 
 #include <sys/types.h>
 
-#include "base/util.h"
+#include "sys/mounts.h"
+
+/* What follows the name of one that is gone. */
+#define CGROUP_REMOVED	" (removed)"
+
+/* The mount that shows most of them, or NULL. */
+const struct mount *cgroups_mount(void);
+/* Ends the tool if there is none. */
+void cgroups_require_mount(void);
+
+/* From a directory under @mount to its name, and back; that is NULL if no mount shows it. */
+char *cgroup_at(const struct mount *mount, const char *directory);
+char *cgroup_directory(const char *name);
 
 /* The name of what the user gave as a name or a directory. Ends the tool if there is none. */
 char *cgroup_name(const char *given);
 
 /* That of a thread, for the caller to free, or NULL. */
 char *cgroup_of_thread(pid_t thread);
+
+/* One that is in it, and not below it; or 0. */
+pid_t cgroup_any_process(const char *name);
 
 /* Whether @name is @top or below it. */
 bool cgroup_within(const char *name, const char *top);

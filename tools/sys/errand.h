@@ -14,6 +14,8 @@
 #define OBSTACLE_MOUNT(id)	(1ULL << 32 | (uint32_t)(id))
 #define OBSTACLE_PATH		(2ULL << 32)
 #define OBSTACLE_PROC		(3ULL << 32)
+#define OBSTACLE_STATE(part)	(4ULL << 32 | (part))
+#define OBSTACLE_CMDLINE	(5ULL << 32)
 
 struct errand {
 	size_t steps;

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -67,13 +66,11 @@ static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
 			    (!strncmp(mount->fstype, "fuse", 4) && strcmp(mount->fstype, "fusectl"));
 	mount->root_unasked = !strcmp(mount->fstype, "nfs") || !strcmp(mount->fstype, "nfs4");
 	mount->covered = -1;
-	mount->alias = *bucket(mount->dev);
-	*bucket(mount->dev) = mount;
 	return mount;
 }
 
 /* The table stays empty if the process is gone, or there is no /proc. */
-static void read_table(pid_t pid)
+static struct mount *parse_table(pid_t pid)
 {
 	char *path = pid ? xasprintf("/proc/%d/mountinfo", pid) : xstrdup("/proc/self/mountinfo");
 	struct libmnt_iter *iter = mnt_new_iter(MNT_ITER_FORWARD);
@@ -91,11 +88,41 @@ static void read_table(pid_t pid)
 		(*link)->table = first;
 		link = &(*link)->next;
 	}
-	tables = grow(tables, nr_tables, &tables_capacity, sizeof(*tables));
-	tables[nr_tables++] = first;
 	mnt_unref_table(table);
 	mnt_free_iter(iter);
 	free(path);
+	return first;
+}
+
+static void free_table(struct mount *mount)
+{
+	for (struct mount *next; mount; mount = next) {
+		next = mount->next;
+		free(mount->root);
+		free(mount->target);
+		free(mount->fstype);
+		free(mount->source);
+		free(mount);
+	}
+}
+
+static void read_table(pid_t pid)
+{
+	tables = grow(tables, nr_tables, &tables_capacity, sizeof(*tables));
+	tables[nr_tables] = parse_table(pid);
+	for (struct mount *mount = tables[nr_tables++]; mount; mount = mount->next) {
+		mount->alias = *bucket(mount->dev);
+		*bucket(mount->dev) = mount;
+	}
+}
+
+void mounts_visit(pid_t pid, void (*visit)(const struct mount *mount, void *data), void *data)
+{
+	struct mount *table = parse_table(pid);
+
+	for (const struct mount *mount = table; mount; mount = mount->next)
+		visit(mount, data);
+	free_table(table);
 }
 
 const struct mount *mounts_own(void)
@@ -103,18 +130,6 @@ const struct mount *mounts_own(void)
 	if (!nr_tables)
 		read_table(0);
 	return tables[0];
-}
-
-/* Of our own process if @pid is 0. Returns 0 if that cannot be told. */
-static ino_t namespace_of(pid_t pid)
-{
-	char *path = pid ? xasprintf("/proc/%d/ns/mnt", pid) : xstrdup("/proc/self/ns/mnt");
-	struct stat st;
-
-	if (stat(path, &st))
-		st.st_ino = 0;
-	free(path);
-	return st.st_ino;
 }
 
 static void read_other_tables(void)
@@ -125,14 +140,14 @@ static void read_other_tables(void)
 	pid_t pid;
 
 	others_read = true;
-	seen[count++] = namespace_of(0);
+	seen[count++] = proc_namespace(0, "mnt");
 	while ((pid = proc_next(proc))) {
-		ino_t id = namespace_of(pid);
+		ino_t id = proc_namespace(pid, "mnt");
 		size_t i = 0;
 
 		if (!id) {
 			pid = live_thread(pid);
-			id = namespace_of(pid);
+			id = proc_namespace(pid, "mnt");
 		}
 		while (id && i < count && seen[i] != id)
 			i++;
@@ -147,18 +162,8 @@ static void read_other_tables(void)
 
 void mounts_forget(void)
 {
-	while (nr_tables) {
-		struct mount *mount = tables[--nr_tables], *next;
-
-		for (; mount; mount = next) {
-			next = mount->next;
-			free(mount->root);
-			free(mount->target);
-			free(mount->fstype);
-			free(mount->source);
-			free(mount);
-		}
-	}
+	while (nr_tables)
+		free_table(tables[--nr_tables]);
 	memset(by_dev, 0, sizeof(by_dev));
 	others_read = false;
 }

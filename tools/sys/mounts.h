@@ -54,6 +54,9 @@ const struct mount *mount_showing(uint32_t dev, const char *name);
 /* All mounts of @dev that mount_showing() has had to consider. Start with NULL. */
 const struct mount *mount_next_alias(uint32_t dev, const struct mount *last);
 
+/* Reads the table of @pid, or ours if that is 0, apart from those above. */
+void mounts_visit(pid_t pid, void (*visit)(const struct mount *mount, void *data), void *data);
+
 /* Drops the tables, so that the next question reads them again. */
 void mounts_forget(void);
 

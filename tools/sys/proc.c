@@ -9,8 +9,6 @@
 #include "base/files.h"
 #include "sys/proc.h"
 
-/* The inode number of the initial PID namespace, which is fixed. */
-#define INITIAL_PID_NAMESPACE	0xeffffffcU
 #define PROC_PATH_MAX		64
 
 bool proc_is_ours(void)
@@ -46,6 +44,17 @@ static const char *proc_path(char path[PROC_PATH_MAX], pid_t pid, const char *fi
 {
 	snprintf(path, PROC_PATH_MAX, "/proc/%d/%s", pid, file);
 	return path;
+}
+
+ino_t proc_namespace(pid_t pid, const char *type)
+{
+	char *path = pid ? xasprintf("/proc/%d/ns/%s", pid, type) : xasprintf("/proc/self/ns/%s", type);
+	struct stat st;
+
+	if (stat(path, &st))
+		st.st_ino = 0;
+	free(path);
+	return st.st_ino;
 }
 
 char *proc_read(pid_t pid, const char *file)
@@ -107,13 +116,8 @@ pid_t live_thread(pid_t pid)
 	return pid;
 }
 
-struct family {
-	pid_t *pids;
-	size_t count, capacity;
-};
-
 /* Returns false if the kernel does not tell. */
-static bool add_children(struct family *family, pid_t parent)
+static bool add_children(struct pids *family, pid_t parent)
 {
 	DIR *threads = proc_open(parent, "task");
 	bool told = false;
@@ -124,33 +128,74 @@ static bool add_children(struct family *family, pid_t parent)
 
 		snprintf(file, sizeof(file), "task/%d/children", thread);
 		list = proc_read(parent, file);
-		for (at = list; at && (child = strtol(at, &at, 10));) {
-			family->pids = grow(family->pids, family->count, &family->capacity, sizeof(child));
-			family->pids[family->count++] = child;
-		}
+		for (at = list; at && (child = strtol(at, &at, 10));)
+			pids_add(family, child);
 		told |= !!list;
 		free(list);
 	}
 	return told;
 }
 
+struct lineage {
+	pid_t parent, child;
+	bool taken;
+};
+
+static int by_parent(const void *a, const void *b)
+{
+	return ((const struct lineage *)a)->parent - ((const struct lineage *)b)->parent;
+}
+
+/* By each process's parent, as the lists of children can miss some, and not every kernel has them. */
+void add_descendants(struct pids *pids)
+{
+	size_t count = 0, capacity = 0;
+	struct lineage *all = grow(NULL, count, &capacity, sizeof(*all));
+	DIR *proc = proc_open(0, NULL);
+	uint64_t parent;
+	pid_t pid;
+
+	while ((pid = proc_next(proc))) {
+		char *status = proc_read(pid, "status");
+
+		all = grow(all, count, &capacity, sizeof(*all));
+		if (status && find_figure(status, "PPid", &parent))
+			all[count++] = (struct lineage){ parent, pid, pids_have(pids, pid) };
+		free(status);
+	}
+	qsort(all, count, sizeof(*all), by_parent);
+	for (size_t i = 0; i < pids->count; i++) {
+		const struct lineage key = { .parent = pids->at[i] };
+		struct lineage *at = bsearch(&key, all, count, sizeof(key), by_parent);
+
+		while (at && at > all && at[-1].parent == key.parent)
+			at--;
+		for (; at && at < all + count && at->parent == key.parent; at++) {
+			if (!at->taken)
+				pids_add(pids, at->child);
+			at->taken = true;
+		}
+	}
+	free(all);
+}
+
 /* What processes share counts for each of them, so this errs on the high side. */
 uint64_t descendants_memory(void)
 {
 	static const char *const parts[] = { "RssAnon", "RssShmem", "VmPTE" };
-	struct family family = {};
+	struct pids family = {};
 	uint64_t sum = 0, part;
 
 	if (!proc_is_ours() || !add_children(&family, getpid()))
 		return UNKNOWN;
 	for (size_t i = 0; i < family.count; i++) {
-		char *status = proc_read(live_thread(family.pids[i]), "status");
+		char *status = proc_read(live_thread(family.at[i]), "status");
 
 		for (size_t j = 0; status && j < ARRAY_SIZE(parts); j++)
 			sum += find_figure(status, parts[j], &part) ? part << 10 : 0;
 		free(status);
-		add_children(&family, family.pids[i]);
+		add_children(&family, family.at[i]);
 	}
-	free(family.pids);
+	free(family.at);
 	return sum;
 }

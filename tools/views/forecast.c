@@ -23,7 +23,7 @@
 
 const struct view size_view = {
 	.name = "size", .columns = "cache_size,hit_ratio,loaded", .more = "hit_ratio_exact,waited,limit",
-	.labels = "cache_size", .alternatives = true,
+	.later = "time", .labels = "cache_size", .alternatives = true,
 };
 
 static uint64_t limit_for(const struct curve *curve, const struct facts *facts, uint64_t size)

@@ -44,22 +44,6 @@ void row_add_counts(struct row *to, const struct row *from)
 	to->longest = MAX(to->longest, from->longest);
 }
 
-uint64_t new_mark(void)
-{
-	static uint64_t mark;
-
-	return ++mark;
-}
-
-bool first_sight(struct entity *entity, uint64_t mark)
-{
-	if (entity->mark == mark)
-		return false;
-	entity->mark = mark;
-	entity->tally = 0;
-	return true;
-}
-
 static void count_distinct(uint64_t *count, struct entity *entity, uint64_t mark)
 {
 	add_known(count, entity ? first_sight(entity, mark) : UNKNOWN);
@@ -124,14 +108,15 @@ struct entity *key_entity(const struct usage_key *key, enum entity_kind kind)
 static struct entity *entity_of(const struct share *share, const struct top_view *view)
 {
 	const struct usage_key *key = &share->usage->key;
+	struct entity *entity = share->as_victim ? key->charged : key_entity(key, view->row_kind);
 
-	return share->as_victim ? key->charged : key_entity(key, view->row_kind);
+	return entity && view->by ? entity->group : entity;
 }
 
 struct usage_key groups_key(const struct groups *groups, size_t index)
 {
 	const struct share *share = &groups->shares[groups->at[index].first];
-	struct entity *entity = entity_of(share, groups->view);
+	struct entity *entity = groups->at[index].entity;
 	enum entity_kind kind = groups->view->row_kind;
 
 	if (groups->view->split)
@@ -149,6 +134,7 @@ void groups_numbers(const struct groups *groups, size_t index, struct row *row)
 	const struct entity *file = file_base(key.file), *holder = file ?: key.cgroup;
 
 	add_up(row, &groups->shares[groups->at[index].first], groups->at[index].count, groups->view);
+	row->time = groups->total.time;
 	if (key.process && key.process->pid)
 		row->pid = key.process->pid;
 	if (holder) {
@@ -172,6 +158,37 @@ const char *entity_text(const struct entity *entity)
 	return !entity->name && entity->base ? entity->base->name : entity->name;
 }
 
+static void name_group(struct row *row, enum group_by by, const struct entity *group)
+{
+	const char **const names[] = {
+		[GROUP_CONTAINER] = &row->container, [GROUP_POD] = &row->pod, [GROUP_UNIT] = &row->unit,
+		[GROUP_ANCESTOR] = &row->cgroup, [GROUP_DIR] = &row->dir, [GROUP_MOUNT] = &row->mount,
+	};
+
+	row->pod = group ? group->detail : OTHER;
+	*names[by] = entity_text(group);
+}
+
+const struct entity *groups_cgroup(const struct groups *groups, size_t index, bool victims)
+{
+	return main_cgroup(&groups->shares[groups->at[index].first], groups->at[index].count, victims);
+}
+
+size_t groups_other_users(const struct groups *groups, size_t index, const struct entity *cgroup)
+{
+	const uint64_t mark = new_mark();
+	size_t count = 0;
+
+	for (unsigned int i = 0; i < groups->at[index].count; i++) {
+		const struct usage *usage = groups->shares[groups->at[index].first + i].usage;
+
+		if (usage->key.cgroup && usage->key.cgroup != cgroup &&
+		    (lookups_in(usage->counts) || usage->counts[PCT_DIRTIED]))
+			count += first_sight(usage->key.cgroup, mark);
+	}
+	return count;
+}
+
 void groups_row(const struct groups *groups, size_t index, struct row *row)
 {
 	const struct usage_key key = groups_key(groups, index);
@@ -184,6 +201,9 @@ void groups_row(const struct groups *groups, size_t index, struct row *row)
 	row->file = row->no_file ? NULL : entity_text(key.file);
 	row->cause = key.wait ? wait_name(key.wait) : cause_name(key.cause);
 	row->charged_to = key.file ? file_base(key.file)->charged_to : NULL;
+	row->cmdline = key.process ? key.process->detail : NULL;
+	if (groups->view->by)
+		name_group(row, groups->view->by, group->entity);
 	if (groups->view->finish_row)
 		groups->view->finish_row(row, &groups->shares[group->first], group->count);
 }
@@ -250,9 +270,8 @@ static void find_groups(struct groups *groups, size_t count, struct splitting ho
 {
 	struct share *shares = groups->shares;
 
-	groups->at = xreallocarray(NULL, count, sizeof(*groups->at));
 	for (size_t first = 0, end; first < count; first = end) {
-		const struct entity *entity = entity_of(&shares[first], how.view);
+		struct entity *entity = entity_of(&shares[first], how.view);
 
 		for (end = first + 1; end < count && entity_of(&shares[end], how.view) == entity;)
 			end++;
@@ -260,9 +279,24 @@ static void find_groups(struct groups *groups, size_t count, struct splitting ho
 			qsort_r(shares + first, end - first, sizeof(*shares), compare_split, &how);
 		for (size_t i = first; i < end; i++) {
 			if (i == first || compare_split(&shares[i - 1], &shares[i], &how))
-				groups->at[groups->count++] = (struct group){ i, 0 };
+				groups->at[groups->count++] = (struct group){ entity, i, 0 };
 			groups->at[groups->count - 1].count++;
 		}
+	}
+}
+
+static void add_idle(struct groups *groups, const struct interval *interval)
+{
+	const uint64_t mark = new_mark();
+
+	for (size_t i = 0; i < groups->count; i++)
+		if (groups->at[i].entity)
+			first_sight(groups->at[i].entity, mark);
+	for (size_t i = 0; i < interval->nr_extras; i++) {
+		struct entity *extra = interval->extras[i];
+
+		if (extra->shown_idle && extra->by == groups->view->by && first_sight(extra, mark))
+			groups->at[groups->count++] = (struct group){ extra };
 	}
 }
 
@@ -295,8 +329,13 @@ void groups_build(struct groups *groups, const struct interval *interval, const 
 	groups_free(groups);
 	groups->view = view;
 	groups->shares = sort_by_entity(shares, count, view);
-	find_groups(groups, count, (struct splitting){ view, table_uses(table, "pid") });
+	groups->at = xreallocarray(NULL, count + interval->nr_extras, sizeof(*groups->at));
+	find_groups(groups, count,
+		    (struct splitting){ view, table_uses(table, "pid") || table_uses(table, "cmdline") });
+	if (view->row_kind == ENTITY_CGROUP && interval->nr_extras && !only)
+		add_idle(groups, interval);
 	add_up(&groups->total, groups->shares, count, view);
+	groups->total.time = interval->time;
 	if (view->finish_total)
 		view->finish_total(&groups->total, groups);
 }

@@ -26,6 +26,12 @@ struct top_view {
 	const char *summary, *about, *example;	/* needed: for the help */
 
 	enum entity_kind row_kind;	/* what a row is about */
+	enum group_by by;		/* or what those have in common that it adds up */
+	/* The choices of --by, and the view for each, this one first. They end with NULL. */
+	const char *by_usage;
+	const struct top_view *const *by_views;
+	/* The view that takes --depth. If it is none of those, that leads to it from this one. */
+	const struct top_view *to_depth;
 	/* Which usages it adds up. By default, those of the tasks that pass the filter. */
 	bool (*takes)(const struct usage *usage);
 	/* A cgroup's row also has what reclaim took of its pages. */
@@ -60,6 +66,7 @@ static inline const struct top_view *top_view_of(const struct table *table)
 
 /* The shares that make up one row. */
 struct group {
+	struct entity *entity;
 	unsigned int first, count;
 };
 
@@ -77,11 +84,11 @@ void groups_build(struct groups *groups, const struct interval *interval, const 
 		  const struct entity *only);
 void groups_free(struct groups *groups);
 
-/* What row @index is about. */
+/* What row @index is about. In a view that adds up cgroups or files, a group stands for them. */
 struct usage_key groups_key(const struct groups *groups, size_t index);
 /* Fills in its numbers, and no text. */
 void groups_numbers(const struct groups *groups, size_t index, struct row *row);
-/* Fills in all of it, with the entities' own texts. */
+/* Fills in all of it with the entities' own texts, but for what its cgroup belongs to. */
 void groups_row(const struct groups *groups, size_t index, struct row *row);
 
 /* A row with zero for every count, and nothing else known. */
@@ -94,6 +101,11 @@ void row_add_counts(struct row *to, const struct row *from);
 /* Any key is about NULL. */
 static inline bool is_about(const struct usage_key *key, const struct entity *entity)
 {
+	if (entity && entity->by) {
+		const struct entity *member = entity->by >= GROUP_DIR ? key->file : key->cgroup;
+
+		return member && member->group == entity;
+	}
 	return !entity || entity == key->file || entity == key->process || entity == key->cgroup;
 }
 
@@ -105,9 +117,10 @@ int compare_entities(const struct entity *a, const struct entity *b);
 int compare_doers(const struct usage_key *a, const struct usage_key *b, bool by_pid);
 /* Adds what is cached, dirty and under writeback. @entity may be "other". */
 void add_figures(struct row *total, const struct entity *entity);
-/* Whether @entity is new to the sum that goes by @mark. */
-bool first_sight(struct entity *entity, uint64_t mark);
-uint64_t new_mark(void);
+/* As main_cgroup(), of row @index. */
+const struct entity *groups_cgroup(const struct groups *groups, size_t index, bool victims);
+/* How many cgroups beside @cgroup have looked up or dirtied pages in it. */
+size_t groups_other_users(const struct groups *groups, size_t index, const struct entity *cgroup);
 /* The cgroup in which most of it was done, or with @victims, the one that lost most. */
 const struct entity *main_cgroup(const struct share *shares, size_t count, bool victims);
 

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "sys/file-names.h"
 #include "views/rollup.h"
+#include "workloads/cgroup-names.h"
 
 /* The files that could be put in no directory. */
 #define UNNAMED	"[unnamed files]"
@@ -151,33 +152,99 @@ void rollup_by_mount(struct rollup *rollup, const struct listing *listing)
 	}
 }
 
-void rollup_by_cgroup(struct rollup *rollup, const struct listing *listing)
+/* The group of a cgroup. */
+struct member {
+	UT_hash_handle hh;
+	uint64_t id;
+	struct subtotal *group;
+};
+
+/* Gets the name of a cgroup, or NULL for the pages that are not charged. */
+typedef struct subtotal *group_fn(struct rollup *rollup, uint64_t id, const char *cgroup, size_t how);
+
+static void add_charges(struct rollup *rollup, const struct listing *listing, group_fn *group_of,
+			size_t how)
 {
-	for (size_t i = 0; i < listing->count; i++) {
-		const struct entry *entry = &listing->entries[i];
+	struct member *members = NULL, *member, *next;
+
+	for (const struct entry *entry = listing->entries; entry < listing->entries + listing->count;
+	     entry++) {
 		const struct pct_charge_record *charge = NULL;
 
 		while ((charge = entry_next_charge(listing, entry, charge))) {
-			const char *name = listing_cgroup_name(listing, charge->cgroup);
-			struct subtotal *group = named_group(rollup, charge->cgroup,
-							  name ?: "[not charged]");
+			const uint64_t id = charge->cgroup;
 			struct amounts part;
 
+			HASH_FIND_BYHASHVALUE(hh, members, &id, sizeof(id), hash_number(id), member);
+			if (!member) {
+				member = xcalloc(1, sizeof(*member));
+				member->id = id;
+				member->group = group_of(rollup, id, listing_cgroup_name(listing, id), how);
+				HASH_ADD_BYHASHVALUE(hh, members, id, sizeof(id), hash_number(id), member);
+			}
 			charge_share(entry, charge, &part);
-			if (group->last == entry) {
+			if (member->group->last == entry) {
 				part.files = 0;
 				part.size = 0;
 				part.span = 0;
 			}
-			add_amounts(&group->sum, &part);
-			group->last = entry;
+			add_amounts(&member->group->sum, &part);
+			member->group->last = entry;
 		}
+	}
+	HASH_ITER(hh, members, member, next) {
+		HASH_DEL(members, member);
+		free(member);
 	}
 }
 
-const struct row *rollup_row(void *data, size_t index)
+static struct subtotal *group_of_cgroup(struct rollup *rollup, uint64_t id, const char *cgroup,
+					size_t depth)
 {
-	struct rollup *rollup = data;
+	if (!cgroup || *cgroup != '/' || depth == SIZE_MAX)
+		return named_group(rollup, id, cgroup ?: "[not charged]");
+	return get_group(rollup, NULL, 0, cgroup, cgroup_prefix(cgroup, depth));
+}
+
+void rollup_by_cgroup(struct rollup *rollup, const struct listing *listing, size_t depth)
+{
+	add_charges(rollup, listing, group_of_cgroup, depth);
+}
+
+/* That of a container has its pod's name first, and the length of that as its number. */
+static struct subtotal *group_of_workload(struct rollup *rollup, uint64_t id, const char *cgroup,
+					  size_t kind)
+{
+	const char *const *names = workload_of(cgroup)->names;
+	const char *pod = kind == WORKLOAD_CONTAINER && names[kind] ? names[WORKLOAD_POD] ?: "" : "";
+	char *name = xasprintf("%s%s%s", pod, *pod ? " " : "", names[kind] ?: "");
+	struct subtotal *group = named_group(rollup, strlen(pod), name);
+
+	free(name);
+	return group;
+}
+
+void rollup_by_workload(struct rollup *rollup, const struct listing *listing, enum workload_kind kind)
+{
+	rollup->of_workloads = true;
+	rollup->kind = kind;
+	listing_expect_workloads(listing);
+	add_charges(rollup, listing, group_of_workload, kind);
+}
+
+static void name_workload(struct rollup *rollup, size_t pod_length)
+{
+	struct row *row = &rollup->row;
+
+	row->unit = *rollup->text ? rollup->text : NULL;
+	row->pod = pod_length || rollup->kind == WORKLOAD_POD ? row->unit : NULL;
+	row->container = pod_length ? rollup->text + pod_length + 1 : row->unit;
+	if (pod_length)
+		rollup->text[pod_length] = '\0';
+}
+
+struct row *rollup_row(struct rollup *rollup, size_t index)
+{
 	const struct subtotal *group = rollup->all[index];
 	struct row *row = &rollup->row;
 
@@ -192,10 +259,12 @@ const struct row *rollup_row(void *data, size_t index)
 
 		memcpy(rollup->text + start, part->key.name, part->length - start);
 	}
-	/* The view shows one of the three. */
+	/* The view shows one of them. */
 	row->dir = rollup->text;
 	row->mount = row->dir;
 	row->cgroup = row->dir;
+	if (rollup->of_workloads)
+		name_workload(rollup, group->key.number);
 	return row;
 }
 

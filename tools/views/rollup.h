@@ -28,6 +28,8 @@ struct rollup {
 	struct subtotal **all;
 	size_t count, capacity;
 	struct subtotal *by_key;
+	bool of_workloads;
+	enum workload_kind kind;
 	struct row row;
 	char *text;
 	size_t text_capacity;
@@ -37,11 +39,13 @@ struct rollup {
 void rollup_by_dir(struct rollup *rollup, const struct listing *listing, size_t depth);
 /* One for each filesystem, however often it is mounted. */
 void rollup_by_mount(struct rollup *rollup, const struct listing *listing);
-/* Each page where it is charged, and not in the cgroups above as well. */
-void rollup_by_cgroup(struct rollup *rollup, const struct listing *listing);
+/* Each page where it is charged, or in that one's ancestor at @depth, and not above as well. */
+void rollup_by_cgroup(struct rollup *rollup, const struct listing *listing, size_t depth);
+/* One has no name, and all that belongs to none. */
+void rollup_by_workload(struct rollup *rollup, const struct listing *listing, enum workload_kind kind);
 
-/* A make_row for a report, whose data is the struct rollup. */
-const struct row *rollup_row(void *data, size_t index);
+/* It lasts until the next call. */
+struct row *rollup_row(struct rollup *rollup, size_t index);
 void rollup_free(struct rollup *rollup);
 
 #endif

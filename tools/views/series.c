@@ -11,6 +11,8 @@
 #define FADE_SECONDS	300
 /* To take its place, a candidate needs this many times the score of an exported one. */
 #define INCUMBENCY	2
+/* The least that a row scores. So one that only holds cache outlasts those that have gone. */
+#define IDLE_SCORE	0.01
 
 /*
  * One label set. Its counters rise only while it is exported; at other times its
@@ -22,6 +24,7 @@ struct tally {
 	struct row counters;		/* it owns their text */
 	struct row news;		/* of this interval; its gauges too */
 	uint64_t file;			/* the id of the last one that had these labels */
+	uint64_t interval;		/* the last one in which it had a row */
 	double score;
 	bool exported;
 };
@@ -126,6 +129,7 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 			   const struct table *table)
 {
 	const struct entity *file = entities_find(&activity->entities, ENTITY_FILE, tally->file);
+	const struct top_view *view = top_view_of(table);
 	bool asked = file && file->asked_in == activity->finished.serial;
 
 	tally->counters.procs = tally->news.procs;
@@ -136,9 +140,14 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 	/* These change with no event, so they are known only of a file that was asked now. */
 	tally->counters.dirty = asked ? file->dirty : UNKNOWN;
 	tally->counters.writeback = asked ? file->writeback : UNKNOWN;
-	if (top_view_of(table)->row_kind == ENTITY_CGROUP &&
-	    (table_uses(table, "cached") || table_uses(table, "dirty") ||
-	     table_uses(table, "writeback"))) {
+	if (tally->interval == activity->finished.serial && (view->by || view->row_kind == ENTITY_CGROUP)) {
+		tally->counters.cached = tally->news.cached;
+		tally->counters.size = tally->news.size;
+		tally->counters.dirty = tally->news.dirty;
+		tally->counters.writeback = tally->news.writeback;
+	} else if (!view->by && view->row_kind == ENTITY_CGROUP &&
+		   (table_uses(table, "cached") || table_uses(table, "dirty") ||
+		    table_uses(table, "writeback"))) {
 		const struct cgroup_cache cache = cgroup_cache(tally->counters.cgroup);
 
 		tally->counters.cached = cache.cached;
@@ -147,7 +156,8 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 	}
 }
 
-static void score(struct series *series, const struct groups *groups, const struct report *report)
+static void score(struct series *series, const struct groups *groups, const struct report *report,
+		  uint64_t interval)
 {
 	const struct table *table = report->table;
 	struct tally *tally;
@@ -155,7 +165,7 @@ static void score(struct series *series, const struct groups *groups, const stru
 	for (tally = series->tallies; tally; tally = tally->hh.next)
 		tally->score *= FADE_SECONDS / (FADE_SECONDS + report->interval);
 	for (size_t i = 0; i < groups->count; i++) {
-		struct entity *file = groups_key(groups, i).file;
+		struct entity *file = groups->view->by ? NULL : groups_key(groups, i).file;
 		const struct row row = *report_row(report, i);
 
 		/* Each of these names is used once, and would push a lasting one out. */
@@ -164,7 +174,12 @@ static void score(struct series *series, const struct groups *groups, const stru
 			continue;
 		}
 		tally = tally_for(series, table, &row);
-		tally->score += score_of(table, &row);
+		tally->score = MAX(tally->score + score_of(table, &row), IDLE_SCORE);
+		tally->interval = interval;
+		tally->news.cached = row.cached;
+		tally->news.size = row.size;
+		tally->news.dirty = row.dirty;
+		tally->news.writeback = row.writeback;
 		tally->file = file ? file_base(file)->id : 0;
 		row_add_counts(&tally->news, &row);
 		add_gauges(&tally->news, &row);
@@ -187,7 +202,7 @@ void series_update(struct series *series, const struct groups *groups,
 	series->rest.row.procs = 0;
 	series->rest.row.files = 0;
 	series->rest.row.longest = 0;
-	score(series, groups, report);
+	score(series, groups, report, activity->finished.serial);
 	series->rows = xreallocarray(series->rows, HASH_COUNT(series->tallies) + 1,
 				     sizeof(*series->rows));
 	HASH_ITER(hh, series->tallies, tally, next) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
+#include "base/shorten.h"
 #include "base/units.h"
 #include "views/shortages.h"
 
@@ -31,6 +32,7 @@ void shortage_lines(const struct shortage *shortage, char *lines[2])
 	raw[1] = append_lineup(xstrdup(""), &shortage->cgroups, "  by cgroup: ");
 	for (int i = 0; i < 2; i++) {
 		lines[i] = text_printable(raw[i]);
+		shorten_ids(lines[i], false);
 		free(raw[i]);
 	}
 }

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../module/limits.h"
 #include "base/units.h"
 #include "sys/cgroups.h"
 #include "sys/meminfo.h"
@@ -85,7 +84,7 @@ static void take(struct sample_sink *sink, const struct pct_flush_request *answe
 	struct sizing *sizing = (struct sizing *)sink;
 	struct curve *curve = &sizing->curve;
 	const unsigned int first_level = curve->sample.level;
-	const bool by_path = sizing->activity->filter.path;
+	const bool by_path = sizing->activity->filter.nr_paths;
 
 	sizing->lost += answer->lost_pages;
 	sizing->late += answer->late_pages;
@@ -113,18 +112,58 @@ static void take(struct sample_sink *sink, const struct pct_flush_request *answe
 		catch_up(sizing, first_level);
 }
 
-static bool is_one_cgroup(const struct sizing *sizing)
+static bool is_of_cgroups(const struct sizing *sizing)
 {
-	const struct filter *filter = &sizing->activity->filter;
+	return sizing->by_cgroup && counts_whole_cgroups(sizing->activity);
+}
 
-	return filter->cgroup && !filter->pid && !filter->path && !sizing->of_command;
+static bool has_id(const uint64_t *ids, size_t count, uint64_t id)
+{
+	while (count && ids[count - 1] != id)
+		count--;
+	return count;
+}
+
+/* Has the module sample in the cgroups that pass the filter now. */
+static void follow_cgroups(struct sample_sink *sink)
+{
+	struct sizing *sizing = (struct sizing *)sink;
+	uint64_t ids[PCT_CGROUPS_MAX];
+	size_t count = 0;
+
+	if (!sizing->by_cgroup)
+		return;
+	selector_tops(&sizing->activity->filter.selector, &sizing->cgroups);
+	if (sizing->cgroups.count > PCT_CGROUPS_MAX)
+		fail("that is %zu cgroups, and size can follow %d; select one above them",
+		     sizing->cgroups.count, PCT_CGROUPS_MAX);
+	for (size_t i = 0; i < sizing->cgroups.count; i++) {
+		ids[count] = cgroup_number(sizing->cgroups.at[i]);
+		count += !!ids[count];
+	}
+	for (size_t i = 0; i < sizing->nr_followed; i++)
+		if (!has_id(ids, count, sizing->followed[i]))
+			steer(sizing, PCT_STEER_LEAVE, sizing->followed[i]);
+	for (size_t i = 0; i < count; i++)
+		if (!has_id(sizing->followed, sizing->nr_followed, ids[i]))
+			steer(sizing, PCT_STEER_FOLLOW, ids[i]);
+	memcpy(sizing->followed, ids, count * sizeof(*ids));
+	sizing->nr_followed = count;
+}
+
+static uint64_t other_memory(const struct words *cgroups)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < cgroups->count; i++)
+		add_known(&sum, cgroup_other_memory(cgroups->at[i]));
+	return sum;
 }
 
 static void look_at_memory(struct sizing *sizing)
 {
 	const uint64_t now = sizing->of_command ? descendants_memory() :
-			     is_one_cgroup(sizing) ? cgroup_other_memory(sizing->activity->filter.cgroup) :
-						     UNKNOWN;
+			     is_of_cgroups(sizing) ? other_memory(&sizing->cgroups) : UNKNOWN;
 	uint64_t *peak = &sizing->facts.other_memory;
 
 	if (now != UNKNOWN && (*peak == UNKNOWN || now > *peak))
@@ -178,29 +217,39 @@ static double tend(struct sample_sink *sink)
 char *sizing_start(struct sizing *sizing, unsigned int flags)
 {
 	struct activity *activity = sizing->activity;
-	const char *cgroup = activity->filter.cgroup;
+	const struct selector *selector = &activity->filter.selector;
+	char *problem;
 
-	sizing->sink = (struct sample_sink){
-		reserve_buffer(SAMPLES_BYTES), cgroup ? cgroup_number(cgroup) : 0, take, tend,
-	};
+	sizing->sink = (struct sample_sink){ reserve_buffer(SAMPLES_BYTES), take, tend, follow_cgroups };
+	/* Our own root may not be mounted, and then has no id. */
+	sizing->by_cgroup = selector_has_names(selector) ||
+			    (selector->cgroups.count &&
+			     (!words_have(&selector->cgroups, "/") || cgroup_number("/")));
 	sizing->of_command = flags & PCT_START_DESCENDANTS;
 	sizing->facts = (struct facts){
 		.start = monotonic_time(), .other_memory = UNKNOWN, .of_command = sizing->of_command,
 	};
 	curve_open(&sizing->curve, uses_generations() ? POLICY_GENERATIONS : POLICY_LISTS,
 		   SAMPLE_PAGES, sizing->chosen, sizing->nr_chosen);
-	if (cgroup && !sizing->sink.cgroup && strcmp(cgroup, "/"))
-		return xasprintf("the cgroup %s is gone, or is not mounted here", cgroup);
+	for (size_t i = 0; i < selector->cgroups.count && sizing->by_cgroup; i++)
+		if (!cgroup_number(selector->cgroups.at[i]))
+			return xasprintf("the cgroup %s is gone, or is not mounted here",
+					 selector->cgroups.at[i]);
 	activity->sink = &sizing->sink;
 	activity->table_size = TABLE_SIZE;
 	activity->prefer_files = true;
-	return activity_start(activity, flags | (sizing->leave_mapped ? 0 : PCT_START_UNMAP));
+	problem = activity_start(activity, flags | (sizing->leave_mapped ? 0 : PCT_START_UNMAP) |
+				 (sizing->by_cgroup ? PCT_START_CGROUPS : 0));
+	if (!problem)
+		follow_cgroups(&sizing->sink);
+	return problem;
 }
 
 void sizing_stop(struct sizing *sizing)
 {
 	activity_stop(sizing->activity);
 	curve_close(&sizing->curve);
+	words_free(&sizing->cgroups);
 	munmap(sizing->sink.samples, SAMPLES_BYTES);
 }
 
@@ -275,8 +324,8 @@ void sizing_forecast(struct sizing *sizing, double target, struct forecast *fore
 
 	look_at_memory(sizing);
 	measure(&sizing->facts, &activity->finished);
-	if (is_one_cgroup(sizing)) {
-		const struct cgroup_cache cache = cgroup_cache(activity->filter.cgroup);
+	if (is_of_cgroups(sizing)) {
+		const struct cgroup_cache cache = cgroups_cache(&sizing->cgroups);
 
 		sizing->facts.cached = cache.cached == UNKNOWN ? UNKNOWN :
 				       cache.cached - MIN(cache.shmem, cache.cached);

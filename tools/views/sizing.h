@@ -3,6 +3,7 @@
 #ifndef PAGECACHETOP_SIZING_H
 #define PAGECACHETOP_SIZING_H
 
+#include "../module/limits.h"
 #include "activity/activity.h"
 #include "views/forecast.h"
 
@@ -14,7 +15,10 @@ struct sizing {
 	size_t nr_chosen;
 	bool leave_mapped;
 
-	bool of_command;
+	bool of_command, by_cgroup;
+	struct words cgroups;		/* the topmost that pass the filter */
+	uint64_t followed[PCT_CGROUPS_MAX];
+	size_t nr_followed;
 	struct curve curve;
 	struct facts facts;
 	/* Pages of the running interval. */

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "sys/cgroups.h"
+#include "activity/grouping.h"
 #include "sys/errand.h"
+#include "views/names.h"
 #include "views/top.h"
+#include "workloads/arrivals.h"
 
 /* For a filesystem that does not answer. Reports are late by this much, once in a while. */
 #define PATIENCE_SECONDS	3
@@ -14,6 +16,10 @@ void top_follow_view(struct top *top)
 	top->activity.prefer_files = view->prefer_files;
 	top->activity.name_victims = view->name_victims;
 	top->activity.shows_waits = table_uses(&top->table, "waited") || view == top_view_named("wait");
+	top->activity.wants_cmdlines |= table_uses(&top->table, "cmdline");
+	top->activity.chases_cmdlines = top->activity.wants_cmdlines && !top->table.all_columns;
+	if (table_uses_workloads(&top->table) || table_is_for_people(&top->table))
+		arrivals_start();
 	activity_want_suspects(&top->activity,
 			       view->has_suspects && (format == FORMAT_TABLE || format == FORMAT_JSON));
 }
@@ -33,19 +39,48 @@ enum top_event top_wait_for(struct top *top, struct activity *activity, double d
 	return fds[0].revents ? TOP_SIGNAL : fds[1].revents ? TOP_DESCRIPTOR : TOP_DEADLINE;
 }
 
+/* As the container that used it sees it, or else the one that lost it. A user's own path stays. */
+static void show_inside(struct top *top, size_t index, struct entity *file)
+{
+	const struct file_name name = {
+		.dev = file->name_dev, .name = file->raw_name,
+		.flags = file->flags | (file_base(file)->flags & PCT_DELETED),
+		.fstype = file->name_dev != file_base(file)->dev ? "overlay" : NULL,
+	};
+
+	for (int victims = 0; victims < 2 && !top->activity.filter.nr_paths; victims++) {
+		const struct entity *cgroup = groups_cgroup(&top->groups, index, victims);
+
+		if (cgroup && row_show_inside(&top->row, &top->table, &name, cgroup->name,
+					      victims ? 0 : groups_other_users(&top->groups, index, cgroup)))
+			break;
+	}
+}
+
 static const struct row *whole_row(void *data, size_t index)
 {
 	struct top *top = data;
-	bool charge = table_uses(&top->table, "charged_to");
+	const struct top_view *view = top->groups.view;
+	const struct table *table = &top->table;
+	const bool of_cgroup = view_has(table->view, column_find("cgroup"));
+	const bool named = table_uses_workloads(table) && (!view->by || of_cgroup);
+	const bool charge = table_uses(table, "charged_to") || (named && !of_cgroup);
+	struct entity *file = view->by ? NULL : groups_key(&top->groups, index).file;
 
 	/* The rows of a split file have their own victims. */
-	activity_learn_file(&top->activity, groups_key(&top->groups, index).file,
-			    charge && !top->groups.view->split);
+	activity_learn_file(&top->activity, file, charge && !view->split);
 	groups_row(&top->groups, index, &top->row);
-	if (table_uses(&top->table, "cgroup") || top->groups.view->row_kind == ENTITY_CGROUP)
+	if (table_uses(table, "cgroup") || (of_cgroup && view->row_kind == ENTITY_CGROUP))
 		cgroup_reported(top->row.cgroup);
-	if (charge)
+	if (table_uses(table, "charged_to"))
 		cgroup_reported(top->row.charged_to);
+	if (named)
+		row_set_workload(&top->row, of_cgroup ? top->row.cgroup : top->row.charged_to);
+	if (!table_is_for_people(table))
+		return &top->row;
+	row_explain_cgroups(&top->row, table);
+	if (file && table_uses(table, "file"))
+		show_inside(top, index, file);
 	return &top->row;
 }
 
@@ -60,15 +95,22 @@ static const struct row *row_of_numbers(void *data, size_t index)
 struct report top_report(struct top *top, const struct entity *only)
 {
 	const struct interval *interval = &top->activity.finished;
-	enum entity_kind kind = top_view_of(&top->table)->row_kind;
+	const struct top_view *view = top_view_of(&top->table);
+	const enum entity_kind kind = view->row_kind;
+	const enum group_by by = only && only->by ? only->by : view->by;
 	bool states = table_uses(&top->table, "dirty") || table_uses(&top->table, "writeback");
+	bool figures = kind == ENTITY_CGROUP && (states || table_uses(&top->table, "cached"));
 
 	if (table_uses(&top->table, "size"))
 		activity_learn_sizes(&top->activity);
 	if (kind == ENTITY_FILE && states)
 		activity_learn_pages(&top->activity);
-	if (kind == ENTITY_CGROUP && (states || table_uses(&top->table, "cached")))
+	if (by)
+		activity_learn_groups(&top->activity, by, top->depth, figures);
+	else if (figures)
 		activity_learn_cgroups(&top->activity);
+	if (!by && figures && top->table.format == FORMAT_PROMETHEUS)
+		activity_learn_idle_cgroups(&top->activity);
 	groups_build(&top->groups, interval, &top->table, only);
 	return (struct report){
 		.table = &top->table,
@@ -76,6 +118,7 @@ struct report top_report(struct top *top, const struct entity *only)
 		.count = top->groups.count,
 		.total = top->groups.total,
 		.interval = interval->end - interval->start,
+		.time = interval->time,
 		.data = top,
 	};
 }

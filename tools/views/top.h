@@ -3,13 +3,14 @@
 #ifndef PAGECACHETOP_TOP_H
 #define PAGECACHETOP_TOP_H
 
-#include "activity/activity.h"
+#include "activity/learn.h"
 #include "sys/signals.h"
 #include "views/groups.h"
 
 struct top {
 	struct table table;
 	double delay;			/* seconds */
+	uint64_t depth;			/* see activity_learn_groups() */
 	uint64_t reports;		/* to make, or 0 for no end */
 	struct activity activity;
 	struct groups groups;

@@ -48,19 +48,41 @@ static void total_cgroups(struct row *total, const struct groups *groups)
 	free(known);
 }
 
+/* No page is in two groups. One that has gone holds none. */
+static void total_groups(struct row *total, const struct groups *groups)
+{
+	total->cached = 0;
+	total->dirty = 0;
+	total->writeback = 0;
+	for (size_t i = 0; i < groups->count; i++)
+		if (groups->at[i].entity && groups->at[i].entity->cached != UNKNOWN)
+			add_figures(total, groups->at[i].entity);
+}
+
+#define CGROUP_VIEW(group_by, label, shown, others, total)					\
+	.view = {										\
+		.name = "cgroup", .families = FAMILY_USE | FAMILY_REMOVAL,			\
+		.columns = "lookups,hit_ratio,cached,added,refaulted,lost," shown label,	\
+		.more = "procs,files", .sort = "lookups", .labels = label,			\
+		.later = "waited,faults,hit_ratio_exact,dirty,writeback,time" others,		\
+	},											\
+	.place = 3, .row_kind = ENTITY_CGROUP, .by = (group_by), .has_victims = true,		\
+	.finish_total = (total), .opens = "process"
+
+static const struct top_view
+	by_container = { CGROUP_VIEW(GROUP_CONTAINER, "container", "pod,", "", total_groups) },
+	by_pod = { CGROUP_VIEW(GROUP_POD, "pod", "", "", total_groups) },
+	by_unit = { CGROUP_VIEW(GROUP_UNIT, "unit", "", "", total_groups) },
+	by_ancestor = { CGROUP_VIEW(GROUP_ANCESTOR, "cgroup", "", WORKLOAD_COLUMNS, total_groups) };
+
 static const struct top_view view = {
-	.view = {
-		.name = "cgroup", .families = FAMILY_USE | FAMILY_REMOVAL,
-		.columns = "lookups,hit_ratio,cached,added,refaulted,lost,cgroup",
-		.more = "procs,files", .sort = "lookups", .labels = "cgroup",
-		.later = "waited,faults,hit_ratio_exact,dirty,writeback",
-	},
-	.place = 3,
-	.summary = "the same per cgroup",
+	CGROUP_VIEW(GROUP_NONE, "cgroup", "", WORKLOAD_COLUMNS, total_cgroups),
+	.summary = "the same per cgroup, container, pod or unit",
 	.about = "Show how the page cache serves each cgroup, and what reclaim takes from it.",
-	.example = "--sort lost",
-	.row_kind = ENTITY_CGROUP, .has_victims = true, .finish_total = total_cgroups,
-	.opens = "process",
+	.example = "--by pod --sort lost",
+	.by_usage = "--by cgroup|container|pod|unit",
+	.by_views = (const struct top_view *const[]){ &view, &by_container, &by_pod, &by_unit, NULL },
+	.to_depth = &by_ancestor,
 };
 
 TOP_VIEW(view);

@@ -18,6 +18,7 @@ static const struct top_view view = {
 		.name = "eviction", .families = FAMILY_REMOVAL,
 		.columns = "removed,cause,command,cgroup,charged_to,file",
 		.more = "pid,dev,ino", .sort = "removed", .labels = "cause",
+		.later = "time,cmdline" WORKLOAD_COLUMNS,
 	},
 	.place = 4,
 	.summary = "watch who pushes which file out of the cache",

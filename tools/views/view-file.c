@@ -21,19 +21,27 @@ static void total_files(struct row *total, const struct groups *groups)
 	}
 }
 
+#define FILE_VIEW(group_by, label, shown, others, newer)					\
+	.view = {										\
+		.name = "file", .families = FAMILY_USE | FAMILY_REMOVAL,			\
+		.columns = "lookups,hit_ratio,misses,cached,added,removed,procs," shown label,	\
+		.more = "size" others, .sort = "lookups", .labels = label,			\
+		.later = "waited,faults,hit_ratio_exact,dirty,writeback,time" newer,		\
+	},											\
+	.place = 1, .row_kind = ENTITY_FILE, .by = (group_by), .finish_total = total_files,	\
+	.prefer_files = true, .opens = "process", .plural = "files"
+
+static const struct top_view by_dir = { FILE_VIEW(GROUP_DIR, "dir", "files,", "", "") },
+			     by_mount = { FILE_VIEW(GROUP_MOUNT, "mount", "files,", "", "") };
+
 static const struct top_view view = {
-	.view = {
-		.name = "file", .families = FAMILY_USE | FAMILY_REMOVAL,
-		.columns = "lookups,hit_ratio,misses,cached,added,removed,procs,file",
-		.more = "size,dev,ino,charged_to", .sort = "lookups", .labels = "file",
-		.later = "waited,faults,hit_ratio_exact,dirty,writeback",
-	},
-	.place = 1,
+	FILE_VIEW(GROUP_NONE, "file", "", ",dev,ino,charged_to", WORKLOAD_COLUMNS),
 	.summary = "watch lookups and hit ratios, per file",
 	.about = "Show which files are looked up in the page cache, and how often in vain.",
 	.example = "-b -n 1 -d 10 --sort misses --path /var/lib",
-	.row_kind = ENTITY_FILE, .finish_total = total_files, .prefer_files = true,
-	.opens = "process", .plural = "files",
+	.by_usage = "--by file|dir|mount",
+	.by_views = (const struct top_view *const[]){ &view, &by_dir, &by_mount, NULL },
+	.to_depth = &by_dir,
 };
 
 TOP_VIEW(view);

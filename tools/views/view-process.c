@@ -11,7 +11,7 @@ static const struct top_view view = {
 		.name = "process", .families = FAMILY_USE | FAMILY_REMOVAL,
 		.columns = "pid,lookups,hit_ratio,misses,added,removed,files,command",
 		.more = "cgroup", .sort = "lookups", .labels = "command",
-		.later = "waited,faults,hit_ratio_exact",
+		.later = "waited,faults,hit_ratio_exact,time,cmdline" WORKLOAD_COLUMNS,
 	},
 	.place = 2,
 	.summary = "the same per process",

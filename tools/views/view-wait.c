@@ -10,6 +10,7 @@ static const struct top_view view = {
 	.view = {
 		.name = "wait", .columns = "waited,waits,longest,cause,pid,command,file",
 		.more = "cgroup,dev,ino", .sort = "waited", .labels = "cause",
+		.later = "time,cmdline" WORKLOAD_COLUMNS,
 	},
 	.place = 5,
 	.summary = "watch who waits for which file, and why",

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "views/names.h"
+#include "workloads/workload.h"
+
+/* Takes @text over, which may be NULL. */
+static const char *keep(char **slot, char *text)
+{
+	free(*slot);
+	*slot = text;
+	return text;
+}
+
+void row_set_workload(struct row *row, const char *cgroup)
+{
+	const char **const names[NR_WORKLOAD_KINDS] = { &row->container, &row->pod, &row->unit };
+	const struct workload *workload = workload_of(cgroup);
+	static char *texts[NR_WORKLOAD_KINDS];
+
+	for (enum workload_kind kind = 0; kind < NR_WORKLOAD_KINDS; kind++)
+		*names[kind] = keep(&texts[kind],
+				    workload->names[kind] ? xstrdup(workload->names[kind]) : NULL);
+}
+
+static void explain(const char **cgroup, char **slot)
+{
+	const struct workload *workload = workload_of(*cgroup);
+	const char *container = workload->names[WORKLOAD_CONTAINER], *pod = workload->names[WORKLOAD_POD];
+
+	if (container && pod)
+		*cgroup = keep(slot, xasprintf("%s [%s %s]", *cgroup, pod, container));
+	else if (pod || (container && !strstr(*cgroup, container)))
+		*cgroup = keep(slot, xasprintf("%s [%s]", *cgroup, pod ?: container));
+}
+
+void row_explain_cgroups(struct row *row, const struct table *table)
+{
+	const bool has_cgroup = view_has(table->view, column_find("cgroup"));
+	const bool is_named = table_uses(table, "container") || table_uses(table, "pod");
+	static char *texts[2];
+
+	if (table_uses(table, "cgroup") && !is_named)
+		explain(&row->cgroup, &texts[0]);
+	if (table_uses(table, "charged_to") && (has_cgroup || !is_named))
+		explain(&row->charged_to, &texts[1]);
+}
+
+bool row_show_inside(struct row *row, const struct table *table, const struct file_name *file,
+		     const char *cgroup, size_t others)
+{
+	char *path = path_inside(cgroup, file);
+	const char *container = path ? workload_of(cgroup)->names[WORKLOAD_CONTAINER] : NULL;
+	static char *text;
+
+	if (!path)
+		return false;
+	if (others)
+		row->file = keep(&text, xasprintf("%s+%zu:%s", container, others, path));
+	else if (table_uses(table, "container") && row->container && !strcmp(container, row->container))
+		row->file = keep(&text, xstrdup(path));
+	else
+		row->file = keep(&text, xasprintf("%s:%s", container, path));
+	free(path);
+	return true;
+}

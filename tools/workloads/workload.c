@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "sys/cgroup-tree.h"
+#include "sys/errand.h"
+#include "workloads/cgroup-names.h"
+#include "workloads/host-files.h"
+#include "workloads/runtime-state.h"
+#include "workloads/state-dirs.h"
+#include "workloads/workload.h"
+
+/* A container or a pod. */
+struct known {
+	UT_hash_handle hh;
+	char *names[WORKLOAD_POD + 1];
+	enum workload_kind kind;
+	uid_t user;
+	bool asked_containers;
+	char *pod_uid;			/* of a container, until it is looked up */
+	char id[];
+};
+
+/* The one that was asked for last is last. */
+static struct known *all[WORKLOAD_POD + 1];
+static struct known **pending;
+static size_t nr_pending, pending_capacity;
+
+static struct known *find(enum workload_kind kind, const char *id)
+{
+	struct known *known;
+
+	HASH_FIND_STR(all[kind], id, known);
+	if (known && known->hh.next) {
+		const unsigned int hash = known->hh.hashv;
+
+		HASH_DEL(all[kind], known);
+		HASH_ADD_BYHASHVALUE(hh, all[kind], id, strlen(id), hash, known);
+	}
+	return known;
+}
+
+static struct known *add(enum workload_kind kind, const char *id)
+{
+	struct known *known = xcalloc(1, sizeof(*known) + strlen(id) + 1);
+
+	known->kind = kind;
+	stpcpy(known->id, id);
+	HASH_ADD_STR(all[kind], id, known);
+	return known;
+}
+
+static struct known *add_pending(enum workload_kind kind, const char *id)
+{
+	pending = grow(pending, nr_pending, &pending_capacity, sizeof(*pending));
+	pending[nr_pending] = add(kind, id);
+	return pending[nr_pending++];
+}
+
+static void forget_oldest(enum workload_kind kind)
+{
+	while (HASH_COUNT(all[kind]) > WORKLOADS_KEPT) {
+		struct known *known = all[kind];
+
+		HASH_DEL(all[kind], known);
+		free(known->names[WORKLOAD_CONTAINER]);
+		free(known->names[WORKLOAD_POD]);
+		free(known);
+	}
+}
+
+/* Which name of which pending one is sent. */
+struct answer {
+	size_t index;
+	enum workload_kind kind;
+};
+
+/* Those of users are a step of their own: a stuck home must not cost the others their names. */
+static void look_up(void *unused, size_t of_users)
+{
+	for (size_t i = 0; i < nr_pending; i++) {
+		const struct known *known = pending[i];
+		struct state_names names;
+
+		if (!known->user != !of_users)
+			continue;
+		names = known->kind == WORKLOAD_POD ? state_of_pod(known->id) :
+						      state_of_container(known->id, known->user);
+		if (names.container)
+			errand_send(&(struct answer){ i, WORKLOAD_CONTAINER }, sizeof(struct answer),
+				    names.container);
+		if (names.pod)
+			errand_send(&(struct answer){ i, WORKLOAD_POD }, sizeof(struct answer), names.pod);
+	}
+}
+
+static void take(void *unused, size_t step, const void *head, const char *text)
+{
+	const struct answer *answer = head;
+
+	pending[answer->index]->names[answer->kind] = xstrdup(text);
+}
+
+static void give_up(void *unused, size_t step, const char *why)
+{
+	note("some containers show their ids, as their names cannot be read: %s", why);
+}
+
+static uint64_t obstacle(void *unused, size_t step)
+{
+	return OBSTACLE_STATE(step);
+}
+
+void workloads_look_up(void)
+{
+	bool of_users = false;
+
+	if (!nr_pending)
+		return;
+	for (size_t i = 0; i < nr_pending; i++)
+		of_users |= !!pending[i]->user;
+	errand_run(&(struct errand){
+		.steps = 1 + of_users, .run = look_up, .take = take, .give_up = give_up,
+		.obstacle_of = obstacle,
+	});
+	for (size_t i = 0; i < nr_pending; i++) {
+		struct known *pod = pending[i]->pod_uid ? find(WORKLOAD_POD, pending[i]->pod_uid) : NULL;
+		const char *name = pending[i]->names[WORKLOAD_POD];
+
+		if (pod && name && !pod->names[WORKLOAD_POD])
+			pod->names[WORKLOAD_POD] = xstrdup(name);
+		free(pending[i]->pod_uid);
+	}
+	nr_pending = 0;
+	forget_oldest(WORKLOAD_CONTAINER);
+	forget_oldest(WORKLOAD_POD);
+}
+
+/* One that ctr made has the cgroup /NAMESPACE/ID, and any word for its id. */
+static struct known *find_plain(const char *cgroup)
+{
+	const size_t first = cgroup_prefix(cgroup, 1), length = cgroup_prefix(cgroup, 2);
+	struct known *known;
+	char *bundle;
+
+	if (first == length || memmem(cgroup, first, ".slice", strlen(".slice")))
+		return NULL;
+	bundle = xasprintf(CONTAINERD_TASKS "%.*s", (int)length, cgroup);
+	known = find(WORKLOAD_CONTAINER, bundle);
+	if (!known && !strstr(bundle, "/..") && host_has(bundle)) {
+		known = add(WORKLOAD_CONTAINER, bundle);
+		known->names[WORKLOAD_CONTAINER] = xstrdup(strrchr(bundle, '/') + 1);
+	}
+	free(bundle);
+	return known;
+}
+
+static bool expect(const char *cgroup, struct cgroup_parts *parts)
+{
+	cgroup_parse(cgroup, parts);
+	if (*parts->pod_uid && !find(WORKLOAD_POD, parts->pod_uid))
+		add_pending(WORKLOAD_POD, parts->pod_uid);
+	if (*parts->id && !find(WORKLOAD_CONTAINER, parts->id)) {
+		struct known *container = add_pending(WORKLOAD_CONTAINER, parts->id);
+
+		container->user = parts->user;
+		container->pod_uid = *parts->pod_uid ? xstrdup(parts->pod_uid) : NULL;
+	}
+	return *parts->id;
+}
+
+bool workload_expect(const char *cgroup)
+{
+	struct cgroup_parts parts;
+
+	return cgroup && *cgroup == '/' &&
+	       (expect(cgroup, &parts) || (!*parts.pod_uid && find_plain(cgroup)));
+}
+
+static bool expect_node(struct cgroup_node *node, void *unused)
+{
+	return !workload_expect(node->name);
+}
+
+/* If the logs do not have the name of a pod, its containers do. */
+static void ask_containers(struct known *pod, const char *cgroup, size_t length)
+{
+	char *top;
+
+	if (!pod || pod->names[WORKLOAD_POD] || pod->asked_containers || !length)
+		return;
+	pod->asked_containers = true;
+	top = xasprintf("%.*s", (int)length, cgroup);
+	cgroups_visit(top, expect_node, NULL);
+	workloads_look_up();
+	free(top);
+}
+
+const struct workload *workload_of(const char *cgroup)
+{
+	static char short_id[SHORT_ID_LENGTH + 1];
+	static struct workload workload;
+	static struct cgroup_parts parts;
+	struct known *container, *pod;
+	const char **names = workload.names;
+
+	workload = (struct workload){};
+	if (!cgroup || *cgroup != '/')
+		return &workload;
+	expect(cgroup, &parts);
+	workloads_look_up();
+	pod = *parts.pod_uid ? find(WORKLOAD_POD, parts.pod_uid) : NULL;
+	ask_containers(pod, cgroup, parts.pod_length);
+	container = *parts.id ? find(WORKLOAD_CONTAINER, parts.id) : pod ? NULL : find_plain(cgroup);
+	if (container) {
+		memcpy(short_id, parts.id, SHORT_ID_LENGTH);
+		workload.id = *parts.id ? parts.id : container->names[WORKLOAD_CONTAINER];
+		names[WORKLOAD_CONTAINER] = container->names[WORKLOAD_CONTAINER] ?: short_id;
+		names[WORKLOAD_POD] = container->names[WORKLOAD_POD];
+	}
+	parts.pod_uid[SHORT_UID_LENGTH] = '\0';
+	if (pod)
+		names[WORKLOAD_POD] = pod->names[WORKLOAD_POD] ?: parts.pod_uid;
+	names[WORKLOAD_UNIT] = *parts.unit ? parts.unit : NULL;
+	return &workload;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The container, the pod and the unit that a cgroup belongs to. Each name is looked up once. */
+#ifndef PAGECACHETOP_WORKLOAD_H
+#define PAGECACHETOP_WORKLOAD_H
+
+#include "base/util.h"
+
+/* Past so many containers and pods, the names that were asked for longest ago are forgotten. */
+#define WORKLOADS_KEPT	16384
+
+enum workload_kind {
+	WORKLOAD_CONTAINER,
+	WORKLOAD_POD,
+	WORKLOAD_UNIT,
+	NR_WORKLOAD_KINDS,
+};
+
+struct workload {
+	/* NULL where there is none. A name that cannot be found is the start of the id. */
+	const char *names[NR_WORKLOAD_KINDS];
+	const char *id;			/* of the container */
+};
+
+/* @cgroup may be NULL, or be no true name. The answer lasts until the next call. */
+const struct workload *workload_of(const char *cgroup);
+
+/*
+ * A lookup costs a process. So first announce each cgroup that will be asked about, and one
+ * serves them all. Returns whether it is in a container.
+ */
+bool workload_expect(const char *cgroup);
+/* Does that lookup now, and not at the next question. */
+void workloads_look_up(void);
+
+#endif
