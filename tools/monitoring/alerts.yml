@@ -11,7 +11,7 @@ groups:
         labels:
           severity: info
         annotations:
-          summary: "{{ $labels.cgroup }} loses time to the page cache"
+          summary: "{{ or $labels.cgroup $labels.unit (print $labels.pod \" \" $labels.container) }} loses time to the page cache"
           description: "To see for which files, and why, run: pagecachetop wait"
 
       - alert: PageCacheThrashing
@@ -22,7 +22,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.cgroup }} keeps waiting to read back what reclaim took"
+          summary: "{{ or $labels.cgroup $labels.unit (print $labels.pod \" \" $labels.container) }} keeps waiting to read back what reclaim took"
           description: "Its files do not fit. To see who pushes them out, run: pagecachetop eviction"
 
       - alert: PageCacheMetricsIncomplete
