@@ -65,7 +65,7 @@ GUEST_KERNEL := $(or $(KERNEL),6.12)
 JOBS ?= 2
 RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
 
-.PHONY: guest demo shell test test-slow test-debug test-rt stress bench fuzz
+.PHONY: guest demo shell test test-slow test-runtimes test-debug test-rt stress bench fuzz
 .PHONY: test-harness test-series cross lint
 
 guest:
@@ -84,7 +84,14 @@ test:
 
 test-slow:
 	@$(QEMU)/packages build guest test
+	@$(QEMU)/fetch runtimes >/dev/null
 	@$(RUN_TESTS) --kernels '$(KERNELS)' --slow --memory 6G --silence 3600
+
+test-runtimes: TESTS = runtimes
+test-runtimes:
+	@$(QEMU)/packages build guest test
+	@$(QEMU)/fetch runtimes >/dev/null
+	@$(RUN_TESTS) --kernels $(GUEST_KERNEL) --slow --no-host --memory 2G
 
 test-debug:
 	@$(QEMU)/packages build guest test stress debug

@@ -244,6 +244,7 @@ class Guest:
             "PAGECACHETOP_BUILD": str(BUILD),
             "PAGECACHETOP": f"{BUILD}/tools/pagecachetop",
             "PAGECACHE_TRACE_KO": str(module),
+            "PAGECACHE_TEST_RUNTIMES": str(self.servers.parents[2] / "runtimes"),
             "PAGECACHE_TEST_DISKS": " ".join(f"/dev/{disk}" for disk in DISKS),
             "PAGECACHE_TEST_GUEST": "kvm" if self.kvm else "icount" if self.icount else "tcg",
         }
