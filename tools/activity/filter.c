@@ -10,11 +10,6 @@
 #include "base/files.h"
 #include "sys/proc.h"
 
-#define for_each_subtree(subtree, path, filter)								\
-	for (const struct subtrees *path = (filter)->paths; path < (filter)->paths + (filter)->nr_paths;	\
-	     path++)											\
-		for (const struct subtree *subtree = path->at; subtree < path->at + path->count; subtree++)
-
 void filter_add_pid(struct filter *filter, pid_t pid)
 {
 	char *status = proc_is_ours() ? proc_read(pid, "status") : NULL;
@@ -84,6 +79,19 @@ enum placement filter_cgroup(const struct filter *filter, const char *name)
 	return selector_passes(&filter->selector, name) ? PLACED_INSIDE : PLACED_OUTSIDE;
 }
 
+/* The subtree after @last, or the first, of any path. Start *@path at the first. */
+static const struct subtree *next_subtree(const struct filter *filter, const struct subtrees **path,
+					  const struct subtree *last)
+{
+	for (; *path < filter->paths + filter->nr_paths; ++*path, last = NULL) {
+		const struct subtree *next = last ? last + 1 : (*path)->at;
+
+		if (next < (*path)->at + (*path)->count)
+			return next;
+	}
+	return NULL;
+}
+
 static bool has_path(const struct entity *file)
 {
 	return *file->raw_name && !(file->flags & (PCT_CUT | PCT_PSEUDO | PCT_METADATA));
@@ -117,7 +125,10 @@ static const char *name_below(const struct subtrees *path, const struct entity *
 
 char *filter_alias(const struct filter *filter, const struct entity *file, uint32_t *dev)
 {
-	for_each_subtree(subtree, path, filter) {
+	const struct subtrees *path = filter->paths;
+	const struct subtree *subtree = NULL;
+
+	while ((subtree = next_subtree(filter, &path, subtree))) {
 		const char *rest = *subtree->root ? alias_below(path, file, subtree) : NULL;
 
 		*dev = subtree->dev;
@@ -143,8 +154,10 @@ static enum placement place_nameless(const struct subtree *subtree, const struct
 enum placement filter_file(const struct filter *filter, const struct entity *file)
 {
 	enum placement placement = filter->nr_paths ? PLACED_OUTSIDE : PLACED_INSIDE;
+	const struct subtrees *path = filter->paths;
+	const struct subtree *subtree = NULL;
 
-	for_each_subtree(subtree, path, filter) {
+	while ((subtree = next_subtree(filter, &path, subtree))) {
 		if (name_below(path, file, subtree))
 			return PLACED_INSIDE;
 		if (!has_path(file))
@@ -157,7 +170,10 @@ enum placement filter_file(const struct filter *filter, const struct entity *fil
 
 char *filter_path(const struct filter *filter, const struct entity *file)
 {
-	for_each_subtree(subtree, path, filter) {
+	const struct subtrees *path = filter->paths;
+	const struct subtree *subtree = NULL;
+
+	while ((subtree = next_subtree(filter, &path, subtree))) {
 		const char *rest = name_below(path, file, subtree);
 
 		if (rest)

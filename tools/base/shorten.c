@@ -7,7 +7,10 @@
 #include "base/shorten.h"
 #include "base/util.h"
 
-#define HEX	"0123456789abcdef"
+#define HEX		"0123456789abcdef"
+/* Of a container, and of a pod, which may have four dashes too. */
+#define ID_DIGITS	64
+#define UID_DIGITS	32
 
 /* Moves *@text past one character, and returns its width. */
 static int step(const char **text)
@@ -59,21 +62,19 @@ char *text_shorten(const char *text, int width, const char *ellipsis)
 
 void shorten_ids(char *text, bool is_file)
 {
-	const char *end = is_file ? strrchr(text, '/') ?: text : strchr(text, '\0'), *from = text;
-	bool after_pod = false;
-	char *to = text;
+	char *end = is_file ? strrchr(text, '/') ?: text : strchr(text, '\0');
 
-	while (from < end) {
-		const size_t length = strspn(from, after_pod ? HEX "-_" : HEX);
-		const size_t kept = length == 64 ? 12 : after_pod && (length == 32 || length == 36) ? 8 : 0;
-		const size_t word = strncmp(from, "pods/", 5) ? strncmp(from, "pod", 3) ? 0 : 3 : 5;
-		const size_t step = word ?: length ?: 1;
+	for (char *at = text; end - at >= UID_DIGITS;) {
+		const size_t of_pod = strncmp(at, "pod", 3) ? 0 : strncmp(at, "pods/", 5) ? 3 : 5;
+		const size_t length = strspn(at += of_pod, of_pod ? HEX "-_" : HEX);
+		const size_t kept = length == ID_DIGITS ? 12 :
+				    of_pod && (length == UID_DIGITS || length == UID_DIGITS + 4) ? 8 : 0;
 
-		to = (char *)memmove(to, from, kept ?: step) + (kept ?: step);
-		if (kept)
-			*to++ = '*';
-		from += step;
-		after_pod = word;
+		if (kept) {
+			at[kept] = '*';
+			memmove(at + kept + 1, at + length, strlen(at + length) + 1);
+			end -= length - kept - 1;
+		}
+		at += kept ?: length ?: !of_pod;
 	}
-	memmove(to, from, strlen(from) + 1);
 }

@@ -79,8 +79,8 @@ static void plan(struct ls *ls)
 	if (table_uses(table, "cached_ratio"))
 		listing->flags |= PCT_WALK_ENDS;
 	if (by_charge || table_uses_workloads(table) || table_uses(table, "dirty") ||
-	    table_uses(table, "writeback") ||
-	    table_uses(table, "mapped") || table_uses(table, "charged_to") ||
+	    table_uses(table, "writeback") || table_uses(table, "mapped") ||
+	    table_uses(table, "charged_to") ||
 	    table_uses(table, "locked") || table_uses(table, "active") || table_uses(table, "evicted"))
 		listing->flags |= PCT_WALK_CHARGES;
 	if (table_uses(table, "evicted") && !selects)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "../module/limits.h"
+#include "base/shorten.h"
 #include "cmd/commands.h"
 #include "cmd/watch.h"
 #include "report/fitting.h"
@@ -116,6 +117,7 @@ static void write_time_lost(struct output *out, const struct report *report)
 
 	activity_learn_file(&top->activity, lost.file, false);
 	name = text_printable(lost.file && !lost.mostly_reclaim ? entity_text(lost.file) ?: "" : "");
+	shorten_ids(name, true);
 	write_line(out, "waited %.*f s of %.*f s for the cache%s%s%s", seconds && seconds < 1 ? 3 : 1,
 		   seconds, report->interval < 1 ? 3 : 1, report->interval,
 		   seconds > report->interval ? ", in several threads" : "",

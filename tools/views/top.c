@@ -57,25 +57,34 @@ static void show_inside(struct top *top, size_t index, struct entity *file)
 	}
 }
 
+static void plan_rows(struct top *top)
+{
+	const struct table *table = &top->table;
+	const struct top_view *view = top_view_of(table);
+
+	top->of_cgroup = view_has(table->view, column_find("cgroup"));
+	top->with_cgroup = table_uses(table, "cgroup") || (top->of_cgroup && view->row_kind == ENTITY_CGROUP);
+	top->with_charged_to = table_uses(table, "charged_to");
+	top->with_workload = table_uses_workloads(table) && (!view->by || top->of_cgroup);
+}
+
 static const struct row *whole_row(void *data, size_t index)
 {
 	struct top *top = data;
 	const struct top_view *view = top->groups.view;
 	const struct table *table = &top->table;
-	const bool of_cgroup = view_has(table->view, column_find("cgroup"));
-	const bool named = table_uses_workloads(table) && (!view->by || of_cgroup);
-	const bool charge = table_uses(table, "charged_to") || (named && !of_cgroup);
 	struct entity *file = view->by ? NULL : groups_key(&top->groups, index).file;
 
 	/* The rows of a split file have their own victims. */
-	activity_learn_file(&top->activity, file, charge && !view->split);
+	activity_learn_file(&top->activity, file,
+			    (top->with_charged_to || (top->with_workload && !top->of_cgroup)) && !view->split);
 	groups_row(&top->groups, index, &top->row);
-	if (table_uses(table, "cgroup") || (of_cgroup && view->row_kind == ENTITY_CGROUP))
+	if (top->with_cgroup)
 		cgroup_reported(top->row.cgroup);
-	if (table_uses(table, "charged_to"))
+	if (top->with_charged_to)
 		cgroup_reported(top->row.charged_to);
-	if (named)
-		row_set_workload(&top->row, of_cgroup ? top->row.cgroup : top->row.charged_to);
+	if (top->with_workload)
+		row_set_workload(&top->row, top->of_cgroup ? top->row.cgroup : top->row.charged_to);
 	if (!table_is_for_people(table))
 		return &top->row;
 	row_explain_cgroups(&top->row, table);
@@ -111,6 +120,7 @@ struct report top_report(struct top *top, const struct entity *only)
 		activity_learn_cgroups(&top->activity);
 	if (!by && figures && top->table.format == FORMAT_PROMETHEUS)
 		activity_learn_idle_cgroups(&top->activity);
+	plan_rows(top);
 	groups_build(&top->groups, interval, &top->table, only);
 	return (struct report){
 		.table = &top->table,

@@ -15,6 +15,8 @@ struct top {
 	struct activity activity;
 	struct groups groups;
 	struct row row;			/* the last one that was made */
+	/* Which texts that has, and whether its workload goes by its cgroup or by its charge. */
+	bool with_cgroup, with_charged_to, with_workload, of_cgroup;
 	struct signals signals;
 };
 

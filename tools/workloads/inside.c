@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,15 +105,15 @@ static const char *path_in_layer(const char *path)
 
 bool may_be_inside(const char *path)
 {
-	static const char *const patterns[] = {
-		"/proc/*", "*/docker/*", "*/overlay2/*", "*/io.containerd.*", "*/overlay/*/merged/*",
-		"*/containers/storage/*", "*/kubelet/pods/*",
+	static const char *const signs[] = {
+		"/docker/", "/overlay2/", "/merged/", "/io.containerd.", "/containers/storage/",
+		"/kubelet/pods/",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (!fnmatch(patterns[i], path, 0))
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
+		if (strstr(path, signs[i]))
 			return true;
-	return path_in_layer(path);
+	return path_below(path, "/proc") || path_in_layer(path);
 }
 
 char *path_inside(const char *cgroup, const struct file_name *file)
