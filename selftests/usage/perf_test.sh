@@ -152,6 +152,21 @@ lost_events_are_an_error()
 	((lost + $(total 'cat-[0-9]+' 1) >= 4 * PAGES)) || fail "some are missing: $(cat report errors)"
 }
 
+# perf does that only by chance, so this calls the script as perf would.
+events_that_perf_wrote_twice_count_once()
+{
+	python3 - "$SOURCE_DIR/tools/perf/pagecachetop.py" >report <<-'END'
+		import runpy, sys
+		script = runpy.run_path(sys.argv.pop())
+		for time, offset in (1, 0), (1, 1), (1, 0), (1, 1), (2, 1):
+		    fields = dict(s_dev=1, i_ino=2, offset=offset, page=1, common_comm="cat")
+		    sample = dict(sample=dict(time=time, pid=9, tid=9))
+		    script["trace_unhandled"]("filemap__find_get_page", None, fields, sample)
+		script["trace_end"]()
+	END
+	assert_eq 3 "$(total 0:1,2 1)" finds
+}
+
 a_wrong_view_and_a_missing_module_are_named()
 {
 	local status=0
@@ -170,4 +185,5 @@ a_wrong_view_and_a_missing_module_are_named()
 run_cases a_recording_is_reported_where_neither_module_nor_files_are \
 	the_live_report_comes_by_itself_and_ends_with_ctrl_c \
 	lost_events_are_an_error \
+	events_that_perf_wrote_twice_count_once \
 	a_wrong_view_and_a_missing_module_are_named

@@ -75,6 +75,8 @@ perf_record()
 	local page size=$((PAGES * PAGE_BYTES))
 
 	run_recipe
+	# perf can write an event twice, as the manual says. Each line has its time, so no other repeats.
+	sort -u -o output output
 	page=" s_dev=$dev i_ino=$ino offset=[0-9]+"
 	assert_lines $PAGES "^ +dd .* filemap:remove_from_page_cache:$page\$"
 	assert_lines $PAGES "^ +cksum .* filemap:add_to_page_cache:$page\$"

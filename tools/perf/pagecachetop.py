@@ -22,6 +22,7 @@ PAGE_HIT = 1
 INODE_NAMELESS = 1
 MINOR_BITS = 20
 EXIT_INCOMPLETE = 3
+IDENTIFYING_FIELDS = ("s_dev", "i_ino", "offset", "dev", "ino")
 
 Inode = tuple[int, int]
 Fields = Mapping[str, Any]
@@ -76,6 +77,28 @@ class LostEvents:
         return sum(map(int, counts))
 
 
+class Repeats:
+    """Finds the events that perf has written twice.
+
+    Without Linux commit 022c64992af5, it does so with those that arrive while
+    it starts to read its buffer. Sorted by time, the copies come together.
+    """
+
+    def __init__(self) -> None:
+        self.time_ns = 0
+        self.seen: set[tuple[object, ...]] = set()
+
+    def has(self, event: str, fields: Fields, sample: Fields) -> bool:
+        """Return whether this very event has come before."""
+        if sample["time"] != self.time_ns:
+            self.time_ns = sample["time"]
+            self.seen.clear()
+        key = (event, sample["tid"], *map(fields.get, IDENTIFYING_FIELDS))
+        known = key in self.seen
+        self.seen.add(key)
+        return known
+
+
 class Top:
     """Adds up the events of one interval at a time, and prints them."""
 
@@ -83,6 +106,7 @@ class Top:
         self.by_file = view == "file"
         self.out = open(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
         self.lost = LostEvents()
+        self.repeats = Repeats()
         self.complete = True
         # Until a walk tells that of the machine that recorded.
         self.page_size = os.sysconf("SC_PAGE_SIZE")
@@ -122,6 +146,8 @@ class Top:
         self.files[inode] = File(name, fields["nrpages"], self.now_ns)
 
     def handle(self, event: str, fields: Fields, sample: Fields) -> None:
+        if self.repeats.has(event, fields, sample):
+            return
         self.now_ns = sample["time"]
         self.start_ns = self.start_ns or self.now_ns
         if event in ("filemap__find_get_page", "filemap__add_to_page_cache",
