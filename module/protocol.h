@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Raised whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		5
+#define PCT_PROTOCOL		6
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -123,7 +123,10 @@ struct pct_charge_record {
 	__u64 evicted;
 };
 
-/* A run of like pages of the last inode. @kpf holds 1 << KPF_* bits, and this one. */
+/*
+ * A run of like pages of the last inode, after its charges. Only those name @cgroup.
+ * @kpf holds 1 << KPF_* bits, and this one.
+ */
 #define PCT_KPF_ACTIVE_FILE	63
 
 struct pct_range_record {
@@ -132,6 +135,7 @@ struct pct_range_record {
 	__u64 len;
 	__u64 kpf;
 	__u64 mapcount;
+	__u64 cgroup;
 };
 
 enum pct_cgroup_flag {

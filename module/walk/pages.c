@@ -6,6 +6,7 @@
 #include <linux/pagemap.h>
 
 #include "compat.h"
+#include "lib/cgroups.h"
 #include "limits.h"
 #include "protocol.h"
 #include "walk/inodes.h"
@@ -13,7 +14,7 @@
 
 struct range_builder {
 	struct pct_range range;
-	bool active_file;
+	bool by_charge;
 	pct_range_fn fn;
 	void *arg;
 };
@@ -154,7 +155,7 @@ static int extend(struct range_builder *builder, const struct pct_range *next)
 	struct pct_range *range = &builder->range;
 	int err = 0;
 
-	if (range->index + range->len == next->index &&
+	if (range->index + range->len == next->index && range->cgroup == next->cgroup &&
 	    range->flags == next->flags && range->mapcount == next->mapcount) {
 		range->len += next->len;
 		return 0;
@@ -176,8 +177,12 @@ static int add_folio(struct folio *folio, unsigned long nr, void *arg)
 	unsigned long i;
 	int err = 0;
 
-	if (builder->active_file && pct_is_active_file(folio))
-		next.flags |= BIT_ULL(PCT_KPF_ACTIVE_FILE);
+	if (builder->by_charge) {
+		next.flags |= (u64)pct_is_active_file(folio) << PCT_KPF_ACTIVE_FILE;
+		rcu_read_lock();
+		next.cgroup = pct_cgroup_id(pct_folio_cgroup(folio));
+		rcu_read_unlock();
+	}
 	if (!(next.flags & BIT_ULL(KPF_MMAP)))
 		return extend(arg, &next);
 	next.len = 1;
@@ -188,9 +193,9 @@ static int add_folio(struct folio *folio, unsigned long nr, void *arg)
 	return err;
 }
 
-int pct_visit_ranges(struct address_space *mapping, bool active_file, pct_range_fn fn, void *arg)
+int pct_visit_ranges(struct address_space *mapping, bool by_charge, pct_range_fn fn, void *arg)
 {
-	struct range_builder builder = { .active_file = active_file, .fn = fn, .arg = arg };
+	struct range_builder builder = { .by_charge = by_charge, .fn = fn, .arg = arg };
 	int err = pct_visit_folios(mapping, 0, add_folio, &builder);
 
 	return err || !builder.range.len ? err : fn(&builder.range, arg);

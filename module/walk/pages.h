@@ -9,6 +9,7 @@ struct pct_range {
 	pgoff_t index;
 	unsigned long len;
 	u64 flags;
+	u64 cgroup;
 	int mapcount;
 };
 
@@ -28,7 +29,7 @@ int pct_visit_folios(struct address_space *mapping, pgoff_t index, pct_folio_fn 
 int pct_count_tail(struct address_space *mapping, pgoff_t end, u64 *pages);
 int pct_count_evicted(struct address_space *mapping, u64 *pages);
 bool pct_is_active_file(struct folio *folio);
-/* With @active_file, the flags also have PCT_KPF_ACTIVE_FILE. */
-int pct_visit_ranges(struct address_space *mapping, bool active_file, pct_range_fn fn, void *arg);
+/* Only if @by_charge does a range have its cgroup, and PCT_KPF_ACTIVE_FILE. */
+int pct_visit_ranges(struct address_space *mapping, bool by_charge, pct_range_fn fn, void *arg);
 
 #endif /* _PCT_PAGES_H */

@@ -88,6 +88,7 @@ static int put_range(const struct pct_range *range, void *arg)
 		.len = range->len,
 		.kpf = range->flags,
 		.mapcount = range->mapcount,
+		.cgroup = range->cgroup,
 	};
 
 	return pct_answer_put(arg, PCT_REC_RANGE, &record.head, sizeof(record), NULL, 0);

@@ -44,7 +44,7 @@ static const struct type {
 				NUMBER(charge, locked), NUMBER(charge, active),
 				NUMBER(charge, evicted)),
 	[PCT_REC_RANGE] = TYPE(range, NUMBER(range, index), NUMBER(range, len), NUMBER(range, kpf),
-			       NUMBER(range, mapcount)),
+			       NUMBER(range, mapcount), NUMBER(range, cgroup)),
 	[PCT_REC_CGROUP] = TYPE(cgroup, NUMBER(cgroup, id), NUMBER(cgroup, name_len),
 				TEXT(cgroup, name)),
 	[PCT_REC_TASK] = TYPE(task, NUMBER(task, process), NUMBER(task, pid), TEXT(task, comm)),
