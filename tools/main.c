@@ -25,6 +25,11 @@ static const struct command commands[] = {
 	{ "map", cmd_map, "which parts of a file are cached" },
 	{ "check", cmd_check, "test that enough of some files is cached, or little enough" },
 	{ "baseline", cmd_baseline, "how much cache a command uses, and whether that has grown" },
+	{ "warm", cmd_warm, "load files into the cache" },
+	{ "evict", cmd_evict, "drop files from the cache" },
+	{ "lock", cmd_lock, "load files, and keep them in memory" },
+	{ "save", cmd_save, "write down which pages are cached" },
+	{ "restore", cmd_restore, "load the pages that were saved" },
 	{ "doctor", cmd_doctor, "check that all is in place, and that the numbers are right" },
 	{}
 };
@@ -32,18 +37,15 @@ static const struct command commands[] = {
 static int help(void)
 {
 	puts("Usage: pagecachetop [COMMAND] [OPTIONS]\n"
-	     "Show what the page cache holds and what it is doing.\n");
+	     "Show what the page cache holds and what it is doing, and act on it.\n");
 	for (unsigned int place = 1; place <= top_view_count(); place++)
 		printf("  %-10s%s\n", top_view_at(place)->view.name, top_view_at(place)->summary);
 	for (const struct command *command = commands; command->name; command++)
 		printf("  %-10s%s\n", command->name, command->summary);
-	puts("\nWith no command, " DEFAULT_COMMAND " is run. Each takes --help; see also pagecachetop(8).\n"
-	     "Exit status: 0 done, 1 check failed, 2 wrong usage, 3 could not measure it all.\n"
-	     "\n"
-	     "Examples:\n"
-	     "  sudo pagecachetop                  watch the busiest files\n"
-	     "  sudo pagecachetop ls               what is in the cache?\n"
-	     "  sudo pagecachetop -- make          what did this command read?");
+	puts("With no command, " DEFAULT_COMMAND " is run. Each takes --help; see also pagecachetop(8).\n"
+	     "Exit status: 0 done, 1 check failed, 2 wrong usage, 3 could not do it all.\n"
+	     "Example:\n"
+	     "  sudo pagecachetop ls     what is in the cache?");
 	return STATUS_DONE;
 }
 

@@ -40,7 +40,7 @@ struct arg {
 
 struct syntax {
 	const char *about;	/* the lines of the help before the options */
-	const struct arg *tables[5];
+	const struct arg *tables[6];
 	bool runs_command;	/* the options end at the first word that is none */
 };
 

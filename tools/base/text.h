@@ -11,6 +11,9 @@
 
 #include <stddef.h>
 
+/* What some editors put at the start of a file. */
+#define UTF8_BOM	"\xef\xbb\xbf"
+
 enum text_style {
 	TEXT_ASCII,	/* for a terminal that may not know UTF-8 */
 	TEXT_UTF8,	/* for one that does */

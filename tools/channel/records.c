@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/kernel-page-flags.h>
 #include <string.h>
 
 #include "base/message.h"
@@ -78,4 +79,21 @@ const struct pct_record *records_next(struct records *records)
 	if (!head && records->at != records->end)
 		fail("the module sent a damaged record; install the module and tool of one build");
 	return head;
+}
+
+unsigned int range_state(const struct pct_range_record *range)
+{
+	const uint64_t kpf = range->kpf;
+	/* As in a listing, tmpfs is never dirty: it has nowhere to be written to. */
+	bool dirty = kpf & BIT(KPF_DIRTY) && !(kpf & BIT(KPF_SWAPBACKED));
+
+	return (dirty ? PAGE_DIRTY : 0) | (kpf & BIT(KPF_WRITEBACK) ? PAGE_WRITEBACK : 0) |
+	       (kpf & BIT(KPF_MMAP) ? PAGE_MAPPED : 0) |
+	       (kpf & BIT(KPF_UNEVICTABLE) ? PAGE_LOCKED : 0) |
+	       (kpf >> PCT_KPF_ACTIVE_FILE ? PAGE_ACTIVE : 0);
+}
+
+bool range_is_read(const struct pct_range_record *range)
+{
+	return range->kpf & BIT(KPF_UPTODATE);
 }

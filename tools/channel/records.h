@@ -26,6 +26,24 @@ const struct pct_record *records_try_next(struct records *records);
 /* The same, but a damaged record ends the tool. */
 const struct pct_record *records_next(struct records *records);
 
+/* Whether it belongs to the inode before it. */
+static inline bool is_about_inode(const struct pct_record *head)
+{
+	return head->type == PCT_REC_CHARGE || head->type == PCT_REC_CGROUP || head->type == PCT_REC_RANGE;
+}
+
+enum page_state {
+	PAGE_DIRTY	= BIT(0),
+	PAGE_WRITEBACK	= BIT(1),
+	PAGE_MAPPED	= BIT(2),
+	PAGE_LOCKED	= BIT(3),
+	PAGE_ACTIVE	= BIT(4),
+};
+
+unsigned int range_state(const struct pct_range_record *range);
+/* False while it is being read, or if that failed. */
+bool range_is_read(const struct pct_range_record *range);
+
 /* Whether the pages of @use lie in their chunk. */
 static inline bool sample_is_sound(const struct pct_sample *use)
 {

@@ -23,7 +23,6 @@
 #define json_tokener_new		LAZY(LIBJSON, json_tokener_new)
 #define json_tokener_parse_ex		LAZY(LIBJSON, json_tokener_parse_ex)
 
-#define UTF8_BOM	"\xef\xbb\xbf"
 
 const char *const baseline_scopes[] = {
 	[SCOPE_MACHINE] = "machine",

@@ -9,7 +9,7 @@
 #include "base/message.h"
 #include "base/units.h"
 #include "cmd/commands.h"
-#include "listing/file-scan.h"
+#include "listing/fileset.h"
 #include "report/report.h"
 #include "views/rollup.h"
 
@@ -27,6 +27,7 @@ struct check {
 	double min, max;		/* NAN for no bound */
 	bool each, passed;
 
+	struct fileset files;
 	struct listing listing;
 	struct figure figures[NR_FIGURES];
 	struct sort_item *blamed;
@@ -68,7 +69,8 @@ static bool parse(struct check *check, int argc, char **argv)
 		"Usage: pagecachetop check [OPTIONS] PATH...\n"
 		"Test how much of the files at or under the paths is cached. Exits with 0 if\n"
 		"that is within the bounds; else with 1, and lists the files most to blame.",
-		.tables = { args, table_args(&check->table) },
+		.tables = { args, fileset_args(&check->files), selector_args(&check->files.selector),
+			    table_args(&check->table) },
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {
@@ -79,7 +81,8 @@ static bool parse(struct check *check, int argc, char **argv)
 	}
 	if (expect)
 		check->expect = expected_pages(expect);
-	if (optind == argc)
+	fileset_prepare(&check->files, argc - optind);
+	if (!check->files.has_paths && !fileset_has_users(&check->files))
 		fail_usage("check needs a path");
 	if (isnan(check->min) && isnan(check->max))
 		fail_usage("check needs a bound: --min, --max or both");
@@ -104,22 +107,19 @@ static uint64_t expected_of(const struct check *check, const struct pct_inode_re
 	return check->each && check->expect ? check->expect : pages_in(inode->size);
 }
 
-static uint64_t pages_within(const struct pct_inode_record *inode)
-{
-	return inode->nrpages - inode->beyond;
-}
-
 /* The pages by which a file pulls the result in @direction. */
-static uint64_t blame(const struct check *check, const struct pct_inode_record *inode,
-		      int direction)
+static uint64_t blame(const struct check *check, const struct entry *entry, int direction)
 {
-	uint64_t expected = expected_of(check, inode);
+	uint64_t expected = expected_of(check, entry->inode), cached;
+	struct amounts amounts;
 
+	entry_amounts(&check->listing, entry, &amounts);
+	cached = amounts.within / page_size();
 	if (check->each)
-		direction = compare(check, (double)pages_within(inode) / expected);
+		direction = compare(check, (double)cached / expected);
 	if (direction > 0)
-		return pages_within(inode);
-	return direction ? MAX(expected - MIN(expected, pages_within(inode)), check->each) : 0;
+		return cached;
+	return direction ? MAX(expected - MIN(expected, cached), check->each) : 0;
 }
 
 static const struct row *blamed_row(void *data, size_t index)
@@ -130,7 +130,7 @@ static const struct row *blamed_row(void *data, size_t index)
 
 	entry_amounts(&check->listing, entry, &amounts);
 	row_set_amounts(&check->row, &amounts);
-	check->row.file = entry->name;
+	check->row.file = entry_path(entry);
 	return &check->row;
 }
 
@@ -151,12 +151,13 @@ static void judge(struct check *check)
 			fail("the files span more than 8E; check fewer, or give --expect");
 	}
 	if (!expected && is_complete())
-		fail("all of the files are empty, so there is nothing to check; is it the right path?");
+		fail("%s, so there is nothing to check; is it the right path?",
+		     sieve_has_range(listing->sieve) ? "no file reaches the range" : "all of the files are empty");
 	direction = compare(check, (double)report->total.within / (expected * page_size()));
 
 	check->blamed = xcalloc(listing->count, sizeof(*check->blamed));
 	for (size_t i = 0; i < listing->count; i++) {
-		uint64_t pages = blame(check, listing->entries[i].inode, direction);
+		uint64_t pages = blame(check, &listing->entries[i], direction);
 
 		if (pages)
 			check->blamed[report->count++] = (struct sort_item){ { ~pages }, i };
@@ -215,34 +216,39 @@ static void write_verdict(struct output *out, const struct report *report)
 			      "pagecachetop_check_passed", check->passed);
 }
 
-static void require_files(const struct listing *listing, const struct user_path *places, size_t count)
+/* A list, as find(1) prints it, may have empty directories and links. */
+static void require_files(const struct listing *listing, const struct fileset *files, size_t given)
 {
-	bool *has_file = xcalloc(count, sizeof(*has_file));
+	bool *has_file = xcalloc(files->nr_places + 1, sizeof(*has_file));
 
-	for (size_t i = 0; i < listing->count; i++)
-		has_file[listing->entries[i].fs->place - places] = true;
-	for (size_t i = 0; i < count && is_complete(); i++)
+	for (size_t i = 0; given && i < listing->count; i++)
+		has_file[listing->entries[i].fs->place - files->places] = true;
+	for (size_t i = 0; i < given && is_complete() && !fileset_is_narrowed(files); i++)
 		if (!has_file[i])
 			fail("%s holds no file, so there is nothing to check; is it the right path?",
-			     places[i].path);
+			     files->places[i].path);
+	if (!listing->count && is_complete())
+		fail("no file is selected, so there is nothing to check");
 	free(has_file);
 }
 
 int cmd_check(int argc, char **argv)
 {
 	/* Static, as all is left for exit to free. */
-	static struct check check = { .min = NAN, .max = NAN };
-	static struct channel channel;
-	static struct user_path *places;
+	static struct check check = { .min = NAN, .max = NAN, .files = FILESET_EMPTY };
+	struct fileset *files = &check.files;
 
 	if (!parse(&check, argc, argv))
 		return STATUS_DONE;
-	places = user_paths_open(argv + optind, argc - optind);
-	check.listing.channel = channel_or_scan(&channel);
+	fileset_open(files, argv + optind, argc - optind);
+	if (fileset_has_users(files))
+		channel_require(&files->channel);
+	check.listing.channel = fileset_has_users(files) ? &files->channel : channel_or_scan(&files->channel);
 	check.listing.flags = PCT_WALK_ENDS;
-	scan_files(&check.listing, places, argc - optind, SCAN_ALL);
-	require_files(&check.listing, places, argc - optind);
+	fileset_list_all(files, &check.listing, SCAN_ALL);
+	require_files(&check.listing, files, argc - optind);
 	listing_drop_repeats(&check.listing);
+	fileset_cut(files, &check.listing, true);
 
 	check.report = (struct report){
 		.table = &check.table, .make_row = blamed_row, .data = &check,

@@ -11,7 +11,7 @@
 
 static __noinline void add_holder(struct ls *ls, const struct entry *entry, struct row *row)
 {
-	row->holder = is_deleted(entry) ? holder_name(&ls->holders, entry->inode->id) : NULL;
+	row->holder = entry_is_deleted(entry) ? holder_name(&ls->files.holders, entry->inode->id) : NULL;
 	if (row->holder && row->file && ls->holder_in_file) {
 		free(ls->text);
 		ls->text = xasprintf("%s, held by %s", row->file, row->holder);
@@ -66,11 +66,11 @@ static uint64_t file_pages(void *data, size_t index)
 static void find_user(struct ls *ls, size_t index)
 {
 	const struct entry *entry = &ls->listing.entries[index];
-	const char *path = ls->with_file && ls->for_people && !ls->nr_places ? entry_path(entry) : NULL;
+	const char *path = ls->with_file && ls->for_people && !ls->files.has_paths ? entry_path(entry) : NULL;
 	const char *charged_to = entry_charged_to(&ls->listing, entry);
 
 	workload_expect(charged_to);
-	if (!path || !(ls->with_workload || selector_has_names(&ls->selector) || may_be_inside(path)))
+	if (!path || !(ls->with_workload || selector_has_names(&ls->files.selector) || may_be_inside(path)))
 		return;
 	ls->users = ls->users ?: xcalloc(ls->listing.count, sizeof(*ls->users));
 	ls->users[index] = charged_to ? xstrdup(charged_to) : entry_ask_charged_to(&ls->listing, entry);
@@ -86,16 +86,16 @@ static void describe_files(struct ls *ls, const struct sort_item *which, size_t 
 	ls->with_workload = table_uses_workloads(&ls->table);
 	ls->for_people = table_is_for_people(&ls->table);
 	ls->with_file = shows_files(ls);
-	if (ls->with_file && ls->listing.channel && !ls->no_search)
+	if (ls->with_file && ls->listing.channel && !ls->files.no_search)
 		search_names(&ls->listing, which, count);
 
 	ls->holder_in_file = ls->with_file && !wants_holder && ls->for_people;
 	for (size_t i = 0; (ls->with_workload || ls->for_people) && i < count; i++)
 		find_user(ls, which ? which[i].index : i);
 	for (size_t i = 0; (wants_holder || ls->holder_in_file) && i < count; i++)
-		ls->with_holder |= is_deleted(&ls->listing.entries[which ? which[i].index : i]);
-	if (ls->with_holder && !ls->pids.count)
-		holders_of_deleted(&ls->holders, &ls->channel);
+		ls->with_holder |= entry_is_deleted(&ls->listing.entries[which ? which[i].index : i]);
+	if (ls->with_holder && !ls->files.pids.count)
+		holders_of_deleted(&ls->files.holders, &ls->files.channel);
 }
 
 static void list_files(struct ls *ls)
@@ -142,7 +142,7 @@ static void list_groups(struct ls *ls)
 	struct report *report = &ls->report;
 	struct rollup *rollup = &ls->rollup;
 
-	if (needs_directories(ls) && ls->listing.channel && !ls->no_search)
+	if (needs_directories(ls) && ls->listing.channel && !ls->files.no_search)
 		search_names(&ls->listing, NULL, 0);
 	if (ls->by == BY_DIR)
 		rollup_by_dir(rollup, &ls->listing, ls->depth);
@@ -175,7 +175,7 @@ static void write_footer(struct output *out, const struct report *report)
 	output_printf(out, "Total: %s in %" PRIu64 " file%s%s\n",
 		      format_bytes(size, report->total.cached, bytes), files, files == 1 ? "" : "s",
 		      is_complete() ? "" : " (incomplete)");
-	if (!kernel || is_filtered(ls))
+	if (!kernel || fileset_is_narrowed(&ls->files))
 		return;
 	output_printf(out, "Kernel: %s in /proc/meminfo\n", format_bytes(size, kernel, bytes));
 	output_printf(out, "Unaccounted: %s%s (%.2f%%)", rest < 0 ? "-" : "",

@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_LS_H
 #define PAGECACHETOP_LS_H
 
-#include "listing/holders.h"
+#include "listing/fileset.h"
 #include "report/report.h"
 #include "views/rollup.h"
 
@@ -15,16 +15,10 @@ struct ls {
 	struct table table;
 	enum grouping by;
 	uint64_t depth;
-	struct selector selector;
-	struct pids pids;
-	bool with_children, only_deleted, no_search;
-	struct user_path *places;
-	size_t nr_places;
+	struct fileset files;
 
-	struct channel channel;
 	struct listing listing;
 	struct figure figures[NR_FIGURES];
-	struct holders holders;
 	struct rollup rollup;
 
 	/* Which texts file_row() fills in; they are not free. */
@@ -43,17 +37,7 @@ static inline bool shows_files(const struct ls *ls)
 
 static inline bool needs_directories(const struct ls *ls)
 {
-	return ls->by == BY_DIR && (ls->depth || !ls->nr_places);
-}
-
-static inline bool is_filtered(const struct ls *ls)
-{
-	return ls->only_deleted || ls->pids.count || ls->listing.by_charge;
-}
-
-static inline bool is_deleted(const struct entry *entry)
-{
-	return entry->inode->head.flags & PCT_DELETED;
+	return ls->by == BY_DIR && (ls->depth || !ls->files.has_paths);
 }
 
 void ls_print(struct ls *ls);

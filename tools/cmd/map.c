@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which parts of a file are cached. */
 #include <errno.h>
-#include <linux/kernel-page-flags.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,17 +60,6 @@ static void add_run(struct map *map, uint64_t first, uint64_t count, unsigned in
 	map->runs[map->nr_runs++] = (struct run){ first, count, active, state, map->nr_files };
 }
 
-static unsigned int state_of(uint64_t kpf)
-{
-	/* As in a listing, tmpfs is never dirty: it has nowhere to be written to. */
-	bool dirty = kpf & BIT(KPF_DIRTY) && !(kpf & BIT(KPF_SWAPBACKED));
-
-	return (dirty ? PAGE_DIRTY : 0) | (kpf & BIT(KPF_WRITEBACK) ? PAGE_WRITEBACK : 0) |
-	       (kpf & BIT(KPF_MMAP) ? PAGE_MAPPED : 0) |
-	       (kpf & BIT(KPF_UNEVICTABLE) ? PAGE_LOCKED : 0) |
-	       (kpf >> PCT_KPF_ACTIVE_FILE ? PAGE_ACTIVE : 0);
-}
-
 /* Takes the runs that have been added since the last file. */
 static void add_file(struct map *map, uint64_t size)
 {
@@ -98,7 +86,7 @@ static void ask_module(struct map *map)
 		const struct pct_range_record *range = (const void *)head;
 
 		if (head->type == PCT_REC_RANGE)
-			add_run(map, range->index, range->len, state_of(range->kpf));
+			add_run(map, range->index, range->len, range_state(range));
 	}
 	add_file(map, inode ? inode->size : 0);
 }

@@ -77,13 +77,13 @@ void listing_forget_cgroups(struct listing *listing)
 	HASH_CLEAR(hh, listing->cgroups);
 }
 
-static bool is_counted(const struct listing *listing, const struct pct_charge_record *charge)
+static bool is_counted(const struct listing *listing, uint64_t id)
 {
 	const struct charged_cgroup *cgroup;
 
 	if (!listing->by_charge)
 		return true;
-	cgroup = find_cgroup(listing, charge->cgroup);
+	cgroup = find_cgroup(listing, id);
 	return cgroup && cgroup->counted;
 }
 
@@ -96,9 +96,25 @@ const struct pct_charge_record *entry_next_charge(const struct listing *listing,
 
 	do {
 		head = (const struct pct_record *)((const char *)head + head->size);
-		if (head->type == PCT_REC_CHARGE && is_counted(listing, (const void *)head))
-			return (const struct pct_charge_record *)head;
+		last = (const struct pct_charge_record *)head;
+		if (head->type == PCT_REC_CHARGE && is_counted(listing, last->cgroup))
+			return last;
 	} while (head->type == PCT_REC_CHARGE || head->type == PCT_REC_CGROUP);
+	return NULL;
+}
+
+const struct pct_range_record *entry_next_range(const struct listing *listing,
+						const struct entry *entry,
+						const struct pct_range_record *last)
+{
+	const struct pct_record *head = last ? &last->head : &entry->inode->head;
+
+	do {
+		head = (const struct pct_record *)((const char *)head + head->size);
+		last = (const struct pct_range_record *)head;
+		if (head->type == PCT_REC_RANGE && is_counted(listing, last->cgroup))
+			return last;
+	} while (is_about_inode(head));
 	return NULL;
 }
 

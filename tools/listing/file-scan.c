@@ -33,36 +33,29 @@ struct file_scan {
 	size_t nr_trees, capacity;
 
 	/* For the helper. */
+	const struct user_path *place;
 	bool is_root;
 	bool use_cachestat;
 	const char *unchecked;		/* the tree, until its filesystem's record is seen */
 	struct walk walk;
+	char *parcel;
+	size_t parcel_capacity;
 };
 
 /* What the helper sends of a file, with its path. */
 struct find {
 	uint64_t ino, id, size;
 	uint32_t dev;			/* 0 for that of the tree */
-	struct pct_charge_record pages;
+	uint32_t flags;			/* enum pct_file_flag */
+	uint64_t nrpages, beyond;
+	uint64_t details;		/* bytes of records about it that follow, as in a walk */
 };
 
-/* Their files hold no page cache, and opening one can have effects. */
-static bool holds_no_cache(const struct statfs *fs)
-{
-	static const uint32_t magics[] = {
-		AUTOFS_SUPER_MAGIC, BINFMTFS_MAGIC, BPF_FS_MAGIC, CGROUP_SUPER_MAGIC,
-		CGROUP2_SUPER_MAGIC, DEBUGFS_MAGIC, DEVPTS_SUPER_MAGIC, EFIVARFS_MAGIC,
-		HUGETLBFS_MAGIC, NSFS_MAGIC, PROC_SUPER_MAGIC, PSTOREFS_MAGIC,
-		RDTGROUP_SUPER_MAGIC, SECURITYFS_MAGIC, SELINUX_MAGIC, SYSFS_MAGIC, TRACEFS_MAGIC,
-		0x19800202 /* mqueue */, 0x62656570 /* configfs */, 0x65735543 /* fusectl */,
-		0x67596969 /* rpc_pipefs */, 0x6e667364 /* nfsd */,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(magics); i++)
-		if ((uint32_t)fs->f_type == magics[i])
-			return true;
-	return false;
-}
+struct count {
+	struct extent part;		/* pages */
+	uint64_t end;			/* of the file */
+	struct pct_charge_record pages;
+};
 
 static void report_trouble(struct crawl *crawl, const char *path, int error)
 {
@@ -92,19 +85,20 @@ static void add_file(void *data, size_t step, const void *head, const char *path
 	struct filesystem *fs = scan->trees[step].fs;
 	struct pct_inode_record *inode;
 	size_t length = strlen(path), size = sizeof(*inode) + roundup(length + 1, 8);
-	/* As in a walk: its charge, and a head that ends the charges. */
-	size_t charges = listing->flags & PCT_WALK_CHARGES ?
-			 sizeof(find->pages) + sizeof(find->pages.head) : 0;
+	struct records details = records_in(find + 1, find->details);
 
-	inode = listing_alloc(listing, size + charges);
+	/* A zeroed head ends the details. */
+	inode = listing_alloc(listing, size + find->details + sizeof(struct pct_record));
 	*inode = (struct pct_inode_record){
-		.head = { .type = PCT_REC_INODE, .size = size },
+		.head = { .type = PCT_REC_INODE, .flags = find->flags, .size = size },
 		.dev = find->dev ?: fs->dev, .name_len = length, .ino = find->ino, .id = find->id,
-		.size = find->size, .nrpages = find->pages.nrpages, .beyond = find->pages.beyond,
+		.size = find->size, .nrpages = find->nrpages, .beyond = find->beyond,
 	};
 	memcpy(inode->name, path, length);
-	if (charges)
-		memcpy((char *)inode + size, &find->pages, sizeof(find->pages));
+	memcpy((char *)inode + size, find + 1, find->details);
+	for (const struct pct_record *record; (record = records_next(&details));)
+		if (record->type == PCT_REC_CGROUP)
+			listing_add_cgroup(listing, (const struct pct_cgroup_record *)record);
 	listing_add(listing, inode, fs);
 }
 
@@ -114,79 +108,111 @@ static const char *path_of(struct file_scan *scan, const char *name)
 	return scan->crawl.path ? crawl_path(&scan->crawl, name) : name;
 }
 
-static bool is_listed(const struct file_scan *scan, const struct find *find)
+static bool is_listed(const struct file_scan *scan, uint64_t cached, uint64_t evicted)
 {
-	return find->pages.nrpages || scan->scope == SCAN_ALL ||
-	       (scan->listing->flags & PCT_WALK_EMPTIED && find->pages.evicted &&
-		find->pages.evicted != UNKNOWN);
+	return cached || scan->scope != SCAN_CACHED ||
+	       (scan->listing->flags & PCT_WALK_EMPTIED && evicted && evicted != UNKNOWN);
 }
 
-static void send_file(struct file_scan *scan, const struct find *find, const char *name)
+static void send_file(struct file_scan *scan, const struct find *find, const void *details,
+		      const char *name)
 {
-	if (is_listed(scan, find))
-		errand_send(find, sizeof(*find),
-			    scan->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(scan, name));
+	const size_t size = sizeof(*find) + find->details;
+
+	if (find->details) {
+		scan->parcel = grow(scan->parcel, size, &scan->parcel_capacity, 1);
+		memcpy(mempcpy(scan->parcel, find, sizeof(*find)), details, find->details);
+		find = (const struct find *)scan->parcel;
+	}
+	errand_send(find, size, scan->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(scan, name));
 }
 
 /* Passes on @error, that of the walk. */
 static int send_walked(struct file_scan *scan, int error, const char *name)
 {
 	const struct pct_inode_record *inode = error ? NULL : walk_inode(&scan->walk);
+	const struct pct_record *details, *end;
+	uint64_t evicted = 0;
 
 	if (!inode)
 		return error;
 	if (scan->unchecked)
 		beware_passthrough(walk_filesystem(&scan->walk), scan->unchecked);
 	scan->unchecked = NULL;
-	send_file(scan, &(struct find){
-		.ino = inode->ino, .id = inode->id, .size = inode->size, .dev = inode->dev,
-		.pages = { .nrpages = inode->nrpages, .beyond = inode->beyond },
-	}, name);
+	details = (const void *)((const char *)inode + inode->head.size);
+	for (end = details; is_about_inode(end); end = (const void *)((const char *)end + end->size))
+		evicted += end->type == PCT_REC_CHARGE ? ((const struct pct_charge_record *)end)->evicted : 0;
+	if (is_listed(scan, inode->nrpages, evicted))
+		send_file(scan, &(struct find){
+			.ino = inode->ino, .id = inode->id, .size = inode->size, .dev = inode->dev,
+			.flags = inode->head.flags & PCT_SHMEM, .nrpages = inode->nrpages,
+			.beyond = inode->beyond, .details = (const char *)end - (const char *)details,
+		}, details, name);
 	return 0;
 }
 
-static void count_run(uint64_t first, uint64_t count, void *data)
+static void count_run(uint64_t first, uint64_t pages, void *data)
 {
-	struct find *find = data;
+	struct count *count = data;
 
-	find->pages.nrpages += count;
-	find->pages.beyond += first >= pages_in(find->size) ? count : 0;
+	pages = extent_length(extent_within((struct extent){ first, first + pages }, count->part));
+	count->pages.nrpages += pages;
+	count->pages.beyond += first >= count->end ? pages : 0;
+}
+
+static int identify(struct find *find, int fd)
+{
+	struct stat st;
+
+	if (fstat(fd, &st))
+		return -errno;
+	find->ino = st.st_ino;
+	find->id = st.st_dev;
+	find->size = S_ISBLK(st.st_mode) ? probe_size(fd) : (uint64_t)st.st_size;
+	return 0;
 }
 
 static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 {
-	struct find find = { .pages = {
-		.head = { .type = PCT_REC_CHARGE, .size = sizeof(find.pages) },
+	const struct listing *listing = scan->listing;
+	const bool has_range = sieve_has_range(listing->sieve);
+	struct count count = { .part = WHOLE_FILE, .pages = {
+		.head = { .type = PCT_REC_CHARGE, .size = sizeof(count.pages) },
 		.dirty = UNKNOWN, .writeback = UNKNOWN, .mapped = UNKNOWN, .locked = UNKNOWN,
 		.active = UNKNOWN, .evicted = UNKNOWN,
 	} };
+	struct find find = { .details = listing->flags & PCT_WALK_CHARGES ? sizeof(count.pages) : 0 };
 	struct pct_charge_record tail = {};
 	int error = -ENOSYS;
-	struct stat st;
 
+	if (has_range && identify(&find, fd))
+		return -errno;
+	if (has_range)
+		count.part = sieve_pages(listing->sieve, find.size);
 	/*
 	 * Early cachestat(2) tells anyone, so it is asked only where mincore(2) would tell:
 	 * the right to O_NOATIME is enough for that.
 	 */
-	if (scan->use_cachestat && (scan->is_root || fcntl(fd, F_GETFL) & O_NOATIME)) {
-		error = probe_cachestat(fd, 0, &find.pages);
+	if (scan->use_cachestat && extent_length(count.part) &&
+	    (scan->is_root || fcntl(fd, F_GETFL) & O_NOATIME)) {
+		error = probe_cachestat(fd, count.part, &count.pages);
 		scan->use_cachestat = error != -ENOSYS;
 	}
-	if (!error && !is_listed(scan, &find))
+	if (!error && !is_listed(scan, count.pages.nrpages, count.pages.evicted))
 		return 0;
-	if (fstat(fd, &st))
+	if (!has_range && identify(&find, fd))
 		return -errno;
-	find.ino = st.st_ino;
-	find.id = st.st_dev;
-	find.size = S_ISBLK(st.st_mode) ? probe_size(fd) : (uint64_t)st.st_size;
+	count.end = pages_in(find.size);
 	if (error) {
-		error = probe_mincore(fd, find.size, count_run, &find);
-	} else if (find.pages.nrpages && scan->listing->flags & PCT_WALK_ENDS) {
-		error = probe_cachestat(fd, pages_in(find.size), &tail);
-		find.pages.beyond = MIN(tail.nrpages, find.pages.nrpages);
+		error = probe_mincore_part(fd, find.size, count.part, count_run, &count);
+	} else if (count.pages.nrpages && listing->flags & PCT_WALK_ENDS && !has_range) {
+		error = probe_cachestat(fd, (struct extent){ count.end, UINT64_MAX }, &tail);
+		count.pages.beyond = MIN(tail.nrpages, count.pages.nrpages);
 	}
-	if (!error || error == PROBE_PARTIAL)
-		send_file(scan, &find, name);
+	find.nrpages = count.pages.nrpages;
+	find.beyond = count.pages.beyond;
+	if ((!error || error == PROBE_PARTIAL) && is_listed(scan, find.nrpages, count.pages.evicted))
+		send_file(scan, &find, &count.pages, name);
 	return error;
 }
 
@@ -210,6 +236,12 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 		progress("%" PRIu64 " names read", crawl->entries);
 	if (dirent->d_type != DT_REG)
 		return true;
+	if (sieve_has_globs(listing->sieve) && !sieve_takes(listing->sieve, scan->place, crawl_path(crawl, name)))
+		return true;
+	if (scan->scope == SCAN_NAMES) {
+		send_file(scan, &(struct find){ .ino = dirent->d_ino }, NULL, name);
+		return true;
+	}
 	if (listing->channel)
 		error = send_walked(scan, channel_walk_entry(listing->channel, &scan->walk,
 							       listing->flags, dirfd, name), name);
@@ -221,6 +253,13 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 	return true;
 }
 
+static bool enters(struct crawl *crawl, const char *path)
+{
+	const struct file_scan *scan = (const struct file_scan *)crawl;
+
+	return !sieve_excludes(scan->listing->sieve, scan->place, path);
+}
+
 static int read_tree(struct file_scan *scan, const struct user_path *top, bool was_given)
 {
 	const struct listing *listing = scan->listing;
@@ -230,15 +269,21 @@ static int read_tree(struct file_scan *scan, const struct user_path *top, bool w
 		return 0;
 	if (fstatfs(top->fd, &fs))
 		return -errno;
-	if (holds_no_cache(&fs))
+	if (probe_holds_no_cache(&fs))
 		return 0;
-	if (!listing->channel && probe_may_open(&fs))
+	if (!listing->channel && scan->scope != SCAN_NAMES && probe_may_open(&fs))
 		return PROBE_HARMFUL;
 	scan->use_cachestat = fs.f_type != OVERLAYFS_SUPER_MAGIC;
 	scan->unchecked = top->path;
 	scan->crawl.has_mounts = top->has_mounts;
 	if (S_ISDIR(top->mode)) {
 		crawl_tree(&scan->crawl, top->fd, top->path);
+		return 0;
+	}
+	if (sieve_has_globs(listing->sieve) && !sieve_takes(listing->sieve, scan->place, top->path))
+		return 0;
+	if (scan->scope == SCAN_NAMES) {
+		send_file(scan, &(struct find){}, NULL, top->path);
 		return 0;
 	}
 	if (!listing->channel)
@@ -268,12 +313,25 @@ static int read_mount(struct file_scan *scan, const struct tree *tree)
 	return error;
 }
 
+static int read_place(struct file_scan *scan, const struct user_path *place)
+{
+	struct user_path top = *place;
+	int error = place->fd < 0 ? user_path_reopen(&top) : 0;
+
+	error = error ?: read_tree(scan, &top, true);
+	if (top.fd != place->fd)
+		close(top.fd);
+	return error;
+}
+
 static void run(void *data, size_t step)
 {
 	struct file_scan *scan = data;
 	const struct tree *tree = &scan->trees[step];
-	int error = tree->mount ? read_mount(scan, tree) : read_tree(scan, tree->place, true);
+	int error;
 
+	scan->place = tree->place;
+	error = tree->mount ? read_mount(scan, tree) : read_place(scan, tree->place);
 	if (error)
 		probe_failed(tree->path, error);
 }
@@ -301,13 +359,15 @@ static void add_tree(struct file_scan *scan, const struct user_path *place, cons
 static void add_mount(const struct mount *mount, const char *path, bool behind_server, void *data)
 {
 	struct file_scan *scan = data;
+	const struct user_path *place = scan->trees[scan->nr_trees - 1].place;
+	const struct sieve *sieve = scan->listing->sieve;
 
-	if (mount_is_covered(mount))
+	if (mount_is_covered(mount) || (sieve_has_globs(sieve) && sieve_excludes(sieve, place, path)))
 		return;
 	if (behind_server)
 		incomplete("%s is left out, as its server might not answer; give it as a path", path);
 	else
-		add_tree(scan, scan->trees[scan->nr_trees - 1].place, mount, path);
+		add_tree(scan, place, mount, path);
 }
 
 void scan_files(struct listing *listing, const struct user_path *places, size_t count,
@@ -320,7 +380,9 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 	struct stat st;
 
 	scan.is_root = !geteuid() && !stat("/proc/self/ns/user", &st) &&
-			 st.st_ino == INITIAL_USER_NAMESPACE;
+		       st.st_ino == INITIAL_USER_NAMESPACE;
+	if (sieve_has_globs(listing->sieve))
+		scan.crawl.enters = enters;
 	for (const struct user_path *place = places; place < places + count; place++) {
 		add_tree(&scan, place, NULL, place->path);
 		if (!user_path_visit_mounts(place, add_mount, &scan))

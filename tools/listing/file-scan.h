@@ -12,6 +12,7 @@
 enum scan_scope {
 	SCAN_CACHED,
 	SCAN_ALL,
+	SCAN_NAMES,		/* opens no file, and so knows only names and inode numbers */
 };
 
 /* Asks the module if the listing has a channel. A file can come more than once. */

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -38,10 +39,27 @@ static bool may_be_wanted(const struct scan *scan, int dirfd, const char *link)
 	       (scan->only || (length > mark && !memcmp(name + length - mark, DELETED, mark)));
 }
 
-static void scan_link(struct scan *scan, pid_t pid, int dirfd, const char *link)
+/* Its name as the process sees it, if that leads to @st. The link does also if it is deleted. */
+static char *path_to(const struct stat *st, pid_t thread, const char *folder, int dirfd, const char *link)
+{
+	char name[PATH_MAX], *path;
+	const ssize_t length = readlinkat(dirfd, link, name, sizeof(name));
+	struct stat found;
+
+	path = xasprintf("/proc/%d/root%.*s", thread, (int)MAX(length, 0), name);
+	if (!stat(path, &found) && found.st_dev == st->st_dev && found.st_ino == st->st_ino)
+		return path;
+	free(path);
+	return xasprintf("/proc/%d/%s/%s", thread, folder, link);
+}
+
+static void scan_link(struct scan *scan, pid_t pid, pid_t thread, const char *folder, int dirfd,
+		      const char *link)
 {
 	int fd = openat(dirfd, link, O_PATH | O_CLOEXEC);
 	const struct pct_inode_record *inode = NULL;
+	char *path = NULL;
+	struct stat st;
 
 	if (fd < 0) {
 		fail_if_out_of_descriptors(errno);
@@ -50,12 +68,15 @@ static void scan_link(struct scan *scan, pid_t pid, int dirfd, const char *link)
 	if (!channel_walk(scan->channel, &scan->walk, PCT_SCOPE_FILE,
 			  PCT_WALK_NO_NAMES | PCT_WALK_IN_USE, fd, ""))
 		inode = walk_inode(&scan->walk);
+	if (inode && scan->holders->paths && !fstat(fd, &st) && S_ISREG(st.st_mode))
+		path = path_to(&st, thread, folder, dirfd, link);
 	close(fd);
 	if (!inode)
 		return;
 	if (scan->only)
 		beware_passthrough(walk_filesystem(&scan->walk), "the process");
-	errand_send(&(struct holding){ inode->id, pid }, sizeof(struct holding), "");
+	errand_send(&(struct holding){ inode->id, pid }, sizeof(struct holding), path ?: "");
+	free(path);
 }
 
 /* Takes the links in /proc/@thread/@folder. */
@@ -70,7 +91,7 @@ static void scan_links(struct scan *scan, pid_t pid, pid_t thread, const char *f
 		return;
 	while ((link = readdir(dir))) {
 		if (may_be_wanted(scan, dirfd(dir), link->d_name))
-			scan_link(scan, pid, dirfd(dir), link->d_name);
+			scan_link(scan, pid, thread, folder, dirfd(dir), link->d_name);
 		errand_beat();
 	}
 	closedir(dir);
@@ -119,6 +140,8 @@ static void take(void *data, size_t step, const void *head, const char *text)
 	holders->holdings = grow(holders->holdings, holders->count, &holders->capacity,
 				 sizeof(*holders->holdings));
 	holders->holdings[holders->count++] = *(const struct holding *)head;
+	if (*text)
+		words_take(holders->paths, xstrdup(text));
 }
 
 static void give_up(void *data, size_t step, const char *why)

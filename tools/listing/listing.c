@@ -159,7 +159,7 @@ void listing_walk(struct listing *listing, const struct user_path *place)
 	struct walk *walk = &add_block(listing, 0)->walk;
 	unsigned int flags = listing->flags;
 
-	if (place && !place->has_mounts)
+	if (place && (!place->has_mounts || place->one_mount))
 		flags |= PCT_WALK_ONE_MOUNT;
 	else
 		flags &= ~PCT_WALK_FEW_UNPLACED;
@@ -170,6 +170,15 @@ void listing_walk(struct listing *listing, const struct user_path *place)
 			  ask_again, &(struct question){ listing, place, flags, walk }))
 		ask(listing, place, flags & ~PCT_WALK_FEW_UNPLACED, walk);
 	listing->walked_pages += walk->answer.nrpages;
+	take_records(listing, place, walk);
+}
+
+void listing_walk_named(struct listing *listing, const struct user_path *place)
+{
+	struct walk *walk = &add_block(listing, 0)->walk;
+
+	ask(listing, place, listing->flags | PCT_WALK_FEW_UNPLACED |
+	    (place->has_mounts && !place->one_mount ? 0 : PCT_WALK_ONE_MOUNT), walk);
 	take_records(listing, place, walk);
 }
 
@@ -220,18 +229,21 @@ void listing_drop_repeats(struct listing *listing)
 	for (size_t i = 0; i < listing->count; i++)
 		order[i] = (struct sort_item){ .number = listing->entries[i].inode->ino, .index = i };
 	sort_by_number(order, listing->count);
-	for (size_t i = 1; i < listing->count; i++) {
+	/* The first @kept of the order are those that stay. */
+	for (size_t i = 0, kept = 0; i < listing->count; i++) {
 		struct entry *entry = &listing->entries[order[i].index];
 
-		for (size_t j = i; j-- && order[j].number == order[i].number && entry->inode;) {
+		for (size_t j = kept; j-- && order[j].number == order[i].number && entry->inode;) {
 			struct entry *first = &listing->entries[order[j].index];
 
-			if (!first->inode || first->inode->id != entry->inode->id)
+			if (first->inode->id != entry->inode->id)
 				continue;
 			if (!*first->name && *entry->name)
 				*first = *entry;
 			entry->inode = NULL;
 		}
+		if (entry->inode)
+			order[kept++] = order[i];
 	}
 	free(order);
 	listing_filter(listing, has_inode, NULL);
@@ -251,7 +263,7 @@ void listing_clear(struct listing *listing)
 	}
 	free(listing->entries);
 	*listing = (struct listing){
-		.channel = listing->channel, .flags = listing->flags,
+		.channel = listing->channel, .flags = listing->flags, .sieve = listing->sieve,
 		.describe_filesystems = listing->describe_filesystems,
 	};
 }
@@ -365,12 +377,27 @@ void listing_total(const struct listing *listing, struct amounts *total)
 	*total = sum;
 }
 
-const char *entry_composed_path(const struct entry *entry)
+bool entry_is_file(const struct entry *entry, const void *unused)
 {
-	const struct pct_inode_record *inode = entry->inode;
+	const unsigned int flags = entry->inode->head.flags;
 
+	return !(flags & (PCT_METADATA | PCT_PSEUDO)) && (!(flags & PCT_BDEV) || entry->fs->place);
+}
+
+static const char *compose_path(const struct entry *entry, unsigned int flags)
+{
 	return file_path(&(struct file_name){
-		.dev = entry->fs->dev, .ino = inode->ino, .flags = inode->head.flags,
+		.dev = entry->fs->dev, .ino = entry->inode->ino, .flags = flags,
 		.name = entry->name, .fstype = entry->fs->type,
 	});
+}
+
+const char *entry_bare_path(const struct entry *entry)
+{
+	return compose_path(entry, entry->inode->head.flags & ~PCT_DELETED);
+}
+
+const char *entry_composed_path(const struct entry *entry)
+{
+	return compose_path(entry, entry->inode->head.flags);
 }

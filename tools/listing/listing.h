@@ -8,7 +8,7 @@
 
 #include "base/sort.h"
 #include "channel/channel.h"
-#include "sys/user-path.h"
+#include "listing/sieve.h"
 #include "workloads/selector.h"
 
 /* A filesystem, as seen from one place. */
@@ -43,6 +43,7 @@ struct listing {
 	const struct channel *channel;	/* NULL without the module */
 	unsigned int flags;		/* enum pct_walk_flag */
 	bool describe_filesystems;	/* a scan too must know their device and type */
+	const struct sieve *sieve;	/* optional: spares a scan what it would drop */
 
 	struct entry *entries;
 	size_t count, capacity;
@@ -57,6 +58,10 @@ struct listing {
 
 /* Adds what the module finds at @place, unplaced files too; with NULL, on the whole machine. */
 void listing_walk(struct listing *listing, const struct user_path *place);
+/* The same, for a caller that can do without the files whose names are not in memory. */
+void listing_walk_named(struct listing *listing, const struct user_path *place);
+/* Keeps of each file only the sieve's range. The module must have been asked for ranges. */
+void listing_cut(struct listing *listing);
 /* After the walks: resolves the names in @selector, and counts only the pages of what passes it. */
 void listing_select(struct listing *listing, struct selector *selector);
 /* Announces each cgroup that has pages with workload_expect(). */
@@ -84,6 +89,10 @@ void listing_forget_cgroups(struct listing *listing);
 const struct pct_charge_record *entry_next_charge(const struct listing *listing,
 						  const struct entry *entry,
 						  const struct pct_charge_record *last);
+/* The same for its runs of pages. */
+const struct pct_range_record *entry_next_range(const struct listing *listing,
+						const struct entry *entry,
+						const struct pct_range_record *last);
 /* The name of a cgroup that a charge has. */
 const char *listing_cgroup_name(const struct listing *listing, uint64_t id);
 /* The cgroup that most of its pages are charged to, or NULL. */
@@ -102,6 +111,16 @@ void charge_share(const struct entry *entry, const struct pct_charge_record *cha
 void add_amounts(struct amounts *sum, const struct amounts *part);
 void listing_total(const struct listing *listing, struct amounts *total);
 
+static inline bool entry_is_deleted(const struct entry *entry)
+{
+	return entry->inode->head.flags & PCT_DELETED;
+}
+
+/* Not so for metadata, shared memory, or a device that nobody named. It suits listing_filter(). */
+bool entry_is_file(const struct entry *entry, const void *unused);
+
+/* As entry_path(), but with no mark on a deleted file. */
+const char *entry_bare_path(const struct entry *entry);
 const char *entry_composed_path(const struct entry *entry);
 
 /* As file_path(). */

@@ -378,11 +378,19 @@ static const struct filesystem *next_place(const struct filesystem *fs)
 	return fs;
 }
 
+/* What a scan found has its name. */
+static bool was_walked(const struct filesystem *fs)
+{
+	return !fs->place || fs->place->fd >= 0;
+}
+
 void search_unplaced(struct listing *listing)
 {
 	for (const struct filesystem *fs = listing->filesystems; fs; fs = next_place(fs)) {
 		struct search search = { .listing = listing, .place = fs->place, .placing = true };
 
+		if (!was_walked(fs))
+			continue;
 		for (size_t i = 0; i < listing->count; i++)
 			if (listing->entries[i].inode->head.flags & PCT_UNPLACED)
 				seek(&search, i);
@@ -397,6 +405,8 @@ void search_names(struct listing *listing, const struct sort_item *which, size_t
 	for (const struct filesystem *fs = listing->filesystems; fs; fs = next_place(fs)) {
 		struct search search = { .listing = listing, .place = fs->place };
 
+		if (!was_walked(fs))
+			continue;
 		for (size_t i = 0; i < (which ? count : listing->count); i++) {
 			size_t index = which ? which[i].index : i;
 			const struct entry *entry = &listing->entries[index];

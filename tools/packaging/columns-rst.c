@@ -21,7 +21,10 @@ static const char *print_groupings(const struct top_view *view, const struct col
 
 static void print_views(const struct column *column)
 {
-	static const struct view *const others[] = { &map_view, &check_view, &size_view };
+	static const struct view *const others[] = {
+		&map_view, &check_view, &size_view, &warm_view, &evict_view, &lock_view, &save_view,
+		&restore_view,
+	};
 	const char *lead = "";
 	size_t listings = 0;
 

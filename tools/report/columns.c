@@ -40,6 +40,7 @@ const struct column columns[] = {
 	COUNTED(faults, PCT_FAULTS, 0, "faults_total", "lookups that were page faults"),
 	COLUMN(offset, ID, NULL, "byte of the file at which the run of pages starts"),
 	COLUMN(length, BYTES, "length_bytes", "bytes in the run of pages"),
+	COLUMN(before, BYTES, "before_bytes", "bytes that were in the page cache before the command acted"),
 	COLUMN(cached, BYTES, "cached_bytes", "bytes in the page cache"),
 	COLUMN(size, BYTES, "size_bytes", "size of the file, or of the cached files of a group"),
 	RATIO(cached_ratio, within, span, 0,

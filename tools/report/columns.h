@@ -12,7 +12,7 @@ struct row {
 	uint64_t lookups, lost;			/* pages */
 	uint64_t waited, longest;		/* nanoseconds */
 	uint64_t waits;
-	uint64_t cached, size, dirty, writeback, mapped, locked, active, evicted;
+	uint64_t before, cached, size, dirty, writeback, mapped, locked, active, evicted;
 	uint64_t cache_size, loaded, limit;
 	uint64_t span, within;	/* the whole and the part of cached_ratio */
 	uint64_t offset, length;

@@ -14,6 +14,7 @@ enum figure_type {
 	FIGURE_BYTES,
 	FIGURE_RATIO,
 	FIGURE_FLAG,
+	FIGURE_COUNT,
 };
 
 /* What belongs to the total and to no column. */

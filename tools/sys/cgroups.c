@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -305,6 +308,50 @@ uint64_t cgroup_other_memory(const char *name)
 	free(text);
 	free(dir);
 	return sum;
+}
+
+/* UNKNOWN also for "max". */
+static uint64_t number_in(const char *dir, const char *file)
+{
+	char *text = dir ? read_in(dir, "", file) : NULL;
+	const uint64_t number = text && isdigit(*text) ? strtoull(text, NULL, 10) : UNKNOWN;
+
+	free(text);
+	return number;
+}
+
+struct cgroup_usage cgroup_usage(const char *name)
+{
+	const bool old = is_version_1();
+	char *dir = cgroup_directory(name), *text;
+	const uint64_t max = number_in(dir, old ? "memory.limit_in_bytes" : "memory.max");
+	const uint64_t high = number_in(dir, "memory.high");
+	struct cgroup_usage usage = { .limit = MIN(max, high) };
+	uint64_t active = 0, inactive = 0;
+
+	if (usage.limit != UNKNOWN) {
+		usage.used = number_in(dir, old ? "memory.usage_in_bytes" : "memory.current");
+		text = read_in(dir, "", "memory.stat");
+		find_figure(text ?: "", old ? "total_active_file" : "active_file", &active);
+		find_figure(text ?: "", old ? "total_inactive_file" : "inactive_file", &inactive);
+		usage.reclaimable = active + inactive;
+		free(text);
+	}
+	free(dir);
+	return usage;
+}
+
+int cgroup_enter(const char *name)
+{
+	char *dir = cgroup_directory(name), *path = dir ? path_join(dir, "/cgroup.procs") : NULL;
+	const int fd = open(path ?: "", O_WRONLY | O_CLOEXEC);
+	const int error = fd < 0 || write(fd, "0", 1) < 0 ? -errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	free(dir);
+	return error;
 }
 
 uint64_t cgroup_number(const char *name)

@@ -49,6 +49,17 @@ struct cgroup_cache cgroup_cache(const char *name);
 /* Bytes that are charged there and below, and are no cache that reclaim can drop; or UNKNOWN. */
 uint64_t cgroup_other_memory(const char *name);
 
+/* Bytes, there and below. */
+struct cgroup_usage {
+	uint64_t limit;			/* the lower of memory.max and memory.high, or UNKNOWN */
+	uint64_t used, reclaimable;
+};
+
+struct cgroup_usage cgroup_usage(const char *name);
+
+/* Moves this process there. Returns 0 or a negative errno. */
+int cgroup_enter(const char *name);
+
 /* The kernel's id for it, or 0 if it is gone or out of sight. */
 uint64_t cgroup_number(const char *name);
 

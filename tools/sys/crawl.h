@@ -15,6 +15,8 @@ struct crawl {
 	bool (*visit)(struct crawl *crawl, int dirfd, const struct dirent64 *entry);
 	/* Gets what could not be read. */
 	void (*trouble)(struct crawl *crawl, const char *path, int error);
+	/* Optional: whether to read the directory at @path. */
+	bool (*enters)(struct crawl *crawl, const char *path);
 	/* There may be mount points to keep out of. */
 	bool has_mounts;
 	/* Entries so far, in all crawls. */

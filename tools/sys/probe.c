@@ -34,6 +34,23 @@ struct scan {
 	bool goes_on;		/* the page after the last one that was scanned is cached */
 };
 
+bool probe_holds_no_cache(const struct statfs *fs)
+{
+	static const uint32_t magics[] = {
+		AUTOFS_SUPER_MAGIC, BINFMTFS_MAGIC, BPF_FS_MAGIC, CGROUP_SUPER_MAGIC,
+		CGROUP2_SUPER_MAGIC, DEBUGFS_MAGIC, DEVPTS_SUPER_MAGIC, EFIVARFS_MAGIC,
+		HUGETLBFS_MAGIC, NSFS_MAGIC, PROC_SUPER_MAGIC, PSTOREFS_MAGIC,
+		RDTGROUP_SUPER_MAGIC, SECURITYFS_MAGIC, SELINUX_MAGIC, SYSFS_MAGIC, TRACEFS_MAGIC,
+		0x19800202 /* mqueue */, 0x62656570 /* configfs */, 0x65735543 /* fusectl */,
+		0x67596969 /* rpc_pipefs */, 0x6e667364 /* nfsd */,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(magics); i++)
+		if ((uint32_t)fs->f_type == magics[i])
+			return true;
+	return false;
+}
+
 int probe_may_open(const struct statfs *fs)
 {
 	return fs->f_type == FUSE_SUPER_MAGIC ? PROBE_HARMFUL : 0;
@@ -56,9 +73,9 @@ static int count_range(int fd, uint64_t first, uint64_t count, struct pct_charge
 	return 0;
 }
 
-int probe_cachestat(int fd, uint64_t first, struct pct_charge_record *pages)
+int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages)
 {
-	return count_range(fd, first, 0, pages);
+	return count_range(fd, part.first, part.end > pages_in(INT64_MAX) ? 0 : extent_length(part), pages);
 }
 
 static int ask(int fd, uint64_t first, size_t count, unsigned char *resident)
@@ -185,6 +202,15 @@ int probe_mincore(int fd, uint64_t size, probe_run_fn *found, void *data)
 	else
 		error = scan_range(&scan, 0, pages, false);
 	return error ?: scan_range(&scan, pages, pages + pages_in(FAR_BYTES) - 1, true);
+}
+
+int probe_mincore_part(int fd, uint64_t size, struct extent part, probe_run_fn *found, void *data)
+{
+	struct scan scan = { .fd = fd, .size = size, .found = found, .data = data };
+
+	if (extent_length(part) > pages_in(HOLE_BYTES_MAX))
+		return probe_mincore(fd, size, found, data);
+	return scan_range(&scan, part.first, part.end, false);
 }
 
 uint64_t probe_size(int fd)

@@ -7,6 +7,7 @@
 #include <sys/statfs.h>
 
 #include "../module/protocol.h"
+#include "base/extents.h"
 #include "sys/user-path.h"
 
 /* Each returns 0 or a negative errno: EPERM where the kernel will not tell the truth. */
@@ -16,19 +17,25 @@
 /* See probe_may_open(). */
 #define PROBE_HARMFUL	(-EMEDIUMTYPE)
 
+/* Its files hold no page cache, and opening one can have effects. */
+bool probe_holds_no_cache(const struct statfs *fs);
+
 /* Opening a file on FUSE drops its pages, unless the server says otherwise. */
 int probe_may_open(const struct statfs *fs);
 
 /*
- * Sets the counts in @pages, of the file from page @first on. ENOSYS before Linux 6.5.
+ * Sets the counts in @pages, of a @part that is not empty. ENOSYS before Linux 6.5.
  * It sees nothing through an overlay.
  */
-int probe_cachestat(int fd, uint64_t first, struct pct_charge_record *pages);
+int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages);
 
 typedef void probe_run_fn(uint64_t first, uint64_t count, void *data);
 
 /* Finds each run of cached pages in a file of @size bytes, in order, and one past its end. */
 int probe_mincore(int fd, uint64_t size, probe_run_fn *found, void *data);
+
+/* The same, but it may leave out what lies outside the pages @part. */
+int probe_mincore_part(int fd, uint64_t size, struct extent part, probe_run_fn *found, void *data);
 
 /* The same for a place, in an errand. Returns false, and has said why, if it is left out. */
 bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data);

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -32,20 +33,16 @@ static int open_piece(int dirfd, const char *path, uint64_t resolve)
 	return fd;
 }
 
-/* The length of a "/proc/PID/root/" at the start: a link that needs no filesystem. */
-static size_t other_root_length(const char *path)
+size_t other_root_length(const char *path)
 {
 	int length = 0;
 
 	return sscanf(path, "/proc/%*[0-9]/root/%n", &length) == EOF ? 0 : length;
 }
 
-/* Opens @path in pieces that the kernel will take. */
-static int open_long(const char *path, uint64_t resolve)
+/* Opens @path in pieces that the kernel will take, and closes @fd. @resolve holds after @root bytes. */
+static int open_pieces(int fd, const char *path, size_t root, uint64_t resolve)
 {
-	size_t root = MIN(other_root_length(path), PATH_MAX);
-	int fd = AT_FDCWD;
-
 	do {
 		size_t length = root ?: strnlen(path, PATH_MAX);
 		const char *slash = length == PATH_MAX ? memrchr(path, '/', PATH_MAX - 1) : NULL;
@@ -61,6 +58,23 @@ static int open_long(const char *path, uint64_t resolve)
 		root = 0;
 	} while (fd >= 0 && *path);
 	return fd;
+}
+
+static int open_long(const char *path, uint64_t resolve)
+{
+	return open_pieces(AT_FDCWD, path, MIN(other_root_length(path), PATH_MAX), resolve);
+}
+
+int reach_without_links(const char *path, size_t trusted)
+{
+	char *start = trusted ? xasprintf("%.*s", (int)trusted, path) : NULL;
+	const int fd = start ? open_long(start, 0) : AT_FDCWD;
+	const char *rest = start ? path + trusted + strspn(path + trusted, "/") : path;
+
+	free(start);
+	if (trusted && (fd < 0 || !*rest))
+		return fd;
+	return open_pieces(fd, rest, 0, RESOLVE_NO_SYMLINKS);
 }
 
 static void run(void *data, size_t step)

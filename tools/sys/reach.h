@@ -8,6 +8,12 @@
 /* Returns an O_PATH descriptor, or a negative errno. @path can be longer than PATH_MAX. */
 int reach(const char *path, uint64_t obstacle);
 
+/* The same, but it may wait, and a link after the first @trusted bytes gives ELOOP. */
+int reach_without_links(const char *path, size_t trusted);
+
+/* The length of a "/proc/PID/root/" at the start: a link that needs no filesystem. */
+size_t other_root_length(const char *path);
+
 /* What to tell the user about the errno of the last call. */
 const char *reach_problem(int error);
 

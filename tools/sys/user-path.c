@@ -95,8 +95,8 @@ int user_path_try_open(struct user_path *place, const char *given)
 	place->path = choose_name(place, given, &stx);
 	/* A name with no links in it can be compared with the mount table's. */
 	place->has_mounts = S_ISDIR(place->mode) &&
-			    (*place->path != '/' || path_below(place->path, "/proc") ||
-			     strlen(place->path) >= PATH_MAX ||
+			    (errand_is_helper() || *place->path != '/' ||
+			     path_below(place->path, "/proc") || strlen(place->path) >= PATH_MAX ||
 			     mounts_may_lie_below(place->mount_id, place->path));
 	return 0;
 }
@@ -122,6 +122,74 @@ struct user_path *user_paths_open(char *const *given, size_t count)
 	for (size_t i = 0; i < count; i++)
 		user_path_open(&places[i], given[i]);
 	return places;
+}
+
+void user_path_missed(const char *given, int error)
+{
+	incomplete("%s is left out: %s%s", given,
+		   error == -ETIMEDOUT ? reach_problem(error) : strerror(-error),
+		   error == -EACCES ? "; run this with sudo" : "");
+}
+
+struct finding {
+	char *const *given;
+	struct user_path *places;
+	size_t found;
+};
+
+static void find_one(void *data, size_t step)
+{
+	const char *given = ((const struct finding *)data)->given[step];
+	struct user_path place;
+	const int error = user_path_try_open(&place, given);
+
+	if (error) {
+		user_path_missed(given, error);
+		return;
+	}
+	errand_send(&place, sizeof(place), place.path);
+	user_path_close(&place);
+}
+
+static void take_found(void *data, size_t step, const void *head, const char *path)
+{
+	struct finding *finding = data;
+	struct user_path *place = &finding->places[finding->found++];
+
+	*place = *(const struct user_path *)head;
+	place->fd = -1;
+	place->path = xstrdup(path);
+}
+
+static void give_up(void *data, size_t step, const char *why)
+{
+	incomplete("%s is left out: %s", ((const struct finding *)data)->given[step], why);
+}
+
+size_t user_paths_find(struct user_path *places, char *const *given, size_t count)
+{
+	struct finding finding = { given, places, 0 };
+
+	errand_run(&(struct errand){
+		.steps = count, .data = &finding, .run = find_one, .take = take_found,
+		.give_up = give_up, .obstacle = OBSTACLE_PATH,
+	});
+	return finding.found;
+}
+
+int user_path_reopen(struct user_path *place)
+{
+	const int fd = reach(place->path, OBSTACLE_PATH);
+	struct statx stx;
+
+	if (fd < 0)
+		return fd;
+	if (identify(fd, &stx) || (stx.stx_mode ^ place->mode) & S_IFMT) {
+		close(fd);
+		return -ESTALE;
+	}
+	place->fd = fd;
+	return 0;
 }
 
 void user_path_close(struct user_path *place)
@@ -170,7 +238,7 @@ bool user_path_visit_mounts(const struct user_path *place, user_path_mount_fn *v
 	const struct mount *mount;
 	char *point;
 
-	if (!place->has_mounts)
+	if (!place->has_mounts || place->one_mount)
 		return true;
 	/* A chroot or a detached tree with no mount in it is in no table. */
 	mount = mounts_around(place->mount_id);

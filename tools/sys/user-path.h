@@ -6,12 +6,13 @@
 #include "sys/mounts.h"
 
 struct user_path {
-	int fd;			/* O_PATH */
+	int fd;			/* O_PATH; -1 for one of a long list */
 	char *path;		/* absolute and without links, if it has such a name */
 	mode_t mode;
 	uint32_t dev;		/* as stat(2) has it, which need not be the superblock's */
 	int mount_id;
 	bool has_mounts;	/* false only if none lies below */
+	bool one_mount;		/* those are to be left out */
 };
 
 /* Returns 0, or a negative errno as reach() does. */
@@ -21,6 +22,12 @@ void user_path_open(struct user_path *place, const char *given);
 void user_path_close(struct user_path *place);
 /* An array of them, for all of the tool's run. */
 struct user_path *user_paths_open(char *const *given, size_t count);
+/* Adds those of @given that can be opened to @places, closed, and says which cannot. Returns how many. */
+size_t user_paths_find(struct user_path *places, char *const *given, size_t count);
+/* Opens such a one, and returns 0 or a negative errno. */
+int user_path_reopen(struct user_path *place);
+/* Marks the result as incomplete, for such an errno. */
+void user_path_missed(const char *given, int error);
 
 /* What the module may call it: short enough for that. It lasts until the next call. */
 const char *user_path_label(const struct user_path *place);

@@ -3,20 +3,13 @@
 #ifndef PAGECACHETOP_PICTURE_H
 #define PAGECACHETOP_PICTURE_H
 
+#include "channel/records.h"
 #include "report/output.h"
-
-enum page_state {
-	PAGE_DIRTY	= BIT(0),
-	PAGE_WRITEBACK	= BIT(1),
-	PAGE_MAPPED	= BIT(2),
-	PAGE_LOCKED	= BIT(3),
-	PAGE_ACTIVE	= BIT(4),	/* only where the user asks, as it splits runs */
-};
 
 /* Cached pages that follow each other and are in one state. */
 struct run {
 	uint64_t first, count, active;
-	unsigned int state;
+	unsigned int state;	/* enum page_state; PAGE_ACTIVE only if the user asks, as it splits runs */
 	unsigned int file;
 };
 

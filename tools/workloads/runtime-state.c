@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/json-skim.h"
+#include "base/text.h"
 #include "sys/errand.h"
 #include "workloads/cgroup-names.h"
 #include "workloads/host-files.h"
@@ -12,7 +13,6 @@
 
 /* What Kubernetes calls the container that only holds a pod's namespaces. */
 #define SANDBOX		"POD"
-#define UTF8_BOM	"\xef\xbb\xbf"
 
 /* From a source that has many. */
 struct listed {

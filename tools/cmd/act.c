@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "cmd/act.h"
+
+static struct loading *being_read;
+
+static void check_rate(void)
+{
+	if (being_read->rate < page_size())
+		fail_usage("--rate '%s': it must be at least a page, %" PRIu64 " bytes", optarg, page_size());
+}
+
+bool act_parse(struct act *act, int argc, char **argv, const struct act_syntax *syntax)
+{
+	const struct arg load_args[] = {
+		{ "--rate SIZE", "read at most so much in a second", .size = &act->loading.rate,
+		  .then = check_rate },
+		{ "--jobs N", "have up to N reads under way; 128 by default", .count = &act->loading.jobs,
+		  .min = 1, .max = JOBS_MAX },
+		{ "--charge-to CGROUP", "charge the pages that are read to this cgroup",
+		  .file = &act->loading.cgroup },
+		{}
+	};
+	const struct arg args[] = {
+		{ "--dry-run", "only measure, and change nothing", .flag = &act->dry_run },
+		{}
+	};
+	const bool selects = !syntax->has_no_selection;
+	const struct syntax whole = {
+		syntax->about,
+		.tables = { syntax->loads ? load_args : NULL, syntax->own, args,
+			    selects ? fileset_args(&act->files) : NULL,
+			    selects ? selector_args(&act->files.selector) : NULL, table_args(&act->table) },
+	};
+
+	being_read = &act->loading;
+	if (!parse_args(argc, argv, &whole)) {
+		table_help(syntax->view, 1, syntax->examples);
+		return false;
+	}
+	if (selects)
+		fileset_prepare(&act->files, argc - optind);
+	table_choose(&act->table, syntax->view);
+	return true;
+}
+
+void act_require_selection(const struct act *act)
+{
+	if (!act->files.has_paths && !fileset_has_users(&act->files))
+		fail_usage("%s needs a path, a list, a process or a cgroup", act->table.view->name);
+}
+
+void act_new_job(struct act *act, enum aim aim, size_t count)
+{
+	struct job *job = job_new(count);
+
+	job->aim = aim;
+	job->channel = act->listing.channel;
+	job->range = act->files.sieve.range;
+	job->max_size = act->files.sieve.max_size;
+	job->only_looks = act->dry_run || aim == AIM_SAVED;
+	job_catch_signals(job);
+	act->job = job;
+}
+
+void act_plan_loading(struct act *act)
+{
+	struct loading *loading = &act->loading;
+
+	if (loading->cgroup) {
+		loading->cgroup = cgroup_name(loading->cgroup);
+		if (loading->cgroup[1] && cgroup_cache(loading->cgroup).cached == UNKNOWN)
+			fail("%s has no memory controller, so nothing can be charged to it; %s", loading->cgroup,
+			     "write +memory to its parent's cgroup.subtree_control");
+	}
+	find_room(&loading->room, loading->cgroup, 0);
+}
+
+bool act_only_looks(struct act *act)
+{
+	if (act->dry_run) {
+		job_measure(act->job);
+		job_drop_repeats(act->job);
+	}
+	return act->dry_run;
+}
+
+static uint64_t bytes_of(uint64_t pages)
+{
+	return pages == UNKNOWN ? UNKNOWN : pages * page_size();
+}
+
+static void add_target(struct row *row, const struct target *target)
+{
+	add_known(&row->before, bytes_of(target->before));
+	add_known(&row->cached, bytes_of(target->cached));
+	add_known(&row->size, target->size);
+	add_known(&row->span, bytes_of(target->span));
+	row->within = row->cached;
+	row->files++;
+}
+
+static const struct row *target_row(void *data, size_t index)
+{
+	struct act *act = data;
+	const struct target *target = &act->job->targets[act->rows[index]];
+
+	act->row = (struct row){ .file = target->path };
+	add_target(&act->row, target);
+	return &act->row;
+}
+
+static uint64_t target_size(void *data, size_t index)
+{
+	const struct act *act = data;
+
+	return act->job->targets[act->rows[index]].size;
+}
+
+/* The module passes over the cold files of a tree, so they have no row without it either. */
+static bool has_row(const struct job *job, const struct target *target)
+{
+	return target->state == TARGET_MEASURED &&
+	       (target->named || target->before || job->aim == AIM_LOADED || job->aim == AIM_RESTORED);
+}
+
+static const char *amount(char *to, const struct act *act, uint64_t bytes)
+{
+	return bytes == UNKNOWN ? "?" : format_bytes(to, bytes, act->table.bytes);
+}
+
+static void write_footer(struct output *out, const struct report *report)
+{
+	const struct act *act = (const struct act *)report;
+	const struct figure *figures = act->figures;
+	const struct row *total = &report->total;
+	char texts[3][NUMBER_MAX];
+
+	output_printf(out, "Total: %s cached, %s before, of %s in %" PRIu64 " file%s",
+		      amount(texts[0], act, total->cached), amount(texts[1], act, total->before),
+		      amount(texts[2], act, total->size), total->files, total->files == 1 ? "" : "s");
+	if (figures[FIGURE_GONE].value || figures[FIGURE_REPLACED].value)
+		output_printf(out, "; %" PRId64 " gone, %" PRId64 " replaced", figures[FIGURE_GONE].value,
+			      figures[FIGURE_REPLACED].value);
+	if (act->dry_run && act->job->aim != AIM_SAVED)
+		output_printf(out, "; would %s %s", act->job->aim == AIM_EVICTED ? "drop" : "load",
+			      amount(texts[0], act, figures[FIGURE_REMAINING].value));
+	output_string(out, is_complete() ? "\n" : " (incomplete)\n");
+}
+
+int act_report(struct act *act, int fd)
+{
+	const struct job *job = act->job;
+	struct report *report = &act->report;
+	uint64_t remaining = 0, gone = 0, replaced = 0;
+
+	job_tell_shortfalls(job, &act->loading, !act->dry_run);
+	*report = (struct report){
+		.table = &act->table, .make_row = target_row, .data = act, .figures = act->figures,
+		.amount = act->table.sort == column_find("size") ? target_size : NULL,
+		.nr_figures = job->aim == AIM_RESTORED ? NR_ACT_FIGURES : job->aim != AIM_SAVED,
+		.append = act->table.format == FORMAT_TABLE ? write_footer : NULL,
+	};
+	act->rows = xreallocarray(NULL, job->count, sizeof(*act->rows));
+	for (const struct target *target = job->targets; target < job->targets + job->count; target++) {
+		gone += target->state == TARGET_GONE;
+		replaced += target->state == TARGET_REPLACED;
+		if (!has_row(job, target))
+			continue;
+		act->rows[report->count++] = target - job->targets;
+		add_target(&report->total, target);
+		add_known(&remaining, bytes_of(target->remaining));
+	}
+	act->figures[FIGURE_REMAINING] = (struct figure){
+		"remaining", "bytes that are still to be loaded, locked or dropped", remaining,
+		.unknown = remaining == UNKNOWN };
+	act->figures[FIGURE_GONE] = (struct figure){ "gone", "saved files that are gone", gone, FIGURE_COUNT };
+	act->figures[FIGURE_REPLACED] = (struct figure){
+		"replaced", "saved files whose name another has taken", replaced, FIGURE_COUNT };
+	report_print(report, fd);
+	return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include <unistd.h>
+
+#include "cmd/act.h"
+#include "cmd/commands.h"
+#include "cmd/ranges-file.h"
+
+const struct view restore_view = ACT_VIEW(restore);
+
+/* The filesystem that @path seems to be on, so that one that stalls costs only its own files. */
+static uint32_t obstacle_of(const char *path)
+{
+	const struct mount *best = NULL;
+
+	for (const struct mount *mount = mounts_own(); mount; mount = mount->next)
+		if (path_below(path, mount->target) && (!best || path_below(mount->target, best->target)))
+			best = mount;
+	return best ? best->dev : 0;
+}
+
+static void make_job(struct act *act, const struct saved_files *saved)
+{
+	act_new_job(act, AIM_RESTORED, saved->count);
+	for (const struct saved_file *file = saved->at; file < saved->at + saved->count; file++) {
+		struct target *target = &act->job->targets[act->job->count++];
+		const size_t directory = basename(file->path) - file->path;
+		const bool is_beside = file > saved->at && !strncmp(file->path, file[-1].path, directory) &&
+				       !strchr(file[-1].path + directory, '/');
+
+		*target = (struct target){
+			.path = file->path, .excerpt = &file->excerpt,
+			.obstacle = is_beside ? target[-1].obstacle : obstacle_of(file->path),
+		};
+	}
+}
+
+int cmd_restore(int argc, char **argv)
+{
+	/* Static, as all is left for exit to free. */
+	static struct act act = ACT_EMPTY;
+	static struct saved_files saved;
+	const struct arg args[] = {
+		{ "--budget SIZE", "read at most so much; by default, the free room",
+		  .size = &act.loading.budget },
+		{}
+	};
+	const struct act_syntax syntax = {
+		&restore_view,
+		"Usage: pagecachetop restore [OPTIONS] FILE\n"
+		"Load the pages that save wrote to FILE and no others, the active ones first.\n"
+		"Files that are gone or were replaced are skipped, and counted.",
+		"Example:\n"
+		"  sudo pagecachetop restore /var/tmp/db.ranges --charge-to /db.slice/db.service",
+		.own = args, .loads = true, .has_no_selection = true,
+	};
+
+	if (!act_parse(&act, argc, argv, &syntax))
+		return STATUS_DONE;
+	if (argc - optind != 1)
+		fail_usage("restore needs one file, as save wrote it");
+	ranges_read(argv[optind], &saved);
+	act_plan_loading(&act);
+	if (act.loading.budget == UNKNOWN)
+		act.loading.budget = act.loading.room.free.bytes;
+	if (channel_open(&act.files.channel))
+		act.listing.channel = &act.files.channel;
+	make_job(&act, &saved);
+	if (!act_only_looks(&act))
+		job_load(act.job, &act.loading);
+	return act_report(&act, STDOUT_FILENO);
+}

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Work on the cache of some files. It is done in passes over them, each in an errand, so
+ * a file is open only while it has its turn. The job is in memory that the helpers share.
+ */
+#ifndef PAGECACHETOP_JOB_H
+#define PAGECACHETOP_JOB_H
+
+#include <signal.h>
+
+#include "base/extents.h"
+#include "channel/channel.h"
+
+/* What tells a file from another that takes its name. Times are nanoseconds; 0 is not known. */
+struct stamp {
+	uint64_t size, modified;
+	uint64_t ino, born;
+	uint64_t dir_ino, dir_born;
+};
+
+/* Some pages of a file. */
+struct excerpt {
+	struct extents pages, active;
+	struct stamp stamp;		/* only of one that is saved */
+};
+
+enum target_state {
+	TARGET_WAITING,
+	TARGET_MEASURED,
+	/* The rest get no row, and no further turn. */
+	TARGET_DROPPED,			/* it is not selected after all, or its trouble was told */
+	TARGET_GONE,
+	TARGET_REPLACED,
+};
+
+/* Why some of its pages are not as they should be. */
+enum shortfall {
+	SHORT_BLIND	= BIT(0),	/* the kernel does not tell this user */
+	SHORT_BUDGET	= BIT(1),
+	SHORT_ROOM	= BIT(2),
+	SHORT_CLOSED	= BIT(3),	/* the cache lasts only while it is open */
+	SHORT_DIRTY	= BIT(4),
+	SHORT_MAPPED	= BIT(5),
+	SHORT_LOCKED	= BIT(6),
+	SHORT_IN_MEMORY	= BIT(7),
+	SHORT_BUSY	= BIT(8),
+	SHORT_HELD	= BIT(9),	/* mapped, locked or dirty: nobody tells which */
+	SHORT_STOPPED	= BIT(10),
+	SHORT_TOLD	= BIT(11),	/* an error, which has had its message */
+	NR_SHORTFALLS	= 12,
+};
+
+struct target {
+	const char *path;
+	const struct excerpt *excerpt;	/* NULL for all of it */
+	/* The file that it must be, as the module knows that; or 0. Later, as stat(2) has it. */
+	uint64_t ino;
+	uint32_t dev;
+	uint32_t obstacle;
+	uint32_t trusted;		/* bytes at the start of @path in which a link is followed */
+	bool named;			/* by the user, and not found under a directory */
+	bool crawled;			/* found as a name, which a mount may cover */
+	bool is_known;			/* @dev and @ino are those of stat(2) */
+	bool in_memory;			/* tmpfs */
+	bool is_fleeting;		/* its cache may go when it is closed or opened */
+	bool is_fresh;			/* nothing was loaded after it */
+	uint8_t state;			/* enum target_state */
+
+	uint16_t shortfalls;		/* enum shortfall */
+	uint8_t pass;			/* the last that was through with it */
+	uint32_t nr_extents;		/* of the pages that are wanted */
+	uint64_t size;			/* bytes that are selected */
+	/* Pages. The last three can be UNKNOWN. */
+	uint64_t span, wanted, before, cached, remaining;
+};
+
+enum aim {
+	AIM_LOADED,			/* all selected pages, but for holes */
+	AIM_RESTORED,			/* exactly those of the excerpts, whose paths nobody vouches for */
+	AIM_EVICTED,
+	AIM_SAVED,
+};
+
+struct job {
+	enum aim aim;
+	const struct channel *channel;	/* NULL without the module */
+	struct extent range;		/* bytes */
+	uint64_t max_size;
+	uint64_t listed;		/* the wall_time() before its files were sought */
+	bool only_looks, locks, shows_progress;
+
+	struct target *targets;
+	size_t count;
+
+	volatile sig_atomic_t stopped;
+	uint8_t pass;
+	bool has_fleeting;
+};
+
+struct opened;
+
+struct pass {
+	const char *doing;		/* for the progress line; NULL if @visit shows its own */
+	bool opens;			/* it changes the cache, so it may open even a file of FUSE */
+	bool here;			/* in the tool's own process */
+	void *data;
+	/* The rest but @visit are optional. In the helper: */
+	void (*begin)(void *data);
+	bool (*wants)(const struct target *target);
+	/* Takes @file over, and ends with opened_close(). */
+	void (*visit)(void *data, struct opened *file);
+	/* Closes the files that it still has. */
+	void (*drain)(void *data);
+	/* In the tool: gets what the helper gives to errand_send(). */
+	void (*take)(void *data, const void *head);
+};
+
+/* Zeroed memory that helpers share with the tool, for all of its run. */
+void *job_alloc(size_t size);
+/* With room for @count targets. */
+struct job *job_new(size_t count);
+/* From now on, the first signal that asks to end only sets ->stopped. */
+void job_catch_signals(struct job *job);
+
+void job_run(struct job *job, const struct pass *pass);
+/* Measures each file, and changes nothing. */
+void job_measure(struct job *job);
+/* Of several names of one measured file, keeps the first. */
+void job_drop_repeats(struct job *job);
+
+/* Shows the time that is left, if a @share from 0 to 1 is done since @started. */
+void job_progress(const char *text, double share, double started);
+
+#endif
