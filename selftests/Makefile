@@ -22,7 +22,7 @@ tools := $(or $(shell qemu/fetch tools),$(error cannot get kselftest; set KSELFT
 KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
-TEST_DIRS := module listing top hosts usage
+TEST_DIRS := module listing acting top hosts usage
 find_test = $(foreach dir,$(if $(SLOW),slow,$(TEST_DIRS)), \
 		$(wildcard $(dir)/$(1)_test.c $(dir)/$(1)_test.sh))
 need_test = $(or $(strip $(call find_test,$(1))),$(error there is no $(1)_test.c or .sh))

@@ -15,9 +15,9 @@ tools := $(or $(shell ../qemu/fetch tools),$(error cannot get kselftest; set KSE
 KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
-under_test := $(addprefix ../../tools/,$(addprefix base/,files.c json-skim.c libraries.c message.c \
-	shorten.c text.c units.c util.c write-guard.c) channel/records.c cmd/baseline-file.c \
-	report/output.c workloads/cgroup-names.c) \
+under_test := $(addprefix ../../tools/,$(addprefix base/,extents.c files.c json-skim.c libraries.c \
+	lines.c message.c shorten.c text.c units.c util.c write-guard.c) channel/records.c \
+	cmd/baseline-file.c cmd/ranges-file.c report/output.c workloads/cgroup-names.c) \
 	$(wildcard ../../tools/curve/*.c)
 tests := $(wildcard *_test.c)
 objects := $(patsubst %.c,$(O)/%.o,$(notdir $(under_test)) properties.c random.c)

@@ -264,13 +264,13 @@ the_alerts_fire_when_they_should()
 	TMPDIR=$PWD promtool test rules test.yml
 }
 
-systemd_accepts_the_unit()
+systemd_accepts_the_units()
 {
 	need systemd-analyze
-	cp "$MONITORING/pagecachetop@.service" .
+	cp "$MONITORING"/*.service .
 	mount --bind "${PAGECACHETOP%/*}" /usr/local/bin
-	systemd-analyze verify --man=no --recursive-errors=no ./pagecachetop@cgroup.service >said 2>&1 ||
-		fail "$(<said)"
+	systemd-analyze verify --man=no --recursive-errors=no ./pagecachetop@cgroup.service \
+		./pagecachetop-*.service >said 2>&1 || fail "$(<said)"
 	umount /usr/local/bin
 	assert_eq "" "$(grep pagecachetop said)"
 }
@@ -281,4 +281,4 @@ run_cases counters_only_rise_and_label_sets_are_bounded \
 	counts_of_files_and_processes_are_gauges \
 	another_exporters_temporary_files_take_no_label_set \
 	the_alerts_fire_when_they_should \
-	systemd_accepts_the_unit
+	systemd_accepts_the_units

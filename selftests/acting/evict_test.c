@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "lib/acted.h"
+#include "lib/fuse.h"
+#include "lib/lib.h"
+#include "lib/mapper.h"
+
+FIXTURE(evict) {
+};
+
+FIXTURE_VARIANT(evict) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(evict, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(evict, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(evict, btrfs) { "btrfs" };
+FIXTURE_VARIANT_ADD(evict, overlay) { "overlay" };
+
+FIXTURE_SETUP(evict)
+{
+	enter_scratch(variant->type);
+}
+
+FIXTURE_TEARDOWN(evict)
+{
+}
+
+/* A read from start to end makes large folios, where the filesystem has them. */
+TEST_F(evict, drops_the_selection_and_nothing_else)
+{
+	must(mkdir("d", 0755));
+	make_file("d/file", 1000);
+	make_file("d/cold", 5);
+	make_cached_file("d-beside", 4);
+	for (int module = 1; module >= 0; module--) {
+		json_object *report;
+
+		use_module(module);
+		read_file("d/file", 1 << 20);
+		EXPECT_EQ(1000, total_of(act("evict", "--dry-run", "d"), "remaining"));
+		/* The pages at both ends have bytes outside the range. */
+		report = act("evict", "--range", format("%lu-%lu", 300 * PAGE_BYTES + 1, 711 * PAGE_BYTES + 1), "d");
+		EXPECT_STREQ("0-300 711-999", resident("d/file"));
+		EXPECT_EQ(410, total_of(report, "before"));
+		report = act("evict", "d");
+		EXPECT_STREQ("", resident("d/file"));
+		EXPECT_EQ(1, report_rows(report));
+		EXPECT_EQ(590, total_of(report, "before"));
+		EXPECT_EQ(0, total_of(report, "cached"));
+		EXPECT_EQ(1, report_rows(act("evict", "d/cold")));
+	}
+	EXPECT_STREQ("0-3", resident("d-beside"));
+}
+
+TEST_F(evict, with_sync_drops_dirty_pages_and_keeps_their_data)
+{
+	for (int module = 1; module >= 0; module--) {
+		const char *text = format("%9000d", module);
+
+		use_module(module);
+		put_text("file", text);
+		EXPECT_EQ(0, total_of(act("evict", "--sync", "file"), "cached"));
+		EXPECT_STREQ("", resident("file"));
+		EXPECT_STREQ(text, read_text("file"));
+	}
+}
+
+/* Another process's pages are in the same folios, unless each is read by itself. */
+TEST_F(evict, of_a_cgroup_drops_only_its_pages)
+{
+	const char *ours = cgroup_create(), *theirs = cgroup_create();
+	json_object *report;
+
+	make_file("shared", 90);
+	make_file("theirs", 6);
+	cgroup_enter(ours);
+	read_pages("shared", 10, 20);
+	read_pages("shared", 60, 5);
+	cgroup_enter(theirs);
+	read_pages("shared", 0, 70);
+	read_pages("theirs", 0, 6);
+	cgroup_enter(CGROUP_ROOT);
+	drop_names();
+	report = act("evict", "--cgroup", ours, "--include", "shared", "--include", "theirs");
+	EXPECT_STREQ("0-9 30-59 65-69", resident("shared"));
+	EXPECT_STREQ("0-5", resident("theirs"));
+	EXPECT_EQ(25, json_pages(report_row(report, 0), "before"));
+	act("evict", "--cgroup", theirs, "--range", page_range(5, 40), "shared");
+	EXPECT_STREQ("0-4 40-59 65-69", resident("shared"));
+}
+
+static char *map_pages(const char *path, uint64_t pages)
+{
+	char *map = mmap(NULL, pages * PAGE_BYTES, PROT_READ, MAP_SHARED | MAP_POPULATE,
+			 must(open(path, O_RDONLY | O_CLOEXEC)), 0);
+
+	if (map == MAP_FAILED)
+		die("cannot map %s: %m", path);
+	return map;
+}
+
+TEST(says_what_stayed_and_why)
+{
+	const char *in_memory;
+
+	enter_scratch("ext4");
+	make_cached_file("mapped", 3);
+	make_cached_file("locked", 2);
+	make_cached_file("deleted", 7);
+	in_memory = new_cached(new_tmpfs(".", "tmp"), "file", 4);
+	map_pages("mapped", 3);
+	must(mlock(map_pages("locked", 2), 2 * PAGE_BYTES));
+
+	EXPECT_EQ(3, total_of(act_short("stayed: mapped by a process", "evict", "mapped"), "cached"));
+	EXPECT_EQ(2, total_of(act_short("stayed: locked by a process", "evict", "locked"), "remaining"));
+	EXPECT_EQ(4, total_of(act_short("stayed: tmpfs", "evict", in_memory), "cached"));
+	must(open("deleted", O_RDONLY | O_CLOEXEC));
+	must(unlink("deleted"));
+	act_short("in 1 file is left out, as no name leads there", "evict", ".");
+
+	use_module(false);
+	EXPECT_EQ(5, total_of(act_short("stayed: mapped, locked or dirty", "evict", "mapped", "locked"), "cached"));
+	EXPECT_EQ(4, total_of(act_short("stayed: tmpfs", "evict", in_memory), "cached"));
+	EXPECT_STREQ("0-3", resident(in_memory));
+}
+
+FIXTURE(stopped_disk) {
+	struct scratch fs;
+};
+
+FIXTURE_SETUP(stopped_disk)
+{
+}
+
+FIXTURE_TEARDOWN(stopped_disk)
+{
+	mapper_remove(&self->fs);
+}
+
+/* On a quick disk, the write that the first try starts can end before the second. */
+TEST_F(stopped_disk, dirty_pages_stay)
+{
+	const char *file;
+	uint64_t stayed;
+	int fd;
+
+	if (!mapper_mount(&self->fs, "ext4"))
+		SKIP(return, NO_MAPPER);
+	file = scratch_path(&self->fs, "file");
+	make_cached_file(file, 2);
+	fd = must(open(file, O_WRONLY));
+	must(pwrite(fd, "new", 3, 0));
+	close(fd);
+	mapper_suspend();
+	/* Both pages, if they are one folio. */
+	stayed = total_of(act_short("stayed: dirty, so add --sync", "evict", file), "cached");
+	EXPECT_EQ(mincore_pages(file), stayed);
+	mapper_resume();
+	act("evict", "--sync", file);
+	EXPECT_EQ(0, strncmp(read_text(file), "newx", 4));
+}
+
+/* The module finds the file below the mount, and its name leads to the one above. */
+TEST(a_hidden_file_is_not_taken_for_the_one_over_it)
+{
+	enter_scratch("ext4");
+	must(mkdir("d", 0755));
+	make_cached_file("d/file", 2);
+	make_cached_file("other", 3);
+	mount_bind("other", "d/file");
+	act_short("that name now leads to another file", "evict", "--one-file-system", "d");
+	EXPECT_STREQ("0-2", resident("other"));
+}
+
+TEST(a_file_on_fuse_is_not_opened_to_be_measured)
+{
+	struct fuse_server server = {};
+
+	enter_scratch("tmpfs");
+	server.backing = new_cached(getcwd(NULL, 0), "backing", 6);
+	fuse_start(&server, new_dir(getcwd(NULL, 0), "fuse"));
+	read_pages(server.file, 0, 6);
+	EXPECT_EQ(6, total_of(act("evict", "--dry-run", server.file), "cached"));
+	act_short("can drop all of its pages", "evict", "--range", page_range(0, 1), server.file);
+	use_module(false);
+	act_short("use the module", "warm", "--dry-run", server.file);
+	use_module(true);
+	EXPECT_EQ(6, total_of(act("evict", server.file), "before"));
+	EXPECT_EQ(0, total_pages(ls_json(server.file)));
+}
+
+PAGECACHE_TEST_MAIN
