@@ -60,7 +60,10 @@ clean:
 
 # Guests. Each of these targets installs the Debian packages that it lacks.
 
-KERNELS ?= 6.1 6.12 backports
+KERNELS ?= 6.12 6.1 backports
+# These test the tool's own logic, so the first kernel will do, unless TESTS names them.
+ONCE ?= baseline check containers library lock perf prometheus screen selecting selection stalls \
+	top_command usage
 GUEST_KERNEL := $(or $(KERNEL),6.12)
 JOBS ?= 2
 RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
@@ -80,7 +83,7 @@ shell: guest
 
 test:
 	@$(QEMU)/packages build guest test
-	@$(RUN_TESTS) --kernels '$(KERNELS)'
+	@$(RUN_TESTS) --kernels '$(KERNELS)' --once '$(if $(TESTS),,$(ONCE))'
 
 test-slow:
 	@$(QEMU)/packages build guest test
