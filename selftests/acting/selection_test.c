@@ -65,7 +65,7 @@ TEST_F(selection, a_list_as_people_save_it)
 {
 	struct command tool;
 
-	put_text("list", "\xef\xbb\xbf" "d/a.db\r\n\r\nd/wal\r\nd/wal/c.db\r\nd/mounted/e.db");
+	put_text("list", "\357\273\277d/a.db\r\n\r\nd/wal\r\nd/wal/c.db\r\nd/mounted/e.db");
 	EXPECT_EQ(1 + 2 + 4 + 16, found(ARGV("--files-from", "list", "d/b.log")));
 
 	make_cached_file("new\nline\r", 32);
@@ -73,7 +73,7 @@ TEST_F(selection, a_list_as_people_save_it)
 	EXPECT_EQ(1 + 32, total_pages(act("ls", "-0", "--files-from", "list")));
 	EXPECT_EQ(3, run_tool(&tool, "warm", "--files-from", "list"));
 	EXPECT_NE(NULL, strstr(tool.err, "list, line 1: it has a NUL byte; if those end the paths, add -0"));
-	put_text("list", "\xff\xfe" "d");
+	put_text("list", "\377\376d");
 	EXPECT_EQ(3, run_tool(&tool, "warm", "--files-from", "list"));
 	EXPECT_NE(NULL, strstr(tool.err, "UTF-16"));
 

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "residency/opened.h"
 #include "residency/residency.h"
 #include "sys/errand.h"
 
@@ -14,9 +13,8 @@
 #define DROP_BYTES	(1 << 30)
 #define SYNC_BYTES	(16 << 20)
 
-typedef void piece_fn(int fd, off_t offset, off_t length);
-
-static void for_each_piece(const struct opened *file, const struct extents *pages, uint64_t bytes, piece_fn *act)
+static void for_each_piece(const struct opened *file, const struct extents *pages, uint64_t bytes,
+			   void (*act)(int fd, off_t offset, off_t length))
 {
 	const uint64_t most = pages_in(bytes);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is cached of each file, page by page. */
 #include "base/message.h"
-#include "residency/opened.h"
 #include "residency/residency.h"
 #include "sys/errand.h"
 

@@ -6,8 +6,6 @@
 #ifndef PAGECACHETOP_JOB_H
 #define PAGECACHETOP_JOB_H
 
-#include <signal.h>
-
 #include "base/extents.h"
 #include "channel/channel.h"
 
@@ -92,43 +90,9 @@ struct job {
 	struct target *targets;
 	size_t count;
 
-	volatile sig_atomic_t stopped;
+	_Atomic bool stopped;
 	uint8_t pass;
 	bool has_fleeting;
 };
-
-struct opened;
-
-struct pass {
-	const char *doing;		/* for the progress line; NULL if @visit shows its own */
-	bool opens;			/* it changes the cache, so it may open even a file of FUSE */
-	bool here;			/* in the tool's own process */
-	void *data;
-	/* The rest but @visit are optional. In the helper: */
-	void (*begin)(void *data);
-	bool (*wants)(const struct target *target);
-	/* Takes @file over, and ends with opened_close(). */
-	void (*visit)(void *data, struct opened *file);
-	/* Closes the files that it still has. */
-	void (*drain)(void *data);
-	/* In the tool: gets what the helper gives to errand_send(). */
-	void (*take)(void *data, const void *head);
-};
-
-/* Zeroed memory that helpers share with the tool, for all of its run. */
-void *job_alloc(size_t size);
-/* With room for @count targets. */
-struct job *job_new(size_t count);
-/* From now on, the first signal that asks to end only sets ->stopped. */
-void job_catch_signals(struct job *job);
-
-void job_run(struct job *job, const struct pass *pass);
-/* Measures each file, and changes nothing. */
-void job_measure(struct job *job);
-/* Of several names of one measured file, keeps the first. */
-void job_drop_repeats(struct job *job);
-
-/* Shows the time that is left, if a @share from 0 to 1 is done since @started. */
-void job_progress(const char *text, double share, double started);
 
 #endif

@@ -16,7 +16,6 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "residency/opened.h"
 #include "residency/residency.h"
 #include "sys/cgroups.h"
 #include "sys/errand.h"

@@ -9,7 +9,6 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "residency/opened.h"
 #include "residency/residency.h"
 
 /* For the libraries and the memory that the report needs. */

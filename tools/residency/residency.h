@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_RESIDENCY_H
 #define PAGECACHETOP_RESIDENCY_H
 
-#include "residency/job.h"
+#include "residency/passes.h"
 #include "sys/room.h"
 
 #define JOBS_DEFAULT	128

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/sort.h"
-#include "residency/opened.h"
+#include "residency/passes.h"
 #include "sys/errand.h"
 
 /* A sync, or a read behind many others, takes longer than a look at a directory. */
