@@ -13,8 +13,8 @@
 #define DROP_BYTES	(1 << 30)
 #define SYNC_BYTES	(16 << 20)
 
-static void for_each_piece(const struct opened *file, const struct extents *pages, uint64_t bytes,
-			   void (*act)(int fd, off_t offset, off_t length))
+static void in_pieces(const struct opened *file, const struct extents *pages, uint64_t bytes,
+		      void (*act)(int fd, off_t offset, off_t length))
 {
 	const uint64_t most = pages_in(bytes);
 
@@ -47,7 +47,7 @@ static void flush(struct opened *file)
 	if (!opened_count_dirty(file))
 		return;
 	if (opened_look(file))
-		for_each_piece(file, &file->cached, SYNC_BYTES, start_writing);
+		in_pieces(file, &file->cached, SYNC_BYTES, start_writing);
 	if (!file->job->stopped && fdatasync(file->fd) && errno != EINVAL && errno != EROFS)
 		opened_fail(file, "write back", -errno);
 }
@@ -109,7 +109,7 @@ static void try_again(struct opened *file, bool sync)
 	if (sync && (file->magic == BTRFS_SUPER_MAGIC || file->magic == OVERLAYFS_SUPER_MAGIC))
 		syncfs(file->fd);
 	split_cut_folios(file);
-	for_each_piece(file, &file->chosen, DROP_BYTES, drop);
+	in_pieces(file, &file->chosen, DROP_BYTES, drop);
 	opened_look(file);
 	opened_record(file, extents_length(&file->cached), extents_length(&file->cached));
 	if (file->cached.count)
@@ -126,7 +126,7 @@ static void visit(void *data, struct opened *file)
 	if (target->cached) {
 		if (sync)
 			flush(file);
-		for_each_piece(file, &file->chosen, DROP_BYTES, drop);
+		in_pieces(file, &file->chosen, DROP_BYTES, drop);
 		opened_measure(file);
 	}
 	if (target->cached && target->cached != UNKNOWN)
