@@ -2,11 +2,13 @@
 /* Each cause of a wait, on a disk whose delay is known, against the waiter's own clocks. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/swap.h>
+#include <time.h>
 
 #include "lib/lib.h"
 #include "lib/listed.h"
@@ -65,16 +67,22 @@ static void fault_at_random(int fd)
 		COUNT_IF_SLEEPS(peek(map + place(i)));
 }
 
-/*
- * A request takes the disk's delay, less a tick of its timer. The thread sleeps through that, but
- * for the time that it runs. And it cannot have waited for longer than it took.
- */
-#define EXPECT_WAITED(waited, waiter, delays) do {				\
-	const struct waiter_times *times_ = (waiter).times;			\
-	const long waited_us = 1e6 * (waited);					\
-										\
-	EXPECT_LE((long)(1e6 * (0.9 * (delays) - times_->on_cpu)), waited_us);	\
-	EXPECT_GE((long)(1e6 * times_->elapsed), waited_us);			\
+/* dm-delay counts in jiffies, so a request that comes late in one ends that much sooner. */
+static double least_of(double delay)
+{
+	struct timespec tick;
+
+	must(clock_getres(CLOCK_MONOTONIC_COARSE, &tick));
+	return delay - MAX(delay / 10, tick.tv_nsec / 1e9);
+}
+
+/* The thread sleeps through each request, but for the time that it runs, and no longer than it took. */
+#define EXPECT_WAITED(waited, waiter, requests, delay) do {					\
+	const struct waiter_times *times_ = (waiter).times;					\
+	const long waited_us = 1e6 * (waited);							\
+												\
+	EXPECT_LE((long)(1e6 * ((requests) * least_of(delay) - times_->on_cpu)), waited_us);	\
+	EXPECT_GE((long)(1e6 * times_->elapsed), waited_us);					\
 } while (0)
 
 static const char *set_up(struct scratch *fs, const char *type)
@@ -147,7 +155,7 @@ TEST_F(causes, each_cold_read_or_fault_is_one_wait_and_a_warm_one_is_none)
 		EXPECT_STREQ(cold->name, json_text(row, "command"));
 		EXPECT_LT(READS / 2, cold_sleeps);
 		EXPECT_EQ(cold_sleeps, json_int(row, "waits"));
-		EXPECT_WAITED(json_number(row, "waited"), *cold, READS * DELAY);
+		EXPECT_WAITED(json_number(row, "waited"), *cold, READS, DELAY);
 		EXPECT_TRUE(json_number(row, "longest") >= json_number(row, "waited") / READS);
 		EXPECT_TRUE(json_number(row, "longest") < json_number(row, "waited"));
 	}
@@ -222,7 +230,7 @@ TEST_F(causes, every_kind_of_sync_is_one_wait_and_none_is_writeback)
 		EXPECT_STREQ(self->file, json_text(row, "file"));
 		EXPECT_EQ(syncs, json_int(row, "waits"));
 		waiter->times->elapsed -= syncs == 2 ? 0.3 : 0;
-		EXPECT_WAITED(json_number(row, "waited"), *waiter, syncs * delay);
+		EXPECT_WAITED(json_number(row, "waited"), *waiter, syncs, delay);
 	}
 }
 
@@ -250,7 +258,7 @@ TEST_F(causes, a_writer_is_throttled)
 	row = wait_row(report, writer.pid, "throttle");
 	EXPECT_STREQ(self->file, json_text(row, "file"));
 	EXPECT_LT(0, json_int(row, "waits"));
-	EXPECT_WAITED(wait_sum(report, writer.pid, NULL, "waited"), writer, 1);
+	EXPECT_WAITED(wait_sum(report, writer.pid, NULL, "waited"), writer, 1, 1.0);
 }
 
 static void truncate_under_writeback(int fd)
@@ -273,7 +281,7 @@ TEST_F(causes, a_page_that_is_being_written_holds_up_its_truncation)
 	waiter_run(&cutter);
 	row = wait_row(watch_finish(&view), cutter.pid, "writeback");
 	EXPECT_STREQ(self->file, json_text(row, "file"));
-	EXPECT_WAITED(json_number(row, "waited"), cutter, 1);
+	EXPECT_WAITED(json_number(row, "waited"), cutter, 1, 1.0);
 }
 
 FIXTURE(ext4) {
@@ -335,7 +343,7 @@ TEST_F(ext4, two_readers_get_their_own_and_every_view_has_the_sum)
 
 		EXPECT_STREQ(readers[i].file, json_text(row, "file"));
 		EXPECT_STREQ(cgroup_name(cgroup), json_text(row, "cgroup"));
-		EXPECT_WAITED(waited, readers[i], READS / (i + 1) * DELAY);
+		EXPECT_WAITED(waited, readers[i], READS / (i + 1), DELAY);
 		EXPECT_TRUE(waited == json_number(watch_row(by_file, "file", readers[i].file), "waited"));
 		EXPECT_TRUE(waited == json_number(watch_row(by_process, "pid", format("%d", readers[i].pid)),
 						  "waited"));
@@ -393,7 +401,7 @@ TEST_F(ext4, a_cgroup_at_its_limit_reclaims)
 			for_file += json_number(row, "waited");
 	}
 	EXPECT_TRUE(for_file > 0);
-	EXPECT_WAITED(wait_sum(report, reader.pid, NULL, "waited"), reader, 0);
+	EXPECT_WAITED(wait_sum(report, reader.pid, NULL, "waited"), reader, 0, DELAY);
 }
 
 static void use_own_memory(int fd)
@@ -463,7 +471,7 @@ TEST_F(ext4, direct_io_pipes_and_sockets_are_no_waits_even_after_a_miss)
 	report = watch_finish(&view);
 	EXPECT_GE(3, (int)wait_sum(report, reader.pid, NULL, "waits"));
 	reader.times->elapsed -= 0.9 * 4 * SLOW_MS / 1e3;
-	EXPECT_WAITED(wait_sum(report, reader.pid, NULL, "waited"), reader, 3 * SLOW_MS / 1e3);
+	EXPECT_WAITED(wait_sum(report, reader.pid, NULL, "waited"), reader, 3, SLOW_MS / 1e3);
 }
 
 static const char *swapper;
@@ -517,7 +525,7 @@ TEST_F(ext4, swap_is_no_wait_even_in_the_midst_of_a_read)
 	waiter_run(&reader);
 	report = watch_finish(&view);
 	reader.times->elapsed -= 0.9 * SLOW_MS / 1e3;
-	EXPECT_WAITED(wait_sum(report, reader.pid, NULL, "waited"), reader, SLOW_MS / 1e3);
+	EXPECT_WAITED(wait_sum(report, reader.pid, NULL, "waited"), reader, 1, SLOW_MS / 1e3);
 }
 
 TEST_F(ext4, the_event_tells_of_each_sleep)
@@ -546,7 +554,7 @@ TEST_F(ext4, the_event_tells_of_each_sleep)
 		calls += event_number(event, "first");
 	}
 	EXPECT_EQ(*slept, calls);
-	EXPECT_WAITED(ns / 1e9, reader, READS * DELAY);
+	EXPECT_WAITED(ns / 1e9, reader, READS, DELAY);
 }
 
 TEST_F(ext4, a_command_ends_with_the_time_that_it_lost)
