@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Raised whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		6
+#define PCT_PROTOCOL		7
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -158,16 +158,20 @@ enum pct_task_flag {
 	PCT_TASK_CHOSEN = 1 << 1,	/* see @pids in the request to start */
 };
 
+#define PCT_LINEAGE		16
+
 /*
  * Comes before the first use of @process in an answer, and again for each
  * thread and each exec: the last one is the newest. @process is never reused.
- * @pid is in the caller's namespace, and 0 if the process is outside it.
+ * @pid is in the caller's namespace, and 0 if the process is outside it. With
+ * PCT_START_LINEAGE, so are those of its parent and further ancestors.
  */
 struct pct_task_record {
 	struct pct_record head;
 	__u64 process;
 	__u64 pid;
 	char comm[16];
+	__u32 lineage[PCT_LINEAGE];
 };
 
 /*
@@ -419,7 +423,8 @@ enum pct_start_flag {
 	PCT_START_CGROUPS	= 1 << 3,
 	/* The descendants of @pids are chosen too. */
 	PCT_START_CHILDREN	= 1 << 4,
-	PCT_START_ALL_FLAGS	= (1 << 5) - 1,
+	PCT_START_LINEAGE	= 1 << 5,
+	PCT_START_ALL_FLAGS	= (1 << 6) - 1,
 };
 
 /*

@@ -6,9 +6,9 @@ PKG_CONFIG	?= pkg-config
 CFLAGS		?= -O2 -g
 
 folders		:= $(shell cat FLOORS)
-packages	:= mount smartcols json-c ncursesw
+packages	:= mount smartcols json-c ncursesw sqlite3
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
-		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . \
+		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . -iquote $(O) \
 		   -Wno-unused-parameter -Wno-missing-field-initializers \
 		   $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(packages)))
 libs		:= -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages))
@@ -27,6 +27,13 @@ $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(cflags) $(CPPFLAGS) $(CFLAGS) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
 
+# As one C string.
+$(O)/schema.h: history/schema.sql
+	@mkdir -p $(@D)
+	sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $< >$@
+
+$(O)/history/recording.o: $(O)/schema.h
+
 install: $(O)/pagecachetop
 	install -D -m 755 $(O)/pagecachetop $(DESTDIR)$(PREFIX)/bin/pagecachetop
 
@@ -34,7 +41,7 @@ uninstall:
 	$(RM) $(DESTDIR)$(PREFIX)/bin/pagecachetop
 
 clean:
-	$(RM) $(O)/pagecachetop $(objects) $(objects:.o=.d)
+	$(RM) $(O)/pagecachetop $(objects) $(objects:.o=.d) $(O)/schema.h
 
 -include $(objects:.o=.d) $(O)/packaging/columns-rst.d
 

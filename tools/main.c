@@ -20,6 +20,7 @@ struct command {
 
 /* Beside the top views. */
 static const struct command commands[] = {
+	{ "record", cmd_record, "keep all of the views above in a file, for --from to replay" },
 	{ "size", cmd_size, "how much cache some work needs, foretold from one run" },
 	{ "ls", cmd_ls, "what the cache holds, under a path or on the whole machine" },
 	{ "map", cmd_map, "which parts of a file are cached" },
@@ -37,7 +38,7 @@ static const struct command commands[] = {
 static int help(void)
 {
 	puts("Usage: pagecachetop [COMMAND] [OPTIONS]\n"
-	     "Show what the page cache holds and what it is doing, and act on it.\n");
+	     "Show what the page cache holds and what it is doing, and act on it.");
 	for (unsigned int place = 1; place <= top_view_count(); place++)
 		printf("  %-10s%s\n", top_view_at(place)->view.name, top_view_at(place)->summary);
 	for (const struct command *command = commands; command->name; command++)

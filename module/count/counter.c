@@ -60,6 +60,7 @@ static struct pct_counter *create(const struct pct_start_request *request,
 	counter->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	counter->cgroup_root = pct_cgroup_get_root();
 	counter->descendants_only = request->flags & PCT_START_DESCENDANTS;
+	counter->with_lineage = request->flags & PCT_START_LINEAGE;
 	counter->table_size = request->table_size;
 	counter->waiters = waiters;
 	init_irq_work(&counter->wake, wake_waiters);

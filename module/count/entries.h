@@ -153,6 +153,7 @@ struct pct_counter {
 	struct pid_namespace *pid_ns;
 	struct cgroup *cgroup_root;
 	bool descendants_only;
+	bool with_lineage;
 	/* The chosen processes. With @with_children, so are their descendants. */
 	struct pid **pids;
 	unsigned int nr_pids;

@@ -98,6 +98,8 @@ bool pct_is_owner(const struct pct_counter *counter, struct task_struct *task)
 static void describe(const struct pct_counter *counter, struct task_struct *task,
 		     struct pct_task_record *record)
 {
+	unsigned int i;
+
 	/* A thread that is past release_task() may have outlived its leader. */
 	if (!task || !pid_alive(task)) {
 		record->head.flags = PCT_TASK_KERNEL;
@@ -109,6 +111,10 @@ static void describe(const struct pct_counter *counter, struct task_struct *task
 	record->process = pct_process_id(task);
 	record->pid = task_tgid_nr_ns(task, counter->pid_ns);
 	strscpy(record->comm, task->group_leader->comm, sizeof(record->comm));
+	for (i = 0; counter->with_lineage && i < PCT_LINEAGE && task->pid; i++) {
+		task = rcu_dereference(task->real_parent);
+		record->lineage[i] = task_tgid_nr_ns(task, counter->pid_ns);
+	}
 }
 
 struct pct_task_entry *pct_new_task(const struct pct_counter *counter,

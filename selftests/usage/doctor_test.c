@@ -81,6 +81,7 @@ TEST_F(doctor, a_missing_library_is_named)
 {
 	static const char *const libraries[] = {
 		"libjson-c.so.5", "libmount.so.1", "libncursesw.so.6", "libsmartcols.so.1",
+		"libsqlite3.so.0",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {

@@ -238,6 +238,10 @@ void activity_collect(struct activity *activity)
 
 void activity_want_suspects(struct activity *activity, bool wanted)
 {
+	if (activity->entities.are_past) {
+		activity->has_suspects = wanted;
+		return;
+	}
 	if (wanted && !activity->has_suspects)
 		suspects_start(&activity->suspects);
 	if (!wanted) {
@@ -294,18 +298,15 @@ static void say_unplaced(const uint64_t *pages)
 			   "they have no name, or the table was full; try without the filter");
 }
 
-void activity_finish_interval(struct activity *activity)
+static void turn_over(struct activity *activity)
 {
 	const struct interval *finished = &activity->finished;
 
-	activity_collect(activity);
 	clear_interval(&activity->finished);
 	activity->finished = activity->running;
-	activity->finished.time = wall_time();
 	activity->running = (struct interval){
 		.start = finished->end, .serial = finished->serial + 1,
 	};
-	sleepers_new_interval(&activity->sleepers);
 
 	reset_complete();
 	if (activity->caveat)
@@ -328,8 +329,44 @@ void activity_finish_interval(struct activity *activity)
 		incomplete("%.3f s of waiting are left out that the filter may cover: %s",
 			   finished->unplaced_wait / 1e9,
 			   "the file is not known, or the table was full; try without the filter");
+}
+
+void activity_finish_interval(struct activity *activity)
+{
+	activity_collect(activity);
+	activity->running.time = wall_time();
+	turn_over(activity);
+	sleepers_new_interval(&activity->sleepers);
 	if (activity->has_suspects)
 		suspects_line_up(&activity->suspects, &activity->finished);
+}
+
+void activity_add_past(struct activity *activity, const struct usage *past)
+{
+	struct usage_key key = past->key;
+	enum placement placement;
+	struct usage *usage;
+
+	/* The recorder's own filter has had its say too. */
+	key.roles = 0;
+	placement = place(&activity->filter, &key);
+	key.roles &= past->key.roles;
+	for (int i = 0; i < PCT_NR_COUNTS && placement == PLACED_UNKNOWN; i++)
+		activity->running.unplaced[i] += past->counts[i];
+	if (placement == PLACED_UNKNOWN)
+		activity->running.unplaced_wait += past->waiting.waited;
+	if (placement != PLACED_INSIDE || !key.roles)
+		return;
+	usage = usage_for(activity, key);
+	usage_merge(usage, past);
+}
+
+void activity_finish_past(struct activity *activity)
+{
+	turn_over(activity);
+	shortages_order(&activity->finished);
+	entities_trim(&activity->entities, 0);
+	entities_trim(&activity->entities, 0);
 }
 
 char *activity_start(struct activity *activity, unsigned int flags)

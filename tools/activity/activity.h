@@ -5,7 +5,8 @@
 
 #include <poll.h>
 
-#include "activity/file-facts.h"
+#include "activity/nameless.h"
+#include "activity/past-cgroups.h"
 #include "activity/sleepers.h"
 #include "activity/suspects.h"
 
@@ -36,11 +37,13 @@ struct activity {
 
 	struct channel channel;
 	struct entities entities;
+	struct cgroup_source cgroups;
 	struct interval running, finished;
 	struct sleepers sleepers;
 	struct allowance allowance;
 	struct suspects suspects;
-	bool has_suspects, of_command;
+	bool has_suspects;
+	bool of_command;		/* or, in a recording, of any processes or paths alone */
 	double cmdlines_due;
 	double mounts_rest;		/* until then, a change of the mounts has to wait */
 	double clock_offset;		/* of ours from the module's, as in a time namespace */
@@ -63,6 +66,13 @@ void activity_collect(struct activity *activity);
 
 /* Makes the running interval the finished one, and says with incomplete() what it lacks. */
 void activity_finish_interval(struct activity *activity);
+
+/*
+ * In place of those two, for a recording: adds a usage whose entities are placed, and ends the
+ * interval.
+ */
+void activity_add_past(struct activity *activity, const struct usage *usage);
+void activity_finish_past(struct activity *activity);
 
 /* Whether all that is done in a cgroup counts, if any of it does. */
 static inline bool counts_whole_cgroups(const struct activity *activity)

@@ -90,6 +90,9 @@ static void learn_task(struct entities *entities, const struct pct_task_record *
 	struct entity *process = meet(entities, ENTITY_PROCESS, record->process, 0);
 
 	process->pid = record->pid;
+	if (*record->lineage && !process->lineage)
+		process->lineage = memcpy(xcalloc(1, sizeof(record->lineage)), record->lineage,
+					  sizeof(record->lineage));
 	if (process->name && strcmp(process->name, record->comm)) {
 		/* Those were the arguments of another program. */
 		free(process->detail);
@@ -133,6 +136,8 @@ void entities_name_file(struct entities *entities, struct entity *file)
 {
 	bool deleted = file_base(file)->flags & PCT_DELETED;
 
+	if (entities->are_past)
+		return;
 	if (file_is_nameless(file) && file->base)
 		file = file->base;
 	if (!file->name || file->named_in != entities->epoch ||
@@ -305,6 +310,16 @@ struct entity *entities_choose_name(struct entities *entities, struct entity *fi
 	return link;
 }
 
+void past_file_free(struct past_file *past)
+{
+	if (!past)
+		return;
+	free(past->mount);
+	free(past->inside);
+	free(past->container);
+	free(past);
+}
+
 static void drop(struct entities *entities, enum entity_kind kind, struct entity *entity)
 {
 	if (kind == ENTITY_FILE)
@@ -316,6 +331,8 @@ static void drop(struct entities *entities, enum entity_kind kind, struct entity
 	}
 	HASH_DEL(entities->of[kind], entity);
 	free_raw_name(entity);
+	past_file_free(entity->past);
+	free(entity->lineage);
 	free(entity->charged_to);
 	free(entity->detail);
 	free(entity->name);

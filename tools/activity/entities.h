@@ -12,10 +12,12 @@
 
 #include "activity/filter.h"
 #include "channel/charges.h"
+#include "sys/file-names.h"
 
 struct entities {
 	struct entity *of[NR_ENTITY_KINDS];	/* the oldest first */
 	struct filter *filter;
+	bool are_past;			/* they come from a recording, with their names */
 	size_t file_bytes;
 	uint64_t serial;
 	int mountinfo;			/* tells when our mounts have changed */
@@ -68,6 +70,19 @@ static inline struct entity *entities_find(const struct entities *entities,
 		return NULL;
 	HASH_FIND_BYHASHVALUE(hh, entities->of[kind], &id, sizeof(id), hash_number(id), entity);
 	return entity;
+}
+
+/* It may be NULL. */
+void past_file_free(struct past_file *past);
+
+/* As the module named it. */
+static inline struct file_name entity_file_name(struct entity *file)
+{
+	return (struct file_name){
+		.dev = file->name_dev, .name = file->raw_name,
+		.flags = file->flags | (file_base(file)->flags & PCT_DELETED),
+		.fstype = file->name_dev != file_base(file)->dev ? "overlay" : NULL,
+	};
 }
 
 /* Call after each answer. Drops what is not held, but for files up to @file_bytes. */

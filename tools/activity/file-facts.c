@@ -1,280 +1,141 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "activity/file-facts.h"
-#include "sys/crawl.h"
-#include "sys/mounts.h"
 #include "sys/reach.h"
 
-#define ALLOWANCE_MAX		50000
-#define ALLOWANCE_PER_SECOND	1000
-/* On a disk that is only slow, the reports must go on too. */
-#define SECONDS_MAX		10
-/* A smaller file is not worth a search of its whole filesystem. */
-#define LARGE_FILE		(1 << 20)
+struct file_question {
+	struct entity *file;
+	bool pages;
+};
 
-struct name_search {
-	struct crawl crawl;		/* first, so that a visitor can get back here */
-	struct entities *entities;
+struct asking {
+	const struct file_question *at;
 	const struct channel *channel;
 	struct walk walk;
-	uint64_t entries_max;
-	double deadline;
-	struct subtree *trees;		/* their names are borrowed */
-	size_t nr_trees, capacity;
-	uint32_t dev;			/* that is being crawled */
-	size_t left;			/* files to find on it */
-	bool thorough;			/* what was not found is not there */
 };
 
-/* What the helper sends: a file with its name, or with no name how far it has come. */
-struct find {
-	size_t file;			/* its place among the nameless */
-	uint64_t entries;
-	bool thorough;
+/* It comes with the cgroup that is charged, or "". */
+struct answer {
+	uint64_t size, dirty, writeback;
 };
 
-static int by_number(const void *first, const void *second)
+void questions_add(struct file_questions *questions, struct entity *file, bool pages)
 {
-	const struct entity *a = *(struct entity *const *)first;
-	const struct entity *b = *(struct entity *const *)second;
+	struct entity *base = file_base(file);
 
-	return (a->dev > b->dev) - (a->dev < b->dev) ?: (a->ino > b->ino) - (a->ino < b->ino);
-}
-
-static void send_find(const struct name_search *search, size_t file, const char *name)
-{
-	const struct find find = { file, search->crawl.entries, search->thorough };
-
-	errand_send(&find, sizeof(find), name);
-	errand_flush();
-}
-
-static void take_find(void *data, size_t step, const void *head, const char *name)
-{
-	const struct find *find = head;
-	struct name_search *search = data;
-	struct entity *file = search->entities->nameless[find->file];
-
-	search->crawl.entries = find->entries;
-	search->thorough &= find->thorough;
-	if (*name)
-		entities_rename(search->entities, file, name, file->flags & ~PCT_NAMELESS);
-}
-
-static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *entry)
-{
-	struct name_search *search = (struct name_search *)crawl;
-	struct entities *entities = search->entities;
-	const struct entity wanted = { .dev = search->dev, .ino = entry->d_ino }, *key = &wanted;
-	struct entity **file = bsearch(&key, entities->nameless, entities->nr_nameless,
-					sizeof(key), by_number);
-
-	if (file && file_is_nameless(*file)) {
-		/* An inode number can be reused, or be that of another subvolume. */
-		int error = channel_walk_entry(search->channel, &search->walk, 0, dirfd,
-					       entry->d_name);
-		const struct pct_inode_record *inode = error ? NULL : walk_inode(&search->walk);
-
-		if (inode && inode->id == (*file)->inode_id) {
-			entities_rename(entities, *file, crawl_path(crawl, entry->d_name), 0);
-			send_find(search, file - entities->nameless, (*file)->raw_name);
-			search->left--;
-		} else {
-			search->thorough = false;
-		}
+	if (pages) {
+		free(base->charged_to);
+		base->charged_to = NULL;
+		base->dirty = UNKNOWN;
+		base->writeback = UNKNOWN;
 	}
-	if (crawl->entries < search->entries_max &&
-	    (crawl->entries % 16 || monotonic_time() < search->deadline))
-		return search->left;
-	search->thorough = false;
-	return false;
-}
-
-static void trouble(struct crawl *crawl, const char *path, int error)
-{
-	fail_if_out_of_descriptors(error);
-	((struct name_search *)crawl)->thorough = false;
-}
-
-static size_t count_nameless(const struct entities *entities, uint32_t dev)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < entities->nr_nameless; i++)
-		count += entities->nameless[i]->dev == dev && file_is_nameless(entities->nameless[i]);
-	return count;
-}
-
-static void search_tree(void *data, size_t step)
-{
-	struct name_search *search = data;
-	const struct subtree *tree = &search->trees[step];
-	int fd;
-
-	search->dev = tree->dev;
-	search->left = count_nameless(search->entities, tree->dev);
-	if (!search->left)
+	if (!file->name || *file->name == '[' || file->flags & PCT_DELETED)
 		return;
-	fd = open(tree->target, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (fd >= 0) {
-		crawl_tree(&search->crawl, fd, tree->root);
-		close(fd);
-	} else if (errno != ENOTDIR && errno != ENOENT) {
-		trouble(&search->crawl, tree->target, errno);
-	}
-	send_find(search, 0, "");
+	questions->at = grow(questions->at, questions->count, &questions->capacity,
+			     sizeof(*questions->at));
+	questions->at[questions->count++] = (struct file_question){ file, pages };
 }
 
-static void give_up(void *data, size_t step, const char *why)
+static const struct mount *mount_of(const struct entity *file)
 {
-	struct name_search *search = data;
-
-	search->thorough = false;
-	note("cannot search %s for names: %s", search->trees[step].target, why);
+	return file->flags & PCT_BDEV ? NULL : mount_showing(file->name_dev, file->raw_name);
 }
 
 static uint64_t obstacle(void *data, size_t step)
 {
-	return ((const struct name_search *)data)->trees[step].dev;
+	const struct entity *file = ((const struct asking *)data)->at[step].file;
+	const struct mount *mount = mount_of(file);
+
+	return mount ? OBSTACLE_MOUNT(mount->id) : file->name_dev;
 }
 
-static void add_tree(struct name_search *search, struct subtree tree)
+static void give_up(void *data, size_t step, const char *why)
 {
-	search->trees = grow(search->trees, search->nr_trees, &search->capacity, sizeof(tree));
-	search->trees[search->nr_trees++] = tree;
+	const struct entity *file = ((const struct asking *)data)->at[step].file;
+	const struct mount *mount = mount_of(file);
+
+	incomplete("cannot ask about the files of %s: %s", mount ? mount->target : file->name, why);
 }
 
-static void plan_path(struct name_search *search, const struct subtrees *subtrees)
+static void take(void *data, size_t step, const void *head, const char *charged_to)
 {
-	for (const struct subtree *at = subtrees->at; at < subtrees->at + subtrees->count; at++) {
-		search->thorough &= !at->overlay;
-		if (!count_nameless(search->entities, at->dev))
-			continue;
-		search->thorough &= at->searchable;
-		if (at->searchable)
-			add_tree(search, *at);
-	}
-}
+	const struct file_question *question = &((const struct asking *)data)->at[step];
+	struct entity *file = file_base(question->file);
+	const struct answer *answer = head;
 
-static void plan_filesystems(struct name_search *search)
-{
-	const struct entities *entities = search->entities;
-
-	for (size_t i = 0; i < entities->nr_nameless; i++) {
-		uint32_t dev = entities->nameless[i]->dev;
-		const struct mount *mount = i && dev == entities->nameless[i - 1]->dev ? NULL :
-					    mount_showing(dev, NULL);
-
-		if (mount && !mount->has_server && !mount_is_covered(mount))
-			add_tree(search, (struct subtree){
-				.dev = dev, .root = (char *)mount_root(mount), .target = mount->target,
-			});
-	}
-}
-
-void find_nameless_files(struct entities *entities, const struct channel *channel,
-		   struct allowance *allowance)
-{
-	struct name_search search = {
-		.crawl = { .visit = visit, .trouble = trouble, .has_mounts = true },
-		.entities = entities, .channel = channel, .thorough = true,
-	};
-	double now = monotonic_time();
-	size_t count = 0;
-
-	for (size_t i = 0; i < entities->nr_nameless; i++) {
-		struct entity *file = entities->nameless[i];
-
-		if (file_is_nameless(file) && !(file->flags & PCT_DELETED) &&
-		    (file->placement == PLACED_UNKNOWN ||
-		     (file->placement == PLACED_INSIDE && file->size >= LARGE_FILE)))
-			entities->nameless[count++] = file;
-	}
-	entities->nr_nameless = count;
-	allowance->entries = !allowance->as_of ? ALLOWANCE_MAX :
-		MIN(allowance->entries + (now - allowance->as_of) * ALLOWANCE_PER_SECOND, ALLOWANCE_MAX);
-	allowance->as_of = now;
-	if (!count || allowance->entries < 1)
+	file->size = answer->size;
+	if (!question->pages)
 		return;
-
-	qsort(entities->nameless, count, sizeof(*entities->nameless), by_number);
-	search.entries_max = allowance->entries;
-	search.deadline = now + SECONDS_MAX;
-	for (size_t i = 0; i < entities->filter->nr_paths; i++)
-		plan_path(&search, &entities->filter->paths[i]);
-	if (!entities->filter->nr_paths)
-		plan_filesystems(&search);
-	errand_run(&(struct errand){
-		.steps = search.nr_trees, .data = &search, .run = search_tree, .take = take_find,
-		.give_up = give_up, .obstacle_of = obstacle,
-	});
-	for (size_t i = 0; i < count && search.thorough; i++)
-		if (entities->nameless[i]->placement == PLACED_UNKNOWN)
-			entities->nameless[i]->placement = PLACED_OUTSIDE;
-	allowance->entries -= search.crawl.entries;
-	free(search.trees);
+	file->dirty = answer->dirty;
+	file->writeback = answer->writeback;
+	file->charged_to = *charged_to ? xstrdup(charged_to) : NULL;
 }
 
-/* NULL unless the file's path still leads to it. */
-static const struct pct_inode_record *walk_file(struct entity *file, struct walk *walk,
-						const struct channel *channel, unsigned int flags)
+static void add_up(struct answer *answer, const struct walk *walk)
 {
-	const struct pct_inode_record *inode = NULL;
-	const struct mount *mount;
-	int fd;
-
-	if (!file->name || *file->name == '[' || file->flags & PCT_DELETED)
-		return NULL;
-	mount = file->flags & PCT_BDEV ? NULL : mount_showing(file->name_dev, file->raw_name);
-	fd = reach(file->name, mount ? OBSTACLE_MOUNT(mount->id) : file->name_dev);
-	if (fd == -ETIMEDOUT)
-		incomplete("cannot ask about the files of %s: %s", mount ? mount->target : file->name,
-			   reach_problem(fd));
-	if (fd < 0)
-		return NULL;
-	if (!channel_walk(channel, walk, PCT_SCOPE_FILE, PCT_WALK_NO_NAMES | PCT_WALK_IN_USE | flags,
-			  fd, ""))
-		inode = walk_inode(walk);
-	close(fd);
-	return inode && inode->id == file_base(file)->inode_id ? inode : NULL;
-}
-
-void ask_file_size(struct entity *file, const struct channel *channel)
-{
-	struct walk walk = {};
-	const struct pct_inode_record *inode = walk_file(file, &walk, channel, 0);
-
-	if (inode)
-		file_base(file)->size = inode->size;
-	walk_free(&walk);
-}
-
-void ask_file_pages(struct entity *file, const struct channel *channel)
-{
-	const struct pct_inode_record *inode;
+	struct records records = walk_records(walk);
 	const struct pct_record *head;
-	struct records records;
-	struct walk walk = {};
 
-	inode = walk_file(file, &walk, channel, PCT_WALK_CHARGES);
-	file = file_base(file);
-	free(file->charged_to);
-	file->charged_to = inode ? walk_charged_to(&walk) : NULL;
-	file->dirty = inode ? 0 : UNKNOWN;
-	file->writeback = file->dirty;
-	records = walk_records(&walk);
-	while (inode && (head = records_next(&records))) {
+	while ((head = records_next(&records))) {
 		const struct pct_charge_record *charge = (const void *)head;
 
 		if (head->type == PCT_REC_CHARGE) {
-			file->dirty += charge->dirty * page_size();
-			file->writeback += charge->writeback * page_size();
+			answer->dirty += charge->dirty * page_size();
+			answer->writeback += charge->writeback * page_size();
 		}
 	}
-	walk_free(&walk);
+}
+
+static void ask(void *data, size_t step)
+{
+	struct asking *asking = data;
+	const struct file_question *question = &asking->at[step];
+	const unsigned int flags = PCT_WALK_NO_NAMES | PCT_WALK_IN_USE |
+				   (question->pages ? PCT_WALK_CHARGES : 0);
+	const int fd = reach(question->file->name, obstacle(data, step));
+	const struct pct_inode_record *inode = NULL;
+	struct answer answer = {};
+	char *charged_to;
+
+	if (fd == -ETIMEDOUT)
+		give_up(data, step, reach_problem(fd));
+	if (fd < 0)
+		return;
+	if (!channel_walk(asking->channel, &asking->walk, PCT_SCOPE_FILE, flags, fd, ""))
+		inode = walk_inode(&asking->walk);
+	close(fd);
+	if (!inode || inode->id != file_base(question->file)->inode_id)
+		return;
+	answer.size = inode->size;
+	add_up(&answer, &asking->walk);
+	charged_to = walk_charged_to(&asking->walk);
+	if (errand_is_helper())
+		errand_send(&answer, sizeof(answer), charged_to ?: "");
+	else
+		take(data, step, &answer, charged_to ?: "");
+	free(charged_to);
+}
+
+/* A path that is not all in memory costs a helper, so several share one. */
+void questions_ask(struct file_questions *questions, const struct channel *channel)
+{
+	struct asking asking = { .at = questions->at, .channel = channel };
+
+	if (questions->count == 1)
+		ask(&asking, 0);
+	else if (questions->count)
+		errand_run(&(struct errand){
+			.steps = questions->count,
+			.data = &asking,
+			.run = ask,
+			.take = take,
+			.give_up = give_up,
+			.obstacle_of = obstacle,
+		});
+	walk_free(&asking.walk);
+	free(questions->at);
+	*questions = (struct file_questions){};
 }

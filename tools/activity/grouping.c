@@ -4,8 +4,6 @@
 
 #include "activity/grouping.h"
 #include "activity/usages.h"
-#include "sys/cgroup-tree.h"
-#include "sys/file-names.h"
 #include "workloads/cgroup-names.h"
 
 struct grouping {
@@ -98,7 +96,7 @@ static bool charge_group(struct cgroup_node *node, void *data)
 	node->mark = group;
 	if (group == above)
 		return true;
-	cache = cgroup_cache(node->name);
+	cache = source_cache(&grouping->activity->cgroups, node->name);
 	/* It has no memory controller, or has just gone: its pages are further up. */
 	if (cache.cached == UNKNOWN && above) {
 		node->mark = above;
@@ -120,7 +118,7 @@ static void group_cgroups(struct grouping *grouping, bool figures)
 		join_cgroup(grouping, usage->key.charged);
 	}
 	if (figures)
-		cgroups_visit(NULL, charge_group, grouping);
+		source_visit(&grouping->activity->cgroups, charge_group, grouping);
 	for (size_t i = 0; i < interval->nr_extras; i++) {
 		struct entity *group = interval->extras[i];
 
@@ -170,7 +168,8 @@ static struct entity *group_of_file(const struct grouping *grouping, struct enti
 	else if (flags & PCT_BDEV)
 		name = "[block devices]";
 	else if (grouping->by == GROUP_MOUNT)
-		name = filesystem_path(file->name_dev, NULL);
+		name = file->past ? file->past->mount ?: "[unnamed files]" :
+				    filesystem_path(file->name_dev, NULL);
 	else if (!name || file->flags & PCT_CUT)
 		name = "[unnamed files]";
 	else if (!(flags & (PCT_PSEUDO | PCT_METADATA)) && strchr(name, '/'))

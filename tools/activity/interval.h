@@ -9,6 +9,7 @@
 #include "../module/protocol.h"
 #include "base/hash.h"
 #include "base/util.h"
+#include "sys/meminfo.h"
 
 enum entity_kind {
 	ENTITY_PROCESS,
@@ -35,6 +36,12 @@ enum placement {
 	PLACED_UNKNOWN,
 };
 
+/* What a recording keeps of a file, as the machine cannot be asked. Each can be NULL. */
+struct past_file {
+	char *mount;
+	char *inside, *container;	/* its path as that one saw it */
+};
+
 struct entity {
 	UT_hash_handle hh;
 	uint64_t id;
@@ -47,6 +54,8 @@ struct entity {
 	/* Of a process, its arguments; of a container's group, the pod. Or NULL. */
 	char *detail;
 	struct entity *group;		/* of a cgroup or a file */
+	uint32_t *lineage;		/* of a process, if it is wanted: as in its record */
+	struct past_file *past;
 	enum group_by by;		/* of a group */
 	bool shown_idle;		/* of an extra: it gets a row also if it did nothing */
 
@@ -153,6 +162,7 @@ struct interval {
 	size_t nr_extras, extras_capacity;
 	double start, end;		/* on monotonic_time() */
 	uint64_t time;			/* of its end, as wall_time() */
+	struct machine_figures machine;	/* at its end, and the stalls in it; only in a recording */
 	size_t bytes;			/* of memory that it takes */
 	uint64_t serial;
 	uint64_t doubtful;
@@ -195,10 +205,12 @@ static inline const char *wait_name(enum pct_wait wait)
 	return names[wait];
 }
 
-/* Then the file is not "other": there is none. */
+/*
+ * Then the file is not "other": there is none. A wait whose file was left out has PCT_CAUSE_OTHER.
+ */
 static inline bool is_for_no_file(const struct usage_key *key)
 {
-	return key->wait == PCT_WAIT_RECLAIM && !key->file;
+	return key->wait == PCT_WAIT_RECLAIM && !key->file && !key->cause;
 }
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "activity/learn.h"
 #include "activity/usages.h"
-#include "sys/cgroup-tree.h"
 
 /* Whether this is the interval's first question about @entity. */
 static bool first_question(const struct activity *activity, struct entity *entity)
@@ -12,33 +11,38 @@ static bool first_question(const struct activity *activity, struct entity *entit
 	return before != entity->asked_in;
 }
 
-void activity_learn_file(struct activity *activity, struct entity *file, bool pages)
+void activity_wonder(struct activity *activity, struct file_questions *questions,
+		     struct entity *file, bool size, bool pages)
 {
-	if (!file)
+	struct entity *base = file_base(file);
+
+	if (!file || activity->entities.are_past)
 		return;
 	entities_name_file(&activity->entities, file);
-	if (pages && first_question(activity, file_base(file)))
-		ask_file_pages(file, &activity->channel);
-}
-
-/* The module sees the pages of a write before the file has grown by them. */
-void activity_learn_sizes(struct activity *activity)
-{
-	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next) {
-		struct entity *file = usage->key.file;
-
-		if (!file || !file_base(file)->grew)
-			continue;
-		activity_learn_file(activity, file, false);
-		ask_file_size(file, &activity->channel);
-		file_base(file)->grew = !file->name;
+	pages = pages && first_question(activity, base);
+	/* The module sees the pages of a write before the file has grown by them. */
+	if (pages || (size && base->grew)) {
+		questions_add(questions, file, pages);
+		base->grew &= !file->name;
 	}
 }
 
-void activity_learn_pages(struct activity *activity)
+void activity_learn_file(struct activity *activity, struct entity *file, bool pages)
 {
+	struct file_questions questions = {};
+
+	activity_wonder(activity, &questions, file, false, pages);
+	questions_ask(&questions, &activity->channel);
+}
+
+void activity_learn_files(struct activity *activity, bool sizes, bool pages)
+{
+	struct file_questions questions = {};
+
 	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next)
-		activity_learn_file(activity, usage->key.file, true);
+		if (usage->key.file && (pages || file_base(usage->key.file)->grew))
+			activity_wonder(activity, &questions, usage->key.file, sizes, pages);
+	questions_ask(&questions, &activity->channel);
 }
 
 static void learn_figures(const struct activity *activity, struct entity *cgroup)
@@ -47,7 +51,7 @@ static void learn_figures(const struct activity *activity, struct entity *cgroup
 
 	if (!cgroup || !first_question(activity, cgroup))
 		return;
-	cache = cgroup_cache(cgroup->name);
+	cache = source_cache(&activity->cgroups, cgroup->name);
 	cgroup->cached = cache.cached;
 	cgroup->dirty = cache.dirty;
 	cgroup->writeback = cache.writeback;
@@ -67,9 +71,9 @@ static bool add_if_idle(struct cgroup_node *node, void *data)
 	struct entity *cgroup;
 	uint64_t id;
 
-	if (!cgroup_is_leaf(node) || !selector_passes(&activity->filter.selector, node->name))
+	id = source_leaf(&activity->cgroups, node);
+	if (id && !selector_passes(&activity->filter.selector, node->name))
 		return true;
-	id = cgroup_number(node->name);
 	cgroup = id ? entities_meet(&activity->entities, ENTITY_CGROUP, id) : NULL;
 	if (!cgroup)
 		return true;
@@ -84,5 +88,5 @@ void activity_learn_idle_cgroups(struct activity *activity)
 {
 	extras_clear(&activity->finished);
 	if (counts_whole_cgroups(activity))
-		cgroups_visit(NULL, add_if_idle, activity);
+		source_visit(&activity->cgroups, add_if_idle, activity);
 }

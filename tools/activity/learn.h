@@ -4,13 +4,18 @@
 #define PAGECACHETOP_LEARN_H
 
 #include "activity/activity.h"
+#include "activity/file-facts.h"
 
-/* The sizes of the files that grew, what is dirty of each file, and the cgroups' figures. */
-void activity_learn_sizes(struct activity *activity);
-void activity_learn_pages(struct activity *activity);
-void activity_learn_cgroups(struct activity *activity);
-/* The name of a file, which may be NULL, and if asked for, what ask_file_pages() finds. */
+/*
+ * Names @file, which may be NULL, and adds a question for its @size if it grew, or for its @pages.
+ */
+void activity_wonder(struct activity *activity, struct file_questions *questions,
+		     struct entity *file, bool size, bool pages);
+/* The same with the answers, for one file or for all. */
 void activity_learn_file(struct activity *activity, struct entity *file, bool pages);
+void activity_learn_files(struct activity *activity, bool sizes, bool pages);
+/* The figures of the cgroups. */
+void activity_learn_cgroups(struct activity *activity);
 /* Makes its extras the cgroups with none below them that hold cache, and pass the filter. */
 void activity_learn_idle_cgroups(struct activity *activity);
 

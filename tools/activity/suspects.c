@@ -10,6 +10,8 @@
 #define LOOK_SECONDS	0.1
 /* Sampling takes at most one part in this many of a CPU. */
 #define REST_FACTOR	20
+/* What runs for good looks this many times less often. */
+#define THRIFT		20
 /* Who took less than one part in this many of what was reclaimed is no suspect. */
 #define SHARE_MIN	20
 
@@ -117,7 +119,8 @@ double suspects_watch(struct suspects *suspects)
 		growth_sample(&suspects->growth);
 	suspects->stolen = stolen;
 	end = monotonic_time();
-	suspects->next_look = end + MAX(LOOK_SECONDS, REST_FACTOR * (end - start));
+	suspects->next_look = end + MAX(LOOK_SECONDS, REST_FACTOR * (end - start)) *
+				    (suspects->is_thrifty ? THRIFT : 1);
 	return suspects->next_look;
 }
 
@@ -143,21 +146,26 @@ static double net_pages(const struct grower *grower, const struct shortage *shor
 	return pages * (1 - MIN(paid, 1));
 }
 
-static void consider(struct lineup *lineup, const struct shortage *shortage, const char *name,
-		     uint64_t pid, double pages)
+void lineup_consider(struct lineup *lineup, const char *name, uint64_t pid, uint64_t grew)
 {
-	uint64_t grew = (uint64_t)pages * page_size();
 	size_t place = lineup->count;
 
 	while (place && lineup->at[place - 1].grew < grew)
 		place--;
-	if (!name || place == SUSPECTS_MAX || pages * SHARE_MIN < shortage->reclaimed)
+	if (place == SUSPECTS_MAX)
 		return;
 	free(lineup->at[SUSPECTS_MAX - 1].name);
 	memmove(&lineup->at[place + 1], &lineup->at[place],
 		(SUSPECTS_MAX - 1 - place) * sizeof(*lineup->at));
 	lineup->at[place] = (struct suspect){ xstrdup(name), pid, grew };
 	lineup->count = MIN(lineup->count + 1, SUSPECTS_MAX);
+}
+
+static void consider(struct lineup *lineup, const struct shortage *shortage, const char *name,
+		     uint64_t pid, double pages)
+{
+	if (name && pages * SHARE_MIN >= shortage->reclaimed)
+		lineup_consider(lineup, name, pid, (uint64_t)pages * page_size());
 }
 
 static void line_up(struct shortage *shortage, const struct suspects *suspects,
@@ -190,17 +198,23 @@ static int most_shown_first(const struct shortage *a, const struct shortage *b)
 	return (a->shown < b->shown) - (a->shown > b->shown);
 }
 
+void shortages_order(struct interval *interval)
+{
+	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
+		struct shortage *shortage = find_shortage(interval->shortages, &usage->key);
+
+		if (shortage)
+			shortage->shown += usage->counts[PCT_REMOVED];
+	}
+	HASH_SORT(interval->shortages, most_shown_first);
+}
+
 void suspects_line_up(struct suspects *suspects, struct interval *interval)
 {
 	struct shortage *shortage;
 
 	growth_sample(&suspects->growth);
-	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
-		shortage = find_shortage(interval->shortages, &usage->key);
-		if (shortage)
-			shortage->shown += usage->counts[PCT_REMOVED];
-	}
-	HASH_SORT(interval->shortages, most_shown_first);
+	shortages_order(interval);
 	for (shortage = interval->shortages; shortage; shortage = shortage->hh.next)
 		weigh(shortage, suspects);
 	free_sums(&suspects->losses);

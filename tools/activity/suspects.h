@@ -10,6 +10,7 @@
 
 /* Start from zero. */
 struct suspects {
+	bool is_thrifty;
 	struct growth growth;
 	struct cgroup_sum *losses;	/* to reclaim, in the running interval */
 	uint64_t stolen;
@@ -28,6 +29,10 @@ double suspects_watch(struct suspects *suspects);
 
 /* Weighs them, for each shortage of the finished @interval. */
 void suspects_line_up(struct suspects *suspects, struct interval *interval);
+/* Sets what each has to show, and sorts by that. */
+void shortages_order(struct interval *interval);
+/* Takes it in, if it is among the largest. */
+void lineup_consider(struct lineup *lineup, const char *name, uint64_t pid, uint64_t grew);
 void shortages_free(struct interval *interval);
 
 #endif

@@ -101,6 +101,14 @@ struct usage *usage_add(struct interval *interval, const struct usage_key *key)
 	return usage;
 }
 
+void usage_merge(struct usage *to, const struct usage *from)
+{
+	for (int i = 0; i < PCT_NR_COUNTS; i++)
+		to->counts[i] += from->counts[i];
+	add_waiting(&to->waiting, &from->waiting);
+	to->mapped |= from->mapped;
+}
+
 void extras_add(struct interval *interval, struct entity *entity)
 {
 	interval->extras = grow(interval->extras, interval->nr_extras, &interval->extras_capacity,

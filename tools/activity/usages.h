@@ -8,6 +8,8 @@
 /* NULL if there is none. */
 struct usage *usage_find(const struct interval *interval, const struct usage_key *key);
 struct usage *usage_add(struct interval *interval, const struct usage_key *key);
+/* Adds all but the key. */
+void usage_merge(struct usage *to, const struct usage *from);
 void extras_add(struct interval *interval, struct entity *entity);
 void extras_clear(struct interval *interval);
 /* Its extras too. */

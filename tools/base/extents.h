@@ -41,7 +41,9 @@ static inline struct extent extent_pages(struct extent bytes)
 /* How much of a file of @size bytes lies in @pages, which it spans. */
 static inline uint64_t bytes_in_pages(struct extent pages, uint64_t size)
 {
-	return extent_length(pages) ? MIN(pages.end * page_size(), size) - pages.first * page_size() : 0;
+	return extent_length(pages) ?
+		       MIN(pages.end * page_size(), size) - pages.first * page_size() :
+		       0;
 }
 
 /* It must not start before the last one. It may be empty. */

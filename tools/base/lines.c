@@ -53,7 +53,8 @@ char *lines_next(struct lines *lines)
 	size_t length = 0;
 	int c;
 
-	while ((c = getc_unlocked(lines->file)) != EOF && c != lines->end && length < LINE_BYTES_MAX)
+	while ((c = getc_unlocked(lines->file)) != EOF && c != lines->end &&
+	       length < LINE_BYTES_MAX)
 		lines->text[length++] = c;
 	if (ferror(lines->file))
 		fail("cannot read %s: %s", lines->name, strerror(errno));

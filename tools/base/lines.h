@@ -18,7 +18,9 @@ struct lines {
 	char *text;
 };
 
-/* "-" is standard input. If @end is a newline, a BOM and each line's carriage return are dropped. */
+/*
+ * "-" is standard input. If @end is a newline, a BOM and each line's carriage return are dropped.
+ */
 void lines_open(struct lines *lines, const char *path, char end);
 /* The next line, which may be empty, or NULL. It lasts until the next call. */
 char *lines_next(struct lines *lines);

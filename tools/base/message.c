@@ -10,9 +10,6 @@
 #include "base/text.h"
 #include "base/write-guard.h"
 
-/* A tree of unreadable files must not bury the report. */
-#define LOSSES_SHOWN	10
-
 static void (*diverted)(const char *text, bool fatal);
 static void (*relayed)(enum message_kind kind, const char *text);
 static int failure_status = STATUS_UNMEASURED;
@@ -150,6 +147,11 @@ void incomplete(const char *format, ...)
 bool is_complete(void)
 {
 	return !nr_losses;
+}
+
+const char *loss_text(size_t index)
+{
+	return index < nr_losses ? losses[index] : NULL;
 }
 
 void reset_complete(void)

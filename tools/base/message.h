@@ -8,6 +8,9 @@
 
 #include "base/util.h"
 
+/* A tree of unreadable files must not bury the report. */
+#define LOSSES_SHOWN	10
+
 enum status {
 	STATUS_DONE = 0,
 	STATUS_CHECK_FAILED = 1,
@@ -31,6 +34,8 @@ void set_command_name(const char *name);
 __printf(1, 2) void incomplete(const char *format, ...);
 bool is_complete(void);
 void reset_complete(void);
+/* The texts of those since then, from 0. NULL after the last. */
+const char *loss_text(size_t index);
 
 /* A line that the next one, or any message, overwrites. Only a terminal gets it. */
 __printf(1, 2) void progress(const char *format, ...);

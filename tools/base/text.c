@@ -150,6 +150,21 @@ char *text_escape(char *to, const char *name, size_t length, enum text_style sty
 	return quote_and_escape(to, name, length, style);
 }
 
+char *text_unescape(char *text)
+{
+	char *end = text;
+
+	for (const char *at = text; *at; at++, end++) {
+		const char byte = reads_as_escape((const unsigned char *)at) ?
+				  strtol((const char[]){ at[2], at[3], '\0' }, NULL, 16) : 0;
+
+		*end = byte ?: *at;
+		at += byte ? 3 : 0;
+	}
+	*end = '\0';
+	return text;
+}
+
 void text_use_locale(void)
 {
 	static bool loaded;

@@ -28,6 +28,9 @@ enum text_style {
 /* @name has a NUL at @length and none before. Returns the end of the text, with no NUL. */
 char *text_escape(char *to, const char *name, size_t length, enum text_style style);
 
+/* Undoes TEXT_UTF8 or TEXT_ASCII, in place. Returns @text. */
+char *text_unescape(char *text);
+
 /* @name for the user's terminal. The caller frees it. */
 char *text_printable(const char *name);
 

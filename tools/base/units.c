@@ -114,15 +114,21 @@ const char *parse_factor(const char *text, double *factor)
 
 const char *parse_seconds(const char *text, double *seconds)
 {
+	static const struct { const char *name; unsigned int times, parts;
+	} units[] = {
+		{ "", 1, 1 },	{ "s", 1, 1 },	  { "ms", 1, 1000 },
+		{ "m", 60, 1 }, { "h", 3600, 1 }, { "d", 86400, 1 },
+	};
 	struct decimal number;
 	const char *problem = parse_decimal(text, &number);
 
-	if (problem)
-		return problem;
-	if (*number.unit && strcmp(number.unit, "s") && strcmp(number.unit, "ms"))
-		return "write a time as 2, 0.5 or 500ms";
-	*seconds = to_double(&number, *number.unit == 'm' ? 1000 : 1);
-	return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(units) && !problem; i++) {
+		if (!strcmp(number.unit, units[i].name)) {
+			*seconds = to_double(&number, units[i].parts) * units[i].times;
+			return NULL;
+		}
+	}
+	return problem ?: "write a time as 2, 0.5, 500ms, 90s, 10m, 2h or 7d";
 }
 
 const char *parse_count(const char *text, uint64_t *count)

@@ -13,7 +13,7 @@
 const char *parse_size(const char *text, uint64_t *bytes);
 /* 0.9 or 90% */
 const char *parse_factor(const char *text, double *factor);
-/* 2, 0.5, 2s or 500ms */
+/* 2, 0.5, 2s, 500ms, 10m, 2h or 7d */
 const char *parse_seconds(const char *text, double *seconds);
 const char *parse_count(const char *text, uint64_t *count);
 

@@ -29,7 +29,8 @@ const struct pct_record *records_next(struct records *records);
 /* Whether it belongs to the inode before it. */
 static inline bool is_about_inode(const struct pct_record *head)
 {
-	return head->type == PCT_REC_CHARGE || head->type == PCT_REC_CGROUP || head->type == PCT_REC_RANGE;
+	return head->type == PCT_REC_CHARGE || head->type == PCT_REC_CGROUP ||
+	       head->type == PCT_REC_RANGE;
 }
 
 enum page_state {

@@ -24,7 +24,8 @@ static const struct excerpt *charged_pages(const struct listing *listing, const 
 	const struct pct_range_record *range = NULL;
 
 	while ((range = entry_next_range(listing, entry, range)))
-		extents_add(&excerpt->pages, (struct extent){ range->index, range->index + range->len });
+		extents_add(&excerpt->pages,
+			    (struct extent){ range->index, range->index + range->len });
 	return excerpt;
 }
 
@@ -40,7 +41,8 @@ static const char *path_of(struct listing *listing, const struct entry *entry)
 
 	if (is_named(entry) || (path == entry->name && !(entry->inode->head.flags & PCT_RELATIVE)))
 		return path;
-	return path && *path == '/' && !entry_is_deleted(entry) ? listing_strdup(listing, path) : NULL;
+	return path && *path == '/' && !entry_is_deleted(entry) ? listing_strdup(listing, path) :
+								  NULL;
 }
 
 /* The stored form of a path must mean the same after a reboot. */
@@ -56,10 +58,14 @@ static void add_entry(struct act *act, const struct entry *entry, const char *pa
 	const bool is_identified = entry->inode->id && !is_named(entry);
 
 	act->job->targets[act->job->count++] = (struct target){
-		.path = path, .named = is_named(entry), .obstacle = entry->fs->dev,
+		.path = path,
+		.named = is_named(entry),
+		.obstacle = entry->fs->dev,
 		.crawled = !entry->inode->id && entry->inode->ino,
-		.trusted = place && path_below(path, place->path) ? strlen(place->path) : other_root_length(path),
-		.ino = is_identified ? entry->inode->ino : 0, .dev = entry->inode->dev,
+		.trusted = place && path_below(path, place->path) ? strlen(place->path) :
+								    other_root_length(path),
+		.ino = is_identified ? entry->inode->ino : 0,
+		.dev = entry->inode->dev,
 		.excerpt = by_charge ? charged_pages(&act->listing, entry) : NULL,
 	};
 }
@@ -72,11 +78,12 @@ static void tell_unreachable(const struct unreachable *lost, enum aim aim)
 		return;
 	format_size(size, lost->pages * page_size());
 	if (aim == AIM_SAVED)
-		note("%s in %" PRIu64 " file%s is not saved, as no lasting name leads there", size, lost->files,
-		     lost->files == 1 ? "" : "s");
+		note("%s in %" PRIu64 " file%s is not saved, as no lasting name leads there", size,
+		     lost->files, lost->files == 1 ? "" : "s");
 	else
-		incomplete("%s in %" PRIu64 " file%s is left out, as no name leads there; %s", size, lost->files,
-			   lost->files == 1 ? "" : "s", "ls --deleted shows who holds a deleted file");
+		incomplete("%s in %" PRIu64 " file%s is left out, as no name leads there; %s", size,
+			   lost->files, lost->files == 1 ? "" : "s",
+			   "ls --deleted shows who holds a deleted file");
 }
 
 static void add_entries(struct act *act, enum aim aim, bool by_charge)
@@ -86,10 +93,12 @@ static void add_entries(struct act *act, enum aim aim, bool by_charge)
 	struct amounts amounts;
 
 	act_new_job(act, aim, listing->count);
-	for (const struct entry *entry = listing->entries; entry < listing->entries + listing->count; entry++) {
+	for (const struct entry *entry = listing->entries;
+	     entry < listing->entries + listing->count; entry++) {
 		const char *path = path_of(listing, entry);
 
-		if (aim == AIM_SAVED && !act->files.has_paths && entry->inode->head.flags & PCT_SHMEM)
+		if (aim == AIM_SAVED && !act->files.has_paths &&
+		    entry->inode->head.flags & PCT_SHMEM)
 			continue;
 		if (path && aim == AIM_SAVED && !is_lasting(path) && act->files.has_paths) {
 			incomplete("%s is left out: it has no path in this mount namespace", path);
@@ -109,7 +118,8 @@ static bool is_all_read(const struct listing *listing, const struct entry *entry
 	const struct pct_range_record *range = NULL;
 	uint64_t end = 0;
 
-	while ((range = entry_next_range(listing, entry, range)) && range->index == end && range_is_read(range))
+	while ((range = entry_next_range(listing, entry, range)) && range->index == end &&
+	       range_is_read(range))
 		end += range->len;
 	return end >= pages_in(entry->inode->size);
 }
@@ -119,38 +129,55 @@ static void take_as_measured(struct target *target, const struct pct_inode_recor
 	const uint64_t pages = pages_in(inode->size);
 
 	*target = (struct target){
-		.path = target->path, .obstacle = target->obstacle, .trusted = target->trusted, .crawled = true,
-		.ino = inode->ino, .dev = inode->dev, .state = TARGET_MEASURED, .size = inode->size,
-		.span = pages, .wanted = pages, .before = pages, .cached = pages,
+		.path = target->path,
+		.obstacle = target->obstacle,
+		.trusted = target->trusted,
+		.crawled = true,
+		.ino = inode->ino,
+		.dev = inode->dev,
+		.state = TARGET_MEASURED,
+		.size = inode->size,
+		.span = pages,
+		.wanted = pages,
+		.before = pages,
+		.cached = pages,
 	};
 }
 
 /* One walk shows which files have all of their pages, and need not be opened. */
 void act_skip_cached(struct act *act)
 {
-	struct listing walked = { .channel = act->listing.channel, .flags = PCT_WALK_RANGES | PCT_WALK_FEW_IDS };
+	struct listing walked = { .channel = act->listing.channel,
+				  .flags = PCT_WALK_RANGES | PCT_WALK_FEW_IDS };
 	const struct fileset *files = &act->files;
 	struct sort_item *order;
 	size_t count = 0;
 
-	if (!walked.channel || act->job->count < FILES_FOR_A_WALK || act->job->count != act->listing.count ||
-	    sieve_has_range(&files->sieve) || fileset_has_users(files))
+	if (!walked.channel || act->job->count < FILES_FOR_A_WALK ||
+	    act->job->count != act->listing.count || sieve_has_range(&files->sieve) ||
+	    fileset_has_users(files))
 		return;
-	for (const struct user_path *place = files->places; place < files->places + files->nr_open; place++)
+	for (const struct user_path *place = files->places; place < files->places + files->nr_open;
+	     place++)
 		if (S_ISDIR(place->mode))
 			listing_walk_named(&walked, place);
 	order = xreallocarray(NULL, walked.count, sizeof(*order));
 	for (size_t i = 0; i < walked.count; i++) {
 		const struct entry *entry = &walked.entries[i];
 
-		/* Elsewhere stat(2) has another device, and the file's other names would not be known. */
+		/*
+		 * Elsewhere stat(2) has another device, and the file's other names would not be
+		 * known.
+		 */
 		if (!entry->inode->head.flags && entry->inode->dev == entry->fs->place->dev &&
 		    entry->inode->size <= files->sieve.max_size && is_all_read(&walked, entry))
-			order[count++] = (struct sort_item){ .number = entry->inode->ino, .index = i };
+			order[count++] = (struct sort_item){ .number = entry->inode->ino,
+							     .index = i };
 	}
 	sort_by_number(order, count);
 	for (size_t i = 0; count && i < act->job->count; i++) {
-		const struct sort_item *item = find_number(order, count, act->listing.entries[i].inode->ino);
+		const struct sort_item *item = find_number(order, count,
+							   act->listing.entries[i].inode->ino);
 
 		if (item && !strcmp(walked.entries[item->index].name, act->job->targets[i].path))
 			take_as_measured(&act->job->targets[i], walked.entries[item->index].inode);
@@ -184,7 +211,8 @@ void act_gather(struct act *act, enum aim aim, enum gathering gathering, int arg
 	if (!files->has_paths || fileset_has_users(files) || channel_open(&files->channel))
 		act->listing.channel = &files->channel;
 	act->listing.flags = by_charge ? PCT_WALK_RANGES : 0;
-	if (act->listing.channel && (gathering == GATHER_CACHED || selector_is_set(&files->selector)))
+	if (act->listing.channel &&
+	    (gathering == GATHER_CACHED || selector_is_set(&files->selector)))
 		list_cached(act);
 	else
 		fileset_list_all(files, &act->listing, SCAN_NAMES);

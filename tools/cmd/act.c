@@ -10,7 +10,8 @@ static struct loading *being_read;
 static void check_rate(void)
 {
 	if (being_read->rate < page_size())
-		fail_usage("--rate '%s': it must be at least a page, %" PRIu64 " bytes", optarg, page_size());
+		fail_usage("--rate '%s': it must be at least a page, %" PRIu64 " bytes", optarg,
+			   page_size());
 }
 
 bool act_parse(struct act *act, int argc, char **argv, const struct act_syntax *syntax)
@@ -18,8 +19,8 @@ bool act_parse(struct act *act, int argc, char **argv, const struct act_syntax *
 	const struct arg load_args[] = {
 		{ "--rate SIZE", "read at most so much in a second", .size = &act->loading.rate,
 		  .then = check_rate },
-		{ "--jobs N", "have up to N reads under way; 128 by default", .count = &act->loading.jobs,
-		  .min = 1, .max = JOBS_MAX },
+		{ "--jobs N", "have up to N reads under way; 128 by default",
+		  .count = &act->loading.jobs, .min = 1, .max = JOBS_MAX },
 		{ "--charge-to CGROUP", "charge the pages that are read to this cgroup",
 		  .file = &act->loading.cgroup },
 		{}
@@ -33,7 +34,8 @@ bool act_parse(struct act *act, int argc, char **argv, const struct act_syntax *
 		syntax->about,
 		.tables = { syntax->loads ? load_args : NULL, syntax->own, args,
 			    selects ? fileset_args(&act->files) : NULL,
-			    selects ? selector_args(&act->files.selector) : NULL, table_args(&act->table) },
+			    selects ? selector_args(&act->files.selector) : NULL,
+			    table_args(&act->table) },
 	};
 
 	being_read = &act->loading;
@@ -73,7 +75,8 @@ void act_plan_loading(struct act *act)
 	if (loading->cgroup) {
 		loading->cgroup = cgroup_name(loading->cgroup);
 		if (loading->cgroup[1] && cgroup_cache(loading->cgroup).cached == UNKNOWN)
-			fail("%s has no memory controller, so nothing can be charged to it; %s", loading->cgroup,
+			fail("%s has no memory controller, so nothing can be charged to it; %s",
+			     loading->cgroup,
 			     "write +memory to its parent's cgroup.subtree_control");
 	}
 	find_room(&loading->room, loading->cgroup, 0);
@@ -124,7 +127,8 @@ static uint64_t target_size(void *data, size_t index)
 static bool has_row(const struct job *job, const struct target *target)
 {
 	return target->state == TARGET_MEASURED &&
-	       (target->named || target->before || job->aim == AIM_LOADED || job->aim == AIM_RESTORED);
+	       (target->named || target->before || job->aim == AIM_LOADED ||
+		job->aim == AIM_RESTORED);
 }
 
 static const char *amount(char *to, const struct act *act, uint64_t bytes)
@@ -141,10 +145,11 @@ static void write_footer(struct output *out, const struct report *report)
 
 	output_printf(out, "Total: %s cached, %s before, of %s in %" PRIu64 " file%s",
 		      amount(texts[0], act, total->cached), amount(texts[1], act, total->before),
-		      amount(texts[2], act, total->size), total->files, total->files == 1 ? "" : "s");
+		      amount(texts[2], act, total->size), total->files,
+		      total->files == 1 ? "" : "s");
 	if (figures[FIGURE_GONE].value || figures[FIGURE_REPLACED].value)
-		output_printf(out, "; %" PRId64 " gone, %" PRId64 " replaced", figures[FIGURE_GONE].value,
-			      figures[FIGURE_REPLACED].value);
+		output_printf(out, "; %" PRId64 " gone, %" PRId64 " replaced",
+			      figures[FIGURE_GONE].value, figures[FIGURE_REPLACED].value);
 	if (act->dry_run && act->job->aim != AIM_SAVED)
 		output_printf(out, "; would %s %s", act->job->aim == AIM_EVICTED ? "drop" : "load",
 			      amount(texts[0], act, figures[FIGURE_REMAINING].value));
@@ -165,7 +170,8 @@ int act_report(struct act *act, int fd)
 		.append = act->table.format == FORMAT_TABLE ? write_footer : NULL,
 	};
 	act->rows = xreallocarray(NULL, job->count, sizeof(*act->rows));
-	for (const struct target *target = job->targets; target < job->targets + job->count; target++) {
+	for (const struct target *target = job->targets; target < job->targets + job->count;
+	     target++) {
 		gone += target->state == TARGET_GONE;
 		replaced += target->state == TARGET_REPLACED;
 		if (!has_row(job, target))
@@ -177,7 +183,8 @@ int act_report(struct act *act, int fd)
 	act->figures[FIGURE_REMAINING] = (struct figure){
 		"remaining", "bytes that are still to be loaded, locked or dropped", remaining,
 		.unknown = remaining == UNKNOWN };
-	act->figures[FIGURE_GONE] = (struct figure){ "gone", "saved files that are gone", gone, FIGURE_COUNT };
+	act->figures[FIGURE_GONE] = (struct figure){ "gone", "saved files that are gone", gone,
+						     FIGURE_COUNT };
 	act->figures[FIGURE_REPLACED] = (struct figure){
 		"replaced", "saved files whose name another has taken", replaced, FIGURE_COUNT };
 	report_print(report, fd);

@@ -69,8 +69,8 @@ static bool parse(struct check *check, int argc, char **argv)
 		"Usage: pagecachetop check [OPTIONS] PATH...\n"
 		"Test how much of the files at or under the paths is cached. Exits with 0 if\n"
 		"that is within the bounds; else with 1, and lists the files most to blame.",
-		.tables = { args, fileset_args(&check->files), selector_args(&check->files.selector),
-			    table_args(&check->table) },
+		.tables = { args, fileset_args(&check->files),
+			    selector_args(&check->files.selector), table_args(&check->table) },
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {
@@ -152,7 +152,8 @@ static void judge(struct check *check)
 	}
 	if (!expected && is_complete())
 		fail("%s, so there is nothing to check; is it the right path?",
-		     sieve_has_range(listing->sieve) ? "no file reaches the range" : "all of the files are empty");
+		     sieve_has_range(listing->sieve) ? "no file reaches the range" :
+						       "all of the files are empty");
 	direction = compare(check, (double)report->total.within / (expected * page_size()));
 
 	check->blamed = xcalloc(listing->count, sizeof(*check->blamed));
@@ -243,7 +244,8 @@ int cmd_check(int argc, char **argv)
 	fileset_open(files, argv + optind, argc - optind);
 	if (fileset_has_users(files))
 		channel_require(&files->channel);
-	check.listing.channel = fileset_has_users(files) ? &files->channel : channel_or_scan(&files->channel);
+	check.listing.channel = fileset_has_users(files) ? &files->channel :
+							   channel_or_scan(&files->channel);
 	check.listing.flags = PCT_WALK_ENDS;
 	fileset_list_all(files, &check.listing, SCAN_ALL);
 	require_files(&check.listing, files, argc - optind);

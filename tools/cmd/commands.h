@@ -12,6 +12,7 @@ extern const struct view warm_view, evict_view, lock_view, save_view, restore_vi
 
 int cmd_top(int argc, char **argv);
 int cmd_size(int argc, char **argv);
+int cmd_record(int argc, char **argv);
 int cmd_ls(int argc, char **argv);
 int cmd_map(int argc, char **argv);
 int cmd_check(int argc, char **argv);

@@ -11,10 +11,10 @@ int cmd_evict(int argc, char **argv)
 	/* Static, as all is left for exit to free. */
 	static struct act act = ACT_EMPTY;
 	bool sync = false;
-	const struct arg args[] = {
-		{ "--sync", "write dirty pages back first, so that they can go too", .flag = &sync },
-		{}
-	};
+	const struct arg args[] = { { "--sync",
+				      "write dirty pages back first, so that they can go too",
+				      .flag = &sync },
+				    {} };
 	const struct act_syntax syntax = {
 		&evict_view,
 		"Usage: pagecachetop evict [OPTIONS] [PATH...]\n"

@@ -48,7 +48,8 @@ static void write_pidfile(const char *path)
 
 static bool holds_any(const struct job *job)
 {
-	for (const struct target *target = job->targets; target < job->targets + job->count; target++)
+	for (const struct target *target = job->targets; target < job->targets + job->count;
+	     target++)
 		if (target->state == TARGET_MEASURED && target->wanted > target->remaining)
 			return true;
 	return false;
@@ -78,10 +79,10 @@ int cmd_lock(int argc, char **argv)
 	static struct act act = ACT_EMPTY;
 	char *const *command = split_command(&argc, argv);
 	const char *pidfile = NULL;
-	const struct arg args[] = {
-		{ "--pidfile FILE", "once all is locked, write the process ID there", .file = &pidfile },
-		{}
-	};
+	const struct arg args[] = { { "--pidfile FILE",
+				      "once all is locked, write the process ID there",
+				      .file = &pidfile },
+				    {} };
 	const struct act_syntax syntax = {
 		&lock_view,
 		"Usage: pagecachetop lock [OPTIONS] [PATH...] [-- COMMAND...]\n"

@@ -5,13 +5,15 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "base/when.h"
 #include "cmd/ls.h"
 #include "listing/search.h"
 #include "views/names.h"
 
 static __noinline void add_holder(struct ls *ls, const struct entry *entry, struct row *row)
 {
-	row->holder = entry_is_deleted(entry) ? holder_name(&ls->files.holders, entry->inode->id) : NULL;
+	row->holder = entry_is_deleted(entry) ? holder_name(&ls->files.holders, entry->inode->id) :
+						NULL;
 	if (row->holder && row->file && ls->holder_in_file) {
 		free(ls->text);
 		ls->text = xasprintf("%s, held by %s", row->file, row->holder);
@@ -26,9 +28,10 @@ static __noinline void explain_file(struct ls *ls, const struct entry *entry, st
 		.fstype = entry->fs->type,
 	};
 	const char *cgroup = ls->users ? ls->users[entry - ls->listing.entries] : NULL;
+	char *path = cgroup ? path_inside(cgroup, &name) : NULL;
 
-	if (cgroup)
-		row_show_inside(row, &ls->table, &name, cgroup, 0);
+	if (path)
+		row_show_inside(row, &ls->table, path, cgroup, 0);
 	row_explain_cgroups(row, &ls->table);
 }
 
@@ -66,11 +69,14 @@ static uint64_t file_pages(void *data, size_t index)
 static void find_user(struct ls *ls, size_t index)
 {
 	const struct entry *entry = &ls->listing.entries[index];
-	const char *path = ls->with_file && ls->for_people && !ls->files.has_paths ? entry_path(entry) : NULL;
+	const char *path = ls->with_file && ls->for_people && !ls->files.has_paths ?
+				   entry_path(entry) :
+				   NULL;
 	const char *charged_to = entry_charged_to(&ls->listing, entry);
 
 	workload_expect(charged_to);
-	if (!path || !(ls->with_workload || selector_has_names(&ls->files.selector) || may_be_inside(path)))
+	if (!path ||
+	    !(ls->with_workload || selector_has_names(&ls->files.selector) || may_be_inside(path)))
 		return;
 	ls->users = ls->users ?: xcalloc(ls->listing.count, sizeof(*ls->users));
 	ls->users[index] = charged_to ? xstrdup(charged_to) : entry_ask_charged_to(&ls->listing, entry);
@@ -92,8 +98,10 @@ static void describe_files(struct ls *ls, const struct sort_item *which, size_t 
 	ls->holder_in_file = ls->with_file && !wants_holder && ls->for_people;
 	for (size_t i = 0; (ls->with_workload || ls->for_people) && i < count; i++)
 		find_user(ls, which ? which[i].index : i);
-	for (size_t i = 0; (wants_holder || ls->holder_in_file) && i < count; i++)
-		ls->with_holder |= entry_is_deleted(&ls->listing.entries[which ? which[i].index : i]);
+	for (size_t i = 0; (wants_holder || ls->holder_in_file) && ls->listing.channel && i < count;
+	     i++)
+		ls->with_holder |= entry_is_deleted(
+			&ls->listing.entries[which ? which[i].index : i]);
 	if (ls->with_holder && !ls->files.pids.count)
 		holders_of_deleted(&ls->files.holders, &ls->files.channel);
 }
@@ -170,11 +178,13 @@ static void write_footer(struct output *out, const struct report *report)
 	int64_t rest = ls->figures[FIGURE_UNACCOUNTED].value;
 	uint64_t files = report->total.files;
 	bool bytes = ls->table.bytes;
-	char size[NUMBER_MAX];
+	char size[NUMBER_MAX], when[WHEN_MAX];
 
 	output_printf(out, "Total: %s in %" PRIu64 " file%s%s\n",
 		      format_bytes(size, report->total.cached, bytes), files, files == 1 ? "" : "s",
 		      is_complete() ? "" : " (incomplete)");
+	if (report->time)
+		output_printf(out, "As of %s\n", format_when(when, report->time));
 	if (!kernel || fileset_is_narrowed(&ls->files))
 		return;
 	output_printf(out, "Kernel: %s in /proc/meminfo\n", format_bytes(size, kernel, bytes));

@@ -24,13 +24,13 @@ const struct view ls_views[NR_LS_VIEWS] = {
 /* Returns false if it was help that was wanted. */
 static bool parse(struct ls *ls, int argc, char **argv)
 {
-	const struct arg args[] = {
-		{ "--depth N", "with --by dir or cgroup, at most N levels down", .count = &ls->depth,
-		  .max = SIZE_MAX - 1 },
-		{ "--deleted", "only files that are deleted", .flag = &ls->files.only_deleted },
-		{ "--no-search", "read no directory to find dropped names", .flag = &ls->files.no_search },
-		{}
-	};
+	const struct arg args[] = { { "--depth N", "with --by dir or cgroup, at most N levels down",
+				      .count = &ls->depth, .max = SIZE_MAX - 1 },
+				    { "--deleted", "only files that are deleted",
+				      .flag = &ls->files.only_deleted },
+				    { "--no-search", "read no directory to find dropped names",
+				      .flag = &ls->files.no_search },
+				    {} };
 	const struct arg grouping[] = {
 		{ "--by file|dir|mount|cgroup|container|pod|unit", .choice = &ls->by },
 		{}
@@ -38,8 +38,8 @@ static bool parse(struct ls *ls, int argc, char **argv)
 	const struct syntax syntax = {
 		"Usage: pagecachetop ls [OPTIONS] [PATH...]\n"
 		"List what is cached at or under the paths, or on the whole machine.",
-		.tables = { args, fileset_args(&ls->files), selector_args(&ls->files.selector), grouping,
-			    table_args(&ls->table) },
+		.tables = { args, fileset_args(&ls->files), selector_args(&ls->files.selector),
+			    grouping, replay_args(&ls->replay), table_args(&ls->table) },
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {
@@ -104,13 +104,19 @@ static void compare_with_kernel(struct ls *ls)
 	ls->report.nr_figures = NR_FIGURES;
 }
 
-static void measure(struct ls *ls)
+static void measure(struct ls *ls, char *const *paths, size_t count)
 {
 	struct listing *listing = &ls->listing;
 	struct amounts total;
 
-	fileset_list_cached(&ls->files, listing);
-	fileset_cut(&ls->files, listing, false);
+	if (replay_is_wanted(&ls->replay)) {
+		ls->report.time = replay_list(&ls->replay, &ls->files, paths, count, listing);
+	} else {
+		fileset_open(&ls->files, paths, count);
+		plan(ls);
+		fileset_list_cached(&ls->files, listing);
+		fileset_cut(&ls->files, listing, false);
+	}
 	if (!ls->files.has_paths)
 		compare_with_kernel(ls);
 	listing_total(listing, &total);
@@ -124,9 +130,7 @@ int cmd_ls(int argc, char **argv)
 
 	if (!parse(&ls, argc, argv))
 		return STATUS_DONE;
-	fileset_open(&ls.files, argv + optind, argc - optind);
-	plan(&ls);
-	measure(&ls);
+	measure(&ls, argv + optind, argc - optind);
 	ls_print(&ls);
 	return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
 }

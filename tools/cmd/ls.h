@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_LS_H
 #define PAGECACHETOP_LS_H
 
-#include "listing/fileset.h"
+#include "history/past-listing.h"
 #include "report/report.h"
 #include "views/rollup.h"
 
@@ -16,6 +16,7 @@ struct ls {
 	enum grouping by;
 	uint64_t depth;
 	struct fileset files;
+	struct replay replay;
 
 	struct listing listing;
 	struct figure figures[NR_FIGURES];

@@ -18,7 +18,10 @@
 #define PATH_BYTES_MAX	((LINE_BYTES_MAX - 256) / 4)
 #define DAMAGED		"it is damaged: "
 
-/* FNV-1a of the check before it, a space and the rest of the line. So a line that is missing shows too. */
+/*
+ * FNV-1a of the check before it, a space and the rest of the line. So a line that is missing shows
+ * too.
+ */
 static uint32_t next_check(uint32_t last, const char *rest)
 {
 	char *text = xasprintf("%08" PRIx32 " %s", last, rest);
@@ -58,7 +61,8 @@ static char *escape(const char *path)
 static void write_extents(struct writer *writer, const char *kind, const struct extents *set)
 {
 	for (size_t i = 0; i < set->count; i++)
-		write_line(writer, xasprintf("%s %" PRIu64 " %" PRIu64, kind, set->at[i].first * page_size(),
+		write_line(writer, xasprintf("%s %" PRIu64 " %" PRIu64, kind,
+					     set->at[i].first * page_size(),
 					     extent_length(set->at[i]) * page_size()));
 }
 
@@ -67,9 +71,10 @@ static void write_file(struct writer *writer, const char *path, const struct exc
 	const struct stamp *stamp = &excerpt->stamp;
 	char *name = escape(path);
 
-	write_line(writer, xasprintf("file %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s",
-				     stamp->size, stamp->modified, stamp->ino, stamp->born, stamp->dir_ino,
-				     stamp->dir_born, name));
+	write_line(writer, xasprintf("file %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64
+				     " %" PRIu64 " %s",
+				     stamp->size, stamp->modified, stamp->ino, stamp->born,
+				     stamp->dir_ino, stamp->dir_born, name));
 	write_extents(writer, "cached", &excerpt->pages);
 	write_extents(writer, "active", &excerpt->active);
 	free(name);
@@ -89,7 +94,8 @@ void ranges_write(const char *path, const struct job *job, const struct excerpt 
 		if (target->state != TARGET_MEASURED || !excerpts[i].pages.count)
 			continue;
 		if (strlen(target->path) > PATH_BYTES_MAX)
-			incomplete("a file is left out, as its path is longer than %d bytes", PATH_BYTES_MAX);
+			incomplete("a file is left out, as its path is longer than %d bytes",
+				   PATH_BYTES_MAX);
 		else
 			write_file(&writer, target->path, &excerpts[i]);
 	}
@@ -147,7 +153,8 @@ static char *take_path(struct reader *reader)
 
 	for (const char *at = reader->at; *at; at++) {
 		*end = *at;
-		if (*at == '\\' && at[1] == 'x' && isxdigit((unsigned char)at[2]) && isxdigit((unsigned char)at[3])) {
+		if (*at == '\\' && at[1] == 'x' && isxdigit((unsigned char)at[2]) &&
+		    isxdigit((unsigned char)at[3])) {
 			*end = strtol((const char[]){ at[2], at[3], '\0' }, NULL, 16);
 			at += 3;
 		} else if (*at == '\\') {
@@ -167,7 +174,8 @@ static void read_file_line(struct reader *reader, struct saved_files *saved)
 	struct saved_file file = {};
 	struct stamp *stamp = &file.excerpt.stamp;
 	uint64_t *const fields[] = {
-		&stamp->size, &stamp->modified, &stamp->ino, &stamp->born, &stamp->dir_ino, &stamp->dir_born,
+		&stamp->size, &stamp->modified, &stamp->ino,
+		&stamp->born, &stamp->dir_ino,	&stamp->dir_born,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
@@ -200,7 +208,8 @@ static void read_signature(struct reader *reader)
 		lines_fail(&reader->lines, "this is not how a file of pagecachetop save starts");
 	version = take_number(reader);
 	if (version > VERSION)
-		lines_fail(&reader->lines, "it is of version %" PRIu64 ", and newer than this tool, %s %d; upgrade",
+		lines_fail(&reader->lines,
+			   "it is of version %" PRIu64 ", and newer than this tool, %s %d; upgrade",
 			   version, "which reads up to version", VERSION);
 	if (!version || *reader->at)
 		lines_fail(&reader->lines, DAMAGED "there is no such version");
@@ -218,7 +227,8 @@ static void read_checked_line(struct reader *reader)
 		reader->check = next_check(reader->check, reader->at);
 	}
 	if (reader->at == line || reader->check != strtoul(line, NULL, 16))
-		lines_fail(&reader->lines, DAMAGED "this line was changed or cut short, or the one before it is gone");
+		lines_fail(&reader->lines, DAMAGED
+			   "this line was changed or cut short, or the one before it is gone");
 }
 
 void ranges_read(const char *path, struct saved_files *saved)

@@ -14,7 +14,8 @@ static uint32_t obstacle_of(const char *path)
 	const struct mount *best = NULL;
 
 	for (const struct mount *mount = mounts_own(); mount; mount = mount->next)
-		if (path_below(path, mount->target) && (!best || path_below(mount->target, best->target)))
+		if (path_below(path, mount->target) &&
+		    (!best || path_below(mount->target, best->target)))
 			best = mount;
 	return best ? best->dev : 0;
 }
@@ -25,7 +26,8 @@ static void make_job(struct act *act, const struct saved_files *saved)
 	for (const struct saved_file *file = saved->at; file < saved->at + saved->count; file++) {
 		struct target *target = &act->job->targets[act->job->count++];
 		const size_t directory = basename(file->path) - file->path;
-		const bool is_beside = file > saved->at && !strncmp(file->path, file[-1].path, directory) &&
+		const bool is_beside = file > saved->at &&
+				       !strncmp(file->path, file[-1].path, directory) &&
 				       !strchr(file[-1].path + directory, '/');
 
 		*target = (struct target){

@@ -13,8 +13,8 @@ static bool is_standard_output(const char *path)
 {
 	struct stat file, output;
 
-	return !stat(path, &file) && !fstat(STDOUT_FILENO, &output) && file.st_dev == output.st_dev &&
-	       file.st_ino == output.st_ino;
+	return !stat(path, &file) && !fstat(STDOUT_FILENO, &output) &&
+	       file.st_dev == output.st_dev && file.st_ino == output.st_ino;
 }
 
 static bool has_any(const struct job *job, const struct excerpt *excerpts)

@@ -7,7 +7,9 @@
 
 #include "../module/limits.h"
 #include "base/shorten.h"
+#include "base/when.h"
 #include "cmd/commands.h"
+#include "cmd/past.h"
 #include "cmd/watch.h"
 #include "report/fitting.h"
 #include "screen/screen.h"
@@ -21,6 +23,7 @@ static struct watch watch = { .top = { .activity.table_size = PCT_TABLE_DEFAULT,
 static struct top *const top = &watch.top;
 static uint64_t table_size;
 static bool batch;
+static struct replay replay;
 
 static void take_table_size(void)
 {
@@ -78,7 +81,7 @@ static const struct top_view *parse(int argc, char **argv, const struct top_view
 	char *example = xasprintf("Example: sudo pagecachetop %s %s", argv[0], view->example);
 	bool parsed = parse_args(argc, argv, &(struct syntax){
 		about, { args, watch_args(&watch), grouping, selector_args(&top->activity.filter.selector),
-			 table_args(&top->table) }, true
+			 replay_args(&replay), table_args(&top->table) }, true
 	});
 
 	if (parsed)
@@ -94,6 +97,7 @@ static void write_total_line(struct output *out, const struct report *report)
 {
 	char *clock = cell_text(column_find("time"), &report->total, false), *figures = xstrdup("");
 	struct selection totals;
+	char when[WHEN_MAX];
 
 	report_total_columns(report, &totals);
 	for (size_t i = 0; i < totals.count; i++) {
@@ -104,7 +108,8 @@ static void write_total_line(struct output *out, const struct report *report)
 		free(figures);
 		figures = longer;
 	}
-	write_line(out, "total of %.1f s up to %s%s", report->interval, clock, figures);
+	write_line(out, "total of %.1f s up to %s%s", report->interval,
+		   top->replay ? format_when(when, report->time) : clock, figures);
 	free(figures);
 	free(clock);
 }
@@ -131,6 +136,8 @@ static void append(struct output *out, const struct report *report)
 
 	if (top->table.format == FORMAT_JSON && top->activity.has_suspects)
 		shortages_write_json(out, interval);
+	if (top->table.format == FORMAT_JSON && top->replay)
+		past_write_json(out, &interval->machine);
 	if (top->table.format != FORMAT_TABLE)
 		return;
 	write_total_line(out, report);
@@ -173,24 +180,48 @@ static char *start(unsigned int flags)
 	return activity_start(&top->activity, flags);
 }
 
+static bool shows_screen(void)
+{
+	return !batch && top->table.format == FORMAT_TABLE && !top->table.output_file &&
+	       top_screen(top);
+}
+
+static int look_back(void)
+{
+	if (watch.command)
+		fail_usage("--from shows what was recorded, and runs no command");
+	if (replay.sums && top->delay)
+		fail_usage("--sum makes one report; leave out -d");
+	replay_open(&replay);
+	top->activity.filter.pids = watch.pids;
+	replay_attach(&replay, &top->activity, &watch.paths);
+	top->replay = &replay;
+	top_follow_view(top);
+	if (!replay.sums && !top->delay && !top->reports && shows_screen())
+		return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
+	return past_print(top, print_report);
+}
+
 int cmd_top(int argc, char **argv)
 {
 	const struct top_view *view = parse(argc, argv, top_view_named(argv[0]));
 
 	if (!view)
 		return STATUS_DONE;
-	top->delay = top->delay ?: DEFAULT_DELAY;
 	table_choose(&top->table, &view->view);
 	if (top->table.format == FORMAT_PROMETHEUS)
 		series_choose_columns(&top->table);
+	if (replay_is_wanted(&replay))
+		return look_back();
 
+	top->delay = top->delay ?: DEFAULT_DELAY;
 	watch.start = start;
 	watch.print = print_report;
 	watch_open(&watch);
 	if (watch.command)
 		return watch_command(&watch);
 	watch_start(&watch, 0);
-	if (!batch && top->table.format == FORMAT_TABLE && !top->table.output_file && top_screen(top))
+	if (shows_screen())
 		return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
 	return watch_intervals(&watch);
 }

@@ -28,14 +28,19 @@ const struct arg *watch_args(struct watch *watch)
 	return memcpy(kept, args, sizeof(args));
 }
 
-void watch_take_command(struct watch *watch, int argc, char **argv)
+void watch_check_filters(const struct watch *watch)
 {
-	bool dashes = !strcmp(argv[optind - 1], "--");
-
 	if (watch->top.activity.filter.with_children && !watch->pids.count)
 		fail_usage("--children goes with -p");
 	if (watch->pids.count > PCT_PIDS_MAX)
 		fail_usage("-p can be given %d times; try --children or --cgroup", PCT_PIDS_MAX);
+}
+
+void watch_take_command(struct watch *watch, int argc, char **argv)
+{
+	bool dashes = !strcmp(argv[optind - 1], "--");
+
+	watch_check_filters(watch);
 	if (optind < argc && !dashes && top_view_named(argv[optind]))
 		fail_usage("the view comes first, as in: pagecachetop %s -b", argv[optind]);
 	if (optind < argc && !dashes)
@@ -78,9 +83,12 @@ void watch_start(struct watch *watch, unsigned int flags)
 }
 
 /* Returns false if a signal asked to end before @deadline. */
-static bool await_report(struct top *top, double deadline)
+static bool await_report(struct watch *watch, double deadline)
 {
-	struct pollfd reader = { .fd = top->table.output_file ? -1 : STDOUT_FILENO };
+	struct top *top = &watch->top;
+	struct pollfd reader = { .fd = top->table.output_file || watch->prints_nothing ?
+					       -1 :
+					       STDOUT_FILENO };
 	enum top_event event;
 	int number;
 
@@ -109,7 +117,7 @@ int watch_intervals(struct watch *watch)
 		/* After a stop or a slow reader, do not catch up with a burst of reports. */
 		if (deadline < monotonic_time())
 			deadline = monotonic_time() + top->delay;
-		more = await_report(top, deadline);
+		more = await_report(watch, deadline);
 		activity_finish_interval(&top->activity);
 		watch->print(STDOUT_FILENO);
 		if (!is_complete())

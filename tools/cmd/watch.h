@@ -10,6 +10,7 @@ struct watch {
 	struct pids pids;
 	struct words paths;
 	char **command;
+	bool prints_nothing;
 
 	/* As activity_start(). */
 	char *(*start)(unsigned int flags);
@@ -19,7 +20,9 @@ struct watch {
 
 /* The options that set the filters. They are those of the last call. */
 const struct arg *watch_args(struct watch *watch);
-/* Takes what follows the options. */
+/* Ends the tool if they do not go together. */
+void watch_check_filters(const struct watch *watch);
+/* The same, and takes what follows the options. */
 void watch_take_command(struct watch *watch, int argc, char **argv);
 /* Opens the module, and looks up what the filters name. */
 void watch_open(struct watch *watch);

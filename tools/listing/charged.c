@@ -27,20 +27,18 @@ static struct charged_cgroup *find_cgroup(const struct listing *listing, uint64_
 
 void listing_add_cgroup(struct listing *listing, const struct pct_cgroup_record *record)
 {
-	const char *mark = record->head.flags & PCT_CGROUP_REMOVED ? CGROUP_REMOVED : "";
 	struct charged_cgroup *cgroup;
 	char *name;
 
 	if (find_cgroup(listing, record->id))
 		return;
-	if (record->name_len)
-		name = xasprintf("%s%s", record->name, mark);
-	else
-		name = xasprintf("[cgroup %" PRIu64 "]%s", (uint64_t)record->id, mark);
+	name = cgroup_text(record) ?:
+				     xasprintf("[cgroup %" PRIu64 "]%s", (uint64_t)record->id,
+				       record->head.flags & PCT_CGROUP_REMOVED ? CGROUP_REMOVED : "");
 	cgroup = listing_alloc(listing, sizeof(*cgroup));
 	cgroup->id = record->id;
 	cgroup->name = listing_strdup(listing, name);
-	cgroup->removed = *mark;
+	cgroup->removed = record->head.flags & PCT_CGROUP_REMOVED;
 	HASH_ADD(hh, listing->cgroups, id, sizeof(cgroup->id), cgroup);
 	free(name);
 }
@@ -55,7 +53,12 @@ void listing_select(struct listing *listing, struct selector *selector)
 			words_take(&removed, xstrdup(cgroup->name));
 	selector_resolve_names(selector, &removed);
 	words_free(&removed);
-	for (cgroup = listing->cgroups; cgroup; cgroup = cgroup->hh.next) {
+	listing_count_only(listing, selector);
+}
+
+void listing_count_only(struct listing *listing, const struct selector *selector)
+{
+	for (struct charged_cgroup *cgroup = listing->cgroups; cgroup; cgroup = cgroup->hh.next) {
 		char *name = xasprintf("%.*s", (int)cgroup_prefix(cgroup->name, SIZE_MAX), cgroup->name);
 
 		if (*name != '/')
@@ -149,7 +152,7 @@ const char *entry_charged_to(const struct listing *listing, const struct entry *
 
 char *entry_ask_charged_to(const struct listing *listing, const struct entry *entry)
 {
-	const int fd = reach(entry_path(entry), entry->fs->dev);
+	const int fd = listing->channel ? reach(entry_path(entry), entry->fs->dev) : -1;
 	struct walk walk = {};
 	char *name = NULL;
 

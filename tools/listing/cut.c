@@ -54,7 +54,8 @@ static void recount(struct listing *listing, struct entry *entry, struct extent 
 		total += pages;
 	}
 	/* A zeroed head ends the charges. */
-	copy = listing_alloc(listing, size + charges->count * sizeof(*charges->at) + sizeof(struct pct_record));
+	copy = listing_alloc(listing, size + charges->count * sizeof(*charges->at) +
+					      sizeof(struct pct_record));
 	entry->inode = memcpy(copy, entry->inode, size);
 	entry->inode->nrpages = total;
 	if (total)
@@ -65,7 +66,8 @@ void listing_cut(struct listing *listing)
 {
 	struct charges charges = {};
 
-	for (struct entry *entry = listing->entries; entry < listing->entries + listing->count; entry++) {
+	for (struct entry *entry = listing->entries; entry < listing->entries + listing->count;
+	     entry++) {
 		const uint64_t size = entry->inode->size;
 		const struct extent part = sieve_pages(listing->sieve, size);
 

@@ -124,7 +124,8 @@ static void send_file(struct file_scan *scan, const struct find *find, const voi
 		memcpy(mempcpy(scan->parcel, find, sizeof(*find)), details, find->details);
 		find = (const struct find *)scan->parcel;
 	}
-	errand_send(find, size, scan->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(scan, name));
+	errand_send(find, size,
+		    scan->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(scan, name));
 }
 
 /* Passes on @error, that of the walk. */
@@ -140,14 +141,24 @@ static int send_walked(struct file_scan *scan, int error, const char *name)
 		beware_passthrough(walk_filesystem(&scan->walk), scan->unchecked);
 	scan->unchecked = NULL;
 	details = (const void *)((const char *)inode + inode->head.size);
-	for (end = details; is_about_inode(end); end = (const void *)((const char *)end + end->size))
-		evicted += end->type == PCT_REC_CHARGE ? ((const struct pct_charge_record *)end)->evicted : 0;
+	for (end = details; is_about_inode(end);
+	     end = (const void *)((const char *)end + end->size))
+		evicted += end->type == PCT_REC_CHARGE ?
+				   ((const struct pct_charge_record *)end)->evicted :
+				   0;
 	if (is_listed(scan, inode->nrpages, evicted))
-		send_file(scan, &(struct find){
-			.ino = inode->ino, .id = inode->id, .size = inode->size, .dev = inode->dev,
-			.flags = inode->head.flags & PCT_SHMEM, .nrpages = inode->nrpages,
-			.beyond = inode->beyond, .details = (const char *)end - (const char *)details,
-		}, details, name);
+		send_file(scan,
+			  &(struct find){
+				  .ino = inode->ino,
+				  .id = inode->id,
+				  .size = inode->size,
+				  .dev = inode->dev,
+				  .flags = inode->head.flags & PCT_SHMEM,
+				  .nrpages = inode->nrpages,
+				  .beyond = inode->beyond,
+				  .details = (const char *)end - (const char *)details,
+			  },
+			  details, name);
 	return 0;
 }
 
@@ -181,7 +192,8 @@ static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 		.dirty = UNKNOWN, .writeback = UNKNOWN, .mapped = UNKNOWN, .locked = UNKNOWN,
 		.active = UNKNOWN, .evicted = UNKNOWN,
 	} };
-	struct find find = { .details = listing->flags & PCT_WALK_CHARGES ? sizeof(count.pages) : 0 };
+	struct find find = { .details = listing->flags & PCT_WALK_CHARGES ? sizeof(count.pages) :
+									    0 };
 	struct pct_charge_record tail = {};
 	int error = -ENOSYS;
 
@@ -211,7 +223,8 @@ static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 	}
 	find.nrpages = count.pages.nrpages;
 	find.beyond = count.pages.beyond;
-	if ((!error || error == PROBE_PARTIAL) && is_listed(scan, find.nrpages, count.pages.evicted))
+	if ((!error || error == PROBE_PARTIAL) &&
+	    is_listed(scan, find.nrpages, count.pages.evicted))
 		send_file(scan, &find, &count.pages, name);
 	return error;
 }
@@ -236,7 +249,8 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 		progress("%" PRIu64 " names read", crawl->entries);
 	if (dirent->d_type != DT_REG)
 		return true;
-	if (sieve_has_globs(listing->sieve) && !sieve_takes(listing->sieve, scan->place, crawl_path(crawl, name)))
+	if (sieve_has_globs(listing->sieve) &&
+	    !sieve_takes(listing->sieve, scan->place, crawl_path(crawl, name)))
 		return true;
 	if (scan->scope == SCAN_NAMES) {
 		send_file(scan, &(struct find){ .ino = dirent->d_ino }, NULL, name);
@@ -362,7 +376,8 @@ static void add_mount(const struct mount *mount, const char *path, bool behind_s
 	const struct user_path *place = scan->trees[scan->nr_trees - 1].place;
 	const struct sieve *sieve = scan->listing->sieve;
 
-	if (mount_is_covered(mount) || (sieve_has_globs(sieve) && sieve_excludes(sieve, place, path)))
+	if (mount_is_covered(mount) ||
+	    (sieve_has_globs(sieve) && sieve_excludes(sieve, place, path)))
 		return;
 	if (behind_server)
 		incomplete("%s is left out, as its server might not answer; give it as a path", path);

@@ -8,7 +8,9 @@
 #include "listing/search.h"
 
 #define LIST_LINES_MAX	10000000
-/* Of a list's directories, so many are kept open and walked. Each walk passes a whole filesystem. */
+/*
+ * Of a list's directories, so many are kept open and walked. Each walk passes a whole filesystem.
+ */
 #define OPEN_MAX	16
 
 const struct arg *fileset_args(struct fileset *set)
@@ -58,7 +60,8 @@ static void read_list(struct words *paths, const char *list, bool nul_ended)
 	lines.about_nul = "; if those end the paths, add -0";
 	while ((line = lines_next(&lines))) {
 		if (lines.number > LIST_LINES_MAX)
-			lines_fail(&lines, "a list may have %d lines; give directories", LIST_LINES_MAX);
+			lines_fail(&lines, "a list may have %d lines; give directories",
+				   LIST_LINES_MAX);
 		if (*line)
 			words_take(paths, xstrdup(line));
 	}
@@ -70,7 +73,8 @@ static void add_listed(struct fileset *set, struct words *paths)
 {
 	size_t opened = 0;
 
-	set->places = xreallocarray(set->places, set->nr_places + paths->count + 1, sizeof(*set->places));
+	set->places = xreallocarray(set->places, set->nr_places + paths->count + 1,
+				    sizeof(*set->places));
 	set->nr_places += user_paths_find(set->places + set->nr_places, paths->at, paths->count);
 	words_free(paths);
 	for (size_t i = set->nr_open; i < set->nr_places && opened < OPEN_MAX; i++) {
@@ -89,10 +93,14 @@ void fileset_open(struct fileset *set, char *const *paths, size_t count)
 {
 	struct words listed = {};
 
-	set->places = set->lenient ? xcalloc(OPEN_MAX, sizeof(*set->places)) : user_paths_open(paths, count);
+	set->places = set->lenient ? xcalloc(OPEN_MAX, sizeof(*set->places)) :
+				     user_paths_open(paths, count);
 	set->nr_places = set->lenient ? 0 : count;
 	for (size_t i = 0; set->lenient && i < count; i++) {
-		const int error = count > OPEN_MAX ? 0 : user_path_try_open(&set->places[set->nr_places], paths[i]);
+		const int error = count > OPEN_MAX ?
+					  0 :
+					  user_path_try_open(&set->places[set->nr_places],
+							     paths[i]);
 
 		if (count > OPEN_MAX)
 			words_take(&listed, xstrdup(paths[i]));
@@ -117,7 +125,8 @@ static void begin(struct fileset *set, struct listing *listing)
 	if (sieve_has_globs(&set->sieve))
 		listing->flags &= ~PCT_WALK_NO_NAMES;
 	if (sieve_has_range(&set->sieve))
-		listing->flags = (listing->flags | PCT_WALK_RANGES) & ~(PCT_WALK_EVICTED | PCT_WALK_EMPTIED);
+		listing->flags = (listing->flags | PCT_WALK_RANGES) &
+				 ~(PCT_WALK_EVICTED | PCT_WALK_EMPTIED);
 	if (selector_is_set(&set->selector))
 		listing->flags |= PCT_WALK_CHARGES;
 	selector_resolve_cgroups(&set->selector);
@@ -136,8 +145,9 @@ static void select_cgroups(struct fileset *set, struct listing *listing)
 	for (size_t i = 0; i < tops.count; i++)
 		if (strcmp(tops.at[i], "/") && cgroup_cache(tops.at[i]).cached == UNKNOWN &&
 		    cgroup_number(tops.at[i]))
-			incomplete("%s has no memory controller, so its pages are charged further up; %s",
-				   tops.at[i], "write +memory to its parent's cgroup.subtree_control");
+			incomplete(
+				"%s has no memory controller, so its pages are charged further up; %s",
+				tops.at[i], "write +memory to its parent's cgroup.subtree_control");
 	words_free(&tops);
 }
 
@@ -145,7 +155,8 @@ static bool passes_without_name(const struct entry *entry, const void *data)
 {
 	const struct fileset *set = data;
 
-	return (!set->only_deleted || entry_is_deleted(entry)) && entry->inode->size <= set->sieve.max_size &&
+	return (!set->only_deleted || entry_is_deleted(entry)) &&
+	       entry->inode->size <= set->sieve.max_size &&
 	       (!set->pids.count || holder_pid(&set->holders, entry->inode->id));
 }
 
@@ -158,7 +169,8 @@ static bool has_pages(const struct entry *entry, const void *data)
 {
 	const struct listing *listing = data;
 
-	return listing->by_charge ? !!entry_next_charge(listing, entry, NULL) : !!entry->inode->nrpages;
+	return listing->by_charge ? !!entry_next_charge(listing, entry, NULL) :
+				    !!entry->inode->nrpages;
 }
 
 static void gather(struct fileset *set, struct listing *listing)
@@ -180,7 +192,8 @@ static void gather(struct fileset *set, struct listing *listing)
 		return;
 	for (size_t i = walked; listing->channel && !set->lenient && i < set->nr_places; i++) {
 		if (S_ISDIR(set->places[i].mode)) {
-			note("deleted and hidden files are sought only under %d of the directories", OPEN_MAX);
+			note("deleted and hidden files are sought only under %d of the directories",
+			     OPEN_MAX);
 			break;
 		}
 	}
@@ -204,10 +217,12 @@ static void list_cached(struct fileset *set, struct listing *listing)
 		if (!set->no_search)
 			search_names(listing, NULL, 0);
 		else if (listing->file_flags & (PCT_NAMELESS | PCT_CUT))
-			incomplete("files whose names the kernel has dropped match no glob; leave out --no-search");
+			incomplete(
+				"files whose names the kernel has dropped match no glob; leave out --no-search");
 		listing_filter(listing, passes_globs, &set->sieve);
 	}
-	if (!set->keeps_named && (set->nr_places > 1 || set->nr_open < set->nr_places || !listing->channel))
+	if (!set->keeps_named &&
+	    (set->nr_places > 1 || set->nr_open < set->nr_places || !listing->channel))
 		listing_drop_repeats(listing);
 }
 

@@ -7,7 +7,9 @@
 #include "listing/holders.h"
 #include "sys/meminfo.h"
 
-/* Start from FILESET_EMPTY, read fileset_args() and selector_args(), then call fileset_prepare(). */
+/*
+ * Start from FILESET_EMPTY, read fileset_args() and selector_args(), then call fileset_prepare().
+ */
 struct fileset {
 	struct words lists;
 	bool nul_ended, one_mount, with_children;

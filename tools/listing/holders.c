@@ -40,7 +40,8 @@ static bool may_be_wanted(const struct scan *scan, int dirfd, const char *link)
 }
 
 /* Its name as the process sees it, if that leads to @st. The link does also if it is deleted. */
-static char *path_to(const struct stat *st, pid_t thread, const char *folder, int dirfd, const char *link)
+static char *path_to(const struct stat *st, pid_t thread, const char *folder, int dirfd,
+		     const char *link)
 {
 	char name[PATH_MAX], *path;
 	const ssize_t length = readlinkat(dirfd, link, name, sizeof(name));

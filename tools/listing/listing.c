@@ -273,8 +273,9 @@ static uint64_t bytes_of(uint64_t pages)
 	return pages == UNKNOWN ? UNKNOWN : pages * page_size();
 }
 
-static void file_amounts(const struct pct_inode_record *inode, struct amounts *part)
+static void file_amounts(const struct entry *entry, struct amounts *part)
 {
+	const struct pct_inode_record *inode = entry->inode;
 	uint64_t page = page_size();
 
 	part->cached = inode->nrpages * page;
@@ -283,6 +284,10 @@ static void file_amounts(const struct pct_inode_record *inode, struct amounts *p
 	part->span = (part->size + page - 1) & -page;
 	part->within = part->cached - inode->beyond * page;
 	part->files = 1;
+	if (entry->fs->files) {
+		part->files = entry->fs->files;
+		part->span = entry->fs->span;
+	}
 }
 
 /* Under a path, a device comes only if it was given. Elsewhere it is a filesystem's metadata. */
@@ -297,7 +302,7 @@ static void shrink_device(const struct entry *entry, struct amounts *part)
 void charge_share(const struct entry *entry, const struct pct_charge_record *charge,
 		  struct amounts *part)
 {
-	file_amounts(entry->inode, part);
+	file_amounts(entry, part);
 	shrink_device(entry, part);
 	part->cached = bytes_of(charge->nrpages);
 	part->within = bytes_of(charge->nrpages - charge->beyond);
@@ -349,7 +354,7 @@ static __noinline void add_charges(const struct listing *listing, const struct e
 
 void entry_amounts(const struct listing *listing, const struct entry *entry, struct amounts *part)
 {
-	file_amounts(entry->inode, part);
+	file_amounts(entry, part);
 	part->dirty = 0;
 	part->writeback = 0;
 	part->mapped = 0;
@@ -377,6 +382,26 @@ void listing_total(const struct listing *listing, struct amounts *total)
 	*total = sum;
 }
 
+const char *filesystem_label(const struct filesystem *fs)
+{
+	const struct mount *mount;
+
+	if (fs->is_past)
+		return fs->mounted;
+	if (!fs->place && fs->flags & PCT_FS_INTERNAL && !strcmp(fs->type, "tmpfs"))
+		return "[shared memory]";
+	if (!fs->place && !strcmp(fs->type, "bdev"))
+		return "[block devices]";
+	if (fs->place && fs->flags & PCT_FS_WHOLE && *fs->mounted)
+		return fs->mounted;
+	if (fs->place && fs->flags & PCT_FS_WHOLE && !fs->place->has_mounts)
+		return fs->place->path;
+	mount = fs->place ? user_path_mount(fs->place) : NULL;
+	if (mount && mount->dev == fs->dev)
+		return mount->target;
+	return *fs->mounted ? fs->mounted : filesystem_path(fs->dev, fs->type);
+}
+
 bool entry_is_file(const struct entry *entry, const void *unused)
 {
 	const unsigned int flags = entry->inode->head.flags;
@@ -386,6 +411,16 @@ bool entry_is_file(const struct entry *entry, const void *unused)
 
 static const char *compose_path(const struct entry *entry, unsigned int flags)
 {
+	static char *marked;
+
+	if (entry->fs->is_past) {
+		free(marked);
+		marked = xasprintf("%s%s", entry->name,
+				   (flags & (PCT_DELETED | PCT_PSEUDO)) == PCT_DELETED ?
+					   " (deleted)" :
+					   "");
+		return *entry->name ? marked : NULL;
+	}
 	return file_path(&(struct file_name){
 		.dev = entry->fs->dev, .ino = entry->inode->ino, .flags = flags,
 		.name = entry->name, .fstype = entry->fs->type,

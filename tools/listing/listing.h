@@ -20,6 +20,10 @@ struct filesystem {
 	const char *type;
 	const char *mounted;		/* where it starts under the place; may be empty */
 	size_t sought;			/* its files that a search has yet to find */
+
+	/* Each entry of a recording has one of its own, and its whole path as its name. */
+	bool is_past;
+	uint64_t files, span;		/* if the entry is the sum of some, as in struct amounts */
 };
 
 struct entry {
@@ -64,6 +68,8 @@ void listing_walk_named(struct listing *listing, const struct user_path *place);
 void listing_cut(struct listing *listing);
 /* After the walks: resolves the names in @selector, and counts only the pages of what passes it. */
 void listing_select(struct listing *listing, struct selector *selector);
+/* The same, for one that is resolved. */
+void listing_count_only(struct listing *listing, const struct selector *selector);
 /* Announces each cgroup that has pages with workload_expect(). */
 void listing_expect_workloads(const struct listing *listing);
 /* Keeps the first entry of each file, or the first that has a name. */
@@ -81,6 +87,8 @@ void *listing_alloc(struct listing *listing, size_t size);
 const char *listing_strdup(struct listing *listing, const char *text);
 struct filesystem *listing_filesystem(struct listing *listing, const struct user_path *place,
 				      uint32_t dev, const char *type);
+/* Where it is mounted, or what it is. It lasts as that of file_path(). */
+const char *filesystem_label(const struct filesystem *fs);
 void listing_add(struct listing *listing, struct pct_inode_record *inode, struct filesystem *fs);
 void listing_add_cgroup(struct listing *listing, const struct pct_cgroup_record *record);
 void listing_forget_cgroups(struct listing *listing);

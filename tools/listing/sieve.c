@@ -19,7 +19,8 @@ static void prepare_globs(struct words *globs, const char *option)
 			glob[start - glob + length - 1] = '\0';
 		if (!*start)
 			fail_usage("%s needs a name or a path", option);
-		globs->at[i] = xasprintf("%s%s", strchr(start, '/') && *start != '/' ? "*/" : "", start);
+		globs->at[i] = xasprintf("%s%s", strchr(start, '/') && *start != '/' ? "*/" : "",
+					 start);
 		free(glob);
 	}
 }

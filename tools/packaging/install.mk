@@ -23,6 +23,7 @@ data_files = \
 	644:$(PACKAGING)/pagecachetop.bash:$(PREFIX)/share/bash-completion/completions/pagecachetop \
 	644:tools/monitoring/pagecachetop@.service:$(PREFIX)/lib/systemd/system/pagecachetop@.service \
 	644:tools/monitoring/pagecachetop-warm.service:$(PREFIX)/lib/systemd/system/pagecachetop-warm.service \
+	644:tools/monitoring/pagecachetop-record.service:$(PREFIX)/lib/systemd/system/pagecachetop-record.service \
 	644:tools/monitoring/alerts.yml:$(PREFIX)/share/pagecachetop/alerts.yml \
 	644:tools/monitoring/dashboard.json:$(PREFIX)/share/pagecachetop/dashboard.json \
 	644:tools/monitoring/daemonset.yaml:$(PREFIX)/share/pagecachetop/daemonset.yaml

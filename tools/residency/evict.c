@@ -19,7 +19,8 @@ static void in_pieces(const struct opened *file, const struct extents *pages, ui
 	const uint64_t most = pages_in(bytes);
 
 	for (size_t i = 0; i < pages->count; i++) {
-		for (uint64_t first = pages->at[i].first, end; first < pages->at[i].end; first = end) {
+		for (uint64_t first = pages->at[i].first, end; first < pages->at[i].end;
+		     first = end) {
 			end = MIN(pages->at[i].end, first - first % most + most);
 			if (file->job->stopped)
 				return;
@@ -59,7 +60,8 @@ static void split_at(const struct opened *file, uint64_t page)
 
 	if (map == MAP_FAILED)
 		return;
-	if (!madvise(map, page_size(), MADV_RANDOM) && !madvise(map, page_size(), MADV_POPULATE_READ))
+	if (!madvise(map, page_size(), MADV_RANDOM) &&
+	    !madvise(map, page_size(), MADV_POPULATE_READ))
 		madvise(map, page_size(), MADV_COLD);
 	munmap(map, page_size());
 	errand_beat();
@@ -92,7 +94,9 @@ static unsigned int causes(struct opened *file)
 		return SHORT_IN_MEMORY;
 	if (file->job->channel)
 		return (states & (PAGE_DIRTY | PAGE_WRITEBACK) ? SHORT_DIRTY : 0) |
-		       (states & PAGE_LOCKED ? SHORT_LOCKED : states & PAGE_MAPPED ? SHORT_MAPPED : 0);
+		       (states & PAGE_LOCKED ? SHORT_LOCKED :
+			states & PAGE_MAPPED ? SHORT_MAPPED :
+					       0);
 	dirty = opened_count_dirty(file);
 	return dirty && dirty != UNKNOWN ? SHORT_DIRTY : 0;
 }
@@ -105,7 +109,10 @@ static void try_again(struct opened *file, bool sync)
 	if (!opened_look(file))
 		return;
 	before = causes(file);
-	/* btrfs holds written pages until their extents are complete, which fdatasync(2) need not await. */
+	/*
+	 * btrfs holds written pages until their extents are complete, which fdatasync(2) need not
+	 * await.
+	 */
 	if (sync && (file->magic == BTRFS_SUPER_MAGIC || file->magic == OVERLAYFS_SUPER_MAGIC))
 		syncfs(file->fd);
 	split_cut_folios(file);
@@ -114,7 +121,10 @@ static void try_again(struct opened *file, bool sync)
 	opened_record(file, extents_length(&file->cached), extents_length(&file->cached));
 	if (file->cached.count)
 		file->target->shortfalls |= file->job->stopped ? SHORT_STOPPED :
-					    causes(file) ?: before ?: file->job->channel ? SHORT_BUSY : SHORT_HELD;
+					    causes(file)       ?:
+					    before	       ?:
+					    file->job->channel ? SHORT_BUSY :
+								 SHORT_HELD;
 }
 
 static void visit(void *data, struct opened *file)
@@ -136,6 +146,7 @@ static void visit(void *data, struct opened *file)
 
 void job_evict(struct job *job, bool sync)
 {
-	job_run(job, &(const struct pass){ .doing = "Evicting", .opens = true, .data = &sync, .visit = visit });
+	job_run(job, &(const struct pass){
+			     .doing = "Evicting", .opens = true, .data = &sync, .visit = visit });
 	job_drop_repeats(job);
 }

@@ -27,12 +27,16 @@ static void visit(void *data, struct opened *file)
 
 	opened_measure(file);
 	if (file->is_device && file->cached.count) {
-		incomplete("%s is left out: only regular files can be restored", file->target->path);
+		incomplete("%s is left out: only regular files can be restored",
+			   file->target->path);
 		file->target->state = TARGET_DROPPED;
 	} else if (file->cached.count) {
-		errand_send(&(struct piece){ target, PIECE_STAMP, { file->stamp } }, sizeof(struct piece), "");
-		send_extents((struct piece){ .target = target, .kind = PIECE_CACHED }, &file->cached);
-		send_extents((struct piece){ .target = target, .kind = PIECE_ACTIVE }, &file->active);
+		errand_send(&(struct piece){ target, PIECE_STAMP, { file->stamp } },
+			    sizeof(struct piece), "");
+		send_extents((struct piece){ .target = target, .kind = PIECE_CACHED },
+			     &file->cached);
+		send_extents((struct piece){ .target = target, .kind = PIECE_ACTIVE },
+			     &file->active);
 		/* If the next file stalls, this one counts as done. */
 		errand_flush();
 	}
@@ -47,14 +51,16 @@ static void take(void *data, const void *head)
 	if (piece->kind == PIECE_STAMP)
 		excerpt->stamp = piece->stamp;
 	else
-		extents_add(piece->kind == PIECE_CACHED ? &excerpt->pages : &excerpt->active, piece->pages);
+		extents_add(piece->kind == PIECE_CACHED ? &excerpt->pages : &excerpt->active,
+			    piece->pages);
 }
 
 struct excerpt *job_excerpts(struct job *job)
 {
 	struct excerpt *excerpts = xcalloc(job->count + 1, sizeof(*excerpts));
 
-	job_run(job, &(const struct pass){ .doing = "Saving", .data = excerpts, .visit = visit, .take = take });
+	job_run(job, &(const struct pass){
+			     .doing = "Saving", .data = excerpts, .visit = visit, .take = take });
 	job_drop_repeats(job);
 	return excerpts;
 }

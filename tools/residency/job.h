@@ -73,8 +73,8 @@ struct target {
 };
 
 enum aim {
-	AIM_LOADED,			/* all selected pages, but for holes */
-	AIM_RESTORED,			/* exactly those of the excerpts, whose paths nobody vouches for */
+	AIM_LOADED, /* all selected pages, but for holes */
+	AIM_RESTORED, /* exactly those of the excerpts, whose paths nobody vouches for */
 	AIM_EVICTED,
 	AIM_SAVED,
 };

@@ -22,7 +22,9 @@
 
 /* The kernel cuts a request to the device's readahead size, which is seldom less than this. */
 #define REQUEST_BYTES	(128 << 10)
-/* Pages that are being read cannot be reclaimed, so they get only one part in so many of the room. */
+/*
+ * Pages that are being read cannot be reclaimed, so they get only one part in so many of the room.
+ */
 #define ROOM_PART	8
 #define HUGE_BYTES	(2 << 20)
 #define MAPPED_BYTES	(16 << 20)
@@ -93,19 +95,22 @@ static void await_stragglers(const struct loader *loader, struct opened *file)
 /* There a page that has just been read is in the cache, and needs no count. */
 static bool is_on_disk(const struct opened *file)
 {
-	return !file->is_device && (file->magic == EXT4_SUPER_MAGIC || file->magic == XFS_SUPER_MAGIC ||
-				    file->magic == BTRFS_SUPER_MAGIC);
+	return !file->is_device &&
+	       (file->magic == EXT4_SUPER_MAGIC || file->magic == XFS_SUPER_MAGIC ||
+		file->magic == BTRFS_SUPER_MAGIC);
 }
 
 static void finish(struct loader *loader, struct opened *file)
 {
 	struct target *target = file->target;
 	/* All that was missing has been waited for, so a count cannot be of unread pages. */
-	const bool is_plain = !file->failed && !target->shortfalls && target->wanted == target->span;
+	const bool is_plain = !file->failed && !target->shortfalls &&
+			      target->wanted == target->span;
 
 	if (file->unsure.count)
 		await_stragglers(loader, file);
-	else if (is_plain && ((target->span == 1 && is_on_disk(file)) || opened_count(file) == target->span))
+	else if (is_plain &&
+		 ((target->span == 1 && is_on_disk(file)) || opened_count(file) == target->span))
 		opened_record(file, target->span, 0);
 	else
 		opened_measure(file);
@@ -156,7 +161,8 @@ static void show_progress(const struct loader *loader)
 {
 	char text[96], done[NUMBER_MAX], total[NUMBER_MAX];
 
-	snprintf(text, sizeof(text), "Loading: %s of %s", format_size(done, loader->issued * page_size()),
+	snprintf(text, sizeof(text), "Loading: %s of %s",
+		 format_size(done, loader->issued * page_size()),
 		 format_size(total, loader->total * page_size()));
 	job_progress(text, (double)loader->issued / loader->total, loader->started);
 }
@@ -175,7 +181,8 @@ static void pace(struct loader *loader, uint64_t pages)
 		return;
 	now = monotonic_time();
 	/* Time that the disk has lost is not made up for by a burst. */
-	loader->due = MAX(loader->due ?: now, now - TICK_SECONDS) + (double)pages * page_size() / rate;
+	loader->due = MAX(loader->due ?: now, now - TICK_SECONDS) +
+		      (double)pages * page_size() / rate;
 	while (now < loader->due && !loader->job->stopped) {
 		usleep(MIN(loader->due - now, TICK_SECONDS) * 1e6);
 		errand_beat();
@@ -194,22 +201,28 @@ static void request(struct loader *loader, struct opened *file, struct extent pa
 	if (file->blind)
 		return;
 	file->requests++;
-	loader->ring[(loader->oldest + loader->used++) % loader->size] = (struct request){ file, pages };
+	loader->ring[(loader->oldest + loader->used++) % loader->size] = (struct request){ file,
+											   pages };
 }
 
 /*
  * A request makes a folio for each page. A fault can make one for 2 MiB, at a fifth of the cost.
  * It reads ahead as it pleases, so this is only for pages that go on to the end of the file.
  */
-static bool suits_faults(const struct loader *loader, const struct opened *file, struct extent pages)
+static bool suits_faults(const struct loader *loader, const struct opened *file,
+			 struct extent pages)
 {
 	return loader->has_huge_pages && is_on_disk(file) && !file->blind &&
 	       file->target->dev != loader->has_small_folios &&
-	       pages.end == pages_in(file->stamp.size) && pages.first * page_size() % HUGE_BYTES == 0 &&
-	       extent_length(pages) <= loader->budget && extent_length(pages) >= pages_in(HUGE_BYTES);
+	       pages.end == pages_in(file->stamp.size) &&
+	       pages.first * page_size() % HUGE_BYTES == 0 &&
+	       extent_length(pages) <= loader->budget &&
+	       extent_length(pages) >= pages_in(HUGE_BYTES);
 }
 
-/* No call tells if a filesystem has large folios. But one page of such a folio cannot be dropped. */
+/*
+ * No call tells if a filesystem has large folios. But one page of such a folio cannot be dropped.
+ */
 static void learn_folios(struct loader *loader, struct opened *file, uint64_t page)
 {
 	posix_fadvise(file->fd, page * page_size(), page_size(), POSIX_FADV_DONTNEED);
@@ -228,7 +241,8 @@ static void fault_in(struct loader *loader, struct opened *file, struct extent p
 
 	pace(loader, extent_length(pages));
 	/* A read tells why it failed, and gets what lies behind the bad place. */
-	if (map == MAP_FAILED || madvise(map, length, MADV_HUGEPAGE) || madvise(map, length, MADV_POPULATE_READ))
+	if (map == MAP_FAILED || madvise(map, length, MADV_HUGEPAGE) ||
+	    madvise(map, length, MADV_POPULATE_READ))
 		await(loader, file, pages);
 	if (map != MAP_FAILED)
 		munmap(map, length);
@@ -241,8 +255,11 @@ static void load_extent(struct loader *loader, struct opened *file, struct exten
 		const bool faults = suits_faults(loader, file, rest);
 		const bool is_known = file->target->dev == loader->has_large_folios;
 		const uint64_t most = faults ? pages_in(is_known ? MAPPED_BYTES : HUGE_BYTES) :
-					       loader->request_max - rest.first % loader->request_max;
-		const struct extent pages = { rest.first, MIN(rest.end, rest.first + MIN(most, loader->budget)) };
+					       loader->request_max -
+						       rest.first % loader->request_max;
+		const struct extent pages = {
+			rest.first, MIN(rest.end, rest.first + MIN(most, loader->budget))
+		};
 
 		if (faults)
 			fault_in(loader, file, pages);
@@ -284,20 +301,25 @@ static void begin(void *data)
 {
 	struct loader *loader = data;
 	const struct loading *loading = loader->loading;
-	const uint64_t fitting = pages_in(loading->room.available.bytes / ROOM_PART) / loader->request_max;
+	const uint64_t fitting = pages_in(loading->room.available.bytes / ROOM_PART) /
+				 loader->request_max;
 	const int error = loading->cgroup ? cgroup_enter(loading->cgroup) : 0;
 	struct rlimit files = {};
 
 	if (error)
 		fail("cannot load in %s: %s", loading->cgroup,
-		     error == -EBUSY ? "it gives its memory to the cgroups below; name one of those" :
-		     error == -EACCES ? "permission denied; run this with sudo" : strerror(-error));
+		     error == -EBUSY ?
+			     "it gives its memory to the cgroups below; name one of those" :
+		     error == -EACCES ? "permission denied; run this with sudo" :
+					strerror(-error));
 	loader->null = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	if (loader->null < 0)
 		fail("cannot open /dev/null: %s", strerror(errno));
 	allow_many_files();
 	getrlimit(RLIMIT_NOFILE, &files);
-	loader->size = MAX(MIN(MIN(loading->jobs, fitting), MAX(files.rlim_cur, SPARE_FDS) - SPARE_FDS), 1);
+	loader->size = MAX(MIN(MIN(loading->jobs, fitting),
+			       MAX(files.rlim_cur, SPARE_FDS) - SPARE_FDS),
+			   1);
 	loader->ring = xcalloc(loader->size, sizeof(*loader->ring));
 	loader->oldest = 0;
 	loader->used = 0;
@@ -326,7 +348,8 @@ static uint64_t pages_to_load(const struct job *job)
 {
 	uint64_t pages = 0;
 
-	for (const struct target *target = job->targets; target < job->targets + job->count; target++)
+	for (const struct target *target = job->targets; target < job->targets + job->count;
+	     target++)
 		if (target->state == TARGET_MEASURED)
 			pages += target->remaining == UNKNOWN ? target->wanted : target->remaining;
 	return pages;
@@ -335,7 +358,8 @@ static uint64_t pages_to_load(const struct job *job)
 /* Each file was measured when its reads ended. Later ones may have pushed it out again. */
 static bool may_have_lost(const struct loader *loader, uint64_t reclaimed)
 {
-	return loader->job->count < MANY_FILES || loader->job->has_fleeting || reclaimed == UNKNOWN ||
+	return loader->job->count < MANY_FILES || loader->job->has_fleeting ||
+	       reclaimed == UNKNOWN ||
 	       loader->issued > pages_in(loader->loading->room.free.bytes / 2) ||
 	       reclaim_count() != reclaimed;
 }
@@ -349,7 +373,8 @@ static void measure_again(void *data, struct opened *file)
 {
 	const struct target *target = file->target;
 
-	if (target->remaining || target->wanted != target->span || opened_count(file) != target->cached)
+	if (target->remaining || target->wanted != target->span ||
+	    opened_count(file) != target->cached)
 		opened_measure(file);
 	opened_close(file);
 }
@@ -357,13 +382,19 @@ static void measure_again(void *data, struct opened *file)
 void job_load(struct job *job, const struct loading *loading)
 {
 	struct loader *loader = job_alloc(sizeof(*loader));
-	struct pass pass = { .opens = true, .data = loader, .begin = begin, .visit = visit, .drain = drain };
+	struct pass pass = {
+		.opens = true, .data = loader, .begin = begin, .visit = visit, .drain = drain
+	};
 	const uint64_t reclaimed = reclaim_count();
-	const uint64_t request = MIN(REQUEST_BYTES, loading->rate ? loading->rate * TICK_SECONDS : REQUEST_BYTES);
+	const uint64_t request = MIN(REQUEST_BYTES,
+				     loading->rate ? loading->rate * TICK_SECONDS : REQUEST_BYTES);
 
 	*loader = (struct loader){
-		.job = job, .loading = loading, .has_huge_pages = has_huge_pages(loading),
-		.request_max = MAX(request / page_size(), 1), .budget = loading->budget / page_size(),
+		.job = job,
+		.loading = loading,
+		.has_huge_pages = has_huge_pages(loading),
+		.request_max = MAX(request / page_size(), 1),
+		.budget = loading->budget / page_size(),
 	};
 	/* Only a person needs to know the total beforehand. */
 	if (job->shows_progress && !job->pass)
@@ -381,5 +412,7 @@ void job_load(struct job *job, const struct loading *loading)
 	job_run(job, &pass);
 	job_drop_repeats(job);
 	if (loader->issued && !job->stopped && !job->locks && may_have_lost(loader, reclaimed))
-		job_run(job, &(const struct pass){ .doing = "Measuring", .wants = is_stale, .visit = measure_again });
+		job_run(job, &(const struct pass){ .doing = "Measuring",
+						   .wants = is_stale,
+						   .visit = measure_again });
 }

@@ -25,13 +25,18 @@ static void require_mappings(uint64_t needed)
 	for (const char *at = maps; at && (at = strchr(at, '\n')); at++)
 		total++;
 	if (limit && total > strtoull(limit, NULL, 10))
-		fail("cannot lock %" PRIu64 " files or parts of files, as vm.max_map_count is %llu; %s%" PRIu64,
-		     needed, strtoull(limit, NULL, 10), "run: sudo sysctl vm.max_map_count=", total);
+		fail("cannot lock %" PRIu64
+		     " files or parts of files, as vm.max_map_count is %llu; %s%" PRIu64,
+		     needed, strtoull(limit, NULL, 10),
+		     "run: sudo sysctl vm.max_map_count=", total);
 	free(maps);
 	free(limit);
 }
 
-/* Whether the limit binds this process is for the kernel to say, of a mapping that takes no memory. */
+/*
+ * Whether the limit binds this process is for the kernel to say, of a mapping that takes no
+ * memory.
+ */
 static void require_allowance(uint64_t bytes)
 {
 	char needed[NUMBER_MAX], allowed[NUMBER_MAX];
@@ -47,7 +52,8 @@ static void require_allowance(uint64_t bytes)
 		return;
 	map = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (map == MAP_FAILED)
-		fail("cannot map %s: %s; raise ulimit -v", format_size(needed, bytes), strerror(errno));
+		fail("cannot map %s: %s; raise ulimit -v", format_size(needed, bytes),
+		     strerror(errno));
 	refused = mlock2(map, bytes, MLOCK_ONFAULT);
 	munmap(map, bytes);
 	if (refused)
@@ -61,8 +67,11 @@ void job_require_lockable(const struct job *job)
 	char needed[NUMBER_MAX], left[NUMBER_MAX];
 	struct room room;
 
-	for (const struct target *target = job->targets; target < job->targets + job->count; target++) {
-		const uint64_t there = target->remaining == UNKNOWN ? 0 : target->wanted - target->remaining;
+	for (const struct target *target = job->targets; target < job->targets + job->count;
+	     target++) {
+		const uint64_t there = target->remaining == UNKNOWN ?
+					       0 :
+					       target->wanted - target->remaining;
 
 		if (target->state != TARGET_MEASURED)
 			continue;
@@ -74,8 +83,9 @@ void job_require_lockable(const struct job *job)
 	}
 	find_room(&room, NULL, cached * page_size());
 	if (new_pages > room.available.bytes / page_size())
-		fail("cannot lock %s, as %s has room for %s; select less", format_size(needed, new_pages * page_size()),
-		     room.available.where, format_size(left, room.available.bytes));
+		fail("cannot lock %s, as %s has room for %s; select less",
+		     format_size(needed, new_pages * page_size()), room.available.where,
+		     format_size(left, room.available.bytes));
 	require_mappings(extents);
 	require_allowance(pages * page_size());
 }
@@ -114,12 +124,14 @@ static void visit(void *data, struct opened *file)
 	}
 	opened_measure(file);
 	/* A page that is locked is there, whatever the kernel would tell. */
-	opened_record(file, target->cached == UNKNOWN ? locked : target->cached, MIN(checked, target->wanted) - locked);
+	opened_record(file, target->cached == UNKNOWN ? locked : target->cached,
+		      MIN(checked, target->wanted) - locked);
 	target->shortfalls = file->failed ? SHORT_TOLD : 0;
 	opened_close(file);
 }
 
 void job_lock(struct job *job)
 {
-	job_run(job, &(const struct pass){ .doing = "Locking", .opens = true, .here = true, .visit = visit });
+	job_run(job, &(const struct pass){
+			     .doing = "Locking", .opens = true, .here = true, .visit = visit });
 }

@@ -77,16 +77,21 @@ static int ask_kernel(const struct opened *file)
 	return probe_mincore_part(file->fd, file->stamp.size, part, add_run, NULL);
 }
 
-/* The module tells more of a page than mincore(2), at three times the cost, and passes holes for free. */
+/*
+ * The module tells more of a page than mincore(2), at three times the cost, and passes holes for
+ * free.
+ */
 static bool suits_module(const struct opened *file)
 {
 	const enum aim aim = file->job->aim;
 
-	return file->job->channel &&
-	       (aim == AIM_EVICTED || aim == AIM_SAVED || file->magic == FUSE_SUPER_MAGIC || file->is_sparse);
+	return file->job->channel && (aim == AIM_EVICTED || aim == AIM_SAVED ||
+				      file->magic == FUSE_SUPER_MAGIC || file->is_sparse);
 }
 
-/* cachestat(2) counts a page that is not yet read, or failed to be. But it is quick to find none. */
+/*
+ * cachestat(2) counts a page that is not yet read, or failed to be. But it is quick to find none.
+ */
 static bool is_cold(struct opened *file)
 {
 	struct pct_charge_record pages;
@@ -116,7 +121,8 @@ bool opened_look(struct opened *file)
 bool opened_has_page(const struct opened *file, uint64_t page)
 {
 	found.count = 0;
-	probe_mincore_part(file->fd, file->stamp.size, (struct extent){ page, page + 1 }, add_run, NULL);
+	probe_mincore_part(file->fd, file->stamp.size, (struct extent){ page, page + 1 }, add_run,
+			   NULL);
 	return found.count;
 }
 
@@ -148,7 +154,8 @@ static void find_data(struct opened *file)
 
 		if (hole < start && errno == ENXIO)
 			break;
-		extents_add(&found, extent_pages((struct extent){ start, hole < start ? end : (uint64_t)hole }));
+		extents_add(&found, extent_pages((struct extent){
+					    start, hole < start ? end : (uint64_t)hole }));
 		if (hole < start || (uint64_t)hole >= MIN(end, file->stamp.size))
 			break;
 		start = lseek(file->fd, hole, SEEK_DATA);

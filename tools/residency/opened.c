@@ -101,7 +101,8 @@ static int take_stamp(struct opened *file, const struct statx *stx)
 	file->is_device = S_ISBLK(stx->stx_mode);
 	file->is_sparse = stx->stx_blocks * S_BLKSIZE < stx->stx_size / 2;
 	/* Blocks can lie past the end, so only a file of one page is known by them. */
-	file->may_have_holes = !file->is_device && (stx->stx_size > page_size() || !stx->stx_blocks);
+	file->may_have_holes = !file->is_device &&
+			       (stx->stx_size > page_size() || !stx->stx_blocks);
 	file->stamp = (struct stamp){
 		.size = stx->stx_size, .modified = nanoseconds(&stx->stx_mtime),
 		.ino = stx->stx_ino, .born = birth(file, stx),
@@ -182,7 +183,8 @@ static int inspect(struct opened *file, int fd, struct statx *stx)
 	error = take_stamp(file, stx);
 	if (!error && !is_expected(target, stx) && !module_expects(file, fd))
 		return -ESTALE;
-	if (!error && restores && !target->is_known && is_replaced(&file->stamp, &target->excerpt->stamp))
+	if (!error && restores && !target->is_known &&
+	    is_replaced(&file->stamp, &target->excerpt->stamp))
 		return -ESTALE;
 	return error;
 }
@@ -207,7 +209,8 @@ static void choose(struct opened *file)
 
 	file->chosen.count = 0;
 	if (target->excerpt)
-		extents_common(&file->chosen, &target->excerpt->pages, &(struct extents){ &range, 1, 1 });
+		extents_common(&file->chosen, &target->excerpt->pages,
+			       &(struct extents){ &range, 1, 1 });
 	else
 		extents_add(&file->chosen, range);
 	target->span = extents_length(&file->chosen);
@@ -258,18 +261,23 @@ static int open_carefully(struct opened *file, const char *name, bool opens, str
 	return error;
 }
 
-/* Then each name in it is still that of the regular file that was listed. The answer holds for a tick. */
+/*
+ * Then each name in it is still that of the regular file that was listed. The answer holds for a
+ * tick.
+ */
 static bool directory_is_unchanged(const struct job *job)
 {
 	struct timespec now;
 	struct statx stx;
+	unsigned int lag;
 
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 	if (now.tv_sec == dir.unchanged.tv_sec && now.tv_nsec == dir.unchanged.tv_nsec)
 		return true;
-	if (statx(dir.fd, "", AT_EMPTY_PATH, STATX_CTIME, &stx) ||
-	    nanoseconds(&stx.stx_ctime) / 1000000 + (stx.stx_ctime.tv_nsec ? TICK_MS : COARSE_TICK_MS) >=
-	    job->listed)
+	if (statx(dir.fd, "", AT_EMPTY_PATH, STATX_CTIME, &stx))
+		return false;
+	lag = stx.stx_ctime.tv_nsec ? TICK_MS : COARSE_TICK_MS;
+	if (nanoseconds(&stx.stx_ctime) / 1000000 + lag >= job->listed)
 		return false;
 	dir.unchanged = now;
 	return true;
@@ -285,7 +293,8 @@ static bool open_at_once(struct opened *file, const char *name, struct statx *st
 	if (open_for_reading(file, dir.fd, name, RESOLVE_NO_XDEV | RESOLVE_NO_SYMLINKS))
 		return false;
 	if (!statx(file->fd, "", AT_EMPTY_PATH, STATX_WANTED, stx) && S_ISREG(stx->stx_mode) &&
-	    (is_expected(file->target, stx) || module_expects(file, file->fd)) && !take_stamp(file, stx))
+	    (is_expected(file->target, stx) || module_expects(file, file->fd)) &&
+	    !take_stamp(file, stx))
 		return true;
 	close(file->fd);
 	file->fd = -1;
@@ -314,11 +323,13 @@ static void tell(const struct opened *file, int error)
 	if (restores && (is_gone || error == -ESTALE))
 		target->state = is_gone ? TARGET_GONE : TARGET_REPLACED;
 	else if (error == -ELOOP)
-		incomplete("%s is left out: a symbolic link is in its path, and is not followed", target->path);
+		incomplete("%s is left out: a symbolic link is in its path, and is not followed",
+			   target->path);
 	else if (error == -ESTALE)
 		incomplete("%s is left out: that name now leads to another file", target->path);
 	else if (error == PROBE_HARMFUL && !file->job->only_looks)
-		incomplete("%s is left out: opening a file on FUSE can drop all of its pages", target->path);
+		incomplete("%s is left out: opening a file on FUSE can drop all of its pages",
+			   target->path);
 	else if (error != PASS_OVER)
 		probe_failed(target->path, error);
 	if (restores && error == -ELOOP)
@@ -349,7 +360,8 @@ struct opened *opened_new(struct job *job, struct target *target, bool opens)
 	target->ino = stx.stx_ino;
 	target->dev = device_of(&stx);
 	target->is_known = true;
-	target->in_memory = !file->is_device && (file->magic == TMPFS_MAGIC || file->magic == RAMFS_MAGIC);
+	target->in_memory = !file->is_device &&
+			    (file->magic == TMPFS_MAGIC || file->magic == RAMFS_MAGIC);
 	target->is_fleeting = file->is_device || file->magic == FUSE_SUPER_MAGIC;
 	job->has_fleeting |= target->is_fleeting;
 	choose(file);

@@ -51,7 +51,8 @@ static void stop(int number)
 void job_catch_signals(struct job *job)
 {
 	static const int ending[] = { SIGHUP, SIGINT, SIGTERM };
-	const struct sigaction action = { .sa_handler = stop, .sa_flags = SA_RESETHAND | SA_RESTART };
+	const struct sigaction action = { .sa_handler = stop,
+					  .sa_flags = SA_RESETHAND | SA_RESTART };
 	struct sigaction old;
 
 	interruptible = job;
@@ -63,7 +64,8 @@ void job_catch_signals(struct job *job)
 void job_progress(const char *text, double share, double started)
 {
 	const double spent = monotonic_time() - started;
-	const unsigned int left = share > 0 && share < 1 ? MIN(spent / share - spent + 1, 360000) : 0;
+	const unsigned int left = share > 0 && share < 1 ? MIN(spent / share - spent + 1, 360000) :
+							   0;
 
 	progress("%s, %u:%02u:%02u left", text, left / 3600, left / 60 % 60, left % 60);
 }
@@ -84,13 +86,15 @@ static void run(void *data, size_t step)
 	if (!running->begun && pass->begin)
 		pass->begin(pass->data);
 	running->begun = true;
-	for (size_t i = running->starts[step]; i < running->starts[step + 1] && !job->stopped; i++) {
+	for (size_t i = running->starts[step]; i < running->starts[step + 1] && !job->stopped;
+	     i++) {
 		struct opened *file;
 
 		if (!has_turn(running, &job->targets[i]))
 			continue;
 		if (job->shows_progress && pass->doing) {
-			snprintf(text, sizeof(text), "%s: %zu of %zu files", pass->doing, i, job->count);
+			snprintf(text, sizeof(text), "%s: %zu of %zu files", pass->doing, i,
+				 job->count);
 			job_progress(text, (double)i / job->count, running->started);
 		}
 		errand_beat();
@@ -149,14 +153,19 @@ void job_run(struct job *job, const struct pass *pass)
 {
 	struct running running = { .job = job, .pass = pass, .started = monotonic_time() };
 	struct errand errand = {
-		.data = &running, .run = run, .take = take, .give_up = give_up, .obstacle_of = obstacle,
+		.data = &running,
+		.run = run,
+		.take = take,
+		.give_up = give_up,
+		.obstacle_of = obstacle,
 	};
 	size_t capacity = 0;
 
 	for (size_t i = 0; i <= job->count; i++) {
 		if (i && i < job->count && job->targets[i].obstacle == job->targets[i - 1].obstacle)
 			continue;
-		running.starts = grow(running.starts, errand.steps, &capacity, sizeof(*running.starts));
+		running.starts = grow(running.starts, errand.steps, &capacity,
+				      sizeof(*running.starts));
 		running.starts[errand.steps++] = i;
 	}
 	errand.steps--;
@@ -179,7 +188,8 @@ static void measure(void *data, struct opened *file)
 
 void job_measure(struct job *job)
 {
-	job_run(job, &(const struct pass){ .doing = "Measuring", .opens = job->locks, .visit = measure });
+	job_run(job, &(const struct pass){
+			     .doing = "Measuring", .opens = job->locks, .visit = measure });
 }
 
 void job_drop_repeats(struct job *job)
@@ -189,7 +199,8 @@ void job_drop_repeats(struct job *job)
 
 	for (size_t i = 0; i < job->count; i++)
 		if (job->targets[i].state == TARGET_MEASURED)
-			order[count++] = (struct sort_item){ .number = job->targets[i].ino, .index = i };
+			order[count++] = (struct sort_item){ .number = job->targets[i].ino,
+							     .index = i };
 	sort_by_number(order, count);
 	for (size_t i = 0, kept = 0; i < count; i++) {
 		struct target *target = &job->targets[order[i].index];

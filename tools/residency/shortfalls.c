@@ -28,7 +28,8 @@ static const char *files_of(const struct tally *tally)
 
 	free(text);
 	text = tally->files == 1 ? xstrdup(tally->first) :
-	       xasprintf("%s and %zu more file%s", tally->first, tally->files - 1, tally->files > 2 ? "s" : "");
+				   xasprintf("%s and %zu more file%s", tally->first,
+					     tally->files - 1, tally->files > 2 ? "s" : "");
 	return text;
 }
 
@@ -38,14 +39,21 @@ static char *cause_text(enum shortfall cause, const struct loading *loading)
 
 	switch (cause) {
 	case SHORT_BUDGET:
-		return xasprintf("the budget of %s is spent%s%s; raise --budget", format_size(size, loading->budget),
-				 loading->budget == loading->room.free.bytes ? ", which is the free room of " : "",
-				 loading->budget == loading->room.free.bytes ? loading->room.free.where : "");
+		return xasprintf("the budget of %s is spent%s%s; raise --budget",
+				 format_size(size, loading->budget),
+				 loading->budget == loading->room.free.bytes ?
+					 ", which is the free room of " :
+					 "",
+				 loading->budget == loading->room.free.bytes ?
+					 loading->room.free.where :
+					 "");
 	case SHORT_ROOM:
 		return xasprintf("no room, or something dropped it meanwhile; %s had room for %s",
-				 loading->room.available.where, format_size(size, loading->room.available.bytes));
+				 loading->room.available.where,
+				 format_size(size, loading->room.available.bytes));
 	case SHORT_CLOSED:
-		return xstrdup("a device, or a file on FUSE, may keep its cache only while it is open; use lock");
+		return xstrdup(
+			"a device, or a file on FUSE, may keep its cache only while it is open; use lock");
 	case SHORT_DIRTY:
 		return xstrdup("dirty, so add --sync");
 	case SHORT_MAPPED:
@@ -73,8 +81,8 @@ static void tell(const struct job *job, const struct tally *tally, unsigned int 
 		if (causes & cause)
 			words_take(&texts, cause_text(cause, loading));
 	all = words_join(&texts, texts.count);
-	incomplete("%s of %s %s: %s", format_size(size, tally->pages * page_size()), files_of(tally),
-		   job->aim == AIM_EVICTED ? "stayed" : "is not cached", all);
+	incomplete("%s of %s %s: %s", format_size(size, tally->pages * page_size()),
+		   files_of(tally), job->aim == AIM_EVICTED ? "stayed" : "is not cached", all);
 	free(all);
 	words_free(&texts);
 }
@@ -91,7 +99,8 @@ void job_tell_shortfalls(const struct job *job, const struct loading *loading, b
 	struct tally *tallies = xcalloc(BIT(NR_SHORTFALLS), sizeof(*tallies));
 	struct tally gone = {}, replaced = {}, waiting = {}, blind = {};
 
-	for (const struct target *target = job->targets; target < job->targets + job->count; target++) {
+	for (const struct target *target = job->targets; target < job->targets + job->count;
+	     target++) {
 		if (target->state == TARGET_GONE)
 			count(&gone, target, 0);
 		else if (target->state == TARGET_REPLACED)
@@ -103,7 +112,8 @@ void job_tell_shortfalls(const struct job *job, const struct loading *loading, b
 		else if (target->shortfalls & SHORT_BLIND)
 			count(&blind, target, 0);
 		else if (has_acted && target->remaining && target->remaining != UNKNOWN)
-			count(&tallies[target->shortfalls || !job->stopped ? causes_of(target) : SHORT_STOPPED],
+			count(&tallies[target->shortfalls || !job->stopped ? causes_of(target) :
+									     SHORT_STOPPED],
 			      target, target->remaining);
 	}
 	if (waiting.files)
@@ -115,8 +125,9 @@ void job_tell_shortfalls(const struct job *job, const struct loading *loading, b
 	if (replaced.files)
 		incomplete("skipped, as replaced since it was saved: %s", files_of(&replaced));
 	if (blind.files)
-		incomplete("cannot tell what is cached of %s: %s", files_of(&blind),
-			   "the kernel tells only those who own or may write a file; run this with sudo");
+		incomplete(
+			"cannot tell what is cached of %s: %s", files_of(&blind),
+			"the kernel tells only those who own or may write a file; run this with sudo");
 	for (unsigned int causes = 1; causes < BIT(NR_SHORTFALLS); causes++)
 		if (tallies[causes].files)
 			tell(job, &tallies[causes], causes, loading);

@@ -6,9 +6,11 @@
 #include "base/libraries.h"
 #include "base/shorten.h"
 #include "base/units.h"
+#include "base/when.h"
 #include "base/write-guard.h"
 #include "report/fitting.h"
 #include "screen/state.h"
+#include "screen/timeline.h"
 #include "views/chart.h"
 #include "views/shortages.h"
 
@@ -98,12 +100,64 @@ static void put_name(struct pen *pen, const char *lead, const char *name)
 	free(text);
 }
 
-static void draw_summary(const struct screen *screen)
+static const char *bar(const struct screen *screen, int level)
 {
-	static const char *const bars[2][8] = {
+	static const char *const bars[2][TIMELINE_LEVELS] = {
 		{ "_", ".", ",", "-", "=", "+", "*", "#" },
 		{ "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
 	};
+
+	return level < 0 ? " " : bars[screen->unicode][level];
+}
+
+static void draw_timeline(const struct screen *screen, struct pen pen)
+{
+	const size_t cells = MAX(room(&pen) - 1, 1);
+	int *levels = xcalloc(cells, sizeof(*levels));
+	const size_t cursor = timeline_levels(screen->top->replay, screen->moment, levels, cells);
+
+	for (size_t cell = 0; cell < cells; cell++)
+		put(&pen,
+		    screen->styles[cell == cursor		       ? STYLE_SELECTED :
+				   levels[cell] >= TIMELINE_LEVELS / 2 ? STYLE_WARNING :
+									 STYLE_FIGURE],
+		    "%s", bar(screen, levels[cell]));
+	free(levels);
+}
+
+static void put_pressure(struct pen *pen, const char *lead, enum pressure kind)
+{
+	const uint64_t stalled = pen->screen->top->activity.finished.machine.stalled[kind];
+
+	if (stalled == UNKNOWN)
+		return;
+	put(pen, A_NORMAL, "%s", lead);
+	put(pen, pen->screen->styles[STYLE_FIGURE], "%.0f%%",
+	    MIN(stalled / 1e4 / MAX(pen->screen->report.interval, 0.001), 100));
+}
+
+static void draw_past_summary(const struct screen *screen)
+{
+	const struct summary *summary = &screen->summary;
+	const attr_t figure = screen->styles[STYLE_FIGURE];
+	char size[NUMBER_MAX], when[WHEN_MAX];
+	struct pen pen = { screen, 0, 0 };
+
+	put(&pen, screen->styles[STYLE_WARNING], "%s", format_when(when, screen->report.time));
+	put(&pen, A_NORMAL, " in %.1f s", screen->report.interval);
+	put_name(&pen, "  cache ",
+		 summary->cached == UNKNOWN ? "-" : format_size(size, summary->cached));
+	put_name(&pen, "  dirty ", summary->dirty == UNKNOWN ? "-" : format_size(size, summary->dirty));
+	put_pressure(&pen, "  io ", PRESSURE_IO_SOME);
+	put_pressure(&pen, "  memory ", PRESSURE_MEMORY_SOME);
+	pen = (struct pen){ screen, 1, 0 };
+	put(&pen, A_NORMAL, "waited ");
+	put(&pen, figure, "%-8s", format_duration(size, summary->waited));
+	draw_timeline(screen, pen);
+}
+
+static void draw_summary(const struct screen *screen)
+{
 	const struct summary *summary = &screen->summary;
 	attr_t figure = screen->styles[STYLE_FIGURE];
 	struct pen pen = { screen, 0, 0 };
@@ -131,8 +185,10 @@ static void draw_summary(const struct screen *screen)
 	put(&pen, figure, "%-8s ", ratio);
 	free(ratio);
 	for (int age = MIN((int)summary->nr_ratios, room(&pen)) - 1; age >= 0; age--)
-		put(&pen, figure, "%s", summary->ratios[age] < 0 ? " " :
-		    bars[screen->unicode][(int)(summary->ratios[age] * 7 + 0.5)]);
+		put(&pen, figure, "%s",
+		    bar(screen, summary->ratios[age] < 0 ?
+					-1 :
+					summary->ratios[age] * (TIMELINE_LEVELS - 1) + 0.5));
 }
 
 static void draw_tabs(const struct screen *screen)
@@ -244,12 +300,20 @@ static int draw_footer(const struct screen *screen)
 	const struct shortage *shortage = screen->top->activity.finished.shortages;
 	int bottom = getmaxy(screen->window);
 	struct pen pen = footer_line(screen, &bottom);
+	char when[WHEN_MAX];
 
 	if (screen->need) {
 		put(&pen, A_NORMAL, "Esc back  p pause  ? help  q quit");
+	} else if (screen->typing_when) {
+		put_name(&pen, "go to: ", screen->when);
+		put(&pen, A_NORMAL, "_  as 03:15, 2026-03-01 03:15 or 2h ago");
 	} else if (screen->typing || *screen->search) {
 		put_name(&pen, "filter: ", screen->search);
 		put(&pen, A_NORMAL, screen->typing ? "_  Enter keeps, Esc clears" : "  Esc clears");
+	} else if (screen->top->replay) {
+		put(&pen, A_NORMAL,
+		    "t next  T back  w worst  b go to  %s  Enter open  ? help  q quit",
+		    screen->focus ? "Esc back" : "Tab view");
 	} else {
 		put(&pen, A_NORMAL, "%s  Enter open%s  s sort  / filter  p pause  ? help  q quit",
 		    !screen->focus ? "Tab view" : "Esc back  Tab view",
@@ -259,6 +323,12 @@ static int draw_footer(const struct screen *screen)
 	if (screen->message) {
 		pen = footer_line(screen, &bottom);
 		put_cell(&pen, screen->styles[STYLE_WARNING], screen->message, -room(&pen));
+	}
+	if (screen->top->replay && replay_gap(screen->top->replay, screen->moment)) {
+		pen = footer_line(screen, &bottom);
+		put(&pen, screen->styles[STYLE_WARNING],
+		    "after a gap: nothing was recorded since %s",
+		    format_when(when, screen->top->replay->moments[screen->moment - 1].time));
 	}
 	for (int i = 0; i < SHORTAGES_SHOWN && shortage && shortage->shown; i++) {
 		draw_shortage(screen, shortage, &bottom);
@@ -291,32 +361,45 @@ static void draw_need(const struct screen *screen, int bottom)
 	free(text);
 }
 
+static void draw_help_line(struct pen *pen, const char *term, const char *help)
+{
+	*pen = (struct pen){ pen->screen, pen->y + 1, 0 };
+	put(pen, pen->screen->styles[STYLE_FIGURE], "%-12s", term);
+	put(pen, A_NORMAL, "%s", help);
+}
+
 static void draw_help(const struct screen *screen)
 {
-	static const char *const keys[][2] = {
+	static const struct {
+		const char *keys, *help;
+		enum { ALWAYS, LIVE, PAST } when;
+	} lines[] = {
+		{ "t, T", "the next interval, or the one before; ] and [ go further", PAST },
+		{ "w", "the interval that lost most time; again for the next worst", PAST },
+		{ "b", "go to a time", PAST },
 		{ "digit, Tab", "show another view; of an opened row, its waits or its use" },
 		{ "Up, Down", "select a row; also PgUp, PgDn, Home, End, j and k" },
 		{ "Enter", "open a row: its waits if it has any, else its processes or files" },
 		{ "g", "add up by container, pod or unit; in files, by directory or mount" },
-		{ "n", "draw how much cache the selected process or cgroup needs" },
+		{ "n", "draw how much cache the selected process or cgroup needs", LIVE },
 		{ "Esc", "clear the filter, or go back" },
 		{ "s, <, >", "sort by another column; also Left and Right" },
 		{ "/", "show only the rows that have some text" },
-		{ "p, Space", "pause the screen; counting goes on" },
+		{ "p, Space", "pause the screen; counting goes on", LIVE },
 		{ "q", "quit" },
 	};
 	const struct selection *shown = &screen->top->table.columns;
 	struct pen pen = { screen, 0, 0 };
 
-	put(&pen, A_NORMAL, "Figures are for the last interval. Any key leaves this help.");
-	for (size_t i = 0; i < ARRAY_SIZE(keys) + shown->count; i++) {
-		const struct column *column = i < ARRAY_SIZE(keys) ? NULL :
-					      shown->at[i - ARRAY_SIZE(keys)];
-
-		pen = (struct pen){ screen, i + (column ? 3 : 2), 0 };
-		put(&pen, screen->styles[STYLE_FIGURE], "%-12s", column ? column->name : keys[i][0]);
-		put(&pen, A_NORMAL, "%s", column ? column->help : keys[i][1]);
-	}
+	put(&pen, A_NORMAL, "Figures are for %s interval. Any key leaves this help.",
+	    screen->top->replay ? "one" : "the last");
+	pen.y++;
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+		if (lines[i].when != (screen->top->replay ? LIVE : PAST))
+			draw_help_line(&pen, lines[i].keys, lines[i].help);
+	pen.y++;
+	for (size_t i = 0; i < shown->count; i++)
+		draw_help_line(&pen, shown->at[i]->name, shown->at[i]->help);
 }
 
 void screen_draw(struct screen *screen)
@@ -328,7 +411,7 @@ void screen_draw(struct screen *screen)
 		draw_summary(screen);
 		draw_need(screen, draw_footer(screen));
 	} else {
-		draw_summary(screen);
+		(screen->top->replay ? draw_past_summary : draw_summary)(screen);
 		draw_tabs(screen);
 		draw_table(screen, draw_footer(screen));
 	}

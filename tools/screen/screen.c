@@ -6,11 +6,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/libraries.h"
+#include "base/when.h"
 #include "base/write-guard.h"
 #include "screen/screen.h"
 #include "screen/state.h"
+#include "screen/timeline.h"
 #include "views/time-lost.h"
 
 #define cbreak			LAZY(LIBNCURSES, cbreak)
@@ -113,15 +114,13 @@ static void follow_size(void)
 
 static void summarize(struct summary *summary, const struct interval *interval)
 {
-	char *meminfo = read_file("/proc/meminfo", 1 << 20, NULL);
-	double seconds = interval->end - interval->start, lookups;
-	uint64_t pages[PCT_NR_COUNTS] = {}, cached, buffers, dirty;
-	bool known = meminfo && find_figure(meminfo, "Cached", &cached) &&
-		     find_figure(meminfo, "Buffers", &buffers) && find_figure(meminfo, "Dirty", &dirty);
+	const struct machine_figures machine = screen.top->replay ? interval->machine :
+								    read_machine_figures();
+	double seconds = MAX(interval->end - interval->start, 0.001), lookups;
+	uint64_t pages[PCT_NR_COUNTS] = {};
 
-	free(meminfo);
-	summary->cached = known ? (cached + buffers) << 10 : UNKNOWN;
-	summary->dirty = known ? dirty << 10 : UNKNOWN;
+	summary->cached = machine.cached;
+	summary->dirty = machine.dirty;
 	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next)
 		for (int i = 0; i < PCT_NR_COUNTS && usage->key.roles & ROLE_DOER; i++)
 			pages[i] += usage->counts[i];
@@ -155,7 +154,8 @@ static void refresh_report(void)
 {
 	struct top *top = screen.top;
 	struct groups *groups = &top->groups;
-	double as_of = MAX(top->activity.running.end, top->activity.running.start);
+	double as_of = top->replay ? top->activity.finished.serial :
+				     MAX(top->activity.running.end, top->activity.running.start);
 
 	if (screen.report_as_of == as_of || screen.need)
 		return;
@@ -178,6 +178,17 @@ static void rows_changed(void)
 	screen.selected = 0;
 }
 
+static void show_moment(size_t moment)
+{
+	struct top *top = screen.top;
+
+	free(screen.message);
+	screen.message = NULL;
+	screen.moment = moment;
+	top_load(top, moment, moment + 1, screen.focus);
+	summarize(&screen.summary, &top->activity.finished);
+}
+
 static void show_view(const struct top_view *view, struct entity *focus)
 {
 	struct top *top = screen.top;
@@ -193,6 +204,8 @@ static void show_view(const struct top_view *view, struct entity *focus)
 	top->table = screen.tables[view->place];
 	top_follow_view(top);
 	top->activity.shows_waits = true;
+	if (top->replay)
+		show_moment(screen.moment);
 	rows_changed();
 }
 
@@ -287,26 +300,73 @@ static void move_sort(int by)
 	rows_changed();
 }
 
-static void type(int key)
+/* Returns false once @text is finished. Esc leaves it empty. */
+static bool edit(char *text, int key)
 {
-	size_t length = strlen(screen.search);
+	size_t length = key == ESCAPE ? 0 : strlen(text);
 
-	if (key == '\r' || key == KEY_ENTER) {
-		screen.typing = false;
-		return;
-	}
-	if (key == ESCAPE) {
-		screen.typing = false;
-		length = 0;
-	} else if (key == KEY_BACKSPACE || key == RUBOUT || key == CONTROL('H')) {
+	if (key == KEY_BACKSPACE || key == RUBOUT || key == CONTROL('H')) {
 		/* All the bytes of a UTF-8 character. */
-		while (length && (screen.search[--length] & 0xc0) == 0x80 && screen.unicode)
+		while (length && (text[--length] & 0xc0) == 0x80 && screen.unicode)
 			;
 	} else if (key >= ' ' && key <= UINT8_MAX && length < SEARCH_MAX - 1) {
-		screen.search[length++] = key;
+		text[length++] = key;
 	}
-	screen.search[length] = '\0';
-	rows_changed();
+	text[length] = '\0';
+	return key != '\r' && key != KEY_ENTER && key != ESCAPE;
+}
+
+static void type(int key)
+{
+	screen.typing = edit(screen.search, key);
+	if (screen.typing || key == ESCAPE)
+		rows_changed();
+}
+
+/* A time with no date is the last such in the span. */
+static void type_when(int key)
+{
+	const struct replay *replay = screen.top->replay;
+	const struct moment *first = replay->moments, *last = first + replay->count - 1;
+	const bool is_relative = *screen.when == '-' || strstr(screen.when, "ago") ||
+				 strstr(screen.when, "now");
+	char from[WHEN_MAX], to[WHEN_MAX];
+	const char *problem;
+	uint64_t when;
+
+	screen.typing_when = edit(screen.when, key);
+	if (screen.typing_when || !*screen.when)
+		return;
+	problem = parse_when(screen.when, is_relative ? wall_time() : last->time, 0, &when);
+	if (!problem)
+		show_moment(replay_find(replay, when));
+	if (problem)
+		note("%s", problem);
+	else if (when > replay->moments[screen.moment].time ||
+		 when + 1000 <= replay->moments[screen.moment].start)
+		note("not recorded; this spans %s to %s", format_when(from, first->start),
+		     format_when(to, last->time));
+}
+
+/* Returns false if @key is none of a replay's own. */
+static bool move_in_time(int key)
+{
+	const struct replay *replay = screen.top->replay;
+	const size_t stride = MAX(replay->count / getmaxx(screen.window), 6);
+	const size_t at = screen.moment, last = replay->count - 1;
+
+	if (key == 't' || key == '.' || key == ']')
+		show_moment(MIN(at + (key == ']' ? stride : 1), last));
+	else if (key == 'T' || key == ',' || key == '[')
+		show_moment(at - MIN(key == '[' ? stride : 1, at));
+	else if (key == 'w')
+		show_moment(timeline_next_worst(replay, at, screen.last_key == 'w'));
+	else if (key == 'b')
+		*screen.when = '\0';
+	else
+		return key == 'n' || key == 'p' || key == ' ';
+	screen.typing_when = key == 'b';
+	return true;
 }
 
 static void move_selection(int key)
@@ -401,10 +461,14 @@ static void read_keys(void)
 			screen.helping = false;
 		else if (screen.typing)
 			type(key);
+		else if (screen.typing_when)
+			type_when(key);
 		else if (screen.need && key == ESCAPE)
 			leave_need();
-		else if (!screen.need || (key <= UINT8_MAX && strchr("p q?h", key)))
+		else if (screen.top->replay ? !move_in_time(key) :
+			 !screen.need || (key <= UINT8_MAX && strchr("p q?h", key)))
 			obey(key);
+		screen.last_key = key;
 	}
 }
 
@@ -436,6 +500,10 @@ bool top_screen(struct top *top)
 	if (!open_terminal())
 		return false;
 	choose_tables(top);
+	if (top->replay) {
+		signals_open(&top->signals);
+		show_moment(top->replay->since ? 0 : top->replay->count - 1);
+	}
 	while (!screen.done) {
 		enum top_event event;
 

@@ -44,6 +44,12 @@ struct screen {
 	char search[SEARCH_MAX];
 	bool typing, paused, helping, done;
 
+	/* Of a replay. */
+	size_t moment;
+	char when[SEARCH_MAX];		/* to go to */
+	bool typing_when;
+	int last_key;
+
 	struct summary summary;
 	struct report report;
 	double report_as_of;		/* the collection that it points into, or 0 */

@@ -88,7 +88,8 @@ static void take_entry(struct descent *descent, int fd, struct dirent64 *entry)
 	crawl->entries++;
 	errand_beat();
 	descent->stopped = !crawl->visit(crawl, fd, entry);
-	if (entry->d_type == DT_DIR && (!crawl->enters || crawl->enters(crawl, crawl_path(crawl, name)))) {
+	if (entry->d_type == DT_DIR &&
+	    (!crawl->enters || crawl->enters(crawl, crawl_path(crawl, name)))) {
 		size_t size = strlen(name) + 1;
 
 		descent->names = grow(descent->names, descent->names_used + size,

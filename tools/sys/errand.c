@@ -52,7 +52,7 @@ union passed_fd {
 };
 
 static unsigned int patience = 10;
-static int withheld = -1;
+static int withheld = -1, withheld_lock = -1;
 static struct stall *stalls;
 static size_t nr_stalls, stalls_capacity;
 /* In a helper. */
@@ -67,6 +67,11 @@ void errand_set_patience(unsigned int seconds)
 void errand_withhold(int fd)
 {
 	withheld = fd;
+}
+
+void errand_withhold_lock(int fd)
+{
+	withheld_lock = fd;
 }
 
 bool errand_is_helper(void)
@@ -177,6 +182,8 @@ static __noreturn void be_helper(const struct errand *errand, const int ends[2],
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (withheld >= 0)
 		close(withheld);
+	if (withheld_lock >= 0)
+		close(withheld_lock);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		close(fd);
 	close(ends[0]);

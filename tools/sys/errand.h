@@ -41,6 +41,8 @@ void errand_run(struct errand *errand);
 void errand_set_patience(unsigned int seconds);
 /* No helper is to hold @fd, or with -1, whatever was named before. */
 void errand_withhold(int fd);
+/* Nor this one, whose lock must end with the tool. */
+void errand_withhold_lock(int fd);
 bool errand_is_helper(void);
 
 /* The rest is for the helper. What it sends is held back until the next sign of progress. */

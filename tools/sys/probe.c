@@ -75,7 +75,8 @@ static int count_range(int fd, uint64_t first, uint64_t count, struct pct_charge
 
 int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages)
 {
-	return count_range(fd, part.first, part.end > pages_in(INT64_MAX) ? 0 : extent_length(part), pages);
+	return count_range(fd, part.first, part.end > pages_in(INT64_MAX) ? 0 : extent_length(part),
+			   pages);
 }
 
 static int ask(int fd, uint64_t first, size_t count, unsigned char *resident)

@@ -40,7 +40,10 @@ size_t other_root_length(const char *path)
 	return sscanf(path, "/proc/%*[0-9]/root/%n", &length) == EOF ? 0 : length;
 }
 
-/* Opens @path in pieces that the kernel will take, and closes @fd. @resolve holds after @root bytes. */
+/*
+ * Opens @path in pieces that the kernel will take, and closes @fd. @resolve holds after @root
+ * bytes.
+ */
 static int open_pieces(int fd, const char *path, size_t root, uint64_t resolve)
 {
 	do {

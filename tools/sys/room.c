@@ -63,7 +63,8 @@ void find_room(struct room *room, const char *cgroup, uint64_t cached)
 
 		if (usage.limit != UNKNOWN) {
 			narrow(&room->free, less(usage.limit, usage.used), "the cgroup ", name);
-			narrow(&room->available, less(usage.limit + MAX(usage.reclaimable, cached), usage.used),
+			narrow(&room->available,
+			       less(usage.limit + MAX(usage.reclaimable, cached), usage.used),
 			       "the cgroup ", name);
 		}
 		more = name[1];

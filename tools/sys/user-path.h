@@ -22,7 +22,10 @@ void user_path_open(struct user_path *place, const char *given);
 void user_path_close(struct user_path *place);
 /* An array of them, for all of the tool's run. */
 struct user_path *user_paths_open(char *const *given, size_t count);
-/* Adds those of @given that can be opened to @places, closed, and says which cannot. Returns how many. */
+/*
+ * Adds those of @given that can be opened to @places, closed, and says which cannot. Returns how
+ * many.
+ */
 size_t user_paths_find(struct user_path *places, char *const *given, size_t count);
 /* Opens such a one, and returns 0 or a negative errno. */
 int user_path_reopen(struct user_path *place);

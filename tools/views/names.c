@@ -47,15 +47,12 @@ void row_explain_cgroups(struct row *row, const struct table *table)
 		explain(&row->charged_to, &texts[1]);
 }
 
-bool row_show_inside(struct row *row, const struct table *table, const struct file_name *file,
-		     const char *cgroup, size_t others)
+void row_show_inside(struct row *row, const struct table *table, char *path, const char *cgroup,
+		     size_t others)
 {
-	char *path = path_inside(cgroup, file);
-	const char *container = path ? workload_of(cgroup)->names[WORKLOAD_CONTAINER] : NULL;
+	const char *container = workload_of(cgroup)->names[WORKLOAD_CONTAINER];
 	static char *text;
 
-	if (!path)
-		return false;
 	if (others)
 		row->file = keep(&text, xasprintf("%s+%zu:%s", container, others, path));
 	else if (table_uses(table, "container") && row->container && !strcmp(container, row->container))
@@ -63,5 +60,4 @@ bool row_show_inside(struct row *row, const struct table *table, const struct fi
 	else
 		row->file = keep(&text, xasprintf("%s:%s", container, path));
 	free(path);
-	return true;
 }

@@ -15,10 +15,10 @@ void row_set_workload(struct row *row, const char *cgroup);
 void row_explain_cgroups(struct row *row, const struct table *table);
 
 /*
- * For people: shows @file as the container of @cgroup sees it, or returns false. So many @others
- * have a part in the row too.
+ * For people: shows the file by the @path that it has in the container of @cgroup, and frees that.
+ * So many @others have a part in the row too.
  */
-bool row_show_inside(struct row *row, const struct table *table, const struct file_name *file,
-		     const char *cgroup, size_t others);
+void row_show_inside(struct row *row, const struct table *table, char *path, const char *cgroup,
+		     size_t others);
 
 #endif

@@ -114,24 +114,6 @@ void rollup_by_dir(struct rollup *rollup, const struct listing *listing, size_t 
 			add_amounts(&rollup->all[i]->key.parent->sum, &rollup->all[i]->sum);
 }
 
-static const char *mount_name(const struct filesystem *fs)
-{
-	const struct mount *mount;
-
-	if (!fs->place && fs->flags & PCT_FS_INTERNAL && !strcmp(fs->type, "tmpfs"))
-		return "[shared memory]";
-	if (!fs->place && !strcmp(fs->type, "bdev"))
-		return "[block devices]";
-	if (fs->place && fs->flags & PCT_FS_WHOLE && *fs->mounted)
-		return fs->mounted;
-	if (fs->place && fs->flags & PCT_FS_WHOLE && !fs->place->has_mounts)
-		return fs->place->path;
-	mount = fs->place ? user_path_mount(fs->place) : NULL;
-	if (mount && mount->dev == fs->dev)
-		return mount->target;
-	return *fs->mounted ? fs->mounted : filesystem_path(fs->dev, fs->type);
-}
-
 void rollup_by_mount(struct rollup *rollup, const struct listing *listing)
 {
 	const struct filesystem *fs = NULL;
@@ -146,7 +128,7 @@ void rollup_by_mount(struct rollup *rollup, const struct listing *listing)
 			for (size_t j = 0; j < rollup->count && !group; j++)
 				if (rollup->all[j]->key.number == fs->dev)
 					group = rollup->all[j];
-			group = group ?: named_group(rollup, fs->dev, mount_name(fs));
+			group = group ?: named_group(rollup, fs->dev, filesystem_label(fs));
 		}
 		add_entry(group, listing, entry);
 	}

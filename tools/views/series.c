@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sys/cgroups.h"
 #include "views/series.h"
 
 /* Beyond the limit, this many label sets are scored, and keep their counters for a return. */
@@ -130,7 +129,8 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 {
 	const struct entity *file = entities_find(&activity->entities, ENTITY_FILE, tally->file);
 	const struct top_view *view = top_view_of(table);
-	bool asked = file && file->asked_in == activity->finished.serial;
+	bool asked = file && (file->asked_in == activity->finished.serial ||
+			      (file->past && file->interval == activity->finished.serial));
 
 	tally->counters.procs = tally->news.procs;
 	tally->counters.files = tally->news.files;
@@ -148,7 +148,8 @@ static void refresh_gauges(struct tally *tally, const struct activity *activity,
 	} else if (!view->by && view->row_kind == ENTITY_CGROUP &&
 		   (table_uses(table, "cached") || table_uses(table, "dirty") ||
 		    table_uses(table, "writeback"))) {
-		const struct cgroup_cache cache = cgroup_cache(tally->counters.cgroup);
+		const struct cgroup_cache cache = source_cache(&activity->cgroups,
+							       tally->counters.cgroup);
 
 		tally->counters.cached = cache.cached;
 		tally->counters.dirty = cache.dirty;

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <string.h>
+
 #include "activity/grouping.h"
 #include "sys/errand.h"
 #include "views/names.h"
@@ -18,7 +21,7 @@ void top_follow_view(struct top *top)
 	top->activity.shows_waits = table_uses(&top->table, "waited") || view == top_view_named("wait");
 	top->activity.wants_cmdlines |= table_uses(&top->table, "cmdline");
 	top->activity.chases_cmdlines = top->activity.wants_cmdlines && !top->table.all_columns;
-	if (table_uses_workloads(&top->table) || table_is_for_people(&top->table))
+	if (!top->replay && (table_uses_workloads(&top->table) || table_is_for_people(&top->table)))
 		arrivals_start();
 	activity_want_suspects(&top->activity,
 			       view->has_suspects && (format == FORMAT_TABLE || format == FORMAT_JSON));
@@ -35,25 +38,47 @@ enum top_event top_wait_for(struct top *top, struct activity *activity, double d
 {
 	struct pollfd fds[] = { { .fd = top->signals.fd, .events = POLLIN }, also };
 
-	activity_wait(activity, fds, deadline);
+	/* A replay has no table, and waits for its user alone. */
+	while (top->replay && !fds[0].revents && !fds[1].revents)
+		poll_until(fds, ARRAY_SIZE(fds), INFINITY);
+	if (!top->replay)
+		activity_wait(activity, fds, deadline);
 	return fds[0].revents ? TOP_SIGNAL : fds[1].revents ? TOP_DESCRIPTOR : TOP_DEADLINE;
+}
+
+void top_load(struct top *top, size_t first, size_t end, const struct entity *about)
+{
+	const bool of_files = about ? about->raw_name || about->by >= GROUP_DIR :
+				      top_view_of(&top->table)->row_kind == ENTITY_FILE;
+
+	replay_load(top->replay, &top->activity, first, end, !of_files);
+}
+
+static char *past_inside(const struct past_file *past, const char *cgroup)
+{
+	const char *container = workload_of(cgroup)->id;
+
+	return past->inside && container && !strcmp(container, past->container ?: "") ?
+		       xstrdup(past->inside) :
+		       NULL;
 }
 
 /* As the container that used it sees it, or else the one that lost it. A user's own path stays. */
 static void show_inside(struct top *top, size_t index, struct entity *file)
 {
-	const struct file_name name = {
-		.dev = file->name_dev, .name = file->raw_name,
-		.flags = file->flags | (file_base(file)->flags & PCT_DELETED),
-		.fstype = file->name_dev != file_base(file)->dev ? "overlay" : NULL,
-	};
+	const struct file_name name = entity_file_name(file);
 
 	for (int victims = 0; victims < 2 && !top->activity.filter.nr_paths; victims++) {
 		const struct entity *cgroup = groups_cgroup(&top->groups, index, victims);
+		char *path = !cgroup ? NULL : file->past ? past_inside(file->past, cgroup->name) :
+							   path_inside(cgroup->name, &name);
 
-		if (cgroup && row_show_inside(&top->row, &top->table, &name, cgroup->name,
-					      victims ? 0 : groups_other_users(&top->groups, index, cgroup)))
+		if (path) {
+			row_show_inside(&top->row, &top->table, path, cgroup->name,
+					victims ? 0 :
+						  groups_other_users(&top->groups, index, cgroup));
 			break;
+		}
 	}
 }
 
@@ -110,10 +135,9 @@ struct report top_report(struct top *top, const struct entity *only)
 	bool states = table_uses(&top->table, "dirty") || table_uses(&top->table, "writeback");
 	bool figures = kind == ENTITY_CGROUP && (states || table_uses(&top->table, "cached"));
 
-	if (table_uses(&top->table, "size"))
-		activity_learn_sizes(&top->activity);
-	if (kind == ENTITY_FILE && states)
-		activity_learn_pages(&top->activity);
+	if (table_uses(&top->table, "size") || (kind == ENTITY_FILE && states))
+		activity_learn_files(&top->activity, table_uses(&top->table, "size"),
+				     kind == ENTITY_FILE && states);
 	if (by)
 		activity_learn_groups(&top->activity, by, top->depth, figures);
 	else if (figures)

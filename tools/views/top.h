@@ -4,6 +4,7 @@
 #define PAGECACHETOP_TOP_H
 
 #include "activity/learn.h"
+#include "history/replay.h"
 #include "sys/signals.h"
 #include "views/groups.h"
 
@@ -13,6 +14,7 @@ struct top {
 	uint64_t depth;			/* see activity_learn_groups() */
 	uint64_t reports;		/* to make, or 0 for no end */
 	struct activity activity;
+	struct replay *replay;		/* that feeds it, or NULL if it counts */
 	struct groups groups;
 	struct row row;			/* the last one that was made */
 	/* Which texts that has, and whether its workload goes by its cgroup or by its charge. */
@@ -39,6 +41,12 @@ static inline enum top_event top_wait(struct top *top, double deadline, struct p
 {
 	return top_wait_for(top, &top->activity, deadline, also);
 }
+
+/*
+ * Makes those moments of its replay the finished interval, as suits its view and what that is
+ * @about.
+ */
+void top_load(struct top *top, size_t first, size_t end, const struct entity *about);
 
 /* The finished interval, not yet sorted. With @only, the part that is about that entity. */
 struct report top_report(struct top *top, const struct entity *only);

@@ -63,7 +63,7 @@ static const struct inner_table *table_of(const char *id, const char *cgroup)
 	table = xcalloc(1, sizeof(*table) + strlen(id) + 1);
 	stpcpy(table->id, id);
 	HASH_ADD_STR(tables, id, table);
-	pid = cgroup_any_process(cgroup);
+	pid = workloads_are_past() ? 0 : cgroup_any_process(cgroup);
 	if (pid)
 		mounts_visit(pid, add_mount, table);
 	return table;

@@ -158,16 +158,8 @@ static bool collect(struct cgroup_node *node, void *cgroups)
 	return true;
 }
 
-void selector_resolve_names(struct selector *selector, const struct words *removed)
+void selector_resolve_among(struct selector *selector, const struct words *cgroups)
 {
-	struct words cgroups = {};
-
-	if (!selector_has_names(selector))
-		return;
-	cgroups_require_mount();
-	cgroups_visit(NULL, collect, &cgroups);
-	for (size_t i = 0; removed && i < removed->count; i++)
-		collect(&(struct cgroup_node){ removed->at[i] }, &cgroups);
 	/* The widest first, as that tells apart the containers of one name. */
 	for (enum workload_kind kind = NR_WORKLOAD_KINDS; kind--;) {
 		for (size_t i = 0; i < selector->names[kind].count; i++) {
@@ -178,10 +170,23 @@ void selector_resolve_names(struct selector *selector, const struct words *remov
 			if (!**given)
 				fail_usage("--%s needs the name of a %s", nouns[kind], nouns[kind]);
 			free(*given);
-			*given = resolve(selector, kind, word, &cgroups);
+			*given = resolve(selector, kind, word, cgroups);
 			free(word);
 		}
 	}
+}
+
+void selector_resolve_names(struct selector *selector, const struct words *removed)
+{
+	struct words cgroups = {};
+
+	if (!selector_has_names(selector) || workloads_are_past())
+		return;
+	cgroups_require_mount();
+	cgroups_visit(NULL, collect, &cgroups);
+	for (size_t i = 0; removed && i < removed->count; i++)
+		collect(&(struct cgroup_node){ removed->at[i] }, &cgroups);
+	selector_resolve_among(selector, &cgroups);
 	words_free(&cgroups);
 }
 

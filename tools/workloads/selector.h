@@ -29,6 +29,8 @@ static inline bool selector_is_set(const struct selector *selector)
 void selector_resolve_cgroups(struct selector *selector);
 /* Among the cgroups that there are, and the @removed ones, which may be NULL. */
 void selector_resolve_names(struct selector *selector, const struct words *removed);
+/* Among @cgroups alone, as those of a recording. The one above then does nothing. */
+void selector_resolve_among(struct selector *selector, const struct words *cgroups);
 
 bool selector_passes(const struct selector *selector, const char *cgroup);
 

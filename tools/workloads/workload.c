@@ -28,6 +28,56 @@ static struct known *all[WORKLOAD_POD + 1];
 static struct known **pending;
 static size_t nr_pending, pending_capacity;
 
+/* What a recording says of a cgroup. */
+struct told {
+	UT_hash_handle hh;
+	struct workload workload;
+	char cgroup[];
+};
+
+static struct told *past;
+static bool are_past;
+
+void workloads_of_the_past(void)
+{
+	are_past = true;
+}
+
+bool workloads_are_past(void)
+{
+	return are_past;
+}
+
+static struct told *find_told(const char *cgroup)
+{
+	const size_t length = cgroup_prefix(cgroup, SIZE_MAX);
+	struct told *told;
+
+	HASH_FIND(hh, past, cgroup, length, told);
+	return told;
+}
+
+static void replace(const char **text, const char *with)
+{
+	free((char *)*text);
+	*text = with ? xstrdup(with) : NULL;
+}
+
+void workload_tell(const char *cgroup, const struct workload *workload)
+{
+	const size_t length = cgroup_prefix(cgroup, SIZE_MAX);
+	struct told *told = find_told(cgroup);
+
+	if (!told) {
+		told = xcalloc(1, sizeof(*told) + length + 1);
+		memcpy(told->cgroup, cgroup, length);
+		HASH_ADD(hh, past, cgroup, length, told);
+	}
+	for (enum workload_kind kind = 0; kind < NR_WORKLOAD_KINDS; kind++)
+		replace(&told->workload.names[kind], workload->names[kind]);
+	replace(&told->workload.id, workload->id ?: workload->names[WORKLOAD_CONTAINER]);
+}
+
 static struct known *find(enum workload_kind kind, const char *id)
 {
 	struct known *known;
@@ -175,6 +225,8 @@ bool workload_expect(const char *cgroup)
 {
 	struct cgroup_parts parts;
 
+	if (are_past)
+		return workload_of(cgroup)->id;
 	return cgroup && *cgroup == '/' &&
 	       (expect(cgroup, &parts) || (!*parts.pod_uid && find_plain(cgroup)));
 }
@@ -209,6 +261,8 @@ const struct workload *workload_of(const char *cgroup)
 	workload = (struct workload){};
 	if (!cgroup || *cgroup != '/')
 		return &workload;
+	if (are_past)
+		return find_told(cgroup) ? &find_told(cgroup)->workload : &workload;
 	expect(cgroup, &parts);
 	workloads_look_up();
 	pod = *parts.pod_uid ? find(WORKLOAD_POD, parts.pod_uid) : NULL;

@@ -32,4 +32,9 @@ bool workload_expect(const char *cgroup);
 /* Does that lookup now, and not at the next question. */
 void workloads_look_up(void);
 
+/* From now on this machine is not asked. Names are those that were told last, or none. */
+void workloads_of_the_past(void);
+bool workloads_are_past(void);
+void workload_tell(const char *cgroup, const struct workload *workload);
+
 #endif

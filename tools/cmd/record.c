@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "../module/limits.h"
+#include "base/units.h"
+#include "cmd/commands.h"
+#include "cmd/watch.h"
+#include "history/recorder.h"
+#include "workloads/arrivals.h"
+
+#define DEFAULT_DELAY	10
+#define DEFAULT_KEEP	"7d"
+#define DEFAULT_SIZE	(1 << 30)
+#define KEEP_MAX	(100.0 * 365 * 86400)
+
+static struct watch watch = {
+	.top = { .delay = DEFAULT_DELAY, .activity.table_size = PCT_TABLE_DEFAULT },
+	.prints_nothing = true,
+};
+
+static struct recorder recorder = {
+	.activity = &watch.top.activity, .bounds.max_size = DEFAULT_SIZE, .rows = RECORDED_ROWS,
+};
+
+/* Returns false if it was help that was wanted. */
+static bool parse(int argc, char **argv)
+{
+	struct filter *filter = &watch.top.activity.filter;
+	const char *keep = DEFAULT_KEEP, *problem;
+	const struct arg args[] = {
+		{ "-d, --delay SECONDS", "the length of an interval (default 10)",
+		  .seconds = &watch.top.delay },
+		{ "--keep DURATION", "drop what is older, as 12h (default 7d)", .text = &keep },
+		{ "--max-size SIZE", "drop the oldest to stay below this (default 1G)",
+		  .size = &recorder.bounds.max_size },
+		{ "--rows N", "rows for an interval; the rest is added up (default 380)",
+		  .count = &recorder.rows, .min = RECORDED_ROWS_MIN, .max = RECORDED_ROWS_MAX },
+		{}
+	};
+	const struct syntax syntax = {
+		"Usage: pagecachetop record [OPTIONS] FILE\n"
+		"Keep what every top view shows, and now and then what is cached, in an SQLite\n"
+		"database. Look at it with --from FILE, also while it is being written.",
+		.tables = { args, watch_args(&watch), selector_args(&filter->selector) },
+	};
+	double seconds;
+
+	if (!parse_args(argc, argv, &syntax)) {
+		puts("\nExamples:\n"
+		     "  sudo pagecachetop record /var/tmp/cache.db --keep 2d\n"
+		     "  sudo pagecachetop wait --from /var/tmp/cache.db --since 03:00 --sum");
+		return false;
+	}
+	if (argc - optind != 1 || !*argv[optind])
+		fail_usage("record needs one file; put --path before a path to watch");
+	problem = parse_seconds(keep, &seconds);
+	if (problem || seconds < 1)
+		fail_usage("--keep '%s': %s", keep, problem ?: "it must be at least a second");
+	recorder.bounds.keep = MIN(seconds, KEEP_MAX) * 1000;
+	if (recorder.bounds.max_size < RECORDING_BYTES_MIN)
+		fail_usage("--max-size must be at least %dK", RECORDING_BYTES_MIN >> 10);
+	watch_check_filters(&watch);
+	return true;
+}
+
+static void add_words(struct words *words, const char *option, const struct words *given)
+{
+	for (size_t i = 0; i < given->count; i++)
+		words_take(words, xasprintf("%s %s", option, given->at[i]));
+}
+
+/* NULL if there is none. */
+static char *describe_filter(void)
+{
+	const struct filter *filter = &watch.top.activity.filter;
+	const struct selector *selector = &filter->selector;
+	struct words words = {};
+	char *text;
+
+	for (size_t i = 0; i < filter->pids.count; i++)
+		words_take(&words, xasprintf("-p %d%s", filter->pids.at[i],
+					     filter->with_children ? " --children" : ""));
+	add_words(&words, "--path", &watch.paths);
+	add_words(&words, "--cgroup", &selector->cgroups);
+	add_words(&words, "--container", &selector->names[WORKLOAD_CONTAINER]);
+	add_words(&words, "--pod", &selector->names[WORKLOAD_POD]);
+	add_words(&words, "--unit", &selector->names[WORKLOAD_UNIT]);
+	text = words.count ? words_join(&words, words.count) : NULL;
+	words_free(&words);
+	return text;
+}
+
+static char *start(unsigned int flags)
+{
+	struct activity *activity = &watch.top.activity;
+
+	activity->prefer_files = true;
+	activity->name_victims = true;
+	activity->wants_cmdlines = true;
+	activity->suspects.is_thrifty = true;
+	arrivals_start();
+	activity_want_suspects(activity, true);
+	return activity_start(activity, flags | PCT_START_LINEAGE);
+}
+
+static void write_interval(int fd)
+{
+	recorder_write(&recorder);
+}
+
+int cmd_record(int argc, char **argv)
+{
+	if (!parse(argc, argv))
+		return STATUS_DONE;
+	watch.start = start;
+	watch.print = write_interval;
+	/* As on a full disk, the write is to fail. */
+	signal(SIGXFSZ, SIG_IGN);
+	watch_open(&watch);
+	recorder.filter = describe_filter();
+	recorder_open(&recorder, argv[optind]);
+	watch_start(&watch, 0);
+	/* What an interval lacks is kept with it, and told when it is replayed. */
+	watch_intervals(&watch);
+	recorder_close(&recorder);
+	return recorder.missed ? STATUS_UNMEASURED : STATUS_DONE;
+}
