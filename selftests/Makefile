@@ -22,7 +22,7 @@ tools := $(or $(shell qemu/fetch tools),$(error cannot get kselftest; set KSELFT
 KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
-TEST_DIRS := module listing acting top hosts usage
+TEST_DIRS := module listing acting top history hosts usage
 find_test = $(foreach dir,$(if $(SLOW),slow,$(TEST_DIRS)), \
 		$(wildcard $(dir)/$(1)_test.c $(dir)/$(1)_test.sh))
 need_test = $(or $(strip $(call find_test,$(1))),$(error there is no $(1)_test.c or .sh))
@@ -105,9 +105,9 @@ $(OUTPUT)/images/%: lib/make-image
 
 # What tests read from the source tree. Installing turns the links into copies.
 source_links:
-	$(Q)mkdir -p $(OUTPUT)/source/tools
+	$(Q)mkdir -p $(OUTPUT)/source/tools $(OUTPUT)/source/selftests/golden
 	$(Q)for dir in $(patsubst ../%,%,$(wildcard $(addprefix ../,Documentation \
-			tools/monitoring tools/packaging tools/perf))); do \
+			tools/history tools/monitoring tools/packaging tools/perf selftests/golden/night.sql))); do \
 		ln -sfn $(abspath ..)/$$dir $(OUTPUT)/source/$$dir; \
 	done
 

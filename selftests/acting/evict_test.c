@@ -44,7 +44,8 @@ TEST_F(evict, drops_the_selection_and_nothing_else)
 		read_file("d/file", 1 << 20);
 		EXPECT_EQ(1000, total_of(act("evict", "--dry-run", "d"), "remaining"));
 		/* The pages at both ends have bytes outside the range. */
-		report = act("evict", "--range", format("%lu-%lu", 300 * PAGE_BYTES + 1, 711 * PAGE_BYTES + 1), "d");
+		report = act("evict", "--range",
+			     format("%lu-%lu", 300 * PAGE_BYTES + 1, 711 * PAGE_BYTES + 1), "d");
 		EXPECT_STREQ("0-300 711-999", resident("d/file"));
 		EXPECT_EQ(410, total_of(report, "before"));
 		report = act("evict", "d");
@@ -116,15 +117,19 @@ TEST(says_what_stayed_and_why)
 	map_pages("mapped", 3);
 	must(mlock(map_pages("locked", 2), 2 * PAGE_BYTES));
 
-	EXPECT_EQ(3, total_of(act_short("stayed: mapped by a process", "evict", "mapped"), "cached"));
-	EXPECT_EQ(2, total_of(act_short("stayed: locked by a process", "evict", "locked"), "remaining"));
+	EXPECT_EQ(3,
+		  total_of(act_short("stayed: mapped by a process", "evict", "mapped"), "cached"));
+	EXPECT_EQ(2, total_of(act_short("stayed: locked by a process", "evict", "locked"),
+			      "remaining"));
 	EXPECT_EQ(4, total_of(act_short("stayed: tmpfs", "evict", in_memory), "cached"));
 	must(open("deleted", O_RDONLY | O_CLOEXEC));
 	must(unlink("deleted"));
 	act_short("in 1 file is left out, as no name leads there", "evict", ".");
 
 	use_module(false);
-	EXPECT_EQ(5, total_of(act_short("stayed: mapped, locked or dirty", "evict", "mapped", "locked"), "cached"));
+	EXPECT_EQ(5, total_of(act_short("stayed: mapped, locked or dirty", "evict", "mapped",
+					"locked"),
+			      "cached"));
 	EXPECT_EQ(4, total_of(act_short("stayed: tmpfs", "evict", in_memory), "cached"));
 	EXPECT_STREQ("0-3", resident(in_memory));
 }

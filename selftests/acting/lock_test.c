@@ -45,13 +45,16 @@ TEST_F(lock, holds_against_drops_and_reclaim_until_a_signal)
 
 	make_file("file", 600);
 	must(truncate("file", 900 * PAGE_BYTES));
-	command_start(&tool, ARGV(tool_path(), "lock", "-J", "--pidfile", "pid", "--range", format("%s-", bytes(9)),
-				  "file"), enter, cgroup);
+	command_start(&tool,
+		      ARGV(tool_path(), "lock", "-J", "--pidfile", "pid", "--range",
+			   format("%s-", bytes(9)), "file"),
+		      enter, cgroup);
 	command_wait_lines(&tool, 1);
 	EXPECT_EQ(591, total_of(tool.json, "cached"));
 	EXPECT_EQ(0, total_of(tool.json, "before"));
 	EXPECT_STREQ(format("%d\n", tool.pid), read_text("pid"));
-	EXPECT_EQ(591 * PAGE_BYTES / 1024, read_keyed(format("/proc/%d/status", tool.pid), "VmLck:"));
+	EXPECT_EQ(591 * PAGE_BYTES / 1024,
+		  read_keyed(format("/proc/%d/status", tool.pid), "VmLck:"));
 
 	/* Not drop_caches(1), after which the guest would be slow to load its programs again. */
 	act_short("locked by a process", "evict", "file");
@@ -67,7 +70,8 @@ TEST_F(lock, holds_against_drops_and_reclaim_until_a_signal)
 
 TEST(holds_while_a_command_runs_and_leaves_the_module_free)
 {
-	const char *script = "echo 1 >/proc/sys/vm/drop_caches; rmmod pagecache_trace; fincore -rno PAGES file; exit 7";
+	const char *script =
+		"echo 1 >/proc/sys/vm/drop_caches; rmmod pagecache_trace; fincore -rno PAGES file; exit 7";
 	struct command tool;
 
 	enter_scratch("ext4");
@@ -89,7 +93,8 @@ TEST(holds_while_a_command_runs_and_leaves_the_module_free)
 static void must_refuse(const struct command *tool, const char *why, const char *path)
 {
 	if (tool->status != 3 || *tool->out || !strstr(tool->err, why) || mincore_pages(path))
-		die("wanted a refusal for '%s'; got %d: %s%s", why, tool->status, tool->err, tool->out);
+		die("wanted a refusal for '%s'; got %d: %s%s", why, tool->status, tool->err,
+		    tool->out);
 }
 
 static void limit_locking(void *unused)
@@ -111,9 +116,12 @@ TEST(refuses_what_does_not_fit_before_it_loads)
 	cgroup_set(cgroup, "memory.max", "10M");
 	command_start(&tool, ARGV(tool_path(), "lock", "file", "--", "true"), enter, cgroup);
 	command_finish(&tool);
-	must_refuse(&tool, format("cannot lock 12.0M, as the cgroup %s has room", cgroup_name(cgroup)), "file");
+	must_refuse(&tool,
+		    format("cannot lock 12.0M, as the cgroup %s has room", cgroup_name(cgroup)),
+		    "file");
 
-	EXPECT_EQ(0, run_tool_as(&tool, limit_locking, "lock", "--range", "-1M", "file", "--", "true"));
+	EXPECT_EQ(0, run_tool_as(&tool, limit_locking, "lock", "--range", "-1M", "file", "--",
+				 "true"));
 }
 
 FIXTURE(few_mappings) {
@@ -145,9 +153,11 @@ TEST_F(few_mappings, are_named_with_the_number_that_will_do)
 	act("evict", "--sync", "0");
 	write_text(MAX_MAP_COUNT, "300");
 	run_tool(&tool, "lock", ".", "--", "true");
-	must_refuse(&tool, "cannot lock 400 files or parts of files, as vm.max_map_count is 300", "0");
+	must_refuse(&tool, "cannot lock 400 files or parts of files, as vm.max_map_count is 300",
+		    "0");
 	write_text(MAX_MAP_COUNT, strrchr(tool.err, '=') + 1);
-	EXPECT_EQ(0, run_tool_as(&tool, limit_files, "lock", ".", "--", "sh", "-c", "grep VmLck /proc/$PPID/status"));
+	EXPECT_EQ(0, run_tool_as(&tool, limit_files, "lock", ".", "--", "sh", "-c",
+				 "grep VmLck /proc/$PPID/status"));
 	EXPECT_EQ(400 * PAGE_BYTES / 1024, atoi(tool.out + strlen("VmLck:")));
 }
 

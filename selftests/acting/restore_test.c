@@ -110,7 +110,9 @@ TEST(works_after_a_new_mount_and_on_a_replica)
 /* The command of a line of the unit, as systemd would run it. */
 static int run_unit(struct command *tool, const char *key)
 {
-	char *line = strstr(read_text(beside_tests("source/tools/monitoring/pagecachetop-warm.service")), key);
+	char *line =
+		strstr(read_text(beside_tests("source/tools/monitoring/pagecachetop-warm.service")),
+		       key);
 
 	line = strstr(line, "pagecachetop ") + strlen("pagecachetop ");
 	*strchr(line, '\n') = '\0';
@@ -136,7 +138,8 @@ TEST(the_unit_saves_the_machine_and_restores_it)
 
 TEST(skips_what_is_gone_or_replaced_and_opens_only_regular_files)
 {
-	static const char *const names[] = { "kept", "copied", "gone", "renewed", "fifo", "link", "sub/file" };
+	static const char *const names[] = { "kept", "copied", "gone",	  "renewed",
+					     "fifo", "link",   "sub/file" };
 	const int opens = must(inotify_init1(IN_NONBLOCK));
 	struct command copy;
 	json_object *report;
@@ -150,7 +153,9 @@ TEST(skips_what_is_gone_or_replaced_and_opens_only_regular_files)
 	make_file("private/file", 2);
 	act("save", ".", "--output-file", SAVED);
 
-	ASSERT_EQ(0, run_command(&copy, "sh", "-c", "cp -p copied new; mv new copied; rm -r gone renewed fifo link sub"));
+	ASSERT_EQ(0,
+		  run_command(&copy, "sh", "-c",
+			      "cp -p copied new; mv new copied; rm -r gone renewed fifo link sub"));
 	/* ext4 gives it the number of one that is gone. */
 	make_file("renewed", 2);
 	must(mkfifo("fifo", 0644));
@@ -236,7 +241,8 @@ TEST(a_bad_file_loads_nothing_and_a_bad_save_loses_nothing)
 	act("evict", "file");
 	must(truncate(SAVED, strlen(text) - strlen("01234567 end\n")));
 	EXPECT_EQ(3, run_tool(&tool, "restore", SAVED));
-	EXPECT_STREQ("pagecachetop: " SAVED ", line 3: it is cut short after this line\n", tool.err);
+	EXPECT_STREQ("pagecachetop: " SAVED ", line 3: it is cut short after this line\n",
+		     tool.err);
 	EXPECT_STREQ("", resident("file"));
 }
 

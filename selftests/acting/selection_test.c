@@ -32,12 +32,16 @@ FIXTURE_TEARDOWN(selection)
 static uint64_t found(const char *const options[])
 {
 	static const char *const commands[][2] = {
-		{ "ls", "-J" }, { "check", "--min=0" }, { "warm", "--dry-run" }, { "evict", "--dry-run" },
+		{ "ls", "-J" },
+		{ "check", "--min=0" },
+		{ "warm", "--dry-run" },
+		{ "evict", "--dry-run" },
 	};
 	uint64_t agreed = 0;
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(commands); i++) {
-		const char *argv[16] = { tool_path(), commands[i / 2][0], commands[i / 2][1], "-J" };
+		const char *argv[16] = { tool_path(), commands[i / 2][0], commands[i / 2][1],
+					 "-J" };
 		uint64_t pages;
 
 		for (size_t j = 0; options[j]; j++)
@@ -45,8 +49,8 @@ static uint64_t found(const char *const options[])
 		use_module(i % 2);
 		pages = total_pages(acted(0, NULL, argv));
 		if (i && pages != agreed)
-			die("%s %s the module finds %lu pages, not %lu", argv[1], i % 2 ? "with" : "without",
-			    pages, agreed);
+			die("%s %s the module finds %lu pages, not %lu", argv[1],
+			    i % 2 ? "with" : "without", pages, agreed);
 		agreed = pages;
 	}
 	return agreed;
@@ -54,7 +58,8 @@ static uint64_t found(const char *const options[])
 
 TEST_F(selection, globs_sizes_mounts_and_ranges)
 {
-	EXPECT_EQ(1 + 8 + 16, found(ARGV("d", "--include", "*.db", "--exclude", "wal", "--exclude", "d")));
+	EXPECT_EQ(1 + 8 + 16,
+		  found(ARGV("d", "--include", "*.db", "--exclude", "wal", "--exclude", "d")));
 	drop_names();
 	EXPECT_EQ(4 + 2, found(ARGV("d", "--include", "d/wal/", "--include", "/*/b.log")));
 	EXPECT_EQ(1 + 2 + 4, found(ARGV("d", "--max-file-size", bytes(4))));
@@ -72,7 +77,8 @@ TEST_F(selection, a_list_as_people_save_it)
 	ASSERT_EQ(0, run_command(&tool, "sh", "-c", "printf 'd/a.db\\0new\\nline\\r\\0' >list"));
 	EXPECT_EQ(1 + 32, total_pages(act("ls", "-0", "--files-from", "list")));
 	EXPECT_EQ(3, run_tool(&tool, "warm", "--files-from", "list"));
-	EXPECT_NE(NULL, strstr(tool.err, "list, line 1: it has a NUL byte; if those end the paths, add -0"));
+	EXPECT_NE(NULL, strstr(tool.err,
+			       "list, line 1: it has a NUL byte; if those end the paths, add -0"));
 	put_text("list", "\377\376d");
 	EXPECT_EQ(3, run_tool(&tool, "warm", "--files-from", "list"));
 	EXPECT_NE(NULL, strstr(tool.err, "UTF-16"));
@@ -101,14 +107,16 @@ TEST_F(selection, more_paths_than_descriptors)
 	EXPECT_EQ(200, total_of(act("warm", "--dry-run", "--files-from", "list"), "remaining"));
 	EXPECT_EQ(200, total_pages(act("warm", "--files-from", "list")));
 	EXPECT_EQ(200, total_pages(act("check", "--min", "1", "--files-from", "list")));
-	EXPECT_EQ(200, total_pages(acted(0, "sought only under 16", ARGV(tool_path(), "ls", "-J", "--files-from",
-								       "list", "--by", "cgroup"))));
+	EXPECT_EQ(200, total_pages(acted(0, "sought only under 16",
+					 ARGV(tool_path(), "ls", "-J", "--files-from", "list",
+					      "--by", "cgroup"))));
 }
 
 TEST_F(selection, a_process_selects_its_files_also_if_they_are_cold)
 {
 	const char *here = getcwd(NULL, 0);
-	const int held = must(open("d/large.db", O_RDONLY)), deleted = must(open("d/b.log", O_RDONLY));
+	const int held = must(open("d/large.db", O_RDONLY)),
+		  deleted = must(open("d/b.log", O_RDONLY));
 	const pid_t pid = fork_tied();
 	const char *process = format("%d", pid);
 	json_object *report;
@@ -140,7 +148,8 @@ TEST_F(selection, a_cgroup_selects_its_pages_and_to_warm_their_files)
 	cgroup_enter(cgroup);
 	read_pages("d/large.db", 1, 4);
 	cgroup_enter(CGROUP_ROOT);
-	EXPECT_EQ(2, total_pages(act("ls", "--cgroup", cgroup, "--range", format("%s-", bytes(3)), "d")));
+	EXPECT_EQ(2, total_pages(act("ls", "--cgroup", cgroup, "--range", format("%s-", bytes(3)),
+				     "d")));
 	report = act("check", "--cgroup", cgroup, "--max", "0.2", "d");
 	EXPECT_EQ(4, total_of(report, "measured"));
 	EXPECT_EQ(31, total_of(report, "expected"));

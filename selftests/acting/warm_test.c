@@ -65,7 +65,8 @@ TEST_F(warm, loads_all_data_and_no_hole)
 
 		use_module(module);
 		act("evict", "--sync", "d");
-		ASSERT_STREQ("", format("%s%s%s", resident("d/large"), resident("d/sparse"), resident("d/small")));
+		ASSERT_STREQ("", format("%s%s%s", resident("d/large"), resident("d/sparse"),
+					resident("d/small")));
 		report = act("warm", "--range", page_range(7, 110), "d");
 		EXPECT_STREQ("7-109", resident("d/large"));
 		EXPECT_STREQ("100-109", resident("d/sparse"));
@@ -135,9 +136,11 @@ TEST(opens_only_files_and_outlives_a_missing_one)
 	must(inotify_add_watch(opens, "d/zero", IN_ACCESS | IN_CLOSE));
 	for (int module = 1; module >= 0; module--) {
 		use_module(module);
-		EXPECT_EQ(3, total_of(act_short("dangling is left out", "warm", "dangling", "d"), "cached"));
+		EXPECT_EQ(3, total_of(act_short("dangling is left out", "warm", "dangling", "d"),
+				      "cached"));
 		EXPECT_STREQ("0-2", resident("d/file"));
-		EXPECT_EQ(3, total_of(act_short("dangling is left out", "evict", "dangling", "d"), "before"));
+		EXPECT_EQ(3, total_of(act_short("dangling is left out", "evict", "dangling", "d"),
+				      "before"));
 		EXPECT_STREQ("", resident("d/file"));
 	}
 	EXPECT_STREQ("", resident("outside"));
@@ -160,7 +163,8 @@ TEST(charges_a_cgroup_and_says_when_that_has_no_room)
 	EXPECT_EQ(MIB, total_pages(ls_json("small", "--cgroup", cgroup)));
 
 	cgroup_set(cgroup, "memory.max", "6M");
-	report = act_short(format("no room, or something dropped it meanwhile; the cgroup %s", cgroup_name(cgroup)),
+	report = act_short(format("no room, or something dropped it meanwhile; the cgroup %s",
+				  cgroup_name(cgroup)),
 			   "warm", "large", "--charge-to", cgroup);
 	EXPECT_EQ(mincore_pages("large"), total_of(report, "cached"));
 	EXPECT_EQ(12 * MIB, total_of(report, "cached") + total_of(report, "remaining"));
@@ -196,7 +200,8 @@ TEST(keeps_to_its_rate_shows_progress_and_stops_cleanly)
 	enter_scratch("ext4");
 	make_file("file", 4800);
 	must(openpty(&screen, &terminal, NULL, NULL, NULL));
-	command_start(&tool, ARGV(tool_path(), "warm", "-J", "--rate", bytes(rate), "file"), use_terminal, &terminal);
+	command_start(&tool, ARGV(tool_path(), "warm", "-J", "--rate", bytes(rate), "file"),
+		      use_terminal, &terminal);
 	close(terminal);
 	while (!strstr(strstr(shown, "Loading: ") ?: "", " left"))
 		must(read(screen, strchr(shown, '\0'), 1));
@@ -224,7 +229,9 @@ TEST(a_user_who_cannot_measure_is_told_so)
 	must(utimensat(AT_FDCWD, "file", (struct timespec[]){ { 1 }, { 2 } }, 0));
 	times = times_of("file");
 	run_tool_as(&tool, become_nobody, "warm", "-J", "file");
-	EXPECT_TRUE(json_is_null(report_total(incomplete_report(&tool, "cannot tell what is cached")), "cached"));
+	EXPECT_TRUE(
+		json_is_null(report_total(incomplete_report(&tool, "cannot tell what is cached")),
+			     "cached"));
 	EXPECT_STREQ(times, times_of("file"));
 	/* It was asked for, and not waited for. */
 	while (strcmp(resident("file"), "0-4"))
@@ -255,7 +262,8 @@ TEST_F(bad_disk, a_page_that_cannot_be_read_is_not_warm)
 	file = scratch_path(&self->fs, "file");
 	make_file(file, 8);
 	sync();
-	ASSERT_EQ(0, run_command(&command, "dmsetup", "--noudevsync", "wipe_table", "--nolockfs", MAPPER_NAME));
+	ASSERT_EQ(0, run_command(&command, "dmsetup", "--noudevsync", "wipe_table", "--nolockfs",
+				 MAPPER_NAME));
 	for (int module = 1; module >= 0; module--) {
 		use_module(module);
 		EXPECT_EQ(0, total_of(act_short("Input/output error", "warm", file), "cached"));

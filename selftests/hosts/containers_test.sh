@@ -381,8 +381,33 @@ metrics_have_the_labels_of_cadvisor()
 	done
 }
 
+a_recording_keeps_the_names_and_the_idle()
+{
+	local by
+
+	setup
+	populate
+	watch_to /dev/null record db --rows 100000
+	for by in container pod; do
+		watch_to $by cgroup --by $by -J -o "lookups,cached,pod,$by" --cgroup "/${SLICE%%/*}"
+	done
+	read_in "$SLICE/cri-containerd-$(id_of a1).scope" "$SCRATCH/file.1024"
+	finish
+	remove_cgroups
+	rm -r $TASKS
+
+	for by in container pod; do
+		pagecachetop cgroup --from db --by $by -J -o "lookups,cached,pod,$by" --cgroup "/${SLICE%%/*}" >replayed
+		assert_eq "$(jq -c '.rows | sort' $by)" "$(jq -c '.rows | sort' replayed)" "rows by $by"
+	done
+	pagecachetop file --from db -J --path "$SCRATCH" --pod shop/db-0 --container a1a1 >report
+	assert_eq "$SCRATCH/file.1024=1024" "$(pages report .file lookups)"
+	pagecachetop ls --from db -J --by container --pod test/db-0 "$SCRATCH" >report
+	assert_eq "test/db-0|app=30" "$(pages report "$WHO" cached)"
+}
+
 [ -z "${PAGECACHE_TEST_GUEST-}" ] || trap remove_cgroups EXIT
 run_cases each_runtime_and_driver_gives_names bad_state_costs_only_that_name \
 	listings_add_up_and_select views_add_up_and_agree_with_the_kernel \
 	a_name_outlasts_its_container_and_is_followed tables_for_people_are_short \
-	metrics_have_the_labels_of_cadvisor
+	metrics_have_the_labels_of_cadvisor a_recording_keeps_the_names_and_the_idle

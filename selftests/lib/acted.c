@@ -72,8 +72,8 @@ char *times_of(const char *path)
 	struct stat st;
 
 	must(stat(path, &st));
-	return format("%ld.%ld %ld.%ld %ld.%ld", st.st_atim.tv_sec, st.st_atim.tv_nsec, st.st_mtim.tv_sec,
-		      st.st_mtim.tv_nsec, st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
+	return format("%ld.%ld %ld.%ld %ld.%ld", st.st_atim.tv_sec, st.st_atim.tv_nsec,
+		      st.st_mtim.tv_sec, st.st_mtim.tv_nsec, st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
 }
 
 void use_module(bool uses)
@@ -88,10 +88,11 @@ struct json_object *acted(int status, const char *why, const char *const argv[])
 
 	command_run_as(&command, without_module ? lose_sys_admin : NULL, argv);
 	said = strstr(command.err, "file by file") ? strchr(command.err, '\n') + 1 : command.err;
-	if (command.status != status || !command.json || json_flag(command.json, "complete") != (status != 3) ||
+	if (command.status != status || !command.json ||
+	    json_flag(command.json, "complete") != (status != 3) ||
 	    (why ? !strstr(said, why) : *said))
 		die("%s %s the module: wanted status %d and '%s'; got %d: %s%.2000s", argv[1],
-		    without_module ? "without" : "with", status, why ?: "", command.status, command.err,
-		    command.out);
+		    without_module ? "without" : "with", status, why ?: "", command.status,
+		    command.err, command.out);
 	return command.json;
 }

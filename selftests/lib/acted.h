@@ -13,7 +13,9 @@ char *resident(const char *path);
 char *bytes(uint64_t pages);
 char *page_range(uint64_t first, uint64_t end);
 
-/* Changes to an empty directory on an "ext4", "xfs", "btrfs" or "tmpfs", or an "overlay" of ext4. */
+/*
+ * Changes to an empty directory on an "ext4", "xfs", "btrfs" or "tmpfs", or an "overlay" of ext4.
+ */
 void enter_scratch(const char *type);
 /* A new file with @text. */
 void put_text(const char *path, const char *text);

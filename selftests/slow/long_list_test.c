@@ -13,8 +13,10 @@
 
 static json_object *piped(const char *command)
 {
-	return acted(0, NULL, ARGV("sh", "-c", format("cat list | \"$0\" %s -J --limit 1 --files-from -", command),
-				   tool_path()));
+	return acted(0, NULL,
+		     ARGV("sh", "-c",
+			  format("cat list | \"$0\" %s -J --limit 1 --files-from -", command),
+			  tool_path()));
 }
 
 TEST(every_command_takes_them_with_64_descriptors)

@@ -393,11 +393,37 @@ is_unused()
 	[ "$(</sys/module/pagecache_trace/refcnt)" = 0 ]
 }
 
+# That night has an incident in its third interval, and a gap before its fifth.
+a_replay_steps_jumps_and_shows_the_incident()
+{
+	open_terminal
+	cat "$SOURCE_DIR/tools/history/schema.sql" "$SOURCE_DIR/selftests/golden/night.sql" | sqlite3 night.db
+	run env TZ=UTC0 pagecachetop --from night.db
+	see '^2027-01-15 03:10:20 in 10.0 s' '^waited .* ▁+█+▁+ +▁+$'
+	tmux send-keys T
+	see '^2027-01-15 03:10:10' '^after a gap: nothing was recorded since 2027-01-15 03:00:40'
+	tmux send-keys w 4
+	see '^2027-01-15 03:00:30' '^waited 8.00s' '\[4 eviction\]' 'memory +tar .* /db/orders' 'suspects: tar-'
+	tmux send-keys 1 Enter
+	see 'waits of /db/orders' '8.00s .* read .* postgres'
+	tmux send-keys t
+	see '^2027-01-15 03:00:40' 'waits of /db/orders +0 rows'
+	tmux send-keys Escape
+	see '\[1 file\]'
+	tmux send-keys b 03:00:15 Enter
+	see '^2027-01-15 03:00:20'
+	tmux send-keys b 03:05 Enter
+	see '^2027-01-15 03:10:10' 'not recorded; this spans 2027-01-15 03:00:00 to'
+	tmux send-keys q
+	ends_with 0
+}
+
 run_cases the_keys_switch_sort_filter_pause_and_drill_down \
 	enter_leads_from_a_file_or_a_process_to_its_waits \
 	n_draws_how_much_cache_a_process_needs \
 	g_adds_rows_up_and_those_open \
 	names_stay_text_and_fit_any_size \
+	a_replay_steps_jumps_and_shows_the_incident \
 	every_exit_restores_the_terminal \
 	ctrl_z_gives_the_terminal_back_until_fg \
 	the_tool_ends_with_its_terminal

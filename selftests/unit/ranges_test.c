@@ -45,7 +45,8 @@ static const char *read_path(const char *path)
 	text = "";
 	for (const struct saved_file *file = saved.at; file < saved.at + saved.count; file++) {
 		text = xasprintf("%s%s %lu", text, file->path, file->excerpt.stamp.size);
-		text = describe(describe(text, "cached", &file->excerpt.pages), "active", &file->excerpt.active);
+		text = describe(describe(text, "cached", &file->excerpt.pages), "active",
+				&file->excerpt.active);
 		text = xasprintf("%s;", text);
 	}
 	return text;
@@ -118,13 +119,15 @@ TEST_F(file, any_cut_and_any_changed_byte_is_refused_at_its_line)
 TEST_F(file, a_missing_line_a_newer_version_and_endless_input_are_refused)
 {
 	char *third = strchr(strchr(self->text, '\n') + 1, '\n') + 1;
-	const char *text = xasprintf("%.*s%s", (int)(third - self->text), self->text, strchr(third, '\n') + 1);
+	const char *text = xasprintf("%.*s%s", (int)(third - self->text), self->text,
+				     strchr(third, '\n') + 1);
 
 	EXPECT_NE(NULL, strstr(read_bytes(text, strlen(text)), "line 3: it is damaged"));
 	text = xasprintf("%s%s", self->text, self->text);
 	EXPECT_NE(NULL, strstr(read_bytes(text, strlen(text)), "this follows its end"));
 	*strchr(self->text, '1') = '2';
-	EXPECT_NE(NULL, strstr(read_bytes(self->text, self->length), "line 1: it is of version 2, and newer"));
+	EXPECT_NE(NULL, strstr(read_bytes(self->text, self->length),
+			       "line 1: it is of version 2, and newer"));
 	EXPECT_NE(NULL, strstr(read_path("/dev/zero"), "line 1: it has a NUL byte"));
 }
 
