@@ -169,6 +169,8 @@ TEST(charges_a_cgroup_and_says_when_that_has_no_room)
 	EXPECT_EQ(mincore_pages("large"), total_of(report, "cached"));
 	EXPECT_EQ(12 * MIB, total_of(report, "cached") + total_of(report, "remaining"));
 	EXPECT_EQ(0, read_keyed(format("%s/memory.events", cgroup), "oom_kill"));
+	/* The start of the file, which its end has pushed out, is not read a second time. */
+	EXPECT_LT(read_keyed(format("%s/memory.stat", cgroup), "workingset_refault_file"), MIB);
 
 	EXPECT_EQ(3, run_tool(&tool, "warm", "large", "--charge-to", parent));
 	EXPECT_NE(NULL, strstr(tool.err, "name one of those"));

@@ -116,7 +116,8 @@ static void finish(struct loader *loader, struct opened *file)
 		opened_measure(file);
 	if (file->failed)
 		target->shortfalls |= SHORT_TOLD;
-	target->is_fresh = true;
+	/* In a full cgroup, whatever memory the helper takes from now on pushes pages out. */
+	target->is_fresh = !loader->loading->cgroup;
 	if (loader->last && loader->last != target)
 		loader->last->is_fresh = false;
 	loader->last = target;
@@ -131,17 +132,22 @@ static void release(struct loader *loader, struct opened *file)
 
 /*
  * To wait only for the last page is cheaper. But once pages may be pushed out again, one that is
- * missing in the end says nothing, and must not be read a second time.
+ * missing in the end says nothing, and must not be read a second time: so those that were passed
+ * over are waited for while there is still room.
  */
 static void retire(struct loader *loader)
 {
 	struct request request = loader->ring[loader->oldest];
+	struct extents *unsure = &request.file->unsure;
 
 	loader->oldest = (loader->oldest + 1) % loader->size;
 	loader->used--;
-	if (extent_length(request.pages) > FEW_PAGES &&
-	    loader->issued <= pages_in(loader->loading->room.available.bytes / 2)) {
-		extents_add(&request.file->unsure, request.pages);
+	if (loader->issued > pages_in(loader->loading->room.available.bytes / 2)) {
+		for (size_t i = 0; i < unsure->count; i++)
+			await(loader, request.file, unsure->at[i]);
+		unsure->count = 0;
+	} else if (extent_length(request.pages) > FEW_PAGES) {
+		extents_add(unsure, request.pages);
 		request.pages.first = request.pages.end - 1;
 	}
 	await(loader, request.file, request.pages);
@@ -288,7 +294,9 @@ static void visit(void *data, struct opened *file)
 		extents_common(&active, missing, &file->target->excerpt->active);
 		missing = &active;
 	}
-	if (extents_length(missing) < pages_in(file->stamp.size))
+	/* What a wait reads ahead may not be wanted, and would arrive after the file is measured. */
+	if (extents_length(missing) < pages_in(file->stamp.size) ||
+	    extents_length(missing) > loader->request_max)
 		posix_fadvise(file->fd, 0, 0, POSIX_FADV_RANDOM);
 	file->requests = 1;
 	for (size_t i = 0; i < missing->count; i++)
