@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../module/limits.h"
 #include "base/units.h"
 #include "cmd/commands.h"
 #include "cmd/watch.h"
@@ -14,10 +13,7 @@
 #define DEFAULT_SIZE	(1 << 30)
 #define KEEP_MAX	(100.0 * 365 * 86400)
 
-static struct watch watch = {
-	.top = { .delay = DEFAULT_DELAY, .activity.table_size = PCT_TABLE_DEFAULT },
-	.prints_nothing = true,
-};
+static struct watch watch = { .top.delay = DEFAULT_DELAY, .prints_nothing = true };
 
 static struct recorder recorder = {
 	.activity = &watch.top.activity, .bounds.max_size = DEFAULT_SIZE, .rows = RECORDED_ROWS,
@@ -36,6 +32,7 @@ static bool parse(int argc, char **argv)
 		  .size = &recorder.bounds.max_size },
 		{ "--rows N", "rows for an interval; the rest is added up (default 380)",
 		  .count = &recorder.rows, .min = RECORDED_ROWS_MIN, .max = RECORDED_ROWS_MAX },
+		watch_table_arg(&watch),
 		{}
 	};
 	const struct syntax syntax = {

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../module/limits.h"
 #include "base/shorten.h"
 #include "base/when.h"
 #include "cmd/commands.h"
@@ -19,27 +18,10 @@
 
 #define DEFAULT_DELAY	2
 
-static struct watch watch = { .top = { .activity.table_size = PCT_TABLE_DEFAULT, .depth = SIZE_MAX } };
+static struct watch watch = { .top.depth = SIZE_MAX };
 static struct top *const top = &watch.top;
-static uint64_t table_size;
 static bool batch;
 static struct replay replay;
-
-static void take_table_size(void)
-{
-	if (table_size < PCT_TABLE_MIN || table_size > PCT_TABLE_MAX)
-		fail_usage("--table-size '%s': it must lie between %dK and %dM", optarg,
-			   PCT_TABLE_MIN >> 10, PCT_TABLE_MAX >> 20);
-	top->activity.table_size = table_size;
-}
-
-static const struct arg args[] = {
-	{ "-b, --batch", "plain reports, also on a terminal", .flag = &batch },
-	{ "-d, --delay SECONDS", "time between reports (default 2)", .seconds = &watch.top.delay },
-	{ "--table-size SIZE", "room for one interval's counters (default 16M)",
-	  .size = &table_size, .then = take_table_size },
-	{}
-};
 
 static const struct top_view *choose_grouping(const struct top_view *view, unsigned int by)
 {
@@ -67,6 +49,12 @@ static void print_columns(const struct top_view *view, const char *example)
 static const struct top_view *parse(int argc, char **argv, const struct top_view *view)
 {
 	unsigned int by = 0;
+	const struct arg args[] = {
+		{ "-b, --batch", "plain reports, also on a terminal", .flag = &batch },
+		{ "-d, --delay SECONDS", "time between reports (default 2)", .seconds = &top->delay },
+		watch_table_arg(&watch),
+		{}
+	};
 	const struct arg grouping[] = {
 		{ view->by_usage ? "--depth N" : NULL,
 		  view->row_kind == ENTITY_FILE ? "with --by dir, add up what is over N levels down" :

@@ -28,6 +28,25 @@ const struct arg *watch_args(struct watch *watch)
 	return memcpy(kept, args, sizeof(args));
 }
 
+static struct activity *sized;
+static uint64_t table_size;
+
+static void take_table_size(void)
+{
+	if (table_size < PCT_TABLE_MIN || table_size > PCT_TABLE_MAX)
+		fail_usage("--table-size '%s': it must lie between %dK and %dM", optarg,
+			   PCT_TABLE_MIN >> 10, PCT_TABLE_MAX >> 20);
+	sized->table_size = table_size;
+}
+
+struct arg watch_table_arg(struct watch *watch)
+{
+	sized = &watch->top.activity;
+	sized->table_size = PCT_TABLE_DEFAULT;
+	return (struct arg){ "--table-size SIZE", "room for one interval's counters (default 16M)",
+			     .size = &table_size, .then = take_table_size };
+}
+
 void watch_check_filters(const struct watch *watch)
 {
 	if (watch->top.activity.filter.with_children && !watch->pids.count)

@@ -20,7 +20,9 @@ struct watch {
 
 /* The options that set the filters. They are those of the last call. */
 const struct arg *watch_args(struct watch *watch);
-/* Ends the tool if they do not go together. */
+/* The option that sizes the module's table. This sets the default. */
+struct arg watch_table_arg(struct watch *watch);
+/* Ends the tool if the filters do not go together. */
 void watch_check_filters(const struct watch *watch);
 /* The same, and takes what follows the options. */
 void watch_take_command(struct watch *watch, int argc, char **argv);
