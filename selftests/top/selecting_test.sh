@@ -132,5 +132,19 @@ rows_have_arguments_and_a_time()
 	jq -e ".time >= $before and .time < $EPOCHSECONDS + 1 and [.rows[].time] == [.time]" processes
 }
 
+with_no_cgroup_mounted_the_total_cached_is_unknown()
+{
+	local by
+
+	make_tree
+	for by in cgroup unit; do
+		# shellcheck disable=SC2016 # for the inner shell
+		unshare --mount sh -c 'umount --lazy --all --types cgroup,cgroup2 && exec "$@"' - \
+			pagecachetop cgroup --by $by -J --output-file report -- cat c/16 >/dev/null
+		assert_eq '[true,[null],null]' \
+			"$(jq -c '[.total.lookups >= 16, [.rows[].cached], .total.cached]' report)" "by $by"
+	done
+}
+
 run_cases paths_add_up processes_add_up_and_have_children directories_and_mounts_add_up \
-	rows_have_arguments_and_a_time
+	rows_have_arguments_and_a_time with_no_cgroup_mounted_the_total_cached_is_unknown

@@ -15,6 +15,14 @@ static int compare_names(const void *first, const void *second)
 	return (*a == '/' ? 1 : (unsigned char)*a * 2) - (*b == '/' ? 1 : (unsigned char)*b * 2);
 }
 
+/* With rows of which none has a figure, as where no cgroup is mounted, the total has none. */
+static void start_total(struct row *total, const struct groups *groups, size_t nr_known)
+{
+	total->cached = groups->count && !nr_known ? UNKNOWN : 0;
+	total->dirty = total->cached;
+	total->writeback = total->cached;
+}
+
 /* A cgroup's figure includes those below it, which must not count twice. */
 static void total_cgroups(struct row *total, const struct groups *groups)
 {
@@ -33,9 +41,7 @@ static void total_cgroups(struct row *total, const struct groups *groups)
 			root = cgroup;
 	}
 	qsort(known, count, sizeof(*known), compare_names);
-	total->cached = 0;
-	total->dirty = 0;
-	total->writeback = 0;
+	start_total(total, groups, count);
 	if (root)
 		add_figures(total, root);
 	for (size_t i = 0; i < count; i++) {
@@ -48,14 +54,21 @@ static void total_cgroups(struct row *total, const struct groups *groups)
 	free(known);
 }
 
+static bool has_figures(const struct entity *group)
+{
+	return group && group->cached != UNKNOWN;
+}
+
 /* No page is in two groups. One that has gone holds none. */
 static void total_groups(struct row *total, const struct groups *groups)
 {
-	total->cached = 0;
-	total->dirty = 0;
-	total->writeback = 0;
+	size_t count = 0;
+
 	for (size_t i = 0; i < groups->count; i++)
-		if (groups->at[i].entity && groups->at[i].entity->cached != UNKNOWN)
+		count += has_figures(groups->at[i].entity);
+	start_total(total, groups, count);
+	for (size_t i = 0; i < groups->count; i++)
+		if (has_figures(groups->at[i].entity))
 			add_figures(total, groups->at[i].entity);
 }
 
