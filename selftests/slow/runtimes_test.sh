@@ -39,7 +39,7 @@ make_image()
 # Those of the packages that the Containerfile names for the image.
 late_libraries()
 {
-	tac "$SOURCE_DIR/tools/packaging/Containerfile" | sed '/^FROM/q' | grep -oE '\<lib[a-z-]+[0-9]\>' |
+	tac "$SOURCE_DIR/tools/packaging/Containerfile" | sed '/^FROM/q' | grep -oE '\<lib[a-z0-9-]+[0-9]\>' |
 		xargs dpkg --listfiles | grep -E '\.so\.[0-9]+$'
 }
 
