@@ -105,9 +105,10 @@ $(OUTPUT)/images/%: lib/make-image
 
 # What tests read from the source tree. Installing turns the links into copies.
 source_links:
-	$(Q)mkdir -p $(OUTPUT)/source/tools $(OUTPUT)/source/selftests/golden
+	$(Q)mkdir -p $(OUTPUT)/source/tools $(addprefix $(OUTPUT)/source/selftests/,golden unit usage)
 	$(Q)for dir in $(patsubst ../%,%,$(wildcard $(addprefix ../,Documentation \
-			tools/history tools/monitoring tools/packaging tools/perf selftests/golden/night.sql))); do \
+			tools/history tools/monitoring tools/packaging tools/perf selftests/golden/night.sql \
+			selftests/unit/baseline-v1.json selftests/usage/promises))); do \
 		ln -sfn $(abspath ..)/$$dir $(OUTPUT)/source/$$dir; \
 	done
 
