@@ -7,7 +7,6 @@
 #include <linux/delay.h>
 #include <linux/fs.h>
 #include <linux/module.h>
-#include <linux/mount.h>
 #include <linux/rcupdate.h>
 #include <linux/security.h>
 
@@ -28,8 +27,7 @@ static struct control_file {
 	{ "channel", &pct_channel_fops },
 };
 
-static struct vfsmount *tracefs;
-static int tracefs_pins;
+static struct super_block *tracefs;
 static struct dentry *top;
 
 static int gate_open(struct inode *inode, struct file *file)
@@ -105,7 +103,7 @@ static struct dentry *create(struct dentry *parent, const char *name,
 
 static int create_tree(void)
 {
-	struct dentry *dir = tracefs->mnt_root, *file;
+	struct dentry *dir = tracefs->s_root, *file;
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(directories); i++) {
@@ -123,6 +121,16 @@ static int create_tree(void)
 	return 0;
 }
 
+/*
+ * There is one, which the kernel's own files keep. To mount it, as simple_pin_fs()
+ * does, would reset its mode and group on RHEL 9.
+ */
+static void hold(struct super_block *sb, void *unused)
+{
+	if (!tracefs && atomic_inc_not_zero(&sb->s_active))
+		tracefs = sb;
+}
+
 int pct_tracefs_create(void)
 {
 	struct file_system_type *type;
@@ -134,10 +142,10 @@ int pct_tracefs_create(void)
 	type = get_fs_type("tracefs");
 	if (!type)
 		return -ENODEV;
-	err = simple_pin_fs(type, &tracefs, &tracefs_pins);
+	iterate_supers_type(type, hold, NULL);
 	module_put(type->owner);
-	if (err)
-		return err;
+	if (!tracefs)
+		return -ENODEV;
 	err = create_tree();
 	if (err)
 		pct_tracefs_remove();
@@ -169,5 +177,5 @@ void pct_tracefs_remove(void)
 		close_gate(files[i].inode);
 	/* For an open that is neither for reading nor for writing. */
 	synchronize_rcu_tasks();
-	simple_release_fs(&tracefs, &tracefs_pins);
+	deactivate_super(tracefs);
 }

@@ -148,11 +148,13 @@ TEST(tracefs_and_debugfs_can_be_unmounted)
 
 TEST(loading_keeps_the_mount_options_of_tracefs)
 {
-	struct stat before, root, trace, control;
+	struct stat before, root, trace_before, trace, control;
 
 	must(stat(TRACEFS, &before));
 	module_unload();
 	must(mount(NULL, TRACEFS, NULL, MS_REMOUNT, "gid=123,mode=750"));
+	/* Not every kernel gives the group to the files that are there. */
+	must(stat(TRACEFS "/trace", &trace_before));
 	module_load();
 	must(stat(TRACEFS, &root));
 	must(stat(TRACEFS "/trace", &trace));
@@ -162,7 +164,7 @@ TEST(loading_keeps_the_mount_options_of_tracefs)
 		   format("gid=%u,mode=%o", before.st_gid, before.st_mode & 0777)));
 	EXPECT_EQ(123, root.st_gid);
 	EXPECT_EQ(0750, root.st_mode & 0777);
-	EXPECT_EQ(123, trace.st_gid);
+	EXPECT_EQ(trace_before.st_gid, trace.st_gid);
 	EXPECT_EQ(0600, control.st_mode & 0777);
 }
 
