@@ -163,6 +163,12 @@ TEST(skips_what_is_gone_or_replaced_and_opens_only_regular_files)
 	must(symlink("private", "sub"));
 	act("evict", "--sync", ".");
 	must(inotify_add_watch(opens, "fifo", IN_ACCESS | IN_CLOSE));
+	/* An older kernel also reports a descriptor that only names the file. */
+	close(must(open("fifo", O_PATH)));
+	if (read(opens, event, sizeof(event)) > 0) {
+		TH_LOG("this kernel's inotify takes O_PATH for an open, so only reads are watched");
+		must(inotify_add_watch(opens, "fifo", IN_ACCESS));
+	}
 	report = act_short("a symbolic link is in its path", "restore", SAVED);
 	EXPECT_EQ(1, json_int(report_total(report), "gone"));
 	EXPECT_EQ(4, json_int(report_total(report), "replaced"));

@@ -11,6 +11,8 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "kselftest.h"
+
 #include "command.h"
 #include "scratch.h"
 
@@ -143,8 +145,18 @@ static void find_dev(struct scratch *fs)
 	die("%s is not in /proc/self/mountinfo", fs->dir);
 }
 
+bool scratch_lacks(const char *type)
+{
+	/* This loads its module, if there is one, and then fails for want of a device. */
+	return !strcmp(type, "btrfs") && mount(NULL, "/", type, 0, NULL) && errno == ENODEV;
+}
+
 void scratch_mount_at(struct scratch *fs, const char *type, const char *dir, const char *options)
 {
+	if (scratch_lacks(type)) {
+		fprintf(stderr, "#      SKIP      this kernel has no %s\n", type);
+		_exit(KSFT_SKIP);
+	}
 	*fs = (struct scratch){ .dir = dir };
 	if (strcmp(type, "tmpfs"))
 		mount_disk(fs, type, options ?: "");

@@ -21,6 +21,9 @@ struct scratch {
  */
 void scratch_mount(struct scratch *fs, const char *type);
 
+/* Whether a case that mounts it is skipped. Only btrfs may be missing, as it is in RHEL. */
+bool scratch_lacks(const char *type);
+
 /* The same on @dir, which must exist, and in the caller's namespace. @options may be NULL. */
 void scratch_mount_at(struct scratch *fs, const char *type, const char *dir, const char *options);
 

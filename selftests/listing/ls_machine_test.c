@@ -97,7 +97,7 @@ TEST_F(machine, every_page_is_there_under_a_name_that_says_what_it_is)
 	const char *memory = new_tmpfs(self->fs.dir, "memory");
 	struct json_object *report, *row, *total;
 	int memfd, segment, tries = 0;
-	struct scratch lazy, btrfs;
+	struct scratch lazy, btrfs = {};
 	int64_t kernel, sum = 0;
 	struct command command;
 	pid_t container;
@@ -106,8 +106,10 @@ TEST_F(machine, every_page_is_there_under_a_name_that_says_what_it_is)
 	new_cached(memory, "file", 6);
 	container_cgroup = cgroup_create();
 	container = start_process("container", be_a_container, inside);
-	scratch_mount(&btrfs, "btrfs");
-	new_cached(btrfs.dir, "file", 1);
+	if (!scratch_lacks("btrfs")) {
+		scratch_mount(&btrfs, "btrfs");
+		new_cached(btrfs.dir, "file", 1);
+	}
 	scratch_mount(&lazy, "xfs");
 	must(open(new_cached(lazy.dir, "kept", 5), O_RDONLY | O_CLOEXEC));
 	must(umount2(lazy.dir, MNT_DETACH));
@@ -142,7 +144,8 @@ TEST_F(machine, every_page_is_there_under_a_name_that_says_what_it_is)
 	EXPECT_EQ(3, file_pages(report, "[shared memory memfd:a memfd]"));
 	EXPECT_EQ(9, file_pages(report, "[shared memory SYSV0000002a]"));
 	EXPECT_LT(0, file_pages(report, self->fs.device));
-	EXPECT_LT(0, file_pages(report, format("[btrfs metadata of %s]", btrfs.dir)));
+	if (btrfs.dir)
+		EXPECT_LT(0, file_pages(report, format("[btrfs metadata of %s]", btrfs.dir)));
 
 	report = ls_json("--by", "mount");
 	EXPECT_EQ(6, row_pages(report, "mount", memory));

@@ -100,7 +100,9 @@ static void set_up(void)
 	shared = share(sizeof(*shared));
 	scratch_mount(&mounts, "tmpfs");
 	for (int i = 0; i < FILESYSTEMS; i++) {
-		scratch_mount(&filesystems[i], types[i]);
+		if (scratch_lacks(types[i]))
+			printf("# this kernel has no %s: a second XFS takes its place\n", types[i]);
+		scratch_mount(&filesystems[i], scratch_lacks(types[i]) ? "xfs" : types[i]);
 		must(mkdir(scratch_path(&filesystems[i], "sub"), 0755));
 	}
 	/* Or perf record would spend the whole run on a list of the kernel's modules. */

@@ -41,7 +41,7 @@ TEST_F(doctor, all_is_well_on_each_disk)
 {
 	static const char *const types[] = { "ext4", "xfs", "btrfs" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(types) && !scratch_lacks(types[i]); i++) {
 		scratch_mount(&self->fs, types[i]);
 		setenv("TMPDIR", self->fs.dir, 1);
 		expect_doctor(&self->tool, NULL, 0,
