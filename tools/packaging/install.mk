@@ -29,7 +29,8 @@ data_files = \
 	644:tools/monitoring/daemonset.yaml:$(PREFIX)/share/pagecachetop/daemonset.yaml
 
 .PHONY: columns man install install-module install-tool install-dkms
-.PHONY: uninstall uninstall-module uninstall-tool uninstall-dkms deb test-install test-package
+.PHONY: uninstall uninstall-module uninstall-tool uninstall-dkms deb rpm
+.PHONY: test-install test-package
 
 $(BUILD)/columns.rst: tool
 	$(MAKE) -C tools O=$(BUILD)/tools $(BUILD)/tools/columns-rst
@@ -92,13 +93,19 @@ deb:
 	@$(QEMU)/packages build deb
 	@$(PACKAGING)/make-deb $(product_version) $(BUILD)/deb
 
+rpm:
+	@! command -v dpkg-query >/dev/null || $(QEMU)/packages build rpm
+	@$(PACKAGING)/make-rpm $(product_version) $(BUILD)/rpm
+
 test-install:
 	@$(QEMU)/packages build guest lint
 	@$(PACKAGING)/test-install
 
-test-package: deb
+PACKAGE ?= deb
+
+test-package: $(PACKAGE)
 	@$(QEMU)/packages guest test dkms
 	@$(if $(PREBUILT),$(MAKE) -s -j$$(nproc) module KERNEL=$(GUEST_KERNEL))
-	@cd $(BUILD)/deb && apt-get -qq -o APT::Sandbox::User=$$(id -un) download dkms
+	@cd $(BUILD)/$(PACKAGE) && apt-get -qq -o APT::Sandbox::User=$$(id -un) download dkms
 	@$(QEMU)/run --no-load --memory 2G --timeout 3600 $(GUEST_KERNEL) \
-		'$(PACKAGING)/test-package $(BUILD)/deb $(if $(PREBUILT),$$PAGECACHE_TRACE_KO)'
+		'$(PACKAGING)/test-package $(BUILD)/$(PACKAGE) $(if $(PREBUILT),$$PAGECACHE_TRACE_KO)'
