@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 
-ifneq ($(VERSION),)
-ifeq ($(shell [ $$(($(VERSION) * 1000 + $(PATCHLEVEL))) -lt 6001 ] && echo old),old)
-$(error pagecache_trace needs Linux 6.1 or later, and this is $(VERSION).$(PATCHLEVEL))
-endif
+# Cleaning does not read the configuration, and is for any kernel.
+ifdef CONFIG_MODULES
+pct_lacking := $(shell $(CONFIG_SHELL) $(src)/module/requires.sh $(abspath $(objtree)))
+$(if $(pct_lacking),$(error $(pct_lacking)))
 endif
 
 obj-m += pagecache_trace.o

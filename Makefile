@@ -30,13 +30,12 @@ endif
 release = $(or $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null), \
 	$(error no kernel headers in $(KDIR): install linux-headers-$(shell uname -r), or set KDIR))
 module_dir = $(BUILD)/$(release)
-# Kbuild says so too, but only amid the old kernel's own complaints.
-refuse_old_kernel = $(if $(filter 2.% 3.% 4.% 5.% 6.0.%,$(release)), \
-	$(error pagecache_trace needs Linux 6.1 or later, and this is $(release)))
+# Kbuild says so too, but only amid the kernel's own complaints.
+lacking = $(if $(release),$(shell sh module/requires.sh $(KDIR)))
 
 # kbuild writes beside the sources before Linux 6.13, so each kernel gets links to them.
 module:
-	$(refuse_old_kernel)
+	$(if $(lacking),$(error $(lacking)))
 	@mkdir -p $(module_dir)/module
 	@exec 9>$(module_dir)/.lock; flock 9; \
 	find $(module_dir)/module -xtype l -delete; \
@@ -154,7 +153,7 @@ help:
 	@echo 'install       both, and the perf script; takes PREFIX and DESTDIR'
 	@echo 'install-dkms  the module through DKMS; use with install-tool'
 	@echo 'uninstall     undo either'
-	@echo 'deb           Debian packages, in build/deb/'
+	@echo 'deb, rpm      packages, in build/deb/ or build/rpm/'
 	@echo 'demo, shell   a tour of the product, or a root shell, in a guest'
 	@echo 'test          the selftests, in guests; takes KERNELS and TESTS'
 	@echo 'test-debug    the same and a short stress, with KASAN, lockdep and kmemleak'

@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/ftrace.h>
+#include <linux/magic.h>
 #include <linux/mm.h>
 #include <linux/namei.h>
 #include <linux/stacktrace.h>
@@ -19,14 +20,8 @@
 #include <linux/pagevec.h>
 #endif
 
-#if !defined(CONFIG_EVENT_TRACING) || !defined(CONFIG_MEMCG)
-#error "pagecache_trace needs a kernel with CONFIG_EVENT_TRACING and CONFIG_MEMCG"
-#endif
-#if !defined(CONFIG_STACKTRACE) || !defined(CONFIG_KALLSYMS)
-#error "pagecache_trace needs a kernel with CONFIG_STACKTRACE and CONFIG_KALLSYMS"
-#endif
-#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
-#error "pagecache_trace needs a kernel with CONFIG_DYNAMIC_FTRACE_WITH_ARGS or _WITH_REGS"
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
 #endif
 
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS

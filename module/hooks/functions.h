@@ -6,6 +6,8 @@
  *	HOOK(function, whether we need it, the call of its handler)
  *
  * OPTIONAL is for one that the compiler may have inlined, and says what is then lost.
+ * SPLICER is needed unless splice(2) can go through ->read_iter(). Even then, a vendor's
+ * kernel may have it for some filesystems, as RHEL 9.6 has for tmpfs.
  */
 HOOK(filemap_read, NEEDED, pct_on_read(PTR(0), PTR(1))),
 HOOK(filemap_map_pages, NEEDED, pct_on_map_pages(PTR(0), ARG(1), ARG(2), fregs)),
@@ -25,10 +27,8 @@ HOOK(d_move, NEEDED, pct_on_unlink(PTR(1))),
 HOOK(vfs_fsync_range, NEEDED, pct_on_sync(PTR(0), CALLER)),
 HOOK(vfs_fsync, NEEDED, pct_on_sync(PTR(0), CALLER)),
 HOOK(sync_file_range, NEEDED, pct_on_sync(PTR(0), CALLER)),
-HOOK(filemap_splice_read, NEEDED_IF(!PCT_SPLICE_IS_READ),
-	pct_on_splice(PTR(0), PTR(1), PTR(2), ARG(3))),
-HOOK(shmem_file_splice_read, NEEDED_IF(!PCT_SPLICE_IS_READ),
-	pct_on_splice(PTR(0), PTR(1), PTR(2), ARG(3))),
+HOOK(filemap_splice_read, SPLICER, pct_on_splice(PTR(0), PTR(1), PTR(2), ARG(3))),
+HOOK(shmem_file_splice_read, SPLICER, pct_on_splice(PTR(0), PTR(1), PTR(2), ARG(3))),
 HOOK(__x64_sys_fsync, NEEDED_IF(IS_ENABLED(CONFIG_X86_64)), pct_on_sync_syscall()),
 HOOK(__x64_sys_fdatasync, NEEDED_IF(IS_ENABLED(CONFIG_X86_64)), pct_on_sync_syscall()),
 HOOK(__arm64_sys_fsync, NEEDED_IF(IS_ENABLED(CONFIG_ARM64)), pct_on_sync_syscall()),

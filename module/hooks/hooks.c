@@ -29,6 +29,8 @@
 #define NEEDED			""
 #define NEEDED_IF(condition)	((condition) ? NEEDED : NULL)
 #define OPTIONAL(loss)		(loss)
+#define NOTHING			"nothing"
+#define SPLICER			(PCT_SPLICE_IS_READ ? OPTIONAL(NOTHING) : NEEDED)
 
 enum function {
 #define HOOK(name, ...)		HOOK_##name
@@ -131,6 +133,8 @@ static int find_functions(void)
 		if (!err) {
 			addresses[i] = (unsigned long)kprobes[i].addr;
 			registered[count++] = &kprobes[i];
+		} else if (err == -ENOENT && !strcmp(functions[i].loss, NOTHING)) {
+			err = 0;
 		} else if (err == -ENOENT && *functions[i].loss) {
 			snprintf(caveat, sizeof(caveat), "this kernel has no %s: %s",
 				 functions[i].name, functions[i].loss);

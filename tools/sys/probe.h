@@ -4,11 +4,17 @@
 #define PAGECACHETOP_PROBE_H
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <sys/statfs.h>
 
 #include "../module/protocol.h"
 #include "base/extents.h"
 #include "sys/user-path.h"
+
+/* The headers of RHEL 9 lack it. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
 
 /* Each returns 0 or a negative errno: EPERM where the kernel will not tell the truth. */
 
