@@ -11,6 +11,7 @@ override BUILD := $(abspath $(BUILD))
 export PAGECACHETOP_BUILD := $(BUILD)
 
 QEMU := $(CURDIR)/selftests/qemu
+include $(QEMU)/cross.mk
 
 .DELETE_ON_ERROR:
 .PHONY: all module module-path tool selftests clean
@@ -47,12 +48,12 @@ module-path:
 	@echo $(module_dir)/pagecache_trace.ko
 
 tool:
-	@mkdir -p $(BUILD)/tools
-	@flock $(BUILD)/tools/.lock $(MAKE) -C tools O=$(BUILD)/tools
+	@mkdir -p $(TARGET_BUILD)/tools
+	@flock $(TARGET_BUILD)/tools/.lock $(MAKE) -C tools O=$(TARGET_BUILD)/tools
 
 selftests:
-	@mkdir -p $(BUILD)/selftests
-	@flock $(BUILD)/selftests/.lock $(MAKE) -C selftests $(SELFTEST_GOALS)
+	@mkdir -p $(TARGET_BUILD)/selftests
+	@flock $(TARGET_BUILD)/selftests/.lock $(MAKE) -C selftests $(SELFTEST_GOALS)
 
 clean:
 	rm -rf $(BUILD)
@@ -114,7 +115,7 @@ stress:
 	@$(QEMU)/packages build guest test stress
 	@$(MAKE) -s -j$$(nproc) all selftests SELFTEST_GOALS=stress KERNEL=$(GUEST_KERNEL)
 	@$(QEMU)/run --cpus 4 --timeout $$(($(DURATION) + 800)) --results $(BUILD)/results/stress \
-		$(GUEST_KERNEL) '$(BUILD)/selftests/stress $(SEED) $(DURATION)'
+		$(GUEST_KERNEL) '$(TARGET_BUILD)/selftests/stress $(SEED) $(DURATION)'
 
 bench:
 	@$(QEMU)/packages build guest test bench

@@ -13,7 +13,8 @@
 # TESTS='NAME...' picks some; a NAME may have wildcards.
 
 BUILD := $(abspath $(or $(PAGECACHETOP_BUILD),../build))
-OUTPUT := $(BUILD)/selftests
+include qemu/cross.mk
+OUTPUT := $(TARGET_BUILD)/selftests
 COLLECTION := pagecache
 
 # tools/testing/selftests of a kernel tree, 6.12 or later.
@@ -72,7 +73,7 @@ some_helpers: $(library)
 $(OUTPUT)/obj/%.o: %.c
 	$(call msg,CC,,$<)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(library): $(patsubst %.c,$(OUTPUT)/obj/%.o,$(wildcard lib/*.c))
 	$(Q)$(RM) $@
@@ -84,7 +85,7 @@ $(TEST_GEN_PROGS) $(helpers): $(OUTPUT)/%: $(OUTPUT)/obj/%.o $(library)
 
 $(OUTPUT)/helpers/%.so: preload/%.c ../module/protocol.h
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) -fPIC -shared $< -o $@
+	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -fPIC -shared $< -o $@
 
 # Not part of the collection: it is no program for a machine that does other work.
 stress: $(OUTPUT)/stress $(images)
@@ -124,7 +125,7 @@ endif
 product:
 	$(Q)mkdir -p $(OUTPUT)
 	$(Q)$(MAKE) -C .. all
-	$(Q)cp $(BUILD)/tools/pagecachetop $$($(MAKE) -s -C .. module-path) $(OUTPUT)
+	$(Q)cp $(TARGET_BUILD)/tools/pagecachetop $$($(MAKE) -s -C .. module-path) $(OUTPUT)
 
 # runner.sh looks for "settings" only inside the kernel tree.
 run_tests: export kselftest_override_timeout := $(shell sed -n 's/^timeout=//p' settings)

@@ -4,6 +4,9 @@ O		?= $(abspath ../build/tools)
 PREFIX		?= /usr/local
 PKG_CONFIG	?= pkg-config
 CFLAGS		?= -O2 -g
+ifdef CROSS_COMPILE
+CC		:= $(CROSS_COMPILE)gcc
+endif
 
 folders		:= $(shell cat FLOORS)
 packages	:= mount smartcols json-c ncursesw sqlite3

@@ -65,13 +65,13 @@ archive()
 		-o Acquire::Languages=none -o APT::Sandbox::User="$(id -un)" "$@"
 }
 
-# archive_open bookworm|trixie-backports DIR: read the package lists into DIR.
+# archive_open SUITE DIR: read the package lists into DIR.
 archive_open()
 {
 	local main security
 
 	APT=$2
-	mkdir -p "$APT/lists/partial"
+	mkdir -p "$APT"/{archives,lists}/partial
 	main=$(mirror bookworm)
 	echo "deb [signed-by=$KEYRING] $main $1 main" >"$APT/sources.list"
 	if [ "$1" = bookworm ]; then
@@ -87,16 +87,28 @@ depends()
 	archive apt-cache depends "$1" | awk '$1 == "Depends:" { print $2 }'
 }
 
+# extract DIR: move the contents of the packages that were downloaded into DIR.
+extract()
+{
+	local deb
+
+	for deb in "$APT"/archives/*.deb; do
+		dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C "$1" \
+			--exclude=./usr/share/{doc,locale,man}
+		rm "$deb"
+	done
+}
+
 # unpack DIR PACKAGE...
 unpack()
 {
-	local dir=$1 deb
-	shift
+	(cd "$APT/archives" && archive apt-get download "${@:2}")
+	extract "$1"
+}
 
-	mkdir -p "$APT/debs"
-	(cd "$APT/debs" && archive apt-get download "$@")
-	for deb in "$APT"/debs/*.deb; do
-		dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C "$dir"
-		rm "$deb"
-	done
+# unpack_with_dependencies DIR PACKAGE...
+unpack_with_dependencies()
+{
+	archive apt-get install --download-only --no-install-recommends -o Debug::NoLocking=1 "${@:2}"
+	extract "$1"
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Run one shell command in a QEMU guest, and tell whether the kernel survived it.
 
-The guest has four links to the host: ttyS0 carries the kernel's log, ttyS1 the
+The guest has four links to the host: the console carries the kernel's log, ttyS1 the
 handshake and the exit status, ttyS2 an interactive shell, and a virtio port the
 command's output.
 """
@@ -28,7 +28,6 @@ import initramfs
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent
 BUILD = Path(os.environ.get("PAGECACHETOP_BUILD", SOURCE / "build")).resolve()
-QEMU = "qemu-system-x86_64"
 
 DISKS = ["vda", "vdb", "vdc", "vdd", "vde", "vdf"]
 PERSISTENT_RAM = "16M!256M"  # /dev/pmem0, for DAX
@@ -59,14 +58,6 @@ def have_kvm() -> bool:
     """/dev/kvm alone is not enough: without VMX or SVM it runs no stock kernel."""
     return (os.access("/dev/kvm", os.R_OK | os.W_OK) and
             bool(re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())))
-
-
-def tcg_threads() -> str:
-    """Before QEMU 8.1, a CPU that runs code while another patches it can keep the
-    patch's breakpoint for ever. Enabling a trace event is such a patch."""
-    text = subprocess.run([QEMU, "--version"], stdout=subprocess.PIPE, text=True).stdout
-    major, minor = map(int, re.findall(r"\d+", text)[:2])
-    return "multi" if (major, minor) >= (8, 1) else "single"
 
 
 def fetch(kernel: str) -> Path:
@@ -165,7 +156,24 @@ class Guest:
         self.kernel = fetch(self.name)
         self.release = (self.kernel / "release").read_text().strip()
         self.servers = fetch("servers") / "usr/bin"
-        self.kvm = have_kvm() and not self.icount
+        self.arm64 = "-arm64" in self.name
+        self.userland = self.kernel / "userland" if self.arm64 else Path("/")
+        self.build = BUILD / "arm64" if self.arm64 else BUILD
+        self.qemu = fetch("qemu") / f"usr/bin/qemu-system-{'aarch64' if self.arm64 else 'x86_64'}"
+        self.kvm = have_kvm() and not self.icount and not self.arm64
+
+    def board(self) -> tuple[list[str], str]:
+        """The QEMU arguments and kernel parameters that differ between architectures."""
+        if self.arm64:
+            # The keyboard is for SysRq.
+            return (["-machine", "virt,gic-version=3", "-cpu", "neoverse-n1",
+                     "-serial", "chardev:console", "-device", "virtio-keyboard-pci",
+                     "-device", "pci-serial-4x,chardev2=control,chardev3=shell"],
+                    "console=ttyAMA0")
+        # The default machine routes interrupts by a loop in ACPI, which takes KASAN minutes.
+        return (["-machine", "q35,sata=off,smbus=off", "-serial", "chardev:console",
+                 "-serial", "chardev:control", "-serial", "chardev:shell"],
+                f"console=ttyS0 tsc=reliable no_timer_check memmap={PERSISTENT_RAM}")
 
     def hardware(self) -> list[str]:
         """The QEMU arguments that a saved guest depends on."""
@@ -174,17 +182,17 @@ class Guest:
         elif self.icount:
             cpu = ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
         else:
-            cpu = ["-accel", f"tcg,thread={tcg_threads()}", "-smp", str(self.cpus)]
-        cmdline = ("console=ttyS0 loglevel=5 panic=-1 oops=panic sysrq_always_enabled "
-                   "mitigations=off tsc=reliable no_timer_check cryptomgr.notests "
-                   f"swiotlb=noforce memmap={PERSISTENT_RAM} " + self.append)
-        # The default machine routes interrupts by a loop in ACPI, which takes KASAN minutes.
-        args = [QEMU, "-machine", "q35,sata=off,smbus=off",
+            cpu = ["-accel", "tcg,thread=multi", "-smp", str(self.cpus)]
+        board, cmdline = self.board()
+        cmdline += (" loglevel=5 panic=-1 oops=panic sysrq_always_enabled mitigations=off "
+                    "cryptomgr.notests swiotlb=noforce " + self.append)
+        # QEMU 10.0 aborts while it saves a guest, unless the largest memory comes first.
+        args = [str(self.qemu), *board, "-machine", "memory-backend=ram",
+                "-object", f"memory-backend-ram,id=ram,size={self.memory}",
                 "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
                 "-nic", "none", "-m", f"{self.memory},maxmem={MAX_MEMORY}", *cpu,
                 "-kernel", str(self.kernel / "vmlinux"), "-append", cmdline,
-                "-serial", "chardev:console", "-serial", "chardev:control",
-                "-serial", "chardev:shell", "-device", "virtio-serial-pci,max_ports=2",
+                "-device", "virtio-serial-pci,max_ports=2",
                 "-device", "virtserialport,chardev=output,nr=1"]
         for disk in DISKS:
             args += ["-device", f"virtio-blk-pci,drive={disk},num-queues=1"]
@@ -238,11 +246,11 @@ class Guest:
             "HOME": "/root",
             "LANG": "C.UTF-8",
             "TERM": os.environ.get("TERM", "dumb") if job.interactive else "dumb",
-            "PATH": f"{BUILD}/tools:{BUILD}/selftests/helpers:"
+            "PATH": f"{self.build}/tools:{self.build}/selftests/helpers:"
                     f"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:{self.servers}",
             "RESULTS": "/run/results",
-            "PAGECACHETOP_BUILD": str(BUILD),
-            "PAGECACHETOP": f"{BUILD}/tools/pagecachetop",
+            "PAGECACHETOP_BUILD": str(self.build),
+            "PAGECACHETOP": f"{self.build}/tools/pagecachetop",
             "PAGECACHE_TRACE_KO": str(module),
             "PAGECACHE_TEST_RUNTIMES": str(self.servers.parents[2] / "runtimes"),
             "PAGECACHE_TEST_DISKS": " ".join(f"/dev/{disk}" for disk in DISKS),
@@ -251,6 +259,7 @@ class Guest:
         private: dict[str, object] = {
             "GUEST_TIME": int(time.time()) + 1,
             "GUEST_KERNEL": self.kernel,
+            "GUEST_USERLAND": self.userland,
             "GUEST_RELEASE": self.release,
             "GUEST_DIRECTORY": SOURCE,
             "GUEST_LOAD": module if job.load_module and module.exists() else "",
@@ -273,7 +282,7 @@ class Guest:
         """
         digest = hashlib.sha256(repr([
             self.hardware(), initramfs.INIT.read_text(), initramfs.MODULES,
-            os.stat(shutil.which(QEMU) or QEMU).st_mtime]).encode())
+            self.qemu.stat().st_mtime]).encode())
         directory = self.kernel / "boot" / digest.hexdigest()[:16]
         directory.mkdir(parents=True, exist_ok=True)
         image, saved, partial = (directory / name for name in ("initramfs", "saved", "partial"))
@@ -282,7 +291,7 @@ class Guest:
         with (directory / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not image.exists():
-                initramfs.build(self.kernel, partial)
+                initramfs.build(self.kernel, self.userland, partial)
                 partial.rename(image)
             if self.kvm or self.icount:
                 return args
@@ -306,9 +315,8 @@ class Guest:
 
     def run(self, job: Job, write: Callable[[bytes], object]) -> int:
         """Pass the job's output to write(), and return its exit status."""
-        for program, package in (QEMU, "qemu-system-x86"), ("busybox", "busybox-static"):
-            if not shutil.which(program):
-                raise GuestError(f"{program} is missing; install {package}")
+        if not (self.userland / initramfs.BUSYBOX).exists():
+            raise GuestError("busybox is missing; install busybox-static")
         args = self.boot_arguments()
         with self.start(job, args) as machine, (machine.work / "output").open("rb") as output:
             if "-incoming" not in args:

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 INIT = Path(__file__).with_name("initramfs-init")
-BUSYBOX = Path("/bin/busybox")
+BUSYBOX = "bin/busybox"
 MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "9pnet_virtio", "9p",
            "overlay", "loop", "fuse", "ext4", "xfs", "btrfs"]
 
@@ -16,18 +16,19 @@ MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "9pnet_virtio", "9p",
 def module_files(kernel: Path) -> list[Path]:
     """The files of MODULES and their dependencies, in loading order."""
     release = (kernel / "release").read_text().strip()
+    keyboard = ["virtio_input"] if "-arm64" in release else []
     plan = subprocess.run(
         ["/sbin/modprobe", "--config=/dev/null", f"--dirname={kernel / 'root'}",
-         f"--set-version={release}", "--show-depends", "--all", *MODULES],
+         f"--set-version={release}", "--show-depends", "--all", *MODULES, *keyboard],
         check=True, stdout=subprocess.PIPE, text=True).stdout
     return list(dict.fromkeys(Path(line.removeprefix("insmod ").strip())
                               for line in plan.splitlines() if line.startswith("insmod ")))
 
 
-def build(kernel: Path, output: Path) -> None:
+def build(kernel: Path, userland: Path, output: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        shutil.copy(BUSYBOX, root / "busybox")
+        shutil.copy(userland / BUSYBOX, root / "busybox")
         shutil.copy(INIT, root / "init")
         (root / "modules").mkdir()
         for order, module in enumerate(module_files(kernel)):
