@@ -10,11 +10,11 @@ obj-m += pagecache_trace.o
 
 pagecache_trace-y := $(addprefix module/, main.o \
 	$(addprefix tracefs/, channel.o control.o trace.o tracefs.o) \
-	$(addprefix hooks/, calls.o changes.o frames.o hooks.o lookups.o marks.o \
-		sleeps.o stuck.o syscalls.o uses.o) \
+	$(addprefix hooks/, calls.o changes.o frames.o hits.o hooks.o lookups.o \
+		marks.o sleeps.o stuck.o syscalls.o uses.o) \
 	$(addprefix sample/, sampler.o unmap.o) \
-	$(addprefix count/, cgroup_names.o counter.o file_names.o flush.o rows.o table.o \
-		tasks.o waits.o) \
+	$(addprefix count/, cgroup_names.o counter.o counts.o file_names.o flush.o \
+		recent.o rows.o table.o tasks.o waits.o) \
 	$(addprefix walk/, inodes.o pages.o records.o supers.o views.o walk.o) \
 	$(addprefix lib/, alloc.o cgroups.o identity.o paths.o set.o))
 

@@ -161,6 +161,24 @@ static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 /* Free without lockdep, and like the checks of rcu_dereference(). */
 #define pct_assert_rcu() RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "pagecache_trace: needs RCU")
 
+/*
+ * Stays on this CPU, which is an RCU read-side section too. Where that can be
+ * preempted, rcu_read_lock() is two calls, and a tenth of what a hit costs.
+ */
+static __always_inline void pct_pin(void) __acquires(RCU)
+{
+	preempt_disable();
+	__acquire(RCU);
+	rcu_lock_acquire(&rcu_lock_map);
+}
+
+static __always_inline void pct_unpin(void) __releases(RCU)
+{
+	rcu_lock_release(&rcu_lock_map);
+	__release(RCU);
+	preempt_enable();
+}
+
 /* Its workers keep off the CPUs that are set aside for real-time work. */
 #ifdef PCT_HAVE_SYSTEM_DFL_WQ
 #define PCT_UNBOUND_WQ system_dfl_wq

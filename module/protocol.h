@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Raised whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		7
+#define PCT_PROTOCOL		8
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -176,14 +176,13 @@ struct pct_task_record {
 
 /*
  * Comes before the first use of @file in an answer, possibly with no counts.
- * @file lasts as long as the file, and differs if its inode number is reused;
- * @id is as in a walk. The name is from the root of its filesystem. If one @file
+ * @file lasts as long as the file, and differs if its inode number is reused.
+ * The name is from the root of its filesystem. If one @file
  * comes twice, the last is the newest. @nrpages is the count at the flush.
  */
 struct pct_file_record {
 	struct pct_record head;
 	__u64 file;
-	__u64 id;
 	__u64 ino;
 	__u64 size;
 	__u64 nrpages;
@@ -384,7 +383,8 @@ enum pct_walk_flag {
 	PCT_WALK_IN_USE		= 1 << 8,	/* an overlay's file need not be opened */
 	PCT_WALK_EVICTED	= 1 << 9,	/* per page: those that reclaim took */
 	PCT_WALK_EMPTIED	= 1 << 10,	/* also inodes that have only those */
-	PCT_WALK_ALL_FLAGS	= (1 << 11) - 1,
+	PCT_WALK_FILE_IDS	= 1 << 11,	/* ids are as @file in a file record */
+	PCT_WALK_ALL_FLAGS	= (1 << 12) - 1,
 };
 
 /* With that flag, unplaced inodes past this many may be only counted, if they have no dentry. */
@@ -424,7 +424,9 @@ enum pct_start_flag {
 	/* The descendants of @pids are chosen too. */
 	PCT_START_CHILDREN	= 1 << 4,
 	PCT_START_LINEAGE	= 1 << 5,
-	PCT_START_ALL_FLAGS	= (1 << 6) - 1,
+	/* Count every file as "other", which costs less. Not with samples. */
+	PCT_START_NO_FILES	= 1 << 6,
+	PCT_START_ALL_FLAGS	= (1 << 7) - 1,
 };
 
 /*

@@ -10,6 +10,7 @@
 
 #include "count/counter.h"
 #include "count/entries.h"
+#include "count/recent.h"
 #include "count/rows.h"
 #include "count/waits.h"
 #include "count/tasks.h"
@@ -61,6 +62,8 @@ static struct pct_counter *create(const struct pct_start_request *request,
 	counter->cgroup_root = pct_cgroup_get_root();
 	counter->descendants_only = request->flags & PCT_START_DESCENDANTS;
 	counter->with_lineage = request->flags & PCT_START_LINEAGE;
+	counter->with_files = !(request->flags & PCT_START_NO_FILES) ||
+			      request->flags & PCT_START_SAMPLES;
 	counter->table_size = request->table_size;
 	counter->waiters = waiters;
 	init_irq_work(&counter->wake, wake_waiters);
@@ -115,6 +118,7 @@ void pct_counter_start(struct pct_counter *counter)
 	mutex_lock(&counters_lock);
 	list_add_tail_rcu(&counter->list, &pct_counters);
 	mutex_unlock(&counters_lock);
+	pct_recents_forget();
 }
 
 void pct_counter_stop(struct pct_counter *counter)
@@ -122,6 +126,7 @@ void pct_counter_stop(struct pct_counter *counter)
 	mutex_lock(&counters_lock);
 	list_del_rcu(&counter->list);
 	mutex_unlock(&counters_lock);
+	pct_recents_forget();
 	synchronize_rcu();
 }
 

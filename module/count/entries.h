@@ -45,6 +45,7 @@ struct pct_directory {
 struct pct_task_entry {
 	struct pct_entry entry;
 	struct pct_task_key key;
+	const struct pct_counter *counter;
 	/* Not one of the descendants that are followed, or else the tool itself. */
 	bool stranger;
 	bool owner;
@@ -154,6 +155,7 @@ struct pct_counter {
 	struct cgroup *cgroup_root;
 	bool descendants_only;
 	bool with_lineage;
+	bool with_files;
 	/* The chosen processes. With @with_children, so are their descendants. */
 	struct pid **pids;
 	unsigned int nr_pids;

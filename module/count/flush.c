@@ -8,10 +8,11 @@
 
 #include "count/counter.h"
 #include "count/entries.h"
+#include "count/recent.h"
 #include "count/rows.h"
 #include "count/waits.h"
 #include "lib/identity.h"
-#include "walk/records.h"
+#include "walk/answer.h"
 
 static int put_cgroup(struct pct_answer *answer, const struct pct_cgroup_entry *cgroup)
 {
@@ -41,7 +42,6 @@ static int put_file(struct pct_answer *answer, struct pct_file_entry *file)
 		.head.flags = file->flags | (name ? name->flags : PCT_NAMELESS) |
 			      (file->deleted ? PCT_DELETED : 0) | (file->mapped ? PCT_MAPPED : 0),
 		.file = pct_file_id(&file->key, file->number_repeats),
-		.id = pct_inode_id_of_key(&file->key),
 		.ino = file->key.ino,
 		.size = file->size,
 		.nrpages = file->nrpages,
@@ -236,6 +236,7 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 	local_irq_disable();
 	request->time = ktime_get_mono_fast_ns();
 	rcu_assign_pointer(counter->active, &counter->intervals[old == counter->intervals]);
+	pct_recents_forget();
 	local_irq_enable();
 	synchronize_rcu();
 	pct_cgroup_names_finish(&old->cgroups);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Adds what a hook saw to every counter. It runs in any context but an NMI, with
- * locks of the page cache held, so it waits for no lock and allocates nothing.
+ * Finds or makes the row that an event is counted in, in any context that a hook has.
  * Names are copied at once: the file or process may be gone by the flush.
  */
 #include <linux/rculist.h>
@@ -29,18 +28,14 @@ struct event {
 	struct pct_interval *interval;
 };
 
-/* Where an event goes. Either is NULL if it is left out, or found no room. */
-struct place {
-	atomic_long_t *counts;
-	struct pct_file_entry *file;
-};
-
-static __always_inline struct pct_row_key row_key(struct task_struct *task,
+static __always_inline struct pct_row_key row_key(const struct pct_counter *counter,
+						  struct task_struct *task,
 						  const struct inode *inode,
 						  const struct pct_removal *removal)
 {
-	struct pct_row_key key = pct_key_of_row(task ? pct_key_of_task(task) : (struct pct_task_key){},
-						pct_key_of_file(inode));
+	const struct pct_task_key doer = task ? pct_key_of_task(task) : (struct pct_task_key){};
+	struct pct_row_key key = pct_key_of_row(doer, counter->with_files ? pct_key_of_file(inode) :
+									    (struct pct_file_key){});
 
 	if (removal)
 		key.variant = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
@@ -57,7 +52,7 @@ static __always_inline struct event describe(const struct pct_counter *counter,
 		.inode = inode,
 		.file = file,
 		.removal = removal,
-		.key = row_key(task, inode, removal),
+		.key = row_key(counter, task, inode, removal),
 		.interval = rcu_dereference(counter->active),
 	};
 }
@@ -257,179 +252,53 @@ static __always_inline struct pct_row *follow_name(const struct event *event,
 }
 
 /* As the table fills up, first the file is given up, and then the task. */
-static noinline struct place make_place(const struct pct_counter *counter,
-					struct task_struct *doer, struct inode *inode,
-					struct file *file, const struct pct_removal *removal)
+static __always_inline struct pct_place make_place(const struct pct_counter *counter,
+						   const struct event *event, struct pct_row *first)
 {
-	const struct event event = describe(counter, doer, inode, file, removal);
-	const struct pct_task_key key = { event.key.task, event.key.life };
+	const struct pct_task_key key = { event->key.task, event->key.life };
+	const struct pct_removal *removal = event->removal;
+	struct pct_place place = {};
 	struct pct_task_entry *task;
-	struct pct_row *row = NULL;
-	struct place place = {};
+	struct pct_row *row;
 	bool ignored;
 
-	task = pct_get_task(counter, event.interval, doer, key);
+	task = pct_get_task(counter, event->interval, event->task, key);
 	if (task)
 		ignored = task->stranger || (task->owner && !removal);
 	else
-		ignored = pct_is_stranger(counter, event.interval, doer) ||
-			  (pct_is_owner(counter, doer) && !removal);
+		ignored = pct_is_stranger(counter, event->interval, event->task) ||
+			  (pct_is_owner(counter, event->task) && !removal);
 	/* Whoever adds or removes a page, the file's own count must follow. */
-	if (!ignored || !file)
-		place.file = get_file_entry(&event, task);
+	if (counter->with_files && (!ignored || !event->file))
+		place.file = get_file_entry(event, task);
 	if (ignored)
 		return place;
-	if (task && place.file)
-		row = pct_table_find(&event.interval->table, PCT_REC_COUNTS, &event.key) ?:
-		      new_row(&event, &event.key, task, place.file);
-	if (row && file)
-		row = follow_name(&event, task, row);
-	if (task && !row)
-		row = get_row_of_other_files(&event, task);
+	if (task && place.file && !first)
+		first = new_row(event, &event->key, task, place.file);
+	row = first && event->file ? follow_name(event, task, first) : first;
+	if (row) {
+		place.first = first;
+	} else if (task) {
+		row = get_row_of_other_files(event, task);
+		place.first = place.file ? NULL : row;
+	}
 	place.counts = row ? row->pages :
-		       event.interval->overflow[raw_smp_processor_id()]
+		       event->interval->overflow[raw_smp_processor_id()]
 				.pages[removal ? removal->cause : PCT_CAUSE_NONE];
 	return place;
 }
 
-static __always_inline struct place find_place(const struct pct_counter *counter,
-					       struct inode *inode,
-					       const struct pct_removal *removal)
+struct pct_place pct_find_place(const struct pct_counter *counter, struct task_struct *task,
+				struct inode *inode, struct file *file,
+				const struct pct_removal *removal)
 {
-	struct task_struct *task = in_task() ? current : NULL;
-	const struct pct_row_key key = row_key(task, inode, removal);
-	struct pct_row *row;
+	const struct event event = describe(counter, task, inode, file, removal);
+	struct pct_row *first;
 
-	row = pct_table_find(&rcu_dereference(counter->active)->table, PCT_REC_COUNTS, &key);
-	if (unlikely(!row))
-		return make_place(counter, task, inode, NULL, removal);
-	return (struct place){ row->latest->pages, row->latest->file };
-}
-
-/* The same for a task that came by the name of @file. This is most of what a hit costs. */
-static __always_inline struct place find_opened(const struct pct_counter *counter,
-						struct inode *inode, struct file *file)
-{
-	const struct pct_row_key key = pct_key_of_row(pct_key_of_task(current),
-						      pct_key_of_file(inode));
-	struct pct_row *row;
-
-	row = pct_table_find(&rcu_dereference(counter->active)->table, PCT_REC_COUNTS, &key);
-	if (unlikely(!row || row->latest->opened != pct_opened_digest(file)))
-		return make_place(counter, current, inode, file, NULL);
-	return (struct place){ row->latest->pages, row->latest->file };
-}
-
-void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr)
-{
-	const struct pct_counter *counter;
-
-	pct_assert_rcu();
-	pct_for_each_counter(counter) {
-		atomic_long_t *counts = find_opened(counter, inode, file).counts;
-
-		if (counts)
-			atomic_long_add(nr, &counts[PCT_HITS]);
-	}
-}
-
-void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages)
-{
-	const struct pct_counter *counter;
-
-	pct_assert_rcu();
-	pct_for_each_counter(counter) {
-		const struct place place = find_opened(counter, inode, file);
-		atomic_long_t *counts = place.counts;
-
-		if (!counts)
-			continue;
-		atomic_long_add(pages[PCT_MISSES], &counts[PCT_MISSES]);
-		atomic_long_add(pages[PCT_HITS], &counts[PCT_HITS]);
-		atomic_long_add(pages[PCT_READAHEAD], &counts[PCT_READAHEAD]);
-		if (!pages[PCT_FAULTS])
-			continue;
-		atomic_long_add(pages[PCT_FAULTS], &counts[PCT_FAULTS]);
-		if (place.file && !READ_ONCE(place.file->mapped))
-			WRITE_ONCE(place.file->mapped, true);
-	}
-}
-
-static __always_inline void note_size(struct pct_file_entry *file, const struct inode *inode)
-{
-	loff_t size = i_size_read(inode);
-
-	if (READ_ONCE(file->size) != size)
-		WRITE_ONCE(file->size, size);
-}
-
-void pct_count(struct inode *inode, enum pct_count what, unsigned long nr)
-{
-	const struct pct_counter *counter;
-
-	rcu_read_lock();
-	pct_for_each_counter(counter) {
-		struct place place = find_place(counter, inode, NULL);
-
-		if (place.counts)
-			atomic_long_add(nr, &place.counts[what]);
-		if (place.file)
-			note_size(place.file, inode);
-	}
-	rcu_read_unlock();
-}
-
-/* @nrpages is what the file holds with these pages. */
-void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages)
-{
-	const struct pct_counter *counter;
-
-	rcu_read_lock();
-	pct_for_each_counter(counter) {
-		struct place place = find_place(counter, inode, NULL);
-
-		if (place.counts)
-			atomic_long_add(nr, &place.counts[PCT_ADDED]);
-		if (!place.file)
-			continue;
-		WRITE_ONCE(place.file->nrpages, nrpages);
-		WRITE_ONCE(place.file->nrpages_seen, 0);
-		note_size(place.file, inode);
-	}
-	rcu_read_unlock();
-}
-
-/* The kernel announces a whole batch of folios before it lowers its own count. */
-static void note_removal(struct pct_file_entry *file, const struct inode *inode,
-			 const struct pct_removal *removal)
-{
-	unsigned long left = inode->i_data.nrpages;
-
-	if (READ_ONCE(file->nrpages_seen) == left)
-		left = READ_ONCE(file->nrpages);
-	else
-		WRITE_ONCE(file->nrpages_seen, left);
-	WRITE_ONCE(file->nrpages, left - min(left, removal->nr));
-	if (removal->deleted)
-		WRITE_ONCE(file->deleted, true);
-	note_size(file, inode);
-}
-
-void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
-{
-	const struct pct_counter *counter;
-
-	pct_assert_rcu();
-	pct_for_each_counter(counter) {
-		struct place place = find_place(counter, inode, removal);
-
-		if (place.counts) {
-			atomic_long_add(removal->nr, &place.counts[PCT_REMOVED]);
-			atomic_long_add(removal->wasted, &place.counts[PCT_WASTED]);
-		}
-		if (place.file)
-			note_removal(place.file, inode, removal);
-	}
+	first = pct_table_find(&event.interval->table, PCT_REC_COUNTS, &event.key);
+	if (first && (!file || pct_row_is_for(first->latest, pct_opened_digest(file))))
+		return pct_place_of(first);
+	return make_place(counter, &event, first);
 }
 
 /*
@@ -441,12 +310,8 @@ void pct_count_opened(struct task_struct *task, struct inode *inode, struct file
 	const struct pct_counter *counter;
 
 	rcu_read_lock();
-	pct_for_each_counter(counter) {
-		if (task == current)
-			find_opened(counter, inode, file);
-		else
-			make_place(counter, task, inode, file, NULL);
-	}
+	pct_for_each_counter(counter)
+		pct_find_place(counter, task, inode, file, NULL);
 	rcu_read_unlock();
 }
 
@@ -458,8 +323,7 @@ const struct pct_entry *pct_entry_naming(const struct pct_counter *counter, stru
 
 	if (!file)
 		return (const struct pct_entry *)get_file_entry(&event, NULL);
-	find_opened(counter, inode, file);
-	row = pct_table_find(&event.interval->table, PCT_REC_COUNTS, &event.key);
+	row = pct_find_place(counter, current, inode, file, NULL).first;
 	return row && row->latest->opened == pct_opened_digest(file) ? &row->latest->entry : NULL;
 }
 
@@ -473,7 +337,8 @@ void pct_count_unlinked(struct inode *inode, const struct dentry *dentry)
 		struct event event = describe(counter, current, inode, NULL, NULL);
 
 		event.dentry = dentry;
-		get_file_entry(&event, NULL);
+		if (counter->with_files)
+			get_file_entry(&event, NULL);
 	}
 	rcu_read_unlock();
 }

@@ -4,15 +4,7 @@
 
 #include <linux/atomic.h>
 
-#include "protocol.h"
-
-struct cgroup;
-struct dentry;
-struct file;
-struct inode;
-struct pct_counter;
-struct pct_entry;
-struct task_struct;
+#include "count/entries.h"
 
 struct pct_removal {
 	unsigned long nr;
@@ -23,16 +15,36 @@ struct pct_removal {
 	struct cgroup *limit;
 };
 
+/* Where an event goes. Each is NULL if it is left out, or found no room. */
+struct pct_place {
+	atomic_long_t *counts;
+	struct pct_file_entry *file;
+	/* The row that leads here, for the rest of the interval. */
+	struct pct_row *first;
+};
+
 /* Counts the times that one hook could not tell the next what it knew. */
 extern atomic_long_t pct_doubtful;
 
-/* These three need the RCU read lock. @pages has PCT_NR_LOOKUP_COUNTS entries. */
-void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr);
-void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages);
-void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
+static __always_inline struct pct_place pct_place_of(struct pct_row *first)
+{
+	return (struct pct_place){ first->latest->pages, first->latest->file, first };
+}
 
-void pct_count(struct inode *inode, enum pct_count what, unsigned long nr);
-void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages);
+/* Whether @row takes what is done by the name with the pct_opened_digest() @opened. */
+static __always_inline bool pct_row_is_for(const struct pct_row *row, u64 opened)
+{
+	return likely(row->opened == opened) || !row->file;
+}
+
+/*
+ * Needs RCU. @task is NULL in an interrupt. It came by the name of @file, or removes
+ * pages as @removal says, or both are NULL.
+ */
+struct pct_place pct_find_place(const struct pct_counter *counter, struct task_struct *task,
+				struct inode *inode, struct file *file,
+				const struct pct_removal *removal);
+
 void pct_count_opened(struct task_struct *task, struct inode *inode, struct file *file);
 void pct_count_unlinked(struct inode *inode, const struct dentry *dentry);
 

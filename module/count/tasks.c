@@ -130,6 +130,7 @@ struct pct_task_entry *pct_new_task(const struct pct_counter *counter,
 	entry = pct_table_alloc(&interval->table, sizeof(*entry), PCT_ROOM_RESERVE);
 	if (!entry)
 		return NULL;
+	entry->counter = counter;
 	entry->stranger = stranger;
 	entry->owner = pct_is_owner(counter, task);
 	entry->cgroup = cgroup;

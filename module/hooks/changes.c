@@ -4,7 +4,7 @@
 #include <linux/shmem_fs.h>
 
 #include "compat.h"
-#include "count/rows.h"
+#include "count/counts.h"
 #include "events/trace_filemap.h"
 #include "hooks/calls.h"
 #include "hooks/changes.h"

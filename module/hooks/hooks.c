@@ -14,6 +14,7 @@
 #include <linux/tracepoint.h>
 
 #include "compat.h"
+#include "count/recent.h"
 #include "hooks/calls.h"
 #include "hooks/changes.h"
 #include "hooks/hooks.h"
@@ -233,6 +234,7 @@ static void detach(void)
 	detach_probes(ARRAY_SIZE(probes));
 	pct_marks_destroy();
 	pct_calls_destroy();
+	pct_recents_destroy();
 	module_put(THIS_MODULE);
 }
 
@@ -249,12 +251,9 @@ static int attach(void)
 	attaching = "the page cache";
 	if (!try_module_get(THIS_MODULE))
 		return -ENODEV;
-	err = pct_calls_create();
+	err = pct_calls_create() ?: pct_recents_create() ?: attach_probes();
 	if (err)
-		goto put_module;
-	err = attach_probes();
-	if (err)
-		goto destroy_calls;
+		goto destroy;
 	err = attach_functions();
 	if (err)
 		goto detach_probes;
@@ -266,9 +265,9 @@ static int attach(void)
 
 detach_probes:
 	detach_probes(ARRAY_SIZE(probes));
-destroy_calls:
+destroy:
 	pct_calls_destroy();
-put_module:
+	pct_recents_destroy();
 	module_put(THIS_MODULE);
 	return err;
 }

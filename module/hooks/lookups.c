@@ -14,9 +14,10 @@
 #include <linux/shmem_fs.h>
 
 #include "compat.h"
-#include "count/rows.h"
+#include "count/counts.h"
 #include "events/trace_filemap.h"
 #include "hooks/calls.h"
+#include "hooks/hits.h"
 #include "hooks/lookups.h"
 #include "hooks/marks.h"
 #include "hooks/runs.h"
@@ -258,8 +259,10 @@ static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, i
 	if (asker == ASKER_FAULT)
 		ask.pages[PCT_FAULTS] = ask.pages[PCT_MISSES] + ask.pages[PCT_HITS] +
 					ask.pages[PCT_READAHEAD];
-	pct_count_lookups(ask.mapping->host, file, ask.pages);
 	rcu_read_unlock();
+	pct_pin();
+	pct_count_lookups(ask.mapping->host, file, ask.pages);
+	pct_unpin();
 	if (unlikely((ask.first_absent & ask.first_unready) != NO_PAGE))
 		remember(&ask, last);
 	if (asker == ASKER_READ)
@@ -270,21 +273,17 @@ static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, i
 static __always_inline bool ask_warm(struct file *file, pgoff_t first, pgoff_t last)
 {
 	struct address_space *mapping = file->f_mapping;
-	unsigned long nr;
-	pgoff_t index;
+	bool warm;
 
-	if (trace_find_get_page_enabled() || last - first >= PCT_PAGE_BATCH)
+	if (trace_find_get_page_enabled())
 		return false;
-	rcu_read_lock();
-	index = first;
-	do {
-		nr = pct_hits_in_node(&mapping->i_pages, index, last);
-		index += nr;
-	} while (nr && index <= last);
-	if (likely(nr))
-		pct_count_hits(mapping->host, file, index - first);
-	rcu_read_unlock();
-	return nr;
+	pct_pin();
+	warm = first == last ? pct_is_hit(&mapping->i_pages, first) :
+			       pct_are_hits(&mapping->i_pages, first, last);
+	if (likely(warm))
+		pct_count_hits(mapping->host, file, last - first + 1);
+	pct_unpin();
+	return warm;
 }
 
 /* The file's last position now tells how far this thread's last try came. */

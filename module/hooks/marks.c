@@ -18,7 +18,7 @@
 #include "hooks/marks.h"
 #include "lib/alloc.h"
 
-#define CHUNK_BYTES	(BIT(PCT_MARK_CHUNK_SHIFT) * PCT_MARK_BITS / BITS_PER_BYTE)
+#define CHUNK_BYTES	(PCT_MARK_CHUNK_PAGES * PCT_MARK_BITS / BITS_PER_BYTE)
 
 static struct pct_marks no_marks __read_mostly;
 struct pct_marks *pct_marks __read_mostly = &no_marks;

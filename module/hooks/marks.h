@@ -21,6 +21,7 @@ enum pct_mark {
 #define PCT_MARK_LOW_BITS	(~0UL / PCT_MARK_MASK)
 #define PCT_MARKS_PER_WORD	(BITS_PER_LONG / PCT_MARK_BITS)
 #define PCT_MARK_CHUNK_SHIFT	18
+#define PCT_MARK_CHUNK_PAGES	BIT(PCT_MARK_CHUNK_SHIFT)
 
 /* The directory of the chunks. One is NULL where the machine has no RAM. */
 struct pct_marks {
@@ -48,7 +49,7 @@ static __always_inline unsigned long *pct_mark_chunk(const struct pct_marks *mar
 
 static __always_inline unsigned long pct_mark_index(unsigned long pfn)
 {
-	return pfn % BIT(PCT_MARK_CHUNK_SHIFT) / PCT_MARKS_PER_WORD;
+	return pfn % PCT_MARK_CHUNK_PAGES / PCT_MARKS_PER_WORD;
 }
 
 static __always_inline unsigned int pct_mark_shift(unsigned long pfn)

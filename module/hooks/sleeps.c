@@ -7,7 +7,7 @@
 #include <linux/file.h>
 #include <linux/ktime.h>
 
-#include "count/rows.h"
+#include "count/counts.h"
 #include "events/trace_filemap.h"
 #include "hooks/sleeps.h"
 #include "hooks/syscalls.h"

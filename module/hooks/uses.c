@@ -6,7 +6,7 @@
 #include <linux/pagemap.h>
 
 #include "compat.h"
-#include "count/rows.h"
+#include "count/counts.h"
 #include "hooks/runs.h"
 #include "hooks/uses.h"
 #include "limits.h"

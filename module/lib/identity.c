@@ -14,6 +14,7 @@
 #include "protocol.h"
 
 static siphash_key_t secret __read_mostly;
+static u64 salt __read_mostly;
 
 /*
  * Sleeps. Comes before all else here, and may come twice: an event can be enabled
@@ -27,8 +28,10 @@ void pct_identity_init(void)
 
 	might_sleep();
 	mutex_lock(&lock);
-	if (!done)
+	if (!done) {
 		get_random_bytes(&secret, sizeof(secret));
+		salt = get_random_u64();
+	}
 	done = true;
 	mutex_unlock(&lock);
 }
@@ -41,6 +44,20 @@ u64 pct_opaque(const void *address)
 u64 pct_id_of_pair(u64 first, u64 second)
 {
 	return siphash_2u64(first, second, &secret) ?: 1;
+}
+
+/* No two numbers give the same. It is the finalizer of SplitMix64. */
+static u64 scramble(u64 number)
+{
+	number = (number ^ number >> 30) * 0xbf58476d1ce4e5b9;
+	number = (number ^ number >> 27) * 0x94d049bb133111eb;
+	return number ^ number >> 31;
+}
+
+/* For what is no secret, at a fifth of the cost. */
+u64 pct_id_of_number(u64 within, u64 number)
+{
+	return scramble(scramble(within ^ salt) + number) ?: 1;
 }
 
 u64 pct_id_of_name(u64 within, const char *name, size_t len)

@@ -94,4 +94,43 @@ static inline u64 pct_inode_id(const struct inode *inode)
 	return pct_id_of_inode((unsigned long)inode, inode->i_ino, inode->i_generation);
 }
 
+/* Lasts for as long as the inode stays in memory. */
+struct pct_file_key {
+	u64 inode;
+	u64 ino;
+	u64 dev_generation;
+};
+
+static __always_inline struct pct_file_key pct_key_of_file(const struct inode *inode)
+{
+	return (struct pct_file_key){
+		.inode = (unsigned long)inode,
+		.ino = inode->i_ino,
+		.dev_generation = (u64)inode->i_sb->s_dev << 32 | inode->i_generation,
+	};
+}
+
+/* On btrfs, a file and its snapshot differ in nothing that the VFS knows. */
+static __always_inline bool pct_number_repeats(const struct inode *inode)
+{
+	return inode->i_sb->s_magic == BTRFS_SUPER_MAGIC;
+}
+
+u64 pct_id_of_number(u64 within, u64 number);
+
+/* Where it can, this stays the same when the inode is dropped and read in again. */
+static inline u64 pct_file_id(const struct pct_file_key *key, bool number_repeats)
+{
+	if (number_repeats)
+		return pct_id_of_inode(key->inode, key->ino, lower_32_bits(key->dev_generation));
+	return pct_id_of_number(key->dev_generation, key->ino);
+}
+
+static inline u64 pct_file_id_of(const struct inode *inode)
+{
+	const struct pct_file_key key = pct_key_of_file(inode);
+
+	return pct_file_id(&key, pct_number_repeats(inode));
+}
+
 #endif /* _PCT_IDENTITY_H */

@@ -97,16 +97,9 @@ void pct_sampler_spare(struct pct_sampler *sampler, u64 file, bool spared)
 	WRITE_ONCE(sampler->spared[file % PCT_SPARED_MAX], spared ? file : 0);
 }
 
-static u64 file_id(const struct inode *inode)
-{
-	const struct pct_file_key key = pct_key_of_file(inode);
-
-	return pct_file_id(&key, pct_number_repeats(inode));
-}
-
 bool pct_is_spared(const struct pct_sampler *sampler, const struct inode *inode)
 {
-	const u64 file = file_id(inode);
+	const u64 file = pct_file_id_of(inode);
 
 	return READ_ONCE(sampler->spared[file % PCT_SPARED_MAX]) == file;
 }
@@ -205,7 +198,7 @@ void pct_put_use(struct pct_sampler *sampler, const struct pct_use *use)
 	if (use->file && !(use->flags & PCT_SAMPLE_RANDOM))
 		sample.window = min_t(unsigned int, READ_ONCE(use->file->f_ra.ra_pages), U16_MAX);
 	if (use->kind == PCT_USE_TRUNCATE) {
-		sample.file = file_id(use->inode);
+		sample.file = pct_file_id_of(use->inode);
 		sample.index = use->first;
 		sample.last = use->last;
 		put(sampler, find_name(sampler, use, NULL), &sample);
@@ -216,7 +209,7 @@ void pct_put_use(struct pct_sampler *sampler, const struct pct_use *use)
 			continue;
 		if (!samples) {
 			samples = find_name(sampler, use, &sample.name);
-			sample.file = file_id(use->inode);
+			sample.file = pct_file_id_of(use->inode);
 		}
 		describe(&sample, use, index);
 		put(sampler, samples, &sample);
@@ -226,7 +219,7 @@ void pct_put_use(struct pct_sampler *sampler, const struct pct_use *use)
 void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level)
 {
 	const struct pct_use use = { .inode = inode, .kind = PCT_USE_TOO_LARGE };
-	struct pct_sample sample = { .file = file_id(inode), .kind = use.kind, .depth = level };
+	struct pct_sample sample = { .file = pct_file_id_of(inode), .kind = use.kind, .depth = level };
 	struct pct_samples *samples;
 
 	rcu_read_lock();

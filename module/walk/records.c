@@ -7,6 +7,7 @@
 #include "lib/alloc.h"
 #include "lib/cgroups.h"
 #include "lib/set.h"
+#include "walk/answer.h"
 #include "walk/pages.h"
 #include "walk/records.h"
 #include "walk/walk.h"
@@ -27,43 +28,6 @@ struct listing {
 	char input[PATH_MAX];
 	char cgroup_name[PATH_MAX];
 };
-
-/* Inlined for inodes, whose size is then a constant. */
-static __always_inline int put_record(struct pct_answer *answer, enum pct_record_type type,
-				      struct pct_record *record, size_t fixed_size,
-				      const char *name, size_t name_len)
-{
-	size_t size = fixed_size + (name ? ALIGN(name_len + 1, sizeof(u64)) : 0);
-	char __user *to = answer->buffer + answer->used;
-
-	answer->used += size;
-	if (answer->used > answer->size)
-		return 0;
-	record->type = type;
-	record->size = size;
-	/* Records are small, and the checks of a copy_to_user() cost more than its copy. */
-	if (!user_write_access_begin(to, size))
-		return -EFAULT;
-	unsafe_copy_to_user(to, (const char *)record, fixed_size, fault);
-	if (name) {
-		/* The last word holds the NUL and the padding. */
-		unsafe_put_user(0, (u64 __user *)(to + size) - 1, fault);
-		unsafe_copy_to_user(to + fixed_size, name, name_len, fault);
-	}
-	user_write_access_end();
-	return 0;
-fault:
-	user_write_access_end();
-	return -EFAULT;
-}
-
-/* Sets the type and size of @record. If @name is not NULL, it follows. */
-int pct_answer_put(struct pct_answer *answer, enum pct_record_type type,
-		   struct pct_record *record, size_t fixed_size,
-		   const char *name, size_t name_len)
-{
-	return put_record(answer, type, record, fixed_size, name, name_len);
-}
 
 static int put_fs(struct pct_walk *walk, const struct super_block *sb,
 		  unsigned int flags, const char *name, size_t name_len)
@@ -211,8 +175,8 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 		err = pct_count_tail(&inode->i_data, listing->end, &record.beyond);
 		record.beyond = min(record.beyond, record.nrpages);
 	}
-	err = err ?: put_record(&listing->answer, PCT_REC_INODE, &record.head,
-				sizeof(record), found->name ?: "", found->name_len);
+	err = err ?: pct_answer_put(&listing->answer, PCT_REC_INODE, &record.head,
+				    sizeof(record), found->name ?: "", found->name_len);
 	if (!err && (walk->flags & PCT_WALK_CHARGES))
 		err = pct_visit_folios(&inode->i_data, 0, charge_folio, listing) ?:
 		      put_charges(listing);

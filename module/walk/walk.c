@@ -105,7 +105,9 @@ static int report(struct walker *w, struct inode *inode, unsigned int flags)
 		found.name_len = pct_name_len(&w->name);
 		found.flags |= w->name.cut ? PCT_CUT : 0;
 	}
-	if (found.flags & ~PCT_SHMEM || !(w->walk->flags & PCT_WALK_FEW_IDS))
+	if (w->walk->flags & PCT_WALK_FILE_IDS)
+		found.id = pct_file_id_of(inode);
+	else if (found.flags & ~PCT_SHMEM || !(w->walk->flags & PCT_WALK_FEW_IDS))
 		found.id = pct_inode_id(inode);
 	return w->walk->on_inode(w->walk, &found);
 }

@@ -48,7 +48,7 @@ static const struct type {
 	[PCT_REC_CGROUP] = TYPE(cgroup, NUMBER(cgroup, id), NUMBER(cgroup, name_len),
 				TEXT(cgroup, name)),
 	[PCT_REC_TASK] = TYPE(task, NUMBER(task, process), NUMBER(task, pid), TEXT(task, comm)),
-	[PCT_REC_FILE] = TYPE(file, NUMBER(file, file), NUMBER(file, id), NUMBER(file, dev),
+	[PCT_REC_FILE] = TYPE(file, NUMBER(file, file), NUMBER(file, dev),
 			      NUMBER(file, ino), NUMBER(file, size), NUMBER(file, nrpages),
 			      NUMBER(file, name_len), TEXT(file, name)),
 	[PCT_REC_LINK] = TYPE(link, NUMBER(link, link), NUMBER(link, file), NUMBER(link, dev),

@@ -138,7 +138,7 @@ static int record(int fd, unsigned long request, void *data)
 
 	if (walk)
 		walk->flags = (walk->flags & ~SPARING_FLAGS) | PCT_WALK_ENDS | PCT_WALK_CHARGES |
-			      (walk->scope == PCT_SCOPE_FILE ? PCT_WALK_RANGES : 0);
+			      PCT_WALK_FILE_IDS | (walk->scope == PCT_SCOPE_FILE ? PCT_WALK_RANGES : 0);
 	if (syscall(SYS_ioctl, fd, request, data))
 		return -1;
 	if (!walk && request != PCT_IOC_FLUSH)

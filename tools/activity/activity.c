@@ -91,7 +91,7 @@ static void add_counts(struct activity *activity, const struct pct_counts_record
 	struct usage_key key = {
 		.process = entities_find(entities, ENTITY_PROCESS, record->process),
 		.cgroup = entities_find(entities, ENTITY_CGROUP, record->cgroup),
-		.file = entities_find(entities, ENTITY_FILE, record->file),
+		.file = activity_find_file(activity, record->file),
 		.charged = entities_find(entities, ENTITY_CGROUP, record->charged),
 		.limit = entities_find(entities, ENTITY_CGROUP, record->limit),
 		.cause = record->cause,
@@ -145,7 +145,7 @@ static void add_wait(struct activity *activity, const struct pct_wait_record *re
 	struct usage_key key = {
 		.process = entities_find(entities, ENTITY_PROCESS, record->process),
 		.cgroup = entities_find(entities, ENTITY_CGROUP, record->cgroup),
-		.file = entities_find(entities, ENTITY_FILE, record->file),
+		.file = activity_find_file(activity, record->file),
 		.wait = record->cause,
 	};
 
@@ -155,6 +155,66 @@ static void add_wait(struct activity *activity, const struct pct_wait_record *re
 	count_waiting(activity, key, &waiting);
 	if (record->since)
 		sleepers_add(&activity->sleepers, record, &key);
+}
+
+/* The task of the last counts that went to the crowd. */
+struct doer {
+	uint64_t process, cgroup;
+	struct usage_key key;
+	enum placement placement;
+};
+
+static bool add_to_crowd(struct activity *activity, const struct crowd_records *records, struct doer *doer)
+{
+	const struct pct_counts_record *counts = records->counts;
+	struct entities *entities = &activity->entities;
+
+	if (counts->process != doer->process || counts->cgroup != doer->cgroup) {
+		*doer = (struct doer){ counts->process, counts->cgroup, {
+			.process = entities_find(entities, ENTITY_PROCESS, counts->process),
+			.cgroup = entities_find(entities, ENTITY_CGROUP, counts->cgroup),
+			.of_crowd = true,
+		} };
+		doer->placement = place(&activity->filter, &doer->key);
+	}
+	if (doer->placement == PLACED_UNKNOWN || activity->running.bytes > DETAIL_BOUND * activity->table_size ||
+	    !crowd_join(entities, &activity->running, doer->placement ? &doer->key : NULL, records))
+		return false;
+	if (activity->has_suspects && counts->counts[PCT_ADDED])
+		suspects_count(&activity->suspects, &activity->running, &doer->key,
+			       (const uint64_t *)counts->counts);
+	return true;
+}
+
+/* Takes in the entities and the crowd. Moves the records that are left to the front, and returns them. */
+static struct records learn_entities(struct activity *activity, size_t used)
+{
+	const bool has_crowd = activity->allows_crowd && !activity->filter.nr_paths;
+	struct records records = records_in(activity->buffer, used);
+	struct doer doer = { .placement = PLACED_UNKNOWN };
+	const struct pct_record *head;
+	char *left = activity->buffer;
+
+	while ((head = records_next(&records))) {
+		struct records after = records;
+		struct crowd_records crowded;
+
+		if (head->type == PCT_REC_FILE && has_crowd && crowd_records_at(head, &after, &crowded) &&
+		    add_to_crowd(activity, &crowded, &doer)) {
+			records = after;
+			continue;
+		}
+		if (head->type == PCT_REC_FILE)
+			activity_find_file(activity, ((const struct pct_file_record *)head)->file);
+		if (head->type == PCT_REC_LINK)
+			activity_find_file(activity, ((const struct pct_link_record *)head)->file);
+		if (!entities_learn(&activity->entities, head)) {
+			const size_t size = head->size;
+
+			left = (char *)memmove(left, head, size) + size;
+		}
+	}
+	return records_in(activity->buffer, left - (char *)activity->buffer);
 }
 
 /* Returns whether the filter's path covers something else now. */
@@ -193,9 +253,7 @@ static bool take_answer(struct activity *activity)
 
 	moved = follow_mounts(activity);
 	/* Entities first: a file's name, which the filter needs, can come after its counts. */
-	records = records_in(activity->buffer, request.used);
-	while ((head = records_next(&records)))
-		entities_learn(&activity->entities, head);
+	records = learn_entities(activity, request.used);
 	if (activity->name_victims || activity->filter.nr_paths)
 		find_nameless_files(&activity->entities, &activity->channel, &activity->allowance);
 	/* The first pass has checked the records. */
@@ -303,6 +361,7 @@ static void turn_over(struct activity *activity)
 	const struct interval *finished = &activity->finished;
 
 	clear_interval(&activity->finished);
+	shelf_age(&activity->entities.shelf);
 	activity->finished = activity->running;
 	activity->running = (struct interval){
 		.start = finished->end, .serial = finished->serial + 1,
@@ -396,6 +455,7 @@ char *activity_start(struct activity *activity, unsigned int flags)
 	activity->of_command = flags & PCT_START_DESCENDANTS;
 	activity->buffer = reserve_buffer(2 * activity->table_size);
 	entities_open(&activity->entities, &activity->filter);
+	activity->entities.shelf.half_size = activity->table_size;
 	activity->sleepers = (struct sleepers){ count_waiting, activity };
 	activity->running = (struct interval){ .start = monotonic_time(), .serial = 1 };
 	activity->clock_offset = activity->running.start - request.time / 1e9;

@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+#include "activity/crowd.h"
 #include "activity/nameless.h"
 #include "activity/past-cgroups.h"
 #include "activity/sleepers.h"
@@ -27,6 +28,8 @@ struct activity {
 	size_t table_size;
 	/* Where memory does not suffice for both, keep the files and give up the processes. */
 	bool prefer_files;
+	/* Its user calls the files that it needs out of the crowd. */
+	bool allows_crowd;
 	/* Search for the names of evicted files, also where no filter needs them. */
 	bool name_victims;
 	/* A wait that is left out makes the report incomplete. */
@@ -67,8 +70,19 @@ void activity_collect(struct activity *activity);
 /* Makes the running interval the finished one, and says with incomplete() what it lacks. */
 void activity_finish_interval(struct activity *activity);
 
+static inline struct entity *activity_find_file(struct activity *activity, uint64_t id)
+{
+	return crowd_find_file(&activity->entities, &activity->running, id);
+}
+
+static inline void activity_call_out(struct activity *activity, size_t count, crowd_weigh_fn *weigh,
+				     const void *data)
+{
+	crowd_call_out(&activity->entities, &activity->running, &activity->finished, count, weigh, data);
+}
+
 /*
- * In place of those two, for a recording: adds a usage whose entities are placed, and ends the
+ * In place of collecting and finishing, for a recording: adds a usage whose entities are placed, and ends the
  * interval.
  */
 void activity_add_past(struct activity *activity, const struct usage *usage);

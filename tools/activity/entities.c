@@ -29,6 +29,7 @@ void entities_close(struct entities *entities)
 	/* A link must go before its base can. */
 	entities_trim(entities, 0);
 	entities_trim(entities, 0);
+	shelf_free(&entities->shelf);
 	free(entities->nameless);
 	if (entities->mountinfo >= 0)
 		close(entities->mountinfo);
@@ -216,7 +217,6 @@ static void learn_file(struct entities *entities, const struct pct_file_record *
 {
 	struct entity *file = meet(entities, ENTITY_FILE, record->file, record->name_len + 1);
 
-	file->inode_id = record->id;
 	file->dev = record->dev;
 	file->name_dev = record->dev;
 	file->ino = record->ino;
@@ -279,7 +279,7 @@ static struct entity *find_alias(struct entities *entities, struct entity *file)
 	return file->usual;
 }
 
-void entities_learn(struct entities *entities, const struct pct_record *head)
+bool entities_learn(struct entities *entities, const struct pct_record *head)
 {
 	if (head->type == PCT_REC_TASK)
 		learn_task(entities, (const void *)head);
@@ -289,6 +289,9 @@ void entities_learn(struct entities *entities, const struct pct_record *head)
 		learn_file(entities, (const void *)head);
 	else if (head->type == PCT_REC_LINK)
 		learn_link(entities, (const void *)head);
+	else
+		return false;
+	return true;
 }
 
 struct entity *entities_choose_name(struct entities *entities, struct entity *file, bool opened,

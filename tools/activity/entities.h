@@ -11,11 +11,13 @@
 #define PAGECACHETOP_ENTITIES_H
 
 #include "activity/filter.h"
+#include "activity/shelf.h"
 #include "channel/charges.h"
 #include "sys/file-names.h"
 
 struct entities {
 	struct entity *of[NR_ENTITY_KINDS];	/* the oldest first */
+	struct shelf shelf;
 	struct filter *filter;
 	bool are_past;			/* they come from a recording, with their names */
 	size_t file_bytes;
@@ -39,8 +41,8 @@ const char *entities_follow_mounts(struct entities *entities, const struct chann
 /* Finds the entity, or makes it. */
 struct entity *entities_meet(struct entities *entities, enum entity_kind kind, uint64_t id);
 
-/* Takes in a task, cgroup, file or link record, and passes over any other. */
-void entities_learn(struct entities *entities, const struct pct_record *head);
+/* Takes in a task, cgroup, file or link record. Returns false for any other. */
+bool entities_learn(struct entities *entities, const struct pct_record *head);
 
 /* @name is from the root of the file's filesystem. */
 void entities_rename(struct entities *entities, struct entity *file, const char *name,

@@ -93,7 +93,7 @@ static void ask(void *data, size_t step)
 {
 	struct asking *asking = data;
 	const struct file_question *question = &asking->at[step];
-	const unsigned int flags = PCT_WALK_NO_NAMES | PCT_WALK_IN_USE |
+	const unsigned int flags = PCT_WALK_NO_NAMES | PCT_WALK_IN_USE | PCT_WALK_FILE_IDS |
 				   (question->pages ? PCT_WALK_CHARGES : 0);
 	const int fd = reach(question->file->name, obstacle(data, step));
 	const struct pct_inode_record *inode = NULL;
@@ -107,7 +107,7 @@ static void ask(void *data, size_t step)
 	if (!channel_walk(asking->channel, &asking->walk, PCT_SCOPE_FILE, flags, fd, ""))
 		inode = walk_inode(&asking->walk);
 	close(fd);
-	if (!inode || inode->id != file_base(question->file)->inode_id)
+	if (!inode || inode->id != file_base(question->file)->id)
 		return;
 	answer.size = inode->size;
 	add_up(&answer, &asking->walk);

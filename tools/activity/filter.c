@@ -103,9 +103,9 @@ static const char *alias_below(const struct subtrees *path, const struct entity 
 {
 	const struct overlaid *overlaid;
 
-	if (subtree->inode_id)
-		return subtree->inode_id == file->inode_id ? "" : NULL;
-	overlaid = subtree->overlay ? overlaid_find(path->overlaid, file->inode_id) : NULL;
+	if (subtree->file_id)
+		return subtree->file_id == file->id ? "" : NULL;
+	overlaid = subtree->overlay ? overlaid_find(path->overlaid, file->id) : NULL;
 	return overlaid && overlaid->dev == subtree->dev ? path_below(overlaid->path, subtree->target) :
 							   NULL;
 }
@@ -140,7 +140,7 @@ char *filter_alias(const struct filter *filter, const struct entity *file, uint3
 
 static enum placement place_nameless(const struct subtree *subtree, const struct entity *file)
 {
-	if (subtree->inode_id)
+	if (subtree->file_id)
 		return PLACED_OUTSIDE;
 	if (file->name_dev == subtree->dev && !strcmp(subtree->root, "/"))
 		return PLACED_INSIDE;

@@ -72,7 +72,6 @@ struct entity {
 	size_t bytes;			/* of memory that it takes */
 	uint64_t interval;		/* the last one that paid for those */
 	uint64_t asked_in;		/* the last one that was worth a question about it */
-	uint64_t inode_id;
 	enum placement placement;	/* against the user's filter */
 	unsigned int placed_in;		/* the subtrees' changes when it was placed */
 	unsigned int named_in;		/* the entities' epoch when it got @name */
@@ -104,7 +103,8 @@ struct usage_key {
 	struct entity *process, *cgroup, *file, *charged, *limit;
 	enum pct_cause cause;
 	uint16_t wait;			/* enum pct_wait; if it is one, there are no counts */
-	uint16_t roles;
+	uint8_t roles;
+	bool of_crowd;			/* it has no file, and is the sum of many: see crowd.h */
 };
 
 struct waiting {
@@ -119,12 +119,19 @@ static inline void add_waiting(struct waiting *to, const struct waiting *from)
 	to->longest = MAX(to->longest, from->longest);
 }
 
+/* The files that a usage is the sum of. */
+struct crowd_sum {
+	uint64_t files;
+	uint64_t cached, size;		/* bytes */
+};
+
 /* What one process did to one file. */
 struct usage {
 	UT_hash_handle hh;
 	struct usage_key key;
 	uint64_t counts[PCT_NR_COUNTS];
 	struct waiting waiting;
+	struct crowd_sum crowd;
 	bool mapped;			/* the file was, so it had hits that nobody saw */
 };
 
@@ -156,6 +163,8 @@ struct shortage {
 struct interval {
 	struct usage *usages;
 	struct usage_block *blocks;	/* that hold them, the newest first */
+	struct crowd_member *crowd;
+	size_t crowd_count, crowd_capacity;
 	struct shortage *shortages;	/* the one with most to show first */
 	/* Held: its groups, or cgroups that hold cache. */
 	struct entity **extras;

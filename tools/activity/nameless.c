@@ -76,11 +76,11 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *entry)
 
 	if (file && file_is_nameless(*file)) {
 		/* An inode number can be reused, or be that of another subvolume. */
-		int error = channel_walk_entry(search->channel, &search->walk, 0, dirfd,
-					       entry->d_name);
+		int error = channel_walk_entry(search->channel, &search->walk, PCT_WALK_FILE_IDS,
+					       dirfd, entry->d_name);
 		const struct pct_inode_record *inode = error ? NULL : walk_inode(&search->walk);
 
-		if (inode && inode->id == (*file)->inode_id) {
+		if (inode && inode->id == (*file)->id) {
 			entities_rename(entities, *file, crawl_path(crawl, entry->d_name), 0);
 			send_find(search, file - entities->nameless, (*file)->raw_name);
 			search->left--;

@@ -12,12 +12,12 @@
 
 struct overlaid {
 	UT_hash_handle hh;
-	uint64_t inode_id;
+	uint64_t file_id;
 	uint32_t dev;		/* of the overlay */
 	char path[];
 };
 
 struct overlaid *overlaid_collect(const struct user_path *place, const struct channel *channel);
-const struct overlaid *overlaid_find(const struct overlaid *table, uint64_t inode_id);
+const struct overlaid *overlaid_find(const struct overlaid *table, uint64_t file_id);
 
 #endif

@@ -24,7 +24,7 @@ static void release(struct subtree *subtree)
 
 static bool is_same(const struct subtree *a, const struct subtree *b)
 {
-	return a->dev == b->dev && a->inode_id == b->inode_id && !strcmp(a->root, b->root) &&
+	return a->dev == b->dev && a->file_id == b->file_id && !strcmp(a->root, b->root) &&
 	       !strcmp(a->target, b->target);
 }
 
@@ -41,23 +41,24 @@ static void add_mount(const struct mount *mount, const char *path, bool behind_s
 static int describe(struct subtree *top, const struct user_path *place, const struct channel *channel)
 {
 	struct walk walk = {};
-	int error = channel_walk(channel, &walk, PCT_SCOPE_NAME, 0, place->fd, "");
+	int error = channel_walk(channel, &walk, PCT_SCOPE_NAME, PCT_WALK_FILE_IDS, place->fd, "");
 	const struct pct_fs_record *fs = walk_filesystem(&walk);
 	const struct pct_inode_record *inode = walk_inode(&walk);
 
 	if (fs && inode && (!S_ISDIR(place->mode) || !(inode->head.flags & (PCT_CUT | PCT_NAMELESS))))
 		*top = (struct subtree){
 			.dev = fs->dev, .overlay = fs->head.flags & PCT_FS_OVERLAY,
-			.inode_id = S_ISDIR(place->mode) ? 0 : inode->id,
+			.file_id = S_ISDIR(place->mode) ? 0 : inode->id,
 			.root = xstrdup(inode->name), .target = xstrdup(place->path),
 		};
 	else
 		error = error ?: -ENAMETOOLONG;
 	/* The pages of a device are not those of its node. */
 	if (!error && S_ISBLK(place->mode) &&
-	    !channel_walk(channel, &walk, PCT_SCOPE_FILE, PCT_WALK_NO_NAMES, place->fd, "") &&
+	    !channel_walk(channel, &walk, PCT_SCOPE_FILE, PCT_WALK_NO_NAMES | PCT_WALK_FILE_IDS,
+			  place->fd, "") &&
 	    walk_inode(&walk))
-		top->inode_id = walk_inode(&walk)->id;
+		top->file_id = walk_inode(&walk)->id;
 	walk_free(&walk);
 	return error;
 }
@@ -137,7 +138,7 @@ static void keep_what_may_return(struct subtrees *subtrees)
 	if (mount && !subtrees->pid && mount->id == subtrees->mount_id)
 		add(&found, (struct subtree){
 			.dev = top->dev, .overlay = top->overlay, .searchable = top->searchable,
-			.inode_id = top->inode_id, .root = xstrdup(top->root),
+			.file_id = top->file_id, .root = xstrdup(top->root),
 			.target = xstrdup(top->target),
 		});
 	replace(subtrees, &found);
@@ -178,7 +179,7 @@ void subtrees_open(struct subtrees *subtrees, const char *path, const struct cha
 		fail("cannot watch %s: %s%s", path, reach_problem(error),
 		     error == -ETIMEDOUT ? "" : "; give --path an existing file or directory");
 	for (size_t i = 0; i < subtrees->count; i++)
-		has_overlay |= subtrees->at[i].overlay && !subtrees->at[i].inode_id;
+		has_overlay |= subtrees->at[i].overlay && !subtrees->at[i].file_id;
 	if (!has_overlay)
 		return;
 	user_path_open(&place, path);

@@ -15,7 +15,7 @@ struct subtree {
 	bool overlay;
 	bool searchable;	/* @target leads to it, and no server is in the way */
 	bool past;		/* it has left the path, but counts from before may yet come */
-	uint64_t inode_id;	/* if it is the path itself, and no directory */
+	uint64_t file_id;	/* if it is the path itself, and no directory */
 	char *root;
 	char *target;
 };

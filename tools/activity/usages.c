@@ -93,12 +93,19 @@ struct usage *usage_add(struct interval *interval, const struct usage_key *key)
 	usage->key = *key;
 	memset(usage->counts, 0, sizeof(usage->counts));
 	usage->waiting = (struct waiting){};
+	usage->crowd = (struct crowd_sum){};
 	usage->mapped = false;
 	HASH_ADD_BYHASHVALUE(hh, interval->usages, key, sizeof(*key), hash_key(key), usage);
 	interval->bytes += sizeof(*usage);
 	for (size_t i = 0; i < ARRAY_SIZE(entities); i++)
 		hold(interval, entities[i]);
 	return usage;
+}
+
+void usage_remove(struct interval *interval, struct usage *usage)
+{
+	key_release(&usage->key);
+	HASH_DEL(interval->usages, usage);
 }
 
 void usage_merge(struct usage *to, const struct usage *from)
@@ -132,6 +139,10 @@ void usages_clear(struct interval *interval)
 		key_release(&usage->key);
 	HASH_CLEAR(hh, interval->usages);
 	extras_clear(interval);
+	free(interval->crowd);
+	interval->crowd = NULL;
+	interval->crowd_count = 0;
+	interval->crowd_capacity = 0;
 	while (interval->blocks) {
 		struct usage_block *block = interval->blocks;
 

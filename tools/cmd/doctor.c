@@ -231,7 +231,7 @@ static struct row scratch_row(struct doctor *doctor)
 		struct row part;
 
 		/* On an overlay it has a row for each of its names. */
-		if (file && file->inode_id == doctor->id) {
+		if (file && file->id == doctor->id) {
 			groups_numbers(&groups, i, &part);
 			row_add_counts(&row, &part);
 		}
@@ -279,7 +279,8 @@ static uint64_t resident_pages(const struct doctor *doctor)
 static bool check_walk(struct doctor *doctor)
 {
 	struct walk walk = {};
-	int error = channel_walk(&doctor->activity.channel, &walk, PCT_SCOPE_FILE, 0, doctor->fd, "");
+	int error = channel_walk(&doctor->activity.channel, &walk, PCT_SCOPE_FILE, PCT_WALK_FILE_IDS,
+				 doctor->fd, "");
 	const struct pct_inode_record *inode = error ? NULL : walk_inode(&walk);
 	uint64_t pages = inode ? inode->nrpages : 0;
 

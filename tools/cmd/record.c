@@ -93,6 +93,7 @@ static char *start(unsigned int flags)
 	struct activity *activity = &watch.top.activity;
 
 	activity->prefer_files = true;
+	activity->allows_crowd = true;
 	activity->name_victims = true;
 	activity->wants_cmdlines = true;
 	activity->suspects.is_thrifty = true;

@@ -15,6 +15,7 @@
 #include "views/series.h"
 #include "views/shortages.h"
 #include "views/time-lost.h"
+#include "views/wanted.h"
 
 #define DEFAULT_DELAY	2
 
@@ -161,17 +162,27 @@ static void print_report(int fd)
 	report_free(&report);
 }
 
+static bool may_show_screen(void)
+{
+	return !batch && top->table.format == FORMAT_TABLE && !top->table.output_file;
+}
+
 static char *start(unsigned int flags)
 {
+	const bool tells_time_lost = watch.command && table_is_for_people(&top->table);
+
+	top->rows_wanted = top->table.limit;
 	top_follow_view(top);
-	top->activity.shows_waits |= watch.command && table_is_for_people(&top->table);
+	top->activity.shows_waits |= tells_time_lost;
+	if (!wants_files(&top->table, &top->activity) && !tells_time_lost &&
+	    !(may_show_screen() && isatty(STDOUT_FILENO)))
+		flags |= PCT_START_NO_FILES;
 	return activity_start(&top->activity, flags);
 }
 
 static bool shows_screen(void)
 {
-	return !batch && top->table.format == FORMAT_TABLE && !top->table.output_file &&
-	       top_screen(top);
+	return may_show_screen() && top_screen(top);
 }
 
 static int look_back(void)

@@ -29,6 +29,7 @@ size_t rows_needed(const struct interval *interval)
 	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
 		struct entity *file = usage->key.file;
 
+		count += usage->crowd.files - usage->key.of_crowd;
 		/* Not by first_sight(), which would clear its rank. */
 		if (file && changed_pages(usage) && file->mark != mark) {
 			file->mark = mark;
@@ -45,6 +46,32 @@ static uint64_t score(const struct usage *usage, const struct usage *sum)
 	       SCORE_SCALE * ((double)lookups_in(usage->counts) / (lookups_in(sum->counts) + 1) +
 			      (double)changed_pages(usage) / (changed_pages(sum) + 1) +
 			      2.0 * usage->waiting.waited / (sum->waiting.waited + 1));
+}
+
+struct weights {
+	double lookups, changes;
+};
+
+/* In the order of score(). */
+static uint64_t weigh_member(const struct crowd_member *member, const void *data)
+{
+	const struct weights *weights = data;
+	const uint32_t *counts = member->counts;
+
+	return 1 + weights->lookups * ((int64_t)counts[PCT_HITS] + counts[PCT_READAHEAD] + counts[PCT_MISSES]) +
+	       weights->changes * ((int64_t)counts[PCT_ADDED] + counts[PCT_DIRTIED]);
+}
+
+void cut_call_out(struct activity *activity, size_t rows)
+{
+	struct usage sum = {};
+
+	for (const struct usage *usage = activity->finished.usages; usage; usage = usage->hh.next)
+		usage_merge(&sum, usage);
+	activity_call_out(activity, rows, weigh_member, &(struct weights){
+		(double)SCORE_SCALE / (lookups_in(sum.counts) + 1),
+		(double)SCORE_SCALE / (changed_pages(&sum) + 1),
+	});
 }
 
 struct ranking {
@@ -111,6 +138,7 @@ static void add(struct interval *to, const struct usage *usage, const struct quo
 {
 	struct usage_key key = usage->key;
 
+	key.of_crowd = false;
 	key.file = sides & SIDE_FILE ? if_kept(key.file, quota->of[ENTITY_FILE]) : NULL;
 	if (key.wait == PCT_WAIT_RECLAIM && usage->key.file && !key.file)
 		key.cause = PCT_CAUSE_OTHER;

@@ -188,10 +188,13 @@ static bool try_writing(struct recorder *recorder, const struct draft *draft, si
 /* Where it does not fit the bounds, a part of the detail may. */
 static bool write_interval(struct recorder *recorder, const struct draft *draft)
 {
-	const size_t needed = rows_needed(&recorder->activity->finished);
+	const struct interval *interval = &recorder->activity->finished;
 	const uint64_t allowed = recorder->rows + recorder->saved_rows;
-	size_t rows = MIN(needed, recorder->rows);
+	size_t needed, rows;
 
+	cut_call_out(recorder->activity, rows_needed(interval) <= allowed ? SIZE_MAX : recorder->rows);
+	needed = rows_needed(interval);
+	rows = MIN(needed, recorder->rows);
 	if (needed <= allowed)
 		recorder->saved_rows = MIN(allowed - needed, SAVED_INTERVALS * recorder->rows);
 	if (try_writing(recorder, draft, needed <= allowed ? 0 : rows, true))

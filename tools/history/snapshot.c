@@ -13,9 +13,6 @@ struct snapshot {
 	struct listing listing;
 	struct kernel_cache kernel;
 	struct sort_item *order;	/* the largest first */
-	/* The files that the activity has names for, by their inodes' ids. */
-	struct sort_item *named;
-	size_t nr_named;
 	char *caveat;
 };
 
@@ -32,24 +29,9 @@ struct holding {
 /* The kernel may have dropped a name that the counting still has. */
 static struct entity *known_as(const struct snapshot *snapshot, const struct entry *entry)
 {
-	const struct sort_item *item = *entry->name ?
-					       NULL :
-					       find_number(snapshot->named, snapshot->nr_named,
-							   entry->inode->id);
+	struct entity *file = *entry->name ? NULL : activity_find_file(snapshot->activity, entry->inode->id);
 
-	return item ? (struct entity *)item->index : NULL;
-}
-
-static void find_named(struct snapshot *snapshot)
-{
-	struct entity *files = snapshot->activity->entities.of[ENTITY_FILE];
-
-	snapshot->named = xreallocarray(NULL, HASH_COUNT(files), sizeof(*snapshot->named));
-	for (struct entity *file = files; file; file = file->hh.next)
-		if (!file->base && *file->raw_name)
-			snapshot->named[snapshot->nr_named++] =
-				(struct sort_item){ { file->inode_id }, (size_t)file };
-	sort_by_number(snapshot->named, snapshot->nr_named);
+	return file && *file->raw_name ? file : NULL;
 }
 
 /* As the filter knows a file. */
@@ -61,7 +43,7 @@ static struct entity as_entity(const struct snapshot *snapshot, const struct ent
 		       (struct entity){
 			       .raw_name = (char *)entry->name,
 			       .name_dev = entry->fs->dev,
-			       .inode_id = entry->inode->id,
+			       .id = entry->inode->id,
 			       .flags = entry->inode->head.flags,
 		       };
 }
@@ -94,10 +76,9 @@ struct snapshot *snapshot_take(struct activity *activity)
 	reset_complete();
 	snapshot->activity = activity;
 	listing->channel = &activity->channel;
-	listing->flags = PCT_WALK_CHARGES | PCT_WALK_ENDS;
+	listing->flags = PCT_WALK_CHARGES | PCT_WALK_ENDS | PCT_WALK_FILE_IDS;
 	listing_walk(listing, NULL);
 	snapshot->kernel = read_kernel_cache();
-	find_named(snapshot);
 	if (selector_is_set(&activity->filter.selector))
 		listing_count_only(listing, &activity->filter.selector);
 	listing_filter(listing, passes, snapshot);
@@ -264,7 +245,6 @@ void snapshot_write(const struct snapshot *snapshot, struct catalog *catalog, ui
 void snapshot_free(struct snapshot *snapshot)
 {
 	listing_clear(&snapshot->listing);
-	free(snapshot->named);
 	free(snapshot->order);
 	free(snapshot->caveat);
 	free(snapshot);

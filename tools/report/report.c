@@ -168,7 +168,8 @@ static void write_json(struct output *out, const struct report *report)
 	output_string(out, "],\"total\":{");
 	report_total_columns(report, &totals);
 	write_members(out, &totals, &report->total);
-	output_printf(out, "%s\"groups\":%zu", totals.count ? "," : "", report->count);
+	output_printf(out, "%s\"groups\":%zu", totals.count ? "," : "",
+		      report->count + report->unmade);
 	for (size_t i = 0; i < report->nr_figures; i++)
 		write_figure(out, &report->figures[i]);
 	output_char(out, '}');

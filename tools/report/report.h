@@ -35,6 +35,7 @@ struct remainder {
 struct report {
 	const struct table *table;
 	size_t count;
+	size_t unmade;		/* further rows, which are known to lie past the limit */
 	/* The rows are an array, or made one at a time: each lasts until the next call. */
 	const struct row *rows;
 	const struct row *(*make_row)(void *data, size_t index);

@@ -163,7 +163,7 @@ static void write_part(struct output *out, const struct report *report, size_t f
 
 void write_table(struct output *out, const struct report *report)
 {
-	size_t left_out = report->count - report->shown;
+	size_t left_out = report->count + report->unmade - report->shown;
 	const char *plural = left_out == 1 ? "" : "s";
 
 	for (size_t first = 0; first < report->shown; first += ROWS_AT_ONCE)

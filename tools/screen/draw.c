@@ -194,6 +194,7 @@ static void draw_summary(const struct screen *screen)
 static void draw_tabs(const struct screen *screen)
 {
 	const struct table *table = &screen->top->table;
+	const size_t rows = screen->report.count + screen->report.unmade;
 	struct pen pen = { screen, 2, 0 };
 
 	if (screen->focus) {
@@ -210,8 +211,7 @@ static void draw_tabs(const struct screen *screen)
 			    current ? "[%u %s]" : " %u %s ", place, view->name);
 		}
 	}
-	put(&pen, A_NORMAL, "  %zu row%s by %s", screen->report.count,
-	    screen->report.count == 1 ? "" : "s", table->sort->name);
+	put(&pen, A_NORMAL, "  %zu row%s by %s", rows, rows == 1 ? "" : "s", table->sort->name);
 }
 
 static void measure(const struct screen *screen, size_t end, int *widths)

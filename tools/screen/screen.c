@@ -30,6 +30,8 @@
 #define wgetch			LAZY(LIBNCURSES, wgetch)
 #define wresize			LAZY(LIBNCURSES, wresize)
 
+/* Further rows are made only for a user who scrolls near them, or searches. */
+#define ROWS_IN_REACH	256
 #define FIRST_INTERVAL	0.5
 #define ESCAPE_MS	25
 #define ESCAPE		0x1b
@@ -150,6 +152,13 @@ static bool matches_search(const struct row *row, const struct selection *shown)
 	return false;
 }
 
+static size_t rows_wanted(void)
+{
+	if (*screen.search)
+		return 0;
+	return screen.top->table.limit ?: screen.selected + 2 * screen.page < ROWS_IN_REACH ? ROWS_IN_REACH : 0;
+}
+
 static void refresh_report(void)
 {
 	struct top *top = screen.top;
@@ -157,8 +166,9 @@ static void refresh_report(void)
 	double as_of = top->replay ? top->activity.finished.serial :
 				     MAX(top->activity.running.end, top->activity.running.start);
 
-	if (screen.report_as_of == as_of || screen.need)
+	if ((screen.report_as_of == as_of && top->rows_wanted == rows_wanted()) || screen.need)
 		return;
+	top->rows_wanted = rows_wanted();
 	screen.report_as_of = as_of;
 	report_free(&screen.report);
 	screen.report = top_report(top, screen.focus);
@@ -378,7 +388,7 @@ static void move_selection(int key)
 	else if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)
 		*selected -= MIN(*selected, key == KEY_PPAGE ? screen.page : 1);
 	else if (key == KEY_HOME || key == KEY_END)
-		*selected = key == KEY_END ? screen.report.shown : 0;
+		*selected = key == KEY_END ? screen.report.shown + screen.report.unmade : 0;
 }
 
 static void obey(int key)

@@ -68,7 +68,9 @@ static void add_up(struct row *row, const struct share *shares, size_t count,
 		for (int i = 0; i < PCT_NR_COUNTS; i++)
 			row->counts[i] += usage->counts[i];
 		count_distinct(&row->procs, usage->key.process, mark);
-		if (!is_for_no_file(&usage->key))
+		if (usage->key.of_crowd)
+			add_known(&row->files, usage->crowd.files);
+		else if (!is_for_no_file(&usage->key))
 			count_distinct(&row->files, file_base(usage->key.file), mark);
 		add_waiting(&waiting, &usage->waiting);
 		row->unseen_hits |= usage->mapped && view->row_kind == ENTITY_FILE;
@@ -308,20 +310,37 @@ static bool is_deed(const struct usage_key *key, const struct top_view *view, bo
 	return key->roles & ROLE_DOER;
 }
 
+/* They have no rows. Returns how many shares there are with theirs. */
+static size_t add_crowds(struct groups *groups, size_t count, const struct interval *interval,
+			 const struct entity *only)
+{
+	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
+		if (!usage->key.of_crowd || !is_about(&usage->key, only))
+			continue;
+		groups->shares[count++] = (struct share){ usage, false };
+		groups->crowd.files += usage->crowd.files;
+		groups->crowd.cached += usage->crowd.cached;
+		groups->crowd.size += usage->crowd.size;
+	}
+	return count;
+}
+
 void groups_build(struct groups *groups, const struct interval *interval, const struct table *table,
 		  const struct entity *only)
 {
 	struct share *shares = xreallocarray(NULL, 2 * HASH_COUNT(interval->usages), sizeof(*shares));
 	const struct top_view *view = top_view_of(table);
 	const bool with_waits = table_uses(table, "waited");
-	size_t count = 0;
+	size_t count = 0, crowds = 0;
 
 	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next) {
 		const struct usage_key *key = &usage->key;
 
 		if (!is_about(key, only))
 			continue;
-		if (view->takes ? view->takes(usage) : is_deed(key, view, with_waits))
+		if (key->of_crowd && view->row_kind == ENTITY_FILE)
+			crowds += !view->takes;
+		else if (view->takes ? view->takes(usage) : is_deed(key, view, with_waits))
 			shares[count++] = (struct share){ usage, false };
 		if (view->has_victims && key->roles & ROLE_VICTIM && cause_is_reclaim(key->cause))
 			shares[count++] = (struct share){ usage, true };
@@ -334,6 +353,10 @@ void groups_build(struct groups *groups, const struct interval *interval, const 
 		    (struct splitting){ view, table_uses(table, "pid") || table_uses(table, "cmdline") });
 	if (view->row_kind == ENTITY_CGROUP && interval->nr_extras && !only)
 		add_idle(groups, interval);
+	if (crowds) {
+		groups->shares = xreallocarray(groups->shares, count + crowds, sizeof(*shares));
+		count = add_crowds(groups, count, interval, only);
+	}
 	add_up(&groups->total, groups->shares, count, view);
 	groups->total.time = interval->time;
 	if (view->finish_total)

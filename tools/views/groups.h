@@ -76,6 +76,7 @@ struct groups {
 	struct share *shares;
 	struct group *at;
 	size_t count;
+	struct crowd_sum crowd;		/* the files that are in the total, and have no group */
 	struct row total;
 };
 

@@ -6,6 +6,7 @@
 #include "sys/errand.h"
 #include "views/names.h"
 #include "views/top.h"
+#include "views/wanted.h"
 #include "workloads/arrivals.h"
 
 /* For a filesystem that does not answer. Reports are late by this much, once in a while. */
@@ -17,6 +18,7 @@ void top_follow_view(struct top *top)
 	enum format format = top->table.format;
 
 	top->activity.prefer_files = view->prefer_files;
+	top->activity.allows_crowd = allows_crowd(&top->table, top->rows_wanted);
 	top->activity.name_victims = view->name_victims;
 	top->activity.shows_waits = table_uses(&top->table, "waited") || view == top_view_named("wait");
 	top->activity.wants_cmdlines |= table_uses(&top->table, "cmdline");
@@ -135,6 +137,7 @@ struct report top_report(struct top *top, const struct entity *only)
 	bool states = table_uses(&top->table, "dirty") || table_uses(&top->table, "writeback");
 	bool figures = kind == ENTITY_CGROUP && (states || table_uses(&top->table, "cached"));
 
+	call_out_wanted(&top->activity, &top->table, top->rows_wanted, only);
 	if (table_uses(&top->table, "size") || (kind == ENTITY_FILE && states))
 		activity_learn_files(&top->activity, table_uses(&top->table, "size"),
 				     kind == ENTITY_FILE && states);
@@ -150,6 +153,7 @@ struct report top_report(struct top *top, const struct entity *only)
 		.table = &top->table,
 		.make_row = whole_row,
 		.count = top->groups.count,
+		.unmade = top->groups.crowd.files,
 		.total = top->groups.total,
 		.interval = interval->end - interval->start,
 		.time = interval->time,

@@ -13,6 +13,7 @@ struct top {
 	double delay;			/* seconds */
 	uint64_t depth;			/* see activity_learn_groups() */
 	uint64_t reports;		/* to make, or 0 for no end */
+	size_t rows_wanted;		/* the first so many of a report, or 0 for all */
 	struct activity activity;
 	struct replay *replay;		/* that feeds it, or NULL if it counts */
 	struct groups groups;

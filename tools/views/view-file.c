@@ -6,10 +6,10 @@ static void total_files(struct row *total, const struct groups *groups)
 {
 	uint64_t mark = new_mark();
 
-	total->cached = 0;
-	total->dirty = 0;
-	total->writeback = 0;
-	total->size = 0;
+	total->cached = groups->crowd.cached;
+	total->dirty = groups->crowd.files ? UNKNOWN : 0;
+	total->writeback = total->dirty;
+	total->size = groups->crowd.size;
 	for (size_t i = 0; i < groups->count; i++) {
 		struct entity *file = file_base(groups_key(groups, i).file);
 

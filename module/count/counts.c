@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/rculist.h>
+
+#include "count/counts.h"
+
+/* What an event adds, besides its place. */
+struct amounts {
+	enum pct_count what;
+	unsigned long nr;
+	/* Of pages that are added: what the file holds with them. */
+	unsigned long nrpages;
+	/* Of lookups, in place of the rest. */
+	const unsigned long *pages;
+};
+
+typedef void (*add_fn)(struct pct_place place, const struct inode *inode,
+		       const struct amounts *amounts);
+
+static __always_inline unsigned long begin_search(void)
+{
+	/* Pairs with pct_recents_forget(). */
+	return atomic_long_read_acquire(&pct_recent_epoch);
+}
+
+/* Counts in the rows of the current task, and keeps them for the next time. */
+static __always_inline void search(struct inode *inode, struct file *file, add_fn add,
+				   const struct amounts *amounts)
+{
+	struct pct_recent *recent = pct_recent_slot(inode);
+	const struct pct_counter *counter;
+	unsigned int count = 0;
+
+	recent->epoch = begin_search();
+	recent->task = current;
+	recent->inode = inode;
+	recent->digest = pct_recent_digest(current, inode);
+	pct_for_each_counter(counter) {
+		const struct pct_place place = pct_find_place(counter, current, inode, file, NULL);
+
+		add(place, inode, amounts);
+		if (place.first && count < PCT_COUNTERS_MAX)
+			recent->rows[count++] = place.first;
+		else
+			recent->inode = NULL;
+	}
+	recent->rows[count] = NULL;
+}
+
+static __always_inline void count_in_rows(struct pct_row *const *rows, struct inode *inode,
+					  struct file *file, add_fn add,
+					  const struct amounts *amounts)
+{
+	for (; *rows; rows++) {
+		struct pct_place place = pct_place_of(*rows);
+
+		if (file && unlikely(!pct_row_is_for((*rows)->latest, pct_opened_digest(file))))
+			place = pct_find_place((*rows)->task->counter, current, inode, file, NULL);
+		add(place, inode, amounts);
+	}
+}
+
+static __always_inline void add_plain(struct pct_place place, const struct inode *inode,
+				      const struct amounts *amounts)
+{
+	if (place.counts)
+		atomic_long_add(amounts->nr, &place.counts[amounts->what]);
+}
+
+void pct_search_for_hits(struct inode *inode, struct file *file, unsigned long nr)
+{
+	search(inode, file, add_plain, &(struct amounts){ PCT_HITS, nr });
+}
+
+/* From @rows on, the thread may have come by another name than the last time. */
+void pct_count_renamed_hits(struct pct_row *const *rows, struct file *file, unsigned long nr)
+{
+	count_in_rows(rows, file->f_mapping->host, file, add_plain,
+		      &(struct amounts){ PCT_HITS, nr });
+}
+
+static __always_inline void add_lookups(struct pct_place place, const struct inode *inode,
+					const struct amounts *amounts)
+{
+	const unsigned long *pages = amounts->pages;
+
+	if (!place.counts)
+		return;
+	atomic_long_add(pages[PCT_MISSES], &place.counts[PCT_MISSES]);
+	atomic_long_add(pages[PCT_HITS], &place.counts[PCT_HITS]);
+	atomic_long_add(pages[PCT_READAHEAD], &place.counts[PCT_READAHEAD]);
+	if (!pages[PCT_FAULTS])
+		return;
+	atomic_long_add(pages[PCT_FAULTS], &place.counts[PCT_FAULTS]);
+	if (place.file && !READ_ONCE(place.file->mapped))
+		WRITE_ONCE(place.file->mapped, true);
+}
+
+void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages)
+{
+	const struct pct_recent *recent = pct_recent_slot(inode);
+	const struct amounts amounts = { .pages = pages };
+
+	if (pct_recent_is(recent, inode))
+		count_in_rows(recent->rows, inode, file, add_lookups, &amounts);
+	else
+		search(inode, file, add_lookups, &amounts);
+}
+
+static __always_inline void note_size(struct pct_file_entry *file, const struct inode *inode)
+{
+	loff_t size = i_size_read(inode);
+
+	if (READ_ONCE(file->size) != size)
+		WRITE_ONCE(file->size, size);
+}
+
+static __always_inline void add_change(struct pct_place place, const struct inode *inode,
+				       const struct amounts *amounts)
+{
+	add_plain(place, inode, amounts);
+	if (!place.file)
+		return;
+	if (amounts->what == PCT_ADDED) {
+		WRITE_ONCE(place.file->nrpages, amounts->nrpages);
+		WRITE_ONCE(place.file->nrpages_seen, 0);
+	}
+	note_size(place.file, inode);
+}
+
+static noinline void search_for_change(struct inode *inode, enum pct_count what, unsigned long nr,
+				       unsigned long nrpages)
+{
+	const struct amounts amounts = { what, nr, nrpages };
+	const struct pct_counter *counter;
+
+	if (in_task()) {
+		search(inode, NULL, add_change, &amounts);
+		return;
+	}
+	pct_for_each_counter(counter)
+		add_change(pct_find_place(counter, NULL, inode, NULL, NULL), inode, &amounts);
+}
+
+static __always_inline void count_change(struct inode *inode, enum pct_count what,
+					 unsigned long nr, unsigned long nrpages)
+{
+	const struct pct_recent *recent;
+
+	pct_pin();
+	recent = pct_recent_slot(inode);
+	if (likely(in_task() && pct_recent_is(recent, inode)))
+		count_in_rows(recent->rows, inode, NULL, add_change,
+			      &(struct amounts){ what, nr, nrpages });
+	else
+		search_for_change(inode, what, nr, nrpages);
+	pct_unpin();
+}
+
+void pct_count(struct inode *inode, enum pct_count what, unsigned long nr)
+{
+	count_change(inode, what, nr, 0);
+}
+
+/* @nrpages is what the file holds with these pages. */
+void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages)
+{
+	count_change(inode, PCT_ADDED, nr, nrpages);
+}
+
+/* The kernel announces a whole batch of folios before it lowers its own count. */
+static void note_removal(struct pct_file_entry *file, const struct inode *inode,
+			 const struct pct_removal *removal)
+{
+	unsigned long left = inode->i_data.nrpages;
+
+	if (READ_ONCE(file->nrpages_seen) == left)
+		left = READ_ONCE(file->nrpages);
+	else
+		WRITE_ONCE(file->nrpages_seen, left);
+	WRITE_ONCE(file->nrpages, left - min(left, removal->nr));
+	if (removal->deleted)
+		WRITE_ONCE(file->deleted, true);
+	note_size(file, inode);
+}
+
+void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
+{
+	struct task_struct *task = in_task() ? current : NULL;
+	const struct pct_counter *counter;
+
+	pct_assert_rcu();
+	pct_for_each_counter(counter) {
+		const struct pct_place place = pct_find_place(counter, task, inode, NULL, removal);
+
+		if (place.counts) {
+			atomic_long_add(removal->nr, &place.counts[PCT_REMOVED]);
+			atomic_long_add(removal->wasted, &place.counts[PCT_WASTED]);
+		}
+		if (place.file)
+			note_removal(place.file, inode, removal);
+	}
+}

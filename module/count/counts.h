@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Adds what a hook saw to every counter. It runs in any context but an NMI, with
+ * locks of the page cache held, so it waits for no lock and allocates nothing.
+ */
+#ifndef _PCT_COUNTS_H
+#define _PCT_COUNTS_H
+
+#include "count/recent.h"
+#include "count/rows.h"
+
+/* These need pct_pin(), and a task. @pages has PCT_NR_LOOKUP_COUNTS entries. */
+void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages);
+void pct_search_for_hits(struct inode *inode, struct file *file, unsigned long nr);
+void pct_count_renamed_hits(struct pct_row *const *rows, struct file *file, unsigned long nr);
+
+/* This needs the RCU read lock. */
+void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
+
+void pct_count(struct inode *inode, enum pct_count what, unsigned long nr);
+void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages);
+
+/* As pct_count_lookups(). This is most of what a hit costs. */
+static __always_inline void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr)
+{
+	const struct pct_recent *recent = pct_recent_slot(inode);
+	struct pct_row *const *rows;
+	u64 opened;
+
+	if (unlikely(!pct_recent_is(recent, inode))) {
+		pct_search_for_hits(inode, file, nr);
+		return;
+	}
+	opened = pct_opened_digest(file);
+	for (rows = recent->rows; *rows; rows++) {
+		struct pct_row *row = (*rows)->latest;
+
+		if (unlikely(!pct_row_is_for(row, opened))) {
+			pct_count_renamed_hits(rows, file, nr);
+			return;
+		}
+		atomic_long_add(nr, &row->pages[PCT_HITS]);
+	}
+}
+
+#endif /* _PCT_COUNTS_H */

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "count/recent.h"
+#include "lib/alloc.h"
+
+#define RECENT_BYTES ((nr_cpu_ids * sizeof(struct pct_recent)) << PCT_RECENT_BITS)
+
+struct pct_recent *pct_recents __read_mostly;
+/* Never 0, which is that of an empty slot. */
+atomic_long_t pct_recent_epoch __read_mostly = ATOMIC_LONG_INIT(1);
+
+int pct_recents_create(void)
+{
+	pct_recents = pct_zalloc(RECENT_BYTES, PCT_MEM_HOOK);
+	return pct_recents ? 0 : -ENOMEM;
+}
+
+void pct_recents_destroy(void)
+{
+	pct_free(pct_recents, RECENT_BYTES, PCT_MEM_HOOK);
+	pct_recents = NULL;
+}
+
+void pct_recents_forget(void)
+{
+	/* Whoever sees the new epoch, as begin_search() does, sees the new tables. */
+	atomic_long_inc_return_release(&pct_recent_epoch);
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Whether pages are plain hits, which is what a warm read costs. In doubt they are
+ * not, and the caller looks more closely. It holds the RCU read lock.
+ *
+ * A page that another call is still reading in is no plain hit, as it is waited for.
+ * That bit is only a hint, so it does not matter if the folio has gone.
+ */
+#ifndef _PCT_HITS_H
+#define _PCT_HITS_H
+
+#include "compat.h"
+#include "hooks/runs.h"
+
+bool pct_are_hits(struct xarray *xa, pgoff_t first, pgoff_t last);
+
+static __always_inline bool pct_is_hit(struct xarray *xa, pgoff_t index)
+{
+	unsigned long into_folio = 0;
+	const struct xa_node *node;
+	void *entry;
+
+	node = pct_find_node(xa, index, &entry);
+	if (node) {
+		if (unlikely(node->shift))
+			return pct_are_hits(xa, index, index);
+		entry = xa_entry(xa, node, index & XA_CHUNK_MASK);
+		if (unlikely(!pct_is_folio(entry)) && xa_is_sibling(entry)) {
+			into_folio = (index & XA_CHUNK_MASK) - xa_to_sibling(entry);
+			entry = xa_entry(xa, node, xa_to_sibling(entry));
+		}
+	}
+	return pct_is_folio(entry) && pct_folio_flags(entry) & BIT(PG_uptodate) &&
+	       pct_mark_is_used(pct_marks_now(), folio_pfn(entry) + into_folio);
+}
+
+#endif /* _PCT_HITS_H */

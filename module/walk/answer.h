@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_ANSWER_H
+#define _PCT_ANSWER_H
+
+#include <linux/uaccess.h>
+
+#include "protocol.h"
+
+/*
+ * The buffer of the task that made a request. Writing to it can fault and sleep,
+ * so no lock that another task needs may be held. Once it is full, @used goes on
+ * counting, to tell how much would have been enough.
+ */
+struct pct_answer {
+	char __user *buffer;
+	u64 size;
+	u64 used;
+};
+
+/*
+ * Sets the type and size of @record. If @name is not NULL, it follows. Inlined, so
+ * that @fixed_size is a constant.
+ */
+static __always_inline int pct_answer_put(struct pct_answer *answer, enum pct_record_type type,
+					  struct pct_record *record, size_t fixed_size,
+					  const char *name, size_t name_len)
+{
+	size_t size = fixed_size + (name ? ALIGN(name_len + 1, sizeof(u64)) : 0);
+	char __user *to = answer->buffer + answer->used;
+
+	answer->used += size;
+	if (answer->used > answer->size)
+		return 0;
+	record->type = type;
+	record->size = size;
+	/* Records are small, and the checks of a copy_to_user() cost more than its copy. */
+	if (!user_write_access_begin(to, size))
+		return -EFAULT;
+	unsafe_copy_to_user(to, (const char *)record, fixed_size, fault);
+	if (name) {
+		/* The last word holds the NUL and the padding. */
+		unsafe_put_user(0, (u64 __user *)(to + size) - 1, fault);
+		unsafe_copy_to_user(to + fixed_size, name, name_len, fault);
+	}
+	user_write_access_end();
+	return 0;
+fault:
+	user_write_access_end();
+	return -EFAULT;
+}
+
+#endif /* _PCT_ANSWER_H */

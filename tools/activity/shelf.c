@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "activity/shelf.h"
+#include "base/hash.h"
+#include "channel/channel.h"
+
+#define FIRST_SLOTS	1024
+/* The newer half becomes the older once one part in so many of it is used. */
+#define AGING_PART	4
+
+static inline size_t first_slot(const struct shelf_half *half, uint64_t id)
+{
+	return hash_number(id) & (half->nr_slots - 1);
+}
+
+static inline struct shelved *find_in(const struct shelf_half *half, uint64_t id)
+{
+	struct shelved *shelved;
+
+	if (!half->nr_ids)
+		return NULL;
+	for (size_t i = first_slot(half, id); (shelved = half->slots[i]); i = (i + 1) & (half->nr_slots - 1))
+		if ((shelved->id == id || shelved_file(shelved)->file == id) && !shelved->taken)
+			break;
+	return shelved;
+}
+
+struct shelved *shelf_find(const struct shelf *shelf, uint64_t id)
+{
+	return find_in(&shelf->newer, id) ?: find_in(&shelf->older, id);
+}
+
+static inline void add_id(struct shelf_half *half, struct shelved *shelved, uint64_t id)
+{
+	size_t i = first_slot(half, id);
+
+	while (half->slots[i])
+		i = (i + 1) & (half->nr_slots - 1);
+	half->slots[i] = shelved;
+	half->nr_ids++;
+}
+
+static inline void add_ids(struct shelf_half *half, struct shelved *shelved)
+{
+	add_id(half, shelved, shelved->id);
+	if (shelved->id != shelved_file(shelved)->file)
+		add_id(half, shelved, shelved_file(shelved)->file);
+}
+
+static void add_slots(struct shelf_half *half)
+{
+	free(half->slots);
+	half->nr_slots = half->nr_slots ? 4 * half->nr_slots : FIRST_SLOTS;
+	half->slots = xcalloc(half->nr_slots, sizeof(*half->slots));
+	half->nr_ids = 0;
+	for (size_t at = 0; at < half->used;) {
+		struct shelved *shelved = (struct shelved *)(half->bytes + at);
+
+		add_ids(half, shelved);
+		at += sizeof(*shelved) + shelved->size;
+	}
+}
+
+struct shelved *shelf_put(struct shelf *shelf, const struct pct_file_record *file, size_t size,
+			  uint64_t id, struct shelved *before)
+{
+	struct shelf_half *half = &shelf->newer;
+	struct shelved *shelved;
+
+	if (before && (uintptr_t)before - (uintptr_t)half->bytes < half->used) {
+		memcpy(shelved_file(before), file, sizeof(*file));
+		return before;
+	}
+	if (half->used + sizeof(*shelved) + size > shelf->half_size || size > UINT16_MAX)
+		return NULL;
+	if (!half->bytes)
+		half->bytes = reserve_buffer(shelf->half_size);
+	if (half->nr_ids + 2 > half->nr_slots / 2)
+		add_slots(half);
+	shelved = (struct shelved *)(half->bytes + half->used);
+	half->used += sizeof(*shelved) + size;
+	*shelved = before ? *before : (struct shelved){ .id = id, .size = size };
+	memcpy(shelved_file(shelved), file, size);
+	add_ids(half, shelved);
+	if (before)
+		before->taken = true;
+	return shelved;
+}
+
+static void free_half(struct shelf_half *half, size_t size)
+{
+	if (half->bytes)
+		munmap(half->bytes, size);
+	free(half->slots);
+	*half = (struct shelf_half){};
+}
+
+void shelf_age(struct shelf *shelf)
+{
+	if (shelf->newer.used < shelf->half_size / AGING_PART)
+		return;
+	free_half(&shelf->older, shelf->half_size);
+	shelf->older = shelf->newer;
+	shelf->newer = (struct shelf_half){};
+}
+
+void shelf_free(struct shelf *shelf)
+{
+	free_half(&shelf->older, shelf->half_size);
+	free_half(&shelf->newer, shelf->half_size);
+}
