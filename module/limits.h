@@ -18,8 +18,10 @@
 #define PCT_ALIASES_MAX		16
 /* Mounts under one path. */
 #define PCT_MOUNTS_MAX		65536
+/* Dentries under a directory that is walked by its names. */
+#define PCT_SUBTREE_MAX		8191
 
-/* Inodes that are passed in one hold of a filesystem's inode list lock. */
+/* Inodes that are passed in one hold of a filesystem's inode list lock, or a directory's. */
 #define PCT_INODE_BATCH		1024
 /* Page indices that are looked at in one RCU read-side section. */
 #define PCT_PAGE_BATCH		512

@@ -30,6 +30,9 @@ enum pct_record_type {
 	PCT_REC_LINK,
 	PCT_REC_WAIT,
 	PCT_REC_WOKEN,
+	PCT_REC_DOER,
+	PCT_REC_USE,
+	PCT_REC_LAYER,
 };
 
 /*
@@ -83,6 +86,19 @@ struct pct_fs_record {
 	__u32 dev;
 	__u32 name_len;
 	char fstype[32];
+	char name[];
+};
+
+/*
+ * With no name: the overlay @dev has the directory @layer among its layers or work
+ * directories, and all of those are told. With a PCT_RELATIVE name: that is where on
+ * @dev the directory is.
+ */
+struct pct_layer_record {
+	struct pct_record head;
+	__u64 layer;
+	__u32 dev;
+	__u32 name_len;
 	char name[];
 };
 
@@ -254,6 +270,31 @@ struct pct_counts_record {
 	__u64 counts[PCT_NR_COUNTS];
 };
 
+/* The keys of the use records that follow. */
+struct pct_doer_record {
+	struct pct_record head;
+	__u64 process;
+	__u64 cgroup;
+};
+
+/*
+ * A file record and a counts record in one, for a plain file with small counts. If @link
+ * is not 0, it is a link record too: the name is that one's, and the file has none.
+ */
+struct pct_use_record {
+	struct pct_record head;
+	__u64 file;
+	__u64 link;
+	__u64 ino;
+	__u64 size;
+	__u64 nrpages;
+	__u32 dev;
+	__u32 name_dev;
+	__u16 counts[PCT_REMOVED];
+	__u16 name_len;
+	char name[];
+};
+
 /* These are also the values in filemap:wait_for_page_cache. */
 enum pct_wait {
 	PCT_WAIT_NONE,
@@ -384,7 +425,10 @@ enum pct_walk_flag {
 	PCT_WALK_EVICTED	= 1 << 9,	/* per page: those that reclaim took */
 	PCT_WALK_EMPTIED	= 1 << 10,	/* also inodes that have only those */
 	PCT_WALK_FILE_IDS	= 1 << 11,	/* ids are as @file in a file record */
-	PCT_WALK_ALL_FLAGS	= (1 << 12) - 1,
+	PCT_WALK_LAYERS		= 1 << 12,	/* layer records, and no unplaced file outside them */
+	PCT_WALK_BY_NAMES	= 1 << 13,	/* where that is cheaper: see @names_worth */
+	PCT_WALK_NAMES_HELD	= 1 << 14,	/* every name under the path is in memory */
+	PCT_WALK_ALL_FLAGS	= (1 << 15) - 1,
 };
 
 /* With that flag, unplaced inodes past this many may be only counted, if they have no dentry. */
@@ -410,6 +454,14 @@ struct pct_walk_request {
 	__u64 nrpages;
 	__u64 unplaced;
 	__u64 unplaced_pages;
+	/*
+	 * Unless 0, the walk went by the names in memory, and would be cheaper than a scan with up
+	 * to so many. It is whole if the directories have just those: @names, whose inode numbers
+	 * add up to @ino_sum.
+	 */
+	__u64 names_worth;
+	__u64 names;
+	__u64 ino_sum;
 };
 
 enum pct_start_flag {
@@ -454,6 +506,7 @@ struct pct_flush_request {
 	__u64 buffer;		/* aligned to 8 */
 	__u64 size;		/* at least twice table_size */
 	__u64 samples;		/* room for PCT_SAMPLES_MAX, if the channel samples */
+	__u64 with_uses;	/* 1 if the answer may have use records */
 	/* The answer. */
 	__u64 used;
 	__u64 doubtful;		/* times that a hit or a cause may be wrong */

@@ -9,7 +9,7 @@ CC		:= $(CROSS_COMPILE)gcc
 endif
 
 folders		:= $(shell cat FLOORS)
-packages	:= mount smartcols json-c ncursesw sqlite3
+packages	:= mount json-c ncursesw sqlite3
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
 		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . -iquote $(O) \
 		   -Wno-unused-parameter -Wno-missing-field-initializers \

@@ -35,7 +35,8 @@ static __always_inline void search(struct inode *inode, struct file *file, add_f
 	recent->inode = inode;
 	recent->digest = pct_recent_digest(current, inode);
 	pct_for_each_counter(counter) {
-		const struct pct_place place = pct_find_place(counter, current, inode, file, NULL);
+		const struct pct_place place = file ? pct_find_opened(counter, file) :
+			pct_find_place(counter, current, inode, NULL, NULL);
 
 		add(place, inode, amounts);
 		if (place.first && count < PCT_COUNTERS_MAX)
@@ -54,7 +55,7 @@ static __always_inline void count_in_rows(struct pct_row *const *rows, struct in
 		struct pct_place place = pct_place_of(*rows);
 
 		if (file && unlikely(!pct_row_is_for((*rows)->latest, pct_opened_digest(file))))
-			place = pct_find_place((*rows)->task->counter, current, inode, file, NULL);
+			place = pct_find_opened((*rows)->task->counter, file);
 		add(place, inode, amounts);
 	}
 }
@@ -106,25 +107,12 @@ void pct_count_lookups(struct inode *inode, struct file *file, const unsigned lo
 		search(inode, file, add_lookups, &amounts);
 }
 
-static __always_inline void note_size(struct pct_file_entry *file, const struct inode *inode)
-{
-	loff_t size = i_size_read(inode);
-
-	if (READ_ONCE(file->size) != size)
-		WRITE_ONCE(file->size, size);
-}
-
 static __always_inline void add_change(struct pct_place place, const struct inode *inode,
 				       const struct amounts *amounts)
 {
 	add_plain(place, inode, amounts);
-	if (!place.file)
-		return;
-	if (amounts->what == PCT_ADDED) {
-		WRITE_ONCE(place.file->nrpages, amounts->nrpages);
-		WRITE_ONCE(place.file->nrpages_seen, 0);
-	}
-	note_size(place.file, inode);
+	if (place.file)
+		pct_note_change(place.file, inode, amounts->what, amounts->nrpages);
 }
 
 static noinline void search_for_change(struct inode *inode, enum pct_count what, unsigned long nr,
@@ -148,6 +136,7 @@ static __always_inline void count_change(struct inode *inode, enum pct_count wha
 
 	pct_pin();
 	recent = pct_recent_slot(inode);
+	__this_cpu_write(pct_last_change, recent);
 	if (likely(in_task() && pct_recent_is(recent, inode)))
 		count_in_rows(recent->rows, inode, NULL, add_change,
 			      &(struct amounts){ what, nr, nrpages });
@@ -180,7 +169,7 @@ static void note_removal(struct pct_file_entry *file, const struct inode *inode,
 	WRITE_ONCE(file->nrpages, left - min(left, removal->nr));
 	if (removal->deleted)
 		WRITE_ONCE(file->deleted, true);
-	note_size(file, inode);
+	pct_note_size(file, inode);
 }
 
 void pct_count_removed(struct inode *inode, const struct pct_removal *removal)

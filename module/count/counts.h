@@ -20,6 +20,44 @@ void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
 void pct_count(struct inode *inode, enum pct_count what, unsigned long nr);
 void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages);
 
+static __always_inline void pct_note_size(struct pct_file_entry *file, const struct inode *inode)
+{
+	WRITE_ONCE(file->size, i_size_read(inode));
+}
+
+/* @nrpages is what the file holds with pages that are added. */
+static __always_inline void pct_note_change(struct pct_file_entry *file, const struct inode *inode,
+					    enum pct_count what, unsigned long nrpages)
+{
+	if (what == PCT_ADDED) {
+		WRITE_ONCE(file->nrpages, nrpages);
+		WRITE_ONCE(file->nrpages_seen, 0);
+	}
+	pct_note_size(file, inode);
+}
+
+/* Counts one page that a task adds or dirties, and returns true, if it goes where the last did. */
+static __always_inline bool pct_count_page(const struct address_space *mapping, enum pct_count what)
+{
+	const struct inode *inode = mapping->host;
+	const struct pct_recent *recent;
+	struct pct_row *const *rows;
+	bool found;
+
+	pct_pin();
+	recent = __this_cpu_read(pct_last_change);
+	found = pct_recent_is(recent, inode);
+	for (rows = recent->rows; likely(found) && *rows; rows++) {
+		struct pct_row *row = (*rows)->latest;
+
+		atomic_long_inc(&row->pages[what]);
+		if (row->file)
+			pct_note_change(row->file, inode, what, READ_ONCE(mapping->nrpages));
+	}
+	pct_unpin();
+	return found;
+}
+
 /* As pct_count_lookups(). This is most of what a hit costs. */
 static __always_inline void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr)
 {

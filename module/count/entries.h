@@ -67,6 +67,8 @@ struct pct_file_entry {
 	struct pct_entry entry;
 	struct pct_file_key key;
 	const struct pct_name_entry *name;
+	/* The first row that was made for it, other than for a removal. */
+	struct pct_row *first;
 	/* The pct_opened_digest() that @name is from, if a task opened it so. */
 	u64 opened;
 	bool deleted;
@@ -88,7 +90,7 @@ struct pct_link_entry {
 	const struct pct_file_entry *file;
 	const struct pct_name_entry *name;
 	u32 dev;
-	/* Its id in records, from the flush. */
+	/* Its id in records, once the flush has written it. */
 	u64 link;
 };
 
@@ -106,8 +108,10 @@ struct pct_row {
 	struct pct_file_entry *file;
 	atomic_long_t pages[PCT_NR_COUNTS];
 	const struct pct_task_entry *task;
-	const struct pct_link_entry *link;
-	u64 cause;
+	struct pct_link_entry *link;
+	u32 cause;
+	/* It went into the answer with its file. */
+	bool sent;
 	u64 charged;
 	u64 limit;
 };

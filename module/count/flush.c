@@ -35,7 +35,7 @@ static int put_task(struct pct_answer *answer, const struct pct_task_entry *task
 	return pct_answer_put(answer, PCT_REC_TASK, &record.head, sizeof(record), NULL, 0);
 }
 
-static int put_file(struct pct_answer *answer, struct pct_file_entry *file)
+static noinline int put_file(struct pct_answer *answer, struct pct_file_entry *file)
 {
 	const struct pct_name_entry *name = file->name;
 	struct pct_file_record record = {
@@ -54,6 +54,80 @@ static int put_file(struct pct_answer *answer, struct pct_file_entry *file)
 			      name ? name->text : "", record.name_len);
 }
 
+static u64 id_of_link(const struct pct_link_entry *link)
+{
+	const struct pct_name_entry *name = link->name;
+
+	return pct_id_of_name(link->file->file + link->dev, name ? name->text : "",
+			      name ? name->len : 0);
+}
+
+/* The name that a use record of @file and @row would have, or NULL if none can stand for them. */
+static __always_inline const struct pct_name_entry *plain_name(const struct pct_file_entry *file,
+							       const struct pct_row *row)
+{
+	const struct pct_name_entry *name = row->link ? row->link->name : file->name;
+
+	/* The record of its task must have come. */
+	if ((const void *)row->task > (const void *)file || file->flags & ~PCT_SHMEM ||
+	    file->deleted || file->mapped || !name)
+		return NULL;
+	if (row->link)
+		return !file->name && name->flags == PCT_RELATIVE ? name : NULL;
+	return name->flags == (PCT_RELATIVE | (row->opened ? PCT_OPENED : 0)) ? name : NULL;
+}
+
+static noinline int put_doer(struct pct_answer *answer, const struct pct_task_entry *task)
+{
+	struct pct_doer_record record = { .process = task->record.process, .cgroup = task->cgroup };
+
+	return pct_answer_put(answer, PCT_REC_DOER, &record.head, sizeof(record), NULL, 0);
+}
+
+/* Writes a use record if it can, or else a file record. *@doer is the task of the last use. */
+static __always_inline int put_use(struct pct_answer *answer, struct pct_file_entry *file,
+				   const struct pct_task_entry **doer)
+{
+	struct pct_row *row = file->first->latest;
+	const struct pct_name_entry *name = plain_name(file, row);
+	struct pct_use_record record;
+	unsigned long bits = 0;
+	int err;
+
+	/* Spelled out, as a loop takes twice as long. */
+#define TAKE(count) ({							\
+	const unsigned long pages = atomic_long_read(&row->pages[count]); \
+									\
+	record.counts[count] = pages;					\
+	bits |= pages;							\
+})
+	static_assert(ARRAY_SIZE(record.counts) == 7);
+	TAKE(0), TAKE(1), TAKE(2), TAKE(3), TAKE(4), TAKE(5), TAKE(6);
+	if (!name || !bits || bits > U16_MAX || atomic_long_read(&row->pages[PCT_CREATED]))
+		return put_file(answer, file);
+	if (unlikely(*doer != row->task)) {
+		*doer = row->task;
+		err = put_doer(answer, row->task);
+		if (err)
+			return err;
+	}
+	row->sent = true;
+	file->file = pct_file_id(&file->key, file->number_repeats);
+	if (row->link)
+		row->link->link = id_of_link(row->link);
+	record.head.flags = file->flags | name->flags;
+	record.file = file->file;
+	record.link = row->link ? row->link->link : 0;
+	record.ino = file->key.ino;
+	record.size = file->size;
+	record.nrpages = file->nrpages;
+	record.dev = upper_32_bits(file->key.dev_generation);
+	record.name_dev = row->link ? row->link->dev : record.dev;
+	record.name_len = name->len;
+	return pct_answer_put(answer, PCT_REC_USE, &record.head, sizeof(record), name->text,
+			      name->len);
+}
+
 static int put_link(struct pct_answer *answer, struct pct_link_entry *link)
 {
 	const struct pct_name_entry *name = link->name;
@@ -65,7 +139,9 @@ static int put_link(struct pct_answer *answer, struct pct_link_entry *link)
 		.name_len = name ? name->len : 0,
 	};
 
-	record.link = pct_id_of_name(record.file + record.dev, text, record.name_len);
+	if (link->link)
+		return 0;
+	record.link = id_of_link(link);
 	link->link = record.link;
 	return pct_answer_put(answer, PCT_REC_LINK, &record.head, sizeof(record),
 			      text, record.name_len);
@@ -97,7 +173,7 @@ u64 pct_id_of_naming(const struct pct_entry *entry, bool *opened)
 					       ((const struct pct_file_entry *)entry)->file;
 }
 
-static int put_row(struct pct_answer *answer, const struct pct_row *row)
+static noinline int put_row(struct pct_answer *answer, const struct pct_row *row)
 {
 	struct pct_counts_record record = {
 		.head.flags = row->opened ? PCT_OPENED : 0,
@@ -149,7 +225,7 @@ static int put_woken(struct pct_answer *answer, const struct pct_woken_entry *wo
 	return pct_answer_put(answer, PCT_REC_WOKEN, &record.head, sizeof(record), NULL, 0);
 }
 
-static int put_entry(struct pct_answer *answer, struct pct_entry *entry)
+static noinline int put_entry(struct pct_answer *answer, struct pct_entry *entry)
 {
 	switch (entry->type) {
 	case PCT_REC_CGROUP:
@@ -184,22 +260,33 @@ static int put_overflow(struct pct_answer *answer, const struct pct_overflow *ov
  * An entry is allocated after those that it refers to, and so is written after.
  * A wait can come by its row later, so the waits are left to the end.
  */
-static int put_interval(struct pct_answer *answer, const struct pct_interval *interval)
+static int put_interval(struct pct_answer *answer, const struct pct_interval *interval,
+			bool with_uses)
 {
+	const struct pct_task_entry *doer = NULL;
 	const struct pct_wait_entry *waits = NULL;
+	unsigned int records = 0;
 	struct pct_entry *entry;
 	enum pct_cause cause;
 	int err = 0;
 
 	pct_table_for_each(entry, &interval->table) {
-		if (entry->type == PCT_REC_WAIT) {
+		struct pct_file_entry *file = (struct pct_file_entry *)entry;
+
+		if (!entry->type || (entry->type == PCT_REC_COUNTS && ((struct pct_row *)entry)->sent))
+			continue;
+		if (entry->type == PCT_REC_FILE && with_uses && file->first) {
+			err = put_use(answer, file, &doer);
+		} else if (entry->type == PCT_REC_WAIT) {
 			entry->next = (struct pct_entry *)waits;
 			waits = (const struct pct_wait_entry *)entry;
+		} else {
+			err = put_entry(answer, entry);
 		}
-		err = put_entry(answer, entry);
 		if (err)
 			return err;
-		cond_resched();
+		if (!(++records % 16))
+			cond_resched();
 	}
 	for (; waits && !err; waits = (const struct pct_wait_entry *)waits->entry.next) {
 		err = put_wait(answer, waits);
@@ -240,7 +327,7 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 	local_irq_enable();
 	synchronize_rcu();
 	pct_cgroup_names_finish(&old->cgroups);
-	err = put_interval(&answer, old);
+	err = put_interval(&answer, old, request->with_uses);
 	if (fn) {
 		const int its = fn(arg, old, request);
 

@@ -27,6 +27,8 @@ struct pct_recent {
 } __aligned(128);
 
 extern struct pct_recent *pct_recents;
+/* The slot in which this CPU last counted a change. */
+DECLARE_PER_CPU(const struct pct_recent *, pct_last_change);
 extern atomic_long_t pct_recent_epoch;
 
 /* They exist while the hooks are attached. */

@@ -130,6 +130,7 @@ static __always_inline struct pct_file_entry *new_file(const struct event *event
 	if (!file)
 		return NULL;
 	file->name = NULL;
+	file->first = NULL;
 	file->opened = 0;
 	file->flags = pct_inode_flags(inode);
 	file->deleted = false;
@@ -180,6 +181,7 @@ static __always_inline struct pct_row *new_row(const struct event *event,
 	row->link = NULL;
 	memset(row->pages, 0, sizeof(row->pages));
 	row->cause = removal ? removal->cause : PCT_CAUSE_NONE;
+	row->sent = false;
 	row->charged = charged;
 	row->limit = limit;
 	return pct_table_insert(table, &row->entry, PCT_REC_COUNTS, key);
@@ -196,9 +198,8 @@ static noinline struct pct_row *get_row_of_other_files(const struct event *event
 	       new_row(event, &key, task, NULL);
 }
 
-static const struct pct_link_entry *get_link_entry(const struct event *event,
-						   struct pct_task_entry *task,
-						   const struct pct_file_entry *file, u64 opened)
+static struct pct_link_entry *get_link_entry(const struct event *event, struct pct_task_entry *task,
+					     const struct pct_file_entry *file, u64 opened)
 {
 	const struct pct_link_key key = { (unsigned long)file, opened };
 	const struct dentry *dentry = pct_opened_dentry(event->file);
@@ -212,6 +213,7 @@ static const struct pct_link_entry *get_link_entry(const struct event *event,
 		return NULL;
 	link->file = file;
 	link->name = pct_copy_name(table, dentry, &task->last_directory);
+	link->link = 0;
 	link->dev = dentry->d_sb->s_dev;
 	return pct_table_insert(table, &link->entry, PCT_REC_LINK, &key);
 }
@@ -220,7 +222,7 @@ static noinline struct pct_row *get_row_of_link(const struct event *event,
 						struct pct_task_entry *task,
 						struct pct_file_entry *file, u64 opened)
 {
-	const struct pct_link_entry *link = get_link_entry(event, task, file, opened);
+	struct pct_link_entry *link = get_link_entry(event, task, file, opened);
 	struct pct_row_key key = event->key;
 	struct pct_row *row;
 
@@ -273,8 +275,12 @@ static __always_inline struct pct_place make_place(const struct pct_counter *cou
 		place.file = get_file_entry(event, task);
 	if (ignored)
 		return place;
-	if (task && place.file && !first)
+	if (task && place.file && !first) {
 		first = new_row(event, &event->key, task, place.file);
+		/* Only a flush reads through the pointer, a grace period later. */
+		if (!removal && !READ_ONCE(place.file->first))
+			WRITE_ONCE(place.file->first, first);
+	}
 	row = first && event->file ? follow_name(event, task, first) : first;
 	if (row) {
 		place.first = first;
@@ -288,9 +294,10 @@ static __always_inline struct pct_place make_place(const struct pct_counter *cou
 	return place;
 }
 
-struct pct_place pct_find_place(const struct pct_counter *counter, struct task_struct *task,
-				struct inode *inode, struct file *file,
-				const struct pct_removal *removal)
+static __always_inline struct pct_place find_place(const struct pct_counter *counter,
+						   struct task_struct *task, struct inode *inode,
+						   struct file *file,
+						   const struct pct_removal *removal)
 {
 	const struct event event = describe(counter, task, inode, file, removal);
 	struct pct_row *first;
@@ -299,6 +306,19 @@ struct pct_place pct_find_place(const struct pct_counter *counter, struct task_s
 	if (first && (!file || pct_row_is_for(first->latest, pct_opened_digest(file))))
 		return pct_place_of(first);
 	return make_place(counter, &event, first);
+}
+
+struct pct_place pct_find_place(const struct pct_counter *counter, struct task_struct *task,
+				struct inode *inode, struct file *file,
+				const struct pct_removal *removal)
+{
+	return find_place(counter, task, inode, file, removal);
+}
+
+/* The same, compiled for the first read of a file. */
+struct pct_place pct_find_opened(const struct pct_counter *counter, struct file *file)
+{
+	return find_place(counter, current, file->f_mapping->host, file, NULL);
 }
 
 /*

@@ -44,6 +44,7 @@ static __always_inline bool pct_row_is_for(const struct pct_row *row, u64 opened
 struct pct_place pct_find_place(const struct pct_counter *counter, struct task_struct *task,
 				struct inode *inode, struct file *file,
 				const struct pct_removal *removal);
+struct pct_place pct_find_opened(const struct pct_counter *counter, struct file *file);
 
 void pct_count_opened(struct task_struct *task, struct inode *inode, struct file *file);
 void pct_count_unlinked(struct inode *inode, const struct dentry *dentry);

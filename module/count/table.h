@@ -128,9 +128,8 @@ static inline bool pct_table_half_full(const struct pct_table *table)
 
 /* In the order in which they were allocated, once nobody can add to it. */
 #define pct_table_for_each(entry, table)					\
-	for ((entry) = (void *)(table)->entries;				\
-	     (char *)(entry) < (table)->entries + atomic_read(&(table)->used);	\
-	     (entry) = (void *)(entry) + (entry)->size)
+	for (void *__at = (table)->entries, *__end = __at + atomic_read(&(table)->used); \
+	     (entry) = __at, __at < __end; __at += (entry)->size)
 
 int pct_table_create(struct pct_table *table, u32 size, struct irq_work *half_full);
 void pct_table_destroy(struct pct_table *table, u32 size);

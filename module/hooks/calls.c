@@ -28,11 +28,18 @@ struct call_set {
 #define TABLE_BYTES	(sizeof(struct call_set) << SET_BITS)
 
 static struct call_set *sets __read_mostly;
+DEFINE_PER_CPU(struct pct_call *, pct_last_call);
 
 int pct_calls_create(void)
 {
+	unsigned int cpu;
+
 	sets = pct_zalloc(TABLE_BYTES, PCT_MEM_CALLS);
-	return sets ? 0 : -ENOMEM;
+	if (!sets)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		per_cpu(pct_last_call, cpu) = &sets->ways[0].call;
+	return 0;
 }
 
 void pct_calls_destroy(void)
@@ -48,7 +55,7 @@ static __always_inline struct call_set *set_of(const struct task_struct *task)
 
 static noinline void reset(struct pct_call *call, const struct task_struct *task)
 {
-	*call = (struct pct_call){ .start_time = task->start_time };
+	*call = (struct pct_call){ .task = task, .start_time = task->start_time };
 }
 
 /* It may be that of an earlier thread, which had the same task_struct. */
@@ -89,7 +96,11 @@ struct pct_call *pct_call_find_asleep(const struct task_struct *task)
 /* The current thread's entry, or NULL if it has none or this is an interrupt. */
 struct pct_call *pct_call_find(void)
 {
-	return in_task() ? find(current) : NULL;
+	struct pct_call *call = in_task() ? find(current) : NULL;
+
+	if (call)
+		this_cpu_write(pct_last_call, call);
+	return call;
 }
 
 struct pct_call *pct_call_find_of(const struct task_struct *task)
@@ -150,7 +161,10 @@ static __always_inline struct pct_call *get(struct task_struct *task)
 /* The current thread's entry, made if need be. Not for an interrupt. */
 struct pct_call *pct_call_get(void)
 {
-	return get(current);
+	struct pct_call *call = get(current);
+
+	this_cpu_write(pct_last_call, call);
+	return call;
 }
 
 struct pct_call *pct_call_get_of(struct task_struct *task)

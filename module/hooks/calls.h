@@ -2,6 +2,7 @@
 #ifndef _PCT_CALLS_H
 #define _PCT_CALLS_H
 
+#include <linux/percpu.h>
 #include <linux/sched.h>
 
 #include "count/waits.h"
@@ -33,6 +34,7 @@ struct pct_note {
  * never followed.
  */
 struct pct_call {
+	const struct task_struct *task;
 	u64 start_time;
 	unsigned long last_used;
 
@@ -114,6 +116,16 @@ static inline bool pct_call_is_faulting(const struct pct_call *call,
 					const struct address_space *mapping)
 {
 	return call && call->fault.mapping == mapping && call->fault.serial == pct_fault_serial();
+}
+
+DECLARE_PER_CPU(struct pct_call *, pct_last_call);
+
+/* The current thread's entry if it was the last that this CPU found. Not for an interrupt. */
+static __always_inline struct pct_call *pct_call_glance(void)
+{
+	struct pct_call *call = this_cpu_read(pct_last_call);
+
+	return call->task == current && call->start_time == current->start_time ? call : NULL;
 }
 
 int pct_calls_create(void);

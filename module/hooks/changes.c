@@ -57,7 +57,7 @@ static void mark_written(struct pct_call *call, struct folio *folio, unsigned lo
 		call->writing.mapping = NULL;
 }
 
-void pct_on_add(void *unused, struct folio *folio)
+static noinline void on_any_add(struct folio *folio)
 {
 	struct address_space *mapping = folio->mapping;
 	unsigned long nr = folio_nr_pages(folio);
@@ -80,6 +80,23 @@ void pct_on_add(void *unused, struct folio *folio)
 	count_added(mapping->host, folio->index, nr, READ_ONCE(mapping->nrpages));
 }
 
+/* Most are one page of a file, which is read ahead or about to be written. */
+void pct_on_add(void *unused, struct folio *folio)
+{
+	const struct address_space *mapping = folio->mapping;
+	const struct pct_call *call;
+
+	if (pct_folio_flags(folio) & (BIT(PG_head) | BIT(PG_referenced)) || !in_task() ||
+	    trace_add_to_page_cache_enabled() || !pct_has_reader(mapping->host))
+		return on_any_add(folio);
+	call = pct_call_glance();
+	if (!call || call->awaited.mapping == mapping || call->writing.mapping == mapping)
+		return on_any_add(folio);
+	pct_mark_exchange(folio_pfn(folio), PCT_MARK_UNUSED);
+	if (!pct_count_page(mapping, PCT_ADDED))
+		pct_count_added(mapping->host, 1, READ_ONCE(mapping->nrpages));
+}
+
 /* tmpfs has no tracepoint. This comes before the folio is in the mapping. */
 void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_t index)
 {
@@ -89,7 +106,7 @@ void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_
 	count_added(mapping->host, index, nr, READ_ONCE(mapping->nrpages) + nr);
 }
 
-void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping)
+static noinline void on_any_dirtying(struct folio *folio, struct address_space *mapping)
 {
 	unsigned long nr = folio_nr_pages(folio);
 	struct pct_call *call;
@@ -103,6 +120,18 @@ void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mappi
 	if (nr == 1 || !pct_call_is_faulting(call, mapping))
 		pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
 	pct_count(mapping->host, PCT_DIRTIED, nr);
+}
+
+/* Most are one page of a write that was announced. */
+void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping)
+{
+	struct pct_call *call = in_task() ? pct_call_glance() : NULL;
+
+	if (!call || !mapping || !mapping->host || pct_folio_flags(folio) & BIT(PG_head) ||
+	    !pct_expects_dirtying(call, mapping->host) || !pct_count_page(mapping, PCT_DIRTIED))
+		return on_any_dirtying(folio, mapping);
+	call->noted |= BIT(PCT_WAIT_THROTTLE);
+	pct_mark_exchange(folio_pfn(folio), PCT_MARK_USED);
 }
 
 /* Anonymous and tmpfs pages come here too, from swap. */

@@ -140,6 +140,31 @@ static noinline void ask_absent(struct ask *ask, pgoff_t index, unsigned long nr
 }
 
 /*
+ * Marks as used the folios that begin in the slots from @offset on, as far as they are near
+ * *@folio, which becomes the last of them. None may be PCT_MARK_COUNTED. Returns the next slot.
+ */
+static __always_inline unsigned int use_small_folios(const struct xa_node *node,
+						     unsigned long offset, unsigned long end,
+						     struct folio **folio, unsigned long *unused)
+{
+	struct pct_mark_window window;
+
+	if (!pct_mark_window(&window, *folio))
+		return offset;
+	for (; offset < end; offset++) {
+		void *entry = rcu_dereference(node->slots[offset]);
+		const u64 frame = pct_frame_in(&window, entry);
+
+		if (frame >= PCT_MARK_CHUNK_PAGES)
+			break;
+		*folio = entry;
+		if (test_bit(frame * PCT_MARK_BITS, window.chunk))
+			*unused += test_and_clear_bit(frame * PCT_MARK_BITS, window.chunk);
+	}
+	return offset;
+}
+
+/*
  * What ask_marked() does, for the pages that follow @run in its node, in a loop
  * that is tight enough for a cold read. It emits no event. @run grows by them.
  */
@@ -150,9 +175,15 @@ static noinline void ask_rest_of_node(struct ask *ask, struct pct_run *run, pgof
 	const struct xa_node *node = run->node;
 	unsigned long pfn = run->pfn, unused = 0, hits = 0;
 	struct folio *folio = run->folio;
-	unsigned int offset;
+	unsigned int offset = run->offset;
 
-	for (offset = run->offset; offset < end; offset++) {
+	if (!READ_ONCE(hasty_reads_seen)) {
+		offset = use_small_folios(node, offset, end, &folio, &unused);
+		hits = offset - run->offset - unused;
+		if (offset != run->offset)
+			pfn = folio_pfn(folio);
+	}
+	for (; offset < end; offset++) {
 		void *entry = xa_entry(xa, node, offset);
 		enum pct_mark mark;
 

@@ -3,8 +3,10 @@
 #define _PCT_MARKS_H
 
 #include <linux/atomic.h>
-#include <linux/bits.h>
+#include <linux/bitops.h>
+#include <linux/log2.h>
 #include <linux/minmax.h>
+#include <linux/mm.h>
 
 #include "count/rows.h"
 
@@ -99,6 +101,33 @@ static __always_inline enum pct_mark pct_mark_exchange(unsigned long pfn, enum p
 	unsigned int shift = pct_mark_shift(pfn);
 
 	return pct_marks_exchange(pfn, PCT_MARK_MASK << shift, mark) >> shift;
+}
+
+/* The marks of one chunk, for a loop that comes by the entries of a mapping. */
+struct pct_mark_window {
+	unsigned long *chunk;
+	unsigned long base;
+};
+
+/* Returns false if there is none around @folio, or addresses do not tell frames. */
+static __always_inline bool pct_mark_window(struct pct_mark_window *window, struct folio *folio)
+{
+	const unsigned long pfn = folio_pfn(folio);
+
+	if (!IS_ENABLED(CONFIG_SPARSEMEM_VMEMMAP) || !is_power_of_2(sizeof(struct page)))
+		return false;
+	window->chunk = pct_mark_chunk(pct_marks_now(), pfn);
+	window->base = (unsigned long)folio - pfn % PCT_MARK_CHUNK_PAGES * sizeof(struct page);
+	return window->chunk;
+}
+
+/*
+ * The frame of @entry in the window, or else at least PCT_MARK_CHUNK_PAGES. Whatever is
+ * no folio has low bits set or lies far away, so this one test will do.
+ */
+static __always_inline u64 pct_frame_in(const struct pct_mark_window *window, const void *entry)
+{
+	return ror64((unsigned long)entry - window->base, ilog2(sizeof(struct page)));
 }
 
 int pct_marks_create(void);

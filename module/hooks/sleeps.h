@@ -17,12 +17,17 @@ static __always_inline void pct_expect_read(struct pct_call *call, const struct 
 	note->waited = waited;
 }
 
-/* For pages that no write has announced: a device's, or a mapping's. */
-static __always_inline void pct_expect_dirtying(struct pct_call *call, const struct inode *inode)
+static __always_inline bool pct_expects_dirtying(struct pct_call *call, const struct inode *inode)
 {
 	const struct pct_note *note = pct_call_note(call, PCT_WAIT_THROTTLE);
 
-	if (note->file.inode == (unsigned long)inode && note->serial == pct_write_serial())
+	return note->file.inode == (unsigned long)inode && note->serial == pct_write_serial();
+}
+
+/* For pages that no write has announced: a device's, or a mapping's. */
+static __always_inline void pct_expect_dirtying(struct pct_call *call, const struct inode *inode)
+{
+	if (pct_expects_dirtying(call, inode))
 		call->noted |= BIT(PCT_WAIT_THROTTLE);
 	/* What a filesystem changes of its own is not what the writer is held back for. */
 	else if (S_ISREG(inode->i_mode) ? !pct_is_metadata(inode) : !current->journal_info)

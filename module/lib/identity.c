@@ -7,14 +7,13 @@
 #include <linux/mutex.h>
 #include <linux/random.h>
 #include <linux/sched.h>
-#include <linux/shmem_fs.h>
 #include <linux/siphash.h>
 
 #include "lib/identity.h"
 #include "protocol.h"
 
 static siphash_key_t secret __read_mostly;
-static u64 salt __read_mostly;
+u64 pct_salt __read_mostly;
 
 /*
  * Sleeps. Comes before all else here, and may come twice: an event can be enabled
@@ -30,7 +29,7 @@ void pct_identity_init(void)
 	mutex_lock(&lock);
 	if (!done) {
 		get_random_bytes(&secret, sizeof(secret));
-		salt = get_random_u64();
+		pct_salt = get_random_u64();
 	}
 	done = true;
 	mutex_unlock(&lock);
@@ -44,20 +43,6 @@ u64 pct_opaque(const void *address)
 u64 pct_id_of_pair(u64 first, u64 second)
 {
 	return siphash_2u64(first, second, &secret) ?: 1;
-}
-
-/* No two numbers give the same. It is the finalizer of SplitMix64. */
-static u64 scramble(u64 number)
-{
-	number = (number ^ number >> 30) * 0xbf58476d1ce4e5b9;
-	number = (number ^ number >> 27) * 0x94d049bb133111eb;
-	return number ^ number >> 31;
-}
-
-/* For what is no secret, at a fifth of the cost. */
-u64 pct_id_of_number(u64 within, u64 number)
-{
-	return scramble(scramble(within ^ salt) + number) ?: 1;
 }
 
 u64 pct_id_of_name(u64 within, const char *name, size_t len)
@@ -87,14 +72,4 @@ bool pct_is_deleted(const struct inode *inode)
 	deleted = alias && d_unlinked(alias);
 	rcu_read_unlock();
 	return deleted;
-}
-
-/* The enum pct_file_flag bits that say what kind of thing holds the pages. */
-unsigned int pct_inode_flags(const struct inode *inode)
-{
-	if (sb_is_blkdev_sb(inode->i_sb))
-		return PCT_BDEV;
-	if (shmem_mapping(inode->i_mapping))
-		return PCT_SHMEM;
-	return pct_is_metadata(inode) ? PCT_METADATA : 0;
 }

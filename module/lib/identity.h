@@ -4,15 +4,22 @@
 
 #include <linux/fs.h>
 #include <linux/magic.h>
+#include <linux/shmem_fs.h>
 
 #include "compat.h"
+#include "protocol.h"
 
 /* Here and below: NFS and ntfs3 leave some inodes with no operations at all. */
-static inline bool pct_is_readable(const struct inode *inode)
+static inline bool pct_has_reader(const struct inode *inode)
 {
 	const struct file_operations *fops = READ_ONCE(inode->i_fop);
 
-	return (fops && fops->read_iter) || sb_is_blkdev_sb(inode->i_sb);
+	return fops && fops->read_iter;
+}
+
+static inline bool pct_is_readable(const struct inode *inode)
+{
+	return pct_has_reader(inode) || sb_is_blkdev_sb(inode->i_sb);
 }
 
 /*
@@ -81,7 +88,16 @@ u64 pct_opaque(const void *address);
 u64 pct_id_of_pair(u64 first, u64 second);
 u64 pct_id_of_name(u64 within, const char *name, size_t len);
 u64 pct_process_id(const struct task_struct *task);
-unsigned int pct_inode_flags(const struct inode *inode);
+
+/* The enum pct_file_flag bits that say what kind of thing holds the pages. */
+static inline unsigned int pct_inode_flags(const struct inode *inode)
+{
+	if (sb_is_blkdev_sb(inode->i_sb))
+		return PCT_BDEV;
+	if (shmem_mapping(inode->i_mapping))
+		return PCT_SHMEM;
+	return pct_is_metadata(inode) ? PCT_METADATA : 0;
+}
 
 /* Differs between live inodes, and nearly always when an address is reused. */
 static inline u64 pct_id_of_inode(unsigned long address, u64 ino, u32 generation)
@@ -116,7 +132,21 @@ static __always_inline bool pct_number_repeats(const struct inode *inode)
 	return inode->i_sb->s_magic == BTRFS_SUPER_MAGIC;
 }
 
-u64 pct_id_of_number(u64 within, u64 number);
+extern u64 pct_salt;
+
+/* No two numbers give the same. It is the finalizer of SplitMix64. */
+static inline u64 pct_scramble(u64 number)
+{
+	number = (number ^ number >> 30) * 0xbf58476d1ce4e5b9;
+	number = (number ^ number >> 27) * 0x94d049bb133111eb;
+	return number ^ number >> 31;
+}
+
+/* For what is no secret, at a fifth of the cost. */
+static inline u64 pct_id_of_number(u64 within, u64 number)
+{
+	return pct_scramble(pct_scramble(within ^ pct_salt) + number) ?: 1;
+}
 
 /* Where it can, this stays the same when the inode is dropped and read in again. */
 static inline u64 pct_file_id(const struct pct_file_key *key, bool number_repeats)

@@ -18,6 +18,16 @@ static size_t capacity(const struct pct_set *set)
 	return set->slots ? BIT(set->order) : 0;
 }
 
+static size_t bytes(const struct pct_set *set)
+{
+	return sizeof(u64) << (set->order + set->has_values);
+}
+
+static void **value_of(const struct pct_set *set, u64 *slot)
+{
+	return (void **)(slot + capacity(set));
+}
+
 /* The slot that holds @key, or else the empty one where it belongs. */
 static u64 *find_slot(const struct pct_set *set, u64 key)
 {
@@ -33,17 +43,22 @@ static int grow(struct pct_set *set)
 	struct pct_set larger = {
 		.count = set->count,
 		.order = set->slots ? set->order + 1 : FIRST_ORDER,
+		.has_values = set->has_values,
 	};
 	size_t i;
 
-	if ((sizeof(u64) << larger.order) > INT_MAX)
+	if (bytes(&larger) > INT_MAX)
 		return -ENOMEM;
-	larger.slots = pct_zalloc(sizeof(u64) << larger.order, PCT_MEM_SET);
+	larger.slots = pct_zalloc(bytes(&larger), PCT_MEM_SET);
 	if (!larger.slots)
 		return -ENOMEM;
 	for (i = 0; i < capacity(set); i++) {
-		if (set->slots[i])
-			*find_slot(&larger, set->slots[i]) = set->slots[i];
+		u64 *slot = set->slots[i] ? find_slot(&larger, set->slots[i]) : NULL;
+
+		if (slot)
+			*slot = set->slots[i];
+		if (slot && set->has_values)
+			*value_of(&larger, slot) = *value_of(set, &set->slots[i]);
 		if (!(i % SZ_4K))
 			cond_resched();
 	}
@@ -69,7 +84,23 @@ int pct_set_add(struct pct_set *set, u64 key)
 	return 1;
 }
 
+/* NULL if @key is not there. */
+void *pct_set_get(const struct pct_set *set, u64 key)
+{
+	return set->count ? *value_of(set, find_slot(set, key)) : NULL;
+}
+
+/* Returns 0 or -ENOMEM. May sleep. */
+int pct_set_put(struct pct_set *set, u64 key, void *value)
+{
+	set->has_values = true;
+	if (pct_set_add(set, key) < 0)
+		return -ENOMEM;
+	*value_of(set, find_slot(set, key)) = value;
+	return 0;
+}
+
 void pct_set_free(struct pct_set *set)
 {
-	pct_free(set->slots, capacity(set) * sizeof(u64), PCT_MEM_SET);
+	pct_free(set->slots, bytes(set), PCT_MEM_SET);
 }

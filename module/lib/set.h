@@ -4,15 +4,22 @@
 
 #include <linux/types.h>
 
-/* A growing set of numbers other than 0, for one thread. All zeros is empty. */
+/*
+ * A growing set of numbers other than 0, for one thread. All zeros is empty. Either all
+ * are added with a value, or none.
+ */
 struct pct_set {
 	u64 *slots;
 	size_t count;
 	unsigned int order;
+	/* Then a value for each slot follows the slots. */
+	bool has_values;
 };
 
 bool pct_set_has(const struct pct_set *set, u64 key);
 int pct_set_add(struct pct_set *set, u64 key);
+void *pct_set_get(const struct pct_set *set, u64 key);
+int pct_set_put(struct pct_set *set, u64 key, void *value);
 void pct_set_free(struct pct_set *set);
 
 #endif /* _PCT_SET_H */

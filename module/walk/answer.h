@@ -27,6 +27,7 @@ static __always_inline int pct_answer_put(struct pct_answer *answer, enum pct_re
 {
 	size_t size = fixed_size + (name ? ALIGN(name_len + 1, sizeof(u64)) : 0);
 	char __user *to = answer->buffer + answer->used;
+	size_t i;
 
 	answer->used += size;
 	if (answer->used > answer->size)
@@ -36,7 +37,9 @@ static __always_inline int pct_answer_put(struct pct_answer *answer, enum pct_re
 	/* Records are small, and the checks of a copy_to_user() cost more than its copy. */
 	if (!user_write_access_begin(to, size))
 		return -EFAULT;
-	unsafe_copy_to_user(to, (const char *)record, fixed_size, fault);
+#pragma GCC unroll 32
+	for (i = 0; i < fixed_size / sizeof(u64); i++)
+		unsafe_put_user(((const u64 *)record)[i], (u64 __user *)to + i, fault);
 	if (name) {
 		/* The last word holds the NUL and the padding. */
 		unsafe_put_user(0, (u64 __user *)(to + size) - 1, fault);

@@ -6,11 +6,13 @@
 #include "lib/identity.h"
 #include "limits.h"
 #include "walk/inodes.h"
+#include "walk/layers.h"
 
 /* What lasts for one hold of the list's lock. */
 struct hold {
 	int budget;
 	struct pct_shortcut *shortcut;
+	const struct pct_set *among;
 	/* The last directory that was found to be outside. */
 	const struct dentry *outside;
 };
@@ -85,8 +87,10 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 		       !(hold->shortcut && can_pass(inode, hold));
 	case PCT_WANT_REMEMBERED:
 		return pct_has_entries(inode);
-	case PCT_WANT_NAMED_FILE:
-		return S_ISREG(inode->i_mode) && !hlist_empty(&inode->i_dentry);
+	case PCT_WANT_OVERLAID:
+		return S_ISREG(inode->i_mode) ? !hlist_empty(&inode->i_dentry) : pct_is_trap(inode);
+	case PCT_WANT_AMONG:
+		return S_ISDIR(inode->i_mode) && pct_set_has(hold->among, (unsigned long)inode);
 	case PCT_WANT_MOUNTPOINT:
 		return is_mountpoint(inode, &hold->budget);
 	}
@@ -101,12 +105,12 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 static __always_inline struct inode *advance(struct super_block *sb,
 					     struct inode *cursor,
 					     enum pct_wanted wanted,
-					     struct pct_shortcut *shortcut, bool *found)
+					     struct hold hold, bool *found)
 {
 	struct inode *inode = list_prepare_entry(cursor, &sb->s_inodes, i_sb_list);
-	struct hold hold = { .budget = PCT_INODE_BATCH, .shortcut = shortcut };
 	struct inode *next = NULL;
 
+	hold.budget = PCT_INODE_BATCH;
 	/* A spinlock holds off RCU grace periods too, which can_pass() needs. */
 	spin_lock(&sb->s_inode_list_lock);
 	list_for_each_entry_continue(inode, &sb->s_inodes, i_sb_list) {
@@ -130,13 +134,13 @@ static __always_inline struct inode *advance(struct super_block *sb,
  * of the list, so the scan ends however fast they are made.
  */
 static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
-				struct pct_shortcut *shortcut, pct_inode_fn fn, void *arg)
+				const struct hold hold, pct_inode_fn fn, void *arg)
 {
 	struct inode *next, *cursor = NULL;
 	bool found = false;
 	int err = 0;
 
-	while (!err && (next = advance(sb, cursor, wanted, shortcut, &found))) {
+	while (!err && (next = advance(sb, cursor, wanted, hold, &found))) {
 		iput(cursor);
 		cursor = next;
 		err = pct_yield();
@@ -151,7 +155,15 @@ int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
 		    pct_inode_fn fn, void *arg)
 {
 	might_sleep();
-	return scan(sb, wanted, NULL, fn, arg);
+	return scan(sb, wanted, (struct hold){}, fn, arg);
+}
+
+/* The directories whose inodes' addresses are in @among. */
+int pct_scan_directories(struct super_block *sb, const struct pct_set *among,
+			 pct_inode_fn fn, void *arg)
+{
+	might_sleep();
+	return scan(sb, PCT_WANT_AMONG, (struct hold){ .among = among }, fn, arg);
 }
 
 /*
@@ -163,6 +175,6 @@ int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
 {
 	might_sleep();
 	if (!shortcut)
-		return scan(sb, PCT_WANT_CACHED, NULL, fn, arg);
-	return scan(sb, PCT_WANT_CACHED, shortcut, fn, arg);
+		return scan(sb, PCT_WANT_CACHED, (struct hold){}, fn, arg);
+	return scan(sb, PCT_WANT_CACHED, (struct hold){ .shortcut = shortcut }, fn, arg);
 }

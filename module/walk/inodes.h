@@ -4,10 +4,13 @@
 
 #include <linux/fs.h>
 
+#include "lib/set.h"
+
 enum pct_wanted {
 	PCT_WANT_CACHED,	/* holds pages */
 	PCT_WANT_REMEMBERED,	/* holds pages, or the shadows of some */
-	PCT_WANT_NAMED_FILE,	/* a regular file with a dentry */
+	PCT_WANT_OVERLAID,	/* a regular file with a dentry, or a pct_is_trap() */
+	PCT_WANT_AMONG,		/* see pct_scan_directories() */
 	PCT_WANT_MOUNTPOINT,	/* has a dentry that something is mounted on */
 };
 
@@ -27,6 +30,8 @@ int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
 		    pct_inode_fn fn, void *arg);
 int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
 		    pct_inode_fn fn, void *arg);
+int pct_scan_directories(struct super_block *sb, const struct pct_set *among,
+			 pct_inode_fn fn, void *arg);
 int pct_yield(void);
 
 #endif /* _PCT_INODES_H */

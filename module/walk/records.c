@@ -45,6 +45,14 @@ static int put_fs(struct pct_walk *walk, const struct super_block *sb,
 			      sizeof(record), name ?: "", name_len);
 }
 
+static int put_layer(struct pct_walk *walk, u64 layer, dev_t dev, const char *name, size_t name_len)
+{
+	struct pct_layer_record record = { .layer = layer, .dev = dev, .name_len = name_len };
+
+	return pct_answer_put(&container_of(walk, struct listing, walk)->answer, PCT_REC_LAYER,
+			      &record.head, sizeof(record), name, name_len);
+}
+
 static int put_range(const struct pct_range *range, void *arg)
 {
 	struct pct_range_record record = {
@@ -225,6 +233,7 @@ int pct_answer_walk(struct pct_walk_request *request)
 	listing->walk.flags = request->flags;
 	listing->walk.on_fs = put_fs;
 	listing->walk.on_inode = put_inode;
+	listing->walk.on_layer = put_layer;
 	listing->answer.buffer = u64_to_user_ptr(request->buffer);
 	listing->answer.size = request->size;
 	listing->cgroup_root = pct_cgroup_get_root();
@@ -235,6 +244,9 @@ int pct_answer_walk(struct pct_walk_request *request)
 	request->nrpages = listing->walk.totals.nrpages;
 	request->unplaced = listing->walk.totals.unplaced;
 	request->unplaced_pages = listing->walk.totals.unplaced_pages;
+	request->names_worth = listing->walk.totals.names_worth;
+	request->names = listing->walk.totals.names;
+	request->ino_sum = listing->walk.totals.ino_sum;
 
 	cgroup_put(listing->cgroup_root);
 	pct_set_free(&listing->cgroups_named);

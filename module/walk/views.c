@@ -18,25 +18,14 @@
 #include "walk/inodes.h"
 #include "walk/views.h"
 
-struct mountpoint {
-	struct dentry *dentry;
-	struct list_head list;
-};
-
-struct mountpoint_search {
-	struct pct_fs *fs;
-	struct pct_set known;
-};
-
 struct pct_fs *pct_views_find_fs(const struct pct_views *views,
 				 const struct super_block *sb)
 {
-	struct pct_fs *fs;
+	struct pct_fs *first = list_first_entry(&views->filesystems, struct pct_fs, list);
 
-	hash_for_each_possible(views->by_sb, fs, hash, (unsigned long)sb)
-		if (fs->sb == sb)
-			return fs;
-	return NULL;
+	if (!list_empty(&views->filesystems) && first->sb == sb)
+		return first;
+	return pct_set_get(&views->by_sb, (unsigned long)sb);
 }
 
 static struct pct_fs *get_fs(struct pct_views *views, struct super_block *sb)
@@ -49,21 +38,17 @@ static struct pct_fs *get_fs(struct pct_views *views, struct super_block *sb)
 	if (!fs)
 		return NULL;
 	fs->sb = sb;
-	INIT_LIST_HEAD(&fs->mountpoints);
 	list_add_tail(&fs->list, &views->filesystems);
-	hash_add(views->by_sb, &fs->hash, (unsigned long)sb);
+	if (!list_is_singular(&views->filesystems) &&
+	    pct_set_put(&views->by_sb, (unsigned long)sb, fs))
+		return NULL;
 	return fs;
 }
 
 static const struct pct_view *view_at(const struct pct_views *views,
 				      const struct dentry *dentry)
 {
-	const struct pct_view *view;
-
-	hash_for_each_possible(views->by_root, view, hash, (unsigned long)dentry)
-		if (view->path.dentry == dentry)
-			return view;
-	return NULL;
+	return pct_set_get(&views->by_root, (unsigned long)dentry);
 }
 
 static int add_view(struct pct_views *views, const struct path *path,
@@ -91,7 +76,8 @@ static int add_view(struct pct_views *views, const struct path *path,
 	/* Of two mounts of one directory, the nearer to the path names it. */
 	if (!d_is_dir(path->dentry) || view_at(views, path->dentry))
 		return 0;
-	hash_add(views->by_root, &view->hash, (unsigned long)path->dentry);
+	if (pct_set_put(&views->by_root, (unsigned long)path->dentry, view))
+		return -ENOMEM;
 	fs->nr_directories++;
 	if (!fs->first)
 		fs->first = view;
@@ -161,66 +147,24 @@ struct pct_views *pct_views_new(const struct path *path, const char *input,
 	return views;
 }
 
-/* A reference to a mount point among the names of @inode that is not @known. */
-static struct dentry *get_new_mountpoint(struct inode *inode,
-					 const struct pct_set *known)
-{
-	struct dentry *alias, *found = NULL;
-
-	spin_lock(&inode->i_lock);
-	pct_for_each_alias(alias, inode) {
-		if (d_mountpoint(alias) && !pct_set_has(known, (unsigned long)alias) &&
-		    lockref_get_not_dead(&alias->d_lockref)) {
-			found = alias;
-			break;
-		}
-	}
-	spin_unlock(&inode->i_lock);
-	return found;
-}
-
-static int note_mountpoints(struct inode *inode, void *arg)
-{
-	struct mountpoint_search *search = arg;
-	struct mountpoint *point;
-	struct dentry *dentry;
-
-	while ((dentry = get_new_mountpoint(inode, &search->known))) {
-		point = pct_alloc(sizeof(*point), PCT_MEM_MOUNT);
-		if (!point) {
-			dput(dentry);
-			return -ENOMEM;
-		}
-		point->dentry = dentry;
-		list_add(&point->list, &search->fs->mountpoints);
-		if (pct_set_add(&search->known, (unsigned long)dentry) < 0)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-/* Finds those of all mount namespaces; follow_down_one() will tell ours. */
-static int find_mountpoints(struct pct_fs *fs)
-{
-	struct mountpoint_search search = { .fs = fs };
-	int err;
-
-	fs->searched = true;
-	err = pct_scan_inodes(fs->sb, PCT_WANT_MOUNTPOINT, note_mountpoints, &search);
-	pct_set_free(&search.known);
-	return err;
-}
-
 void pct_view_prefix(const struct pct_view *view, struct pct_name *name)
 {
 	pct_name_prepend(name, view->prefix, view->prefix_len);
 	name->cut |= view->cut;
 }
 
-/* Adds the mount on @dentry in @view, if there is one. */
-static int add_mount(struct pct_views *views, const struct pct_view *view,
-		     struct dentry *dentry, struct pct_name *scratch)
+struct mount_search {
+	struct pct_views *views;
+	const struct pct_view *view;
+	struct pct_name *scratch;
+};
+
+/* Adds the mount on @dentry in the view, if there is one. */
+static int add_mount(struct dentry *dentry, void *arg)
 {
+	const struct mount_search *search = arg;
+	const struct pct_view *view = search->view;
+	struct pct_name *scratch = search->scratch;
 	struct path path = { .mnt = view->path.mnt, .dentry = dentry };
 	bool inside;
 	int err = 0;
@@ -235,7 +179,7 @@ static int add_mount(struct pct_views *views, const struct pct_view *view,
 		scratch->cut |= !inside;
 		if (inside)
 			pct_view_prefix(view, scratch);
-		err = add_view(views, &path, scratch);
+		err = add_view(search->views, &path, scratch);
 	}
 	path_put(&path);
 	return err;
@@ -244,19 +188,21 @@ static int add_mount(struct pct_views *views, const struct pct_view *view,
 /* Breadth first: the list of views grows at the end that the loop is heading to. */
 int pct_views_add_mounts(struct pct_views *views, struct pct_name *scratch)
 {
-	const struct mountpoint *point;
 	const struct pct_view *view;
 	int err = 0;
 
 	list_for_each_entry(view, &views->views, list) {
-		if (!d_is_dir(view->path.dentry)) {
-			err = add_mount(views, view, view->path.dentry, scratch);
+		struct mount_search search = { views, view, scratch };
+		struct dentry *root = view->path.dentry;
+		struct pct_fs *fs = view->fs;
+
+		if (!d_is_dir(root)) {
+			err = add_mount(root, &search);
 		} else {
-			if (!view->fs->searched)
-				err = find_mountpoints(view->fs);
-			list_for_each_entry(point, &view->fs->mountpoints, list)
-				err = err ?: pct_yield() ?:
-				      add_mount(views, view, point->dentry, scratch);
+			if (!fs->searched)
+				err = pct_mountpoints_find(&fs->mountpoints, fs->sb);
+			fs->searched = true;
+			err = err ?: pct_mountpoints_visit(&fs->mountpoints, root, add_mount, &search);
 		}
 		if (err)
 			break;
@@ -266,18 +212,16 @@ int pct_views_add_mounts(struct pct_views *views, struct pct_name *scratch)
 
 void pct_views_free(struct pct_views *views)
 {
-	struct mountpoint *point, *next_point;
 	struct pct_view *view, *next_view;
 	struct pct_fs *fs, *next_fs;
 
 	/* The dentries first: only the mounts keep their filesystems alive. */
 	list_for_each_entry_safe(fs, next_fs, &views->filesystems, list) {
-		list_for_each_entry_safe(point, next_point, &fs->mountpoints, list) {
-			dput(point->dentry);
-			pct_free(point, sizeof(*point), PCT_MEM_MOUNT);
-		}
+		pct_mountpoints_free(&fs->mountpoints);
 		pct_free(fs, sizeof(*fs), PCT_MEM_MOUNT);
 	}
+	pct_set_free(&views->by_sb);
+	pct_set_free(&views->by_root);
 	list_for_each_entry_safe(view, next_view, &views->views, list) {
 		path_put(&view->path);
 		pct_free(view, struct_size(view, prefix, view->prefix_len), PCT_MEM_MOUNT);

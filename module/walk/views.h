@@ -2,11 +2,11 @@
 #ifndef _PCT_VIEWS_H
 #define _PCT_VIEWS_H
 
-#include <linux/hashtable.h>
 #include <linux/list.h>
 #include <linux/path.h>
 
 #include "lib/paths.h"
+#include "walk/mountpoints.h"
 
 /* A filesystem that shows somewhere under the path. */
 struct pct_fs {
@@ -15,10 +15,9 @@ struct pct_fs {
 	const struct pct_view *first;
 	const struct pct_view *whole;
 	unsigned int nr_directories;
-	struct list_head mountpoints;
+	struct pct_mountpoints mountpoints;
 	bool searched;
 	struct list_head list;
-	struct hlist_node hash;
 };
 
 /* The path itself or a mount below it: a directory tree, or one file. */
@@ -26,7 +25,6 @@ struct pct_view {
 	struct path path;
 	struct pct_fs *fs;
 	struct list_head list;
-	struct hlist_node hash;
 	/* Where the writer sees it. "/" is empty, so that names can follow. */
 	bool cut;
 	size_t prefix_len;
@@ -38,8 +36,9 @@ struct pct_views {
 	struct list_head views;
 	struct list_head filesystems;
 	unsigned int count;
-	DECLARE_HASHTABLE(by_root, 8);
-	DECLARE_HASHTABLE(by_sb, 6);
+	struct pct_set by_root;
+	/* Without the first, as most walks have no other. */
+	struct pct_set by_sb;
 };
 
 enum pct_place {

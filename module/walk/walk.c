@@ -17,6 +17,8 @@
 #include "lib/set.h"
 #include "limits.h"
 #include "walk/inodes.h"
+#include "walk/layers.h"
+#include "walk/subtree.h"
 #include "walk/supers.h"
 #include "walk/views.h"
 #include "walk/walk.h"
@@ -31,11 +33,14 @@ struct walker {
 	struct pct_shortcut shortcut;
 	/* Inodes that were reported other than by a scan of their filesystem. */
 	struct pct_set reported;
-	/*
-	 * An overlay is under the path. Once it drops a name, nothing public
-	 * says what is behind it, nor which filesystems its layers are on.
-	 */
+	/* An overlay is under the path. Once it drops a name, nothing says what is behind it. */
+	bool has_overlay;
+	/* Then any file may be. Otherwise, these are the roots of the layers. */
 	bool unknown_layers;
+	struct pct_set layers;
+	size_t traps, layers_found;
+	/* What is being scanned may have files of an overlay. */
+	bool has_layers;
 };
 
 static bool is_overlay(const struct super_block *sb)
@@ -201,6 +206,13 @@ static enum pct_place place_inode(struct walker *w, struct inode *inode,
 	return inside ? PCT_PLACE_INSIDE : place_aliases(w, inode, flags);
 }
 
+static bool may_be_overlaid(const struct walker *w, const struct inode *inode)
+{
+	return w->has_layers && S_ISREG(inode->i_mode) &&
+	       (w->unknown_layers || pct_may_have_labels(inode->i_sb) ||
+		pct_may_be_in_layer(&w->layers, inode));
+}
+
 static int visit_cached(struct inode *inode, void *arg)
 {
 	enum pct_place place = PCT_PLACE_OUTSIDE;
@@ -216,23 +228,74 @@ static int visit_cached(struct inode *inode, void *arg)
 		place = place_inode(w, inode, &flags);
 
 	if (place != PCT_PLACE_INSIDE && w->views && !(w->fs && w->fs->whole)) {
-		if (place == PCT_PLACE_OUTSIDE &&
-		    !(w->unknown_layers && S_ISREG(inode->i_mode)))
+		if (place == PCT_PLACE_OUTSIDE && !may_be_overlaid(w, inode))
 			return 0;
 		flags |= PCT_UNPLACED;
 	}
 	return report(w, inode, flags | deleted_flag(inode));
 }
 
+static int visit_trap(struct walker *w, const struct inode *trap)
+{
+	if (!(w->walk->flags & PCT_WALK_LAYERS) || !w->views || trap->i_sb->s_stack_depth > 1)
+		return 0;
+	w->traps++;
+	if (pct_set_add(&w->layers, (unsigned long)trap->i_private) < 0)
+		return -ENOMEM;
+	return w->walk->on_layer(w->walk, pct_opaque(trap->i_private), trap->i_sb->s_dev, "", 0);
+}
+
+static int visit_layer(struct inode *root, void *arg)
+{
+	struct dentry *dentry = d_find_alias(root);
+	struct walker *w = arg;
+	struct pct_name name;
+	unsigned int flags;
+	char *buffer;
+	int err = 0;
+
+	w->has_layers = true;
+	w->layers_found++;
+	if (!dentry)
+		return 0;
+	buffer = pct_alloc(PATH_MAX, PCT_MEM_NAME);
+	if (!buffer) {
+		dput(dentry);
+		return -ENOMEM;
+	}
+	pct_name_init(&name, buffer, PATH_MAX);
+	rcu_read_lock();
+	flags = pct_name_in_filesystem(&name, dentry);
+	rcu_read_unlock();
+	dput(dentry);
+	if (flags == PCT_RELATIVE)
+		err = w->walk->on_layer(w->walk, pct_opaque(root), root->i_sb->s_dev, name.start,
+					pct_name_len(&name));
+	pct_free(buffer, PATH_MAX, PCT_MEM_NAME);
+	return err;
+}
+
+/* Sets w->has_layers for @sb. */
+static int find_layers(struct walker *w, struct super_block *sb)
+{
+	w->has_layers = w->unknown_layers;
+	if (w->layers_found == w->layers.count)
+		return 0;
+	return pct_scan_directories(sb, &w->layers, visit_layer, w);
+}
+
 /* What cannot be named here is left to the scan of the layer. */
 static int visit_overlaid(struct inode *inode, void *arg)
 {
-	struct dentry *dentry = d_find_any_alias(inode);
+	struct dentry *dentry;
 	struct walker *w = arg;
 	unsigned int flags;
 	struct inode *real;
 	int err = 0;
 
+	if (!S_ISREG(inode->i_mode))
+		return visit_trap(w, inode);
+	dentry = d_find_any_alias(inode);
 	if (!dentry)
 		return 0;
 	/* The dentry holds the real inode for us. */
@@ -244,6 +307,38 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	return err;
 }
 
+/* Returns 1, and has reported nothing, if a scan must do it. */
+static int visit_by_names(struct walker *w, struct super_block *sb)
+{
+	const bool held = w->walk->flags & PCT_WALK_NAMES_HELD;
+	const size_t worth = held ? PCT_SUBTREE_MAX : pct_subtree_worth(sb);
+	struct pct_subtree subtree = {};
+	struct pct_set seen = {};
+	size_t i;
+	int err;
+
+	if (!worth || pct_may_have_labels(sb))
+		return 1;
+	err = pct_subtree_gather(&subtree, w->fs->first->path.dentry, worth);
+	if (err == -E2BIG)
+		err = 1;
+	for (i = 0; i < subtree.count && !err; i++) {
+		struct inode *inode = d_inode(subtree.dentries[i]);
+		/* It may have several names here, or have been renamed. */
+		const int added = pct_set_add(&seen, (unsigned long)inode);
+
+		err = added > 0 ? pct_yield() ?: visit_cached(inode, w) : added;
+	}
+	if (!err) {
+		w->walk->totals.names_worth = worth;
+		w->walk->totals.names = subtree.names;
+		w->walk->totals.ino_sum = subtree.ino_sum;
+	}
+	pct_set_free(&seen);
+	pct_subtree_free(&subtree);
+	return err;
+}
+
 /* Where only one directory of the filesystem is wanted, most inodes need no visit. */
 static int scan_cached(struct walker *w, struct super_block *sb)
 {
@@ -251,10 +346,15 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 	const struct pct_fs *fs = w->fs;
 	int err;
 
+	if (w->walk->flags & (PCT_WALK_BY_NAMES | PCT_WALK_NAMES_HELD) &&
+	    w->walk->flags & PCT_WALK_ONE_MOUNT && fs && !fs->whole) {
+		err = visit_by_names(w, sb);
+		if (err <= 0)
+			return err;
+	}
 	if (w->walk->flags & PCT_WALK_EMPTIED)
 		return pct_scan_inodes(sb, PCT_WANT_REMEMBERED, visit_cached, w);
-	if (!fs || fs->whole || fs->nr_directories != 1 || w->unknown_layers ||
-	    pct_may_have_labels(sb))
+	if (!fs || fs->whole || fs->nr_directories != 1 || w->has_layers || pct_may_have_labels(sb))
 		return pct_scan_cached(sb, NULL, visit_cached, w);
 	w->shortcut = (struct pct_shortcut){ .under = fs->first->path.dentry };
 	err = pct_scan_cached(sb, &w->shortcut, visit_cached, w);
@@ -273,7 +373,7 @@ static int scan(struct walker *w, struct super_block *sb, unsigned int flags)
 	if (err)
 		return err;
 	if (is_overlay(sb))
-		return pct_scan_inodes(sb, PCT_WANT_NAMED_FILE, visit_overlaid, w);
+		return pct_scan_inodes(sb, PCT_WANT_OVERLAID, visit_overlaid, w);
 	return scan_cached(w, sb);
 }
 
@@ -295,7 +395,7 @@ static int scan_possible_layer(struct super_block *sb, void *arg)
 	if ((fs && fs->first) || is_overlay(sb) || is_internal(sb))
 		return 0;
 	w->fs = NULL;
-	return scan(w, sb, PCT_FS_LAYER);
+	return find_layers(w, sb) ?: w->has_layers ? scan(w, sb, PCT_FS_LAYER) : 0;
 }
 
 static int scan_views(struct walker *w, bool overlays)
@@ -304,13 +404,17 @@ static int scan_views(struct walker *w, bool overlays)
 	int err;
 
 	list_for_each_entry(fs, &w->views->filesystems, list) {
+		const size_t traps = w->traps;
+
 		if (!fs->first || is_overlay(fs->sb) != overlays)
 			continue;
-		w->unknown_layers |= overlays;
 		w->fs = fs;
-		err = scan(w, fs->sb, fs->whole ? PCT_FS_WHOLE : 0);
+		err = overlays ? 0 : find_layers(w, fs->sb);
+		err = err ?: scan(w, fs->sb, fs->whole ? PCT_FS_WHOLE : 0);
 		if (err)
 			return err;
+		w->has_overlay |= overlays;
+		w->unknown_layers |= overlays && w->traps == traps;
 	}
 	return 0;
 }
@@ -366,7 +470,7 @@ static int walk_directory(struct walker *w)
 	/* Overlays first: theirs are the names that a container's user knows. */
 	err = err ?: scan_views(w, true) ?: report_mounted_files(w) ?:
 	      scan_views(w, false);
-	if (!err && w->unknown_layers)
+	if (!err && (w->has_overlay || w->unknown_layers))
 		err = pct_visit_supers(scan_possible_layer, w);
 	return err;
 }
@@ -467,6 +571,7 @@ int pct_walk(struct pct_walk *walk, const struct path *path, const char *input)
 		err = report_name(&w, path->dentry);
 	else
 		err = walk_path(&w, path, input);
+	pct_set_free(&w.layers);
 	pct_set_free(&w.reported);
 	pct_free(buffer, PCT_WALK_NAME_MAX, PCT_MEM_NAME);
 	return err;

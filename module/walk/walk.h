@@ -21,6 +21,8 @@ struct pct_totals {
 	u64 nrpages;
 	u64 unplaced;
 	u64 unplaced_pages;
+	/* As in struct pct_walk_request. */
+	u64 names_worth, names, ino_sum;
 };
 
 /* The callbacks run with no lock held, and an error from one ends the walk. */
@@ -31,6 +33,8 @@ struct pct_walk {
 	int (*on_fs)(struct pct_walk *walk, const struct super_block *sb,
 		     unsigned int flags, const char *name, size_t name_len);
 	int (*on_inode)(struct pct_walk *walk, const struct pct_found *found);
+	/* For PCT_WALK_LAYERS. The arguments are as in the record. */
+	int (*on_layer)(struct pct_walk *walk, u64 layer, dev_t dev, const char *name, size_t name_len);
 	struct pct_totals totals;
 };
 

@@ -46,10 +46,10 @@ until_true()
 	done
 }
 
-# A file view that counts by the time this returns, as $watcher.
+# start_view [VIEW]: one that counts by the time this returns, as $watcher.
 start_view()
 {
-	pagecachetop file -b >reports &
+	pagecachetop "${1-file}" -b >reports &
 	watcher=$!
 	until_true test -s reports
 }

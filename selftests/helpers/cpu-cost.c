@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * cpu-cost WATCHER SETTLE_MS COMMAND...: print the CPU time, in nanoseconds, of the command, and of
- * the process WATCHER (0 for none) from the command's start until SETTLE_MS after its end.
+ * cpu-cost WATCHERS SETTLE_MS COMMAND...: print the CPU time, in nanoseconds, of the command, and of
+ * the processes WATCHERS (a list, or 0 for none) from the command's start until SETTLE_MS after its end.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -17,23 +17,30 @@ static uint64_t cpu_time(pid_t pid)
 	struct timespec now;
 	clockid_t clock;
 
-	if (!pid)
-		return 0;
 	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &now))
 		die("process %d is gone", pid);
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+static uint64_t cpu_time_of_all(char *pids)
+{
+	uint64_t sum = 0;
+	pid_t pid;
+
+	while ((pid = strtol(pids, &pids, 10)))
+		sum += cpu_time(pid);
+	return sum;
+}
+
 int main(int argc, char **argv)
 {
 	uint64_t command, before;
-	pid_t watcher, pid;
 	siginfo_t info;
+	pid_t pid;
 
 	if (argc < 4)
-		die("usage: cpu-cost WATCHER SETTLE_MS COMMAND...");
-	watcher = atoi(argv[1]);
-	before = cpu_time(watcher);
+		die("usage: cpu-cost WATCHERS SETTLE_MS COMMAND...");
+	before = cpu_time_of_all(argv[1]);
 	pid = must(fork());
 	if (!pid) {
 		must(dup2(must(open("/dev/zero", O_WRONLY)), STDOUT_FILENO));
@@ -46,6 +53,6 @@ int main(int argc, char **argv)
 		die("%s failed", argv[3]);
 	command = cpu_time(pid);
 	usleep(1000 * atoi(argv[2]));
-	printf("%lu %lu\n", command, cpu_time(watcher) - before);
+	printf("%lu %lu\n", command, cpu_time_of_all(argv[1]) - before);
 	return 0;
 }

@@ -92,6 +92,8 @@ static void use_record(const struct pct_record *head)
 		struct pct_link_record link;
 		struct pct_counts_record counts;
 		struct pct_wait_record wait;
+		struct pct_use_record use;
+		struct pct_layer_record layer;
 	} *as = memcpy(malloc(head->size), head, head->size);
 
 	switch (head->type) {
@@ -110,6 +112,15 @@ static void use_record(const struct pct_record *head)
 		break;
 	case PCT_REC_LINK:
 		hold(!as->link.name[as->link.name_len]);
+		break;
+	case PCT_REC_USE:
+		hold(!as->use.name[as->use.name_len]);
+		break;
+	case PCT_REC_LAYER:
+		hold(!as->layer.name[as->layer.name_len]);
+		break;
+	case PCT_REC_DOER:
+		hold(head->size >= sizeof(struct pct_doer_record));
 		break;
 	case PCT_REC_TASK:
 		hold(strlen(as->task.comm) < sizeof(as->task.comm));

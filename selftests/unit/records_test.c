@@ -10,7 +10,7 @@
 FIXTURE(answer) {
 	char bytes[1024] __attribute__((aligned(8)));
 	size_t size;
-	struct pct_record *of_type[PCT_REC_WOKEN + 1];
+	struct pct_record *of_type[PCT_REC_LAYER + 1];
 };
 
 static void *append(FIXTURE_DATA(answer) * answer, int type, size_t size, const char *name)
@@ -44,6 +44,9 @@ FIXTURE_SETUP(answer)
 	wait = append(self, PCT_REC_WAIT, sizeof(*wait), NULL);
 	wait->cause = PCT_WAIT_READ;
 	append(self, PCT_REC_WOKEN, sizeof(struct pct_woken_record), NULL);
+	append(self, PCT_REC_DOER, sizeof(struct pct_doer_record), NULL);
+	append_named(self, PCT_REC_USE, pct_use_record);
+	append_named(self, PCT_REC_LAYER, pct_layer_record);
 }
 
 FIXTURE_TEARDOWN(answer)
@@ -62,13 +65,13 @@ static int count_sound(const char *bytes, size_t size)
 
 TEST_F(answer, every_type_is_read)
 {
-	EXPECT_EQ(PCT_REC_WOKEN, count_sound(self->bytes, self->size));
+	EXPECT_EQ(PCT_REC_LAYER, count_sound(self->bytes, self->size));
 	EXPECT_TRUE(hold_records(self->bytes, self->size));
 }
 
 TEST_F(answer, a_record_of_a_wrong_size_ends_it)
 {
-	for (int type = PCT_REC_FS; type <= PCT_REC_WOKEN; type++) {
+	for (int type = PCT_REC_FS; type <= PCT_REC_LAYER; type++) {
 		struct pct_record *head = self->of_type[type];
 		const uint32_t size = head->size, wrong[] = { 0, 8, size - 8, size + 1, -8 };
 

@@ -80,7 +80,7 @@ TEST_F(doctor, a_namespace_of_its_own_is_named)
 TEST_F(doctor, a_missing_library_is_named)
 {
 	static const char *const libraries[] = {
-		"libjson-c.so.5", "libmount.so.1", "libncursesw.so.6", "libsmartcols.so.1",
+		"libjson-c.so.5", "libmount.so.1", "libncursesw.so.6",
 		"libsqlite3.so.0",
 	};
 

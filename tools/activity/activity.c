@@ -157,62 +157,79 @@ static void add_wait(struct activity *activity, const struct pct_wait_record *re
 		sleepers_add(&activity->sleepers, record, &key);
 }
 
-/* The task of the last counts that went to the crowd. */
+/* Who did what the use records tell. */
 struct doer {
 	uint64_t process, cgroup;
 	struct usage_key key;
 	enum placement placement;
 };
 
-static bool add_to_crowd(struct activity *activity, const struct crowd_records *records, struct doer *doer)
+static struct doer find_doer(const struct activity *activity, const struct pct_doer_record *record)
 {
-	const struct pct_counts_record *counts = records->counts;
-	struct entities *entities = &activity->entities;
+	struct doer doer = { record->process, record->cgroup, {
+		.process = entities_find(&activity->entities, ENTITY_PROCESS, record->process),
+		.cgroup = entities_find(&activity->entities, ENTITY_CGROUP, record->cgroup),
+		.of_crowd = true,
+	} };
 
-	if (counts->process != doer->process || counts->cgroup != doer->cgroup) {
-		*doer = (struct doer){ counts->process, counts->cgroup, {
-			.process = entities_find(entities, ENTITY_PROCESS, counts->process),
-			.cgroup = entities_find(entities, ENTITY_CGROUP, counts->cgroup),
-			.of_crowd = true,
-		} };
-		doer->placement = place(&activity->filter, &doer->key);
-	}
-	if (doer->placement == PLACED_UNKNOWN || activity->running.bytes > DETAIL_BOUND * activity->table_size ||
-	    !crowd_join(entities, &activity->running, doer->placement ? &doer->key : NULL, records))
-		return false;
-	if (activity->has_suspects && counts->counts[PCT_ADDED])
-		suspects_count(&activity->suspects, &activity->running, &doer->key,
-			       (const uint64_t *)counts->counts);
-	return true;
+	doer.placement = place(&activity->filter, &doer.key);
+	return doer;
 }
 
-/* Takes in the entities and the crowd. Moves the records that are left to the front, and returns them. */
+/* In a crowd, it only has a bearing on the suspects. */
+static __noinline void add_as_counts(struct activity *activity, const struct pct_use_record *use,
+				     const struct doer *doer, bool in_crowd)
+{
+	struct pct_counts_record record = {
+		.head.flags = use->link ? PCT_OPENED : use->head.flags & PCT_OPENED,
+		.process = doer->process, .cgroup = doer->cgroup, .file = use->link ?: use->file,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(use->counts); i++)
+		record.counts[i] = use->counts[i];
+	if (in_crowd) {
+		suspects_count(&activity->suspects, &activity->running, &doer->key, (const uint64_t *)record.counts);
+		return;
+	}
+	activity_find_file(activity, use->file);
+	entities_learn_use(&activity->entities, use, true);
+	add_counts(activity, &record, 0);
+}
+
+static void add_use(struct activity *activity, const struct pct_use_record *use, const struct doer *doer)
+{
+	const bool in_crowd = doer->placement != PLACED_UNKNOWN &&
+			      activity->running.bytes <= DETAIL_BOUND * activity->table_size &&
+			      crowd_join(&activity->entities, &activity->running, activity->shown,
+					 doer->placement == PLACED_INSIDE ? &doer->key : NULL, use);
+
+	if (!in_crowd || (activity->has_suspects && use->counts[PCT_ADDED]))
+		add_as_counts(activity, use, doer, in_crowd);
+}
+
+/* Takes in the entities and the uses. Moves the records that are left to the front, and returns them. */
 static struct records learn_entities(struct activity *activity, size_t used)
 {
-	const bool has_crowd = activity->allows_crowd && !activity->filter.nr_paths;
 	struct records records = records_in(activity->buffer, used);
 	struct doer doer = { .placement = PLACED_UNKNOWN };
 	const struct pct_record *head;
 	char *left = activity->buffer;
 
 	while ((head = records_next(&records))) {
-		struct records after = records;
-		struct crowd_records crowded;
+		const size_t size = head->size;
 
-		if (head->type == PCT_REC_FILE && has_crowd && crowd_records_at(head, &after, &crowded) &&
-		    add_to_crowd(activity, &crowded, &doer)) {
-			records = after;
+		if (head->type == PCT_REC_USE) {
+			add_use(activity, (const void *)head, &doer);
 			continue;
 		}
 		if (head->type == PCT_REC_FILE)
 			activity_find_file(activity, ((const struct pct_file_record *)head)->file);
 		if (head->type == PCT_REC_LINK)
 			activity_find_file(activity, ((const struct pct_link_record *)head)->file);
-		if (!entities_learn(&activity->entities, head)) {
-			const size_t size = head->size;
-
+		if (head->type == PCT_REC_DOER)
+			doer = find_doer(activity, (const void *)head);
+		else if (!entities_learn(&activity->entities, head))
 			left = (char *)memmove(left, head, size) + size;
-		}
 	}
 	return records_in(activity->buffer, left - (char *)activity->buffer);
 }
@@ -236,6 +253,7 @@ static bool take_answer(struct activity *activity)
 	struct pct_flush_request request = {
 		.buffer = (uintptr_t)activity->buffer, .size = 2 * activity->table_size,
 		.samples = activity->sink ? (uintptr_t)activity->sink->samples : 0,
+		.with_uses = activity->allows_crowd && !activity->filter.nr_paths,
 	};
 	const struct pct_record *head;
 	struct records records;
@@ -363,6 +381,7 @@ static void turn_over(struct activity *activity)
 	clear_interval(&activity->finished);
 	shelf_age(&activity->entities.shelf);
 	activity->finished = activity->running;
+	activity->shown = finished->serial;
 	activity->running = (struct interval){
 		.start = finished->end, .serial = finished->serial + 1,
 	};
@@ -392,6 +411,7 @@ static void turn_over(struct activity *activity)
 
 void activity_finish_interval(struct activity *activity)
 {
+	activity->shown = 0;
 	activity_collect(activity);
 	activity->running.time = wall_time();
 	turn_over(activity);

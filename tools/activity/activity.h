@@ -42,6 +42,7 @@ struct activity {
 	struct entities entities;
 	struct cgroup_source cgroups;
 	struct interval running, finished;
+	uint64_t shown;			/* the serial of @finished, until that is being replaced */
 	struct sleepers sleepers;
 	struct allowance allowance;
 	struct suspects suspects;

@@ -5,110 +5,97 @@
 #include "activity/crowd.h"
 #include "activity/usages.h"
 
-/* A file with any other flag needs an entity to be added up or named rightly. */
-#define PLAIN_FLAGS	(PCT_RELATIVE | PCT_OPENED | PCT_SHMEM)
+#define NR_COUNTS	ARRAY_SIZE(((struct pct_use_record *)NULL)->counts)
 
-bool crowd_records_at(const struct pct_record *head, struct records *rest, struct crowd_records *found)
+/* The interval pays as if it had stepped out, since all of them may. */
+static size_t member_bytes(const struct pct_use_record *use)
 {
-	const struct pct_file_record *file = (const void *)head;
-	const struct pct_counts_record *counts;
-	unsigned int flags = head->flags;
-	struct records after = *rest;
-	uint64_t id = file->file;
+	return sizeof(struct usage) + sizeof(struct entity) + 2 * use->name_len;
+}
 
-	head = records_next(&after);
-	if (head && head->type == PCT_REC_LINK && ((const struct pct_link_record *)head)->file == id) {
-		flags = (flags & ~PCT_NAMELESS) | head->flags;
-		id = ((const struct pct_link_record *)head)->link;
-		head = records_next(&after);
-	}
-	counts = (const void *)head;
-	if (!head || head->type != PCT_REC_COUNTS || counts->file != id || counts->cause ||
-	    flags & ~PLAIN_FLAGS)
+static bool is_member(const struct shelved *file, uint64_t interval)
+{
+	return file->sum && file->interval == (uint32_t)interval;
+}
+
+/* With a @sign of -1, takes it out again. */
+static inline void add_to_sum(struct usage *restrict sum, const struct pct_use_record *restrict use, int sign)
+{
+	sum->crowd.files += sign;
+	sum->crowd.cached += sign * use->nrpages * page_size();
+	sum->crowd.size += sign * use->size;
+#pragma GCC unroll 16
+	for (size_t i = 0; i < NR_COUNTS; i++)
+		sum->counts[i] += sign * use->counts[i];
+}
+
+static inline void add_member(struct interval *interval, const struct usage_key *key, struct shelved *file)
+{
+	struct usage *sum = interval->crowd_count ? interval->crowd[interval->crowd_count - 1]->sum : NULL;
+
+	if (!sum || sum->key.process != key->process || sum->key.cgroup != key->cgroup)
+		sum = usage_find(interval, key) ?: usage_add(interval, key);
+	file->sum = sum;
+	file->interval = interval->serial;
+	add_to_sum(sum, shelved_use(file), 1);
+	interval->bytes += member_bytes(shelved_use(file));
+	interval->crowd = grow(interval->crowd, interval->crowd_count, &interval->crowd_capacity, sizeof(file));
+	interval->crowd[interval->crowd_count++] = file;
+}
+
+static bool has_same_name(const struct pct_use_record *a, const struct pct_use_record *b)
+{
+	return a->head.flags == b->head.flags && a->link == b->link && !strcmp(a->name, b->name);
+}
+
+/* An earlier answer of this interval has had it. */
+static __noinline bool add_more(struct shelved *member, const struct usage_key *key, const struct pct_use_record *use)
+{
+	struct pct_use_record both = *use;
+
+	if (!key || member->sum->key.process != key->process || member->sum->key.cgroup != key->cgroup)
 		return false;
-	*found = (struct crowd_records){ file, counts };
-	*rest = after;
+	for (size_t i = 0; i < NR_COUNTS; i++)
+		if (__builtin_add_overflow(use->counts[i], shelved_use(member)->counts[i], &both.counts[i]))
+			return false;
+	add_to_sum(member->sum, shelved_use(member), -1);
+	add_to_sum(member->sum, &both, 1);
+	memcpy(shelved_use(member), &both, sizeof(both));
 	return true;
 }
 
-/* The interval pays as if it had stepped out, since all of them may. */
-static size_t member_bytes(const struct shelved *file)
+/* Returns @file with @use for its record, or its successor, or NULL if there is no room. */
+static __noinline struct shelved *renew(struct shelf *shelf, struct shelved *file, uint64_t shown,
+			     const struct pct_use_record *use)
 {
-	return sizeof(struct usage) + sizeof(struct entity) + 2 * (file->size - sizeof(struct pct_file_record));
-}
+	struct shelved *successor;
 
-static bool has_same_names(const struct shelved *shelved, const struct pct_file_record *file, size_t size)
-{
-	return shelved->size == size && shelved_file(shelved)->head.flags == file->head.flags &&
-	       !memcmp(shelved_file(shelved)->name, file->name, size - sizeof(*file));
-}
-
-static struct crowd_member *member_of(const struct interval *interval, const struct shelved *file)
-{
-	return file && file->interval == interval->serial ? &interval->crowd[file->place] : NULL;
-}
-
-static struct crowd_member *add_member(struct interval *interval, const struct usage_key *key,
-				       struct shelved *file)
-{
-	struct usage *sum = interval->crowd_count ? interval->crowd[interval->crowd_count - 1].sum : NULL;
-
-	if (!sum || !sum->crowd.files || memcmp(&sum->key, key, sizeof(*key)))
-		sum = usage_find(interval, key) ?: usage_add(interval, key);
-	sum->crowd.files++;
-	interval->bytes += member_bytes(file);
-	interval->crowd = grow(interval->crowd, interval->crowd_count, &interval->crowd_capacity,
-			       sizeof(*interval->crowd));
-	file->interval = interval->serial;
-	file->place = interval->crowd_count++;
-	interval->crowd[file->place] = (struct crowd_member){ file, sum };
-	return &interval->crowd[file->place];
-}
-
-static bool counts_fit(const struct crowd_member *member, const __u64 *counts)
-{
-	uint64_t bits = 0;
-
-	for (int i = 0; i < PCT_NR_COUNTS; i++)
-		bits |= counts[i];
-	for (int i = 0; member && i < PCT_NR_COUNTS; i++)
-		bits |= member->counts[i];
-	return bits <= UINT32_MAX / 2;
-}
-
-static void add_counts(struct crowd_member *restrict member, const struct crowd_records *records)
-{
-	const __u64 *restrict counts = records->counts->counts;
-	const uint64_t cached = records->file->nrpages * page_size();
-	struct usage *restrict sum = member->sum;
-
-	sum->crowd.cached += cached - member->cached;
-	sum->crowd.size += records->file->size - member->size;
-	member->cached = cached;
-	member->size = records->file->size;
-#pragma GCC unroll 16
-	for (int i = 0; i < PCT_NR_COUNTS; i++) {
-		member->counts[i] += counts[i];
-		sum->counts[i] += counts[i];
+	if (shelf_keeps(shelf, file) && !is_member(file, shown)) {
+		memcpy(shelved_use(file), use, sizeof(*use));
+		file->sum = NULL;
+		return file;
 	}
+	successor = shelf_put(shelf, use);
+	if (successor) {
+		successor->serial = file->serial;
+		file->taken = true;
+	}
+	return successor;
 }
 
-bool crowd_join(struct entities *entities, struct interval *running, const struct usage_key *key,
-		const struct crowd_records *records)
+bool crowd_join(struct entities *entities, struct interval *running, uint64_t shown,
+		const struct usage_key *key, const struct pct_use_record *use)
 {
-	const struct pct_file_record *record = records->file;
-	const size_t size = (const char *)records->counts - (const char *)record;
-	struct crowd_member *member;
 	struct shelved *file;
 
-	if (entities_find(entities, ENTITY_FILE, record->file))
+	if (entities_find(entities, ENTITY_FILE, use->file))
 		return false;
-	file = shelf_find(&entities->shelf, record->file);
-	member = member_of(running, file);
-	if ((file && !has_same_names(file, record, size)) || !counts_fit(member, records->counts->counts) ||
-	    (member && (!key || memcmp(&member->sum->key, key, sizeof(*key)))))
+	file = shelf_find(&entities->shelf, use->file);
+	if (file && !has_same_name(shelved_use(file), use))
 		return false;
-	file = shelf_put(&entities->shelf, record, size, records->counts->file, file);
+	if (file && is_member(file, running->serial))
+		return add_more(file, key, use);
+	file = file ? renew(&entities->shelf, file, shown, use) : shelf_put(&entities->shelf, use);
 	if (!file)
 		return false;
 	if (!file->serial) {
@@ -116,43 +103,36 @@ bool crowd_join(struct entities *entities, struct interval *running, const struc
 		entities->serial += 2;
 	}
 	if (key)
-		add_counts(member ?: add_member(running, key, file), records);
+		add_member(running, key, file);
 	return true;
 }
 
-static void step_out(struct interval *interval, struct crowd_member *member, struct entity *file)
+static void step_out(struct interval *interval, struct shelved *member, struct entity *file)
 {
+	const struct pct_use_record *use = shelved_use(member);
 	struct usage *sum = member->sum, *usage;
 	struct usage_key key = sum->key;
 
 	key.of_crowd = false;
 	key.file = file;
-	interval->bytes -= member_bytes(member->file);
+	interval->bytes -= member_bytes(use);
 	usage = usage_find(interval, &key) ?: usage_add(interval, &key);
-	for (int i = 0; i < PCT_NR_COUNTS; i++) {
-		usage->counts[i] += member->counts[i];
-		sum->counts[i] -= member->counts[i];
-	}
-	file_base(file)->grew |= member->counts[PCT_ADDED] || member->counts[PCT_DIRTIED];
-	sum->crowd.cached -= member->cached;
-	sum->crowd.size -= member->size;
-	if (!--sum->crowd.files)
+	for (size_t i = 0; i < NR_COUNTS; i++)
+		usage->counts[i] += use->counts[i];
+	file_base(file)->grew |= use->counts[PCT_ADDED] || use->counts[PCT_DIRTIED];
+	add_to_sum(sum, use, -1);
+	if (!sum->crowd.files)
 		usage_remove(interval, sum);
-	member->file = NULL;
+	member->sum = NULL;
 }
 
-/* Returns the entity that its counts go by. */
+/* Returns the one that its counts go by. What is known of the file already is newer. */
 static struct entity *make_entities(struct entities *entities, const struct shelved *shelved)
 {
-	const struct pct_record *head = &shelved_file(shelved)->head;
-	const bool is_new = !entities_find(entities, ENTITY_FILE, shelved_file(shelved)->file);
-	struct entity *file;
+	const struct pct_use_record *use = shelved_use(shelved);
+	const bool is_new = !entities_find(entities, ENTITY_FILE, use->file);
+	struct entity *file = entities_learn_use(entities, use, is_new);
 
-	if (is_new)
-		entities_learn(entities, head);
-	if (head->size < shelved->size)
-		entities_learn(entities, (const void *)((const char *)head + head->size));
-	file = entities_find(entities, ENTITY_FILE, shelved->id);
 	file->serial = shelved->serial + 1;
 	if (is_new)
 		file_base(file)->serial = shelved->serial;
@@ -168,14 +148,14 @@ struct entity *crowd_find_file(struct entities *entities, struct interval *runni
 		return file;
 	shelved->taken = true;
 	file = make_entities(entities, shelved);
-	if (member_of(running, shelved))
-		step_out(running, member_of(running, shelved), file);
+	if (is_member(shelved, running->serial))
+		step_out(running, shelved, file);
 	return entities_find(entities, ENTITY_FILE, id);
 }
 
 struct candidate {
 	uint64_t weight, serial;
-	struct crowd_member *member;
+	struct shelved *member;
 };
 
 static int best_first(const void *first, const void *second)
@@ -193,14 +173,13 @@ static size_t choose(const struct interval *interval, struct candidate *best, si
 	struct candidate worst = {};
 	size_t found = 0;
 
-	for (struct crowd_member *at = interval->crowd; at < interval->crowd + interval->crowd_count; at++) {
-		struct candidate next = { .member = at };
+	for (struct shelved **at = interval->crowd, **end = at + interval->crowd_count; at < end; at++) {
+		struct candidate next = { .serial = (*at)->serial, .member = *at };
 
-		if (!at->file)
+		if (!(*at)->sum)
 			continue;
-		next.weight = weigh ? weigh(at, data) : 1;
-		next.serial = at->file->serial;
-		if (best_first(&next, &worst) >= 0)
+		next.weight = weigh ? weigh(*at, data) : 1;
+		if (next.weight < worst.weight || best_first(&next, &worst) >= 0)
 			continue;
 		best[found++] = next;
 		if (found < 2 * count)
@@ -225,12 +204,13 @@ void crowd_call_out(struct entities *entities, struct interval *running, struct 
 	best = xreallocarray(NULL, 2 * count, sizeof(*best));
 	count = choose(finished, best, count, weigh, data);
 	for (size_t i = 0; i < count; i++) {
-		const struct shelved *shelved = best[i].member->file;
+		struct shelved *member = best[i].member;
+		const struct pct_use_record *use = shelved_use(member);
 
 		/* It may have become an entity since, and even have been dropped again. */
-		crowd_find_file(entities, running, shelved_file(shelved)->file);
-		step_out(finished, best[i].member,
-			 entities_find(entities, ENTITY_FILE, shelved->id) ?: make_entities(entities, shelved));
+		crowd_find_file(entities, running, use->file);
+		step_out(finished, member,
+			 entities_find(entities, ENTITY_FILE, use->link ?: use->file) ?: make_entities(entities, member));
 	}
 	free(best);
 }

@@ -10,34 +10,19 @@
 
 #include "activity/entities.h"
 
-struct crowd_member {
-	struct shelved *file;		/* NULL once it has stepped out */
-	struct usage *sum;
-	uint64_t cached, size;		/* bytes */
-	uint32_t counts[PCT_NR_COUNTS];
-};
-
-/* The records of one file that can be in a crowd, as they follow each other in an answer. */
-struct crowd_records {
-	const struct pct_file_record *file;
-	const struct pct_counts_record *counts;
-};
-
-/* Whether @head, which @rest follows, begins such records. Then @rest is moved past them. */
-bool crowd_records_at(const struct pct_record *head, struct records *rest, struct crowd_records *found);
-
 /*
- * Adds them to the crowd of @running, as used by the task of @key, or with no @key keeps only
- * the name. Returns false, and has not, if they must be taken in as all others are.
+ * Adds @use to the crowd of @running, as done by the task of @key, or with no @key keeps only
+ * the name. Returns false, and has not, if it must be taken in as all others are. @shown is
+ * the serial of an earlier interval whose crowd is still needed, or 0.
  */
-bool crowd_join(struct entities *entities, struct interval *running, const struct usage_key *key,
-		const struct crowd_records *records);
+bool crowd_join(struct entities *entities, struct interval *running, uint64_t shown,
+		const struct usage_key *key, const struct pct_use_record *use);
 
 /* As entities_find() of a file, but one that is on the shelf becomes an entity. */
 struct entity *crowd_find_file(struct entities *entities, struct interval *running, uint64_t id);
 
 /* How much a member's row is wanted, or 0 for not at all. */
-typedef uint64_t crowd_weigh_fn(const struct crowd_member *member, const void *data);
+typedef uint64_t crowd_weigh_fn(const struct shelved *member, const void *data);
 
 /*
  * The @count members of @finished that weigh most step out; of equals, those that were seen

@@ -195,13 +195,14 @@ void entities_rename(struct entities *entities, struct entity *file, const char 
 }
 
 /* The name that a task opened is the one that its user knows. */
-static bool has_better_name(const struct pct_file_record *record, const struct entity *file)
+static bool has_better_name(const struct pct_file_record *record, const char *name,
+			    const struct entity *file)
 {
-	if (!*record->name)
+	if (!*name)
 		return false;
 	if (file->flags & PCT_OPENED && !(record->head.flags & PCT_OPENED))
 		return false;
-	return (record->head.flags ^ file->flags) & PCT_OPENED || strcmp(record->name, file->raw_name);
+	return (record->head.flags ^ file->flags) & PCT_OPENED || strcmp(name, file->raw_name);
 }
 
 static void note_if_nameless(struct entities *entities, struct entity *file)
@@ -213,7 +214,8 @@ static void note_if_nameless(struct entities *entities, struct entity *file)
 	entities->nameless[entities->nr_nameless++] = file;
 }
 
-static void learn_file(struct entities *entities, const struct pct_file_record *record)
+static void learn_file(struct entities *entities, const struct pct_file_record *record,
+		       const char *name)
 {
 	struct entity *file = meet(entities, ENTITY_FILE, record->file, record->name_len + 1);
 
@@ -225,12 +227,12 @@ static void learn_file(struct entities *entities, const struct pct_file_record *
 	/* The size of a filesystem's own inode is its address space, not its contents. */
 	file->size = record->head.flags & PCT_METADATA ? file->cached : record->size;
 	if (!file->raw_name) {
-		file->raw_name = memcpy(file->first_name, record->name, record->name_len + 1);
+		file->raw_name = memcpy(file->first_name, name, record->name_len + 1);
 		file->flags = record->head.flags;
 		name_changed(entities, file);
 		note_if_nameless(entities, file);
-	} else if (has_better_name(record, file)) {
-		entities_rename(entities, file, record->name, record->head.flags);
+	} else if (has_better_name(record, name, file)) {
+		entities_rename(entities, file, name, record->head.flags);
 	} else if ((record->head.flags ^ file->flags) & PCT_DELETED) {
 		file->flags ^= PCT_DELETED;
 		name_changed(entities, file);
@@ -267,6 +269,22 @@ static void learn_link(struct entities *entities, const struct pct_link_record *
 	meet_link(entities, base, record->link, record->name, record->dev, record->head.flags);
 }
 
+struct entity *entities_learn_use(struct entities *entities, const struct pct_use_record *use, bool is_newest)
+{
+	const struct pct_file_record file = {
+		.head.flags = use->link ? (use->head.flags & PCT_SHMEM) | PCT_NAMELESS : use->head.flags,
+		.file = use->file, .ino = use->ino, .size = use->size, .nrpages = use->nrpages,
+		.dev = use->dev, .name_len = use->link ? 0 : use->name_len,
+	};
+
+	if (is_newest)
+		learn_file(entities, &file, use->link ? "" : use->name);
+	if (use->link)
+		meet_link(entities, entities_find(entities, ENTITY_FILE, use->file), use->link, use->name,
+			  use->name_dev, use->head.flags & ~PCT_SHMEM);
+	return entities_find(entities, ENTITY_FILE, use->link ?: use->file);
+}
+
 /* That a task has used it by a name outside the path does not take it out of the path. */
 static struct entity *find_alias(struct entities *entities, struct entity *file)
 {
@@ -286,7 +304,7 @@ bool entities_learn(struct entities *entities, const struct pct_record *head)
 	else if (head->type == PCT_REC_CGROUP)
 		learn_cgroup(entities, (const void *)head);
 	else if (head->type == PCT_REC_FILE)
-		learn_file(entities, (const void *)head);
+		learn_file(entities, (const void *)head, ((const struct pct_file_record *)head)->name);
 	else if (head->type == PCT_REC_LINK)
 		learn_link(entities, (const void *)head);
 	else

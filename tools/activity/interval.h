@@ -163,7 +163,7 @@ struct shortage {
 struct interval {
 	struct usage *usages;
 	struct usage_block *blocks;	/* that hold them, the newest first */
-	struct crowd_member *crowd;
+	struct shelved **crowd;		/* those that have stepped out have no sum */
 	size_t crowd_count, crowd_capacity;
 	struct shortage *shortages;	/* the one with most to show first */
 	/* Held: its groups, or cgroups that hold cache. */

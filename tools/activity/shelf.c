@@ -23,7 +23,7 @@ static inline struct shelved *find_in(const struct shelf_half *half, uint64_t id
 	if (!half->nr_ids)
 		return NULL;
 	for (size_t i = first_slot(half, id); (shelved = half->slots[i]); i = (i + 1) & (half->nr_slots - 1))
-		if ((shelved->id == id || shelved_file(shelved)->file == id) && !shelved->taken)
+		if ((shelved_use(shelved)->file == id || shelved_use(shelved)->link == id) && !shelved->taken)
 			break;
 	return shelved;
 }
@@ -45,12 +45,12 @@ static inline void add_id(struct shelf_half *half, struct shelved *shelved, uint
 
 static inline void add_ids(struct shelf_half *half, struct shelved *shelved)
 {
-	add_id(half, shelved, shelved->id);
-	if (shelved->id != shelved_file(shelved)->file)
-		add_id(half, shelved, shelved_file(shelved)->file);
+	add_id(half, shelved, shelved_use(shelved)->file);
+	if (shelved_use(shelved)->link)
+		add_id(half, shelved, shelved_use(shelved)->link);
 }
 
-static void add_slots(struct shelf_half *half)
+static __noinline void add_slots(struct shelf_half *half)
 {
 	free(half->slots);
 	half->nr_slots = half->nr_slots ? 4 * half->nr_slots : FIRST_SLOTS;
@@ -60,33 +60,27 @@ static void add_slots(struct shelf_half *half)
 		struct shelved *shelved = (struct shelved *)(half->bytes + at);
 
 		add_ids(half, shelved);
-		at += sizeof(*shelved) + shelved->size;
+		at += sizeof(*shelved) + shelved_use(shelved)->head.size;
 	}
 }
 
-struct shelved *shelf_put(struct shelf *shelf, const struct pct_file_record *file, size_t size,
-			  uint64_t id, struct shelved *before)
+struct shelved *shelf_put(struct shelf *shelf, const struct pct_use_record *use)
 {
 	struct shelf_half *half = &shelf->newer;
+	const size_t size = sizeof(struct shelved) + use->head.size;
 	struct shelved *shelved;
 
-	if (before && (uintptr_t)before - (uintptr_t)half->bytes < half->used) {
-		memcpy(shelved_file(before), file, sizeof(*file));
-		return before;
-	}
-	if (half->used + sizeof(*shelved) + size > shelf->half_size || size > UINT16_MAX)
+	if (half->used + size > shelf->half_size)
 		return NULL;
-	if (!half->bytes)
-		half->bytes = reserve_buffer(shelf->half_size);
-	if (half->nr_ids + 2 > half->nr_slots / 2)
+	if (half->nr_ids + 2 > half->nr_slots / 2) {
+		half->bytes = half->bytes ?: reserve_buffer(shelf->half_size);
 		add_slots(half);
+	}
+	/* Its memory is fresh from the kernel, and so is zero. */
 	shelved = (struct shelved *)(half->bytes + half->used);
-	half->used += sizeof(*shelved) + size;
-	*shelved = before ? *before : (struct shelved){ .id = id, .size = size };
-	memcpy(shelved_file(shelved), file, size);
+	half->used += size;
+	memcpy(shelved_use(shelved), use, use->head.size);
 	add_ids(half, shelved);
-	if (before)
-		before->taken = true;
 	return shelved;
 }
 

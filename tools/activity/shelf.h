@@ -9,13 +9,11 @@
 #include "../module/protocol.h"
 #include "base/util.h"
 
-/* A file record follows, and then may a link record of that file. */
+/* Its use record follows. */
 struct shelved {
 	uint64_t serial;		/* that its entity is to have; its link has the next */
-	uint64_t id;			/* that its counts go by: its link's, or else its own */
-	uint64_t interval;		/* the last one that had it in its crowd */
-	uint32_t place;			/* in that crowd */
-	uint16_t size;			/* of the records */
+	struct usage *sum;		/* that has its counts, or NULL */
+	uint32_t interval;		/* the low bits of the serial of the one that @sum is in */
 	bool taken;			/* off the shelf, though it stays readable */
 };
 
@@ -32,22 +30,23 @@ struct shelf {
 	struct shelf_half newer, older;
 };
 
-static inline struct pct_file_record *shelved_file(const struct shelved *shelved)
+static inline struct pct_use_record *shelved_use(const struct shelved *shelved)
 {
-	return (struct pct_file_record *)(shelved + 1);
+	return (struct pct_use_record *)(shelved + 1);
 }
 
 /* By the id of a file or of its link. NULL if it is not there, or was taken. */
 struct shelved *shelf_find(const struct shelf *shelf, uint64_t id);
 
-/*
- * Puts @size bytes of records there, with nothing else set but @id. They take the place of
- * @before, if that is not NULL: it has the same ids and size. Returns NULL if there is no room.
- */
-struct shelved *shelf_put(struct shelf *shelf, const struct pct_file_record *file, size_t size,
-			  uint64_t id, struct shelved *before);
+/* With nothing else set. Returns NULL if there is no room. */
+struct shelved *shelf_put(struct shelf *shelf, const struct pct_use_record *use);
 
-/* What has not been put since the last call may go. */
+/* Whether it will outlast the next shelf_age(). */
+static inline bool shelf_keeps(const struct shelf *shelf, const struct shelved *shelved)
+{
+	return (uintptr_t)shelved - (uintptr_t)shelf->newer.bytes < shelf->newer.used;
+}
+
 void shelf_age(struct shelf *shelf);
 void shelf_free(struct shelf *shelf);
 

@@ -18,9 +18,8 @@
 #define LIBJSON		"libjson-c.so.5"
 #define LIBMOUNT	"libmount.so.1"
 #define LIBNCURSES	"libncursesw.so.6"
-#define LIBSMARTCOLS	"libsmartcols.so.1"
 #define LIBSQLITE	"libsqlite3.so.0"
-#define LIBRARIES	{ LIBJSON, LIBMOUNT, LIBNCURSES, LIBSMARTCOLS, LIBSQLITE }
+#define LIBRARIES	{ LIBJSON, LIBMOUNT, LIBNCURSES, LIBSQLITE }
 
 bool library_is_there(const char *library);
 /* Ends the tool if it is not there. */

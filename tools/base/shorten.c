@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,8 @@ static int step(const char **text)
 {
 	mbstate_t state = {};
 	wchar_t wide;
-	size_t length = mbrtowc(&wide, *text, MB_LEN_MAX, &state);
+	/* mbrtowc() takes over a hundred instructions. */
+	size_t length = isascii(**text) ? SIZE_MAX : mbrtowc(&wide, *text, MB_LEN_MAX, &state);
 
 	if (length > MB_LEN_MAX) {
 		++*text;

@@ -94,9 +94,9 @@ static int open_under(struct channel *channel, const char *fstype, const char *f
 {
 	int fd = -ENOENT;
 
-	for (const struct mount *mount = mounts_own(); mount && fd == -ENOENT; mount = mount->next)
-		if (!strcmp(mount->fstype, fstype))
-			fd = open_at_path(channel, xasprintf("%s/%s", mount->target, file));
+	for (const struct mount *mount = mount_first_of_type(mounts_own(), fstype); mount && fd == -ENOENT;
+	     mount = mount->next_alike)
+		fd = open_at_path(channel, xasprintf("%s/%s", mount->target, file));
 	return fd;
 }
 

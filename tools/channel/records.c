@@ -23,16 +23,24 @@ static bool is_sound(const struct pct_record *head)
 		struct pct_link_record link;
 		struct pct_counts_record counts;
 		struct pct_wait_record wait;
+		struct pct_use_record use;
+		struct pct_layer_record layer;
 	} *as = (const void *)head;
 
 	switch (head->type) {
 	case PCT_REC_INODE:
 		return head->size > sizeof(as->inode) &&
 		       name_fits(head, as->inode.name, as->inode.name_len);
+	case PCT_REC_USE:
+		return head->size > sizeof(as->use) && name_fits(head, as->use.name, as->use.name_len);
+	case PCT_REC_DOER:
+		return head->size >= sizeof(struct pct_doer_record);
 	case PCT_REC_FS:
 		return head->size > sizeof(as->fs) &&
 		       name_fits(head, as->fs.name, as->fs.name_len) &&
 		       memchr(as->fs.fstype, '\0', sizeof(as->fs.fstype));
+	case PCT_REC_LAYER:
+		return head->size > sizeof(as->layer) && name_fits(head, as->layer.name, as->layer.name_len);
 	case PCT_REC_CHARGE:
 		return head->size >= sizeof(struct pct_charge_record);
 	case PCT_REC_RANGE:
@@ -72,7 +80,7 @@ const struct pct_record *records_try_next(struct records *records)
 	return head;
 }
 
-const struct pct_record *records_next(struct records *records)
+__flatten const struct pct_record *records_next(struct records *records)
 {
 	const struct pct_record *head = records_try_next(records);
 

@@ -87,7 +87,7 @@ static const char *privilege_problem(void)
 
 static const char *tracefs_problem(void)
 {
-	for (const struct mount *mount = mounts_own(); mount; mount = mount->next)
+	for (const struct mount *mount = mounts_own()->first; mount; mount = mount->next)
 		if (!strcmp(mount->fstype, "tracefs") || !strcmp(mount->fstype, "debugfs"))
 			return NULL;
 	return "not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing";

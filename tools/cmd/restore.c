@@ -11,12 +11,8 @@ const struct view restore_view = ACT_VIEW(restore);
 /* The filesystem that @path seems to be on, so that one that stalls costs only its own files. */
 static uint32_t obstacle_of(const char *path)
 {
-	const struct mount *best = NULL;
+	const struct mount *best = mount_nearest(mounts_own(), path);
 
-	for (const struct mount *mount = mounts_own(); mount; mount = mount->next)
-		if (path_below(path, mount->target) &&
-		    (!best || path_below(mount->target, best->target)))
-			best = mount;
 	return best ? best->dev : 0;
 }
 

@@ -53,13 +53,13 @@ struct weights {
 };
 
 /* In the order of score(). */
-static uint64_t weigh_member(const struct crowd_member *member, const void *data)
+static uint64_t weigh_member(const struct shelved *member, const void *data)
 {
 	const struct weights *weights = data;
-	const uint32_t *counts = member->counts;
+	const __u16 *counts = shelved_use(member)->counts;
 
-	return 1 + weights->lookups * ((int64_t)counts[PCT_HITS] + counts[PCT_READAHEAD] + counts[PCT_MISSES]) +
-	       weights->changes * ((int64_t)counts[PCT_ADDED] + counts[PCT_DIRTIED]);
+	return 1 + weights->lookups * (counts[PCT_HITS] + counts[PCT_READAHEAD] + counts[PCT_MISSES]) +
+	       weights->changes * (counts[PCT_ADDED] + counts[PCT_DIRTIED]);
 }
 
 void cut_call_out(struct activity *activity, size_t rows)

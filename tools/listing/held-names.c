@@ -12,7 +12,8 @@
 struct held_names {
 	struct crawl crawl;		/* first, so that a visitor can get back here */
 	const struct user_path *place;
-	uint64_t entries_max;
+	uint64_t entries_max, ino_sum;
+	const struct known_names *known;
 	void (*action)(void *data);
 	void *data;
 	bool failed, done;
@@ -29,6 +30,7 @@ static bool count_entry(struct crawl *crawl, int dirfd, const struct dirent64 *e
 {
 	struct held_names *held = (struct held_names *)crawl;
 
+	held->ino_sum += entry->d_ino;
 	held->failed |= crawl->entries > held->entries_max;
 	return !held->failed;
 }
@@ -56,22 +58,27 @@ static void hold_all(void *data, size_t step)
 	crawl_tree(&held->crawl, held->place->fd, held->place->path);
 	if (held->failed)
 		return;
+	if (held->known && held->known->count == held->crawl.entries && held->known->ino_sum == held->ino_sum) {
+		errand_send(&(bool){ false }, sizeof(bool), "");
+		return;
+	}
 	allow_many_files();
 	held->crawl.visit = hold_entry;
 	crawl_tree(&held->crawl, held->place->fd, held->place->path);
 	if (!held->failed) {
-		errand_send("", 0, "");
+		errand_send(&(bool){ true }, sizeof(bool), "");
 		errand_wait();
 	}
 	while (held->count)
 		close(held->fds[--held->count]);
 }
 
-static void act(void *data, size_t step, const void *head, const char *text)
+static void act(void *data, size_t step, const void *is_needed, const char *text)
 {
 	struct held_names *held = data;
 
-	held->action(held->data);
+	if (*(const bool *)is_needed)
+		held->action(held->data);
 	held->done = true;
 }
 
@@ -81,10 +88,10 @@ static void give_up(void *data, size_t step, const char *why)
 }
 
 bool with_names_held(const struct user_path *place, uint32_t dev, uint64_t entries_max,
-		  void (*action)(void *data), void *data)
+		     const struct known_names *known, void (*action)(void *data), void *data)
 {
 	struct held_names held = {
-		.place = place, .entries_max = entries_max, .action = action, .data = data,
+		.place = place, .entries_max = entries_max, .known = known, .action = action, .data = data,
 	};
 
 	errand_run(&(struct errand){

@@ -49,21 +49,34 @@ const char *listing_strdup(struct listing *listing, const char *text)
 	return memcpy(listing_alloc(listing, length + 1), text, length);
 }
 
+#define FILESYSTEM_KEY	(sizeof(struct user_path *) + sizeof(uint32_t))
+
+struct filesystem *listing_find_filesystem(const struct listing *listing, const struct user_path *place,
+					   uint32_t dev)
+{
+	const struct filesystem key = { .place = place, .dev = dev };
+	struct filesystem *fs;
+
+	HASH_FIND(hh, listing->by_device, &key.place, FILESYSTEM_KEY, fs);
+	return fs;
+}
+
 struct filesystem *listing_filesystem(struct listing *listing, const struct user_path *place,
 				      uint32_t dev, const char *type)
 {
-	struct filesystem *fs;
+	struct filesystem *fs = listing->filesystems;
 
-	/* Those of one place are together, at the front. */
-	for (fs = listing->filesystems; fs && fs->place == place; fs = fs->next)
-		if (fs->dev == dev)
-			return fs;
+	if (!fs || fs->place != place || fs->dev != dev)
+		fs = listing_find_filesystem(listing, place, dev);
+	if (fs)
+		return fs;
 	fs = xcalloc(1, sizeof(*fs));
 	*fs = (struct filesystem){
 		.next = listing->filesystems, .place = place, .dev = dev, .type = type,
 		.mounted = "",
 	};
 	listing->filesystems = fs;
+	HASH_ADD(hh, listing->by_device, place, FILESYSTEM_KEY, fs);
 	return fs;
 }
 
@@ -98,6 +111,12 @@ static bool has_evicted(const struct listing *listing, const struct pct_inode_re
 	       (charge->evicted || charge->nrpages);
 }
 
+static void take_layer(struct listing *listing, const struct pct_layer_record *record)
+{
+	listing->layers = grow(listing->layers, listing->nr_layers, &listing->layers_capacity, sizeof(record));
+	listing->layers[listing->nr_layers++] = record;
+}
+
 static void take_records(struct listing *listing, const struct user_path *place,
 			 const struct walk *walk)
 {
@@ -114,6 +133,8 @@ static void take_records(struct listing *listing, const struct user_path *place,
 			fs = take_filesystem(listing, place, (const struct pct_fs_record *)head);
 		else if (head->type == PCT_REC_CGROUP)
 			listing_add_cgroup(listing, (const struct pct_cgroup_record *)head);
+		else if (head->type == PCT_REC_LAYER)
+			take_layer(listing, (const struct pct_layer_record *)head);
 	}
 }
 
@@ -151,23 +172,36 @@ static void ask_again(void *data)
 {
 	const struct question *question = data;
 
-	ask(question->listing, question->place, question->flags, question->walk);
+	ask(question->listing, question->place, question->flags | PCT_WALK_NAMES_HELD, question->walk);
+}
+
+/* Makes @walk whole, which has gone by the names in memory, or returns false. */
+static bool complete_by_names(struct question question)
+{
+	const struct pct_walk_request answer = question.walk->answer;
+	const struct known_names known = { answer.names, answer.ino_sum };
+
+	return with_names_held(question.place, walk_filesystem(question.walk)->dev, answer.names_worth, &known,
+			       ask_again, &question);
 }
 
 void listing_walk(struct listing *listing, const struct user_path *place)
 {
 	struct walk *walk = &add_block(listing, 0)->walk;
-	unsigned int flags = listing->flags;
+	unsigned int flags = listing->flags | PCT_WALK_LAYERS;
 
 	if (place && (!place->has_mounts || place->one_mount))
 		flags |= PCT_WALK_ONE_MOUNT;
 	else
 		flags &= ~PCT_WALK_FEW_UNPLACED;
-	ask(listing, place, flags, walk);
+	/* That flag is set where directories may be read. */
+	ask(listing, place, flags | (flags & PCT_WALK_FEW_UNPLACED ? PCT_WALK_BY_NAMES : 0), walk);
+	if (walk->answer.names_worth && !complete_by_names((struct question){ listing, place, flags, walk }))
+		ask(listing, place, flags, walk);
 	/* A small tree's names cost less than the records of all that might be in it. */
 	if (flags & PCT_WALK_FEW_UNPLACED && leaves_some_out(walk) &&
 	    !with_names_held(place, walk_filesystem(walk)->dev, walk->answer.unplaced / RECORDS_PER_NAME,
-			  ask_again, &(struct question){ listing, place, flags, walk }))
+			     NULL, ask_again, &(struct question){ listing, place, flags, walk }))
 		ask(listing, place, flags & ~PCT_WALK_FEW_UNPLACED, walk);
 	listing->walked_pages += walk->answer.nrpages;
 	take_records(listing, place, walk);
@@ -252,6 +286,8 @@ void listing_drop_repeats(struct listing *listing)
 void listing_clear(struct listing *listing)
 {
 	listing_forget_cgroups(listing);
+	HASH_CLEAR(hh, listing->by_device);
+	free(listing->layers);
 	for (struct filesystem *fs = listing->filesystems, *next; fs; fs = next) {
 		next = fs->next;
 		free(fs);

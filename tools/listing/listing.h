@@ -6,6 +6,7 @@
 #ifndef PAGECACHETOP_LISTING_H
 #define PAGECACHETOP_LISTING_H
 
+#include "base/hash.h"
 #include "base/sort.h"
 #include "channel/channel.h"
 #include "listing/sieve.h"
@@ -14,6 +15,7 @@
 /* A filesystem, as seen from one place. */
 struct filesystem {
 	struct filesystem *next;
+	UT_hash_handle hh;		/* by the next two */
 	const struct user_path *place;	/* NULL in a listing of the whole machine */
 	uint32_t dev;
 	unsigned int flags;		/* enum pct_fs_flag */
@@ -51,7 +53,10 @@ struct listing {
 
 	struct entry *entries;
 	size_t count, capacity;
-	struct filesystem *filesystems;
+	struct filesystem *filesystems;	/* those of one place are together */
+	struct filesystem *by_device;
+	const struct pct_layer_record **layers;
+	size_t nr_layers, layers_capacity;
 	uint64_t walked_pages;		/* what the walks found, but for the unplaced */
 	unsigned int file_flags;	/* every flag that an entry has had */
 
@@ -85,6 +90,9 @@ void listing_clear(struct listing *listing);
 /* Zeroed memory that lasts as long as the entries. */
 void *listing_alloc(struct listing *listing, size_t size);
 const char *listing_strdup(struct listing *listing, const char *text);
+/* NULL if there is none. The second makes it. */
+struct filesystem *listing_find_filesystem(const struct listing *listing, const struct user_path *place,
+					   uint32_t dev);
 struct filesystem *listing_filesystem(struct listing *listing, const struct user_path *place,
 				      uint32_t dev, const char *type);
 /* Where it is mounted, or what it is. It lasts as that of file_path(). */

@@ -2,14 +2,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/message.h"
 #include "base/units.h"
+#include "listing/layers.h"
 #include "listing/search.h"
 #include "sys/crawl.h"
 #include "sys/errand.h"
@@ -30,6 +33,8 @@ struct search {
 	struct filesystem *fs;
 	const struct mount *mount;
 	const char *path;
+	int overlay;			/* the tree, while its layers are read */
+	struct layers layers;
 
 	/* The entries by inode number. One that was found has the index SIZE_MAX. */
 	struct sort_item *sought;
@@ -159,12 +164,36 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 	return may_hold_more(search, search->fs);
 }
 
-static bool has_mounts_on(const struct mount *mount)
+/* A file of a layer that has a number that is sought. The overlay may show it by the same name. */
+static bool visit_layer(void *data, const char *rest, const struct dirent64 *dirent)
 {
-	for (const struct mount *other = mount->table; other; other = other->next)
-		if (other->parent == mount->id && other != mount)
-			return true;
-	return false;
+	struct search *search = data;
+	struct open_how how = {
+		.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV,
+	};
+	int fd;
+
+	if (!first_with(search, dirent->d_ino))
+		return true;
+	fd = syscall(SYS_openat2, search->overlay, *rest ? rest + 1 : ".", &how, sizeof(how));
+	/* A layer above may hide the directory. */
+	if (fd < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
+	crawl_pretend(&search->crawl, path_join(search->path, rest));
+	confirm(search, fd, dirent->d_name);
+	crawl_pretend(&search->crawl, NULL);
+	close(fd);
+	return search->left;
+}
+
+/* Its layers know the numbers of its files. Returns false if it has to be crawled after all. */
+static bool search_layers(struct search *search, int fd)
+{
+	const struct mount *mount = search->mount ?: user_path_mount(search->place);
+
+	search->overlay = fd;
+	return is_overlay(search->fs) && mount &&
+	       (layers_visit(&search->layers, search->listing, mount, fd, visit_layer, search) || !search->left);
 }
 
 static void crawl_bare(struct search *search, int fd, bool has_mounts)
@@ -174,7 +203,8 @@ static void crawl_bare(struct search *search, int fd, bool has_mounts)
 
 	/* Also with none there now, a directory may be mounted on demand. */
 	search->crawl.has_mounts = true;
-	crawl_tree(&search->crawl, bare < 0 ? fd : bare, search->path);
+	if (!search_layers(search, bare < 0 ? fd : bare))
+		crawl_tree(&search->crawl, bare < 0 ? fd : bare, search->path);
 	if (bare >= 0)
 		close(bare);
 	else if (has_mounts && may_hold_more(search, search->fs))
@@ -199,7 +229,7 @@ static void crawl_in_helper(void *data, size_t step)
 	/* A file that is mounted keeps its name. */
 	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &stx) ||
 	    S_ISDIR(stx.stx_mode))
-		crawl_bare(search, fd, has_mounts_on(search->mount));
+		crawl_bare(search, fd, search->mount->has_mounts);
 	close(fd);
 }
 
@@ -227,11 +257,9 @@ static void search_tree(struct search *search, struct filesystem *fs, const stru
 
 static struct filesystem *filesystem_to_search(const struct search *search, uint32_t dev)
 {
-	for (struct filesystem *fs = search->listing->filesystems; fs; fs = fs->next)
-		if (fs->place == search->place && fs->dev == dev)
-			return is_overlay(fs) == search->overlays && may_hold_more(search, fs) ?
-			       fs : NULL;
-	return NULL;
+	struct filesystem *fs = listing_find_filesystem(search->listing, search->place, dev);
+
+	return fs && is_overlay(fs) == search->overlays && may_hold_more(search, fs) ? fs : NULL;
 }
 
 static void search_mount(const struct mount *mount, const char *path, bool behind_server,
@@ -265,20 +293,12 @@ static uint32_t device_of_place(const struct search *search)
 	return mount ? mount->dev : search->place->dev;
 }
 
-static bool is_listed(const struct search *search, uint32_t dev)
-{
-	for (const struct filesystem *fs = search->listing->filesystems; fs; fs = fs->next)
-		if (fs->place == search->place && fs->dev == dev)
-			return true;
-	return false;
-}
-
 static void search_place(struct search *search)
 {
 	const struct user_path *place = search->place;
 	uint32_t dev = device_of_place(search);
 
-	if (!is_listed(search, dev))
+	if (!listing_find_filesystem(search->listing, place, dev))
 		note_trouble(search, place->path, "its mount is in no mount table");
 	/* Overlays last: they are slow to search, and there may be nothing left by then. */
 	for (int pass = 0; pass < 2 && search->left; pass++) {
@@ -295,10 +315,10 @@ static void search_place(struct search *search)
 
 static bool is_behind_server(const struct mount *mount)
 {
-	for (const struct mount *bound = mount->table; bound && mount; bound = bound->next) {
+	for (size_t left = mount->table->count; left && mount; left--) {
 		if (mount->has_server)
 			return true;
-		mount = mount_by_id(mount->table, mount->parent);
+		mount = mount_parent(mount);
 		/* Without the root's server, nothing runs at all. */
 		if (mount && !mount->point[1])
 			break;
@@ -348,6 +368,8 @@ static void run(struct search *search)
 	search->crawl.trouble = crawl_trouble;
 	search->left = search->count;
 	sort_by_number(search->sought, search->count);
+	if (search->left && search->place)
+		layers_sort(&search->layers, search->listing);
 	if (search->left && !search->place)
 		search_machine(search);
 	else if (search->left && S_ISDIR(search->place->mode))
@@ -364,6 +386,7 @@ static void run(struct search *search)
 	if (search->placing && search->left && search->trouble)
 		incomplete("%s; up to %s more may be cached under %s", search->trouble,
 			   format_size(size, pages * page_size()), search->place->path);
+	layers_free(&search->layers);
 	free(search->trouble);
 	free(search->sought);
 }

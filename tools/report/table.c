@@ -2,29 +2,18 @@
 /* The format for people. */
 #include <ctype.h>
 #include <inttypes.h>
-#include <libsmartcols.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/libraries.h"
 #include "base/message.h"
 #include "base/shorten.h"
 #include "base/units.h"
 #include "report/fitting.h"
 
-#define scols_line_refer_data		LAZY(LIBSMARTCOLS, scols_line_refer_data)
-#define scols_new_table			LAZY(LIBSMARTCOLS, scols_new_table)
-#define scols_print_table_to_string	LAZY(LIBSMARTCOLS, scols_print_table_to_string)
-#define scols_table_enable_noencoding	LAZY(LIBSMARTCOLS, scols_table_enable_noencoding)
-#define scols_table_enable_noheadings	LAZY(LIBSMARTCOLS, scols_table_enable_noheadings)
-#define scols_table_new_column		LAZY(LIBSMARTCOLS, scols_table_new_column)
-#define scols_table_new_line		LAZY(LIBSMARTCOLS, scols_table_new_line)
-#define scols_table_set_termforce	LAZY(LIBSMARTCOLS, scols_table_set_termforce)
-#define scols_unref_table		LAZY(LIBSMARTCOLS, scols_unref_table)
-
-/* libsmartcols holds every cell, so a longer table is aligned in parts. */
+/* Every cell is held until its column's width is known, so a longer table is aligned in parts. */
 #define ROWS_AT_ONCE	10000
 
 const char *text_or_label(const struct column *column, const struct row *row)
@@ -94,29 +83,6 @@ char *heading_text(const struct column *column)
 	return text;
 }
 
-static struct libscols_table *new_grid(const struct table *table, bool headings)
-{
-	struct libscols_table *grid = scols_new_table();
-
-	if (!grid)
-		fail_memory();
-	/* The cells are safe already, and are shortened in the middle, where it would cut the end. */
-	scols_table_enable_noencoding(grid, true);
-	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
-	scols_table_enable_noheadings(grid, !headings);
-	for (size_t i = 0; i < table->columns.count; i++) {
-		const struct column *column = table->columns.at[i];
-		/* Even a hidden heading would widen its column. */
-		char *heading = table->no_headings ? xstrdup("") : heading_text(column);
-
-		if (!scols_table_new_column(grid, heading, 0,
-					    column_is_text(column) ? 0 : SCOLS_FL_RIGHT))
-			fail_memory();
-		free(heading);
-	}
-	return grid;
-}
-
 /* Fits the columns of the ranks from @first up to @end into @available cells, if it can. */
 static void fit(const struct report *report, size_t first, size_t end, int available, int *widths)
 {
@@ -130,35 +96,52 @@ static void fit(const struct report *report, size_t first, size_t end, int avail
 		memset(widths, 0, shown->count * sizeof(*widths));
 }
 
+/* Frees @cells. To align them with libsmartcols would double what a running view costs. */
+static void write_cells(struct output *out, const struct selection *shown, char **cells, const int *widths)
+{
+	for (size_t i = 0; i < shown->count; i++) {
+		const bool is_last = i + 1 == shown->count, is_text = column_is_text(shown->at[i]);
+		const int gap = is_text && is_last ? 0 : widths[i] - text_width(cells[i]);
+
+		if (is_text)
+			output_string(out, cells[i]);
+		out->at = (char *)memset(output_reserve(out, gap), ' ', gap) + gap;
+		if (!is_text)
+			output_string(out, cells[i]);
+		output_char(out, is_last ? '\n' : ' ');
+		free(cells[i]);
+	}
+}
+
 static void write_part(struct output *out, const struct report *report, size_t first)
 {
 	const struct table *table = report->table;
+	const struct selection *shown = &table->columns;
 	const size_t end = MIN(report->shown, first + ROWS_AT_ONCE);
-	struct libscols_table *grid = new_grid(table, !first && !table->no_headings);
-	int widths[COLUMNS_MAX] = {};
-	char *text;
+	char **const cells = xcalloc(end - first + 1, shown->count * sizeof(*cells)), **next = cells;
+	int limits[COLUMNS_MAX] = {}, widths[COLUMNS_MAX] = {};
 
 	if (table_is_for_people(table) && isatty(out->fd))
-		fit(report, first, end, terminal_width(out->fd), widths);
+		fit(report, first, end, terminal_width(out->fd), limits);
+	for (size_t i = 0; i < shown->count && !table->no_headings; i++) {
+		widths[i] = strlen(shown->at[i]->name);
+		if (!first)
+			*next++ = heading_text(shown->at[i]);
+	}
 	for (size_t rank = first; rank < end; rank++) {
-		struct libscols_line *line = scols_table_new_line(grid, NULL);
 		const struct row *row = report_ranked(report, rank);
 
-		if (!line)
-			fail_memory();
-		for (size_t i = 0; i < table->columns.count; i++) {
-			char *cell = table_cell(table, table->columns.at[i], row);
+		for (size_t i = 0; i < shown->count; i++, next++) {
+			char *cell = table_cell(table, shown->at[i], row);
 
-			scols_line_refer_data(line, i, widths[i] ? text_shorten(cell, widths[i], "...") : cell);
-			free(widths[i] ? cell : NULL);
+			*next = limits[i] ? text_shorten(cell, limits[i], "...") : cell;
+			free(limits[i] ? cell : NULL);
+			widths[i] = MAX(widths[i], text_width(*next));
 		}
 	}
-	if (scols_print_table_to_string(grid, &text))
-		fail_memory();
-	output_string(out, text);
-	output_char(out, '\n');
-	free(text);
-	scols_unref_table(grid);
+	for (char **line = cells; line < next; line += shown->count)
+		write_cells(out, shown, line, widths);
+	free(cells);
 }
 
 void write_table(struct output *out, const struct report *report)

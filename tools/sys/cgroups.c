@@ -110,12 +110,11 @@ static bool has_file(const char *dir, const char *file)
 /* The mount of our hierarchy after @last, or the first. */
 static const struct mount *next_mount(const struct mount *last)
 {
-	const struct mount *mount = last ? last->next : mounts_own();
-	bool old = is_version_1();
+	const bool old = is_version_1();
+	const struct mount *mount = last ? last->next_alike : mount_first_of_type(mounts_own(), old ? "cgroup" : "cgroup2");
 
-	for (; mount; mount = mount->next)
-		if (!strcmp(mount->fstype, old ? "cgroup" : "cgroup2") && !mount_is_covered(mount) &&
-		    (!old || has_file(mount->target, "memory.stat")))
+	for (; mount; mount = mount->next_alike)
+		if (!mount_is_covered(mount) && (!old || has_file(mount->target, "memory.stat")))
 			break;
 	return mount;
 }

@@ -63,6 +63,14 @@ const char *crawl_path(struct crawl *crawl, const char *name)
 	return crawl->path;
 }
 
+void crawl_pretend(struct crawl *crawl, char *path)
+{
+	free(crawl->path);
+	crawl->path = path;
+	crawl->length = path && strcmp(path, "/") ? strlen(path) : 0;
+	crawl->capacity = crawl->length;
+}
+
 static void report_trouble(struct crawl *crawl, const char *name, int error)
 {
 	/* What went away or was replaced meanwhile is not missing, nor is another mount. */
@@ -110,6 +118,7 @@ static void enter(struct descent *descent, int fd)
 		.fd = fd, .length = descent->crawl->length,
 		.first = descent->names_used, .next = descent->names_used,
 	};
+	descent->stopped = descent->crawl->opened && !descent->crawl->opened(descent->crawl, fd);
 	while (!descent->stopped && (size = getdents64(fd, descent->buffer, ENTRY_BUFFER)) > 0) {
 		for (ssize_t at = 0; at < size && !descent->stopped;) {
 			struct dirent64 *entry = (struct dirent64 *)(descent->buffer + at);
@@ -185,9 +194,7 @@ void crawl_tree(struct crawl *crawl, int fd, const char *path)
 		crawl->trouble(crawl, path, errno);
 		return;
 	}
-	crawl->path = xstrdup(path);
-	crawl->length = strcmp(path, "/") ? strlen(path) : 0;
-	crawl->capacity = crawl->length;
+	crawl_pretend(crawl, xstrdup(path));
 	descent.buffer = xreallocarray(NULL, ENTRY_BUFFER, 1);
 	enter(&descent, fd);
 	while (descent.depth) {
@@ -201,6 +208,5 @@ void crawl_tree(struct crawl *crawl, int fd, const char *path)
 	free(descent.buffer);
 	free(descent.names);
 	free(descent.levels);
-	free(crawl->path);
-	crawl->path = NULL;
+	crawl_pretend(crawl, NULL);
 }

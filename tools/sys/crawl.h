@@ -17,6 +17,8 @@ struct crawl {
 	void (*trouble)(struct crawl *crawl, const char *path, int error);
 	/* Optional: whether to read the directory at @path. */
 	bool (*enters)(struct crawl *crawl, const char *path);
+	/* Optional: gets each directory before it is read. Returns false to end the crawl. */
+	bool (*opened)(struct crawl *crawl, int fd);
 	/* There may be mount points to keep out of. */
 	bool has_mounts;
 	/* Entries so far, in all crawls. */
@@ -32,6 +34,9 @@ void crawl_tree(struct crawl *crawl, int fd, const char *path);
 
 /* The path of @name in the directory that is being read. It lasts until the next call. */
 const char *crawl_path(struct crawl *crawl, const char *name);
+
+/* Outside a crawl, has crawl_path() take @path, which it takes over, for the directory. NULL ends that. */
+void crawl_pretend(struct crawl *crawl, char *path);
 
 /* Opens @name for reading, with no effect on a device or a link. EXDEV at a mount point. */
 int crawl_open(const struct crawl *crawl, int dirfd, const char *name, int flags);

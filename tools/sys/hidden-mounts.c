@@ -30,7 +30,7 @@ static const struct mount *in_the_way(const struct mount *under, const struct mo
 {
 	const struct mount *first = NULL;
 
-	for (const struct mount *mount = under->table; mount; mount = mount->next)
+	for (const struct mount *mount = under->table->first; mount; mount = mount->next)
 		if (mount->parent == under->id && mount != under && mount != except &&
 		    path_below(path, mount->point) && strlen(mount->point) > longer_than &&
 		    (!first || strlen(mount->point) < strlen(first->point)))
@@ -55,7 +55,7 @@ static int clear_way(const struct mount *under, const struct mount *except, cons
 /* Clears the way from the root down to @child on @mount, or to @mount itself. */
 static int clear_from_root(const struct mount *mount, const struct mount *child)
 {
-	const struct mount *parent = mount_by_id(mount->table, mount->parent);
+	const struct mount *parent = mount_parent(mount);
 
 	if (parent && parent != mount && clear_from_root(parent, mount))
 		return -1;

@@ -1,198 +1,232 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <libmount.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "base/files.h"
-#include "base/libraries.h"
 #include "sys/mounts.h"
 #include "sys/proc.h"
 #include "sys/reach.h"
 
-#define mnt_free_iter		LAZY(LIBMOUNT, mnt_free_iter)
-#define mnt_fs_get_devno	LAZY(LIBMOUNT, mnt_fs_get_devno)
-#define mnt_fs_get_fstype	LAZY(LIBMOUNT, mnt_fs_get_fstype)
-#define mnt_fs_get_id		LAZY(LIBMOUNT, mnt_fs_get_id)
-#define mnt_fs_get_parent_id	LAZY(LIBMOUNT, mnt_fs_get_parent_id)
-#define mnt_fs_get_root		LAZY(LIBMOUNT, mnt_fs_get_root)
-#define mnt_fs_get_source	LAZY(LIBMOUNT, mnt_fs_get_source)
-#define mnt_fs_get_target	LAZY(LIBMOUNT, mnt_fs_get_target)
-#define mnt_fs_is_netfs		LAZY(LIBMOUNT, mnt_fs_is_netfs)
-#define mnt_new_iter		LAZY(LIBMOUNT, mnt_new_iter)
-#define mnt_new_table		LAZY(LIBMOUNT, mnt_new_table)
-#define mnt_table_next_fs	LAZY(LIBMOUNT, mnt_table_next_fs)
-#define mnt_table_parse_file	LAZY(LIBMOUNT, mnt_table_parse_file)
-#define mnt_unref_table		LAZY(LIBMOUNT, mnt_unref_table)
+/* With more than so many namespaces, to read them all again takes one part in so many of the time. */
+#define FEW_NAMESPACES	16
+#define REST_FACTOR	200
 
-#define BUCKETS	1024
+/* Nothing tells when the mounts of another change. */
+struct namespace {
+	struct mount_table table;	/* first, so that a mount leads back here */
+	UT_hash_handle hh;
+	ino_t id;
+	pid_t pid;
+	unsigned int read_in, seen_in;	/* generations */
+};
 
-/* Our own table is the first. The others are read only if it has no answer. */
-static struct mount **tables;
-static size_t nr_tables, tables_capacity;
-static bool others_read;
-/* Chains through ->alias, which hold other devices too. */
-static struct mount *by_dev[BUCKETS];
+/* The mounts of one filesystem, in our namespace or in all others. */
+struct aliases {
+	UT_hash_handle hh;
+	uint64_t key;
+	struct mount *newest;
+	/* Found when they are wanted: the best of all, and of each root. */
+	const struct mount *best;
+	struct mount *by_root;
+};
+
+static struct mount_table own;
+static struct namespace *others;
+static struct aliases *filesystems;
+/* It rises with mounts_forget(). The others say in which one that was last done. */
+static unsigned int generation = 1, own_read_in, sought_in, all_read_in;
+static double all_due;
 static char *(*ask_root)(int fd, const void *data);
 static const void *ask_data;
 
-static struct mount **bucket(uint32_t dev)
+static uint64_t key_of(uint32_t dev, bool is_own)
 {
-	return &by_dev[(dev + KDEV_MAJOR(dev) * 61) % BUCKETS];
+	return (uint64_t)dev << 1 | is_own;
 }
 
-static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
+static struct aliases *find_aliases(uint64_t key)
 {
-	struct mount *mount = xcalloc(1, sizeof(*mount));
-	const char *target = mnt_fs_get_target(fs) ?: "/";
-	dev_t dev = mnt_fs_get_devno(fs);
+	struct aliases *aliases;
 
-	mount->id = mnt_fs_get_id(fs);
-	mount->parent = mnt_fs_get_parent_id(fs);
-	mount->dev = KDEV(major(dev), minor(dev));
-	mount->pid = pid;
-	mount->root = xstrdup(mnt_fs_get_root(fs) ?: "/");
-	mount->target = pid ? xasprintf("/proc/%d/root%s", pid, target[1] ? target : "") :
-			      xstrdup(target);
-	mount->fstype = xstrdup(mnt_fs_get_fstype(fs) ?: "");
-	mount->source = xstrdup(mnt_fs_get_source(fs) ?: "");
-	mount->point = target[1] ? strchr(mount->target, '\0') - strlen(target) : "/";
-	mount->has_server = mnt_fs_is_netfs(fs) || !strcmp(mount->fstype, "virtiofs") ||
-			    !strcmp(mount->fstype, "ceph") ||
-			    (!strncmp(mount->fstype, "fuse", 4) && strcmp(mount->fstype, "fusectl"));
-	mount->root_unasked = !strcmp(mount->fstype, "nfs") || !strcmp(mount->fstype, "nfs4");
-	mount->covered = -1;
-	return mount;
+	HASH_FIND_BYHASHVALUE(hh, filesystems, &key, sizeof(key), hash_number(key), aliases);
+	return aliases;
 }
 
-/* The table stays empty if the process is gone, or there is no /proc. */
-static struct mount *parse_table(pid_t pid)
+/* Those of @mount, which is about to come or go. */
+static struct aliases *change_aliases(const struct mount *mount)
 {
-	char *path = pid ? xasprintf("/proc/%d/mountinfo", pid) : xstrdup("/proc/self/mountinfo");
-	struct libmnt_iter *iter = mnt_new_iter(MNT_ITER_FORWARD);
-	struct libmnt_table *table = mnt_new_table();
-	struct mount *first = NULL, **link = &first;
-	struct libmnt_fs *fs;
-	int error;
+	const uint64_t key = key_of(mount->dev, !mount->pid);
+	struct aliases *aliases = find_aliases(key);
 
-	if (!iter || !table)
-		fail_memory();
-	error = -mnt_table_parse_file(table, path);
-	fail_if_out_of_descriptors(error);
-	while (!error && !mnt_table_next_fs(table, iter, &fs)) {
-		*link = new_mount(fs, pid);
-		(*link)->table = first;
-		link = &(*link)->next;
+	if (!aliases) {
+		aliases = xcalloc(1, sizeof(*aliases));
+		aliases->key = key;
+		HASH_ADD_BYHASHVALUE(hh, filesystems, key, sizeof(key), hash_number(key), aliases);
 	}
-	mnt_unref_table(table);
-	mnt_free_iter(iter);
-	free(path);
-	return first;
+	aliases->best = NULL;
+	HASH_CLEAR(by_root, aliases->by_root);
+	return aliases;
 }
 
-static void free_table(struct mount *mount)
+static void read_table(struct mount_table *table, pid_t pid)
 {
-	for (struct mount *next; mount; mount = next) {
-		next = mount->next;
-		free(mount->root);
-		free(mount->target);
-		free(mount->fstype);
-		free(mount->source);
-		free(mount);
+	mount_table_read(table, pid);
+	for (struct mount *mount = table->first; mount; mount = mount->next) {
+		struct aliases *aliases = change_aliases(mount);
+
+		DL_PREPEND2(aliases->newest, mount, earlier_alias, alias);
 	}
 }
 
-static void read_table(pid_t pid)
+static void clear_table(struct mount_table *table)
 {
-	tables = grow(tables, nr_tables, &tables_capacity, sizeof(*tables));
-	tables[nr_tables] = parse_table(pid);
-	for (struct mount *mount = tables[nr_tables++]; mount; mount = mount->next) {
-		mount->alias = *bucket(mount->dev);
-		*bucket(mount->dev) = mount;
+	for (struct mount *mount = table->first; mount; mount = mount->next) {
+		struct aliases *aliases = change_aliases(mount);
+
+		DL_DELETE2(aliases->newest, mount, earlier_alias, alias);
+		if (!aliases->newest) {
+			HASH_DEL(filesystems, aliases);
+			free(aliases);
+		}
 	}
+	mount_table_clear(table);
 }
 
 void mounts_visit(pid_t pid, void (*visit)(const struct mount *mount, void *data), void *data)
 {
-	struct mount *table = parse_table(pid);
+	struct mount_table table = {};
 
-	for (const struct mount *mount = table; mount; mount = mount->next)
+	mount_table_read(&table, pid);
+	for (const struct mount *mount = table.first; mount; mount = mount->next)
 		visit(mount, data);
-	free_table(table);
+	mount_table_clear(&table);
 }
 
-const struct mount *mounts_own(void)
+struct mount_table *mounts_own(void)
 {
-	if (!nr_tables)
-		read_table(0);
-	return tables[0];
+	if (own_read_in != generation)
+		read_table(&own, 0);
+	own_read_in = generation;
+	return &own;
 }
 
-static void read_other_tables(void)
+static void drop(struct namespace *namespace)
 {
-	size_t count = 0, capacity = 0;
-	ino_t *seen = grow(NULL, count, &capacity, sizeof(*seen));
+	clear_table(&namespace->table);
+	HASH_DEL(others, namespace);
+	free(namespace);
+}
+
+/* If its process has left it, it is dropped, to be found anew. */
+static void read_again(struct namespace *namespace)
+{
+	if (namespace->seen_in != generation && proc_namespace(namespace->pid, "mnt") != namespace->id) {
+		drop(namespace);
+		return;
+	}
+	clear_table(&namespace->table);
+	read_table(&namespace->table, namespace->pid);
+	namespace->read_in = generation;
+}
+
+static void meet(ino_t id, pid_t pid)
+{
+	struct namespace *namespace;
+
+	HASH_FIND(hh, others, &id, sizeof(id), namespace);
+	if (namespace && namespace->seen_in == generation)
+		return;
+	if (!namespace) {
+		namespace = xcalloc(1, sizeof(*namespace));
+		namespace->id = id;
+		HASH_ADD(hh, others, id, sizeof(id), namespace);
+	}
+	namespace->seen_in = generation;
+	/* With another process, it may be another namespace: their numbers are reused. */
+	if (namespace->pid != pid && namespace->read_in != generation) {
+		namespace->pid = pid;
+		read_again(namespace);
+	}
+}
+
+/* Reads the tables of new namespaces, and drops those of the ones that have gone. */
+static void seek_others(void)
+{
+	const ino_t ours = proc_namespace(0, "mnt");
+	struct namespace *namespace, *next;
 	DIR *proc = proc_open(0, NULL);
 	pid_t pid;
 
-	others_read = true;
-	seen[count++] = proc_namespace(0, "mnt");
+	sought_in = generation;
 	while ((pid = proc_next(proc))) {
 		ino_t id = proc_namespace(pid, "mnt");
-		size_t i = 0;
 
 		if (!id) {
 			pid = live_thread(pid);
 			id = proc_namespace(pid, "mnt");
 		}
-		while (id && i < count && seen[i] != id)
-			i++;
-		if (i < count)
-			continue;
-		seen = grow(seen, count, &capacity, sizeof(*seen));
-		seen[count++] = id;
-		read_table(pid);
+		if (id && id != ours)
+			meet(id, pid);
 	}
-	free(seen);
+	HASH_ITER(hh, others, namespace, next) {
+		if (namespace->seen_in != generation && namespace->read_in != generation)
+			drop(namespace);
+	}
+}
+
+static void read_all_others(void)
+{
+	const double started = monotonic_time();
+	struct namespace *namespace, *next;
+
+	all_read_in = generation;
+	if (sought_in != generation)
+		seek_others();
+	HASH_ITER(hh, others, namespace, next) {
+		if (namespace->read_in != generation)
+			read_again(namespace);
+	}
+	all_due = HASH_COUNT(others) > FEW_NAMESPACES ? started + REST_FACTOR * (monotonic_time() - started) : 0;
 }
 
 void mounts_forget(void)
 {
-	while (nr_tables)
-		free_table(tables[--nr_tables]);
-	memset(by_dev, 0, sizeof(by_dev));
-	others_read = false;
-}
-
-const struct mount *mount_by_id(const struct mount *table, int id)
-{
-	while (table && table->id != id)
-		table = table->next;
-	return table;
+	clear_table(&own);
+	generation++;
 }
 
 /* In a chroot, the mount that holds the root is listed only as a parent. */
-static bool mentions(const struct mount *mount, int id)
+static bool mentions(const struct mount_table *table, int id)
 {
+	const struct mount *mount = mount_by_id(table, id) ?: table->first;
+
 	while (mount && mount->id != id && mount->parent != id)
 		mount = mount->next;
 	return mount;
 }
 
-const struct mount *mounts_around(int id)
+const struct mount_table *mounts_around(int id)
 {
 	if (mentions(mounts_own(), id))
-		return mounts_own();
-	if (!others_read)
-		read_other_tables();
-	for (size_t i = 1; i < nr_tables; i++)
-		if (mentions(tables[i], id))
-			return tables[i];
-	return NULL;
+		return &own;
+	for (struct namespace *namespace = others; namespace; namespace = namespace->hh.next) {
+		const ino_t its = namespace->id;
+
+		if (!mentions(&namespace->table, id))
+			continue;
+		if (namespace->read_in != generation)
+			read_again(namespace);
+		HASH_FIND(hh, others, &its, sizeof(its), namespace);
+		if (namespace && mentions(&namespace->table, id))
+			return &namespace->table;
+		break;
+	}
+	if (all_read_in == generation)
+		return NULL;
+	read_all_others();
+	return mounts_around(id);
 }
 
 bool mounts_may_lie_below(int id, const char *path)
@@ -213,34 +247,6 @@ bool mounts_may_lie_below(int id, const char *path)
 	free(line);
 	free(text);
 	return may;
-}
-
-/* Whether a mount on @under, other than @except, lies at or above @path. */
-static bool is_mounted_over(const struct mount *under, const struct mount *except, const char *path)
-{
-	for (const struct mount *other = under->table; other; other = other->next)
-		if (other->parent == under->id && other != under && other != except &&
-		    path_below(path, other->target))
-			return true;
-	return false;
-}
-
-bool mount_is_covered(const struct mount *mount)
-{
-	const struct mount *child = NULL, *at = mount;
-	bool covered = false;
-
-	if (mount->covered >= 0)
-		return mount->covered;
-	/* A table that changed while it was read could hold a loop: bound the climb. */
-	for (const struct mount *bound = mount->table; bound && at && at != child && !covered;
-	     bound = bound->next) {
-		covered = is_mounted_over(at, child, (child ?: at)->target);
-		child = at;
-		at = mount_by_id(at->table, at->parent);
-	}
-	((struct mount *)mount)->covered = covered;
-	return covered;
 }
 
 void mounts_ask_roots(char *(*ask)(int fd, const void *data), const void *data)
@@ -269,47 +275,82 @@ const char *mount_root(const struct mount *mount)
 	return mount->root;
 }
 
-static bool is_better(const struct mount *mount, const struct mount *than)
+/* Of equals, the oldest is the familiar one. */
+static bool is_better(const struct mount *mount, const struct mount *than, bool is_older)
 {
 	if (!than)
 		return true;
 	if (mount_is_covered(mount) != mount_is_covered(than))
 		return mount_is_covered(than);
-	if (!mount->pid != !than->pid)
-		return than->pid;
-	/* A chain has the newest first, and of equals the oldest is the familiar one. */
-	return strlen(mount->root) <= strlen(than->root);
+	return strlen(mount->root) < strlen(than->root) + is_older;
 }
 
 const struct mount *mount_next_alias(uint32_t dev, const struct mount *last)
 {
-	const struct mount *mount = last ? last->alias : *bucket(dev);
+	const struct aliases *aliases;
 
-	while (mount && mount->dev != dev)
-		mount = mount->alias;
-	return mount;
+	if (last && (last->alias || last->pid))
+		return last->alias;
+	aliases = last ? NULL : find_aliases(key_of(dev, true));
+	aliases = aliases ?: find_aliases(key_of(dev, false));
+	return aliases ? aliases->newest : NULL;
 }
 
-static const struct mount *best_mount(uint32_t dev, const char *name, bool own)
+static void sort_by_root(struct aliases *aliases)
 {
-	const struct mount *best = NULL;
+	for (struct mount *mount = aliases->newest, *rival; mount; mount = mount->alias) {
+		const char *root = mount_root(mount);
 
-	for (const struct mount *mount = *bucket(dev); mount; mount = mount->alias)
-		if (mount->dev == dev && own == !mount->pid &&
-		    (!name || path_below(name, mount_root(mount))) && is_better(mount, best))
+		HASH_FIND(by_root, aliases->by_root, root, strlen(root), rival);
+		if (!is_better(mount, rival, true))
+			continue;
+		if (rival)
+			HASH_DELETE(by_root, aliases->by_root, rival);
+		HASH_ADD_KEYPTR(by_root, aliases->by_root, root, strlen(root), mount);
+	}
+}
+
+static const struct mount *best_mount(struct aliases *aliases, const char *name)
+{
+	const struct mount *best = NULL, *mount;
+
+	if (!aliases)
+		return NULL;
+	for (mount = aliases->best ? NULL : aliases->newest; mount; mount = mount->alias)
+		if (is_better(mount, aliases->best, true))
+			aliases->best = mount;
+	/* The roots of NFS are all alike until they have been asked for. */
+	if (!name || (!aliases->best->has_server && path_below(name, mount_root(aliases->best))))
+		return aliases->best;
+	if (!aliases->by_root)
+		sort_by_root(aliases);
+	for (size_t length = MAX(strlen(name), 1); length; length = path_parent_length(name, length)) {
+		HASH_FIND(by_root, aliases->by_root, *name ? name : "/", length, mount);
+		if (mount && is_better(mount, best, false))
 			best = mount;
+	}
 	return best;
 }
 
+/* The table that gives the answer is read again first, and the others only if none does. */
 const struct mount *mount_showing(uint32_t dev, const char *name)
 {
 	const struct mount *mount;
 
 	mounts_own();
-	mount = best_mount(dev, name, true);
-	if (mount)
-		return mount;
-	if (!others_read)
-		read_other_tables();
-	return best_mount(dev, name, false);
+	mount = best_mount(find_aliases(key_of(dev, true)), name);
+	while (!mount) {
+		mount = best_mount(find_aliases(key_of(dev, false)), name);
+		if (mount && ((struct namespace *)mount->table)->read_in != generation) {
+			read_again((struct namespace *)mount->table);
+			mount = NULL;
+		} else if (!mount && sought_in != generation) {
+			seek_others();
+		} else if (!mount && all_read_in != generation && monotonic_time() >= all_due) {
+			read_all_others();
+		} else {
+			break;
+		}
+	}
+	return mount;
 }

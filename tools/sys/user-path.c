@@ -228,24 +228,24 @@ static bool descends(const struct mount *mount, int id, const char *point, bool 
 		*behind_server |= mount->has_server;
 		if (mount->parent == id)
 			return true;
-		mount = mount_by_id(mount->table, mount->parent);
+		mount = mount_parent(mount);
 	}
 	return false;
 }
 
 bool user_path_visit_mounts(const struct user_path *place, user_path_mount_fn *visit, void *data)
 {
-	const struct mount *mount;
+	const struct mount_table *table;
 	char *point;
 
 	if (!place->has_mounts || place->one_mount)
 		return true;
 	/* A chroot or a detached tree with no mount in it is in no table. */
-	mount = mounts_around(place->mount_id);
-	if (!mount)
-		return mounts_own();
+	table = mounts_around(place->mount_id);
+	if (!table)
+		return mounts_own()->first;
 	point = kernel_name(place) ?: xstrdup(place->path);
-	for (; mount; mount = mount->next) {
+	for (const struct mount *mount = table->first; mount; mount = mount->next) {
 		const char *rest = path_below(mount->point, point);
 		bool behind_server;
 		char *path;

@@ -37,13 +37,12 @@ static void explain(const char **cgroup, char **slot)
 
 void row_explain_cgroups(struct row *row, const struct table *table)
 {
-	const bool has_cgroup = view_has(table->view, column_find("cgroup"));
 	const bool is_named = table_uses(table, "container") || table_uses(table, "pod");
 	static char *texts[2];
 
 	if (table_uses(table, "cgroup") && !is_named)
 		explain(&row->cgroup, &texts[0]);
-	if (table_uses(table, "charged_to") && (has_cgroup || !is_named))
+	if (table_uses(table, "charged_to") && (!is_named || view_has(table->view, column_find("cgroup"))))
 		explain(&row->charged_to, &texts[1]);
 }
 

@@ -7,8 +7,8 @@
 /* What orders the members of a crowd as a column orders their rows. */
 struct scale {
 	const struct entity *only;
-	enum { BY_COUNTS, BY_CACHED, BY_SIZE } by;
-	enum pct_count first, end;	/* those that are added up */
+	enum { BY_NOTHING, BY_LOOKUPS, BY_COUNT, BY_CACHED, BY_SIZE } by;
+	enum pct_count count;
 };
 
 bool wants_files(const struct table *table, const struct activity *activity)
@@ -30,16 +30,16 @@ static bool find_scale(const struct column *column, struct scale *scale)
 
 	if (column->type == COLUMN_RATIO)
 		return false;
-	if (count < PCT_NR_COUNTS)
-		*scale = (struct scale){ .first = count, .end = count + 1 };
+	if (count < PCT_REMOVED)
+		*scale = (struct scale){ .by = BY_COUNT, .count = count };
 	else if (!strcmp(column->name, "lookups"))
-		*scale = (struct scale){ .first = PCT_MISSES, .end = PCT_FAULTS };
+		*scale = (struct scale){ .by = BY_LOOKUPS };
 	else if (!strcmp(column->name, "cached"))
 		*scale = (struct scale){ .by = BY_CACHED };
 	else if (!strcmp(column->name, "size"))
 		*scale = (struct scale){ .by = BY_SIZE };
-	else if (!strcmp(column->name, "waited"))
-		*scale = (struct scale){};
+	else if (count < PCT_NR_COUNTS || !strcmp(column->name, "waited"))
+		*scale = (struct scale){ .by = BY_NOTHING };
 	else
 		return false;
 	return true;
@@ -55,24 +55,31 @@ bool allows_crowd(const struct table *table, size_t rows)
 		!table_uses(table, "writeback") && find_scale(table->sort, &(struct scale){}));
 }
 
-static uint64_t weigh(const struct crowd_member *member, const void *data)
+static uint64_t weigh(const struct shelved *member, const void *data)
 {
+	const struct pct_use_record *use = shelved_use(member);
 	const struct scale *scale = data;
-	uint64_t amount = 0;
 
-	if (!is_about(&member->sum->key, scale->only))
+	if (scale->only && !is_about(&member->sum->key, scale->only))
 		return 0;
-	/* What is not known comes last. */
-	if (scale->first == PCT_DIRTIED && shelved_file(member->file)->head.flags & PCT_SHMEM)
-		return 1;
-	for (enum pct_count i = scale->first; i < scale->end; i++)
-		amount += member->counts[i];
-	return 2 + (scale->by == BY_CACHED ? member->cached : scale->by == BY_SIZE ? member->size : amount);
+	switch (scale->by) {
+	case BY_LOOKUPS:
+		return 2 + use->counts[PCT_MISSES] + use->counts[PCT_HITS] + use->counts[PCT_READAHEAD];
+	case BY_COUNT:
+		/* What is not known comes last. */
+		return scale->count == PCT_DIRTIED && use->head.flags & PCT_SHMEM ? 1 : 2 + use->counts[scale->count];
+	case BY_CACHED:
+		return 2 + use->nrpages;
+	case BY_SIZE:
+		return 2 + use->size;
+	default:
+		return 2;
+	}
 }
 
-static uint64_t may_have_grown(const struct crowd_member *member, const void *unused)
+static uint64_t may_have_grown(const struct shelved *member, const void *unused)
 {
-	return member->counts[PCT_ADDED] || member->counts[PCT_DIRTIED];
+	return shelved_use(member)->counts[PCT_ADDED] || shelved_use(member)->counts[PCT_DIRTIED];
 }
 
 void call_out_wanted(struct activity *activity, const struct table *table, size_t rows,
