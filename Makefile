@@ -62,14 +62,14 @@ clean:
 
 KERNELS ?= 6.12 6.1 backports
 # These test the tool's own logic, so the first kernel will do, unless TESTS names them.
-ONCE ?= baseline check containers library lock perf prometheus promises recording replay \
-	screen selecting selection stalls top_command usage
+ONCE ?= baseline check containers library lock perf prometheus promises recipes recording replay \
+	restore screen selecting selection stalls top_command usage
 GUEST_KERNEL := $(or $(KERNEL),6.12)
 JOBS ?= 2
 RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
 
-.PHONY: guest demo shell test test-slow test-runtimes test-debug test-rt stress bench fuzz
-.PHONY: test-harness test-series cross lint
+.PHONY: guest demo shell test test-slow test-runtimes test-debug test-debug-rt test-rt test-arm64
+.PHONY: test-harness test-series test-all stress bench fuzz lint
 
 guest:
 	@$(QEMU)/packages build guest demo
@@ -102,11 +102,27 @@ test-debug:
 	@$(MAKE) stress KERNEL=debug DURATION=60
 
 # By default, the tests that between them reach every hook.
-test-rt: TESTS ?= counts events eviction hooks size stuck top wait
-test-rt:
+test-debug-rt: TESTS ?= counts events eviction hooks parallel size stuck top wait
+test-debug-rt:
 	@$(QEMU)/packages build guest test stress debug
 	@$(RUN_TESTS) --kernels debug-rt --no-host
 	@$(MAKE) stress KERNEL=debug-rt DURATION=60
+
+test-rt:
+	@$(QEMU)/packages build guest test stress
+	@$(RUN_TESTS) --kernels 6.12-rt --no-host
+	@$(MAKE) stress KERNEL=6.12-rt DURATION=60
+
+test-arm64: KERNELS = 6.12-arm64 6.12-arm64-16k
+test-arm64:
+	@$(QEMU)/packages build guest test cross
+	@KCFLAGS=-Werror $(RUN_TESTS) --kernels '$(KERNELS)' --no-host
+
+# One at a time, as each takes the machine's CPUs.
+test-all:
+	@$(MAKE) -j1 -k lint test test-debug test-debug-rt test-rt test-arm64 test-series test-slow \
+		test-harness test-install test-package stress fuzz ONCE=
+	@$(MAKE) test-package PACKAGE=rpm
 
 SEED ?= $(shell echo $$RANDOM)
 DURATION ?= 600
@@ -136,11 +152,6 @@ SERIES ?= 7.2
 test-series:
 	@$(MAKE) test KERNELS='$(SERIES)'
 
-cross:
-	@$(QEMU)/packages build guest cross
-	@$(MAKE) -s -j$$(nproc) module KERNEL=arm64 ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- \
-		KCFLAGS=-Werror
-
 lint:
 	@$(QEMU)/packages build guest test lint
 	@.ci/lint $(CHECKS)
@@ -158,7 +169,9 @@ help:
 	@echo 'demo, shell   a tour of the product, or a root shell, in a guest'
 	@echo 'test          the selftests, in guests; takes KERNELS and TESTS'
 	@echo 'test-debug    the same and a short stress, with KASAN, lockdep and kmemleak'
-	@echo 'test-rt       the tests of the hooks and a short stress, on PREEMPT_RT'
+	@echo 'test-rt       the same, on PREEMPT_RT'
+	@echo 'test-arm64    the selftests on arm64, with pages of 4 and of 16 KiB'
+	@echo 'test-all      every test there is; it takes hours'
 	@echo 'stress        everything at once; takes KERNEL, SEED and DURATION'
 	@echo 'bench         the benchmarks, in a guest; takes KERNEL and BENCH'
 	@echo 'lint          the static checks'

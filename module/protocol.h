@@ -427,12 +427,14 @@ enum pct_walk_flag {
 	PCT_WALK_FILE_IDS	= 1 << 11,	/* ids are as @file in a file record */
 	PCT_WALK_LAYERS		= 1 << 12,	/* layer records, and no unplaced file outside them */
 	PCT_WALK_BY_NAMES	= 1 << 13,	/* where that is cheaper: see @names_worth */
-	PCT_WALK_NAMES_HELD	= 1 << 14,	/* every name under the path is in memory */
+	PCT_WALK_ONLY_NAMES	= 1 << 14,	/* the same, wherever it can be done */
 	PCT_WALK_ALL_FLAGS	= (1 << 15) - 1,
 };
 
 /* With that flag, unplaced inodes past this many may be only counted, if they have no dentry. */
 #define PCT_UNPLACED_FEW	256
+/* With PCT_WALK_BY_NAMES, a scan that meets very many stops, and says that so many names are cheaper. */
+#define PCT_NAMES_FEW		128
 
 /*
  * Walks from @fd, which may be O_PATH. No path is looked up, as that can block.
@@ -455,9 +457,9 @@ struct pct_walk_request {
 	__u64 unplaced;
 	__u64 unplaced_pages;
 	/*
-	 * Unless 0, the walk went by the names in memory, and would be cheaper than a scan with up
-	 * to so many. It is whole if the directories have just those: @names, whose inode numbers
-	 * add up to @ino_sum.
+	 * Unless 0, the walk is no whole scan, as to go by up to so many names is cheaper. It is
+	 * whole only if the directories have just the @names that it found in memory, whose inode
+	 * numbers add up to @ino_sum.
 	 */
 	__u64 names_worth;
 	__u64 names;

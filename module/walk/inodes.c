@@ -114,6 +114,10 @@ static __always_inline struct inode *advance(struct super_block *sb,
 	/* A spinlock holds off RCU grace periods too, which can_pass() needs. */
 	spin_lock(&sb->s_inode_list_lock);
 	list_for_each_entry_continue(inode, &sb->s_inodes, i_sb_list) {
+		/* Most inodes have no pages, and this is all that they cost. */
+		if (wanted == PCT_WANT_CACHED && likely(!READ_ONCE(inode->i_data.nrpages)) &&
+		    likely(--hold.budget > 0))
+			continue;
 		*found = is_wanted(inode, wanted, &hold);
 		if (!*found && --hold.budget > 0)
 			continue;
@@ -146,6 +150,8 @@ static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
 		err = pct_yield();
 		if (!err && found)
 			err = fn(cursor, arg);
+		if (!err && hold.shortcut && hold.shortcut->inodes > hold.shortcut->inodes_max)
+			err = -EOVERFLOW;
 	}
 	iput(cursor);
 	return err;

@@ -21,6 +21,8 @@ struct pct_shortcut {
 	/* Also files with no dentry, which are then added up here. */
 	bool nameless;
 	u64 inodes, nrpages;
+	/* Past so many of those, the scan fails with -EOVERFLOW. */
+	u64 inodes_max;
 };
 
 /* Called with a reference to @inode and no lock. An error ends the scan. */

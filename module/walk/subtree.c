@@ -22,9 +22,7 @@ size_t pct_subtree_worth(struct super_block *sb)
 	/* Nothing counts its inodes, but most have an unused dentry, or are unused themselves. */
 	const size_t inodes = list_lru_count(&sb->s_dentry_lru) + list_lru_count(&sb->s_inode_lru);
 
-	/* To read a directory must need no server. */
-	if (!(sb->s_type->fs_flags & FS_REQUIRES_DEV) || pct_is_fuse(sb) ||
-	    sb->s_root->d_flags & DCACHE_OP_REVALIDATE || inodes < INODES_PER_START)
+	if (!pct_subtree_is_local(sb) || inodes < INODES_PER_START)
 		return 0;
 	return min_t(size_t, (inodes - INODES_PER_START) / INODES_PER_NAME, PCT_SUBTREE_MAX);
 }

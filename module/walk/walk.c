@@ -23,6 +23,9 @@
 #include "walk/views.h"
 #include "walk/walk.h"
 
+/* Where so many files have no name, to look one up costs the tool less than to rule them out. */
+#define NAMELESS_PER_NAME	16
+
 struct walker {
 	struct pct_walk *walk;
 	/* NULL for the whole machine. */
@@ -310,8 +313,8 @@ static int visit_overlaid(struct inode *inode, void *arg)
 /* Returns 1, and has reported nothing, if a scan must do it. */
 static int visit_by_names(struct walker *w, struct super_block *sb)
 {
-	const bool held = w->walk->flags & PCT_WALK_NAMES_HELD;
-	const size_t worth = held ? PCT_SUBTREE_MAX : pct_subtree_worth(sb);
+	const size_t worth = w->walk->flags & PCT_WALK_ONLY_NAMES ? PCT_SUBTREE_MAX :
+								    pct_subtree_worth(sb);
 	struct pct_subtree subtree = {};
 	struct pct_set seen = {};
 	size_t i;
@@ -346,7 +349,7 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 	const struct pct_fs *fs = w->fs;
 	int err;
 
-	if (w->walk->flags & (PCT_WALK_BY_NAMES | PCT_WALK_NAMES_HELD) &&
+	if (w->walk->flags & (PCT_WALK_BY_NAMES | PCT_WALK_ONLY_NAMES) &&
 	    w->walk->flags & PCT_WALK_ONE_MOUNT && fs && !fs->whole) {
 		err = visit_by_names(w, sb);
 		if (err <= 0)
@@ -356,8 +359,17 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 		return pct_scan_inodes(sb, PCT_WANT_REMEMBERED, visit_cached, w);
 	if (!fs || fs->whole || fs->nr_directories != 1 || w->has_layers || pct_may_have_labels(sb))
 		return pct_scan_cached(sb, NULL, visit_cached, w);
-	w->shortcut = (struct pct_shortcut){ .under = fs->first->path.dentry };
+	w->shortcut = (struct pct_shortcut){ .under = fs->first->path.dentry, .inodes_max = U64_MAX };
+	if (w->walk->flags & PCT_WALK_BY_NAMES && w->walk->flags & PCT_WALK_ONE_MOUNT &&
+	    pct_subtree_is_local(sb))
+		w->shortcut.inodes_max = PCT_NAMES_FEW * NAMELESS_PER_NAME;
 	err = pct_scan_cached(sb, &w->shortcut, visit_cached, w);
+	/* The sum is such that no tree has it. */
+	if (err == -EOVERFLOW) {
+		totals->names_worth = PCT_NAMES_FEW;
+		totals->ino_sum = 1;
+		return 0;
+	}
 	totals->unplaced += w->shortcut.inodes;
 	totals->unplaced_pages += w->shortcut.nrpages;
 	return err;

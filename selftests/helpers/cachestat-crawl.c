@@ -2,11 +2,14 @@
 /*
  * Prints the cached pages at or under a path, with the least work that needs no module: three
  * system calls a file. It builds no path, prints no row, and counts a hard link twice.
+ *
+ * With --mincore it maps each file instead, as cachestat(2) sees no page behind an overlay.
  */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "lib/files.h"
@@ -16,13 +19,35 @@
 #define __NR_cachestat 451
 #endif
 
+static bool by_mincore;
+
+static uint64_t mapped_pages(int fd)
+{
+	const off_t size = must(lseek(fd, 0, SEEK_END));
+	unsigned char cached[size / PAGE_BYTES + 1];
+	uint64_t pages = 0;
+	void *at;
+
+	if (!size)
+		return 0;
+	at = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	must(mincore(at, size, cached));
+	must(munmap(at, size));
+	for (size_t i = 0; i * PAGE_BYTES < size; i++)
+		pages += cached[i] & 1;
+	return pages;
+}
+
 static uint64_t file_pages(int dirfd, const char *name)
 {
 	static const uint64_t whole_file[2];
 	int fd = must(openat(dirfd, name, O_RDONLY));
 	struct cache_state state;
 
-	must(syscall(__NR_cachestat, fd, whole_file, &state, 0));
+	if (by_mincore)
+		state.cached = mapped_pages(fd);
+	else
+		must(syscall(__NR_cachestat, fd, whole_file, &state, 0));
 	close(fd);
 	return state.cached;
 }
@@ -53,8 +78,9 @@ static uint64_t tree_pages(int dirfd, const char *name)
 
 int main(int argc, char **argv)
 {
-	if (argc != 2)
-		die("usage: cachestat-crawl PATH");
-	printf("%lu\n", tree_pages(AT_FDCWD, argv[1]));
+	by_mincore = argc == 3 && !strcmp(argv[1], "--mincore");
+	if (argc != 2 + by_mincore)
+		die("usage: cachestat-crawl [--mincore] PATH");
+	printf("%lu\n", tree_pages(AT_FDCWD, argv[argc - 1]));
 	return 0;
 }

@@ -10,6 +10,9 @@
 #include "module.h"
 #include "util.h"
 
+/* Names of one file whose counts are added up. */
+#define LINKS_MAX 8
+
 int counter_try_start(struct counter *counter, uint32_t table_size)
 {
 	struct pct_start_request request = { .table_size = table_size };
@@ -72,13 +75,15 @@ static void add(struct counts *sum, const struct pct_counts_record *row)
 
 struct counts counter_find(const struct counter *counter, uint32_t dev, uint64_t ino)
 {
-	uint64_t offset, id = dev ? UINT64_MAX : 0;
+	uint64_t offset, id = dev ? UINT64_MAX : 0, links[LINKS_MAX];
 	const struct pct_record *head;
 	struct counts sum = { .name = "" };
+	size_t nr_links = 0;
 
 	for (offset = 0; offset < counter->used; offset += head->size) {
 		const struct pct_file_record *file = (void *)counter->records + offset;
 		const struct pct_counts_record *row = (void *)file;
+		const struct pct_link_record *link = (void *)file;
 
 		head = &file->head;
 		if (head->type == PCT_REC_FILE && file->dev == dev && file->ino == ino) {
@@ -86,8 +91,11 @@ struct counts counter_find(const struct counter *counter, uint32_t dev, uint64_t
 			sum.cached = file->nrpages;
 			sum.name = file->name;
 		}
-		if (head->type == PCT_REC_COUNTS && row->file == id)
-			add(&sum, row);
+		if (head->type == PCT_REC_LINK && link->file == id && nr_links < LINKS_MAX)
+			links[nr_links++] = link->link;
+		for (size_t i = 0; head->type == PCT_REC_COUNTS && i <= nr_links; i++)
+			if (row->file == (i < nr_links ? links[i] : id))
+				add(&sum, row);
 	}
 	return sum;
 }

@@ -155,7 +155,7 @@ the_keys_switch_sort_filter_pause_and_drill_down()
 	start keep_reading single data/hot
 	open_terminal
 	run pagecachetop --path data -d 0.3
-	pause_on '^ +[0-9]+ +100.0% +0 +4.0K +0B +0B +2 +0s .*/data/hot$' ' 1 .*/data/mild$'
+	pause_on '^ +[0-9]+ +100.0% +0 +'$((PAGE_BYTES / 1024))'.0K +0B +0B +2 +0s .*/data/hot$' ' 1 .*/data/mild$'
 	shows '^cache [0-9.]+[KMG]  dirty [0-9.]+[BKMG]  misses 0/s  refaults 0/s  in [0-9.]+ s' \
 		'^waited 0s +hit ratio 100.0% [ █]*█$' '^\[1 file\] 2 process .* 2 rows by lookups$' \
 		'^LOOKUPS HIT_RATIO MISSES CACHED +ADDED REMOVED +PROCS +WAITED FILE$' 'q quit$' ||
@@ -192,6 +192,24 @@ the_keys_switch_sort_filter_pause_and_drill_down()
 	see '^q +quit$' '^hit_ratio +hits / lookups'
 	tmux send-keys x p
 	await running_and is_not shows 'PAUSED|Any key'
+	tmux send-keys q
+	ends_with 0
+}
+
+# The rows far down are only made when they are asked for.
+the_end_and_the_filter_reach_every_row()
+{
+	mkdir data
+	tee data/{100..499} <<<'' >/dev/null
+	start keep_reading all data/100 data/{100..499}
+	local reader=$!
+	open_terminal
+	run pagecachetop -p $reader -d 1
+	pause_on ' 400 rows by lookups$' '/data/100$'
+	tmux send-keys End
+	await running_and is_not shows '/data/100$'
+	tmux send-keys / a / 4 9 Enter
+	see ' 10 rows by' '/data/490$' '/data/499$'
 	tmux send-keys q
 	ends_with 0
 }
@@ -419,6 +437,7 @@ a_replay_steps_jumps_and_shows_the_incident()
 }
 
 run_cases the_keys_switch_sort_filter_pause_and_drill_down \
+	the_end_and_the_filter_reach_every_row \
 	enter_leads_from_a_file_or_a_process_to_its_waits \
 	n_draws_how_much_cache_a_process_needs \
 	g_adds_rows_up_and_those_open \

@@ -3,9 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "../module/limits.h"
 #include "base/message.h"
 #include "base/units.h"
-#include "listing/held-names.h"
+#include "listing/census.h"
 #include "listing/listing.h"
 #include "sys/file-names.h"
 
@@ -161,28 +162,29 @@ static bool leaves_some_out(const struct walk *walk)
 	return left_out;
 }
 
-struct question {
-	const struct listing *listing;
-	const struct user_path *place;
-	unsigned int flags;
-	struct walk *walk;
-};
-
-static void ask_again(void *data)
+static bool has_all_names(const struct walk *walk, const struct census *census)
 {
-	const struct question *question = data;
-
-	ask(question->listing, question->place, question->flags | PCT_WALK_NAMES_HELD, question->walk);
+	return walk->answer.names_worth && walk->answer.names == census->names &&
+	       walk->answer.ino_sum == census->ino_sum;
 }
 
-/* Makes @walk whole, which has gone by the names in memory, or returns false. */
-static bool complete_by_names(struct question question)
+/* Leaves in @walk one that went by all the names of the tree, if it has at most @most. */
+static bool walk_by_names(const struct listing *listing, const struct user_path *place, unsigned int flags,
+			  struct walk *walk, uint64_t most)
 {
-	const struct pct_walk_request answer = question.walk->answer;
-	const struct known_names known = { answer.names, answer.ino_sum };
+	const uint32_t dev = walk_filesystem(walk)->dev;
+	/* To count loads no inode, so it comes first unless only a few can be loaded in vain. */
+	const bool looks_up = !walk->answer.names && most <= PCT_NAMES_FEW;
+	struct census census;
 
-	return with_names_held(question.place, walk_filesystem(question.walk)->dev, answer.names_worth, &known,
-			       ask_again, &question);
+	if (!census_take(&census, place, dev, most, looks_up))
+		return false;
+	if (has_all_names(walk, &census))
+		return true;
+	if (!looks_up && !census_take(&census, place, dev, most, true))
+		return false;
+	ask(listing, place, flags | PCT_WALK_ONLY_NAMES, walk);
+	return has_all_names(walk, &census);
 }
 
 void listing_walk(struct listing *listing, const struct user_path *place)
@@ -196,12 +198,12 @@ void listing_walk(struct listing *listing, const struct user_path *place)
 		flags &= ~PCT_WALK_FEW_UNPLACED;
 	/* That flag is set where directories may be read. */
 	ask(listing, place, flags | (flags & PCT_WALK_FEW_UNPLACED ? PCT_WALK_BY_NAMES : 0), walk);
-	if (walk->answer.names_worth && !complete_by_names((struct question){ listing, place, flags, walk }))
+	if (walk->answer.names_worth && !walk_by_names(listing, place, flags, walk, walk->answer.names_worth))
 		ask(listing, place, flags, walk);
 	/* A small tree's names cost less than the records of all that might be in it. */
 	if (flags & PCT_WALK_FEW_UNPLACED && leaves_some_out(walk) &&
-	    !with_names_held(place, walk_filesystem(walk)->dev, walk->answer.unplaced / RECORDS_PER_NAME,
-			     NULL, ask_again, &(struct question){ listing, place, flags, walk }))
+	    (walk_filesystem(walk)->head.flags & PCT_FS_OVERLAY ||
+	     !walk_by_names(listing, place, flags, walk, MIN(walk->answer.unplaced / RECORDS_PER_NAME, PCT_SUBTREE_MAX))))
 		ask(listing, place, flags & ~PCT_WALK_FEW_UNPLACED, walk);
 	listing->walked_pages += walk->answer.nrpages;
 	take_records(listing, place, walk);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -172,8 +174,7 @@ static void relay(enum message_kind kind, const char *text)
 		_exit(EXIT_FAILURE);
 }
 
-static __noreturn void be_helper(const struct errand *errand, const int ends[2], size_t first,
-				 size_t end)
+static void let_go(void)
 {
 	sigset_t all;
 
@@ -186,6 +187,12 @@ static __noreturn void be_helper(const struct errand *errand, const int ends[2],
 		close(withheld_lock);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		close(fd);
+}
+
+static __noreturn void be_helper(const struct errand *errand, const int ends[2], size_t first,
+				 size_t end)
+{
+	let_go();
 	close(ends[0]);
 	to_tool = ends[1];
 	/* No signal comes for a tool that has ended already. */
@@ -350,4 +357,43 @@ void errand_run(struct errand *errand)
 		else
 			give_up_on_stall(errand, step++);
 	}
+}
+
+static int take_glance(void *data)
+{
+	struct glance *glance = data;
+
+	let_go();
+	return !glance->look(glance);
+}
+
+bool errand_glance(struct glance *glance)
+{
+	struct pollfd ended = { .events = POLLIN };
+	unsigned int silence = 0, progress = 0;
+	int status = -1;
+	pid_t helper;
+	char *stack;
+
+	review_stalls();
+	if (is_barred(&(struct errand){ .obstacle = glance->obstacle }, 0))
+		return false;
+	stack = xreallocarray(NULL, GLANCE_STACK, 1);
+	helper = clone(take_glance, stack + GLANCE_STACK, CLONE_VM | CLONE_PIDFD, glance, &ended.fd);
+	while (helper > 0 && poll(&ended, 1, 1000 / TICKS_PER_SECOND) <= 0) {
+		silence = glance->progress == progress ? silence + 1 : 0;
+		progress = glance->progress;
+		/* Its stack is left to it, though it is killed before it can run on. */
+		if (silence == patience * TICKS_PER_SECOND) {
+			leave_behind(helper, glance->obstacle);
+			close(ended.fd);
+			return false;
+		}
+	}
+	if (helper > 0) {
+		TEMP_FAILURE_RETRY(waitpid(helper, &status, __WALL));
+		close(ended.fd);
+	}
+	free(stack);
+	return !status;
 }

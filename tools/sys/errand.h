@@ -37,6 +37,20 @@ struct errand {
 /* Returns when each step is done or given up. */
 void errand_run(struct errand *errand);
 
+#define GLANCE_STACK	(96 << 10)
+
+/* An errand at a tenth of the cost, as its helper shares our memory. */
+struct glance {
+	/* In the helper. It may only make system calls, and use its stack and what this leads to. */
+	bool (*look)(struct glance *glance);
+	uint64_t obstacle;
+	/* It raises this as a sign of progress. */
+	_Atomic unsigned int progress;
+};
+
+/* Returns false if ->look() did, or was given up. */
+bool errand_glance(struct glance *glance);
+
 /* A step is given up after this long without progress. */
 void errand_set_patience(unsigned int seconds);
 /* No helper is to hold @fd, or with -1, whatever was named before. */

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ls has cheaper ways for a small directory and for an overlay. The answer must be the same. */
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "lib/lib.h"
+#include "lib/counter.h"
+#include "lib/listed.h"
+
+/* The module judges the size of a filesystem by its unused names. */
+#define MANY_NAMES	20000
+#define UNCACHED	400
+
+static void use_many_names(const char *dir)
+{
+	const int fd = must(open(dir, O_PATH));
+	char name[16];
+
+	for (int i = 0; i < MANY_NAMES; i++) {
+		snprintf(name, sizeof(name), "none-%d", i);
+		faccessat(fd, name, F_OK, 0);
+	}
+}
+
+static bool goes_by_names(const char *dir)
+{
+	static uint64_t buffer[1 << 16];
+	struct pct_walk_request request = {
+		.path = (uintptr_t)dir, .fd = must(open(dir, O_PATH)),
+		.flags = PCT_WALK_BY_NAMES | PCT_WALK_ONE_MOUNT,
+		.buffer = (uintptr_t)buffer, .size = sizeof(buffer),
+	};
+
+	must(ioctl(must(open(CHANNEL, O_RDWR)), PCT_IOC_WALK, &request));
+	return request.names_worth;
+}
+
+/* It stays open. */
+static void delete(const char *path)
+{
+	must(open(path, O_RDONLY | O_CLOEXEC));
+	must(unlink(path));
+}
+
+static void list_small_directory(struct __test_metadata *_metadata, const char *type)
+{
+	const char *small, *below, *gone, *file;
+	struct json_object *report;
+	struct scratch fs;
+
+	scratch_mount(&fs, type);
+	small = new_dir(fs.dir, "small");
+	below = new_dir(small, "below");
+	gone = new_dir(small, "gone");
+	file = new_cached(below, "file", 1);
+	must(link(new_cached(fs.dir, "outside", 2), format("%s/linked", small)));
+	must(link(new_cached(small, "twice", 4), format("%s/twice", below)));
+	delete(new_cached(small, "deleted", 8));
+	delete(new_cached(gone, "deleted", 16));
+	must(rmdir(gone));
+	must(write(must(open(small, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)), calloc(32, PAGE_BYTES),
+		   32 * PAGE_BYTES));
+	new_cached(fs.dir, "beside", 64);
+	delete(new_cached(fs.dir, "deleted", 128));
+
+	/* By a scan; by the names in memory; and by those, once the dropped ones are back. */
+	for (int way = 0; way < 3; way++) {
+		if (way == 2)
+			drop_names();
+		if (way)
+			use_many_names(fs.dir);
+		ASSERT_EQ(!!way, goes_by_names(small));
+		report = ls_json(small);
+		EXPECT_EQ(63, total_pages(report));
+		EXPECT_EQ(6, report_rows(report));
+		EXPECT_EQ(mincore_pages(file), file_pages(report, file));
+		EXPECT_EQ(16, file_pages(report, format("%s/deleted (deleted)", gone)));
+	}
+}
+
+TEST(a_small_directory_on_a_large_ext4)
+{
+	list_small_directory(_metadata, "ext4");
+}
+
+TEST(a_small_directory_on_a_large_xfs)
+{
+	list_small_directory(_metadata, "xfs");
+}
+
+FIXTURE(layers) {
+	struct scratch fs, other;
+	const char *root;
+};
+
+FIXTURE_VARIANT(layers) {
+	const char *options;
+	bool keeps_names;
+};
+
+FIXTURE_VARIANT_ADD(layers, plain) { "index=off,metacopy=off,redirect_dir=on", true };
+FIXTURE_VARIANT_ADD(layers, metacopy) { "index=off,metacopy=on,redirect_dir=on", false };
+FIXTURE_VARIANT_ADD(layers, index) { "index=on,metacopy=off,redirect_dir=on", false };
+
+/* The lowest layer is on another filesystem. */
+FIXTURE_SETUP(layers)
+{
+	const char *top, *base, *many;
+
+	scratch_mount(&self->fs, "ext4");
+	scratch_mount(&self->other, "ext4");
+	top = new_dir(self->fs.dir, "top");
+	base = new_dir(self->other.dir, "base");
+	many = new_dir(base, "many");
+	for (int i = 0; i < UNCACHED; i++)
+		must(mknod(format("%s/%d", many, i), S_IFREG | 0644, 0));
+	new_cached(new_dir(base, "dir"), "file", 1);
+	new_cached(new_dir(top, "dir"), "other", 2);
+	new_cached(base, "covered", 4);
+	new_cached(top, "covered", 8);
+	new_cached(base, "removed", 16);
+	new_cached(base, "changed", 32);
+	must(link(new_cached(base, "linked", 64), format("%s/link", base)));
+	new_cached(self->fs.dir, "beside", 128);
+	self->root = new_dir(self->fs.dir, "root");
+	must(mount("overlay", self->root, "overlay", 0,
+		   format("lowerdir=%s:%s,upperdir=%s,workdir=%s,xino=off,%s", top, base,
+			  new_dir(self->fs.dir, "upper"), new_dir(self->fs.dir, "work"), variant->options)));
+	must(chdir(self->root));
+	must(unlink("removed"));
+	close(must(open("changed", O_WRONLY)));
+	read_file("changed", PAGE_BYTES);
+}
+
+FIXTURE_TEARDOWN(layers)
+{
+}
+
+static long inodes_in_memory(void)
+{
+	return atol(read_text("/proc/sys/fs/inode-nr"));
+}
+
+/* Those that are named are all that can be seen, and hold pages. */
+#define expect_listed(dir, ...) do {							\
+	const char *const names[] = { __VA_ARGS__ };					\
+	struct json_object *report;							\
+	uint64_t pages = 0;								\
+											\
+	drop_names();									\
+	report = ls_json(format("%s%s", self->root, dir));				\
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {				\
+		EXPECT_NE(0, mincore_pages(names[i]));					\
+		pages += mincore_pages(names[i]);					\
+	}										\
+	EXPECT_EQ(pages, total_pages(report));						\
+	EXPECT_EQ(ARRAY_SIZE(names), report_rows(report));				\
+	EXPECT_EQ(mincore_pages(names[0]), file_pages(report, format("%s/%s", self->root, names[0]))); \
+} while (0)
+
+TEST_F(layers, hidden_files_are_left_out_and_no_other)
+{
+	long before;
+
+	expect_listed("", "changed", "dir/file", "dir/other", "covered", "linked");
+	expect_listed("/dir", "dir/file", "dir/other");
+	drop_names();
+	/* Whatever the tool itself needs is loaded by then. */
+	ls_json("dir");
+	before = inodes_in_memory();
+	ls_json(self->root);
+	/* A lookup makes an inode in the overlay, and one in the layer. */
+	EXPECT_EQ(variant->keeps_names, inodes_in_memory() - before < UNCACHED);
+}
+
+TEST_F(layers, files_that_have_another_name_than_in_their_layer)
+{
+	must(rename("covered", "moved"));
+	read_file("moved", PAGE_BYTES);
+	close(must(open("linked", O_WRONLY)));
+	must(unlink("linked"));
+	read_file("link", PAGE_BYTES);
+	expect_listed("", "moved", "link", "changed", "dir/file", "dir/other");
+	must(rename("dir", "many/renamed"));
+	expect_listed("", "many/renamed/file", "many/renamed/other", "moved", "link", "changed");
+	expect_listed("/many/renamed", "many/renamed/file", "many/renamed/other");
+}
+
+TEST_F(layers, a_layer_that_is_renamed_or_mounted_over)
+{
+	must(rename(scratch_path(&self->fs, "top"), scratch_path(&self->fs, "elsewhere")));
+	must(mount("cover", scratch_path(&self->other, "base/dir"), "tmpfs", 0, NULL));
+	expect_listed("/dir", "dir/file", "dir/other");
+	must(umount2(self->other.dir, MNT_DETACH));
+	expect_listed("/dir", "dir/file", "dir/other");
+}
+
+PAGECACHE_TEST_MAIN
