@@ -110,7 +110,7 @@ FIXTURE_SETUP(layers)
 	const char *top, *base, *many;
 
 	scratch_mount(&self->fs, "ext4");
-	scratch_mount(&self->other, "ext4");
+	scratch_mount(&self->other, "xfs");
 	top = new_dir(self->fs.dir, "top");
 	base = new_dir(self->other.dir, "base");
 	many = new_dir(base, "many");

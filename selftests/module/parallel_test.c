@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Many threads on one file, on all CPUs, while several counters are flushed: no page is lost. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 
