@@ -425,7 +425,7 @@ enum pct_walk_flag {
 	PCT_WALK_EVICTED	= 1 << 9,	/* per page: those that reclaim took */
 	PCT_WALK_EMPTIED	= 1 << 10,	/* also inodes that have only those */
 	PCT_WALK_FILE_IDS	= 1 << 11,	/* ids are as @file in a file record */
-	PCT_WALK_LAYERS		= 1 << 12,	/* layer records, and no unplaced file outside them */
+	PCT_WALK_LAYERS		= 1 << 12,	/* layer records; no unplaced file is elsewhere */
 	PCT_WALK_BY_NAMES	= 1 << 13,	/* where that is cheaper: see @names_worth */
 	PCT_WALK_ONLY_NAMES	= 1 << 14,	/* the same, wherever it can be done */
 	PCT_WALK_ALL_FLAGS	= (1 << 15) - 1,

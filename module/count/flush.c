@@ -273,7 +273,8 @@ static int put_interval(struct pct_answer *answer, const struct pct_interval *in
 	pct_table_for_each(entry, &interval->table) {
 		struct pct_file_entry *file = (struct pct_file_entry *)entry;
 
-		if (!entry->type || (entry->type == PCT_REC_COUNTS && ((struct pct_row *)entry)->sent))
+		if (!entry->type ||
+		    (entry->type == PCT_REC_COUNTS && ((struct pct_row *)entry)->sent))
 			continue;
 		if (entry->type == PCT_REC_FILE && with_uses && file->first) {
 			err = put_use(answer, file, &doer);

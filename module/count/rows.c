@@ -34,9 +34,10 @@ static __always_inline struct pct_row_key row_key(const struct pct_counter *coun
 						  const struct pct_removal *removal)
 {
 	const struct pct_task_key doer = task ? pct_key_of_task(task) : (struct pct_task_key){};
-	struct pct_row_key key = pct_key_of_row(doer, counter->with_files ? pct_key_of_file(inode) :
-									    (struct pct_file_key){});
+	const struct pct_file_key none = {};
+	struct pct_row_key key;
 
+	key = pct_key_of_row(doer, counter->with_files ? pct_key_of_file(inode) : none);
 	if (removal)
 		key.variant = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
 			       pct_cgroup_id(removal->limit)) * 8 + removal->cause;

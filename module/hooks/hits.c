@@ -22,6 +22,7 @@ static __always_inline bool small_folios_are_hits(void __rcu *const *slot, void 
 			return false;
 		/* Each is read once, and READ_ONCE() would make the loop a sixth longer. */
 		marks |= data_race(window.chunk[frame / PCT_MARKS_PER_WORD]);
+		/* The same, and only a hint. */
 		flags &= data_race(*folio_flags);
 	} while (++slot != end);
 	return flags && !marks;
@@ -29,7 +30,8 @@ static __always_inline bool small_folios_are_hits(void __rcu *const *slot, void 
 
 /* Of @nr slots of a lowest node, from @offset on. The first is the page at @pfn. */
 static __always_inline bool slots_are_hits(const struct xarray *xa, const struct xa_node *node,
-					   unsigned long offset, unsigned long nr, unsigned long pfn)
+					   unsigned long offset, unsigned long nr,
+					   unsigned long pfn)
 {
 	const struct pct_marks *marks = pct_marks_now();
 

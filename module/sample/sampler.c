@@ -219,7 +219,9 @@ void pct_put_use(struct pct_sampler *sampler, const struct pct_use *use)
 void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level)
 {
 	const struct pct_use use = { .inode = inode, .kind = PCT_USE_TOO_LARGE };
-	struct pct_sample sample = { .file = pct_file_id_of(inode), .kind = use.kind, .depth = level };
+	struct pct_sample sample = { .file = pct_file_id_of(inode),
+				     .kind = use.kind,
+				     .depth = level };
 	struct pct_samples *samples;
 
 	rcu_read_lock();

@@ -6,7 +6,6 @@
 #include "lib/identity.h"
 #include "limits.h"
 #include "walk/inodes.h"
-#include "walk/layers.h"
 
 /* What lasts for one hold of the list's lock. */
 struct hold {
@@ -42,6 +41,13 @@ static bool is_mountpoint(struct inode *inode, int *budget)
 	}
 	spin_unlock(&inode->i_lock);
 	return found;
+}
+
+/* See layers.c. */
+static bool is_trap(const struct inode *inode)
+{
+	return inode->i_mode == S_IFDIR && inode->i_flags == S_DEAD && inode->i_private &&
+	       hlist_empty(&inode->i_dentry);
 }
 
 /*
@@ -88,7 +94,7 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 	case PCT_WANT_REMEMBERED:
 		return pct_has_entries(inode);
 	case PCT_WANT_OVERLAID:
-		return S_ISREG(inode->i_mode) ? !hlist_empty(&inode->i_dentry) : pct_is_trap(inode);
+		return S_ISREG(inode->i_mode) ? !hlist_empty(&inode->i_dentry) : is_trap(inode);
 	case PCT_WANT_AMONG:
 		return S_ISDIR(inode->i_mode) && pct_set_has(hold->among, (unsigned long)inode);
 	case PCT_WANT_MOUNTPOINT:

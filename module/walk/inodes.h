@@ -9,7 +9,7 @@
 enum pct_wanted {
 	PCT_WANT_CACHED,	/* holds pages */
 	PCT_WANT_REMEMBERED,	/* holds pages, or the shadows of some */
-	PCT_WANT_OVERLAID,	/* a regular file with a dentry, or a pct_is_trap() */
+	PCT_WANT_OVERLAID,	/* a regular file with a dentry, or an overlay's trap */
 	PCT_WANT_AMONG,		/* see pct_scan_directories() */
 	PCT_WANT_MOUNTPOINT,	/* has a dentry that something is mounted on */
 };

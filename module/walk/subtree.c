@@ -76,7 +76,8 @@ int pct_subtree_gather(struct pct_subtree *subtree, struct dentry *root, size_t 
 	subtree->dentries[subtree->count++] = dget(root);
 	for (i = 0; i < subtree->count && !err; i++)
 		if (d_is_dir(subtree->dentries[i]))
-			err = take_children(subtree, subtree->dentries[i], &most) ? pct_yield() : -E2BIG;
+			err = take_children(subtree, subtree->dentries[i], &most) ? pct_yield() :
+										    -E2BIG;
 	return err;
 }
 

@@ -202,7 +202,9 @@ int pct_views_add_mounts(struct pct_views *views, struct pct_name *scratch)
 			if (!fs->searched)
 				err = pct_mountpoints_find(&fs->mountpoints, fs->sb);
 			fs->searched = true;
-			err = err ?: pct_mountpoints_visit(&fs->mountpoints, root, add_mount, &search);
+			if (!err)
+				err = pct_mountpoints_visit(&fs->mountpoints, root, add_mount,
+							    &search);
 		}
 		if (err)
 			break;

@@ -36,14 +36,7 @@ struct walker {
 	struct pct_shortcut shortcut;
 	/* Inodes that were reported other than by a scan of their filesystem. */
 	struct pct_set reported;
-	/* An overlay is under the path. Once it drops a name, nothing says what is behind it. */
-	bool has_overlay;
-	/* Then any file may be. Otherwise, these are the roots of the layers. */
-	bool unknown_layers;
-	struct pct_set layers;
-	size_t traps, layers_found;
-	/* What is being scanned may have files of an overlay. */
-	bool has_layers;
+	struct pct_layers layers;
 };
 
 static bool is_overlay(const struct super_block *sb)
@@ -209,13 +202,6 @@ static enum pct_place place_inode(struct walker *w, struct inode *inode,
 	return inside ? PCT_PLACE_INSIDE : place_aliases(w, inode, flags);
 }
 
-static bool may_be_overlaid(const struct walker *w, const struct inode *inode)
-{
-	return w->has_layers && S_ISREG(inode->i_mode) &&
-	       (w->unknown_layers || pct_may_have_labels(inode->i_sb) ||
-		pct_may_be_in_layer(&w->layers, inode));
-}
-
 static int visit_cached(struct inode *inode, void *arg)
 {
 	enum pct_place place = PCT_PLACE_OUTSIDE;
@@ -231,60 +217,11 @@ static int visit_cached(struct inode *inode, void *arg)
 		place = place_inode(w, inode, &flags);
 
 	if (place != PCT_PLACE_INSIDE && w->views && !(w->fs && w->fs->whole)) {
-		if (place == PCT_PLACE_OUTSIDE && !may_be_overlaid(w, inode))
+		if (place == PCT_PLACE_OUTSIDE && !pct_may_be_overlaid(&w->layers, inode))
 			return 0;
 		flags |= PCT_UNPLACED;
 	}
 	return report(w, inode, flags | deleted_flag(inode));
-}
-
-static int visit_trap(struct walker *w, const struct inode *trap)
-{
-	if (!(w->walk->flags & PCT_WALK_LAYERS) || !w->views || trap->i_sb->s_stack_depth > 1)
-		return 0;
-	w->traps++;
-	if (pct_set_add(&w->layers, (unsigned long)trap->i_private) < 0)
-		return -ENOMEM;
-	return w->walk->on_layer(w->walk, pct_opaque(trap->i_private), trap->i_sb->s_dev, "", 0);
-}
-
-static int visit_layer(struct inode *root, void *arg)
-{
-	struct dentry *dentry = d_find_alias(root);
-	struct walker *w = arg;
-	struct pct_name name;
-	unsigned int flags;
-	char *buffer;
-	int err = 0;
-
-	w->has_layers = true;
-	w->layers_found++;
-	if (!dentry)
-		return 0;
-	buffer = pct_alloc(PATH_MAX, PCT_MEM_NAME);
-	if (!buffer) {
-		dput(dentry);
-		return -ENOMEM;
-	}
-	pct_name_init(&name, buffer, PATH_MAX);
-	rcu_read_lock();
-	flags = pct_name_in_filesystem(&name, dentry);
-	rcu_read_unlock();
-	dput(dentry);
-	if (flags == PCT_RELATIVE)
-		err = w->walk->on_layer(w->walk, pct_opaque(root), root->i_sb->s_dev, name.start,
-					pct_name_len(&name));
-	pct_free(buffer, PATH_MAX, PCT_MEM_NAME);
-	return err;
-}
-
-/* Sets w->has_layers for @sb. */
-static int find_layers(struct walker *w, struct super_block *sb)
-{
-	w->has_layers = w->unknown_layers;
-	if (w->layers_found == w->layers.count)
-		return 0;
-	return pct_scan_directories(sb, &w->layers, visit_layer, w);
 }
 
 /* What cannot be named here is left to the scan of the layer. */
@@ -297,7 +234,7 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	int err = 0;
 
 	if (!S_ISREG(inode->i_mode))
-		return visit_trap(w, inode);
+		return w->views ? pct_layers_add_trap(&w->layers, inode) : 0;
 	dentry = d_find_any_alias(inode);
 	if (!dentry)
 		return 0;
@@ -357,9 +294,11 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 	}
 	if (w->walk->flags & PCT_WALK_EMPTIED)
 		return pct_scan_inodes(sb, PCT_WANT_REMEMBERED, visit_cached, w);
-	if (!fs || fs->whole || fs->nr_directories != 1 || w->has_layers || pct_may_have_labels(sb))
+	if (!fs || fs->whole || fs->nr_directories != 1 || w->layers.here ||
+	    pct_may_have_labels(sb))
 		return pct_scan_cached(sb, NULL, visit_cached, w);
-	w->shortcut = (struct pct_shortcut){ .under = fs->first->path.dentry, .inodes_max = U64_MAX };
+	w->shortcut =
+		(struct pct_shortcut){ .under = fs->first->path.dentry, .inodes_max = U64_MAX };
 	if (w->walk->flags & PCT_WALK_BY_NAMES && w->walk->flags & PCT_WALK_ONE_MOUNT &&
 	    pct_subtree_is_local(sb))
 		w->shortcut.inodes_max = PCT_NAMES_FEW * NAMELESS_PER_NAME;
@@ -407,7 +346,7 @@ static int scan_possible_layer(struct super_block *sb, void *arg)
 	if ((fs && fs->first) || is_overlay(sb) || is_internal(sb))
 		return 0;
 	w->fs = NULL;
-	return find_layers(w, sb) ?: w->has_layers ? scan(w, sb, PCT_FS_LAYER) : 0;
+	return pct_layers_find(&w->layers, sb) ?: w->layers.here ? scan(w, sb, PCT_FS_LAYER) : 0;
 }
 
 static int scan_views(struct walker *w, bool overlays)
@@ -416,17 +355,16 @@ static int scan_views(struct walker *w, bool overlays)
 	int err;
 
 	list_for_each_entry(fs, &w->views->filesystems, list) {
-		const size_t traps = w->traps;
+		const size_t traps = w->layers.traps;
 
 		if (!fs->first || is_overlay(fs->sb) != overlays)
 			continue;
 		w->fs = fs;
-		err = overlays ? 0 : find_layers(w, fs->sb);
+		err = overlays ? 0 : pct_layers_find(&w->layers, fs->sb);
 		err = err ?: scan(w, fs->sb, fs->whole ? PCT_FS_WHOLE : 0);
 		if (err)
 			return err;
-		w->has_overlay |= overlays;
-		w->unknown_layers |= overlays && w->traps == traps;
+		w->layers.unknown |= overlays && w->layers.traps == traps;
 	}
 	return 0;
 }
@@ -465,7 +403,7 @@ static int report_mounted_files(struct walker *w)
 		inode = pct_real_inode_nowait(view->path.dentry);
 		if (PCT_LAZY_OVERLAY_DATA && is_overlay(view->fs->sb) &&
 		    !READ_ONCE(inode->i_data.nrpages))
-			w->unknown_layers = true;
+			w->layers.unknown = true;
 		err = pct_yield() ?: report_view(w, view, inode);
 		if (err)
 			return err;
@@ -482,7 +420,7 @@ static int walk_directory(struct walker *w)
 	/* Overlays first: theirs are the names that a container's user knows. */
 	err = err ?: scan_views(w, true) ?: report_mounted_files(w) ?:
 	      scan_views(w, false);
-	if (!err && (w->has_overlay || w->unknown_layers))
+	if (!err && (w->layers.traps || w->layers.unknown))
 		err = pct_visit_supers(scan_possible_layer, w);
 	return err;
 }
@@ -565,7 +503,7 @@ static int walk_path(struct walker *w, const struct path *path, const char *inpu
  */
 int pct_walk(struct pct_walk *walk, const struct path *path, const char *input)
 {
-	struct walker w = { .walk = walk };
+	struct walker w = { .walk = walk, .layers.walk = walk };
 	char *buffer = NULL;
 	int err;
 
@@ -583,7 +521,7 @@ int pct_walk(struct pct_walk *walk, const struct path *path, const char *input)
 		err = report_name(&w, path->dentry);
 	else
 		err = walk_path(&w, path, input);
-	pct_set_free(&w.layers);
+	pct_set_free(&w.layers.roots);
 	pct_set_free(&w.reported);
 	pct_free(buffer, PCT_WALK_NAME_MAX, PCT_MEM_NAME);
 	return err;

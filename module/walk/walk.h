@@ -34,7 +34,8 @@ struct pct_walk {
 		     unsigned int flags, const char *name, size_t name_len);
 	int (*on_inode)(struct pct_walk *walk, const struct pct_found *found);
 	/* For PCT_WALK_LAYERS. The arguments are as in the record. */
-	int (*on_layer)(struct pct_walk *walk, u64 layer, dev_t dev, const char *name, size_t name_len);
+	int (*on_layer)(struct pct_walk *walk, u64 layer, dev_t dev, const char *name,
+			size_t name_len);
 	struct pct_totals totals;
 };
 

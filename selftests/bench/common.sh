@@ -46,10 +46,10 @@ until_true()
 	done
 }
 
-# start_view [VIEW]: one that counts by the time this returns, as $watcher.
+# start_view VIEW: one that counts by the time this returns, as $watcher.
 start_view()
 {
-	pagecachetop "${1-file}" -b >reports &
+	pagecachetop "$1" -b >reports &
 	watcher=$!
 	until_true test -s reports
 }

@@ -18,7 +18,8 @@
 #include "../../module/protocol.h"
 #include "answers.h"
 
-#define SPARING_FLAGS	(PCT_WALK_NO_NAMES | PCT_WALK_TOTALS | PCT_WALK_FEW_IDS | PCT_WALK_FEW_UNPLACED)
+#define SPARING_FLAGS	(PCT_WALK_NO_NAMES | PCT_WALK_TOTALS | PCT_WALK_FEW_IDS | \
+			 PCT_WALK_FEW_UNPLACED | PCT_WALK_LAYERS | PCT_WALK_BY_NAMES)
 
 /* The line before an answer. The caller frees it. */
 static char *heading(const struct pct_walk_request *walk)
@@ -132,13 +133,18 @@ static int pretend(unsigned long request, void *data)
 static int record(int fd, unsigned long request, void *data)
 {
 	struct pct_walk_request *walk = request == PCT_IOC_WALK ? data : NULL;
-	const struct pct_flush_request *flush = data;
+	struct pct_flush_request *flush = data;
 	char *text;
 	FILE *out;
 
 	if (walk)
 		walk->flags = (walk->flags & ~SPARING_FLAGS) | PCT_WALK_ENDS | PCT_WALK_CHARGES |
-			      PCT_WALK_FILE_IDS | (walk->scope == PCT_SCOPE_FILE ? PCT_WALK_RANGES : 0);
+			      PCT_WALK_FILE_IDS |
+			      (walk->scope == PCT_SCOPE_FILE ? PCT_WALK_RANGES : 0);
+	if (request == PCT_IOC_FLUSH)
+		flush->with_uses = 0;
+	if (request == PCT_IOC_START)
+		((struct pct_start_request *)data)->flags &= ~PCT_START_NO_FILES;
 	if (syscall(SYS_ioctl, fd, request, data))
 		return -1;
 	if (!walk && request != PCT_IOC_FLUSH)

@@ -67,9 +67,10 @@ TEST_F(pages, pages_past_the_end_hold_memory_and_cache_nothing)
 		EXPECT_EQ(0, run_tool_as(&tool, ways[i], "ls", "-J", dir));
 		EXPECT_EQ(stored_pages(small), total_pages(tool.json));
 		EXPECT_EQ(0, run_tool_as(&tool, ways[i], "map", small));
-		EXPECT_NE(NULL, strstr(tool.out, format("%lu.0K of %lu.0K cached, %lu.0M more past its end",
-							PAGE_BYTES >> 10, PAGE_BYTES >> 10,
-							stored_pages(small) * PAGE_BYTES >> 20)));
+		EXPECT_NE(NULL, strstr(tool.out,
+				       format("%lu.0K of %lu.0K cached, %lu.0M more past its end",
+					      PAGE_BYTES >> 10, PAGE_BYTES >> 10,
+					      stored_pages(small) * PAGE_BYTES >> 20)));
 	}
 
 	/* What one file has too much of must not make up for what another lacks. */

@@ -60,8 +60,8 @@ static void list_small_directory(struct __test_metadata *_metadata, const char *
 	delete(new_cached(small, "deleted", 8));
 	delete(new_cached(gone, "deleted", 16));
 	must(rmdir(gone));
-	must(write(must(open(small, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)), calloc(32, PAGE_BYTES),
-		   32 * PAGE_BYTES));
+	must(write(must(open(small, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)),
+		   calloc(32, PAGE_BYTES), 32 * PAGE_BYTES));
 	new_cached(fs.dir, "beside", 64);
 	delete(new_cached(fs.dir, "deleted", 128));
 
@@ -127,7 +127,8 @@ FIXTURE_SETUP(layers)
 	self->root = new_dir(self->fs.dir, "root");
 	must(mount("overlay", self->root, "overlay", 0,
 		   format("lowerdir=%s:%s,upperdir=%s,workdir=%s,xino=off,%s", top, base,
-			  new_dir(self->fs.dir, "upper"), new_dir(self->fs.dir, "work"), variant->options)));
+			  new_dir(self->fs.dir, "upper"), new_dir(self->fs.dir, "work"),
+			  variant->options)));
 	must(chdir(self->root));
 	must(unlink("removed"));
 	close(must(open("changed", O_WRONLY)));
@@ -144,21 +145,26 @@ static long inodes_in_memory(void)
 }
 
 /* Those that are named are all that can be seen, and hold pages. */
-#define expect_listed(dir, ...) do {							\
-	const char *const names[] = { __VA_ARGS__ };					\
-	struct json_object *report;							\
-	uint64_t pages = 0;								\
-											\
-	drop_names();									\
-	report = ls_json(format("%s%s", self->root, dir));				\
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {				\
-		EXPECT_NE(0, mincore_pages(names[i]));					\
-		pages += mincore_pages(names[i]);					\
-	}										\
-	EXPECT_EQ(pages, total_pages(report));						\
-	EXPECT_EQ(ARRAY_SIZE(names), report_rows(report));				\
-	EXPECT_EQ(mincore_pages(names[0]), file_pages(report, format("%s/%s", self->root, names[0]))); \
-} while (0)
+static void check_listing(struct __test_metadata *_metadata, const char *root, const char *dir,
+			  const char *const *names)
+{
+	struct json_object *report;
+	uint64_t pages = 0;
+	size_t count = 0;
+
+	drop_names();
+	report = ls_json(format("%s%s", root, dir));
+	for (; names[count]; count++) {
+		EXPECT_NE(0, mincore_pages(names[count]));
+		pages += mincore_pages(names[count]);
+	}
+	EXPECT_EQ(pages, total_pages(report))
+		TH_LOG("%s", json_object_to_json_string(report));
+	EXPECT_EQ(count, report_rows(report));
+	EXPECT_EQ(mincore_pages(*names), file_pages(report, format("%s/%s", root, *names)));
+}
+
+#define expect_listed(dir, ...) check_listing(_metadata, self->root, dir, ARGV(__VA_ARGS__))
 
 TEST_F(layers, hidden_files_are_left_out_and_no_other)
 {

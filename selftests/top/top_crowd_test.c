@@ -112,7 +112,8 @@ TEST_F(crowd, the_first_rows_and_the_total_are_those_of_the_whole_report)
 		for (size_t row = 0; row < SHOWN; row++)
 			EXPECT_STREQ(json_object_to_json_string(report_row(whole, row)),
 				     json_object_to_json_string(report_row(part, row)));
-		EXPECT_STREQ(json_object_to_json_string(report_total(whole)), json_object_to_json_string(total));
+		EXPECT_STREQ(json_object_to_json_string(report_total(whole)),
+			     json_object_to_json_string(total));
 		EXPECT_EQ(FILES, json_int(total, "groups"));
 		EXPECT_EQ(2 * over_all(reads_of) + reads_of(0) + reads_of(1) + reads_of(2),
 			  json_int(total, "hits"));
@@ -143,8 +144,10 @@ TEST_F(crowd, each_interval_has_its_own_counts)
 	uint64_t lookups = 0;
 	struct command tool;
 
-	command_start(&tool, ARGV(tool_path(), "file", "-J", "-d", "0.1", "--limit", "1", "--cgroup",
-				  cgroup_name(self->cgroup)), NULL, NULL);
+	command_start(&tool,
+		      ARGV(tool_path(), "file", "-J", "-d", "0.1", "--limit", "1", "--cgroup",
+			   cgroup_name(self->cgroup)),
+		      NULL, NULL);
 	command_wait_lines(&tool, 1);
 	for (int pass = 0; pass < 3; pass++) {
 		use_files(self, "one", FILES, 1);
@@ -174,7 +177,8 @@ TEST_F(crowd, a_recording_keeps_the_busiest_files_and_exact_totals)
 	const char *recording = scratch_path(&self->fs, "recording");
 	struct command tool;
 
-	start_tool(&tool, "record", "-d", "1000", "--rows", "24", "--cgroup", cgroup_name(self->cgroup), recording);
+	start_tool(&tool, "record", "-d", "1000", "--rows", "24", "--cgroup",
+		   cgroup_name(self->cgroup), recording);
 	watch_await_poll(tool.pid);
 	use_files(self, "one", FILES, 1);
 	must(kill(tool.pid, SIGTERM));
@@ -183,7 +187,8 @@ TEST_F(crowd, a_recording_keeps_the_busiest_files_and_exact_totals)
 	ASSERT_EQ(0, run_tool(&tool, "file", "-J", "--sum", "--from", recording));
 	EXPECT_EQ(over_all(reads_of), json_int(report_total(tool.json), "lookups"));
 	/* The first of those that are read most. */
-	EXPECT_EQ(reads_of(5), json_int(watch_row(tool.json, "file", format("%s/5", self->dir)), "lookups"));
+	EXPECT_EQ(reads_of(5),
+		  json_int(watch_row(tool.json, "file", format("%s/5", self->dir)), "lookups"));
 	ASSERT_EQ(0, run_tool(&tool, "process", "-J", "--sum", "--from", recording));
 	EXPECT_EQ(over_all(reads_of), json_int(watch_row(tool.json, "command", "one"), "lookups"));
 }

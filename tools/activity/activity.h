@@ -79,7 +79,8 @@ static inline struct entity *activity_find_file(struct activity *activity, uint6
 static inline void activity_call_out(struct activity *activity, size_t count, crowd_weigh_fn *weigh,
 				     const void *data)
 {
-	crowd_call_out(&activity->entities, &activity->running, &activity->finished, count, weigh, data);
+	crowd_call_out(&activity->entities, &activity->running, &activity->finished, count, weigh,
+		       data);
 }
 
 /*

@@ -19,7 +19,8 @@ static bool is_member(const struct shelved *file, uint64_t interval)
 }
 
 /* With a @sign of -1, takes it out again. */
-static inline void add_to_sum(struct usage *restrict sum, const struct pct_use_record *restrict use, int sign)
+static inline void add_to_sum(struct usage *restrict sum, const struct pct_use_record *restrict use,
+			      int sign)
 {
 	sum->crowd.files += sign;
 	sum->crowd.cached += sign * use->nrpages * page_size();
@@ -29,9 +30,11 @@ static inline void add_to_sum(struct usage *restrict sum, const struct pct_use_r
 		sum->counts[i] += sign * use->counts[i];
 }
 
-static inline void add_member(struct interval *interval, const struct usage_key *key, struct shelved *file)
+static inline void add_member(struct interval *interval, const struct usage_key *key,
+			      struct shelved *file)
 {
-	struct usage *sum = interval->crowd_count ? interval->crowd[interval->crowd_count - 1]->sum : NULL;
+	struct usage *sum =
+		interval->crowd_count ? interval->crowd[interval->crowd_count - 1]->sum : NULL;
 
 	if (!sum || sum->key.process != key->process || sum->key.cgroup != key->cgroup)
 		sum = usage_find(interval, key) ?: usage_add(interval, key);
@@ -39,7 +42,8 @@ static inline void add_member(struct interval *interval, const struct usage_key 
 	file->interval = interval->serial;
 	add_to_sum(sum, shelved_use(file), 1);
 	interval->bytes += member_bytes(shelved_use(file));
-	interval->crowd = grow(interval->crowd, interval->crowd_count, &interval->crowd_capacity, sizeof(file));
+	interval->crowd = grow(interval->crowd, interval->crowd_count, &interval->crowd_capacity,
+			       sizeof(file));
 	interval->crowd[interval->crowd_count++] = file;
 }
 
@@ -49,14 +53,17 @@ static bool has_same_name(const struct pct_use_record *a, const struct pct_use_r
 }
 
 /* An earlier answer of this interval has had it. */
-static __noinline bool add_more(struct shelved *member, const struct usage_key *key, const struct pct_use_record *use)
+static __noinline bool add_more(struct shelved *member, const struct usage_key *key,
+				const struct pct_use_record *use)
 {
 	struct pct_use_record both = *use;
 
-	if (!key || member->sum->key.process != key->process || member->sum->key.cgroup != key->cgroup)
+	if (!key || member->sum->key.process != key->process ||
+	    member->sum->key.cgroup != key->cgroup)
 		return false;
 	for (size_t i = 0; i < NR_COUNTS; i++)
-		if (__builtin_add_overflow(use->counts[i], shelved_use(member)->counts[i], &both.counts[i]))
+		if (__builtin_add_overflow(use->counts[i], shelved_use(member)->counts[i],
+					   &both.counts[i]))
 			return false;
 	add_to_sum(member->sum, shelved_use(member), -1);
 	add_to_sum(member->sum, &both, 1);
@@ -173,7 +180,8 @@ static size_t choose(const struct interval *interval, struct candidate *best, si
 	struct candidate worst = {};
 	size_t found = 0;
 
-	for (struct shelved **at = interval->crowd, **end = at + interval->crowd_count; at < end; at++) {
+	for (struct shelved **at = interval->crowd, **end = at + interval->crowd_count; at < end;
+	     at++) {
 		struct candidate next = { .serial = (*at)->serial, .member = *at };
 
 		if (!(*at)->sum)
@@ -210,7 +218,8 @@ void crowd_call_out(struct entities *entities, struct interval *running, struct 
 		/* It may have become an entity since, and even have been dropped again. */
 		crowd_find_file(entities, running, use->file);
 		step_out(finished, member,
-			 entities_find(entities, ENTITY_FILE, use->link ?: use->file) ?: make_entities(entities, member));
+			 entities_find(entities, ENTITY_FILE, use->link ?: use->file) ?:
+				 make_entities(entities, member));
 	}
 	free(best);
 }

@@ -269,19 +269,25 @@ static void learn_link(struct entities *entities, const struct pct_link_record *
 	meet_link(entities, base, record->link, record->name, record->dev, record->head.flags);
 }
 
-struct entity *entities_learn_use(struct entities *entities, const struct pct_use_record *use, bool is_newest)
+struct entity *entities_learn_use(struct entities *entities, const struct pct_use_record *use,
+				  bool is_newest)
 {
 	const struct pct_file_record file = {
-		.head.flags = use->link ? (use->head.flags & PCT_SHMEM) | PCT_NAMELESS : use->head.flags,
-		.file = use->file, .ino = use->ino, .size = use->size, .nrpages = use->nrpages,
-		.dev = use->dev, .name_len = use->link ? 0 : use->name_len,
+		.head.flags =
+			use->link ? (use->head.flags & PCT_SHMEM) | PCT_NAMELESS : use->head.flags,
+		.file = use->file,
+		.ino = use->ino,
+		.size = use->size,
+		.nrpages = use->nrpages,
+		.dev = use->dev,
+		.name_len = use->link ? 0 : use->name_len,
 	};
 
 	if (is_newest)
 		learn_file(entities, &file, use->link ? "" : use->name);
 	if (use->link)
-		meet_link(entities, entities_find(entities, ENTITY_FILE, use->file), use->link, use->name,
-			  use->name_dev, use->head.flags & ~PCT_SHMEM);
+		meet_link(entities, entities_find(entities, ENTITY_FILE, use->file), use->link,
+			  use->name, use->name_dev, use->head.flags & ~PCT_SHMEM);
 	return entities_find(entities, ENTITY_FILE, use->link ?: use->file);
 }
 
@@ -304,7 +310,8 @@ bool entities_learn(struct entities *entities, const struct pct_record *head)
 	else if (head->type == PCT_REC_CGROUP)
 		learn_cgroup(entities, (const void *)head);
 	else if (head->type == PCT_REC_FILE)
-		learn_file(entities, (const void *)head, ((const struct pct_file_record *)head)->name);
+		learn_file(entities, (const void *)head,
+			   ((const struct pct_file_record *)head)->name);
 	else if (head->type == PCT_REC_LINK)
 		learn_link(entities, (const void *)head);
 	else

@@ -48,7 +48,8 @@ bool entities_learn(struct entities *entities, const struct pct_record *head);
  * Takes in the names of @use, and returns the entity that its counts go by. Unless it @is_newest,
  * the file itself must be there, and stays as it is.
  */
-struct entity *entities_learn_use(struct entities *entities, const struct pct_use_record *use, bool is_newest);
+struct entity *entities_learn_use(struct entities *entities, const struct pct_use_record *use,
+				  bool is_newest);
 
 /* @name is from the root of the file's filesystem. */
 void entities_rename(struct entities *entities, struct entity *file, const char *name,

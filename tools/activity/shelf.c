@@ -22,8 +22,10 @@ static inline struct shelved *find_in(const struct shelf_half *half, uint64_t id
 
 	if (!half->nr_ids)
 		return NULL;
-	for (size_t i = first_slot(half, id); (shelved = half->slots[i]); i = (i + 1) & (half->nr_slots - 1))
-		if ((shelved_use(shelved)->file == id || shelved_use(shelved)->link == id) && !shelved->taken)
+	for (size_t i = first_slot(half, id); (shelved = half->slots[i]);
+	     i = (i + 1) & (half->nr_slots - 1))
+		if ((shelved_use(shelved)->file == id || shelved_use(shelved)->link == id) &&
+		    !shelved->taken)
 			break;
 	return shelved;
 }

@@ -94,8 +94,8 @@ static int open_under(struct channel *channel, const char *fstype, const char *f
 {
 	int fd = -ENOENT;
 
-	for (const struct mount *mount = mount_first_of_type(mounts_own(), fstype); mount && fd == -ENOENT;
-	     mount = mount->next_alike)
+	for (const struct mount *mount = mount_first_of_type(mounts_own(), fstype);
+	     mount && fd == -ENOENT; mount = mount->next_alike)
 		fd = open_at_path(channel, xasprintf("%s/%s", mount->target, file));
 	return fd;
 }

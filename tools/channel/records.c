@@ -32,7 +32,8 @@ static bool is_sound(const struct pct_record *head)
 		return head->size > sizeof(as->inode) &&
 		       name_fits(head, as->inode.name, as->inode.name_len);
 	case PCT_REC_USE:
-		return head->size > sizeof(as->use) && name_fits(head, as->use.name, as->use.name_len);
+		return head->size > sizeof(as->use) &&
+		       name_fits(head, as->use.name, as->use.name_len);
 	case PCT_REC_DOER:
 		return head->size >= sizeof(struct pct_doer_record);
 	case PCT_REC_FS:
@@ -40,7 +41,8 @@ static bool is_sound(const struct pct_record *head)
 		       name_fits(head, as->fs.name, as->fs.name_len) &&
 		       memchr(as->fs.fstype, '\0', sizeof(as->fs.fstype));
 	case PCT_REC_LAYER:
-		return head->size > sizeof(as->layer) && name_fits(head, as->layer.name, as->layer.name_len);
+		return head->size > sizeof(as->layer) &&
+		       name_fits(head, as->layer.name, as->layer.name_len);
 	case PCT_REC_CHARGE:
 		return head->size >= sizeof(struct pct_charge_record);
 	case PCT_REC_RANGE:

@@ -279,8 +279,8 @@ static uint64_t resident_pages(const struct doctor *doctor)
 static bool check_walk(struct doctor *doctor)
 {
 	struct walk walk = {};
-	int error = channel_walk(&doctor->activity.channel, &walk, PCT_SCOPE_FILE, PCT_WALK_FILE_IDS,
-				 doctor->fd, "");
+	int error = channel_walk(&doctor->activity.channel, &walk, PCT_SCOPE_FILE,
+				 PCT_WALK_FILE_IDS, doctor->fd, "");
 	const struct pct_inode_record *inode = error ? NULL : walk_inode(&walk);
 	uint64_t pages = inode ? inode->nrpages : 0;
 

@@ -58,7 +58,8 @@ static uint64_t weigh_member(const struct shelved *member, const void *data)
 	const struct weights *weights = data;
 	const __u16 *counts = shelved_use(member)->counts;
 
-	return 1 + weights->lookups * (counts[PCT_HITS] + counts[PCT_READAHEAD] + counts[PCT_MISSES]) +
+	return 1 +
+	       weights->lookups * (counts[PCT_HITS] + counts[PCT_READAHEAD] + counts[PCT_MISSES]) +
 	       weights->changes * (counts[PCT_ADDED] + counts[PCT_DIRTIED]);
 }
 

@@ -192,7 +192,8 @@ static bool write_interval(struct recorder *recorder, const struct draft *draft)
 	const uint64_t allowed = recorder->rows + recorder->saved_rows;
 	size_t needed, rows;
 
-	cut_call_out(recorder->activity, rows_needed(interval) <= allowed ? SIZE_MAX : recorder->rows);
+	cut_call_out(recorder->activity,
+		     rows_needed(interval) <= allowed ? SIZE_MAX : recorder->rows);
 	needed = rows_needed(interval);
 	rows = MIN(needed, recorder->rows);
 	if (needed <= allowed)

@@ -29,7 +29,8 @@ struct holding {
 /* The kernel may have dropped a name that the counting still has. */
 static struct entity *known_as(const struct snapshot *snapshot, const struct entry *entry)
 {
-	struct entity *file = *entry->name ? NULL : activity_find_file(snapshot->activity, entry->inode->id);
+	struct entity *file =
+		*entry->name ? NULL : activity_find_file(snapshot->activity, entry->inode->id);
 
 	return file && *file->raw_name ? file : NULL;
 }

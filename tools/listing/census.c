@@ -23,7 +23,8 @@ struct counting {
 
 static bool count_in(struct counting *counting, int dirfd, const char *name, unsigned int depth);
 
-static bool count_entry(struct counting *counting, int fd, const struct dirent64 *entry, unsigned int depth)
+static bool count_entry(struct counting *counting, int fd, const struct dirent64 *entry,
+			unsigned int depth)
 {
 	const char *name = entry->d_name;
 
@@ -41,13 +42,15 @@ static bool count_entry(struct counting *counting, int fd, const struct dirent64
 /* What it leaves open on failure ends with the helper. */
 static bool count_in(struct counting *counting, int dirfd, const char *name, unsigned int depth)
 {
-	const int fd = depth < DEPTH_MAX ? openat(dirfd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME) : -1;
-	_Alignas(struct dirent64) char buffer[BUFFER_BYTES];
+	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME;
+	const int fd = depth < DEPTH_MAX ? openat(dirfd, name, flags) : -1;
+	uint64_t buffer[BUFFER_BYTES / sizeof(uint64_t)];
 	ssize_t size;
 
 	while ((size = getdents64(fd, buffer, sizeof(buffer))) > 0) {
 		for (ssize_t at = 0; at < size;) {
-			const struct dirent64 *entry = (const struct dirent64 *)(buffer + at);
+			const struct dirent64 *entry =
+				(const struct dirent64 *)((char *)buffer + at);
 
 			if (!count_entry(counting, fd, entry, depth))
 				return false;
@@ -64,10 +67,14 @@ static bool count_all(struct glance *glance)
 	return count_in(counting, counting->fd, ".", 0);
 }
 
-bool census_take(struct census *census, const struct user_path *place, uint32_t dev, uint64_t most, bool look_up)
+bool census_take(struct census *census, const struct user_path *place, uint32_t dev, uint64_t most,
+		 bool look_up)
 {
 	struct counting counting = {
-		.glance = { .look = count_all, .obstacle = dev }, .most = most, .fd = place->fd, .look_up = look_up,
+		.glance = { .look = count_all, .obstacle = dev },
+		.most = most,
+		.fd = place->fd,
+		.look_up = look_up,
 	};
 	const bool done = errand_glance(&counting.glance);
 

@@ -13,6 +13,7 @@ struct census {
  * Returns false if @place has more than @most names, or they cannot be read. @dev is its
  * filesystem. With @look_up, the kernel then has all of them in memory, for a while.
  */
-bool census_take(struct census *census, const struct user_path *place, uint32_t dev, uint64_t most, bool look_up);
+bool census_take(struct census *census, const struct user_path *place, uint32_t dev, uint64_t most,
+		 bool look_up);
 
 #endif

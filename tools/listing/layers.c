@@ -26,9 +26,11 @@ void layers_sort(struct layers *layers, const struct listing *listing)
 		const struct pct_layer_record *record = listing->layers[i];
 
 		if (*record->name)
-			layers->roots[layers->nr_roots++] = (struct sort_item){ { record->layer }, i };
+			layers->roots[layers->nr_roots++] =
+				(struct sort_item){ { record->layer }, i };
 		else
-			layers->by_overlay[layers->nr_used++] = (struct sort_item){ { record->dev }, i };
+			layers->by_overlay[layers->nr_used++] =
+				(struct sort_item){ { record->dev }, i };
 	}
 	sort_by_number(layers->by_overlay, layers->nr_used);
 	sort_by_number(layers->roots, layers->nr_roots);
@@ -43,10 +45,12 @@ void layers_free(struct layers *layers)
 /* The mount table names only what differs from the default. */
 static bool has_feature(const struct mount *mount, const char *name)
 {
-	char *option = xasprintf(",%s=", name), *path = xasprintf("/sys/module/overlay/parameters/%s", name);
+	char *option = xasprintf(",%s=", name),
+	     *path = xasprintf("/sys/module/overlay/parameters/%s", name);
 	const char *given = strstr(mount->options, option);
 	char *usual = given ? NULL : read_file(path, 16, NULL);
-	const bool has = given ? strncmp(given + strlen(option), "off", 3) : !usual || *usual != 'N';
+	const bool has =
+		given ? strncmp(given + strlen(option), "off", 3) : !usual || *usual != 'N';
 
 	free(usual);
 	free(path);
@@ -128,7 +132,8 @@ static int open_layer(struct layer_crawl *layer, const struct pct_layer_record *
 	return fd < 0 ? -1 : descend(layer, fd, path_below(root->name, mount_root(mount)), false);
 }
 
-static void crawl_layer(struct layer_crawl *layer, const struct pct_layer_record *root, const char *directory)
+static void crawl_layer(struct layer_crawl *layer, const struct pct_layer_record *root,
+			const char *directory)
 {
 	int fd = open_layer(layer, root);
 
@@ -146,21 +151,28 @@ static void crawl_layer(struct layer_crawl *layer, const struct pct_layer_record
 	close(fd);
 }
 
-bool layers_visit(const struct layers *layers, const struct listing *listing, const struct mount *mount, int fd,
-		  layer_visit_fn *visit, void *data)
+bool layers_visit(const struct layers *layers, const struct listing *listing,
+		  const struct mount *mount, int fd, layer_visit_fn *visit, void *data)
 {
 	const struct sort_item *used = find_number(layers->by_overlay, layers->nr_used, mount->dev);
 	struct layer_crawl layer = {
-		.crawl = { .visit = visit_entry, .opened = opened, .trouble = trouble, .has_mounts = true },
-		.visit = visit, .data = data,
+		.crawl = { .visit = visit_entry,
+			   .opened = opened,
+			   .trouble = trouble,
+			   .has_mounts = true },
+		.visit = visit,
+		.data = data,
 	};
 	const struct pct_inode_record *top = NULL;
 	struct walk walk = {};
 
-	if (used && keeps_names(mount) && !channel_walk(listing->channel, &walk, PCT_SCOPE_NAME, 0, fd, ""))
+	if (used && keeps_names(mount) &&
+	    !channel_walk(listing->channel, &walk, PCT_SCOPE_NAME, 0, fd, ""))
 		top = walk_inode(&walk);
 	layer.failed = !top || top->head.flags & (PCT_CUT | PCT_NAMELESS);
-	for (; !layer.failed && used < layers->by_overlay + layers->nr_used && used->number == mount->dev; used++) {
+	for (; !layer.failed && used < layers->by_overlay + layers->nr_used &&
+	       used->number == mount->dev;
+	     used++) {
 		const struct sort_item *root = find_number(layers->roots, layers->nr_roots,
 							   listing->layers[used->index]->layer);
 

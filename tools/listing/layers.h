@@ -27,7 +27,7 @@ typedef bool layer_visit_fn(void *data, const char *rest, const struct dirent64 
  * In a helper: visits all that the layers have under the directory @fd of the overlay @mount.
  * Returns false if @visit did, or if the overlay may show a file by another name than a layer has.
  */
-bool layers_visit(const struct layers *layers, const struct listing *listing, const struct mount *mount, int fd,
-		  layer_visit_fn *visit, void *data);
+bool layers_visit(const struct layers *layers, const struct listing *listing,
+		  const struct mount *mount, int fd, layer_visit_fn *visit, void *data);
 
 #endif

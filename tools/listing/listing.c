@@ -52,8 +52,8 @@ const char *listing_strdup(struct listing *listing, const char *text)
 
 #define FILESYSTEM_KEY	(sizeof(struct user_path *) + sizeof(uint32_t))
 
-struct filesystem *listing_find_filesystem(const struct listing *listing, const struct user_path *place,
-					   uint32_t dev)
+struct filesystem *listing_find_filesystem(const struct listing *listing,
+					   const struct user_path *place, uint32_t dev)
 {
 	const struct filesystem key = { .place = place, .dev = dev };
 	struct filesystem *fs;
@@ -114,7 +114,8 @@ static bool has_evicted(const struct listing *listing, const struct pct_inode_re
 
 static void take_layer(struct listing *listing, const struct pct_layer_record *record)
 {
-	listing->layers = grow(listing->layers, listing->nr_layers, &listing->layers_capacity, sizeof(record));
+	listing->layers = grow(listing->layers, listing->nr_layers, &listing->layers_capacity,
+			       sizeof(record));
 	listing->layers[listing->nr_layers++] = record;
 }
 
@@ -169,8 +170,8 @@ static bool has_all_names(const struct walk *walk, const struct census *census)
 }
 
 /* Leaves in @walk one that went by all the names of the tree, if it has at most @most. */
-static bool walk_by_names(const struct listing *listing, const struct user_path *place, unsigned int flags,
-			  struct walk *walk, uint64_t most)
+static bool walk_by_names(const struct listing *listing, const struct user_path *place,
+			  unsigned int flags, struct walk *walk, uint64_t most)
 {
 	const uint32_t dev = walk_filesystem(walk)->dev;
 	/* To count loads no inode, so it comes first unless only a few can be loaded in vain. */
@@ -198,12 +199,14 @@ void listing_walk(struct listing *listing, const struct user_path *place)
 		flags &= ~PCT_WALK_FEW_UNPLACED;
 	/* That flag is set where directories may be read. */
 	ask(listing, place, flags | (flags & PCT_WALK_FEW_UNPLACED ? PCT_WALK_BY_NAMES : 0), walk);
-	if (walk->answer.names_worth && !walk_by_names(listing, place, flags, walk, walk->answer.names_worth))
+	if (walk->answer.names_worth &&
+	    !walk_by_names(listing, place, flags, walk, walk->answer.names_worth))
 		ask(listing, place, flags, walk);
 	/* A small tree's names cost less than the records of all that might be in it. */
 	if (flags & PCT_WALK_FEW_UNPLACED && leaves_some_out(walk) &&
 	    (walk_filesystem(walk)->head.flags & PCT_FS_OVERLAY ||
-	     !walk_by_names(listing, place, flags, walk, MIN(walk->answer.unplaced / RECORDS_PER_NAME, PCT_SUBTREE_MAX))))
+	     !walk_by_names(listing, place, flags, walk,
+			    MIN(walk->answer.unplaced / RECORDS_PER_NAME, PCT_SUBTREE_MAX))))
 		ask(listing, place, flags & ~PCT_WALK_FEW_UNPLACED, walk);
 	listing->walked_pages += walk->answer.nrpages;
 	take_records(listing, place, walk);

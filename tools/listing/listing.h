@@ -91,8 +91,8 @@ void listing_clear(struct listing *listing);
 void *listing_alloc(struct listing *listing, size_t size);
 const char *listing_strdup(struct listing *listing, const char *text);
 /* NULL if there is none. The second makes it. */
-struct filesystem *listing_find_filesystem(const struct listing *listing, const struct user_path *place,
-					   uint32_t dev);
+struct filesystem *listing_find_filesystem(const struct listing *listing,
+					   const struct user_path *place, uint32_t dev);
 struct filesystem *listing_filesystem(struct listing *listing, const struct user_path *place,
 				      uint32_t dev, const char *type);
 /* Where it is mounted, or what it is. It lasts as that of file_path(). */

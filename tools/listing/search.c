@@ -169,7 +169,8 @@ static bool visit_layer(void *data, const char *rest, const struct dirent64 *dir
 {
 	struct search *search = data;
 	struct open_how how = {
-		.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV,
+		.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+		.resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV,
 	};
 	int fd;
 
@@ -193,7 +194,8 @@ static bool search_layers(struct search *search, int fd)
 
 	search->overlay = fd;
 	return is_overlay(search->fs) && mount &&
-	       (layers_visit(&search->layers, search->listing, mount, fd, visit_layer, search) || !search->left);
+	       (layers_visit(&search->layers, search->listing, mount, fd, visit_layer, search) ||
+		!search->left);
 }
 
 static void crawl_bare(struct search *search, int fd, bool has_mounts)

@@ -97,7 +97,8 @@ static void fit(const struct report *report, size_t first, size_t end, int avail
 }
 
 /* Frees @cells. To align them with libsmartcols would double what a running view costs. */
-static void write_cells(struct output *out, const struct selection *shown, char **cells, const int *widths)
+static void write_cells(struct output *out, const struct selection *shown, char **cells,
+			const int *widths)
 {
 	for (size_t i = 0; i < shown->count; i++) {
 		const bool is_last = i + 1 == shown->count, is_text = column_is_text(shown->at[i]);
@@ -118,7 +119,8 @@ static void write_part(struct output *out, const struct report *report, size_t f
 	const struct table *table = report->table;
 	const struct selection *shown = &table->columns;
 	const size_t end = MIN(report->shown, first + ROWS_AT_ONCE);
-	char **const cells = xcalloc(end - first + 1, shown->count * sizeof(*cells)), **next = cells;
+	char **const cells = xcalloc(end - first + 1, shown->count * sizeof(*cells)),
+		     **next = cells;
 	int limits[COLUMNS_MAX] = {}, widths[COLUMNS_MAX] = {};
 
 	if (table_is_for_people(table) && isatty(out->fd))

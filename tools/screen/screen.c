@@ -156,7 +156,9 @@ static size_t rows_wanted(void)
 {
 	if (*screen.search)
 		return 0;
-	return screen.top->table.limit ?: screen.selected + 2 * screen.page < ROWS_IN_REACH ? ROWS_IN_REACH : 0;
+	if (screen.top->table.limit)
+		return screen.top->table.limit;
+	return screen.selected + 2 * screen.page < ROWS_IN_REACH ? ROWS_IN_REACH : 0;
 }
 
 static void refresh_report(void)

@@ -111,7 +111,9 @@ static bool has_file(const char *dir, const char *file)
 static const struct mount *next_mount(const struct mount *last)
 {
 	const bool old = is_version_1();
-	const struct mount *mount = last ? last->next_alike : mount_first_of_type(mounts_own(), old ? "cgroup" : "cgroup2");
+	const struct mount *mount =
+		last ? last->next_alike :
+		       mount_first_of_type(mounts_own(), old ? "cgroup" : "cgroup2");
 
 	for (; mount; mount = mount->next_alike)
 		if (!mount_is_covered(mount) && (!old || has_file(mount->target, "memory.stat")))

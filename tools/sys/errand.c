@@ -302,10 +302,10 @@ static uint64_t obstacle(const struct errand *errand, size_t step)
 	return errand->obstacle_of ? errand->obstacle_of(errand->data, step) : errand->obstacle;
 }
 
-static bool is_barred(const struct errand *errand, size_t step)
+static bool is_barred(uint64_t what)
 {
 	for (size_t i = 0; i < nr_stalls; i++)
-		if (stalls[i].obstacle == obstacle(errand, step))
+		if (stalls[i].obstacle == what)
 			return true;
 	return false;
 }
@@ -350,7 +350,7 @@ void errand_run(struct errand *errand)
 	for (size_t step = 0; step < errand->steps;) {
 		size_t end = step;
 
-		while (end < errand->steps && !is_barred(errand, end))
+		while (end < errand->steps && !is_barred(obstacle(errand, end)))
 			end++;
 		if (end > step)
 			step = dispatch(errand, step, end);
@@ -376,10 +376,11 @@ bool errand_glance(struct glance *glance)
 	char *stack;
 
 	review_stalls();
-	if (is_barred(&(struct errand){ .obstacle = glance->obstacle }, 0))
+	if (is_barred(glance->obstacle))
 		return false;
 	stack = xreallocarray(NULL, GLANCE_STACK, 1);
-	helper = clone(take_glance, stack + GLANCE_STACK, CLONE_VM | CLONE_PIDFD, glance, &ended.fd);
+	helper =
+		clone(take_glance, stack + GLANCE_STACK, CLONE_VM | CLONE_PIDFD, glance, &ended.fd);
 	while (helper > 0 && poll(&ended, 1, 1000 / TICKS_PER_SECOND) <= 0) {
 		silence = glance->progress == progress ? silence + 1 : 0;
 		progress = glance->progress;

@@ -38,11 +38,13 @@ static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
 			      xstrdup(target);
 	mount->fstype = xstrdup(mnt_fs_get_fstype(fs) ?: "");
 	mount->source = xstrdup(mnt_fs_get_source(fs) ?: "");
-	mount->options = strcmp(mount->fstype, "overlay") ? NULL : xstrdup(mnt_fs_get_fs_options(fs) ?: "");
+	mount->options =
+		strcmp(mount->fstype, "overlay") ? NULL : xstrdup(mnt_fs_get_fs_options(fs) ?: "");
 	mount->point = target[1] ? strchr(mount->target, '\0') - strlen(target) : "/";
-	mount->has_server = mnt_fs_is_netfs(fs) || !strcmp(mount->fstype, "virtiofs") ||
-			    !strcmp(mount->fstype, "ceph") ||
-			    (!strncmp(mount->fstype, "fuse", 4) && strcmp(mount->fstype, "fusectl"));
+	mount->has_server =
+		mnt_fs_is_netfs(fs) || !strcmp(mount->fstype, "virtiofs") ||
+		!strcmp(mount->fstype, "ceph") ||
+		(!strncmp(mount->fstype, "fuse", 4) && strcmp(mount->fstype, "fusectl"));
 	mount->root_unasked = !strcmp(mount->fstype, "nfs") || !strcmp(mount->fstype, "nfs4");
 	mount->covered = -1;
 	return mount;
@@ -71,7 +73,8 @@ static void add_mount(struct mount_table *table, struct mount *mount)
 	table->types[type + 1] = mount;
 	mount->table = table;
 	table->count++;
-	HASH_ADD_BYHASHVALUE(by_id, table->by_id, id, sizeof(mount->id), hash_number(mount->id), mount);
+	HASH_ADD_BYHASHVALUE(by_id, table->by_id, id, sizeof(mount->id), hash_number(mount->id),
+			     mount);
 }
 
 void mount_table_read(struct mount_table *table, pid_t pid)
@@ -148,11 +151,14 @@ static const struct mount *mounted_at(struct mount_table *table, const char *pat
 {
 	const struct mount *found;
 
-	for (struct mount *mount = table->by_point ? NULL : table->first; mount; mount = mount->next) {
-		HASH_FIND(by_point, table->by_point, mount->point, strlen(mount->point), mount->twin);
+	for (struct mount *mount = table->by_point ? NULL : table->first; mount;
+	     mount = mount->next) {
+		HASH_FIND(by_point, table->by_point, mount->point, strlen(mount->point),
+			  mount->twin);
 		if (mount->twin)
 			HASH_DELETE(by_point, table->by_point, mount->twin);
-		HASH_ADD_KEYPTR(by_point, table->by_point, mount->point, strlen(mount->point), mount);
+		HASH_ADD_KEYPTR(by_point, table->by_point, mount->point, strlen(mount->point),
+				mount);
 	}
 	HASH_FIND(by_point, table->by_point, path, length, found);
 	return found;
@@ -162,7 +168,8 @@ const struct mount *mount_nearest(struct mount_table *table, const char *path)
 {
 	const struct mount *mount = NULL;
 
-	for (size_t length = strlen(path); length && !mount; length = path_parent_length(path, length))
+	for (size_t length = strlen(path); length && !mount;
+	     length = path_parent_length(path, length))
 		mount = mounted_at(table, path, length);
 	return mount;
 }
@@ -170,8 +177,10 @@ const struct mount *mount_nearest(struct mount_table *table, const char *path)
 /* Whether a mount on @under, other than @except, lies at or above @path. */
 static bool is_mounted_over(const struct mount *under, const struct mount *except, const char *path)
 {
-	for (size_t length = under->has_mounts ? strlen(path) : 0; length; length = path_parent_length(path, length))
-		for (const struct mount *other = mounted_at(under->table, path, length); other; other = other->twin)
+	for (size_t length = under->has_mounts ? strlen(path) : 0; length;
+	     length = path_parent_length(path, length))
+		for (const struct mount *other = mounted_at(under->table, path, length); other;
+		     other = other->twin)
 			if (other->parent == under->id && other != under && other != except)
 				return true;
 	return false;

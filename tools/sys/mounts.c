@@ -122,7 +122,8 @@ static void drop(struct namespace *namespace)
 /* If its process has left it, it is dropped, to be found anew. */
 static void read_again(struct namespace *namespace)
 {
-	if (namespace->seen_in != generation && proc_namespace(namespace->pid, "mnt") != namespace->id) {
+	if (namespace->seen_in != generation &&
+	    proc_namespace(namespace->pid, "mnt") != namespace->id) {
 		drop(namespace);
 		return;
 	}
@@ -188,7 +189,9 @@ static void read_all_others(void)
 		if (namespace->read_in != generation)
 			read_again(namespace);
 	}
-	all_due = HASH_COUNT(others) > FEW_NAMESPACES ? started + REST_FACTOR * (monotonic_time() - started) : 0;
+	all_due = started;
+	if (HASH_COUNT(others) > FEW_NAMESPACES)
+		all_due += REST_FACTOR * (monotonic_time() - started);
 }
 
 void mounts_forget(void)
@@ -324,7 +327,8 @@ static const struct mount *best_mount(struct aliases *aliases, const char *name)
 		return aliases->best;
 	if (!aliases->by_root)
 		sort_by_root(aliases);
-	for (size_t length = MAX(strlen(name), 1); length; length = path_parent_length(name, length)) {
+	for (size_t length = MAX(strlen(name), 1); length;
+	     length = path_parent_length(name, length)) {
 		HASH_FIND(by_root, aliases->by_root, *name ? name : "/", length, mount);
 		if (mount && is_better(mount, best, false))
 			best = mount;

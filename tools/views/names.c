@@ -42,7 +42,8 @@ void row_explain_cgroups(struct row *row, const struct table *table)
 
 	if (table_uses(table, "cgroup") && !is_named)
 		explain(&row->cgroup, &texts[0]);
-	if (table_uses(table, "charged_to") && (!is_named || view_has(table->view, column_find("cgroup"))))
+	if (table_uses(table, "charged_to") &&
+	    (!is_named || view_has(table->view, column_find("cgroup"))))
 		explain(&row->charged_to, &texts[1]);
 }
 

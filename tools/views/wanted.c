@@ -51,8 +51,9 @@ bool allows_crowd(const struct table *table, size_t rows)
 	const struct top_view *view = top_view_of(table);
 
 	return !shows_crowd(view) ||
-	       (rows && !view->by && table->format != FORMAT_PROMETHEUS && !table_uses(table, "dirty") &&
-		!table_uses(table, "writeback") && find_scale(table->sort, &(struct scale){}));
+	       (rows && !view->by && table->format != FORMAT_PROMETHEUS &&
+		!table_uses(table, "dirty") && !table_uses(table, "writeback") &&
+		find_scale(table->sort, &(struct scale){}));
 }
 
 static uint64_t weigh(const struct shelved *member, const void *data)
@@ -64,10 +65,13 @@ static uint64_t weigh(const struct shelved *member, const void *data)
 		return 0;
 	switch (scale->by) {
 	case BY_LOOKUPS:
-		return 2 + use->counts[PCT_MISSES] + use->counts[PCT_HITS] + use->counts[PCT_READAHEAD];
+		return 2 + use->counts[PCT_MISSES] + use->counts[PCT_HITS] +
+		       use->counts[PCT_READAHEAD];
 	case BY_COUNT:
 		/* What is not known comes last. */
-		return scale->count == PCT_DIRTIED && use->head.flags & PCT_SHMEM ? 1 : 2 + use->counts[scale->count];
+		if (scale->count == PCT_DIRTIED && use->head.flags & PCT_SHMEM)
+			return 1;
+		return 2 + use->counts[scale->count];
 	case BY_CACHED:
 		return 2 + use->nrpages;
 	case BY_SIZE:

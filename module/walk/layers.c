@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Once an overlay drops a name, nothing public says what is behind it, nor where its
+ * layers are. But to notice layers that overlap, it keeps a trap for each: a dead
+ * directory with no name, whose i_private is the layer's root.
+ *
+ * That pointer is compared, and never followed. An overlay with no trap has unknown layers.
+ */
+#include "compat.h"
+#include "lib/alloc.h"
+#include "lib/identity.h"
+#include "lib/paths.h"
+#include "limits.h"
+#include "walk/inodes.h"
+#include "walk/layers.h"
+
+int pct_layers_add_trap(struct pct_layers *layers, const struct inode *trap)
+{
+	struct pct_walk *walk = layers->walk;
+
+	/* The layer of a nested one does not hold the pages either. */
+	if (!(walk->flags & PCT_WALK_LAYERS) || trap->i_sb->s_stack_depth > 1)
+		return 0;
+	layers->traps++;
+	if (pct_set_add(&layers->roots, (unsigned long)trap->i_private) < 0)
+		return -ENOMEM;
+	return walk->on_layer(walk, pct_opaque(trap->i_private), trap->i_sb->s_dev, "", 0);
+}
+
+static int report_root(struct inode *root, void *arg)
+{
+	char *buffer = pct_alloc(PATH_MAX, PCT_MEM_NAME);
+	struct pct_layers *layers = arg;
+	unsigned int flags = PCT_NAMELESS;
+	struct dentry *dentry;
+	struct pct_name name;
+	int err = 0;
+
+	if (!buffer)
+		return -ENOMEM;
+	layers->here = true;
+	layers->roots_found++;
+	pct_name_init(&name, buffer, PATH_MAX);
+	dentry = d_find_alias(root);
+	rcu_read_lock();
+	if (dentry)
+		flags = pct_name_in_filesystem(&name, dentry);
+	rcu_read_unlock();
+	dput(dentry);
+	if (flags == PCT_RELATIVE)
+		err = layers->walk->on_layer(layers->walk, pct_opaque(root), root->i_sb->s_dev,
+					     name.start, pct_name_len(&name));
+	pct_free(buffer, PATH_MAX, PCT_MEM_NAME);
+	return err;
+}
+
+int pct_layers_find(struct pct_layers *layers, struct super_block *sb)
+{
+	layers->here = layers->unknown;
+	if (layers->roots_found == layers->roots.count)
+		return 0;
+	return pct_scan_directories(sb, &layers->roots, report_root, layers);
+}
+
+/* False only if the one name of @inode is known, and has none of the inodes @roots above it. */
+static bool may_be_in_layer(const struct pct_set *roots, const struct inode *inode)
+{
+	const struct dentry *at, *parent;
+	unsigned int depth = 0;
+	bool may = true;
+
+	rcu_read_lock();
+	at = READ_ONCE(inode->i_nlink) == 1 ? pct_first_alias(inode) : NULL;
+	if (at && d_unhashed(at))
+		at = NULL;
+	for (; at && depth < PCT_DEPTH_MAX; at = parent, depth++) {
+		parent = READ_ONCE(at->d_parent);
+		if (parent == at) {
+			may = READ_ONCE(at->d_flags) & DCACHE_DISCONNECTED;
+			break;
+		}
+		if (pct_set_has(roots, (unsigned long)d_inode_rcu(parent)))
+			break;
+	}
+	rcu_read_unlock();
+	return may;
+}
+
+bool pct_may_be_overlaid(const struct pct_layers *layers, const struct inode *inode)
+{
+	return layers->here && S_ISREG(inode->i_mode) &&
+	       (layers->unknown || pct_may_have_labels(inode->i_sb) ||
+		may_be_in_layer(&layers->roots, inode));
+}
