@@ -237,7 +237,7 @@ enter_leads_from_a_file_or_a_process_to_its_waits()
 n_draws_how_much_cache_a_process_needs()
 {
 	scratch_mount ext4
-	make_file "$SCRATCH/file" 1024
+	make_file "$SCRATCH/file" $((4 * 1024 * 1024 / PAGE_BYTES))
 	start use-pages loop read "$SCRATCH/file" 1000000000000
 	open_terminal
 	run pagecachetop process --path "$SCRATCH" -d 0.5
