@@ -194,6 +194,9 @@ class Guest:
                 "-kernel", str(self.kernel / "vmlinux"), "-append", cmdline,
                 "-device", "virtio-serial-pci,max_ports=2",
                 "-device", "virtserialport,chardev=output,nr=1"]
+        # Or it would look for its firmware in the machine's /usr/share.
+        for firmware in "qemu", "seabios":
+            args += ["-L", str(self.qemu.parents[1] / "share" / firmware)]
         for disk in DISKS:
             args += ["-device", f"virtio-blk-pci,drive={disk},num-queues=1"]
         for share in "root", "job", "results":
