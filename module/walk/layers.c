@@ -16,15 +16,13 @@
 
 int pct_layers_add_trap(struct pct_layers *layers, const struct inode *trap)
 {
-	struct pct_walk *walk = layers->walk;
-
 	/* The layer of a nested one does not hold the pages either. */
-	if (!(walk->flags & PCT_WALK_LAYERS) || trap->i_sb->s_stack_depth > 1)
+	if (!layers->report || trap->i_sb->s_stack_depth > 1)
 		return 0;
 	layers->traps++;
 	if (pct_set_add(&layers->roots, (unsigned long)trap->i_private) < 0)
 		return -ENOMEM;
-	return walk->on_layer(walk, pct_opaque(trap->i_private), trap->i_sb->s_dev, "", 0);
+	return layers->report(layers->walk, pct_opaque(trap->i_private), trap->i_sb->s_dev, "", 0);
 }
 
 static int report_root(struct inode *root, void *arg)
@@ -48,8 +46,8 @@ static int report_root(struct inode *root, void *arg)
 	rcu_read_unlock();
 	dput(dentry);
 	if (flags == PCT_RELATIVE)
-		err = layers->walk->on_layer(layers->walk, pct_opaque(root), root->i_sb->s_dev,
-					     name.start, pct_name_len(&name));
+		err = layers->report(layers->walk, pct_opaque(root), root->i_sb->s_dev,
+				     name.start, pct_name_len(&name));
 	pct_free(buffer, PATH_MAX, PCT_MEM_NAME);
 	return err;
 }

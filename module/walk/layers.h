@@ -2,11 +2,17 @@
 #ifndef _PCT_LAYERS_H
 #define _PCT_LAYERS_H
 
-#include "lib/set.h"
-#include "walk/walk.h"
+#include <linux/fs.h>
 
-/* The directories that the overlays under a path are made of. Start from zero, and set @walk. */
+#include "lib/set.h"
+
+struct pct_walk;
+
+/* The directories that the overlays under a path are made of. Set the first two. */
 struct pct_layers {
+	/* The walk's on_layer(), or NULL if it wants no layers. */
+	int (*report)(struct pct_walk *walk, u64 layer, dev_t dev, const char *name,
+		      size_t name_len);
 	struct pct_walk *walk;
 	/* The addresses of their inodes. The caller frees it. */
 	struct pct_set roots;

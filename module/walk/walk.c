@@ -503,7 +503,11 @@ static int walk_path(struct walker *w, const struct path *path, const char *inpu
  */
 int pct_walk(struct pct_walk *walk, const struct path *path, const char *input)
 {
-	struct walker w = { .walk = walk, .layers.walk = walk };
+	struct walker w = {
+		.walk = walk,
+		.layers.report = walk->flags & PCT_WALK_LAYERS ? walk->on_layer : NULL,
+		.layers.walk = walk,
+	};
 	char *buffer = NULL;
 	int err;
 

@@ -238,7 +238,7 @@ void intake_answer(struct activity *activity, size_t used)
 	}
 }
 
-void activity_add_past(struct activity *activity, const struct usage *past)
+void intake_past(struct activity *activity, const struct usage *past)
 {
 	struct usage_key key = past->key;
 	enum placement placement;

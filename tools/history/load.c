@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "activity/intake.h"
 #include "base/when.h"
 #include "history/recall.h"
 
@@ -67,7 +68,7 @@ static void load_usages(struct loading *loading, struct values which)
 		for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
 			usage.counts[counts[i]] = query_count(query, 2 + i);
 		usage.mapped = usage.key.file && usage.key.file->mapped;
-		activity_add_past(loading->activity, &usage);
+		intake_past(loading->activity, &usage);
 	}
 	query = db_query(db, ROWS_OF("waits", "cause, waited, waits, longest"), which);
 	while (next_usage(loading, query, &usage)) {
@@ -78,7 +79,7 @@ static void load_usages(struct loading *loading, struct values which)
 			.waits = query_count(query, 4),
 			.longest = query_count(query, 5),
 		};
-		activity_add_past(loading->activity, &usage);
+		intake_past(loading->activity, &usage);
 	}
 	query = db_query(db,
 			 ROWS_OF("removals",
@@ -92,7 +93,7 @@ static void load_usages(struct loading *loading, struct values which)
 		usage.key.limit = recall_cgroup(&loading->recall, query_count(query, 6));
 		usage.key.roles = query_count(query, 7);
 		usage.mapped = usage.key.file && usage.key.file->mapped;
-		activity_add_past(loading->activity, &usage);
+		intake_past(loading->activity, &usage);
 	}
 }
 
