@@ -63,7 +63,7 @@ clean:
 KERNELS ?= 6.12 6.1 backports
 # These test the tool's own logic, so the first kernel will do, unless TESTS names them.
 ONCE ?= baseline check containers library lock perf prometheus promises recipes recording replay \
-	restore screen selecting selection stalls top_command usage
+	restore screen selecting selection stalls top_command top_crowd usage
 GUEST_KERNEL := $(or $(KERNEL),6.12)
 JOBS ?= 2
 RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)

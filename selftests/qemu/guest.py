@@ -151,6 +151,8 @@ class Guest:
     cpus: int = 2
     icount: bool = False
     append: str = ""
+    # Its emulated CPUs share one thread of the host, and so never spin for each other.
+    take_turns: bool = False
 
     def __post_init__(self) -> None:
         self.kernel = fetch(self.name)
@@ -182,7 +184,7 @@ class Guest:
         elif self.icount:
             cpu = ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
         else:
-            cpu = ["-accel", "tcg,thread=multi", "-smp", str(self.cpus)]
+            cpu = ["-smp", str(self.cpus)]
         board, cmdline = self.board()
         cmdline += (" loglevel=5 panic=-1 oops=panic sysrq_always_enabled mitigations=off "
                     "cryptomgr.notests swiotlb=noforce " + self.append)
@@ -214,6 +216,8 @@ class Guest:
             self.write_job(job, work / "job")
             (work / "output").touch()
             ours, theirs = socket.socketpair()
+            if not self.kvm and not self.icount:
+                extra = [*extra, "-accel", f"tcg,thread={'single' if self.take_turns else 'multi'}"]
             args = self.hardware() + extra + [
                 "-monitor", f"unix:{option(work)}/monitor,server=on,wait=off",
                 "-chardev", f"file,id=console,path={option(work)}/console",
