@@ -43,7 +43,7 @@ _pagecachetop()
 		words=$(cd /proc && echo [0-9]*)
 		;;
 	*,-*)
-		words=$("$tool" "$command" --help 2>/dev/null |
+		words=$({ echo --help && "$tool" "$command" --help 2>/dev/null; } |
 			grep -oE -e '--[a-z][a-z-]+' | sort -u)
 		;;
 	*)
