@@ -11,7 +11,7 @@ override BUILD := $(abspath $(BUILD))
 export PAGECACHETOP_BUILD := $(BUILD)
 
 QEMU := $(CURDIR)/selftests/qemu
-include $(QEMU)/cross.mk
+TARGET_BUILD := $(BUILD)
 
 .DELETE_ON_ERROR:
 .PHONY: all module module-path tool selftests clean
@@ -20,7 +20,9 @@ all: module tool
 
 # Building
 
+# The source of a package has no selftests.
 ifdef KERNEL
+include $(QEMU)/cross.mk
 kernel_dir := $(or $(shell $(QEMU)/fetch $(KERNEL)),$(error cannot get kernel $(KERNEL)))
 KDIR := $(kernel_dir)/build
 toolchain := $(QEMU)/toolchain $(kernel_dir)
