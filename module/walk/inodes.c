@@ -7,6 +7,9 @@
 #include "limits.h"
 #include "walk/inodes.h"
 
+/* The steps of one turn of last_empty(). */
+#define STRIDE 8
+
 /* What lasts for one hold of the list's lock. */
 struct hold {
 	int budget;
@@ -103,6 +106,33 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 	return false;
 }
 
+/* Moves *@at on if the next inode has no pages. One that gains some meanwhile may be passed. */
+static __always_inline bool step_to_empty(const struct super_block *sb, struct list_head **at)
+{
+	struct list_head *next = (*at)->next;
+
+	if (next == &sb->s_inodes ||
+	    data_race(list_entry(next, struct inode, i_sb_list)->i_data.nrpages))
+		return false;
+	*at = next;
+	return true;
+}
+
+/* Most inodes have no pages, and this loop is all that they cost. */
+static __always_inline struct inode *last_empty(const struct super_block *sb, struct inode *inode,
+						int *budget)
+{
+	struct list_head *at = &inode->i_sb_list;
+
+	while ((*budget -= STRIDE) > STRIDE &&
+	       step_to_empty(sb, &at) && step_to_empty(sb, &at) &&
+	       step_to_empty(sb, &at) && step_to_empty(sb, &at) &&
+	       step_to_empty(sb, &at) && step_to_empty(sb, &at) &&
+	       step_to_empty(sb, &at) && step_to_empty(sb, &at))
+		;
+	return list_entry(at, struct inode, i_sb_list);
+}
+
 /*
  * Takes a reference to the first wanted inode after @cursor, and sets *@found.
  * After PCT_INODE_BATCH steps any will do, to keep our place while others get
@@ -120,10 +150,11 @@ static __always_inline struct inode *advance(struct super_block *sb,
 	/* A spinlock holds off RCU grace periods too, which can_pass() needs. */
 	spin_lock(&sb->s_inode_list_lock);
 	list_for_each_entry_continue(inode, &sb->s_inodes, i_sb_list) {
-		/* Most inodes have no pages, and this is all that they cost. */
-		if (wanted == PCT_WANT_CACHED && likely(!READ_ONCE(inode->i_data.nrpages)) &&
-		    likely(--hold.budget > 0))
+		if (wanted == PCT_WANT_CACHED && !READ_ONCE(inode->i_data.nrpages) &&
+		    hold.budget > STRIDE) {
+			inode = last_empty(sb, inode, &hold.budget);
 			continue;
+		}
 		*found = is_wanted(inode, wanted, &hold);
 		if (!*found && --hold.budget > 0)
 			continue;
