@@ -112,10 +112,25 @@ bpftrace_lookups()
 	assert_lines 1 "^@pages\\[cksum, $ino, 1\\]: $PAGES\$"
 }
 
+# An emulated disk is so quick that one fsync in a hundred is over before its caller sleeps.
+slow_the_disk()
+{
+	local disk
+
+	[ -n "${PAGECACHE_TEST_DISKS-}" ] || skip "it needs a disk of its own, to slow it down"
+	disk=$(findmnt --noheadings --output SOURCE "$dir")
+	umount "$dir"
+	modprobe -a dm-mod dm-delay
+	dmsetup --noudevsync create slow --table "0 $(blockdev --getsz "$disk") delay $disk 0 50"
+	trap 'umount "$dir"; dmsetup --noudevsync remove --retry slow' EXIT
+	dmsetup mknodes slow
+	mount /dev/mapper/slow "$dir"
+}
+
 bpftrace_waits()
 {
 	need_btf
-	run_recipe
+	run_recipe slow_the_disk
 	assert_lines 1 '^@us\[dd, 5\]:'
 }
 

@@ -98,7 +98,7 @@ rpm:
 	@$(PACKAGING)/make-rpm $(product_version) $(BUILD)/rpm
 
 test-install:
-	@$(QEMU)/packages build guest lint
+	@$(QEMU)/packages build guest test lint
 	@$(PACKAGING)/test-install
 
 PACKAGE ?= deb
