@@ -11,6 +11,8 @@
 PAGE=$SOURCE_DIR/Documentation/recipes.rst
 PAGES=11
 
+# For slow_the_disk(), while the modules are in sight.
+modprobe -qa dm-mod dm-delay
 hide_symbols
 
 # A directory with a cached file of 11 pages and one of 1.
@@ -120,7 +122,6 @@ slow_the_disk()
 	[ -n "${PAGECACHE_TEST_DISKS-}" ] || skip "it needs a disk of its own, to slow it down"
 	disk=$(findmnt --noheadings --output SOURCE "$dir")
 	umount "$dir"
-	modprobe -a dm-mod dm-delay
 	dmsetup --noudevsync create slow --table "0 $(blockdev --getsz "$disk") delay $disk 0 50"
 	trap 'umount "$dir"; dmsetup --noudevsync remove --retry slow' EXIT
 	dmsetup mknodes slow
