@@ -287,8 +287,10 @@ class Guest:
         An emulated boot takes many seconds, so the first one of each
         configuration is saved, and the others resume from it.
         """
+        sources = [] if self.kvm or self.icount or self.arm64 else [initramfs.STALE_INT3]
         digest = hashlib.sha256(repr([
             self.hardware(), initramfs.INIT.read_text(), initramfs.MODULES,
+            [file.read_text() for source in sources for file in sorted(source.iterdir())],
             self.qemu.stat().st_mtime]).encode())
         directory = self.kernel / "boot" / digest.hexdigest()[:16]
         directory.mkdir(parents=True, exist_ok=True)
@@ -298,7 +300,7 @@ class Guest:
         with (directory / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not image.exists():
-                initramfs.build(self.kernel, self.userland, partial)
+                initramfs.build(self.kernel, self.userland, sources, partial)
                 partial.rename(image)
             if self.kvm or self.icount:
                 return args

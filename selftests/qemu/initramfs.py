@@ -2,12 +2,14 @@
 """The guest's initramfs: busybox, initramfs-init and the drivers that tests need."""
 
 import lzma
+import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 INIT = Path(__file__).with_name("initramfs-init")
+STALE_INT3 = Path(__file__).with_name("stale_int3")
 BUSYBOX = "bin/busybox"
 MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "9pnet_virtio", "9p",
            "overlay", "loop", "fuse", "ext4", "xfs", "btrfs"]
@@ -25,13 +27,25 @@ def module_files(kernel: Path) -> list[Path]:
                               for line in plan.splitlines() if line.startswith("insmod ")))
 
 
-def build(kernel: Path, userland: Path, output: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
+def compile_module(kernel: Path, source: Path, scratch: Path) -> Path:
+    """Build the module of a folder that has its name."""
+    copy = scratch / source.name
+    shutil.copytree(source, copy)
+    subprocess.run([Path(__file__).with_name("toolchain"), kernel, "make", "-s", "modules",
+                    "-C", kernel / "build", f"M={copy}", "CONFIG_DEBUG_INFO_BTF_MODULES="],
+                   check=True, env={**os.environ, "MAKEFLAGS": ""})
+    return copy / f"{source.name}.ko"
+
+
+def build(kernel: Path, userland: Path, sources: list[Path], output: Path) -> None:
+    """The modules of the folders in sources are loaded too."""
+    with tempfile.TemporaryDirectory() as name, tempfile.TemporaryDirectory() as scratch:
         root = Path(name)
         shutil.copy(userland / BUSYBOX, root / "busybox")
         shutil.copy(INIT, root / "init")
         (root / "modules").mkdir()
-        for order, module in enumerate(module_files(kernel)):
+        ours = [compile_module(kernel, source, Path(scratch)) for source in sources]
+        for order, module in enumerate(ours + module_files(kernel)):
             data = module.read_bytes()
             if module.suffix == ".xz":
                 data = lzma.decompress(data)

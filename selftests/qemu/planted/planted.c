@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Bugs on request, to show that the harness notices them. Only ever loaded in a guest. */
+#include <linux/jiffies.h>
+#include <linux/jump_label.h>
+#include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
@@ -7,10 +10,11 @@
 
 /* Stale copies of a pointer hide a leak from kmemleak, so leak more than can be hidden. */
 #define LEAKS 32
+#define PATCHING_SECONDS 30
 
 static char *bug = "";
 module_param(bug, charp, 0);
-MODULE_PARM_DESC(bug, "warn, use-after-free, overrun, shift, inversion or leak");
+MODULE_PARM_DESC(bug, "warn, use-after-free, overrun, shift, inversion, leak, int3 or patching");
 
 static void *object;
 
@@ -62,6 +66,33 @@ static void leak(void)
 		WRITE_ONCE(object, kzalloc(1000, GFP_KERNEL));
 }
 
+static DEFINE_STATIC_KEY_FALSE(key);
+
+static int test_key(void *unused)
+{
+	while (!kthread_should_stop()) {
+		if (static_branch_unlikely(&key))
+			WRITE_ONCE(object, NULL);
+		cond_resched();
+	}
+	return 0;
+}
+
+/* The bug here is the emulator's: one CPU runs the code that another one patches. */
+static int patching(void)
+{
+	struct task_struct *thread = kthread_run_on_cpu(test_key, NULL, 1, "planted/%u");
+	const unsigned long end = jiffies + PATCHING_SECONDS * HZ;
+
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	while (time_before(jiffies, end)) {
+		static_branch_enable(&key);
+		static_branch_disable(&key);
+	}
+	return kthread_stop(thread);
+}
+
 static int __init planted_init(void)
 {
 	if (!strcmp(bug, "warn"))
@@ -76,6 +107,10 @@ static int __init planted_init(void)
 		inversion();
 	else if (!strcmp(bug, "leak"))
 		leak();
+	else if (!strcmp(bug, "int3"))
+		asm volatile("int3");
+	else if (!strcmp(bug, "patching"))
+		return patching();
 	else
 		return -EINVAL;
 	return 0;
