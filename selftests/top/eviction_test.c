@@ -2,6 +2,7 @@
 /* Who evicted my file? */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "lib/lib.h"
@@ -51,15 +52,21 @@ FIXTURE_TEARDOWN(eviction)
 {
 }
 
-static void cat(const char *path, const char *cgroup)
+static pid_t start_cat(const char *path, const char *cgroup, int output)
 {
 	pid_t pid = fork_named("cat", cgroup);
 
 	if (!pid) {
-		must(dup2(must(open("/dev/null", O_WRONLY)), STDOUT_FILENO));
+		must(dup2(output, STDOUT_FILENO));
 		must(execlp("cat", "cat", path, NULL));
 	}
-	reap(pid);
+	close(output);
+	return pid;
+}
+
+static void cat(const char *path, const char *cgroup)
+{
+	reap(start_cat(path, cgroup, must(open("/dev/null", O_WRONLY))));
 }
 
 static uint64_t missing(const char *database)
@@ -74,6 +81,8 @@ static pid_t start_hog(uint64_t least, const char *database, const char *cgroup)
 	int status;
 
 	if (!pid) {
+		/* Or khugepaged would charge a huge page for it later, and push out more. */
+		must(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 		for (uint64_t size = 0; size < least || missing(database) < DATABASE / 2; size += MIB)
 			if (mmap(NULL, MIB, PROT_READ | PROT_WRITE,
 				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED)
@@ -162,25 +171,44 @@ static int64_t blame(json_object *report, const char *cgroup, const char *comman
 	return bytes;
 }
 
+static void protect(const char *parent, const char *cgroup, const char *bytes)
+{
+	cgroup_set(parent, "memory.min", bytes);
+	cgroup_set(cgroup, "memory.min", bytes);
+}
+
+/*
+ * Left to itself, the kernel may take all that it needs from cat's own cgroup, for ever.
+ * So that one is protected, and cat gets to read only until the database is hit.
+ */
 TEST_F(eviction, a_cat_of_a_big_file_pushes_the_database_out)
 {
 	json_object *report;
+	int ends[2], sink;
+	uint64_t gone;
+	pid_t pid;
 
 	evict_pages(self->database, 0, TO_END);
 	if (!make_machine_short())
 		SKIP(return, "only a guest may be made short of memory");
+	make_hole(self->big, 16LL << 30);
+	protect(self->service, self->guest, "max");
 	watch_start(&self->tool, "eviction");
 	load(self->database, self->owner);
-	/* What was cached before the database goes first, however much that is. */
-	for (int i = 0; !i || (i < 20 && !missing(self->database)); i++) {
-		const char *big = format("%s%d", self->big, i);
-
-		make_hole(big, HEADROOM);
-		cat(big, self->guest);
+	must(pipe2(ends, O_CLOEXEC));
+	sink = must(open("/dev/null", O_WRONLY));
+	pid = start_cat(self->big, self->guest, ends[1]);
+	for (ssize_t size = 0, step; size < HEADROOM / 2 || !missing(self->database); size += step) {
+		step = must(splice(ends[0], NULL, sink, NULL, MIB, 0));
+		ASSERT_LT(0, step);
 	}
+	protect(self->service, self->guest, "0");
+	gone = missing(self->database);
 
 	report = watch_finish(&self->tool);
-	EXPECT_LT(0, evicted(report, self->database, "memory", self->owner));
+	must(kill(pid, SIGKILL));
+	EXPECT_LE(gone, evicted(report, self->database, "memory", self->owner));
+	EXPECT_GE(missing(self->database), evicted(report, self->database, "memory", self->owner));
 	EXPECT_STREQ("cat", prime_suspect(report, NULL, "processes"));
 	EXPECT_STREQ(cgroup_name(self->guest), prime_suspect(report, NULL, "cgroups"));
 }

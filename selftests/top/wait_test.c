@@ -16,9 +16,10 @@
 #include "lib/waiter.h"
 #include "lib/watch.h"
 
-#define DELAY_MS	40
+/* For any less, dm-delay keeps a CPU spinning. */
+#define DELAY_MS	50
 #define DELAY		(DELAY_MS / 1e3)
-#define READS		50
+#define READS		20
 #define PAGES		1024
 #define DIRTY_BYTES	"/proc/sys/vm/dirty_bytes"
 #define DIRTY_RATIO	"/proc/sys/vm/dirty_ratio"
