@@ -119,6 +119,9 @@ static void measure(struct ls *ls, char *const *paths, size_t count)
 	}
 	if (!ls->files.has_paths)
 		compare_with_kernel(ls);
+	/* CSV has no total. */
+	if (ls->table.format == FORMAT_CSV)
+		return;
 	listing_total(listing, &total);
 	row_set_amounts(&ls->report.total, &total);
 }

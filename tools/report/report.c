@@ -88,8 +88,8 @@ static void write_time(struct output *out, uint64_t milliseconds)
 }
 
 /* Returns false, and writes nothing, if the value is not known. */
-static inline bool write_value(struct output *out, const struct column *column,
-			       const struct row *row, enum text_style style)
+static __always_inline bool write_value(struct output *out, const struct column *column,
+					const struct row *row, enum text_style style)
 {
 	char seconds[NUMBER_MAX];
 	uint64_t number;
