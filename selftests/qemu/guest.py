@@ -20,7 +20,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import initramfs
@@ -310,7 +310,9 @@ class Guest:
         return args + ["-incoming", f"exec:cat {shlex.quote(str(saved))}"]
 
     def save(self, args: list[str], path: Path) -> None:
-        with self.start(Job(""), args) as machine:
+        # QEMU 10.0 can abort if one CPU maps a PCI device while another uses any device.
+        # A guest maps them all while it boots.
+        with replace(self, take_turns=True).start(Job(""), args) as machine:
             machine.expect("ready", BOOT_SECONDS)
             machine.check_log()
             machine.monitor("migrate_set_parameter max-bandwidth 100G")
