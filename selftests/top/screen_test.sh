@@ -260,7 +260,7 @@ g_adds_rows_up_and_those_open()
 
 	scratch_mount ext4
 	# Cached, or Enter could lead to waits.
-	head -c $((1024 * PAGE_BYTES)) /dev/zero >"$SCRATCH/file"
+	head -c 4M /dev/zero >"$SCRATCH/file"
 	mkdir -p $unit
 	start use-pages loop read "$SCRATCH/file" 1000000000000
 	echo $! >$unit/cgroup.procs
