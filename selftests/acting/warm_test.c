@@ -106,7 +106,7 @@ TEST(a_tree_that_is_mostly_cached)
 	enter_scratch("ext4");
 	must(mkdir("d", 0755));
 	for (int i = 0; i < 1000; i++)
-		put_text(format("d/%d", i), "text");
+		put_text(format("d/%d", i), format("%*d", (int)PAGE_BYTES - 1, i));
 	make_file("d/part", 9);
 	read_pages("d/part", 0, 8);
 	must(link("d/1", "d/link"));

@@ -42,7 +42,7 @@ enum page_state {
 };
 
 unsigned int range_state(const struct pct_range_record *range);
-/* False while it is being read, or if that failed. */
+/* False while it is being read, if that failed, or if only some of its blocks were written. */
 bool range_is_read(const struct pct_range_record *range);
 
 /* Whether the pages of @use lie in their chunk. */

@@ -117,14 +117,15 @@ static void try_again(struct opened *file, bool sync)
 		syncfs(file->fd);
 	split_cut_folios(file);
 	in_pieces(file, &file->chosen, DROP_BYTES, drop);
+	opened_measure(file);
+	if (!file->target->cached || file->target->cached == UNKNOWN)
+		return;
 	opened_look(file);
-	opened_record(file, extents_length(&file->cached), extents_length(&file->cached));
-	if (file->cached.count)
-		file->target->shortfalls |= file->job->stopped ? SHORT_STOPPED :
-					    causes(file)       ?:
-					    before	       ?:
-					    file->job->channel ? SHORT_BUSY :
-								 SHORT_HELD;
+	file->target->shortfalls |= file->job->stopped ? SHORT_STOPPED :
+				    causes(file)       ?:
+				    before	       ?:
+				    file->job->channel ? SHORT_BUSY :
+							 SHORT_HELD;
 }
 
 static void visit(void *data, struct opened *file)

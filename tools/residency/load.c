@@ -53,6 +53,7 @@ struct loader {
 
 	/* Each helper's own. */
 	int null;
+	char *page;
 	struct request *ring;
 	size_t size, oldest, used;
 };
@@ -63,10 +64,10 @@ static void await(const struct loader *loader, struct opened *file, struct exten
 	const off_t end = MIN(pages.end * page_size(), file->stamp.size);
 	off_t at = pages.first * page_size();
 	ssize_t count = 1;
-	char byte;
 
+	/* All of it: a block that was written can answer for itself, and leave the others unread. */
 	if (extent_length(pages) == 1)
-		count = pread(file->fd, &byte, 1, at);
+		count = pread(file->fd, loader->page, page_size(), at);
 	while (extent_length(pages) > 1 && at < end && count > 0) {
 		count = sendfile(loader->null, file->fd, &at, MIN(end - at, MAPPED_BYTES));
 		errand_beat();
@@ -329,6 +330,7 @@ static void begin(void *data)
 			       MAX(files.rlim_cur, SPARE_FDS) - SPARE_FDS),
 			   1);
 	loader->ring = xcalloc(loader->size, sizeof(*loader->ring));
+	loader->page = xcalloc(1, page_size());
 	loader->oldest = 0;
 	loader->used = 0;
 }

@@ -32,6 +32,12 @@ static bool count_by_cachestat(struct opened *file, struct pct_charge_record *su
 	return true;
 }
 
+/* Else a page counts only once it is read. One that is written in part may never be. */
+static bool wants_all_held(const struct opened *file)
+{
+	return file->job->aim == AIM_EVICTED || file->job->aim == AIM_SAVED;
+}
+
 static int ask_module(struct opened *file)
 {
 	static struct walk walk;
@@ -50,7 +56,7 @@ static int ask_module(struct opened *file)
 			beware_passthrough((const void *)head, file->target->path);
 		if (head->type == PCT_REC_INODE)
 			file->target->in_memory |= !!(head->flags & PCT_SHMEM);
-		if (head->type != PCT_REC_RANGE || !range_is_read(range))
+		if (head->type != PCT_REC_RANGE || !(range_is_read(range) || wants_all_held(file)))
 			continue;
 		run = (struct extent){ range->index, range->index + range->len };
 		extents_add(&found, run);
@@ -83,10 +89,8 @@ static int ask_kernel(const struct opened *file)
  */
 static bool suits_module(const struct opened *file)
 {
-	const enum aim aim = file->job->aim;
-
-	return file->job->channel && (aim == AIM_EVICTED || aim == AIM_SAVED ||
-				      file->magic == FUSE_SUPER_MAGIC || file->is_sparse);
+	return file->job->channel &&
+	       (wants_all_held(file) || file->magic == FUSE_SUPER_MAGIC || file->is_sparse);
 }
 
 /*
