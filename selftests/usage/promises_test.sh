@@ -9,9 +9,17 @@
 
 # shellcheck source=selftests/lib/lib.sh
 . "${0%/*}/lib/lib.sh"
+# shellcheck source=selftests/lib/watch.sh
+. "$TEST_DIR/lib/watch.sh"
+# shellcheck source=selftests/lib/containers.sh
+. "$TEST_DIR/lib/containers.sh"
 
 # shellcheck disable=SC2034 # for the commands
 BASELINE=$SOURCE_DIR/selftests/unit/baseline-v1.json
+POD_UID=0a1b2c3d-1111-4222-8333-444455556666
+CONTAINER_ID=$(printf 'a1%.0s' {1..32})
+SERVICE=/pagecache-promises.service
+CONTAINER_CGROUP=$SERVICE/kubepods/pod$POD_UID/$CONTAINER_ID
 
 status()
 {
@@ -77,6 +85,69 @@ control()
 	echo "events:$(grep -o ' dump_[a-z_]*' $TRACEFS/trace | uniq | tr -d '\n')"
 }
 
+# For a command whose status depends on what else the machine does.
+accepted()
+{
+	status "$@" | sed 's/^status [03]$/accepted/'
+}
+
+# distinct COLUMN ARGUMENT...: the values that a column takes.
+distinct()
+{
+	status "${@:2}"
+	jq -r ".rows[].$1" report | sort -u
+}
+
+mode()
+{
+	stat -c 'mode %a' "$1"
+}
+
+# sql FILE QUERY
+sql()
+{
+	sqlite3 -readonly "$@"
+}
+
+# Creates the container "app" of the pod shop/db-0, inside a service. The script
+# ./workload runs in that container, which is charged for data/owned.
+make_container()
+{
+	local dir=$CGROUPS level
+
+	hide_state
+	mkdir -p /var/log/containers "/var/log/pods/shop_db-0_$POD_UID"
+	ln -s nowhere "/var/log/containers/db-0_shop_app-$CONTAINER_ID.log"
+	for level in ${CONTAINER_CGROUP//\// }; do
+		echo +memory >"$dir/cgroup.subtree_control"
+		dir+=/$level
+		mkdir -p "$dir"
+	done
+	# Reads, evicts and writes one file. Each of its 8 writes waits for the disk.
+	cat >workload <<-END
+		#!/bin/sh
+		echo 0 >$dir/cgroup.procs
+		cat data/owned >/dev/null
+		dd if=/dev/zero of=data/owned bs=$PAGE_BYTES count=8 oflag=dsync status=none
+	END
+	chmod +x workload
+	make_file data/owned 8
+	./workload
+}
+
+remove_container()
+{
+	find "$CGROUPS$SERVICE" -depth -type d -delete 2>/dev/null || :
+}
+
+# record_workload FILE OPTION...: a recording of one interval.
+record_workload()
+{
+	watch_to /dev/null record "$@"
+	./workload
+	finish
+}
+
 lay_out()
 {
 	scratch_mount ext4
@@ -97,6 +168,9 @@ record()
 	local command
 
 	lay_out
+	# This keeps the hooks attached, which saves every view the time to attach them.
+	start report_to /dev/null process --pid 1
+	await is_counting
 	while read -r command; do
 		echo "\$ $command"
 		eval "$command" </dev/null
@@ -126,10 +200,16 @@ release_b997610()
 	holds b997610
 }
 
+release_1514a70()
+{
+	holds 1514a70
+}
+
+trap remove_container EXIT
 if [ "${1-}" = --record ]; then
 	file=$(realpath "$2")
 	mkdir $MOUNT_POINTS/case
-	cd $MOUNT_POINTS/case && record "$file"
+	cd $MOUNT_POINTS/case && (record "$file")
 	exit
 fi
-run_cases release_b997610
+run_cases release_b997610 release_1514a70
