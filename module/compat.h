@@ -7,6 +7,7 @@
 #include <linux/ftrace.h>
 #include <linux/magic.h>
 #include <linux/mm.h>
+#include <linux/mm_inline.h>
 #include <linux/namei.h>
 #include <linux/stacktrace.h>
 #include <linux/uio.h>
@@ -232,5 +233,24 @@ static inline int pct_page_mapcount(struct folio *folio, unsigned long n)
 	       (folio_test_large(folio) ? folio_entire_mapcount(folio) : 0);
 #endif
 }
+
+/* Whether reclaim counts the accesses that are made through @vma. */
+static inline bool pct_vma_has_recency(struct vm_area_struct *vma)
+{
+#ifdef PCT_HAVE_VMA_HAS_RECENCY
+	return vma_has_recency(vma);
+#else
+	return !(vma->vm_flags & VM_SEQ_READ);
+#endif
+}
+
+/*
+ * Since Linux 6.18, a fault maps all of a large folio. No header shows that, so
+ * this goes by the type of folio->flags, which changed in the same release.
+ */
+#define PCT_MAPS_WHOLE_FOLIOS __is_defined(PCT_HAVE_MEMDESC_FLAGS)
+
+/* Linux 6.14 changed how MGLRU places and protects folios. */
+#define PCT_REVISED_MGLRU __is_defined(PCT_HAVE_LRU_GEN_FOLIO_SEQ)
 
 #endif /* _PCT_COMPAT_H */

@@ -15,7 +15,8 @@ compile()
 {
 	header=$1 body=$2
 	shift 2
-	printf '#include <%s>\nvoid probe(void *p);\nvoid probe(void *p) { %s; }\n' \
+	# Some headers, such as mm_inline.h, do not compile without mm.h.
+	printf '#include <linux/mm.h>\n#include <%s>\nvoid probe(void *p);\nvoid probe(void *p) { %s; }\n' \
 		"$header" "$body" |
 		"$@" -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' \
 			-Wno-error -Werror=implicit-function-declaration \
@@ -44,6 +45,9 @@ PAGE_MAPCOUNT		linux/mm.h	page_mapcount(p)
 FTRACE_GET_ARGUMENT	linux/ftrace.h	ftrace_regs_get_argument((struct ftrace_regs *)p, 0)
 SYSTEM_DFL_WQ		linux/workqueue.h	(void)system_dfl_wq
 FOLIO_BATCH_H		linux/folio_batch.h	(void)p
+VMA_HAS_RECENCY		linux/mm_inline.h	vma_has_recency(p)
+LRU_GEN_FOLIO_SEQ	linux/mm_inline.h	(void)lru_gen_folio_seq
+MEMDESC_FLAGS		linux/mm.h	(void)((struct folio *)p)->flags.f
 END
 if grep -qsw stack_trace_save_tsk "$symvers"; then
 	echo "#define PCT_HAVE_STACK_OF_TASK 1" >>"$output.new"
