@@ -2,7 +2,7 @@
 #
 # The real tool, on this machine, against recorded answers of the module.
 #
-#   make run_tests    compare its output with the *.txt here
+#   make run_tests    compare its output with the *.txt here, and run the cases of "recorder"
 #   make update       rewrite those; then read the difference
 #
 # "record" makes machine/ anew, in a guest.
@@ -15,8 +15,11 @@ flags := -std=gnu11 -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror -Wno-unused-param
 
 all: $(O)/module.so $(O)/machine.so
 
-run_tests update: all tool
-	@./compare $(if $(filter update,$@),--update) $(BUILD) *.txt
+run_tests: all tool
+	@status=0; ./compare $(BUILD) *.txt || status=1; ./recorder $(BUILD) && exit $$status
+
+update: all tool
+	@./compare --update $(BUILD) *.txt
 
 tool:
 	@$(MAKE) -C ../.. tool

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes $GOLDEN_ROOT the root directory, and stops the clocks but while the tool waits. */
+/*
+ * Makes $GOLDEN_ROOT the root directory, and stops the clocks but while the tool waits.
+ *
+ * With $GOLDEN_STEPS, the tool stops itself in the middle of each second. The file "clocks"
+ * then holds the seconds to add to the wall clock and to the uptime.
+ */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,6 +83,28 @@ int stat64(const char *path, struct stat64 *st)
 	return 0;
 }
 
+int mkostemp64(char *name, int flags)
+{
+	char *moved = (char *)inside(name);
+	const int fd = REAL(mkostemp64)(moved, flags);
+
+	memcpy(name + strlen(name) - 6, moved + strlen(moved) - 6, 6);
+	return fd;
+}
+
+int unlink(const char *path)
+{
+	return REAL(unlink)(inside(path));
+}
+
+int rename(const char *from, const char *to)
+{
+	char moved[PATH_MAX];
+
+	snprintf(moved, sizeof(moved), "%s", inside(from));
+	return REAL(rename)(moved, inside(to));
+}
+
 char *realpath(const char *path, char *to)
 {
 	return outside(REAL(realpath)(inside(path), to));
@@ -124,13 +152,22 @@ int statx(int fd, const char *empty, int flags, unsigned int mask, struct statx 
 
 int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
+	if (getenv("GOLDEN_STEPS") && (milliseconds + 500) % 1000 + timeout >= 1000)
+		raise(SIGSTOP);
 	milliseconds += timeout;
 	return 0;
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
+	FILE *clocks = getenv("GOLDEN_STEPS") ? fopen("/clocks", "re") : NULL;
+	long wall, uptime;
+
 	*now = (struct timespec){ START + milliseconds / 1000, milliseconds % 1000 * 1000000 };
+	if (clocks && fscanf(clocks, "%ld %ld", &wall, &uptime) == 2)
+		now->tv_sec += clock == CLOCK_REALTIME ? wall : clock == CLOCK_BOOTTIME ? uptime : 0;
+	if (clocks)
+		fclose(clocks);
 	return 0;
 }
 

@@ -169,10 +169,10 @@ a_second_recorder_and_files_that_are_not_ours_are_refused()
 {
 	start record db -d 3600
 	await is_counting
-	refused db "another recorder is writing db"
+	refused db "another recorder is writing 'db'"
 	stop_recorder
-	sqlite3 db 'PRAGMA user_version = 2'
-	refused db "of version 2, and newer than this tool"
+	sqlite3 db 'PRAGMA user_version = 99'
+	refused db "of version 99, and newer than this tool"
 	sqlite3 theirs 'PRAGMA journal_mode = WAL; PRAGMA user_version = 1; CREATE TABLE intervals (id)'
 	refused theirs "is not a recording"
 	echo notes >text
@@ -192,10 +192,10 @@ a_full_disk_is_a_gap()
 	cat file >/dev/null
 	two_more disk/db
 	cat /dev/zero >disk/filler || :
-	await churn_until grep -q "cannot write disk/db: .*full.*; the recording has a gap" said
+	await churn_until grep -q "cannot write 'disk/db': .*full.*; the recording has a gap" said
 	assert_eq 3 "$(lookups disk/db file)" "lookups on the full disk"
 	rm disk/filler
-	await has_line said "disk/db can be written again, and lacks [0-9]+ interval"
+	await has_line said "'disk/db' can be written again, and lacks [0-9]+ interval"
 	stop_recorder 3
 	is_sound disk/db
 	assert_eq true "$(pagecachetop --from disk/db --sum -J | jq '.gap > 0')" "a gap"
@@ -250,14 +250,20 @@ has_no_churn()
 	[ "$(sql db "SELECT count(*) FROM paths WHERE path LIKE '%/churn/%'")" = 0 ]
 }
 
-a_clock_that_steps_back_loses_nothing()
+a_clock_that_steps_loses_nothing()
 {
 	[ -n "${PAGECACHE_TEST_GUEST-}" ] || skip "it sets the clock"
 	make_file file 4
 	start_recorder db --keep 30m
 	cat file >/dev/null
 	two_more db
-	date -s '1 hour ago'
+	date -s '30 days'
+	two_more db
+	stop_recorder
+	date -s '30 days'
+	start_recorder db --keep 30m
+	date -s '-60 days -1 hour'
+	two_more db
 	cat file >/dev/null
 	two_more db
 	stop_recorder
@@ -268,7 +274,90 @@ a_clock_that_steps_back_loses_nothing()
 	assert_eq 4 "$(jq .total.lookups report)" "lookups after the step"
 }
 
+a_removed_file_is_followed_by_a_new_one()
+{
+	make_file file 6
+	start_recorder db
+	rm db db-*
+	await has_line said "'db' was removed or replaced; the recording goes on in a new file"
+	await has db 1
+	cat file >/dev/null
+	stop_recorder
+	assert_eq 6 "$(lookups db file)" lookups
+}
+
+# A replay that waits for the thaw never ends, and the harness reports that.
+a_frozen_filesystem_can_be_read()
+{
+	local state got=
+
+	scratch_mount ext4
+	make_file file 7
+	start_recorder "$SCRATCH/db"
+	cat file >/dev/null
+	stop_recorder
+	start record "$SCRATCH/db" -d 3600
+	await is_counting
+	for state in running crashed "without its index" closed; do
+		case $state in
+		crashed) kill -KILL $! && { wait $! || :; } ;;
+		without*) rm "$SCRATCH/db-shm" ;;
+		closed) pagecachetop record "$SCRATCH/db" -n 1 -d 0.1 ;;
+		esac
+		fsfreeze --freeze "$SCRATCH"
+		got=$(lookups "$SCRATCH/db" file) || :
+		fsfreeze --unfreeze "$SCRATCH"
+		assert_eq 7 "$got" "lookups in a recording that is $state"
+	done
+}
+
+a_refused_recorder_leaves_no_files()
+{
+	local size name status
+
+	# Too small for the new file, and then for its log.
+	mkdir disk
+	for size in 8K 40K; do
+		mount -t tmpfs -o size=$size disk disk
+		status=0
+		pagecachetop record disk/db -n 1 -d 0.1 || status=$?
+		assert_eq "3 " "$status $(ls -A disk)" "the status and the files, on a disk of $size"
+		umount disk
+	done
+
+	pagecachetop record disk/old -n 1 -d 0.1
+	# The module takes only so many views, and the recorder finds that out last.
+	for _ in {1..8}; do
+		start pagecachetop -b -d 3600 --table-size 64K >/dev/null
+		await is_counting
+	done
+	for name in old new; do
+		status=0
+		pagecachetop record disk/$name -n 1 -d 0.1 2>told || status=$?
+		assert_match "top views are running already" "$(<told)"
+		assert_eq "3 old" "$status $(ls -A disk)" "the status and the files"
+	done
+}
+
+an_upgrade_that_has_no_room_waits_for_the_next_start()
+{
+	mkdir disk
+	mount -t tmpfs -o size=1M disk disk
+	{
+		cat "$SOURCE_DIR/tools/history/schema.sql"
+		echo "DROP TABLE boot; PRAGMA user_version = 1; CREATE TABLE ballast AS SELECT zeroblob(400000)"
+	} | sqlite3 disk/db
+	pagecachetop record disk/db -n 1 -d 0.1 2>told
+	assert_match "cannot add checksums to 'disk/db': that needs free space" "$(<told)"
+	mount -o remount,size=4M disk
+	pagecachetop record disk/db -n 1 -d 0.1
+	assert_eq "2 16" "$(newest disk/db) $(sql disk/db '.filectrl reserve_bytes')" \
+		"intervals, and bytes for a checksum"
+}
+
 run_cases a_power_cut_loses_nothing_that_was_written_and_leaves_a_gap \
 	a_copy_opens_for_anyone_in_a_directory_that_is_read_only \
 	a_second_recorder_and_files_that_are_not_ours_are_refused a_full_disk_is_a_gap \
-	the_oldest_go_to_keep_the_size_and_the_age a_clock_that_steps_back_loses_nothing
+	the_oldest_go_to_keep_the_size_and_the_age a_clock_that_steps_loses_nothing \
+	a_removed_file_is_followed_by_a_new_one a_frozen_filesystem_can_be_read \
+	a_refused_recorder_leaves_no_files an_upgrade_that_has_no_room_waits_for_the_next_start

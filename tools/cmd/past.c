@@ -45,8 +45,9 @@ static void tell_of_gap(const struct replay *replay, size_t index)
 	gap += replay_gap(replay, index);
 	if (replay_gap(replay, index))
 		note("a gap: nothing was recorded from %s to %s", from, to);
-	else if (moment->start < moment[-1].time)
-		note("the clock stepped back from %s to %s", from, to);
+	else if (moment->start != moment[-1].time)
+		note("the clock stepped %s from %s to %s",
+		     moment->start < moment[-1].time ? "back" : "forward", from, to);
 }
 
 /* Where the report that starts with moment @first ends. With -d, it goes on to the nearest. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "history/bounds.h"
-#include "history/recording.h"
+#include "history/vfs.h"
 
 /*
  * The log gets one part in so many of the size, and its index in shared memory a far smaller one.
@@ -48,6 +48,7 @@ void bounds_start(struct bounds *bounds)
 	db_exec(bounds->db, "PRAGMA journal_size_limit = %" PRIu64,
 		MIN(log, GROWTH_MAX * FRAME_BYTES));
 	bounds->logged = UNKNOWN;
+	bounds->has_waited = false;
 }
 
 static void checkpoint(struct bounds *bounds, uint64_t added)
@@ -172,6 +173,6 @@ static bool drop_some(struct bounds *bounds, uint64_t age)
 
 void bounds_make_room(struct bounds *bounds, uint64_t age)
 {
-	while (drop_some(bounds, age))
+	while (!bounds->db->is_damaged && drop_some(bounds, age))
 		continue;
 }

@@ -9,6 +9,7 @@
 #include "base/libraries.h"
 #include "base/text.h"
 #include "history/db.h"
+#include "history/vfs.h"
 
 #define sqlite3_bind_int64		LAZY(LIBSQLITE, sqlite3_bind_int64)
 #define sqlite3_bind_null		LAZY(LIBSQLITE, sqlite3_bind_null)
@@ -16,11 +17,13 @@
 #define sqlite3_busy_timeout		LAZY(LIBSQLITE, sqlite3_busy_timeout)
 #define sqlite3_changes			LAZY(LIBSQLITE, sqlite3_changes)
 #define sqlite3_close			LAZY(LIBSQLITE, sqlite3_close)
+#define sqlite3_column_bytes		LAZY(LIBSQLITE, sqlite3_column_bytes)
 #define sqlite3_column_int64		LAZY(LIBSQLITE, sqlite3_column_int64)
 #define sqlite3_column_text		LAZY(LIBSQLITE, sqlite3_column_text)
 #define sqlite3_column_type		LAZY(LIBSQLITE, sqlite3_column_type)
 #define sqlite3_errmsg			LAZY(LIBSQLITE, sqlite3_errmsg)
 #define sqlite3_exec			LAZY(LIBSQLITE, sqlite3_exec)
+#define sqlite3_file_control		LAZY(LIBSQLITE, sqlite3_file_control)
 #define sqlite3_finalize		LAZY(LIBSQLITE, sqlite3_finalize)
 #define sqlite3_open_v2			LAZY(LIBSQLITE, sqlite3_open_v2)
 #define sqlite3_prepare_v2		LAZY(LIBSQLITE, sqlite3_prepare_v2)
@@ -45,13 +48,16 @@ static void check(struct db *db, int result)
 	if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE || db->error)
 		return;
 	db->error = result;
+	db->is_damaged |= result == SQLITE_CORRUPT || result == SQLITE_NOTADB;
 	snprintf(db->why, sizeof(db->why), "%s",
+		 db->is_damaged ? "the recording is damaged" :
 		 number ? strerror(number) : sqlite3_errmsg(db->handle));
 	if (!db->keeps_errors)
-		fail("cannot read %s: %s", db->path, db->why);
+		fail("cannot read '%s': %s", db->path, db->why);
 }
 
-bool db_open(struct db *db, const char *path, const char *options)
+/* The caller frees it. */
+static char *uri_of(const char *path, const char *options)
 {
 	char *uri = xcalloc(3 * strlen(path) + strlen(options) + sizeof("file:./?"), 1);
 	char *end = stpcpy(uri, *path == '/' ? "file:" : "file:./");
@@ -59,6 +65,13 @@ bool db_open(struct db *db, const char *path, const char *options)
 	for (const unsigned char *at = (const void *)path; *at; at++)
 		end += sprintf(end, isalnum(*at) ? "%c" : "%%%02x", *at);
 	stpcpy(stpcpy(end, "?"), options);
+	return uri;
+}
+
+bool db_open(struct db *db, const char *path, const char *options)
+{
+	char *uri = uri_of(path, options);
+
 	*db = (struct db){ .path = path, .keeps_errors = true };
 	check(db,
 	      sqlite3_open_v2(uri, &db->handle,
@@ -83,6 +96,22 @@ void db_close(struct db *db)
 	}
 	sqlite3_close(db->handle);
 	db->handle = NULL;
+}
+
+void db_copy(struct db *db, const char *path)
+{
+	char *uri = uri_of(path, "checksums=1");
+	int reserved = CHECKSUM_BYTES;
+
+	check(db, sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved));
+	db_exec(db, "VACUUM INTO '%s'", uri);
+	free(uri);
+}
+
+void db_check_structure(struct db *db)
+{
+	if (db_run(db, "SELECT quick_check != 'ok' FROM pragma_quick_check", NO_VALUES) == 1)
+		check(db, SQLITE_CORRUPT);
 }
 
 static int bind(sqlite3_stmt *statement, int place, const struct value *value)
@@ -151,6 +180,9 @@ char *query_text(struct query *query, int column)
 {
 	const char *text = (const char *)sqlite3_column_text(query->statement, column);
 
+	/* No stored text holds a NUL. Without checksums, only this shows zeros in a long one. */
+	if (text && strlen(text) != (size_t)sqlite3_column_bytes(query->statement, column))
+		check(query->db, SQLITE_CORRUPT);
 	return text ? text_unescape(xstrdup(text)) : NULL;
 }
 
@@ -217,5 +249,6 @@ uint64_t db_checkpoint(struct db *db, int patience_ms)
 	result = sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_RESTART, &pages,
 					   NULL);
 	sqlite3_busy_timeout(db->handle, BUSY_MS);
+	db->is_damaged |= result == SQLITE_CORRUPT;
 	return result == SQLITE_OK ? 0 : pages > 0 ? (uint64_t)pages : UNKNOWN;
 }

@@ -17,6 +17,7 @@ struct db {
 	struct query *queries;
 	bool keeps_errors;
 	int error;		/* SQLite's code, or 0 */
+	bool is_damaged;	/* stays set until it is opened again */
 	char why[160];
 };
 
@@ -44,6 +45,10 @@ struct values {
 /* @options follow the name in a URI. Returns false with the error set. */
 bool db_open(struct db *db, const char *path, const char *options);
 void db_close(struct db *db);
+/* Writes a compact copy with page checksums to the empty file @path. */
+void db_copy(struct db *db, const char *path);
+/* Reads every page, to find the damage that shows without checksums. */
+void db_check_structure(struct db *db);
 
 /* @sql is one statement, and lasts as long as the tool: it is prepared once. */
 struct query *db_query(struct db *db, const char *sql, struct values values);

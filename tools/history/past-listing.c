@@ -189,7 +189,7 @@ static uint64_t choose_snapshot(struct replay *replay)
 			    "interval >= ?), (SELECT max(interval) FROM snapshots))",
 			    VALUES(NUMBER(first)));
 	if (id == UNKNOWN)
-		fail("%s has no listing of the cache; the recorder makes one now and then",
+		fail("'%s' has no listing of the cache; the recorder makes one now and then",
 		     replay->path);
 	return id;
 }

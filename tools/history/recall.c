@@ -114,7 +114,7 @@ static struct query *find_row(struct recall *recall, const char *sql, uint64_t i
 	struct query *query = db_query(recall->db, sql, VALUES(NUMBER(id)));
 
 	if (!query_next(query))
-		fail("cannot read %s: it is damaged, as a name is missing", recall->db->path);
+		fail("cannot read '%s': it is damaged, as a name is missing", recall->db->path);
 	return query;
 }
 

@@ -3,12 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "activity/learn.h"
+#include "base/files.h"
 #include "base/when.h"
 #include "history/cut.h"
 #include "history/recorder.h"
 #include "history/recording.h"
+#include "history/replay.h"
 #include "history/rows.h"
 #include "history/snapshot.h"
 
@@ -18,8 +21,6 @@
 #define CHAPTER_PART		16
 /* Quiet intervals save their rows for a busy one, up to those of so many. */
 #define SAVED_INTERVALS		4
-/* The clock drifts by less in an interval. */
-#define STEP_MS			500
 /* What is dirty of a file is found page by page, and only so many are looked at. */
 #define PAGES_PER_SECOND	5000
 #define PAGES_SAVED		(1 << 20)
@@ -30,7 +31,7 @@
 
 /* One interval, as it is being written. */
 struct draft {
-	uint64_t id, start, age;
+	uint64_t id, start, time, age;
 	struct machine_figures machine;
 	struct words caveats;
 };
@@ -43,37 +44,69 @@ static double clock_offset(void)
 	do {
 		before = monotonic_time();
 		offset = wall_time() - before * 1000;
-	} while ((monotonic_time() - before) * 1000 > STEP_MS / 10);
+	} while ((monotonic_time() - before) * 1000 > CLOCK_STEP_MS / 10);
 	return offset;
+}
+
+/* In milliseconds, including any time that the machine was suspended. */
+static int64_t uptime(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+/*
+ * The wall clock can be wrong by any amount, so only the uptime ages an interval. No clock can be
+ * trusted across a reboot, and the age then goes on from that of the newest interval.
+ */
+static void resume_aging(struct recorder *recorder)
+{
+	struct query *query = db_query(&recorder->db,
+				       "SELECT age - uptime FROM boot WHERE boot_id = ?",
+				       VALUES(TEXT(recorder->boot_id)));
+
+	recorder->age_at_boot = recorder->age - uptime();
+	while (query_next(query))
+		recorder->age_at_boot = MAX(recorder->age_at_boot, (int64_t)query_count(query, 0));
+}
+
+/* Goes on from what the file holds, which has just been opened. */
+static void resume(struct recorder *recorder)
+{
+	struct db *db = &recorder->db;
+	struct query *query = db_query(db, "SELECT id, time, age FROM intervals ORDER BY id DESC",
+				       NO_VALUES);
+	const bool has_intervals = query_next(query);
+
+	recorder->last = has_intervals ? query_count(query, 0) : 0;
+	recorder->last_time = has_intervals ? query_count(query, 1) : 0;
+	recorder->age = has_intervals ? query_count(query, 2) : 0;
+	query_end(query);
+	resume_aging(recorder);
+	if (db->error && !db->is_damaged)
+		fail("cannot record to '%s': %s", db->path, db->why);
+	recorder->follows = false;
+	recorder->snapshot_interval = 0;
+	recorder->snapshot_due = 0;
+	catalog_end_chapter(&recorder->catalog);
+	ledger_forget(&recorder->ledger);
+	bounds_start(&recorder->bounds);
 }
 
 void recorder_open(struct recorder *recorder, const char *path)
 {
-	struct db *db = &recorder->db;
-	struct query *query;
-	uint64_t page;
-
-	recording_write(db, path);
-	query = db_query(db, "SELECT id, time, age FROM intervals ORDER BY id DESC LIMIT 1",
-			 NO_VALUES);
-	while (query_next(query)) {
-		recorder->last = query_count(query, 0);
-		recorder->last_time = query_count(query, 1);
-		recorder->age = query_count(query, 2);
-	}
-	page = db_run(db, "SELECT page_size FROM chapters LIMIT 1", NO_VALUES);
-	if (db->error)
-		fail("cannot record to %s: %s; move it away", path, db->why);
-	if (page != UNKNOWN && page != page_size())
-		fail("%s was recorded with pages of %" PRIu64 " bytes; give another file", path,
-		     page);
-	recorder->bounds.db = db;
-	recorder->catalog.db = db;
+	recorder->boot_id = read_file("/proc/sys/kernel/random/boot_id", 64, NULL);
+	if (recorder->boot_id)
+		*strchrnul(recorder->boot_id, '\n') = '\0';
+	recorder->bounds.db = &recorder->db;
+	recorder->catalog.db = &recorder->db;
 	recorder->saved_rows = SAVED_INTERVALS * recorder->rows;
 	recorder->askable_pages = PAGES_SAVED;
-	bounds_start(&recorder->bounds);
-	bounds_make_room(&recorder->bounds,
-			 recorder->age + wall_time() - MIN(wall_time(), recorder->last_time));
+	recording_write(&recorder->db, path);
+	resume(recorder);
+	bounds_make_room(&recorder->bounds, recorder->age_at_boot + uptime());
 	recorder->machine = read_machine_figures();
 	recorder->clock_offset = clock_offset();
 }
@@ -126,7 +159,7 @@ static void write_head(struct recorder *recorder, const struct draft *draft, boo
 	       "INSERT INTO intervals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,\n"
 	       "?, ?, ?, ?, ?, ?)",
 	       VALUES(NUMBER(draft->id), NUMBER(recorder->catalog.chapter), NUMBER(draft->start),
-		      NUMBER(interval->time), NUMBER((interval->end - interval->start) * 1e9 + 0.5),
+		      NUMBER(draft->time), NUMBER((interval->end - interval->start) * 1e9 + 0.5),
 		      NUMBER(draft->age), NUMBER(waited), NUMBER(is_cut), NUMBER(machine->cached),
 		      NUMBER(machine->dirty), NUMBER(machine->writeback),
 		      NUMBER(machine->available), NUMBER(machine->stalled[PRESSURE_IO_SOME]),
@@ -151,6 +184,9 @@ static void keep_chapter(struct recorder *recorder, const struct draft *draft)
 	catalog_begin_chapter(catalog, draft->id, recorder->filter,
 			      !counts_whole_cgroups(recorder->activity));
 	recorder->chapter_age = draft->age;
+	db_run(&recorder->db, "REPLACE INTO boot VALUES (1, ?, ?, ?)",
+	       VALUES(TEXT(recorder->boot_id), NUMBER(draft->age - recorder->age_at_boot),
+		      NUMBER(draft->age)));
 }
 
 static bool commit(struct recorder *recorder)
@@ -225,7 +261,7 @@ static void write_snapshot(struct recorder *recorder)
 			break;
 	}
 	if (recorder->db.error)
-		note("cannot record what is cached to %s: %s", recorder->db.path, recorder->db.why);
+		note("cannot record what is cached to '%s': %s", recorder->db.path, recorder->db.why);
 	recorder->snapshot_interval = recorder->last;
 	snapshot_free(snapshot);
 }
@@ -236,16 +272,19 @@ static void set_times(struct recorder *recorder, struct draft *draft)
 	const uint64_t length = (interval->end - interval->start) * 1000,
 		       last = recorder->last_time;
 	const double offset = clock_offset(), step = offset - recorder->clock_offset;
+	const int64_t since_end = (monotonic_time() - interval->end) * 1000;
 	char then[WHEN_MAX], now[WHEN_MAX];
 	bool went_back;
 
 	recorder->clock_offset = offset;
-	draft->start = recorder->follows && fabs(step) < STEP_MS ?
-			       MIN(last, interval->time) :
-			       interval->time - MIN(interval->time, length);
-	went_back = draft->start < last && (step <= -STEP_MS || interval->serial == 1);
-	draft->age = recorder->age +
-		     (last && draft->start >= last ? interval->time - last : length);
+	/* Not interval->time, as the clock may have stepped since that was read. */
+	draft->time = MAX(offset + interval->end * 1000 + 0.5, 0);
+	draft->start = recorder->follows && fabs(step) < CLOCK_STEP_MS ?
+			       MIN(last, draft->time) :
+			       draft->time - MIN(draft->time, length);
+	went_back = draft->start < last && (step <= -CLOCK_STEP_MS || interval->serial == 1);
+	draft->id = recorder->last + 1;
+	draft->age = MAX(recorder->age_at_boot + uptime() - since_end, (int64_t)recorder->age);
 	if (went_back)
 		note("the clock has stepped back from %s to %s; the recording goes on, and has that time twice",
 		     format_when(then, last), format_when(now, draft->start));
@@ -266,33 +305,46 @@ static void set_machine(struct recorder *recorder, struct draft *draft)
 static void note_outcome(struct recorder *recorder, bool is_written)
 {
 	if (!is_written && !recorder->missed_in_a_row)
-		note("cannot write %s: %s; the recording has a gap until it can", recorder->db.path,
+		note("cannot write '%s': %s; the recording has a gap until it can", recorder->db.path,
 		     recorder->db.why);
 	if (is_written && recorder->missed_in_a_row)
-		note("%s can be written again, and lacks %" PRIu64 " interval%s", recorder->db.path,
-		     recorder->missed_in_a_row, recorder->missed_in_a_row == 1 ? "" : "s");
+		note("'%s' can be written again, and lacks %" PRIu64 " interval%s",
+		     recorder->db.path, recorder->missed_in_a_row,
+		     recorder->missed_in_a_row == 1 ? "" : "s");
 	recorder->missed_in_a_row = is_written ? 0 : recorder->missed_in_a_row + 1;
 	recorder->missed += !is_written;
 	recorder->follows = is_written;
 }
 
+static bool write_to_sound_file(struct recorder *recorder, struct draft *draft)
+{
+	if (recording_reopen_if_lost(&recorder->db))
+		resume(recorder);
+	set_times(recorder, draft);
+	return !recorder->db.is_damaged && write_interval(recorder, draft);
+}
+
 void recorder_write(struct recorder *recorder)
 {
 	const struct interval *interval = &recorder->activity->finished;
-	struct draft draft = { .id = recorder->last + 1 };
+	struct draft draft = {};
+	bool is_written;
 
 	for (size_t i = 0; loss_text(i); i++)
 		words_take(&draft.caveats, xstrdup(loss_text(i)));
-	set_times(recorder, &draft);
 	set_machine(recorder, &draft);
 	recorder->askable_pages = MIN(recorder->askable_pages +
 					      PAGES_PER_SECOND * (interval->end - interval->start),
 				      PAGES_SAVED);
-	note_outcome(recorder, write_interval(recorder, &draft));
+	is_written = write_to_sound_file(recorder, &draft);
+	/* The write itself may be the first to meet the damage. */
+	if (!is_written && recorder->db.is_damaged)
+		is_written = write_to_sound_file(recorder, &draft);
+	note_outcome(recorder, is_written);
 	words_free(&draft.caveats);
 	if (recorder->follows) {
 		recorder->last = draft.id;
-		recorder->last_time = interval->time;
+		recorder->last_time = draft.time;
 		recorder->age = draft.age;
 	}
 	if (recorder->follows && monotonic_time() >= recorder->snapshot_due &&

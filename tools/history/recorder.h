@@ -22,6 +22,8 @@ struct recorder {
 	struct ledger ledger;
 	uint64_t last, last_time, age;	/* of the newest interval in the file */
 	uint64_t chapter_age;
+	int64_t age_at_boot;		/* an interval's age is this plus the uptime */
+	char *boot_id;
 	double clock_offset;
 	bool follows;			/* the next interval starts where that one ended */
 	uint64_t saved_rows;		/* that quiet intervals did not use */

@@ -5,12 +5,17 @@
 
 #include "history/db.h"
 
-/* As in schema.sql. */
-#define RECORDING_PAGE_BYTES	1024
-
 void recording_read(struct db *db, const char *path);
-/* Makes it if it is not there, or is empty. No other recorder can have it until the tool ends. */
+/*
+ * Creates it if it is not there, is empty, or is damaged and has been set aside. Upgrades an older
+ * one. No other recorder can have it until the tool ends.
+ */
 void recording_write(struct db *db, const char *path);
+/*
+ * Call before each interval: a new file is removed again if the tool ends before the first call.
+ * If the file was removed or is damaged, says so, opens @db anew and returns true.
+ */
+bool recording_reopen_if_lost(struct db *db);
 /* Leaves one file, which any reader can open in a directory that it cannot write. */
 void recording_close(struct db *db);
 

@@ -40,7 +40,7 @@ static const char *holding(const struct replay *replay)
 	static char *text;
 
 	free(text);
-	text = xasprintf("%s holds %s to %s", replay->path, format_when(first, replay->first),
+	text = xasprintf("'%s' holds %s to %s", replay->path, format_when(first, replay->first),
 			 format_when(last, replay->last));
 	return text;
 }
@@ -61,6 +61,23 @@ static int by_id(const void *first, const void *second)
 	const struct moment *a = first, *b = second;
 
 	return (a->id > b->id) - (a->id < b->id);
+}
+
+/* Within one run of the recorder, the ages tell a gap from a clock that stepped forward. */
+static uint64_t gap_before(struct db *db, const struct moment *moment)
+{
+	const uint64_t by_clock = moment->start - MIN(moment->start, moment[-1].time);
+	uint64_t passed;
+
+	if (!by_clock)
+		return 0;
+	passed = db_run(db,
+			"SELECT max(0, b.age - a.age - (b.time - b.start))\n"
+			"FROM intervals a JOIN intervals b USING (chapter) WHERE a.id = ? AND b.id = ?",
+			VALUES(NUMBER(moment[-1].id), NUMBER(moment->id)));
+	if (by_clock - MIN(by_clock, passed) < CLOCK_STEP_MS)
+		return by_clock;
+	return passed < CLOCK_STEP_MS ? 0 : passed;
 }
 
 static void find_moments(struct replay *replay, uint64_t since, uint64_t until)
@@ -85,6 +102,8 @@ static void find_moments(struct replay *replay, uint64_t since, uint64_t until)
 	}
 	if (replay->count)
 		qsort(replay->moments, replay->count, sizeof(*replay->moments), by_id);
+	for (size_t i = 1; i < replay->count; i++)
+		replay->moments[i].gap = gap_before(&replay->db, &replay->moments[i]);
 }
 
 #define CHAPTERS_OF_SPAN	"id BETWEEN (SELECT max(id) FROM chapters WHERE id <= ?1) AND ?2"
@@ -102,7 +121,7 @@ static void read_chapters(struct replay *replay)
 		char *filter = query_text(query, 1);
 
 		if (!page || page > PAGE_BYTES_MAX || page & (page - 1))
-			fail("cannot read %s: its page size is damaged", replay->path);
+			fail("cannot read '%s': its page size is damaged", replay->path);
 		page_bytes = page;
 		replay->is_narrowed |= !!query_count(query, 2);
 		if (filter)
@@ -123,7 +142,7 @@ void replay_open(struct replay *replay)
 	replay->first = db_run(db, "SELECT start FROM intervals ORDER BY time LIMIT 1", NO_VALUES);
 	replay->last = db_run(db, "SELECT max(time) FROM intervals", NO_VALUES);
 	if (replay->last == UNKNOWN)
-		fail("%s holds no interval yet", replay->path);
+		fail("'%s' holds no interval yet", replay->path);
 	if (replay->since)
 		since = read_when(replay, "--since", replay->since, 0);
 	if (replay->until)
@@ -138,13 +157,6 @@ void replay_open(struct replay *replay)
 		     since > replay->first && until < replay->last ? ", with a gap there" : "");
 	read_chapters(replay);
 	db_end(db);
-}
-
-uint64_t replay_gap(const struct replay *replay, size_t index)
-{
-	const struct moment *moment = &replay->moments[index];
-
-	return index && moment->start > moment[-1].time ? moment->start - moment[-1].time : 0;
 }
 
 size_t replay_find(const struct replay *replay, uint64_t when)
@@ -212,7 +224,7 @@ static void resolve_cgroup(const struct replay *replay, char **given, const stru
 	for (size_t i = 0; i < cgroups->count && !is_there; i++)
 		is_there = cgroup_within(cgroups->at[i], name);
 	if (!is_there)
-		fail("there was no cgroup %s in that span of %s", *given, replay->path);
+		fail("there was no cgroup '%s' in that span of '%s'", *given, replay->path);
 	free(*given);
 	*given = name;
 }

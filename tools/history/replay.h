@@ -6,9 +6,13 @@
 #include "activity/activity.h"
 #include "history/db.h"
 
+/* Two clocks that differ by less than this over an interval have only drifted. */
+#define CLOCK_STEP_MS	500
+
 /* An interval. Times are as wall_time(), and @waited is nanoseconds. */
 struct moment {
 	uint64_t id, start, time, waited;
+	uint64_t gap;		/* milliseconds that were not recorded since the moment before */
 };
 
 /* Start from zero, and read replay_args(). */
@@ -31,8 +35,11 @@ bool replay_is_wanted(const struct replay *replay);
 /* Ends the tool, and says what the file holds, if that is nothing of the span. */
 void replay_open(struct replay *replay);
 
-/* Milliseconds that were not recorded between a moment and the one before it. */
-uint64_t replay_gap(const struct replay *replay, size_t index);
+static inline uint64_t replay_gap(const struct replay *replay, size_t index)
+{
+	return replay->moments[index].gap;
+}
+
 /* The first moment that ends at or after @when, or else the last. */
 size_t replay_find(const struct replay *replay, uint64_t when);
 

@@ -1,10 +1,10 @@
 -- SPDX-License-Identifier: GPL-2.0
--- A recording, version 1. Times are milliseconds since 1970, and durations nanoseconds.
+-- A recording, version 2. Times are milliseconds since 1970, and durations nanoseconds.
 -- Amounts of cache are pages, unless they are said to be bytes. NULL is "other", or unknown.
 PRAGMA page_size = 1024;
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA application_id = 1346589778; -- "PCTR"
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
 -- A start of the recorder begins a chapter, and so does each hour. It has its own rows in
 -- the next four tables, from the ids given here on, so that names go with their intervals.
@@ -35,12 +35,14 @@ CREATE TABLE files ( -- the state of a file at the end of an interval
 CREATE TABLE intervals (
   id INTEGER PRIMARY KEY, -- in the order of recording, also if the clock stepped back
   chapter REFERENCES chapters, start, time, length,
-  age, -- milliseconds on a clock that never steps back
+  age, -- milliseconds that are known to have passed, whatever the wall clock said
   waited, is_cut,
   cached, dirty, writeback, available, -- the machine's, in bytes
   io_some, io_full, memory_some, memory_full, -- microseconds of pressure
   lost_waits, unplaced_wait);
 CREATE INDEX intervals_by_time ON intervals (time, start, waited);
+CREATE TABLE boot ( -- one row: the last boot that was recorded, and an age with its uptime in ms
+  id INTEGER PRIMARY KEY, boot_id, uptime, age);
 CREATE TABLE caveats ( -- why an interval is incomplete
   interval, n, text, PRIMARY KEY (interval, n)) WITHOUT ROWID;
 

@@ -115,6 +115,14 @@ void output_close(struct output *out)
 	release(out);
 }
 
+void output_discard(struct output *out)
+{
+	if (out->temporary)
+		unlink(out->temporary);
+	close(out->fd);
+	release(out);
+}
+
 void output_probe(const char *path)
 {
 	struct output out;
@@ -124,10 +132,7 @@ void output_probe(const char *path)
 	if (is_stream(path) && (stat(path, &st) || !S_ISDIR(st.st_mode)))
 		return;
 	output_open(&out, path, -1);
-	if (out.temporary)
-		unlink(out.temporary);
-	close(out.fd);
-	release(&out);
+	output_discard(&out);
 }
 
 void output_make_room(struct output *out, size_t size)

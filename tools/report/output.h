@@ -23,6 +23,8 @@ struct output {
  */
 void output_open(struct output *out, const char *path, int fd);
 void output_close(struct output *out);
+/* In place of output_close(), to leave the file at @path as it was. */
+void output_discard(struct output *out);
 /* Fails now, and not after a long measurement, if @path cannot be written. */
 void output_probe(const char *path);
 /* Whether @path is what some run of the tool calls its file until it is in place. */
