@@ -7,12 +7,17 @@
 
 #define WHEN_MAX	32
 
-/*
- * 2026-03-01 14:05[:30], with a zone or local; 14:05; 10m ago, -10m, now; @SECONDS. A time with
- * no date is the last such up to @now, unless that is before @least: then it is the next.
- * Returns NULL, or what is wrong.
- */
-const char *parse_when(const char *text, uint64_t now, uint64_t least, uint64_t *when);
+struct when_context {
+	uint64_t now;		/* for "10m ago" and "yesterday" */
+	/* A time without its date or year is the last such time up to this... */
+	uint64_t latest;
+	/* ...or if this is not 0, the first such time from this on. */
+	uint64_t earliest;
+	bool is_end;		/* of a span, so that "now/d" is the end of the day */
+};
+
+/* Takes the forms that Documentation/recording.rst lists. Returns NULL, or what is wrong. */
+const char *parse_when(const char *text, const struct when_context *context, uint64_t *when);
 
 /* 2026-03-01 14:05:30, in local time. Returns @to. */
 char *format_when(char *to, uint64_t when);

@@ -46,10 +46,10 @@ static const char *holding(const struct replay *replay)
 }
 
 static uint64_t read_when(const struct replay *replay, const char *option, const char *text,
-			  uint64_t least)
+			  struct when_context context)
 {
 	uint64_t when;
-	const char *problem = parse_when(text, wall_time(), least, &when);
+	const char *problem = parse_when(text, &context, &when);
 
 	if (problem)
 		fail_usage("%s '%s': %s; %s", option, text, problem, holding(replay));
@@ -134,6 +134,7 @@ void replay_open(struct replay *replay)
 {
 	struct db *db = &replay->db;
 	char from[WHEN_MAX], to[WHEN_MAX];
+	const uint64_t now = wall_time();
 	uint64_t since = 0, until = INT64_MAX;
 
 	recording_read(db, replay->path);
@@ -144,9 +145,11 @@ void replay_open(struct replay *replay)
 	if (replay->last == UNKNOWN)
 		fail("'%s' holds no interval yet", replay->path);
 	if (replay->since)
-		since = read_when(replay, "--since", replay->since, 0);
+		since = read_when(replay, "--since", replay->since,
+				  (struct when_context){ .now = now, .latest = now });
 	if (replay->until)
-		until = read_when(replay, "--until", replay->until, since);
+		until = read_when(replay, "--until", replay->until,
+				  (struct when_context){ now, now, .earliest = since, .is_end = true });
 	if (until < since)
 		fail_usage("--until comes before --since; %s", holding(replay));
 	find_moments(replay, since, until);

@@ -340,8 +340,7 @@ static void type_when(int key)
 {
 	const struct replay *replay = screen.top->replay;
 	const struct moment *first = replay->moments, *last = first + replay->count - 1;
-	const bool is_relative = *screen.when == '-' || strstr(screen.when, "ago") ||
-				 strstr(screen.when, "now");
+	const struct when_context context = { .now = wall_time(), .latest = last->time };
 	char from[WHEN_MAX], to[WHEN_MAX];
 	const char *problem;
 	uint64_t when;
@@ -349,7 +348,7 @@ static void type_when(int key)
 	screen.typing_when = edit(screen.when, key);
 	if (screen.typing_when || !*screen.when)
 		return;
-	problem = parse_when(screen.when, is_relative ? wall_time() : last->time, 0, &when);
+	problem = parse_when(screen.when, &context, &when);
 	if (!problem)
 		show_moment(replay_find(replay, when));
 	if (problem)
