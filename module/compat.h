@@ -166,6 +166,17 @@ static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 
 #define PCT_SPLICE_IS_READ __is_defined(PCT_HAVE_ITER_PIPE)
 
+/* The prototypes of probes for the vmscan tracepoints that begin and end a pass of reclaim. */
+#ifdef PCT_HAVE_RECLAIM_TRACES_MEMCG
+#define PCT_RECLAIM_BEGIN_PROBE(name) \
+	void name(void *unused, gfp_t gfp_flags, int order, struct mem_cgroup *memcg)
+#define PCT_RECLAIM_END_PROBE(name) \
+	void name(void *unused, unsigned long nr_reclaimed, struct mem_cgroup *memcg)
+#else
+#define PCT_RECLAIM_BEGIN_PROBE(name)	void name(void *unused, int order, gfp_t gfp_flags)
+#define PCT_RECLAIM_END_PROBE(name)	void name(void *unused, unsigned long nr_reclaimed)
+#endif
+
 /* Free without lockdep, and like the checks of rcu_dereference(). */
 #define pct_assert_rcu() RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "pagecache_trace: needs RCU")
 

@@ -45,6 +45,7 @@ PAGE_MAPCOUNT		linux/mm.h	page_mapcount(p)
 FTRACE_GET_ARGUMENT	linux/ftrace.h	ftrace_regs_get_argument((struct ftrace_regs *)p, 0)
 SYSTEM_DFL_WQ		linux/workqueue.h	(void)system_dfl_wq
 FOLIO_BATCH_H		linux/folio_batch.h	(void)p
+RECLAIM_TRACES_MEMCG	trace/events/vmscan.h	trace_mm_vmscan_direct_reclaim_end(0, p)
 VMA_HAS_RECENCY		linux/mm_inline.h	vma_has_recency(p)
 LRU_GEN_FOLIO_SEQ	linux/mm_inline.h	(void)lru_gen_folio_seq
 MEMDESC_FLAGS		linux/mm.h	(void)((struct folio *)p)->flags.f

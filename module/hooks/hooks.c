@@ -13,6 +13,11 @@
 #include <linux/security.h>
 #include <linux/tracepoint.h>
 
+#include <trace/events/filemap.h>
+#include <trace/events/sched.h>
+#include <trace/events/vmscan.h>
+#include <trace/events/writeback.h>
+
 #include "compat.h"
 #include "count/recent.h"
 #include "hooks/calls.h"
@@ -48,24 +53,32 @@ static const struct {
 #include "hooks/functions.h"
 };
 
+/*
+ * These tracepoints are not exported, so register_trace_*() cannot be used. The branch
+ * that is not chosen makes the same check: a probe of any other type, which would trap
+ * under kCFI, fails the build.
+ */
+#define PROBE(name, probe) \
+	{ #name, __builtin_choose_expr(1, probe, check_trace_callback_type_##name(probe)) }
+
 static struct probe {
 	const char *name;
 	void *function;
 	struct tracepoint *tracepoint;
 } probes[] = {
-	{ "mm_filemap_delete_from_page_cache", pct_on_remove },
-	{ "writeback_dirty_folio", pct_on_dirty },
-	{ "mm_filemap_add_to_page_cache", pct_on_add },
+	PROBE(mm_filemap_delete_from_page_cache, pct_on_remove),
+	PROBE(writeback_dirty_folio, pct_on_dirty),
+	PROBE(mm_filemap_add_to_page_cache, pct_on_add),
 	/* What ends a wait is in place before what begins one, and goes after it. */
-	{ "sched_wakeup", pct_on_wakeup },
-	{ "sched_switch", pct_on_switch },
-	{ "folio_wait_writeback", pct_on_writeback_wait },
-	{ "mm_vmscan_direct_reclaim_end", pct_on_reclaim_end },
-	{ "mm_vmscan_memcg_reclaim_end", pct_on_reclaim_end },
-	{ "mm_vmscan_node_reclaim_end", pct_on_reclaim_end },
-	{ "mm_vmscan_direct_reclaim_begin", pct_on_reclaim_begin },
-	{ "mm_vmscan_memcg_reclaim_begin", pct_on_reclaim_begin },
-	{ "mm_vmscan_node_reclaim_begin", pct_on_reclaim_begin },
+	PROBE(sched_wakeup, pct_on_wakeup),
+	PROBE(sched_switch, pct_on_switch),
+	PROBE(folio_wait_writeback, pct_on_writeback_wait),
+	PROBE(mm_vmscan_direct_reclaim_end, pct_on_reclaim_end),
+	PROBE(mm_vmscan_memcg_reclaim_end, pct_on_reclaim_end),
+	PROBE(mm_vmscan_node_reclaim_end, pct_on_reclaim_end),
+	PROBE(mm_vmscan_direct_reclaim_begin, pct_on_reclaim_begin),
+	PROBE(mm_vmscan_memcg_reclaim_begin, pct_on_reclaim_begin),
+	PROBE(mm_vmscan_node_reclaim_begin, pct_on_node_reclaim_begin),
 };
 
 /* Guards all below. It nests inside event_mutex and a channel's lock. */

@@ -178,7 +178,7 @@ void pct_on_writeback_wait(void *unused, struct folio *folio, struct address_spa
 }
 
 /* The file is the one that the thread needs the memory for, if it is for one. */
-void pct_on_reclaim_begin(void *unused)
+static void begin_reclaim(void)
 {
 	struct pct_call *call = pct_call_get();
 	enum pct_wait cause = PCT_WAIT_NONE;
@@ -194,7 +194,17 @@ void pct_on_reclaim_begin(void *unused)
 			call->noted & BIT(cause) ? pct_call_note(call, cause) : NULL);
 }
 
-void pct_on_reclaim_end(void *unused)
+PCT_RECLAIM_BEGIN_PROBE(pct_on_reclaim_begin)
+{
+	begin_reclaim();
+}
+
+void pct_on_node_reclaim_begin(void *unused, int nid, int order, gfp_t gfp_flags)
+{
+	begin_reclaim();
+}
+
+PCT_RECLAIM_END_PROBE(pct_on_reclaim_end)
 {
 	struct pct_call *call = pct_call_find();
 

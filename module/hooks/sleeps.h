@@ -51,8 +51,9 @@ void pct_on_switch(void *unused, bool preempt, struct task_struct *prev, struct 
 		   unsigned int prev_state);
 void pct_on_wakeup(void *unused, struct task_struct *task);
 void pct_on_writeback_wait(void *unused, struct folio *folio, struct address_space *mapping);
-void pct_on_reclaim_begin(void *unused);
-void pct_on_reclaim_end(void *unused);
+PCT_RECLAIM_BEGIN_PROBE(pct_on_reclaim_begin);
+void pct_on_node_reclaim_begin(void *unused, int nid, int order, gfp_t gfp_flags);
+PCT_RECLAIM_END_PROBE(pct_on_reclaim_end);
 
 /* Each runs on entry to a function of the kernel's, which returns to @caller. */
 void pct_on_sync(struct file *file, unsigned long caller);
