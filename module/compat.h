@@ -126,21 +126,36 @@ static inline const struct dentry *pct_first_alias(const struct inode *inode)
 }
 
 /*
- * Where overlayfs tells data from metadata, it finds a file's data when it is
- * first asked for: that reads directories, and WARNs if the data is missing.
+ * Since Linux 6.5, overlayfs may look for a file's data only when d_real() asks for
+ * it. That reads directories, and WARNs if the data is missing. Since 6.9, d_real()
+ * can be asked for the metadata instead, which is always at hand.
  */
-#define PCT_LAZY_OVERLAY_DATA __is_defined(PCT_HAVE_D_REAL_TYPE)
+#define PCT_LAZY_OVERLAY_DATA	__is_defined(PCT_HAVE_BACKING_FILE_OPEN)
+#define PCT_OVERLAY_METADATA	__is_defined(PCT_HAVE_D_REAL_TYPE)
 
 /*
- * The inode behind an overlay's @dentry, with no I/O. If PCT_LAZY_OVERLAY_DATA,
- * it is the empty one of a file whose metadata alone was copied up.
+ * The inode behind @dentry, with no I/O. @lazy is from pct_overlay_is_lazy(). If it is
+ * set, the result may be an inode with no pages: that of the metadata, or the overlay's own.
  */
-static inline struct inode *pct_real_inode_nowait(struct dentry *dentry)
+static inline struct inode *pct_real_inode_nowait(struct dentry *dentry, bool lazy)
 {
 #ifdef PCT_HAVE_D_REAL_TYPE
 	return d_inode(d_real(dentry, D_REAL_METADATA));
 #else
-	return d_real_inode(dentry);
+	return lazy ? d_inode(dentry) : d_real_inode(dentry);
+#endif
+}
+
+/* The same for an overlay's regular @file that is open, and not by O_PATH. It cannot sleep. */
+static inline struct inode *pct_real_inode_of_file(struct file *file)
+{
+#ifdef PCT_HAVE_D_REAL_TYPE
+	return pct_real_inode_nowait(file->f_path.dentry, true);
+#else
+	/* With verity=on, d_real() can sleep even now. Up to 6.12, this is the layer's file. */
+	while (file_inode(file)->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC)
+		file = file->private_data;
+	return file_inode(file);
 #endif
 }
 

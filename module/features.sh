@@ -50,7 +50,12 @@ VMA_HAS_RECENCY		linux/mm_inline.h	vma_has_recency(p)
 LRU_GEN_FOLIO_SEQ	linux/mm_inline.h	(void)lru_gen_folio_seq
 MEMDESC_FLAGS		linux/mm.h	(void)((struct folio *)p)->flags.f
 END
-if grep -qsw stack_trace_save_tsk "$symvers"; then
-	echo "#define PCT_HAVE_STACK_OF_TASK 1" >>"$output.new"
-fi
+while read -r feature symbol; do
+	if grep -qsw "$symbol" "$symvers"; then
+		echo "#define PCT_HAVE_$feature 1"
+	fi
+done >>"$output.new" <<'END'
+STACK_OF_TASK		stack_trace_save_tsk
+BACKING_FILE_OPEN	backing_file_open
+END
 mv "$output.new" "$output"

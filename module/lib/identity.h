@@ -77,8 +77,9 @@ static inline struct inode *pct_cache_inode(struct file *file)
 {
 	struct inode *inode = file->f_mapping->host;
 
-	if (inode->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC)
-		return pct_real_inode_nowait(file->f_path.dentry);
+	if (inode->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC && S_ISREG(inode->i_mode) &&
+	    !(file->f_mode & FMODE_PATH))
+		return pct_real_inode_of_file(file);
 	return inode;
 }
 

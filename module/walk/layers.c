@@ -6,6 +6,9 @@
  *
  * That pointer is compared, and never followed. An overlay with no trap has unknown layers.
  */
+#include <linux/seq_file.h>
+#include <linux/sizes.h>
+
 #include "compat.h"
 #include "lib/alloc.h"
 #include "lib/identity.h"
@@ -13,6 +16,36 @@
 #include "limits.h"
 #include "walk/inodes.h"
 #include "walk/layers.h"
+
+/* An overlay whose mount options are longer counts as lazy. */
+#define OPTIONS_BYTES	SZ_16K
+
+/* Only its mount options show that an overlay has data-only layers, or checks fs-verity. */
+static bool has_lazy_options(struct super_block *sb)
+{
+	struct seq_file options = {
+		.buf = pct_zalloc(OPTIONS_BYTES, PCT_MEM_NAME),
+		.size = OPTIONS_BYTES - 1,
+	};
+	bool lazy;
+
+	if (!options.buf)
+		return true;
+	lazy = sb->s_op->show_options(&options, sb->s_root) || seq_has_overflowed(&options) ||
+	       strstr(options.buf, "::") || strstr(options.buf, ",datadir+=") ||
+	       strstr(options.buf, ",verity=");
+	pct_free(options.buf, OPTIONS_BYTES, PCT_MEM_NAME);
+	return lazy;
+}
+
+bool pct_overlay_is_lazy(struct super_block *sb)
+{
+	if (sb->s_magic != OVERLAYFS_SUPER_MAGIC)
+		return false;
+	/* d_real() goes on into a layer that is an overlay too, whose options we cannot see. */
+	return PCT_OVERLAY_METADATA || (PCT_LAZY_OVERLAY_DATA && sb->s_stack_depth > 1) ||
+	       has_lazy_options(sb);
+}
 
 int pct_layers_add_trap(struct pct_layers *layers, const struct inode *trap)
 {

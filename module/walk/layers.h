@@ -23,6 +23,9 @@ struct pct_layers {
 	bool here;
 };
 
+/* Whether @sb is an overlay on which d_real_inode() may do I/O, or WARN. May sleep. */
+bool pct_overlay_is_lazy(struct super_block *sb);
+
 /* Both may sleep. All traps come first. */
 int pct_layers_add_trap(struct pct_layers *layers, const struct inode *trap);
 int pct_layers_find(struct pct_layers *layers, struct super_block *sb);

@@ -37,6 +37,8 @@ struct walker {
 	/* Inodes that were reported other than by a scan of their filesystem. */
 	struct pct_set reported;
 	struct pct_layers layers;
+	/* pct_overlay_is_lazy() of the overlay that is being scanned. */
+	bool lazy;
 };
 
 static bool is_overlay(const struct super_block *sb)
@@ -239,7 +241,7 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	if (!dentry)
 		return 0;
 	/* The dentry holds the real inode for us. */
-	real = pct_real_inode_nowait(dentry);
+	real = pct_real_inode_nowait(dentry, w->lazy);
 	if ((READ_ONCE(real->i_data.nrpages) || wants_empty(w, real)) &&
 	    place_inode(w, inode, &flags) == PCT_PLACE_INSIDE)
 		err = report_once(w, real, flags | deleted_flag(inode));
@@ -323,9 +325,10 @@ static int scan(struct walker *w, struct super_block *sb, unsigned int flags)
 	err = report_fs(w, sb, flags, w->fs ? w->fs->whole ?: w->fs->first : NULL);
 	if (err)
 		return err;
-	if (is_overlay(sb))
-		return pct_scan_inodes(sb, PCT_WANT_OVERLAID, visit_overlaid, w);
-	return scan_cached(w, sb);
+	if (!is_overlay(sb))
+		return scan_cached(w, sb);
+	w->lazy = pct_overlay_is_lazy(sb);
+	return pct_scan_inodes(sb, PCT_WANT_OVERLAID, visit_overlaid, w);
 }
 
 static int scan_if_overlay(struct super_block *sb, void *arg)
@@ -395,14 +398,15 @@ static int report_mounted_files(struct walker *w)
 {
 	const struct pct_view *view;
 	struct inode *inode;
+	bool lazy;
 	int err;
 
 	list_for_each_entry(view, &w->views->views, list) {
 		if (!d_is_reg(view->path.dentry))
 			continue;
-		inode = pct_real_inode_nowait(view->path.dentry);
-		if (PCT_LAZY_OVERLAY_DATA && is_overlay(view->fs->sb) &&
-		    !READ_ONCE(inode->i_data.nrpages))
+		lazy = pct_overlay_is_lazy(view->fs->sb);
+		inode = pct_real_inode_nowait(view->path.dentry, lazy);
+		if (lazy && !READ_ONCE(inode->i_data.nrpages))
 			w->layers.unknown = true;
 		err = pct_yield() ?: report_view(w, view, inode);
 		if (err)
@@ -446,10 +450,11 @@ static int walk_regular_file(struct walker *w, const struct pct_view *view)
 	 * Opening finds the data, and fails cleanly where d_real() would WARN. An inode
 	 * with pages is the data, and if the layer is FUSE, opening would drop them.
 	 */
-	if (PCT_LAZY_OVERLAY_DATA && is_overlay(view->fs->sb)) {
-		struct inode *real = pct_real_inode_nowait(view->path.dentry);
+	if (pct_overlay_is_lazy(view->fs->sb)) {
+		struct inode *real = pct_real_inode_nowait(view->path.dentry, true);
 
-		if (pct_cached_pages(real) || w->walk->flags & PCT_WALK_IN_USE)
+		if (pct_cached_pages(real) ||
+		    (PCT_OVERLAY_METADATA && w->walk->flags & PCT_WALK_IN_USE))
 			return report_view(w, view, real);
 		file = dentry_open(&view->path,
 				   O_RDONLY | O_LARGEFILE | O_NOATIME | O_NONBLOCK,
@@ -471,7 +476,7 @@ static int report_name(struct walker *w, struct dentry *dentry)
 	rcu_read_lock();
 	flags = pct_name_in_filesystem(&w->name, dentry);
 	rcu_read_unlock();
-	return report(w, pct_real_inode_nowait(dentry), flags);
+	return report(w, pct_real_inode_nowait(dentry, pct_overlay_is_lazy(dentry->d_sb)), flags);
 }
 
 static int walk_path(struct walker *w, const struct path *path, const char *input)

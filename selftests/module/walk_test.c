@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What walk-fs finds under a path, against mincore(2), on each kind of filesystem. */
 #include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
+#include <linux/fs.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "lib/lib.h"
 
@@ -219,6 +224,75 @@ TEST_F(walk, overlay_files_have_the_overlay_s_name)
 	drop_caches(2);
 	walk_fs(trace, merged);
 	EXPECT_GE(SUMMARY(trace, "nrpages") + SUMMARY(trace, "unplaced_pages"), 2048 + 5);
+}
+
+/* A file of a composefs image: its data is at @redirect in a data-only layer. */
+static void make_metacopy(const char *path, const char *redirect, uint64_t pages)
+{
+	make_file(path, 0);
+	must(truncate(path, pages * PAGE_BYTES));
+	must(setxattr(path, "trusted.overlay.metacopy", "", 0, 0));
+	must(setxattr(path, "trusted.overlay.redirect", redirect, strlen(redirect), 0));
+}
+
+static long blocks_read(void)
+{
+	struct rusage usage;
+
+	must(getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_inblock;
+}
+
+/* The harness fails the run if the kernel logs a warning. */
+TEST(a_walk_does_not_look_for_the_data_of_an_overlay)
+{
+	const char *image, *merged, *outer, *objects, *mounted;
+	struct scratch fs, data;
+	struct trace trace;
+	long reads;
+	int fd;
+
+	scratch_mount(&fs, "ext4");
+	scratch_mount(&data, "ext4");
+	image = directory(&fs, "image");
+	merged = directory(&fs, "merged");
+	outer = directory(&fs, "outer");
+	objects = directory(&data, "objects");
+	mounted = scratch_path(&fs, "mounted");
+	make_file(format("%s/1", directory(&data, "objects/sub")), 4);
+	make_file(mounted, 0);
+	make_metacopy(format("%s/present", image), "/sub/1", 4);
+	make_metacopy(format("%s/missing", image), "/sub/2", 4);
+	if (mount("overlay", merged, "overlay", 0,
+		  format("lowerdir=%s::%s,metacopy=on", image, objects)))
+		SKIP(return, "overlayfs has no data-only layers before Linux 6.5");
+	must(mount("overlay", outer, "overlay", 0,
+		   format("lowerdir=%s:%s", merged, directory(&fs, "empty"))));
+	bind_mount(format("%s/missing", merged), mounted);
+	for (int i = 0; i < 4; i++)
+		must(open(format("%s/%s", i & 1 ? outer : merged, i & 2 ? "missing" : "present"),
+			  O_PATH));
+	trace_open(&trace);
+	trace_enable(&trace, "mm");
+	/* The journal holds the directories in memory until a freeze makes it let go. */
+	fd = must(open(data.dir, O_RDONLY));
+	must(ioctl(fd, FIFREEZE, 0) ?: ioctl(fd, FITHAW, 0));
+	must(mlockall(MCL_CURRENT));
+	drop_caches(3);
+
+	reads = blocks_read();
+	walk_fs(&trace, merged);
+	walk_fs(&trace, outer);
+	walk_fs(&trace, fs.dir);
+	EXPECT_EQ(reads, blocks_read());
+
+	EXPECT_NE(0, trace_walk(&trace, WALK_FILE, mounted));
+	read_pages(format("%s/present", merged), 0, TO_END);
+	EXPECT_GT(blocks_read(), reads);
+	walk_fs(&trace, format("%s/present", outer));
+	EXPECT_EQ(4, SUMMARY(&trace, "nrpages"));
+	walk_fs(&trace, merged);
+	EXPECT_GE(SUMMARY(&trace, "nrpages") + SUMMARY(&trace, "unplaced_pages"), 4);
 }
 
 TEST(btrfs_subvolumes_share_an_inode_number_but_no_id)
