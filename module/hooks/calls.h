@@ -46,6 +46,9 @@ struct pct_call {
 		bool uncounted;
 	} awaited;
 
+	/* Set when it prefetches from this mapping, and cleared when it reads ahead there. */
+	const struct address_space *prefetching;
+
 	/* Pages that its write found absent, where they may never be made dirty. */
 	struct {
 		const struct address_space *mapping;

@@ -57,6 +57,12 @@ static void mark_written(struct pct_call *call, struct folio *folio, unsigned lo
 		call->writing.mapping = NULL;
 }
 
+static __always_inline enum pct_mark unused_mark(const struct pct_call *call,
+						 const struct address_space *mapping)
+{
+	return call && call->prefetching == mapping ? PCT_MARK_PREFETCHED : PCT_MARK_UNUSED;
+}
+
 static noinline void on_any_add(struct folio *folio)
 {
 	struct address_space *mapping = folio->mapping;
@@ -71,8 +77,8 @@ static noinline void on_any_add(struct folio *folio)
 	 * out as referenced. A page for a write is unused until it is dirtied.
 	 */
 	metadata = folio_test_referenced(folio) || !pct_is_readable(mapping->host);
-	pct_marks_set(folio_pfn(folio), nr, metadata ? PCT_MARK_USED : PCT_MARK_UNUSED);
 	call = pct_call_find();
+	pct_marks_set(folio_pfn(folio), nr, metadata ? PCT_MARK_USED : unused_mark(call, mapping));
 	if (call && call->awaited.mapping == mapping)
 		mark_awaited(call, folio, nr);
 	if (call && call->writing.mapping == mapping)
@@ -92,7 +98,7 @@ void pct_on_add(void *unused, struct folio *folio)
 	call = pct_call_glance();
 	if (!call || call->awaited.mapping == mapping || call->writing.mapping == mapping)
 		return on_any_add(folio);
-	pct_mark_exchange(folio_pfn(folio), PCT_MARK_UNUSED);
+	pct_mark_exchange(folio_pfn(folio), unused_mark(call, mapping));
 	if (!pct_count_page(mapping, PCT_ADDED))
 		pct_count_added(mapping->host, 1, READ_ONCE(mapping->nrpages));
 }

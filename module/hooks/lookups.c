@@ -9,6 +9,8 @@
  * what must be counted at once is marked PCT_MARK_COUNTED, for the retry to pass
  * over, and hits are left to the retry or to settle().
  */
+#include <linux/backing-dev.h>
+#include <linux/fadvise.h>
 #include <linux/pagemap.h>
 #include <linux/pipe_fs_i.h>
 #include <linux/shmem_fs.h>
@@ -95,15 +97,23 @@ static noinline bool is_retry(const struct ask *ask, struct folio *folio)
 	return !(folio_state(folio, ask->mapping) & FOLIO_ACCESSED);
 }
 
+/* Whether a page with @mark was read in for nobody, or too late to save this lookup a wait. */
+static __always_inline bool counts_as_readahead(const struct ask *ask, const struct folio *folio,
+						enum pct_mark mark)
+{
+	return mark == PCT_MARK_UNUSED ||
+	       (mark == PCT_MARK_PREFETCHED && !(folio_state(folio, ask->mapping) & FOLIO_UPTODATE));
+}
+
 static __always_inline void ask_marked(struct ask *ask, struct folio *folio, pgoff_t index,
 				       unsigned long pfn, unsigned long nr)
 {
 	for (; nr; nr--, index++, pfn++) {
 		enum pct_mark mark = pct_mark_exchange(pfn, PCT_MARK_USED);
 
-		if (mark == PCT_MARK_UNUSED)
+		if (counts_as_readahead(ask, folio, mark))
 			tally(ask, index, 1, PCT_LOOKUP_READAHEAD);
-		else if (mark == PCT_MARK_USED || !is_retry(ask, folio))
+		else if (mark != PCT_MARK_COUNTED || !is_retry(ask, folio))
 			tally(ask, index, 1, PCT_LOOKUP_HIT);
 	}
 }
@@ -121,8 +131,8 @@ static noinline bool ask_hastily(struct ask *ask, struct folio *folio, pgoff_t i
 		ask->first_unready = index;
 	}
 	for (; nr; nr--, index++, pfn++)
-		if (pct_mark_get(pfn) == PCT_MARK_UNUSED &&
-		    pct_mark_exchange(pfn, PCT_MARK_COUNTED) == PCT_MARK_UNUSED)
+		if (counts_as_readahead(ask, folio, pct_mark_get(pfn)) &&
+		    pct_mark_exchange(pfn, PCT_MARK_COUNTED) & PCT_MARK_LOW_BITS)
 			tally(ask, index, 1, PCT_LOOKUP_READAHEAD);
 	return true;
 }
@@ -141,7 +151,8 @@ static noinline void ask_absent(struct ask *ask, pgoff_t index, unsigned long nr
 
 /*
  * Marks as used the folios that begin in the slots from @offset on, as far as they are near
- * *@folio, which becomes the last of them. None may be PCT_MARK_COUNTED. Returns the next slot.
+ * *@folio, which becomes the last of them. None may be PCT_MARK_COUNTED, and it stops at one
+ * that is PCT_MARK_PREFETCHED. Returns the next slot.
  */
 static __always_inline unsigned int use_small_folios(const struct xa_node *node,
 						     unsigned long offset, unsigned long end,
@@ -158,8 +169,11 @@ static __always_inline unsigned int use_small_folios(const struct xa_node *node,
 		if (frame >= PCT_MARK_CHUNK_PAGES)
 			break;
 		*folio = entry;
-		if (test_bit(frame * PCT_MARK_BITS, window.chunk))
-			*unused += test_and_clear_bit(frame * PCT_MARK_BITS, window.chunk);
+		if (!test_bit(frame * PCT_MARK_BITS, window.chunk))
+			continue;
+		if (test_bit(frame * PCT_MARK_BITS + 1, window.chunk))
+			break;
+		*unused += test_and_clear_bit(frame * PCT_MARK_BITS, window.chunk);
 	}
 	return offset;
 }
@@ -196,9 +210,9 @@ static noinline void ask_rest_of_node(struct ask *ask, struct pct_run *run, pgof
 			break;
 		}
 		mark = pct_mark_exchange(pfn, PCT_MARK_USED);
-		if (mark == PCT_MARK_UNUSED)
+		if (counts_as_readahead(ask, folio, mark))
 			unused++;
-		else if (mark == PCT_MARK_USED || !is_retry(ask, folio))
+		else if (mark != PCT_MARK_COUNTED || !is_retry(ask, folio))
 			hits++;
 	}
 	ask->pages[PCT_LOOKUP_READAHEAD] += unused;
@@ -424,6 +438,53 @@ void pct_on_splice(struct file *file, const loff_t *pos,
 }
 
 /*
+ * readahead(2), MADV_WILLNEED and io_uring's advice all come here. The pages that the
+ * thread adds next are prefetched, and so are those that readahead has already brought.
+ */
+void pct_on_fadvise(struct file *file, loff_t pos, loff_t len, int advice)
+{
+	struct address_space *mapping = file->f_mapping;
+	const loff_t size = i_size_read(mapping->host);
+	pgoff_t first = pos >> PAGE_SHIFT, last, end;
+	unsigned long i, most;
+	struct pct_run run;
+
+	if (advice != POSIX_FADV_WILLNEED || pos < 0 || pos >= size || len < 0)
+		return;
+	pct_call_get()->prefetching = mapping;
+
+	/* force_page_cache_ra() cuts the request to this many pages. */
+	most = max_t(unsigned long, inode_to_bdi(mapping->host)->io_pages, file->f_ra.ra_pages);
+	if (!most)
+		return;
+	last = (pos + min_not_zero(len, size - pos) - 1) >> PAGE_SHIFT;
+	last = min(last, first + most - 1);
+	for (; first <= last; first = end + 1, take_a_break()) {
+		end = min(last, first + PCT_PAGE_BATCH - 1);
+		rcu_read_lock();
+		pct_for_each_run(run, mapping, first, end) {
+			for (i = 0; run.folio && i < run.nr; i++)
+				if (pct_mark_get(run.pfn + i) == PCT_MARK_UNUSED)
+					pct_mark_exchange(run.pfn + i, PCT_MARK_PREFETCHED);
+		}
+		rcu_read_unlock();
+	}
+}
+
+/* No hook sees a prefetch return, so it ends with the next call that can read ahead. */
+static void end_prefetch(struct pct_call *call, const struct address_space *mapping)
+{
+	if (call && call->prefetching == mapping)
+		call->prefetching = NULL;
+}
+
+/* The forced readahead of a file with POSIX_FADV_RANDOM also comes this way. */
+void pct_on_readahead(const struct readahead_control *request)
+{
+	end_prefetch(pct_call_find(), request->mapping);
+}
+
+/*
  * One fault can call ->map_pages() and then ->fault(): under the VMA's lock, again
  * under mmap_lock, and again after waiting. MAP_POPULATE and mlock(2) start that
  * last try afresh, with no FAULT_FLAG_TRIED.
@@ -434,6 +495,7 @@ void pct_on_fault(const struct vm_fault *vmf)
 	struct file *file = vmf->vma->vm_file;
 	bool counted;
 
+	end_prefetch(call, file->f_mapping);
 	counted = pct_call_is_faulting(call, file->f_mapping) && call->fault.index == vmf->pgoff;
 	call->fault.mapping = file->f_mapping;
 	call->fault.index = vmf->pgoff;

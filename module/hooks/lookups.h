@@ -10,6 +10,7 @@ struct ftrace_regs;
 struct iov_iter;
 struct kiocb;
 struct pipe_inode_info;
+struct readahead_control;
 struct vm_fault;
 
 /* What find_get_page's page field holds. */
@@ -27,6 +28,8 @@ void pct_on_splice(struct file *file, const loff_t *pos,
 void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
 		      struct ftrace_regs *fregs);
 void pct_on_fault(const struct vm_fault *vmf);
+void pct_on_fadvise(struct file *file, loff_t pos, loff_t len, int advice);
+void pct_on_readahead(const struct readahead_control *request);
 void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last);
 
 #endif /* _PCT_LOOKUPS_H */

@@ -15,11 +15,12 @@ enum pct_mark {
 	PCT_MARK_USED,		/* a hit */
 	PCT_MARK_UNUSED,	/* the first use of readahead */
 	PCT_MARK_COUNTED,	/* nothing: a read that could not wait was counted */
+	PCT_MARK_PREFETCHED,	/* a hit if the page is ready by then, and else readahead */
 };
 
 #define PCT_MARK_BITS		2
 #define PCT_MARK_MASK		(BIT(PCT_MARK_BITS) - 1)
-/* The lower bit of every mark in a word, which is the one of PCT_MARK_UNUSED. */
+/* The lower bit of every mark in a word. It is set while nobody has used the page. */
 #define PCT_MARK_LOW_BITS	(~0UL / PCT_MARK_MASK)
 #define PCT_MARKS_PER_WORD	(BITS_PER_LONG / PCT_MARK_BITS)
 #define PCT_MARK_CHUNK_SHIFT	18
@@ -135,12 +136,12 @@ void pct_marks_destroy(void);
 bool pct_marks_all_used(unsigned long pfn, unsigned long nr);
 unsigned long pct_marks_set_many(unsigned long pfn, unsigned long nr, enum pct_mark mark);
 
-/* Returns how many of the frames were PCT_MARK_UNUSED. */
+/* Returns how many of the frames were unused, whether read ahead or prefetched. */
 static __always_inline unsigned long pct_marks_set(unsigned long pfn, unsigned long nr,
 						   enum pct_mark mark)
 {
 	if (nr == 1)
-		return pct_mark_exchange(pfn, mark) == PCT_MARK_UNUSED;
+		return pct_mark_exchange(pfn, mark) & PCT_MARK_LOW_BITS;
 	return pct_marks_set_many(pfn, nr, mark);
 }
 

@@ -5,10 +5,13 @@
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "lib/lib.h"
 #include "lib/counter.h"
+#include "lib/mapper.h"
+#include "lib/waiter.h"
 
 #define KIB	1024
 #define MIB	(1024 * KIB)
@@ -16,8 +19,6 @@
 #define SMALL	(4 * MIB / PAGE_BYTES)
 #define CHUNK	(128 * KIB)
 #define SLICES	32
-
-#define PAGEMAP_FRAME	((1ULL << 55) - 1)
 
 /* Aligned for O_DIRECT. */
 static _Alignas(4096) char buffer[CHUNK];
@@ -362,6 +363,178 @@ TEST_F(counts, a_fault_is_one_lookup)
 	EXPECT_EQ(faults, c.hits);
 }
 
+static void by_read(int fd, size_t size)
+{
+	for (size_t done = 0; done < size; done += CHUNK)
+		read_at(fd, CHUNK, done);
+}
+
+static void prefetch_by_fadvise(int fd, off_t offset, size_t len)
+{
+	must(-posix_fadvise(fd, offset, len, POSIX_FADV_WILLNEED));
+}
+
+static void prefetch_by_readahead(int fd, off_t offset, size_t len)
+{
+	must(readahead(fd, offset, len));
+}
+
+static void prefetch_by_madvise(int fd, off_t offset, size_t len)
+{
+	void *map = mmap(NULL, len, PROT_READ, MAP_SHARED, fd, offset);
+
+	must(madvise(map, len, MADV_WILLNEED));
+	must(munmap(map, len));
+}
+
+/* mincore(2) shows only the pages that are ready. */
+static void await_ready(const char *file, uint64_t pages)
+{
+	while (mincore_pages(file) < pages)
+		usleep(1000);
+}
+
+TEST_F(counts, a_prefetched_page_that_is_ready_is_a_hit)
+{
+	static const struct {
+		void (*prefetch)(int fd, off_t offset, size_t len);
+		void (*read)(int fd, size_t size);
+	} ways[] = {
+		{ prefetch_by_fadvise, by_read },
+		{ prefetch_by_readahead, by_sendfile },
+		{ prefetch_by_madvise, by_nowait },
+		/* From the first read that cannot wait on, the module takes another path. */
+		{ prefetch_by_fadvise, by_read },
+	};
+	struct counts c;
+	int fd;
+
+	begin(self, SMALL);
+	fd = must(open(self->file, O_RDONLY));
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		make_cold(self);
+		for (off_t offset = 0; offset < 4 * MIB; offset += CHUNK)
+			ways[i].prefetch(fd, offset, CHUNK);
+		await_ready(self->file, SMALL);
+		ways[i].read(fd, 4 * MIB);
+		c = look(self);
+		EXPECT_EQ(SMALL, c.lookups) TH_LOG("way %zu", i);
+		EXPECT_EQ(SMALL, c.hits) TH_LOG("way %zu", i);
+	}
+
+	make_cold(self);
+	read_ahead(self->file);
+	EXPECT_EQ(SMALL / 64, touch(self->file, 64, MADV_RANDOM));
+	EXPECT_EQ(SMALL / 64, look(self).hits);
+
+	make_cold(self);
+	read_ahead(self->file);
+	read_pages(self->file, 0, SMALL / 4);
+	evict_pages(self->file, 0, TO_END);
+	EXPECT_EQ(SMALL / 4 * 3, look(self).wasted);
+}
+
+TEST_F(counts, the_readahead_after_a_prefetch_is_no_prefetch)
+{
+	uint64_t ahead, hits = 0;
+	struct counts c;
+	int fd;
+
+	begin(self, SMALL);
+	fd = must(open(self->file, O_RDONLY));
+	prefetch_by_fadvise(fd, 4 * MIB - PAGE_BYTES, PAGE_BYTES);
+	await_ready(self->file, 1);
+	read_at(fd, PAGE_BYTES, 0);
+	ahead = look(self).added - 2;
+	ASSERT_GT(ahead, 1);
+	await_ready(self->file, ahead + 2);
+
+	/* Asking for a page that readahead has brought is a prefetch too. */
+	prefetch_by_fadvise(fd, ahead * PAGE_BYTES, PAGE_BYTES);
+	for (uint64_t page = 1; page <= ahead; page++)
+		read_at(fd, PAGE_BYTES, page * PAGE_BYTES);
+	c = look(self);
+	EXPECT_EQ(1, c.hits);
+	EXPECT_EQ(ahead - 1, c.readahead);
+
+	/* In the middle of a sequential read, where the kernel reads ahead with no miss. */
+	make_cold(self);
+	for (off_t offset = 0; offset < 4 * MIB; offset += CHUNK) {
+		if (offset == MIB)
+			prefetch_by_fadvise(fd, 4 * MIB - PAGE_BYTES, PAGE_BYTES);
+		read_at(fd, CHUNK, offset);
+		c = look(self);
+		hits += c.hits;
+		await_ready(self->file, c.cached);
+	}
+	EXPECT_EQ(1, hits);
+
+	/* The kernel reads for POSIX_FADV_RANDOM in the way that it prefetches. */
+	make_cold(self);
+	prefetch_by_fadvise(fd, 0, PAGE_BYTES);
+	await_ready(self->file, 1);
+	must(-posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM));
+	by_read(fd, 4 * MIB);
+	c = look(self);
+	EXPECT_EQ(1, c.hits);
+	EXPECT_EQ(SMALL - 1, c.misses);
+
+	make_cold(self);
+	prefetch_by_fadvise(must(open(self->file, O_RDONLY)), 0, PAGE_BYTES);
+	touch(self->file, SMALL / 2, MADV_NORMAL);
+	c = look(self);
+	await_ready(self->file, c.cached);
+	read_pages(self->file, SMALL / 2 - 1, 1);
+	EXPECT_EQ(1, look(self).readahead) TH_LOG("the page that a fault read around it");
+}
+
+static void read_a_chunk(int fd)
+{
+	read_at(fd, CHUNK, 0);
+}
+
+FIXTURE(slow_disk) {
+	struct scratch fs;
+};
+
+FIXTURE_SETUP(slow_disk)
+{
+	if (!mapper_mount(&self->fs, "ext4"))
+		SKIP(return, NO_MAPPER);
+}
+
+FIXTURE_TEARDOWN(slow_disk)
+{
+	mapper_remove(&self->fs);
+}
+
+TEST_F(slow_disk, a_prefetched_page_that_is_not_ready_is_readahead)
+{
+	const char *file = scratch_path(&self->fs, "file");
+	struct waiter reader = { .name = "reader", .file = file, .work = read_a_chunk };
+	struct counter counter;
+	struct counts c;
+	uint64_t ino;
+	int fd;
+
+	make_file(file, CHUNK / PAGE_BYTES);
+	ino = inode_number(file);
+	fd = must(open(file, O_RDONLY));
+	waiter_prepare(&reader);
+	counter_start(&counter);
+	mapper_suspend();
+	prefetch_by_fadvise(fd, 0, CHUNK);
+	waiter_go(&reader);
+	await_sleep_in(reader.pid, SYS_pread64);
+	mapper_resume();
+	waiter_finish(&reader);
+	close(fd);
+	counter_flush(&counter);
+	c = counter_find(&counter, self->fs.dev, ino);
+	EXPECT_EQ(CHUNK / PAGE_BYTES, c.lookups);
+	EXPECT_EQ(CHUNK / PAGE_BYTES, c.readahead);
+}
+
 TEST_F(counts, refaults_agree_with_memory_stat)
 {
 	const char *cgroup = cgroup_create();
@@ -385,26 +558,23 @@ TEST_F(counts, refaults_agree_with_memory_stat)
 	EXPECT_EQ(c.added - c.removed, c.cached);
 }
 
-/* Of the folios that the kernel traced as added, those that are in other frames now. */
+/* Of the file's folios, those that the kernel traced as added in one frame and removed in another. */
 static unsigned int count_moved(struct trace *trace, const char *file)
 {
-	const char *map = mmap(NULL, SMALL * PAGE_BYTES, PROT_READ, MAP_SHARED | MAP_POPULATE,
-			       must(open(file, O_RDONLY)), 0);
-	int pagemap = must(open("/proc/self/pagemap", O_RDONLY));
-	uint64_t entry, ino = inode_number(file);
+	uint64_t *added_at = calloc(SMALL, sizeof(*added_at)), ino = inode_number(file);
 	unsigned int moved = 0;
 
 	trace_collect(trace);
 	for (const struct event *at = trace->events; at < trace->events + trace->count; at++) {
-		uint64_t page = (uintptr_t)map / PAGE_BYTES + event_number(at, "index");
-
-		if (event_number(at, "i_ino") != ino)
+		if (event_number(at, "i_ino") != ino || event_number(at, "index") >= SMALL)
 			continue;
-		must(pread(pagemap, &entry, sizeof(entry), page * sizeof(entry)));
-		if (!(entry & PAGEMAP_FRAME))
-			die("page %llu is not mapped", (unsigned long long)event_number(at, "index"));
-		moved += (entry & PAGEMAP_FRAME) != event_number(at, "pfn");
+		if (strstr(at->name, "_add_"))
+			added_at[event_number(at, "index")] = event_number(at, "pfn");
+		else
+			moved += added_at[event_number(at, "index")] != event_number(at, "pfn");
 	}
+	if (!trace_count(trace, "mm_filemap_delete_from_page_cache"))
+		die("the kernel traced no removal");
 	return moved;
 }
 
@@ -435,11 +605,12 @@ TEST(readahead_keeps_its_mark_when_compaction_moves_it)
 	trace_disable(&trace, "filemap/mm_filemap_add_to_page_cache");
 	must(munmap(ballast, size));
 	write_text("/proc/sys/vm/compact_memory", "1");
-	read_file(file, CHUNK);
+	trace_enable(&trace, "filemap/mm_filemap_delete_from_page_cache");
+	evict_pages(file, 0, TO_END);
 	counter_flush(&counter);
 	c = counter_find(&counter, fs.dev, inode_number(file));
-	ASSERT_EQ(SMALL, c.lookups);
-	ASSERT_EQ(SMALL, c.readahead);
+	ASSERT_EQ(SMALL, c.removed);
+	ASSERT_EQ(SMALL, c.wasted);
 	if (!count_moved(&trace, file))
 		SKIP(return, "compaction moved none of the file's pages");
 }

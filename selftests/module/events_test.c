@@ -88,6 +88,17 @@ TEST_F(events, cold_read_warm_read_and_drop)
 	EXPECT_TRUE(each_page_once(trace, "remove_from_page_cache"));
 }
 
+TEST_F(events, a_prefetched_page_is_found_as_a_hit)
+{
+	read_ahead(self->file);
+	trace_collect(&self->trace);
+	EXPECT_EQ(0, trace_count(&self->trace, "find_get_page"));
+	read_file(self->file, CHUNK);
+	trace_collect(&self->trace);
+	EXPECT_EQ(PAGES, self->trace.count);
+	EXPECT_EQ(PAGES, trace_count_where(&self->trace, "find_get_page", "page", 1));
+}
+
 TEST_F(events, faults_and_their_text)
 {
 	const char *page = format("s_dev=%s i_ino=%lu offset=7", self->fs.dev_text, self->ino);

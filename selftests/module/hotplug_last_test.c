@@ -11,7 +11,6 @@
 
 #define MEMORY		"/sys/devices/system/memory"
 #define PAGES		((8 << 20) / PAGE_BYTES)
-#define CHUNK		(128 << 10)
 #define GIB_SHIFT	30
 #define POLL_US		10000
 
@@ -79,11 +78,12 @@ static void load_unused(const char *file)
 		die("%s is not in the movable zone", file);
 }
 
-static uint64_t first_uses(struct counter *counter, const struct scratch *fs, const char *file)
+/* Evicts the file. Only a page that still has its mark counts as wasted. */
+static uint64_t unused_pages(struct counter *counter, const struct scratch *fs, const char *file)
 {
-	read_file(file, CHUNK);
+	evict_pages(file, 0, TO_END);
 	counter_flush(counter);
-	return counter_find(counter, fs->dev, inode_number(file)).readahead;
+	return counter_find(counter, fs->dev, inode_number(file)).wasted;
 }
 
 TEST(marks_cover_the_ram_that_is_present_and_no_hole)
@@ -104,19 +104,19 @@ TEST(marks_cover_the_ram_that_is_present_and_no_hole)
 	counter_start(&counter);
 	plug_memory();
 	load_unused(file);
-	EXPECT_EQ(PAGES, first_uses(&counter, &fs, file)) TH_LOG("plugged in while counting");
+	EXPECT_EQ(PAGES, unused_pages(&counter, &fs, file)) TH_LOG("plugged in while counting");
 	expect_marks_for_ram(_metadata, &trace);
 	counter_stop(&counter);
 
 	counter_start(&counter);
 	expect_marks_for_ram(_metadata, &trace);
 	load_unused(file);
-	EXPECT_EQ(PAGES, first_uses(&counter, &fs, file)) TH_LOG("plugged in before");
+	EXPECT_EQ(PAGES, unused_pages(&counter, &fs, file)) TH_LOG("plugged in before");
 
 	load_unused(file);
 	take_movable_offline();
 	EXPECT_EQ(0, movable("managed"));
-	EXPECT_EQ(PAGES, first_uses(&counter, &fs, file)) TH_LOG("moved out of it");
+	EXPECT_EQ(PAGES, unused_pages(&counter, &fs, file)) TH_LOG("moved out of it");
 }
 
 PAGECACHE_TEST_MAIN
