@@ -3,6 +3,7 @@
 #include <pty.h>
 #include <signal.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -47,7 +48,6 @@ static void make_sparse(const char *path)
 
 TEST_F(warm, loads_all_data_and_no_hole)
 {
-	/* Most of this one is loaded in huge folios, where there are such. */
 	const uint64_t large = 5 * MIB + 3;
 	const char *times;
 
@@ -88,6 +88,25 @@ TEST_F(warm, loads_all_data_and_no_hole)
 	}
 	EXPECT_STREQ(times, times_of("d/large"));
 	EXPECT_STREQ("text", read_text("d/small"));
+}
+
+/* A write through a mapping dirties its whole folio, so a large one would multiply the writes. */
+TEST_F(warm, a_later_write_through_a_mapping_dirties_one_page)
+{
+	const uint64_t pages = 8 * MIB, writes = 4;
+	uint64_t before;
+	char *map;
+
+	make_file("file", pages);
+	act("warm", "file");
+	map = mmap(NULL, pages * PAGE_BYTES, PROT_WRITE, MAP_SHARED, must(open("file", O_RDWR)), 0);
+	ASSERT_NE(MAP_FAILED, map);
+	/* The first write may also dirty the filesystem's own blocks. */
+	map[0] = 1;
+	before = read_keyed("/proc/self/io", "write_bytes:");
+	for (uint64_t i = 0; i < writes; i++)
+		map[(i * pages / writes + 99) * PAGE_BYTES] = 1;
+	EXPECT_EQ(writes * PAGE_BYTES, read_keyed("/proc/self/io", "write_bytes:") - before);
 }
 
 TEST(tmpfs_gains_no_page)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Starts many reads, and then waits for the oldest. POSIX_FADV_WILLNEED reads exactly the pages
- * that it is given, where a read or a fault would bring their neighbours too.
+ * that it is given, where a read or a fault would bring their neighbours too. It also makes
+ * no large folios, in which a program's later write to one mapped byte would dirty the whole folio.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -26,8 +26,7 @@
  * Pages that are being read cannot be reclaimed, so they get only one part in so many of the room.
  */
 #define ROOM_PART	8
-#define HUGE_BYTES	(2 << 20)
-#define MAPPED_BYTES	(16 << 20)
+#define AWAIT_BYTES	(16 << 20)
 /* For the directory, the module, and what the tool has open. */
 #define SPARE_FDS	32
 /* To wait for each of so many costs less than a look at the file. */
@@ -45,11 +44,10 @@ struct request {
 struct loader {
 	struct job *job;
 	const struct loading *loading;
-	bool only_active, has_huge_pages;
+	bool only_active;
 	uint64_t request_max, budget, issued, total;
 	double started, due;
 	struct target *last;
-	uint32_t has_large_folios, has_small_folios;	/* the last device of each kind */
 
 	/* Each helper's own. */
 	int null;
@@ -69,7 +67,7 @@ static void await(const struct loader *loader, struct opened *file, struct exten
 	if (extent_length(pages) == 1)
 		count = pread(file->fd, loader->page, page_size(), at);
 	while (extent_length(pages) > 1 && at < end && count > 0) {
-		count = sendfile(loader->null, file->fd, &at, MIN(end - at, MAPPED_BYTES));
+		count = sendfile(loader->null, file->fd, &at, MIN(end - at, AWAIT_BYTES));
 		errand_beat();
 	}
 	if (count < 0)
@@ -212,68 +210,15 @@ static void request(struct loader *loader, struct opened *file, struct extent pa
 											   pages };
 }
 
-/*
- * A request makes a folio for each page. A fault can make one for 2 MiB, at a fifth of the cost.
- * It reads ahead as it pleases, so this is only for pages that go on to the end of the file.
- */
-static bool suits_faults(const struct loader *loader, const struct opened *file,
-			 struct extent pages)
-{
-	return loader->has_huge_pages && is_on_disk(file) && !file->blind &&
-	       file->target->dev != loader->has_small_folios &&
-	       pages.end == pages_in(file->stamp.size) &&
-	       pages.first * page_size() % HUGE_BYTES == 0 &&
-	       extent_length(pages) <= loader->budget &&
-	       extent_length(pages) >= pages_in(HUGE_BYTES);
-}
-
-/*
- * No call tells if a filesystem has large folios. But one page of such a folio cannot be dropped.
- */
-static void learn_folios(struct loader *loader, struct opened *file, uint64_t page)
-{
-	posix_fadvise(file->fd, page * page_size(), page_size(), POSIX_FADV_DONTNEED);
-	if (opened_has_page(file, page))
-		loader->has_large_folios = file->target->dev;
-	else
-		loader->has_small_folios = file->target->dev;
-	posix_fadvise(file->fd, page * page_size(), page_size(), POSIX_FADV_WILLNEED);
-	await(loader, file, (struct extent){ page, page + 1 });
-}
-
-static void fault_in(struct loader *loader, struct opened *file, struct extent pages)
-{
-	const size_t length = extent_length(pages) * page_size();
-	void *map = mmap(NULL, length, PROT_READ, MAP_SHARED, file->fd, pages.first * page_size());
-
-	pace(loader, extent_length(pages));
-	/* A read tells why it failed, and gets what lies behind the bad place. */
-	if (map == MAP_FAILED || madvise(map, length, MADV_HUGEPAGE) ||
-	    madvise(map, length, MADV_POPULATE_READ))
-		await(loader, file, pages);
-	if (map != MAP_FAILED)
-		munmap(map, length);
-	errand_beat();
-}
-
 static void load_extent(struct loader *loader, struct opened *file, struct extent rest)
 {
 	while (extent_length(rest) && loader->budget && !loader->job->stopped) {
-		const bool faults = suits_faults(loader, file, rest);
-		const bool is_known = file->target->dev == loader->has_large_folios;
-		const uint64_t most = faults ? pages_in(is_known ? MAPPED_BYTES : HUGE_BYTES) :
-					       loader->request_max -
-						       rest.first % loader->request_max;
+		const uint64_t most = loader->request_max - rest.first % loader->request_max;
 		const struct extent pages = {
 			rest.first, MIN(rest.end, rest.first + MIN(most, loader->budget))
 		};
 
-		if (faults)
-			fault_in(loader, file, pages);
-		else
-			request(loader, file, pages);
-		if (faults && !is_known && !file->failed)
-			learn_folios(loader, file, pages.first + 1);
+		request(loader, file, pages);
 		rest.first = pages.end;
 	}
 	if (extent_length(rest))
@@ -345,15 +290,6 @@ static bool is_unfinished(const struct target *target)
 	return target->state == TARGET_WAITING || target->remaining;
 }
 
-static bool has_huge_pages(const struct loading *loading)
-{
-	char *size = read_file("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size", 64, NULL);
-	const bool has = size && strtoull(size, NULL, 10) == HUGE_BYTES;
-
-	free(size);
-	return has && !loading->rate && loading->room.available.bytes / ROOM_PART >= MAPPED_BYTES;
-}
-
 static uint64_t pages_to_load(const struct job *job)
 {
 	uint64_t pages = 0;
@@ -402,7 +338,6 @@ void job_load(struct job *job, const struct loading *loading)
 	*loader = (struct loader){
 		.job = job,
 		.loading = loading,
-		.has_huge_pages = has_huge_pages(loading),
 		.request_max = MAX(request / page_size(), 1),
 		.budget = loading->budget / page_size(),
 	};

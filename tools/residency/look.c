@@ -122,14 +122,6 @@ bool opened_look(struct opened *file)
 	return !file->blind || !file->chosen.count;
 }
 
-bool opened_has_page(const struct opened *file, uint64_t page)
-{
-	found.count = 0;
-	probe_mincore_part(file->fd, file->stamp.size, (struct extent){ page, page + 1 }, add_run,
-			   NULL);
-	return found.count;
-}
-
 uint64_t opened_count(struct opened *file)
 {
 	struct pct_charge_record pages;

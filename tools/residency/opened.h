@@ -39,7 +39,6 @@ void opened_fail(struct opened *file, const char *verb, int error);
  * Finds ->cached, and to evict or save with the module, ->active and ->states. False if it cannot.
  */
 bool opened_look(struct opened *file);
-bool opened_has_page(const struct opened *file, uint64_t page);
 /* The chosen pages that are in the cache, perhaps still unread; or UNKNOWN. */
 uint64_t opened_count(struct opened *file);
 /* Of those, the dirty ones and those under writeback; UNKNOWN without cachestat(2). */
