@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <linux/fs.h>
 
 #include "lib/acted.h"
 #include "lib/fuse.h"
@@ -105,6 +107,32 @@ static char *map_pages(const char *path, uint64_t pages)
 	return map;
 }
 
+/* Those that this process can use without a fault. */
+static uint64_t present_pages(const char *map, uint64_t pages)
+{
+	const int fd = must(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+	uint64_t entry, present = 0;
+
+	for (uint64_t page = 0; page < pages; page++) {
+		must(pread(fd, &entry, sizeof(entry),
+			   ((uintptr_t)map / PAGE_BYTES + page) * sizeof(entry)));
+		present += entry >> 63;
+	}
+	close(fd);
+	return present;
+}
+
+static uint64_t first_sector(const char *path)
+{
+	const int fd = must(open(path, O_RDONLY | O_CLOEXEC));
+	int block = 0, size;
+
+	must(ioctl(fd, FIBMAP, &block));
+	must(ioctl(fd, FIGETBSZ, &size));
+	close(fd);
+	return (uint64_t)block * size / 512;
+}
+
 TEST(says_what_stayed_and_why)
 {
 	const char *in_memory;
@@ -170,6 +198,79 @@ TEST_F(stopped_disk, dirty_pages_stay)
 	EXPECT_EQ(0, strncmp(read_text(file), "newx", 4));
 }
 
+/* The disk fails for one page at each of two sectors. */
+static void fail_pages(const struct scratch *fs, uint64_t first, uint64_t second)
+{
+	const uint64_t length = PAGE_BYTES / 512, gap = first + length, rest = second + length;
+	const char *between = gap == second ? "" :
+		format("%lu %lu linear %s %lu\n", gap, second - gap, fs->device, gap);
+	struct command command;
+
+	put_text("/tmp/table", format("0 %lu linear %s 0\n%lu %lu error\n%s%lu %lu error\n", first,
+				      fs->device, first, length, between, second, length));
+	if (run_command(&command, "sh", "-ec",
+			format("echo %lu $(($(blockdev --getsz %s) - %lu)) linear %s %lu >>/tmp/table\n"
+			       "dmsetup --noudevsync reload " MAPPER_NAME " /tmp/table",
+			       rest, MAPPER_DEVICE, rest, fs->device, rest)))
+		die("cannot load the table: %s", command.err);
+	mapper_suspend();
+	mapper_resume();
+}
+
+/* As PostgreSQL's checkpointer does, the program opens the file again to sync it. */
+TEST_F(stopped_disk, a_write_error_is_left_for_the_program_to_see)
+{
+	struct command command;
+	uint64_t sectors[2];
+	int fds[2];
+
+	if (!mapper_mount(&self->fs, "ext4"))
+		SKIP(return, NO_MAPPER);
+	must(chdir(self->fs.dir));
+	make_file("0", 1);
+	make_file("1", 1);
+	sectors[0] = first_sector("0");
+	sectors[1] = first_sector("1");
+	for (int module = 1; module >= 0; module--) {
+		/* Only to keep the inode, which holds the error. */
+		fds[module] = must(open(format("%d", module), O_WRONLY));
+		must(pwrite(fds[module], calloc(1, PAGE_BYTES), PAGE_BYTES, 0));
+	}
+	fail_pages(&self->fs, MIN(sectors[0], sectors[1]), MAX(sectors[0], sectors[1]));
+	for (int module = 1; module >= 0; module--) {
+		const char *file = format("%d", module);
+
+		use_module(module);
+		act("evict", "--sync", file);
+		EXPECT_EQ(1, run_command(&command, "sync", "--data", file));
+		EXPECT_NE(NULL, strstr(command.err, "Input/output error"));
+		close(fds[module]);
+	}
+	EXPECT_EQ(1, run_command(&command, "sync", "--file-system", "."));
+	must(chdir("/"));
+}
+
+/* To drop a part of a large folio takes a split, which would unmap the rest of it everywhere. */
+TEST_F(evict, leaves_the_pages_that_another_process_has_locked_mapped)
+{
+	const uint64_t pages = 1024, locked = 700;
+	const char *map;
+
+	make_file("file", pages);
+	read_file("file", 1 << 20);
+	map = map_pages("file", locked);
+	must(mlock(map, locked * PAGE_BYTES));
+	for (int module = 1; module >= 0; module--) {
+		struct command tool;
+
+		run_tool_as(&tool, module ? NULL : lose_sys_admin, "evict", "--range",
+			    page_range(locked + 1, pages), "file");
+		EXPECT_EQ(locked, present_pages(map, locked));
+		EXPECT_EQ(mincore_pages("file") == locked + 1 ? 0 : 3, tool.status);
+		EXPECT_LT(mincore_pages("file"), pages);
+	}
+}
+
 /* The module finds the file below the mount, and its name leads to the one above. */
 TEST(a_hidden_file_is_not_taken_for_the_one_over_it)
 {
@@ -185,6 +286,7 @@ TEST(a_hidden_file_is_not_taken_for_the_one_over_it)
 TEST(a_file_on_fuse_is_not_opened_to_be_measured)
 {
 	struct fuse_server server = {};
+	const char *map;
 
 	enter_scratch("tmpfs");
 	server.backing = new_cached(getcwd(NULL, 0), "backing", 6);
@@ -197,6 +299,11 @@ TEST(a_file_on_fuse_is_not_opened_to_be_measured)
 	use_module(true);
 	EXPECT_EQ(6, total_of(act("evict", server.file), "before"));
 	EXPECT_EQ(0, total_pages(ls_json(server.file)));
+
+	map = map_pages(server.file, 2);
+	act_short("can drop all of its pages", "warm", server.file);
+	act_short("can drop all of its pages", "evict", server.file);
+	EXPECT_EQ(2, present_pages(map, 2));
 }
 
 PAGECACHE_TEST_MAIN

@@ -29,7 +29,8 @@ int cmd_evict(int argc, char **argv)
 		return STATUS_DONE;
 	act_require_selection(&act);
 	act_gather(&act, AIM_EVICTED, GATHER_CACHED, argc, argv);
+	act.job->syncs = sync;
 	if (!act_only_looks(&act))
-		job_evict(act.job, sync);
+		job_evict(act.job);
 	return act_report(&act, STDOUT_FILENO);
 }

@@ -1,22 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* POSIX_FADV_DONTNEED drops only what is clean and unused, so no data can be lost. */
-#include <errno.h>
+/*
+ * POSIX_FADV_DONTNEED drops only what is clean and unused, so no data can be lost. It also starts
+ * to write the dirty pages. Nothing here waits for that with fsync(2), syncfs(2) or
+ * sync_file_range(2): each marks a write error as seen, and a program that opened the file later
+ * would never hear of it.
+ */
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "residency/residency.h"
 #include "sys/errand.h"
+#include "sys/pagemap.h"
+#include "sys/probe.h"
 
 /* Between two signs of progress. Dropping is cut at multiples of it, which no folio crosses. */
-#define DROP_BYTES	(1 << 30)
-#define SYNC_BYTES	(16 << 20)
+#define DROP_BYTES		(1 << 30)
+/* --sync gives up when no page has gone for this long. */
+#define SYNC_TIMEOUT_SECONDS	10
+#define SYNC_PAUSE_MAX_US	200000
 
-static void in_pieces(const struct opened *file, const struct extents *pages, uint64_t bytes,
-		      void (*act)(int fd, off_t offset, off_t length))
+static void drop(const struct opened *file)
 {
-	const uint64_t most = pages_in(bytes);
+	const struct extents *pages = &file->chosen;
+	const uint64_t most = pages_in(DROP_BYTES);
 
 	for (size_t i = 0; i < pages->count; i++) {
 		for (uint64_t first = pages->at[i].first, end; first < pages->at[i].end;
@@ -25,45 +32,56 @@ static void in_pieces(const struct opened *file, const struct extents *pages, ui
 			if (file->job->stopped)
 				return;
 			/* A length of 0 also takes a large folio that reaches past the end. */
-			act(file->fd, first * page_size(),
-			    end == pages_in(file->stamp.size) ? 0 : (end - first) * page_size());
+			posix_fadvise(file->fd, first * page_size(),
+				      end == pages_in(file->stamp.size) ?
+					      0 : (end - first) * page_size(),
+				      POSIX_FADV_DONTNEED);
 			errand_beat();
 		}
 	}
 }
 
-static void drop(int fd, off_t offset, off_t length)
+static void count_run(uint64_t first, uint64_t count, void *sum)
 {
-	posix_fadvise(fd, offset, length, POSIX_FADV_DONTNEED);
+	*(uint64_t *)sum += count;
 }
 
-/* This takes no error away from the sync that follows. */
-static void start_writing(int fd, off_t offset, off_t length)
+/* Folios are aligned to their size, so @page's lies in the largest cached block around it. */
+static struct extent cached_block(const struct opened *file, uint64_t page)
 {
-	sync_file_range(fd, offset, length, SYNC_FILE_RANGE_WRITE);
+	const struct extent whole = { 0, pages_in(file->stamp.size) };
+
+	/* The largest folio is what one page table maps. */
+	for (uint64_t size = page_size() / sizeof(uint64_t); size > 1; size /= 2) {
+		const struct extent block = extent_within(
+			whole, (struct extent){ page - page % size, page - page % size + size });
+		uint64_t cached = 0;
+
+		probe_mincore_part(file->fd, file->stamp.size, block, count_run, &cached);
+		if (cached == extent_length(block))
+			return block;
+	}
+	return (struct extent){ page, page };
 }
 
-static void flush(struct opened *file)
-{
-	if (!opened_count_dirty(file))
-		return;
-	if (opened_look(file))
-		in_pieces(file, &file->cached, SYNC_BYTES, start_writing);
-	if (!file->job->stopped && fdatasync(file->fd) && errno != EINVAL && errno != EROFS)
-		opened_fail(file, "write back", -errno);
-}
-
-/* MADV_COLD on a part of a large folio splits it, and drops nothing. */
+/*
+ * MADV_COLD on a part of a large folio splits it, and drops nothing. But a split unmaps the folio
+ * in every process, even where it is locked, so it is done only if nobody else maps any of it.
+ */
 static void split_at(const struct opened *file, uint64_t page)
 {
-	void *map = mmap(NULL, page_size(), PROT_READ, MAP_SHARED, file->fd, page * page_size());
+	const struct extent block = cached_block(file, page);
+	const size_t length = extent_length(block) * page_size();
+	char *map = mmap(NULL, length, PROT_READ, MAP_SHARED, file->fd, block.first * page_size());
 
 	if (map == MAP_FAILED)
 		return;
-	if (!madvise(map, page_size(), MADV_RANDOM) &&
-	    !madvise(map, page_size(), MADV_POPULATE_READ))
-		madvise(map, page_size(), MADV_COLD);
-	munmap(map, page_size());
+	/* Two areas with different flags are mapped page by page, so each page has its own entry. */
+	if (!madvise(map, length, MADV_RANDOM) && !madvise(map, page_size(), MADV_DONTFORK) &&
+	    !madvise(map, length, MADV_POPULATE_READ) &&
+	    pagemap_all(map, extent_length(block), PAGEMAP_EXCLUSIVE))
+		madvise(map + (page - block.first) * page_size(), page_size(), MADV_COLD);
+	munmap(map, length);
 	errand_beat();
 }
 
@@ -101,22 +119,31 @@ static unsigned int causes(struct opened *file)
 	return dirty && dirty != UNKNOWN ? SHORT_DIRTY : 0;
 }
 
+/*
+ * Whether pages that stayed may still go once their writing has ended. btrfs, which can lie
+ * below an overlay, holds written pages until their extents are complete.
+ */
+static bool may_be_writing(struct opened *file)
+{
+	const unsigned int stayed = file->target->shortfalls;
+
+	if (stayed & SHORT_DIRTY)
+		return true;
+	return stayed & (SHORT_BUSY | SHORT_HELD) &&
+	       (file->magic == BTRFS_SUPER_MAGIC || file->magic == OVERLAYFS_SUPER_MAGIC ||
+		(!file->job->channel && opened_count_dirty(file) == UNKNOWN));
+}
+
 /* The first try has started to write the dirty pages, which may be clean by now. */
-static void try_again(struct opened *file, bool sync)
+static void try_again(struct opened *file)
 {
 	unsigned int before;
 
 	if (!opened_look(file))
 		return;
 	before = causes(file);
-	/*
-	 * btrfs holds written pages until their extents are complete, which fdatasync(2) need not
-	 * await.
-	 */
-	if (sync && (file->magic == BTRFS_SUPER_MAGIC || file->magic == OVERLAYFS_SUPER_MAGIC))
-		syncfs(file->fd);
 	split_cut_folios(file);
-	in_pieces(file, &file->chosen, DROP_BYTES, drop);
+	drop(file);
 	opened_measure(file);
 	if (!file->target->cached || file->target->cached == UNKNOWN)
 		return;
@@ -130,24 +157,52 @@ static void try_again(struct opened *file, bool sync)
 
 static void visit(void *data, struct opened *file)
 {
-	const bool sync = *(const bool *)data;
 	struct target *target = file->target;
 
+	target->shortfalls = 0;
 	opened_measure(file);
 	if (target->cached) {
-		if (sync)
-			flush(file);
-		in_pieces(file, &file->chosen, DROP_BYTES, drop);
+		drop(file);
 		opened_measure(file);
 	}
 	if (target->cached && target->cached != UNKNOWN)
-		try_again(file, sync);
+		try_again(file);
+	target->is_writing = may_be_writing(file);
 	opened_close(file);
 }
 
-void job_evict(struct job *job, bool sync)
+static bool is_writing(const struct target *target)
 {
-	job_run(job, &(const struct pass){
-			     .doing = "Evicting", .opens = true, .data = &sync, .visit = visit });
+	return target->state == TARGET_MEASURED && target->is_writing;
+}
+
+static uint64_t pages_being_written(const struct job *job)
+{
+	uint64_t pages = 0;
+
+	for (size_t i = 0; i < job->count; i++)
+		pages += is_writing(&job->targets[i]) ? job->targets[i].cached : 0;
+	return pages;
+}
+
+void job_evict(struct job *job)
+{
+	struct pass pass = { .doing = "Evicting", .opens = true, .visit = visit };
+	uint64_t least = UINT64_MAX, left;
+	unsigned int pause = 1000;
+	double deadline = 0;
+
+	job_run(job, &pass);
 	job_drop_repeats(job);
+	pass.wants = is_writing;
+	while (job->syncs && !job->stopped && (left = pages_being_written(job))) {
+		if (left < least)
+			deadline = monotonic_time() + SYNC_TIMEOUT_SECONDS;
+		else if (monotonic_time() > deadline)
+			break;
+		least = MIN(least, left);
+		usleep(pause);
+		pause = MIN(2 * pause, SYNC_PAUSE_MAX_US);
+		job_run(job, &pass);
+	}
 }

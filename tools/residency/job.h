@@ -62,10 +62,11 @@ struct target {
 	bool in_memory;			/* tmpfs */
 	bool is_fleeting;		/* its cache may go when it is closed or opened */
 	bool is_fresh;			/* nothing was loaded after it */
+	bool is_writing;		/* pages that stayed may go when their writeback ends */
 	uint8_t state;			/* enum target_state */
 
 	uint16_t shortfalls;		/* enum shortfall */
-	uint8_t pass;			/* the last that was through with it */
+	uint32_t pass;			/* the last that was through with it */
 	uint32_t nr_extents;		/* of the pages that are wanted */
 	uint64_t size;			/* bytes that are selected */
 	/* Pages. The last three can be UNKNOWN. */
@@ -85,13 +86,13 @@ struct job {
 	struct extent range;		/* bytes */
 	uint64_t max_size;
 	uint64_t listed;		/* the wall_time() before its files were sought */
-	bool only_looks, locks, shows_progress;
+	bool only_looks, locks, syncs, shows_progress;
 
 	struct target *targets;
 	size_t count;
 
 	_Atomic bool stopped;
-	uint8_t pass;
+	uint32_t pass;
 	bool has_fleeting;
 };
 

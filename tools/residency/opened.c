@@ -229,6 +229,22 @@ static void measure_unopened(struct opened *file, int fd)
 	file->fd = -1;
 }
 
+/* By any process, as far as the module can tell. */
+static bool is_mapped(const struct opened *file, int fd)
+{
+	static struct walk walk;
+	const struct pct_record *head;
+	struct records records;
+
+	if (!file->job->channel || channel_walk(file->job->channel, &walk, PCT_SCOPE_FILE,
+						PCT_WALK_NO_NAMES | PCT_WALK_CHARGES, fd, ""))
+		return false;
+	for (records = walk_records(&walk); (head = records_next(&records));)
+		if (head->type == PCT_REC_CHARGE && ((const struct pct_charge_record *)head)->mapped)
+			return true;
+	return false;
+}
+
 /* Opening a file of FUSE can drop all of its pages. */
 static bool may_open(const struct opened *file, bool opens)
 {
@@ -254,6 +270,9 @@ static int open_carefully(struct opened *file, const char *name, bool opens, str
 	}
 	if (!error && file->magic == FUSE_SUPER_MAGIC && file->target->state == TARGET_WAITING)
 		measure_unopened(file, fd);
+	/* It would also take them from a process that has them mapped or locked. */
+	if (!error && file->magic == FUSE_SUPER_MAGIC && !file->job->locks && is_mapped(file, fd))
+		error = PROBE_HARMFUL;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	error = error ?: open_for_reading(file, AT_FDCWD, link, 0);
 	if (fd >= 0)

@@ -18,7 +18,7 @@ struct loading {
 };
 
 void job_load(struct job *job, const struct loading *loading);
-void job_evict(struct job *job, bool sync);
+void job_evict(struct job *job);
 
 /* Of a job that is measured: ends the tool if its files cannot all be locked. */
 void job_require_lockable(const struct job *job);

@@ -33,7 +33,7 @@ static const char *files_of(const struct tally *tally)
 	return text;
 }
 
-static char *cause_text(enum shortfall cause, const struct loading *loading)
+static char *cause_text(const struct job *job, enum shortfall cause, const struct loading *loading)
 {
 	char size[NUMBER_MAX];
 
@@ -55,7 +55,8 @@ static char *cause_text(enum shortfall cause, const struct loading *loading)
 		return xstrdup(
 			"a device, or a file on FUSE, may keep its cache only while it is open; use lock");
 	case SHORT_DIRTY:
-		return xstrdup("dirty, so add --sync");
+		return xstrdup(job->syncs ? "written to meanwhile, or the disk does not take it" :
+					    "dirty, so add --sync");
 	case SHORT_MAPPED:
 		return xstrdup("mapped by a process");
 	case SHORT_LOCKED:
@@ -79,7 +80,7 @@ static void tell(const struct job *job, const struct tally *tally, unsigned int 
 
 	for (unsigned int cause = 1; cause <= causes; cause *= 2)
 		if (causes & cause)
-			words_take(&texts, cause_text(cause, loading));
+			words_take(&texts, cause_text(job, cause, loading));
 	all = words_join(&texts, texts.count);
 	incomplete("%s of %s %s: %s", format_size(size, tally->pages * page_size()),
 		   files_of(tally), job->aim == AIM_EVICTED ? "stayed" : "is not cached", all);
