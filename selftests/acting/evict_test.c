@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <linux/fs.h>
 
@@ -258,6 +259,8 @@ TEST_F(evict, leaves_the_pages_that_another_process_has_locked_mapped)
 
 	make_file("file", pages);
 	read_file("file", 1 << 20);
+	/* Or khugepaged may replace the folios. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	map = map_pages("file", locked);
 	must(mlock(map, locked * PAGE_BYTES));
 	for (int module = 1; module >= 0; module--) {

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -122,6 +123,199 @@ TEST(refuses_what_does_not_fit_before_it_loads)
 
 	EXPECT_EQ(0, run_tool_as(&tool, limit_locking, "lock", "--range", "-1M", "file", "--",
 				 "true"));
+}
+
+static void start_locking(struct command *tool, void (*prepare)(void *), void *data,
+			  const char *const argv[])
+{
+	command_start(tool, argv, prepare, data);
+	command_wait_lines(tool, 1);
+}
+
+#define lock_as(tool, prepare, data, ...)	\
+	start_locking(tool, prepare, data, ARGV(tool_path(), "lock", "-J", __VA_ARGS__))
+
+static uint64_t locked_pages(const struct command *tool)
+{
+	return read_keyed(format("/proc/%d/status", tool->pid), "VmLck:") * 1024 / PAGE_BYTES;
+}
+
+/* The case fails by its timeout if that never comes. */
+static void await_locked(const struct command *tool, uint64_t pages)
+{
+	while (locked_pages(tool) != pages)
+		usleep(50000);
+}
+
+static int stop(struct command *tool)
+{
+	kill(tool->pid, SIGTERM);
+	command_finish(tool);
+	return tool->status;
+}
+
+/* A process in @cgroup that holds @pages of anonymous memory until the case ends. */
+static void start_service(const char *cgroup, uint64_t pages)
+{
+	int ready[2];
+	char byte;
+
+	must(pipe(ready));
+	if (!fork_tied()) {
+		cgroup_enter(cgroup);
+		mmap(NULL, pages * PAGE_BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+		     -1, 0);
+		must(write(ready[1], "", 1));
+		pause();
+	}
+	close(ready[1]);
+	if (read(ready[0], &byte, 1) != 1)
+		die("the service was killed");
+}
+
+static void read_in(const char *cgroup, const char *path)
+{
+	cgroup_enter(cgroup);
+	read_file(path, 1 << 20);
+	cgroup_enter(CGROUP_ROOT);
+}
+
+/* Without CAP_SYS_ADMIN, the kernel does not tell which cgroup a page is charged to. */
+TEST_F(lock, leaves_half_of_the_room_to_a_service_that_was_not_named)
+{
+	const char *slice = cgroup_create(), *service = cgroup_create_child(slice, "service");
+	const char *why = format("as the cgroup %s has room", cgroup_name(slice));
+	struct command tool;
+
+	cgroup_set(slice, "memory.max", "24M");
+	start_service(service, 4 * MIB);
+	make_file("file", 14 * MIB);
+	read_in(service, "file");
+	for (int blind = 0; blind <= 1; blind++) {
+		void (*const prepare)(void *) = blind ? lose_sys_admin : NULL;
+
+		EXPECT_EQ(3, run_tool_as(&tool, prepare, "lock", "file", "--", "echo", "ran"));
+		EXPECT_STREQ("", tool.out);
+		EXPECT_NE(NULL, strstr(tool.err, why));
+		EXPECT_EQ(blind, !!strstr(tool.err, "only root can tell"));
+		EXPECT_EQ(0, run_tool_as(&tool, prepare, "lock", "--range", "-8M", "file", "--",
+					 "true"));
+	}
+	/* The slice is shared, so it is not enough to name the service. */
+	EXPECT_EQ(3, run_tool(&tool, "lock", "file", "--charge-to", service, "--", "true"));
+	EXPECT_EQ(0, run_tool(&tool, "lock", "file", "--charge-to", slice, "--", "true"));
+	EXPECT_EQ(0, run_tool(&tool, "lock", "file", "--cgroup", slice, "--", "true"));
+	EXPECT_EQ(0, read_keyed(format("%s/memory.events", slice), "oom_kill"));
+}
+
+TEST(charges_the_cgroup_that_it_is_given)
+{
+	const char *cgroup = cgroup_create();
+	struct command tool;
+
+	enter_scratch("ext4");
+	make_file("file", MIB);
+	lock_as(&tool, NULL, NULL, "file", "--charge-to", cgroup);
+	EXPECT_EQ(MIB, total_pages(ls_json("file", "--cgroup", cgroup)));
+	EXPECT_EQ(1000, atoi(read_text(format("/proc/%d/oom_score_adj", tool.pid))));
+	EXPECT_EQ(0, stop(&tool));
+	EXPECT_EQ(0, run_tool(&tool, "lock", "file", "--", "cat", "/proc/self/oom_score_adj"));
+	EXPECT_STREQ("0\n", tool.out);
+}
+
+/* The pages are charged elsewhere, so only the kernel's memory for the files counts there. */
+TEST(counts_the_kernel_memory_of_small_files)
+{
+	char *cgroup = cgroup_create();
+	struct command tool;
+
+	enter_scratch("ext4");
+	for (int i = 0; i < 1500; i++)
+		put_text(format("%d", i), "text");
+	cgroup_set(cgroup, "memory.max", "16M");
+	start_service(cgroup, 10 * MIB);
+	command_start(&tool, ARGV(tool_path(), "lock", ".", "--", "true"), enter, cgroup);
+	command_finish(&tool);
+	EXPECT_EQ(3, tool.status);
+	EXPECT_NE(NULL, strstr(tool.err, format("the cgroup %s has room", cgroup_name(cgroup))));
+	EXPECT_EQ(0, read_keyed(format("%s/memory.events", cgroup), "oom_kill"));
+}
+
+TEST(releases_its_pages_while_a_service_needs_the_memory)
+{
+	const char *cgroup = cgroup_create(), *growth = cgroup_create_child(cgroup, "growth");
+	struct command tool;
+
+	enter_scratch("ext4");
+	cgroup_set(cgroup, "memory.max", "24M");
+	make_file("file", 10 * MIB);
+	read_in(cgroup_create_child(cgroup, "reader"), "file");
+	lock_as(&tool, NULL, NULL, "file");
+	EXPECT_EQ(10 * MIB, locked_pages(&tool));
+	start_service(growth, 12 * MIB);
+	await_locked(&tool, 0);
+	/* This would have been killed. */
+	start_service(growth, 6 * MIB);
+	cgroup_remove(growth);
+	await_locked(&tool, 10 * MIB);
+	EXPECT_EQ(3, stop(&tool));
+	EXPECT_NE(NULL, strstr(tool.err, "released all pages, as the cgroup"));
+	EXPECT_EQ(0, read_keyed(format("%s/memory.events", cgroup), "oom_kill"));
+}
+
+static void write_pages(const char *path, int flags, uint64_t pages)
+{
+	const int fd = must(open(path, O_WRONLY | flags));
+
+	must(write(fd, calloc(pages, PAGE_BYTES), pages * PAGE_BYTES));
+	must(fsync(fd));
+	close(fd);
+}
+
+static uint64_t pages_that_stay(const char *path)
+{
+	const int fd = must(open(path, O_RDONLY));
+
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+	close(fd);
+	return mincore_pages(path);
+}
+
+/* Each has as many pages as a power of two, so that a sum tells which files it is of. */
+TEST_F(lock, follows_files_that_change)
+{
+	struct command tool;
+
+	must(mkdir("d", 0755));
+	make_file("d/grows", 1);
+	make_file("d/replaced", 2);
+	make_file("d/rewritten", 4);
+	make_file("d/deleted", 8);
+	make_file("named", 16);
+	make_file("d/same", 32);
+	lock_as(&tool, NULL, NULL, "d", "named");
+	EXPECT_EQ(63, locked_pages(&tool));
+
+	/* So that one round sees all of the changes. */
+	kill(tool.pid, SIGSTOP);
+	write_pages("d/grows", O_APPEND, 63);
+	write_pages("d/rewritten", O_TRUNC, 4);
+	must(unlink("d/deleted"));
+	make_file("new", 128);
+	must(rename("new", "d/replaced"));
+	make_file("new", 256);
+	must(rename("new", "named"));
+	make_file("d/created", 512);
+	kill(tool.pid, SIGCONT);
+	await_locked(&tool, 64 + 128 + 4 + 256 + 32 + 512);
+	/* The count is the same for the file that was rewritten, and it is raised before a load. */
+	while (pages_that_stay("d/rewritten") + pages_that_stay("d/grows") +
+	       pages_that_stay("d/replaced") + pages_that_stay("named") +
+	       pages_that_stay("d/created") + pages_that_stay("d/same") != 996)
+		usleep(50000);
+	EXPECT_EQ(NULL, strstr(read_text(format("/proc/%d/maps", tool.pid)), "ed (deleted)"));
+	EXPECT_EQ(0, stop(&tool));
+	EXPECT_STREQ("", tool.err);
 }
 
 FIXTURE(few_mappings) {

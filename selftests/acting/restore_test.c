@@ -161,7 +161,7 @@ TEST(skips_what_is_gone_or_replaced_and_opens_only_regular_files)
 	must(mkfifo("fifo", 0644));
 	must(symlink("private/file", "link"));
 	must(symlink("private", "sub"));
-	act("evict", "--sync", ".");
+	act("evict", "--sync", "--no-follow", ".");
 	must(inotify_add_watch(opens, "fifo", IN_ACCESS | IN_CLOSE));
 	/* An older kernel also reports a descriptor that only names the file. */
 	close(must(open("fifo", O_PATH)));
@@ -225,9 +225,65 @@ TEST_F(two_lists, active_pages_come_first_and_the_budget_ends_it)
 	report = act_short(format("the free room of the cgroup %s", cgroup_name(cgroup)), "restore",
 			   "--charge-to", cgroup, SAVED);
 	EXPECT_EQ(active, mincore_pages("2-often"));
-	/* A sixteenth is spared. */
-	EXPECT_EQ(8 * MIB - MIB / 2, total_of(report, "cached"));
+	/* It leaves a margin of 384K, and the kernel and the loading process take a part. */
+	EXPECT_LT(total_of(report, "cached"), 8 * MIB - 3 * MIB / 8);
+	EXPECT_GT(total_of(report, "cached"), 6 * MIB);
+	EXPECT_EQ(active + mincore_pages("1-once"), total_of(report, "cached"));
 	EXPECT_EQ(0, cgroup_stat(cgroup, "pgsteal"));
+}
+
+/* The pages alone would fit, but each file also needs an inode and a dentry. */
+TEST(small_files_push_nothing_out)
+{
+	const char *cgroup = cgroup_create();
+	const int files = 1500;
+
+	enter_scratch("ext4");
+	must(mkdir("d", 0755));
+	for (int i = 0; i < files; i++)
+		put_text(format("d/%d", i), "text");
+	act("save", "d", "--output-file", SAVED);
+	act("evict", "--sync", "d");
+	drop_caches(2);
+	cgroup_set(cgroup, "memory.max", bytes(files + files / 8 + MIB));
+	cgroup_enter(cgroup);
+	make_cached_file("other", MIB);
+	cgroup_enter(CGROUP_ROOT);
+	act_short("the free room of the cgroup", "restore", "--charge-to", cgroup, SAVED);
+	EXPECT_EQ(0, read_keyed(format("%s/memory.events", cgroup), "max"));
+	EXPECT_EQ(MIB, mincore_pages("other"));
+	EXPECT_GT(total_pages(ls_json("d")), files / 3);
+}
+
+TEST(charges_each_range_to_the_cgroup_that_had_it)
+{
+	const char *parent = cgroup_create(), *stays = cgroup_create_child(parent, "odd \\x41 name");
+	const char *restarts = cgroup_create_child(parent, "restarts");
+	const char *goes = cgroup_create_child(parent, "goes"), *caller = cgroup_create();
+	const char *const readers[] = { stays, restarts, stays, goes };
+
+	enter_scratch("ext4");
+	make_file("file", 40);
+	for (int i = 0; i < 4; i++) {
+		cgroup_enter(readers[i]);
+		read_pages("file", 1 << i, 1 << i);
+	}
+	cgroup_enter(caller);
+	act("save", "file", "--output-file", SAVED);
+	act("evict", "file");
+	cgroup_remove(goes);
+	cgroup_remove(restarts);
+	cgroup_create_child(parent, "restarts");
+	acted(0, "goes', and of any like it, are charged to the caller",
+	      ARGV(tool_path(), "restore", "-J", SAVED));
+	EXPECT_STREQ("1-15", resident("file"));
+	EXPECT_EQ(1 + 4, total_pages(ls_json("file", "--cgroup", stays)));
+	EXPECT_EQ(2, total_pages(ls_json("file", "--cgroup", restarts)));
+	EXPECT_EQ(8, total_pages(ls_json("file", "--cgroup", caller)));
+
+	act("evict", "file");
+	act("restore", SAVED, "--charge-to", restarts);
+	EXPECT_EQ(15, total_pages(ls_json("file", "--cgroup", restarts)));
 }
 
 TEST(a_bad_file_loads_nothing_and_a_bad_save_loses_nothing)
@@ -247,7 +303,7 @@ TEST(a_bad_file_loads_nothing_and_a_bad_save_loses_nothing)
 	act("evict", "file");
 	must(truncate(SAVED, strlen(text) - strlen("01234567 end\n")));
 	EXPECT_EQ(3, run_tool(&tool, "restore", SAVED));
-	EXPECT_STREQ("pagecachetop: " SAVED ", line 3: it is cut short after this line\n",
+	EXPECT_STREQ("pagecachetop: " SAVED ", line 4: it is cut short after this line\n",
 		     tool.err);
 	EXPECT_STREQ("", resident("file"));
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options that choose files mean the same to ls, check and the commands that act. */
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -66,6 +67,66 @@ TEST_F(selection, globs_sizes_mounts_and_ranges)
 	EXPECT_EQ(1 + 3 + 5, found(ARGV("d", "--one-file-system", "--range", page_range(1, 6))));
 }
 
+/* As in a cache of models, whose names are links to blobs, and in PostgreSQL's tablespaces. */
+TEST_F(selection, symbolic_links)
+{
+	const char *const commands[][2] = { { "check", "--min=0" }, { "warm", "--dry-run" },
+					    { "evict", "--dry-run" }, { "save", "--dry-run" },
+					    { "lock", "--dry-run" } };
+
+	must(mkdir("model", 0755));
+	make_cached_file("model/own", 32);
+	must(symlink("../d/a.db", "model/weights.bin"));
+	must(symlink("weights.bin", "model/again"));
+	must(symlink("own", "model/inside"));
+	must(symlink("../d/mounted/e.db", "model/far"));
+	must(symlink("nowhere", "model/dangling"));
+	must(symlink("circle", "model/circle"));
+	must(symlink("/dev/zero", "model/device"));
+	must(symlink(".", "model/here"));
+	must(symlink("../d/wal", "model/space"));
+	must(symlink("../../model", "d/wal/back"));
+	must(symlink("../b.log", "d/wal/log"));
+
+	EXPECT_EQ(32, found(ARGV("model", "--no-follow")));
+	EXPECT_EQ(32 + 1 + 16 + 4 + 2, found(ARGV("model", "--follow")));
+	EXPECT_EQ(32 + 1 + 4 + 2, found(ARGV("model", "--follow", "--one-file-system")));
+	EXPECT_EQ(1, found(ARGV("model", "--follow", "--include", "*.bin")));
+	EXPECT_EQ(32 + 1, found(ARGV("model", "--follow", "--exclude", "space", "--exclude", "e.db")));
+	EXPECT_EQ(32, total_pages(act("ls", "model")));
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		EXPECT_EQ(32 + 1 + 16, total_pages(act_short("space' is left out: it is a link",
+							     commands[i][0], commands[i][1], "model")));
+		EXPECT_EQ(32 + 1 + 16 + 4 + 2,
+			  total_pages(act(commands[i][0], commands[i][1], "model", "d/wal")));
+	}
+
+	must(mkdir("links", 0755));
+	must(symlink("../d/large.db", "links/only"));
+	act("save", "links", "--output-file", "saved");
+	act("evict", "links");
+	acted(1, NULL, ARGV(tool_path(), "check", "-J", "--min", "100%", "links"));
+	must(unlink("links/only"));
+	act("restore", "saved");
+	EXPECT_STREQ("0-7", resident("d/large.db"));
+}
+
+TEST_F(selection, an_absolute_link_in_another_root_stays_there)
+{
+	const pid_t pid = fork_tied();
+	const char *root = format("/proc/%d/root", pid);
+
+	if (!pid) {
+		must(unshare(CLONE_NEWNS));
+		must(chroot("d"));
+		must(symlink("/large.db", "/wal/link"));
+		pause();
+	}
+	while (faccessat(AT_FDCWD, "d/wal/link", F_OK, AT_SYMLINK_NOFOLLOW))
+		usleep(1000);
+	EXPECT_EQ(4 + 8, found(ARGV(format("%s/wal", root), "--follow")));
+}
+
 TEST_F(selection, a_list_as_people_save_it)
 {
 	struct command tool;
@@ -84,7 +145,7 @@ TEST_F(selection, a_list_as_people_save_it)
 	EXPECT_NE(NULL, strstr(tool.err, "UTF-16"));
 
 	put_text("list", "absent\nd/b.log\n");
-	EXPECT_EQ(2, total_pages(act_short("absent is left out", "ls", "--files-from", "list")));
+	EXPECT_EQ(2, total_pages(act_short("'absent' is left out", "ls", "--files-from", "list")));
 	/* An empty list is not the whole machine. */
 	EXPECT_EQ(0, report_rows(act("ls", "--files-from", "-")));
 	EXPECT_EQ(0, report_rows(act("evict", "--files-from", "-")));

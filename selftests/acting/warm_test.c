@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -99,6 +100,8 @@ TEST_F(warm, a_later_write_through_a_mapping_dirties_one_page)
 
 	make_file("file", pages);
 	act("warm", "file");
+	/* Or khugepaged may make huge folios for this mapping. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	map = mmap(NULL, pages * PAGE_BYTES, PROT_WRITE, MAP_SHARED, must(open("file", O_RDWR)), 0);
 	ASSERT_NE(MAP_FAILED, map);
 	/* The first write may also dirty the filesystem's own blocks. */
@@ -155,17 +158,17 @@ TEST(opens_only_files_and_outlives_a_missing_one)
 	must(inotify_add_watch(opens, "d/zero", IN_ACCESS | IN_CLOSE));
 	for (int module = 1; module >= 0; module--) {
 		use_module(module);
-		EXPECT_EQ(3, total_of(act_short("dangling is left out", "warm", "dangling", "d"),
+		EXPECT_EQ(3, total_of(act_short("dangling' is left out", "warm", "--no-follow", "dangling", "d"),
 				      "cached"));
 		EXPECT_STREQ("0-2", resident("d/file"));
-		EXPECT_EQ(3, total_of(act_short("dangling is left out", "evict", "dangling", "d"),
+		EXPECT_EQ(3, total_of(act_short("dangling' is left out", "evict", "--no-follow", "dangling", "d"),
 				      "before"));
 		EXPECT_STREQ("", resident("d/file"));
 	}
 	EXPECT_STREQ("", resident("outside"));
 	EXPECT_EQ(-1, read(opens, event, sizeof(event)));
 	/* A link that is named is followed. */
-	act("warm", "d/link");
+	act("warm", "--no-follow", "d/link");
 	EXPECT_STREQ("0-1", resident("outside"));
 }
 
@@ -193,6 +196,49 @@ TEST(charges_a_cgroup_and_says_when_that_has_no_room)
 
 	EXPECT_EQ(3, run_tool(&tool, "warm", "large", "--charge-to", parent));
 	EXPECT_NE(NULL, strstr(tool.err, "name one of those"));
+}
+
+static uint64_t pages_of(const char *path, const char *cgroup)
+{
+	return total_pages(ls_json(path, "--cgroup", cgroup));
+}
+
+TEST(charges_the_service_that_will_use_the_pages)
+{
+	const char *slice = cgroup_create_child(CGROUP_ROOT, format("%s.slice", suite_unique_name()));
+	const char *db = cgroup_create_child(slice, "warmed-db.service");
+	const char *web = cgroup_create_child(slice, "warmed-web.service");
+	const char *worker = cgroup_create_child(web, "worker");
+	struct command tool;
+	pid_t pid;
+
+	enter_scratch("ext4");
+	make_file("db", 8);
+	make_file("web", 16);
+	cgroup_enter(db);
+	read_pages("db", 3, 1);
+	cgroup_enter(worker);
+	read_pages("web", 3, 1);
+	must(open("web", O_RDONLY | O_CLOEXEC));
+	pid = fork_tied();
+	if (!pid)
+		pause();
+	cgroup_enter(CGROUP_ROOT);
+	act("warm", "--unit", "warmed-db", "--unit", "warmed-web", ".");
+	EXPECT_EQ(8, pages_of(".", db));
+	EXPECT_EQ(16, pages_of(".", worker));
+
+	act("evict", ".");
+	act("warm", "-p", format("%d", pid), "web");
+	EXPECT_EQ(16, pages_of(".", worker));
+
+	act("evict", ".");
+	act("warm", "--charge-to", "warmed-db", "web");
+	/* Its process is in a cgroup below its own. */
+	act("warm", "--charge-to", "warmed-web.service", "db");
+	EXPECT_EQ(16, pages_of(".", db));
+	EXPECT_EQ(8, pages_of(".", worker));
+	EXPECT_EQ(3, run_tool(&tool, "warm", "--charge-to", "warmed-absent", "db"));
 }
 
 static void use_terminal(void *terminal)

@@ -167,8 +167,8 @@ TEST_F(baseline, compare_and_tolerance)
 TEST_F(baseline, a_bad_file_is_refused_before_the_command_runs)
 {
 	static const char *const files[][2] = {
-		{ "{\"version\": 2}", "baseline kept: its format is version 2, newer" },
-		{ "{\"version\": 1,\n\"init", "baseline kept: it is not valid JSON: line 2" },
+		{ "{\"version\": 2}", "baseline 'kept': its format is version 2, newer" },
+		{ "{\"version\": 1,\n\"init", "baseline 'kept': it is not valid JSON: line 2" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {

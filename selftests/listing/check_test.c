@@ -103,7 +103,7 @@ TEST_F(check, pages_are_compared_with_pages_and_a_file_counts_once)
 
 	for (int loaded = 1; loaded >= 0; loaded--) {
 		drop_caches(2);
-		ASSERT_EQ(0, check("db", "db/part", "./db/", "-J", "--max", "1"));
+		ASSERT_EQ(0, check("db", "db/part", "./db/", "-J", "--max", "1", "--no-follow"));
 		EXPECT_EQ(200 + 20 + 100, pages_of(&self->tool, "expected"));
 		EXPECT_EQ(60 + 20, pages_of(&self->tool, "measured"));
 		EXPECT_EQ(3 + 20 + 1, json_int(report_total(self->tool.json), "files"));
@@ -149,7 +149,7 @@ TEST_F(check, what_cannot_be_measured_does_not_pass)
 	command_finish(&self->tool);
 	EXPECT_EQ(3, self->tool.status);
 	EXPECT_NE(NULL, strstr(self->tool.out, "INCOMPLETE"));
-	EXPECT_NE(NULL, strstr(self->tool.err, "db/cold is left out"));
+	EXPECT_NE(NULL, strstr(self->tool.err, "db/cold' is left out"));
 }
 
 TEST_F(check, bad_requests_get_their_cause)
@@ -165,7 +165,7 @@ TEST_F(check, bad_requests_get_their_cause)
 		{ { "db", "--min=0,9" }, 2, "--min '0,9': a comma" },
 		{ { "db", "--min=1", "--expect=1.5" }, 2, "needs a unit" },
 		{ { "db", "--min=1", "--expect=0" }, 2, "above 0" },
-		{ { "db", "empty", "--max=1" }, 3, "empty holds no file" },
+		{ { "db", "empty", "--max=1" }, 3, "empty' holds no file" },
 		{ { "absent", "--max=1" }, 3, "'absent': No such file" },
 		{ { "db", "--max=5" }, 0, "for 5%, add the percent sign" },
 	};

@@ -111,7 +111,7 @@ TEST_F(trouble, a_wrong_path_process_or_cgroup)
 	run_tool(&command, "ls", "-p", "2147483647");
 	must_refuse(&command, "there is no process 2147483647");
 	run_tool(&command, "ls", "--cgroup", "/no-such-cgroup");
-	must_refuse(&command, "there is no cgroup /no-such-cgroup");
+	must_refuse(&command, "there is no cgroup '/no-such-cgroup'");
 }
 
 /* mincore(2) tells the truth to those who own a file or may write it. */
@@ -138,8 +138,8 @@ TEST_F(trouble, a_user_learns_no_more_than_mincore_tells)
 		EXPECT_EQ(3, run_tool_as(&command, users[i], "ls", "-J", self->fs.dir));
 		EXPECT_FALSE(json_flag(command.json, "complete"));
 		EXPECT_EQ(3, total_pages(command.json));
-		EXPECT_NE(NULL, strstr(command.err, "/file is left out: the kernel tells only"));
-		EXPECT_NE(NULL, strstr(command.err, "/closed is left out: permission denied"));
+		EXPECT_NE(NULL, strstr(command.err, "/file' is left out: the kernel tells only"));
+		EXPECT_NE(NULL, strstr(command.err, "/closed' is left out: permission denied"));
 
 		EXPECT_EQ(3, run_tool_as(&command, users[i], "map", "-J", self->file, own));
 		EXPECT_EQ(1, total_pages(command.json));
@@ -237,7 +237,7 @@ TEST_F(trouble, a_stopped_fuse_server_hangs_no_listing)
 	EXPECT_EQ(5, file_pages(ls_json("-o", "+holder"), self->file));
 	EXPECT_EQ(5 + FUSE_PAGES, total_pages(ls_json(self->fs.dir)));
 	EXPECT_EQ(3, run_tool_as(&command, lose_sys_admin, "ls", "-J", self->fs.dir));
-	EXPECT_NE(NULL, strstr(command.err, "fuse is left out, as its server might not answer"));
+	EXPECT_NE(NULL, strstr(command.err, "fuse' is left out, as its server might not answer"));
 
 	/* Asked to look inside, it waits for the server, and Ctrl-C ends that. */
 	requests = atoi(read_text(waiting));

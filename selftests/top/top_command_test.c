@@ -97,7 +97,7 @@ TEST(bad_input_gets_one_line_that_names_it)
 		{ 2, "no column 'lost'", { "--sort", "lost" } },
 		{ 3, "no process 2147483647", { "-p", "2147483647" } },
 		{ 3, "cannot watch /no/such", { "--path", "/no/such" } },
-		{ 3, "no cgroup /no/such", { "--cgroup", "/no/such" } },
+		{ 3, "no cgroup '/no/such'", { "--cgroup", "/no/such" } },
 	};
 	struct command tool;
 

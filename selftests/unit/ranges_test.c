@@ -7,8 +7,9 @@
 
 #include "kselftest_harness.h"
 
-/* Written by pagecachetop save, with pages of 4 KiB. Never change it: users have files like it. */
+/* Written by pagecachetop save, with pages of 4 KiB. Never change them: users have such files. */
 #define VERSION_1	"ranges-v1.txt"
+#define VERSION_2	"ranges-v2.txt"
 
 /* The tool leaves its memory to exit. */
 const char *__asan_default_options(void)
@@ -49,6 +50,13 @@ static const char *read_path(const char *path)
 				&file->excerpt.active);
 		text = xasprintf("%s;", text);
 	}
+	for (size_t i = 0; i < saved.charges.count; i++) {
+		const struct charge *charge = &saved.charges.at[i];
+
+		if (charge->cgroup)
+			text = xasprintf("%s %zu:%lu-%lu %s", text, charge->file, charge->pages.first,
+					 charge->pages.end, charge->cgroup);
+	}
 	return text;
 }
 
@@ -66,6 +74,12 @@ static const char *read_bytes(const char *bytes, size_t length)
 
 #define SAMPLE	"/srv/db/odd \\ name\n\xff 5000 cached 0-2;" \
 		"/srv/db/table 1048576 cached 1-3 cached 16-256 active 16-32;"
+
+#define SAMPLE_2	"/srv/db/index/replaced 262144 cached 0-64;" \
+			"/srv/db/index/grows 524288 cached 0-128;" \
+			"/srv/db/table 1048576 cached 1-3 cached 16-256;" \
+			" 0:0-64 /db.slice/a b 1:0-128 /db.slice/a b 2:1-3 /db.slice/a b" \
+			" 2:16-32 / 2:32-256 /db.slice/a b"
 
 FIXTURE(file) {
 	char *text;
@@ -88,6 +102,11 @@ TEST_F(file, version_1_opens_whole_also_with_larger_pages)
 	EXPECT_STREQ(SAMPLE, read_path(VERSION_1));
 	page_bytes = 65536;
 	EXPECT_NE(NULL, strstr(read_path(VERSION_1), "table 1048576 cached 0-16 active 1-2;"));
+}
+
+TEST_F(file, version_2_opens_whole)
+{
+	EXPECT_STREQ(SAMPLE_2, read_path(VERSION_2));
 }
 
 TEST_F(file, as_editors_save_it)
@@ -125,23 +144,42 @@ TEST_F(file, a_missing_line_a_newer_version_and_endless_input_are_refused)
 	EXPECT_NE(NULL, strstr(read_bytes(text, strlen(text)), "line 3: it is damaged"));
 	text = xasprintf("%s%s", self->text, self->text);
 	EXPECT_NE(NULL, strstr(read_bytes(text, strlen(text)), "this follows its end"));
-	*strchr(self->text, '1') = '2';
+	*strchr(self->text, '1') = '3';
 	EXPECT_NE(NULL, strstr(read_bytes(self->text, self->length),
-			       "line 1: it is of version 2, and newer"));
+			       "line 1: it is of version 3, and newer"));
 	EXPECT_NE(NULL, strstr(read_path("/dev/zero"), "line 1: it has a NUL byte"));
+}
+
+static const char *write_and_read(const char *name, const char *cgroup)
+{
+	struct target target = { .path = name, .state = TARGET_MEASURED };
+	struct excerpt excerpt = { .pages = { &(struct extent){ 3, 5 }, 1 } };
+	const char *path = xasprintf("/proc/self/fd/%d", memfd_create("ranges", 0));
+	struct job job = { .targets = &target, .count = 1 };
+
+	charges_add(&job.charges, 0, (struct extent){ 3, 4 }, cgroup);
+	charges_add(&job.charges, 0, (struct extent){ 4, 5 }, NULL);
+	ranges_write(path, &job, &excerpt);
+	return read_path(path);
 }
 
 TEST_F(file, every_byte_of_a_name_comes_back)
 {
 	char name[257] = "/";
-	struct target target = { .path = name, .state = TARGET_MEASURED };
-	struct excerpt excerpt = { .pages = { &(struct extent){ 3, 4 }, 1 } };
-	const char *path = xasprintf("/proc/self/fd/%d", memfd_create("ranges", 0));
 
 	for (int byte = 1; byte < 256; byte++)
 		name[byte] = byte;
-	ranges_write(path, &(struct job){ .targets = &target, .count = 1 }, &excerpt);
-	EXPECT_STREQ(xasprintf("%s 0 cached 3-4;", name), read_path(path));
+	EXPECT_STREQ(xasprintf("%s 0 cached 3-5; 0:3-4 %s", name, name), write_and_read(name, name));
+}
+
+TEST_F(file, a_cgroup_cannot_lead_out_of_the_hierarchy)
+{
+	static const char *const names[] = { "/../../tmp", "/a/..", "../tmp", "a" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		relay_messages(NULL);
+		EXPECT_NE(NULL, strstr(write_and_read("/file", names[i]), "the cgroup is not named"));
+	}
 }
 
 TEST_HARNESS_MAIN

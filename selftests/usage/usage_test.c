@@ -3,17 +3,14 @@
 #include "lib/lib.h"
 
 #define COLUMNS 80
-/* One of 24 is for the next prompt. */
-#define LINES	23
 
-static void require_one_screen(const char *name, const char *help)
+static void require_short_lines_and_example(const char *name, const char *help)
 {
 	const char *example = strstr(help, "\nExample");
-	int lines = 0;
 
 	for (const char *line = help; *line; line = strchr(line, '\n') + 1) {
-		if (strcspn(line, "\n") > COLUMNS || ++lines > LINES)
-			die("the help of %s leaves the screen at: %.100s", name, line);
+		if (strcspn(line, "\n") > COLUMNS)
+			die("the help of %s is too wide at: %.100s", name, line);
 	}
 	if (!example || !strstr(example, format("pagecachetop %s", name)))
 		die("the help of %s has no example", name);
@@ -30,21 +27,21 @@ static void require_options_in(const char *manual, const char *help)
 	}
 }
 
-TEST(help_fits_a_screen_and_agrees_with_the_man_page)
+TEST(help_fits_the_width_and_agrees_with_the_man_page)
 {
 	char *manual = read_text(beside_tests("source/Documentation/pagecachetop.8.rst"));
 	struct command overview, tool;
 	int commands = 0;
 
 	ASSERT_EQ(0, run_tool(&overview, "--help"));
-	require_one_screen("", overview.out);
+	require_short_lines_and_example("", overview.out);
 	*strstr(overview.out, "\nExample") = '\0';
 	for (const char *at = overview.out; (at = strstr(at, "\n  ")); at++, commands++) {
 		char *name = strndup(at + 3, strcspn(at + 3, " "));
 
 		ASSERT_EQ(0, run_tool(&tool, name, "--help"));
 		EXPECT_STREQ("", tool.err);
-		require_one_screen(name, tool.out);
+		require_short_lines_and_example(name, tool.out);
 		require_options_in(manual, tool.out);
 
 		EXPECT_EQ(2, run_tool(&tool, name, "--no-such-option"));

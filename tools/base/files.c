@@ -56,6 +56,16 @@ bool find_figure(const char *text, const char *key, uint64_t *value)
 	return false;
 }
 
+int write_file(const char *path, const char *text)
+{
+	const int fd = open(path, O_WRONLY | O_CLOEXEC);
+	const int error = fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	return error;
+}
+
 void allow_many_files(void)
 {
 	struct rlimit files;

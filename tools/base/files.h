@@ -8,6 +8,8 @@
 /* All of a file and a NUL, for the caller to free. NULL with errno, EFBIG past @max. */
 char *read_file(const char *path, size_t max, size_t *length);
 char *read_and_close(int fd, size_t max, size_t *length);
+/* One write(2) to a file that exists. Returns 0 or a negative errno. */
+int write_file(const char *path, const char *text);
 
 /* Raises the limit on descriptors as far as it goes. */
 void allow_many_files(void);

@@ -16,7 +16,7 @@ static int failure_status = STATUS_UNMEASURED;
 static const char *command_name;
 static char *losses[LOSSES_SHOWN + 1];
 static size_t nr_losses;
-static bool progress_shown;
+static bool progress_shown, progress_disabled;
 
 static void say(const char *raw, bool fatal, const char *tail)
 {
@@ -44,9 +44,14 @@ static void add_loss(const char *text)
 	losses[nr_losses++] = xstrdup(text);
 }
 
+bool progress_is_shown(void)
+{
+	return !diverted && !progress_disabled && isatty(STDERR_FILENO);
+}
+
 static void show_progress(const char *text)
 {
-	if (diverted || !isatty(STDERR_FILENO))
+	if (!progress_is_shown())
 		return;
 	fprintf(stderr, "\r\033[K%s", text);
 	progress_shown = true;
@@ -179,6 +184,11 @@ void progress_end(void)
 	if (progress_shown)
 		fputs("\r\033[K", stderr);
 	progress_shown = false;
+}
+
+void progress_disable(void)
+{
+	progress_disabled = true;
 }
 
 void divert_messages(void (*sink)(const char *text, bool fatal))

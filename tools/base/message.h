@@ -40,6 +40,8 @@ const char *loss_text(size_t index);
 /* A line that the next one, or any message, overwrites. Only a terminal gets it. */
 __printf(1, 2) void progress(const char *format, ...);
 void progress_end(void);
+void progress_disable(void);
+bool progress_is_shown(void);
 
 /* While the screen is in use, @sink takes the messages. NULL ends that. */
 void divert_messages(void (*sink)(const char *text, bool fatal));

@@ -57,9 +57,15 @@ static void add_entry(struct act *act, const struct entry *entry, const char *pa
 	/* A crawl has only the number in the directory, which says little. */
 	const bool is_identified = entry->inode->id && !is_named(entry);
 
+	if (act->job->aim == AIM_LOADED && fileset_has_users(&act->files)) {
+		char *cgroup = act_user_of(act, entry);
+
+		charges_add(&act->job->charges, act->job->count, WHOLE_FILE, cgroup);
+		free(cgroup);
+	}
 	act->job->targets[act->job->count++] = (struct target){
 		.path = path,
-		.named = is_named(entry),
+		.named = is_named(entry) && !place->is_linked,
 		.obstacle = entry->fs->dev,
 		.crawled = !entry->inode->id && entry->inode->ino,
 		.trusted = place && path_below(path, place->path) ? strlen(place->path) :
@@ -101,7 +107,7 @@ static void add_entries(struct act *act, enum aim aim, bool by_charge)
 		    entry->inode->head.flags & PCT_SHMEM)
 			continue;
 		if (path && aim == AIM_SAVED && !is_lasting(path) && act->files.has_paths) {
-			incomplete("%s is left out: it has no path in this mount namespace", path);
+			incomplete("'%s' is left out: it has no path in this mount namespace", path);
 		} else if (path && (aim != AIM_SAVED || is_lasting(path))) {
 			add_entry(act, entry, path, by_charge);
 		} else {
@@ -202,8 +208,8 @@ void act_gather(struct act *act, enum aim aim, enum gathering gathering, int arg
 {
 	struct fileset *files = &act->files;
 	const bool by_charge = selector_is_set(&files->selector) && gathering != GATHER_FILES;
-	const uint64_t started = wall_time();
 
+	act->listed = wall_time();
 	files->lenient = true;
 	fileset_open(files, argv + optind, argc - optind);
 	if (!files->has_paths || fileset_has_users(files))
@@ -217,5 +223,46 @@ void act_gather(struct act *act, enum aim aim, enum gathering gathering, int arg
 	else
 		fileset_list_all(files, &act->listing, SCAN_NAMES);
 	add_entries(act, aim, by_charge);
-	act->job->listed = started;
+	if (aim == AIM_LOADED)
+		act_note_chosen(act);
+}
+
+void act_let_go(struct act *act)
+{
+	if (act->listing.channel)
+		channel_close(&act->files.channel);
+	act->listing.channel = NULL;
+	act->job->channel = NULL;
+	fileset_close(&act->files);
+}
+
+/* A process or a cgroup selects by what it has used. To ask again would lock ever more of that. */
+static void reuse_targets(struct job *job)
+{
+	for (struct target *target = job->targets; target < job->targets + job->count; target++)
+		*target = (struct target){
+			.path = target->path, .excerpt = target->excerpt, .named = target->named,
+			.obstacle = target->obstacle, .trusted = target->trusted,
+			.crawled = target->crawled,
+		};
+}
+
+void act_gather_again(struct act *act)
+{
+	struct job *old = act->job;
+
+	act->listed = wall_time();
+	old->listed = act->listed;
+	old->shows_progress = false;
+	mounts_forget();
+	if (fileset_has_users(&act->files)) {
+		reuse_targets(old);
+		return;
+	}
+	listing_clear(&act->listing);
+	fileset_reopen(&act->files);
+	fileset_list_all(&act->files, &act->listing, SCAN_NAMES);
+	add_entries(act, AIM_LOADED, false);
+	fileset_close(&act->files);
+	job_free(old);
 }

@@ -21,18 +21,19 @@ bool act_parse(struct act *act, int argc, char **argv, const struct act_syntax *
 		  .then = check_rate },
 		{ "--jobs N", "have up to N reads under way; 128 by default",
 		  .count = &act->loading.jobs, .min = 1, .max = JOBS_MAX },
-		{ "--charge-to CGROUP", "charge the pages that are read to this cgroup",
-		  .file = &act->loading.cgroup },
 		{}
 	};
+	const char *charge_to = NULL;
 	const struct arg args[] = {
+		{ "--charge-to NAME", "charge new pages to this cgroup, unit or container",
+		  .file = &charge_to },
 		{ "--dry-run", "only measure, and change nothing", .flag = &act->dry_run },
 		{}
 	};
 	const bool selects = !syntax->has_no_selection;
 	const struct syntax whole = {
 		syntax->about,
-		.tables = { syntax->loads ? load_args : NULL, syntax->own, args,
+		.tables = { syntax->loads ? load_args : NULL, syntax->own, args + !syntax->charges,
 			    selects ? fileset_args(&act->files) : NULL,
 			    selects ? selector_args(&act->files.selector) : NULL,
 			    table_args(&act->table) },
@@ -43,9 +44,12 @@ bool act_parse(struct act *act, int argc, char **argv, const struct act_syntax *
 		table_help(syntax->view, 1, syntax->examples);
 		return false;
 	}
+	act->files.follows_file_links = true;
 	if (selects)
 		fileset_prepare(&act->files, argc - optind);
 	table_choose(&act->table, syntax->view);
+	if (charge_to)
+		act_charge_to(act, charge_to);
 	return true;
 }
 
@@ -63,23 +67,10 @@ void act_new_job(struct act *act, enum aim aim, size_t count)
 	job->channel = act->listing.channel;
 	job->range = act->files.sieve.range;
 	job->max_size = act->files.sieve.max_size;
+	job->listed = act->listed;
 	job->only_looks = act->dry_run || aim == AIM_SAVED;
 	job_catch_signals(job);
 	act->job = job;
-}
-
-void act_plan_loading(struct act *act)
-{
-	struct loading *loading = &act->loading;
-
-	if (loading->cgroup) {
-		loading->cgroup = cgroup_name(loading->cgroup);
-		if (loading->cgroup[1] && cgroup_cache(loading->cgroup).cached == UNKNOWN)
-			fail("%s has no memory controller, so nothing can be charged to it; %s",
-			     loading->cgroup,
-			     "write +memory to its parent's cgroup.subtree_control");
-	}
-	find_room(&loading->room, loading->cgroup, 0);
 }
 
 bool act_only_looks(struct act *act)
@@ -172,6 +163,8 @@ int act_report(struct act *act, int fd)
 	act->rows = xreallocarray(NULL, job->count, sizeof(*act->rows));
 	for (const struct target *target = job->targets; target < job->targets + job->count;
 	     target++) {
+		if (target->state == TARGET_WAITING)
+			remaining = UNKNOWN;
 		gone += target->state == TARGET_GONE;
 		replaced += target->state == TARGET_REPLACED;
 		if (!has_row(job, target))

@@ -21,6 +21,7 @@ struct act {
 	bool dry_run;
 
 	struct listing listing;
+	uint64_t listed;		/* the wall_time() before the files were sought */
 	struct job *job;
 	size_t *rows;
 	struct row row;
@@ -33,7 +34,7 @@ struct act_syntax {
 	const struct view *view;
 	const char *about, *examples;
 	const struct arg *own;		/* may be NULL */
-	bool loads, has_no_selection;
+	bool loads, charges, has_no_selection;
 };
 
 /* Returns false if it was help that was wanted. */
@@ -49,13 +50,22 @@ enum gathering {
 
 /* Makes the job, of the selection and the paths after the options. */
 void act_gather(struct act *act, enum aim aim, enum gathering gathering, int argc, char **argv);
+/* Closes the module and the paths, so that one can be unloaded and the others deleted. */
+void act_let_go(struct act *act);
+/* After that: makes the job again, of the files as they are now. */
+void act_gather_again(struct act *act);
 /* Before a load: spares it the files that the module knows to be cached. */
 void act_skip_cached(struct act *act);
 /* Makes a job with room for @count targets. */
 void act_new_job(struct act *act, enum aim aim, size_t count);
 
-/* Checks the cgroup to be charged, and finds the room. */
-void act_plan_loading(struct act *act);
+/* Takes the argument of --charge-to. Ends the tool unless it means one cgroup. */
+void act_charge_to(struct act *act, const char *given);
+/* Once the selection is resolved: notes which cgroups the user has picked. */
+void act_note_chosen(struct act *act);
+/* The cgroup that will use the file of @entry, to be freed; or NULL if the selection names none. */
+char *act_user_of(const struct act *act, const struct entry *entry);
+
 /* Measures, if that is all that is wanted. Returns whether it was. */
 bool act_only_looks(struct act *act);
 

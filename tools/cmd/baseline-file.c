@@ -154,12 +154,12 @@ void baseline_load(struct baseline *baseline, const char *path)
 	char *text = read_file(path, BASELINE_FILE_MAX, &length), *problem;
 
 	if (!text)
-		fail("cannot read the baseline %s: %s%s", path, strerror(errno),
+		fail("cannot read the baseline '%s': %s%s", path, strerror(errno),
 		     errno == ENOENT ? "; --save makes one" : "");
 	problem = baseline_parse(text, length, baseline);
 	free(text);
 	if (problem)
-		fail("cannot use the baseline %s: %s; %s", path, problem,
+		fail("cannot use the baseline '%s': %s; %s", path, problem,
 		     strstr(problem, "newer") ? "upgrade pagecachetop" : "--save makes a new one");
 }
 

@@ -225,8 +225,8 @@ static void require_files(const struct listing *listing, const struct fileset *f
 	for (size_t i = 0; given && i < listing->count; i++)
 		has_file[listing->entries[i].fs->place - files->places] = true;
 	for (size_t i = 0; i < given && is_complete() && !fileset_is_narrowed(files); i++)
-		if (!has_file[i])
-			fail("%s holds no file, so there is nothing to check; is it the right path?",
+		if (!has_file[i] && !files->places[i].has_links)
+			fail("'%s' holds no file, so there is nothing to check; is it the right path?",
 			     files->places[i].path);
 	if (!listing->count && is_complete())
 		fail("no file is selected, so there is nothing to check");
@@ -239,6 +239,7 @@ int cmd_check(int argc, char **argv)
 	static struct check check = { .min = NAN, .max = NAN, .files = FILESET_EMPTY };
 	struct fileset *files = &check.files;
 
+	files->follows_file_links = true;
 	if (!parse(&check, argc, argv))
 		return STATUS_DONE;
 	fileset_open(files, argv + optind, argc - optind);

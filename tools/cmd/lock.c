@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "cmd/act.h"
 #include "cmd/commands.h"
 #include "sys/child.h"
+
+/* Between two looks at the files, and between two looks at the memory that is left. */
+#define ROUND_SECONDS	5
+#define WATCH_SECONDS	0.2
 
 const struct view lock_view = ACT_VIEW(lock);
 
@@ -55,22 +59,87 @@ static bool holds_any(const struct job *job)
 	return false;
 }
 
-/* Returns the exit status, which is @status unless the command has one. */
-static int hold(char *const *command, const struct signals *signals, int status)
-{
-	struct pollfd input = { .fd = signals->fd, .events = POLLIN };
-	struct child child;
-	int number = command ? child_start(&child, command, signals) : 0;
+struct locker {
+	struct act *act;
+	struct signals signals;
+	bool is_short;			/* of memory, so that not all is locked */
+	bool was_short;
+};
 
-	if (number)
-		return number;
-	do {
-		poll_until(&input, 1, INFINITY);
-		number = command ? 0 : signals_next(signals, NULL);
-	} while (command ? !child_ended(&child, signals) : !number || !signal_asks_to_end(number));
+static void note_shortage(struct locker *locker, const char *what, const char *why)
+{
+	if (why && !locker->is_short)
+		note("%s, as %s; trying again every %d s", what, why, ROUND_SECONDS);
+	else if (!why && locker->is_short)
+		note("all is locked again");
+	locker->is_short = why;
+	locker->was_short |= locker->is_short;
+}
+
+/* With no command to pass them to, signals must be able to end a long load. */
+static void lock_again(struct locker *locker, bool has_command)
+{
+	struct act *act = locker->act;
+	sigset_t blocked;
+
+	act_gather_again(act);
+	act->job->is_locked = lock_is_current;
+	sigprocmask(SIG_SETMASK, has_command ? NULL : &locker->signals.old_mask, &blocked);
+	note_shortage(locker, "cannot lock all", job_lock(act->job, &act->loading));
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+}
+
+static bool is_asked_to_end(const struct locker *locker)
+{
+	const int number = signals_next(&locker->signals, NULL);
+
+	return locker->act->job->stopped || (number && signal_asks_to_end(number));
+}
+
+/* Returns the exit status, which is @status unless the command has one. */
+static int hold(struct locker *locker, char *const *command, int status)
+{
+	struct pollfd input = { .fd = locker->signals.fd, .events = POLLIN };
+	double next_round = monotonic_time() + ROUND_SECONDS;
+	struct child child;
+	int failure;
+
+	/* The command must not inherit that. */
+	offer_to_oom_killer(false);
+	failure = command ? child_start(&child, command, &locker->signals) : 0;
+	if (failure)
+		return failure;
+	offer_to_oom_killer(true);
+	progress_disable();
+	while (command ? !child_ended(&child, &locker->signals) : !is_asked_to_end(locker)) {
+		const char *shortage = lock_release_if_short();
+
+		if (shortage) {
+			locker->is_short = false;
+			note_shortage(locker, "released all pages", shortage);
+		}
+		if (monotonic_time() < next_round) {
+			poll_until(&input, 1, monotonic_time() + WATCH_SECONDS);
+		} else {
+			lock_again(locker, command);
+			next_round = monotonic_time() + ROUND_SECONDS;
+		}
+	}
 	/* Now, as the command's signal may end the tool. */
 	remove_pidfile();
+	status = locker->was_short ? STATUS_UNMEASURED : status;
 	return command ? child_exit_alike(&child) ?: status : status;
+}
+
+static __noreturn void refuse(const struct job *job, const char *why)
+{
+	char size[NUMBER_MAX];
+	uint64_t pages = 0;
+
+	for (size_t i = 0; i < job->count; i++)
+		pages += job->targets[i].state == TARGET_MEASURED ? job->targets[i].wanted : 0;
+	fail("cannot lock %s, as %s; select less%s", format_size(size, pages * page_size()), why,
+	     strstr(why, "half is left") ? ", or name that cgroup with --charge-to" : "");
 }
 
 int cmd_lock(int argc, char **argv)
@@ -87,40 +156,35 @@ int cmd_lock(int argc, char **argv)
 		&lock_view,
 		"Usage: pagecachetop lock [OPTIONS] [PATH...] [-- COMMAND...]\n"
 		"Load the files at or under the paths, and keep them in memory until a signal\n"
-		"comes, or the command ends.",
+		"comes, or the command ends. It follows files that grow, appear or are replaced.",
 		"Example:\n"
 		"  sudo pagecachetop lock /srv/index -- ./backup",
-		.own = args,
+		.own = args, .charges = true,
 	};
 	const int fd = command ? STDERR_FILENO : STDOUT_FILENO;
-	struct signals signals;
-	int status;
+	struct locker locker = { &act };
+	const char *refusal;
 
 	if (!act_parse(&act, argc, argv, &syntax))
 		return STATUS_DONE;
 	act_require_selection(&act);
 	if (pidfile)
 		output_probe(pidfile);
-	act_plan_loading(&act);
 	act_gather(&act, AIM_LOADED, GATHER_PAGES, argc, argv);
-	act.job->locks = !act.dry_run;
-	job_measure(act.job);
-	job_drop_repeats(act.job);
-	job_require_lockable(act.job);
+	/* If memory runs out all the same, this process must die in place of another. */
+	offer_to_oom_killer(true);
+	refusal = job_lock(act.job, &act.loading);
+	if (refusal)
+		refuse(act.job, refusal);
 	if (act.dry_run)
 		return act_report(&act, fd);
-	job_load(act.job, &act.loading);
-	job_lock(act.job);
-	/* The module may be unloaded while this holds. */
-	if (act.listing.channel)
-		channel_close(&act.files.channel);
-	signals_open(&signals);
+	act_let_go(&act);
+	signals_open(&locker.signals);
 	if (!act.job->stopped && !holds_any(act.job))
 		incomplete("there is nothing to lock; is it the right path?");
 	if (act.job->stopped || !holds_any(act.job))
 		return act_report(&act, fd);
 	if (pidfile)
 		write_pidfile(pidfile);
-	status = act_report(&act, fd);
-	return hold(command, &signals, status);
+	return hold(&locker, command, act_report(&act, fd));
 }

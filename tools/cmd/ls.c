@@ -50,6 +50,8 @@ static bool parse(struct ls *ls, int argc, char **argv)
 	}
 	if (ls->depth != SIZE_MAX && ls->by != BY_DIR && ls->by != BY_CGROUP)
 		fail_usage("--depth goes with --by dir or --by cgroup");
+	if (ls->files.follows && replay_is_wanted(&ls->replay))
+		fail_usage("--follow does not go with --from, as a recording has no links");
 	fileset_prepare(&ls->files, argc - optind);
 	table_choose(&ls->table, &ls_views[ls->by]);
 	return true;

@@ -236,7 +236,7 @@ int cmd_map(int argc, char **argv)
 	places = user_paths_open(argv + optind, count);
 	for (int i = 0; i < count; i++)
 		if (!S_ISREG(places[i].mode) && !S_ISBLK(places[i].mode))
-			fail("%s is not a file or a block device; for a directory, use ls",
+			fail("'%s' is not a file or a block device; for a directory, use ls",
 			     places[i].path);
 
 	map.channel = channel_or_scan(&channel);

@@ -12,10 +12,11 @@
 #include "report/output.h"
 
 #define SIGNATURE	"pagecachetop-ranges "
-#define VERSION		1
+#define VERSION		2
 #define CHECK_DIGITS	8
 /* Every byte of it may take four. */
 #define PATH_BYTES_MAX	((LINE_BYTES_MAX - 256) / 4)
+#define NO_CGROUP	"-"
 #define DAMAGED		"it is damaged: "
 
 /*
@@ -35,6 +36,7 @@ static uint32_t next_check(uint32_t last, const char *rest)
 struct writer {
 	struct output out;
 	uint32_t check;
+	const char *cgroup;		/* of the last "cgroup" line */
 };
 
 /* Frees @rest. */
@@ -58,15 +60,26 @@ static char *escape(const char *path)
 	return text;
 }
 
-static void write_extents(struct writer *writer, const char *kind, const struct extents *set)
+static void write_extent(struct writer *writer, const char *kind, struct extent pages)
 {
-	for (size_t i = 0; i < set->count; i++)
-		write_line(writer, xasprintf("%s %" PRIu64 " %" PRIu64, kind,
-					     set->at[i].first * page_size(),
-					     extent_length(set->at[i]) * page_size()));
+	write_line(writer, xasprintf("%s %" PRIu64 " %" PRIu64, kind, pages.first * page_size(),
+				     extent_length(pages) * page_size()));
 }
 
-static void write_file(struct writer *writer, const char *path, const struct excerpt *excerpt)
+static void write_charge(struct writer *writer, const struct charge *charge)
+{
+	if (strcmp(charge->cgroup ?: "", writer->cgroup ?: "")) {
+		char *name = escape(charge->cgroup ?: NO_CGROUP);
+
+		write_line(writer, xasprintf("cgroup %s", name));
+		free(name);
+	}
+	writer->cgroup = charge->cgroup;
+	write_extent(writer, "cached", charge->pages);
+}
+
+static void write_saved(struct writer *writer, const char *path, const struct excerpt *excerpt,
+			const struct charge *charge, const struct charge *end)
 {
 	const struct stamp *stamp = &excerpt->stamp;
 	char *name = escape(path);
@@ -75,13 +88,16 @@ static void write_file(struct writer *writer, const char *path, const struct exc
 				     " %" PRIu64 " %s",
 				     stamp->size, stamp->modified, stamp->ino, stamp->born,
 				     stamp->dir_ino, stamp->dir_born, name));
-	write_extents(writer, "cached", &excerpt->pages);
-	write_extents(writer, "active", &excerpt->active);
+	while (charge < end)
+		write_charge(writer, charge++);
+	for (size_t i = 0; i < excerpt->active.count; i++)
+		write_extent(writer, "active", excerpt->active.at[i]);
 	free(name);
 }
 
 void ranges_write(const char *path, const struct job *job, const struct excerpt *excerpts)
 {
+	const struct charge *charge = job->charges.at, *end = charge + job->charges.count;
 	struct writer writer = {};
 
 	/* Names are private. */
@@ -90,14 +106,17 @@ void ranges_write(const char *path, const struct job *job, const struct excerpt 
 	output_printf(&writer.out, SIGNATURE "%d\n", VERSION);
 	for (size_t i = 0; i < job->count; i++) {
 		const struct target *target = &job->targets[i];
+		const struct charge *first = charge;
 
+		while (charge < end && charge->file == i)
+			charge++;
 		if (target->state != TARGET_MEASURED || !excerpts[i].pages.count)
 			continue;
 		if (strlen(target->path) > PATH_BYTES_MAX)
 			incomplete("a file is left out, as its path is longer than %d bytes",
 				   PATH_BYTES_MAX);
 		else
-			write_file(&writer, target->path, &excerpts[i]);
+			write_saved(&writer, target->path, &excerpts[i], first, charge);
 	}
 	write_line(&writer, xstrdup("end"));
 	output_close(&writer.out);
@@ -107,6 +126,7 @@ struct reader {
 	struct lines lines;
 	uint32_t check;
 	char *at;
+	char *cgroup;			/* of the last "cgroup" line */
 };
 
 /* The next line that has any text, without the blanks at its end; or NULL. */
@@ -164,9 +184,21 @@ static char *take_path(struct reader *reader)
 			lines_fail(&reader->lines, DAMAGED "the path has a wrong escape");
 	}
 	*end = '\0';
-	if (*path != '/' || end[-1] == '/')
-		lines_fail(&reader->lines, DAMAGED "the path is not that of a file, from the root");
 	return path;
+}
+
+/* Root may restore what a user wrote, so the name must not lead out of the cgroup filesystem. */
+static void read_cgroup_line(struct reader *reader)
+{
+	char *name = take_path(reader);
+	const char *last = strrchr(name, '/');
+
+	if (strcmp(name, NO_CGROUP) && (*name != '/' || strstr(name, "/../") || !strcmp(last, "/..")))
+		lines_fail(&reader->lines, DAMAGED "the cgroup is not named by its path from the root");
+	free(reader->cgroup);
+	reader->cgroup = name;
+	if (!last)
+		*name = '\0';
 }
 
 static void read_file_line(struct reader *reader, struct saved_files *saved)
@@ -181,20 +213,24 @@ static void read_file_line(struct reader *reader, struct saved_files *saved)
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		*fields[i] = take_number(reader);
 	file.path = take_path(reader);
+	if (*file.path != '/' || !*basename(file.path))
+		lines_fail(&reader->lines, DAMAGED "the path is not that of a file, from the root");
 	saved->at = grow(saved->at, saved->count, &saved->capacity, sizeof(file));
 	saved->at[saved->count++] = file;
 }
 
 /* The pages may be of another size than those that were saved. */
-static void read_extent(struct reader *reader, struct extents *set)
+static struct extent read_extent(struct reader *reader, struct extents *set)
 {
 	const uint64_t offset = take_number(reader), length = take_number(reader);
+	const struct extent pages = extent_pages((struct extent){ offset, offset + length });
 
 	if (*reader->at || !length || offset > INT64_MAX || length > INT64_MAX - offset + 1)
 		lines_fail(&reader->lines, DAMAGED "that is no part of a file");
 	if (set->count && offset / page_size() + 1 < set->at[set->count - 1].end)
 		lines_fail(&reader->lines, DAMAGED "the ranges are out of order");
-	extents_add(set, extent_pages((struct extent){ offset, offset + length }));
+	extents_add(set, pages);
+	return pages;
 }
 
 static void read_signature(struct reader *reader)
@@ -243,8 +279,11 @@ void ranges_read(const char *path, struct saved_files *saved)
 
 		if (take_word(&reader, "file "))
 			read_file_line(&reader, saved);
+		else if (take_word(&reader, "cgroup "))
+			read_cgroup_line(&reader);
 		else if (last && take_word(&reader, "cached "))
-			read_extent(&reader, &last->pages);
+			charges_add(&saved->charges, saved->count - 1,
+				    read_extent(&reader, &last->pages), reader.cgroup);
 		else if (last && take_word(&reader, "active "))
 			read_extent(&reader, &last->active);
 		else
@@ -252,5 +291,6 @@ void ranges_read(const char *path, struct saved_files *saved)
 	}
 	if (next_line(&reader))
 		lines_fail(&reader.lines, DAMAGED "this follows its end");
+	free(reader.cgroup);
 	lines_close(&reader.lines);
 }

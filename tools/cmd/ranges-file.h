@@ -14,9 +14,10 @@ struct saved_file {
 struct saved_files {
 	struct saved_file *at;
 	size_t count, capacity;
+	struct charges charges;
 };
 
-/* Replaces @path whole, with the excerpts of the targets that are measured. */
+/* Replaces @path whole, with the excerpts and charges of the targets that are measured. */
 void ranges_write(const char *path, const struct job *job, const struct excerpt *excerpts);
 /* Ends the tool, and names the line, unless all of it is sound. */
 void ranges_read(const char *path, struct saved_files *saved);

@@ -19,6 +19,7 @@ static uint32_t obstacle_of(const char *path)
 static void make_job(struct act *act, const struct saved_files *saved)
 {
 	act_new_job(act, AIM_RESTORED, saved->count);
+	act->job->charges = saved->charges;
 	for (const struct saved_file *file = saved->at; file < saved->at + saved->count; file++) {
 		struct target *target = &act->job->targets[act->job->count++];
 		const size_t directory = basename(file->path) - file->path;
@@ -39,7 +40,7 @@ int cmd_restore(int argc, char **argv)
 	static struct act act = ACT_EMPTY;
 	static struct saved_files saved;
 	const struct arg args[] = {
-		{ "--budget SIZE", "read at most so much; by default, the free room",
+		{ "--budget SIZE", "read at most so much; by default, what fits in free memory",
 		  .size = &act.loading.budget },
 		{}
 	};
@@ -47,10 +48,11 @@ int cmd_restore(int argc, char **argv)
 		&restore_view,
 		"Usage: pagecachetop restore [OPTIONS] FILE\n"
 		"Load the pages that save wrote to FILE and no others, the active ones first.\n"
+		"Each is charged to the cgroup that had it, if that exists.\n"
 		"Files that are gone or were replaced are skipped, and counted.",
 		"Example:\n"
-		"  sudo pagecachetop restore /var/tmp/db.ranges --charge-to /db.slice/db.service",
-		.own = args, .loads = true, .has_no_selection = true,
+		"  sudo pagecachetop restore /var/tmp/db.ranges --rate 200M",
+		.own = args, .loads = true, .charges = true, .has_no_selection = true,
 	};
 
 	if (!act_parse(&act, argc, argv, &syntax))
@@ -58,9 +60,7 @@ int cmd_restore(int argc, char **argv)
 	if (argc - optind != 1)
 		fail_usage("restore needs one file, as save wrote it");
 	ranges_read(argv[optind], &saved);
-	act_plan_loading(&act);
-	if (act.loading.budget == UNKNOWN)
-		act.loading.budget = act.loading.room.free.bytes;
+	act.loading.evicts_nothing = act.loading.budget == UNKNOWN;
 	if (channel_open(&act.files.channel))
 		act.listing.channel = &act.files.channel;
 	make_job(&act, &saved);

@@ -54,7 +54,7 @@ int cmd_save(int argc, char **argv)
 	if (act.dry_run)
 		return act_report(&act, STDOUT_FILENO);
 	if (act.job->stopped || (!is_complete() && !has_any(act.job, excerpts))) {
-		note("%s is left as it was", path);
+		note("'%s' is left as it was", path);
 		return act_report(&act, STDOUT_FILENO);
 	}
 	ranges_write(path, act.job, excerpts);

@@ -17,13 +17,12 @@ int cmd_warm(int argc, char **argv)
 		"Examples:\n"
 		"  pagecachetop warm /db --exclude '*.log' --rate 200M\n"
 		"  find /srv -mtime -1 -type f -print0 | pagecachetop warm -0 --files-from -",
-		.loads = true,
+		.loads = true, .charges = true,
 	};
 
 	if (!act_parse(&act, argc, argv, &syntax))
 		return STATUS_DONE;
 	act_require_selection(&act);
-	act_plan_loading(&act);
 	act_gather(&act, AIM_LOADED, GATHER_FILES, argc, argv);
 	act_skip_cached(&act);
 	if (!act_only_looks(&act))

@@ -247,7 +247,9 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 
 	if (crawl->entries % 1024 == 0)
 		progress("%" PRIu64 " names read", crawl->entries);
-	if (dirent->d_type != DT_REG)
+	if (scan->scope == SCAN_LINKS && dirent->d_type == DT_LNK)
+		send_file(scan, &(struct find){}, NULL, name);
+	if (scan->scope == SCAN_LINKS || dirent->d_type != DT_REG)
 		return true;
 	if (sieve_has_globs(listing->sieve) &&
 	    !sieve_takes(listing->sieve, scan->place, crawl_path(crawl, name)))
@@ -285,7 +287,7 @@ static int read_tree(struct file_scan *scan, const struct user_path *top, bool w
 		return -errno;
 	if (probe_holds_no_cache(&fs))
 		return 0;
-	if (!listing->channel && scan->scope != SCAN_NAMES && probe_may_open(&fs))
+	if (!listing->channel && scan->scope < SCAN_NAMES && probe_may_open(&fs))
 		return PROBE_HARMFUL;
 	scan->use_cachestat = fs.f_type != OVERLAYFS_SUPER_MAGIC;
 	scan->unchecked = top->path;
@@ -294,7 +296,8 @@ static int read_tree(struct file_scan *scan, const struct user_path *top, bool w
 		crawl_tree(&scan->crawl, top->fd, top->path);
 		return 0;
 	}
-	if (sieve_has_globs(listing->sieve) && !sieve_takes(listing->sieve, scan->place, top->path))
+	if (scan->scope == SCAN_LINKS ||
+	    (sieve_has_globs(listing->sieve) && !sieve_takes(listing->sieve, scan->place, top->path)))
 		return 0;
 	if (scan->scope == SCAN_NAMES) {
 		send_file(scan, &(struct find){}, NULL, top->path);
@@ -352,7 +355,7 @@ static void run(void *data, size_t step)
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	incomplete("%s is left out: %s", ((const struct file_scan *)data)->trees[step].path, why);
+	incomplete("'%s' is left out: %s", ((const struct file_scan *)data)->trees[step].path, why);
 }
 
 static uint64_t obstacle(void *data, size_t step)
@@ -380,7 +383,9 @@ static void add_mount(const struct mount *mount, const char *path, bool behind_s
 	    (sieve_has_globs(sieve) && sieve_excludes(sieve, place, path)))
 		return;
 	if (behind_server)
-		incomplete("%s is left out, as its server might not answer; give it as a path", path);
+		incomplete("%s'%s' %s left out, as its server might not answer; give it as a path",
+			   scan->scope == SCAN_LINKS ? "symbolic links under " : "", path,
+			   scan->scope == SCAN_LINKS ? "are" : "is");
 	else
 		add_tree(scan, place, mount, path);
 }
@@ -399,9 +404,11 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 	if (sieve_has_globs(listing->sieve))
 		scan.crawl.enters = enters;
 	for (const struct user_path *place = places; place < places + count; place++) {
+		if (scope == SCAN_LINKS && !S_ISDIR(place->mode))
+			continue;
 		add_tree(&scan, place, NULL, place->path);
 		if (!user_path_visit_mounts(place, add_mount, &scan))
-			incomplete("any mounts below %s are left out; mount /proc", place->path);
+			incomplete("any mounts below '%s' are left out; mount /proc", place->path);
 	}
 	errand_run(&(struct errand){
 		.steps = scan.nr_trees, .data = &scan, .run = run, .take = add_file,

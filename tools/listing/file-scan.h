@@ -13,6 +13,7 @@ enum scan_scope {
 	SCAN_CACHED,
 	SCAN_ALL,
 	SCAN_NAMES,		/* opens no file, and so knows only names and inode numbers */
+	SCAN_LINKS,		/* the names of the symbolic links, in place of the files */
 };
 
 /* Asks the module if the listing has a channel. A file can come more than once. */

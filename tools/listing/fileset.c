@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/lines.h"
 #include "listing/fileset.h"
@@ -21,6 +22,8 @@ const struct arg *fileset_args(struct fileset *set)
 		{ "--include GLOB", .words = &set->sieve.include },
 		{ "--exclude GLOB", .words = &set->sieve.exclude },
 		{ "--one-file-system", .flag = &set->one_mount },
+		{ "--follow", .flag = &set->follows },
+		{ "--no-follow", .flag = &set->follows_none },
 		{ "--max-file-size SIZE", .size = &set->sieve.max_size },
 		{ "--range FROM-TO", .text = &set->range },
 		{ "-p, --pid PID", .pids = &set->pids },
@@ -42,6 +45,8 @@ void fileset_prepare(struct fileset *set, size_t nr_paths)
 		fail_usage("-0 goes with --files-from");
 	if (set->one_mount && !set->has_paths)
 		fail_usage("--one-file-system needs a path");
+	if (set->follows && set->follows_none)
+		fail_usage("--follow and --no-follow do not go together");
 	sieve_prepare(&set->sieve, set->range);
 }
 
@@ -68,16 +73,16 @@ static void read_list(struct words *paths, const char *list, bool nul_ended)
 	lines_close(&lines);
 }
 
-/* Frees @paths. */
-static void add_listed(struct fileset *set, struct words *paths)
+/* They stay closed. */
+static void add_places(struct fileset *set, char *const *paths, size_t count)
 {
-	size_t opened = 0;
+	set->places = xreallocarray(set->places, set->nr_places + count + 1, sizeof(*set->places));
+	set->nr_places += user_paths_find(set->places + set->nr_places, paths, count);
+}
 
-	set->places = xreallocarray(set->places, set->nr_places + paths->count + 1,
-				    sizeof(*set->places));
-	set->nr_places += user_paths_find(set->places + set->nr_places, paths->at, paths->count);
-	words_free(paths);
-	for (size_t i = set->nr_open; i < set->nr_places && opened < OPEN_MAX; i++) {
+static void open_some_directories(struct fileset *set)
+{
+	for (size_t i = set->nr_open, opened = 0; i < set->nr_places && opened < OPEN_MAX; i++) {
 		struct user_path place = set->places[i];
 
 		if (!S_ISDIR(place.mode) || user_path_reopen(&place))
@@ -89,33 +94,53 @@ static void add_listed(struct fileset *set, struct words *paths)
 	}
 }
 
+/* Of the given paths, the first @opened have been seen to. */
+static void add_other_places(struct fileset *set, size_t opened)
+{
+	set->nr_open = set->nr_places;
+	add_places(set, set->given.at + opened, set->given.count - opened);
+	for (size_t i = 0; i < set->nr_places; i++)
+		set->places[i].one_mount = set->one_mount;
+	if (set->follows || (set->follows_file_links && !set->follows_none))
+		fileset_follow_links(set);
+	open_some_directories(set);
+}
+
 void fileset_open(struct fileset *set, char *const *paths, size_t count)
 {
-	struct words listed = {};
+	const size_t opened = set->lenient && count > OPEN_MAX ? 0 : count;
 
 	set->places = set->lenient ? xcalloc(OPEN_MAX, sizeof(*set->places)) :
 				     user_paths_open(paths, count);
 	set->nr_places = set->lenient ? 0 : count;
-	for (size_t i = 0; set->lenient && i < count; i++) {
-		const int error = count > OPEN_MAX ?
-					  0 :
-					  user_path_try_open(&set->places[set->nr_places],
-							     paths[i]);
+	for (size_t i = 0; set->lenient && i < opened; i++) {
+		const int error = user_path_try_open(&set->places[set->nr_places], paths[i]);
 
-		if (count > OPEN_MAX)
-			words_take(&listed, xstrdup(paths[i]));
-		else if (error)
+		if (error)
 			user_path_missed(paths[i], error);
 		else
 			set->nr_places++;
 	}
-	set->nr_open = set->nr_places;
+	for (size_t i = 0; i < count; i++)
+		words_take(&set->given, xstrdup(paths[i]));
 	for (size_t i = 0; i < set->lists.count; i++)
-		read_list(&listed, set->lists.at[i], set->nul_ended);
-	if (listed.count)
-		add_listed(set, &listed);
-	for (size_t i = 0; i < set->nr_places; i++)
-		set->places[i].one_mount = set->one_mount;
+		read_list(&set->given, set->lists.at[i], set->nul_ended);
+	add_other_places(set, opened);
+}
+
+void fileset_close(struct fileset *set)
+{
+	while (set->nr_open) {
+		close(set->places[--set->nr_open].fd);
+		set->places[set->nr_open].fd = -1;
+	}
+}
+
+void fileset_reopen(struct fileset *set)
+{
+	while (set->nr_places)
+		free(set->places[--set->nr_places].path);
+	add_other_places(set, 0);
 }
 
 /* Adds to the flags what the selection needs, and finds its processes and cgroups. */
@@ -146,7 +171,7 @@ static void select_cgroups(struct fileset *set, struct listing *listing)
 		if (strcmp(tops.at[i], "/") && cgroup_cache(tops.at[i]).cached == UNKNOWN &&
 		    cgroup_number(tops.at[i]))
 			incomplete(
-				"%s has no memory controller, so its pages are charged further up; %s",
+				"'%s' has no memory controller, so its pages are charged further up; %s",
 				tops.at[i], "write +memory to its parent's cgroup.subtree_control");
 	words_free(&tops);
 }
@@ -256,8 +281,8 @@ void fileset_list_all(struct fileset *set, struct listing *listing, enum scan_sc
 		return;
 	}
 	words_sort(&held);
-	if (held.count)
-		add_listed(set, &held);
+	add_places(set, held.at, held.count);
+	words_free(&held);
 	if (fileset_has_users(set))
 		scope = SCAN_ALL;
 	scan_files(listing, set->places, set->nr_places, scope);

@@ -17,11 +17,13 @@ struct fileset {
 	struct sieve sieve;
 	struct pids pids;
 	struct selector selector;
-	bool only_deleted, no_search;
+	bool only_deleted, no_search, follows, follows_none;
+	bool follows_file_links;	/* by default, a link to a regular file selects that */
 	bool lenient;			/* a path that cannot be opened costs only itself */
 	bool keeps_named;		/* a file that was named is listed unmeasured, as by SCAN_NAMES */
 
 	bool has_paths;			/* if not, it is the whole machine */
+	struct words given;		/* the paths, with those of the lists */
 	struct user_path *places;
 	size_t nr_places, nr_open;	/* the open ones are first */
 	struct holders holders;
@@ -47,6 +49,12 @@ bool fileset_is_narrowed(const struct fileset *set);
 
 /* Opens @paths, and reads the lists. */
 void fileset_open(struct fileset *set, char *const *paths, size_t count);
+/* Closes the descriptors of the places. */
+void fileset_close(struct fileset *set);
+/* After that: finds the places of the same paths again. */
+void fileset_reopen(struct fileset *set);
+/* For fileset_open(), in links.c. */
+void fileset_follow_links(struct fileset *set);
 
 /*
  * These fill @listing, which has its channel and the flags that the caller wants. The first

@@ -147,7 +147,7 @@ static void ask(const struct listing *listing, const struct user_path *place, un
 				 flags, place ? place->fd : -1, place ? user_path_label(place) : "");
 
 	if (error)
-		fail("cannot walk %s: %s", place ? place->path : "the machine", walk_problem(error));
+		fail("cannot walk '%s': %s", place ? place->path : "/", walk_problem(error));
 }
 
 static bool leaves_some_out(const struct walk *walk)

@@ -242,7 +242,7 @@ static void give_up(void *data, size_t step, const char *why)
 	if (search->placing)
 		note_trouble(search, search->path, why);
 	else
-		note("cannot search %s for names: %s", search->path, why);
+		note("cannot search '%s' for names: %s", search->path, why);
 }
 
 static void search_tree(struct search *search, struct filesystem *fs, const struct mount *mount,
@@ -386,7 +386,7 @@ static void run(struct search *search)
 		}
 	}
 	if (search->placing && search->left && search->trouble)
-		incomplete("%s; up to %s more may be cached under %s", search->trouble,
+		incomplete("%s; up to %s more may be cached under '%s'", search->trouble,
 			   format_size(size, pages * page_size()), search->place->path);
 	layers_free(&search->layers);
 	free(search->trouble);

@@ -87,6 +87,9 @@ bool sieve_takes(const struct sieve *sieve, const struct user_path *place, const
 {
 	if (!path)
 		return !sieve->include.count;
+	/* The link that leads to it has matched. */
+	if (place && place->is_linked && !strcmp(path, place->path))
+		return !sieve_excludes(sieve, place, path);
 	return (!sieve->include.count || any_matches(&sieve->include, path, basename(path))) &&
 	       !sieve_excludes(sieve, place, path);
 }

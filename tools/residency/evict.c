@@ -72,9 +72,9 @@ static void split_at(const struct opened *file, uint64_t page)
 {
 	const struct extent block = cached_block(file, page);
 	const size_t length = extent_length(block) * page_size();
-	char *map = mmap(NULL, length, PROT_READ, MAP_SHARED, file->fd, block.first * page_size());
+	char *map = probe_map(file->fd, block, PROT_READ);
 
-	if (map == MAP_FAILED)
+	if (!map)
 		return;
 	/* Two areas with different flags are mapped page by page, so each page has its own entry. */
 	if (!madvise(map, length, MADV_RANDOM) && !madvise(map, page_size(), MADV_DONTFORK) &&

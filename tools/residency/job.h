@@ -22,6 +22,22 @@ struct excerpt {
 	struct stamp stamp;		/* only of one that is saved */
 };
 
+/* The cgroup that some pages of a file are charged to, or are to be. */
+struct charge {
+	size_t file;			/* its index among the targets */
+	struct extent pages;
+	const char *cgroup;		/* NULL if it is not known */
+};
+
+/* In the order of the files, and of the pages in each. Start from zero. */
+struct charges {
+	struct charge *at;
+	size_t count, capacity;
+};
+
+/* Copies @cgroup, unless it is that of the last charge. */
+void charges_add(struct charges *charges, size_t file, struct extent pages, const char *cgroup);
+
 enum target_state {
 	TARGET_WAITING,
 	TARGET_MEASURED,
@@ -29,6 +45,7 @@ enum target_state {
 	TARGET_DROPPED,			/* it is not selected after all, or its trouble was told */
 	TARGET_GONE,
 	TARGET_REPLACED,
+	TARGET_LOCKED,			/* in an earlier round, and unchanged since */
 };
 
 /* Why some of its pages are not as they should be. */
@@ -45,12 +62,16 @@ enum shortfall {
 	SHORT_HELD	= BIT(9),	/* mapped, locked or dirty: nobody tells which */
 	SHORT_STOPPED	= BIT(10),
 	SHORT_TOLD	= BIT(11),	/* an error, which has had its message */
-	NR_SHORTFALLS	= 12,
+	SHORT_FULL	= BIT(12),	/* restore has used up the free memory */
+	NR_SHORTFALLS	= 13,
 };
 
 struct target {
 	const char *path;
 	const struct excerpt *excerpt;	/* NULL for all of it */
+	/* While it is loaded for one cgroup: the pages to charge there, or NULL for all. */
+	const struct extents *portion;
+	const char *cgroup;		/* the last that it was loaded for; NULL for ours */
 	/* The file that it must be, as the module knows that; or 0. Later, as stat(2) has it. */
 	uint64_t ino;
 	uint32_t dev;
@@ -67,11 +88,14 @@ struct target {
 
 	uint16_t shortfalls;		/* enum shortfall */
 	uint32_t pass;			/* the last that was through with it */
-	uint32_t nr_extents;		/* of the pages that are wanted */
+	uint32_t nr_mappings;		/* that it takes to lock the wanted pages */
 	uint64_t size;			/* bytes that are selected */
 	/* Pages. The last three can be UNKNOWN. */
 	uint64_t span, wanted, before, cached, remaining;
 };
+
+/* Pages are locked in aligned parts of this size, so that a file that changes costs only a part. */
+#define LOCK_PART_BYTES	(64 << 20)
 
 enum aim {
 	AIM_LOADED, /* all selected pages, but for holes */
@@ -87,9 +111,12 @@ struct job {
 	uint64_t max_size;
 	uint64_t listed;		/* the wall_time() before its files were sought */
 	bool only_looks, locks, syncs, shows_progress;
+	/* In the later rounds of lock: whether a file with this ctime needs no turn. */
+	bool (*is_locked)(uint32_t dev, uint64_t ino, uint64_t changed);
 
 	struct target *targets;
-	size_t count;
+	size_t count, capacity;
+	struct charges charges;		/* none, or for all pages of all targets */
 
 	_Atomic bool stopped;
 	uint32_t pass;

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@
 #include "base/units.h"
 #include "residency/residency.h"
 #include "sys/cgroups.h"
-#include "sys/errand.h"
+#include "sys/reach.h"
 
 /* The kernel cuts a request to the device's readahead size, which is seldom less than this. */
 #define REQUEST_BYTES	(128 << 10)
@@ -32,6 +33,7 @@
 /* To wait for each of so many costs less than a look at the file. */
 #define FEW_PAGES	16
 #define TICK_SECONDS	0.1
+#define LOOK_SECONDS	0.02
 /* Fewer files than this cost too little to measure twice for a reason not to. */
 #define MANY_FILES	1000
 
@@ -44,12 +46,18 @@ struct request {
 struct loader {
 	struct job *job;
 	const struct loading *loading;
-	bool only_active;
+	const char *cgroup;		/* that this pass loads for, or NULL for ours */
+	bool only_active, has_fallen_back;
+	bool may_push_out;		/* some pass has loaded half of its free memory */
 	uint64_t request_max, budget, issued, total;
 	double started, due;
 	struct target *last;
 
 	/* Each helper's own. */
+	struct room room;		/* as it began */
+	uint64_t issued_before;
+	uint64_t free, free_seen;	/* bytes: what should be left, and what was at the last look */
+	double free_seen_at;
 	int null;
 	char *page;
 	struct request *ring;
@@ -73,7 +81,7 @@ static void await(const struct loader *loader, struct opened *file, struct exten
 	if (count < 0)
 		opened_fail(file, "read", -errno);
 	if (!count && !file->failed)
-		incomplete("%s has shrunk while it was loaded", file->target->path);
+		incomplete("'%s' has shrunk while it was loaded", file->target->path);
 	file->failed |= !count;
 }
 
@@ -116,7 +124,7 @@ static void finish(struct loader *loader, struct opened *file)
 	if (file->failed)
 		target->shortfalls |= SHORT_TOLD;
 	/* In a full cgroup, whatever memory the helper takes from now on pushes pages out. */
-	target->is_fresh = !loader->loading->cgroup;
+	target->is_fresh = !loader->cgroup;
 	if (loader->last && loader->last != target)
 		loader->last->is_fresh = false;
 	loader->last = target;
@@ -141,7 +149,7 @@ static void retire(struct loader *loader)
 
 	loader->oldest = (loader->oldest + 1) % loader->size;
 	loader->used--;
-	if (loader->issued > pages_in(loader->loading->room.available.bytes / 2)) {
+	if (loader->issued - loader->issued_before > pages_in(loader->room.available.bytes / 2)) {
 		for (size_t i = 0; i < unsure->count; i++)
 			await(loader, request.file, unsure->at[i]);
 		unsure->count = 0;
@@ -172,6 +180,47 @@ static void show_progress(const struct loader *loader)
 	job_progress(text, (double)loader->issued / loader->total, loader->started);
 }
 
+/*
+ * Bytes that may be taken now. Others allocate too, and the kernel needs memory of its own for
+ * each file and range, so the free memory is read again often, and more often as it runs out.
+ */
+static uint64_t free_memory(struct loader *loader)
+{
+	struct room room;
+
+	if (!loader->loading->evicts_nothing)
+		return UNKNOWN;
+	if (loader->free_seen < page_size())
+		return 0;
+	if (loader->free < loader->free_seen / 2 + page_size() ||
+	    monotonic_time() > loader->free_seen_at + LOOK_SECONDS) {
+		find_room(&room, loader->cgroup);
+		loader->free = room.free.bytes;
+		loader->free_seen = loader->free;
+		loader->free_seen_at = monotonic_time();
+	}
+	return loader->free;
+}
+
+static void take_memory(struct loader *loader, uint64_t bytes)
+{
+	loader->free -= MIN(loader->free, bytes);
+}
+
+/* To open a file loads its inode. So once the memory is used up, only those in it are opened. */
+static bool admits(void *data, struct target *target)
+{
+	struct loader *loader = data;
+
+	target->cgroup = loader->cgroup;
+	if (free_memory(loader) >= page_size() || reach_is_cached(target->path)) {
+		take_memory(loader, KERNEL_BYTES_PER_FILE);
+		return true;
+	}
+	target->shortfalls |= SHORT_FULL;
+	return false;
+}
+
 /* Counts @pages that are about to be read, and waits until the rate allows them. */
 static void pace(struct loader *loader, uint64_t pages)
 {
@@ -182,6 +231,9 @@ static void pace(struct loader *loader, uint64_t pages)
 		show_progress(loader);
 	loader->issued += pages;
 	loader->budget -= pages;
+	take_memory(loader, pages * page_size());
+	loader->may_push_out |= loader->issued - loader->issued_before >
+				pages_in(loader->room.free.bytes / 2);
 	if (!rate)
 		return;
 	now = monotonic_time();
@@ -212,29 +264,36 @@ static void request(struct loader *loader, struct opened *file, struct extent pa
 
 static void load_extent(struct loader *loader, struct opened *file, struct extent rest)
 {
-	while (extent_length(rest) && loader->budget && !loader->job->stopped) {
-		const uint64_t most = loader->request_max - rest.first % loader->request_max;
-		const struct extent pages = {
-			rest.first, MIN(rest.end, rest.first + MIN(most, loader->budget))
-		};
+	while (extent_length(rest) && !loader->job->stopped) {
+		const uint64_t fitting = free_memory(loader) / page_size();
+		const uint64_t most = MIN(loader->request_max - rest.first % loader->request_max,
+					  MIN(loader->budget, fitting));
+		const struct extent pages = { rest.first, MIN(rest.end, rest.first + most) };
 
+		if (!most)
+			break;
 		request(loader, file, pages);
 		rest.first = pages.end;
 	}
 	if (extent_length(rest))
-		file->target->shortfalls |= loader->job->stopped ? SHORT_STOPPED : SHORT_BUDGET;
+		file->target->shortfalls |= loader->job->stopped ? SHORT_STOPPED :
+					    loader->budget ? SHORT_FULL : SHORT_BUDGET;
 }
 
 static void visit(void *data, struct opened *file)
 {
 	struct loader *loader = data;
-	struct extents active = {};
+	struct extents portion = {}, active = {};
 	const struct extents *missing = &file->missing;
 
 	opened_measure(file);
 	if (!missing->count) {
 		opened_close(file);
 		return;
+	}
+	if (file->target->portion) {
+		extents_common(&portion, missing, file->target->portion);
+		missing = &portion;
 	}
 	if (loader->only_active) {
 		extents_common(&active, missing, &file->target->excerpt->active);
@@ -247,25 +306,50 @@ static void visit(void *data, struct opened *file)
 	file->requests = 1;
 	for (size_t i = 0; i < missing->count; i++)
 		load_extent(loader, file, missing->at[i]);
+	extents_free(&portion);
 	extents_free(&active);
 	release(loader, file);
+}
+
+/* A page is charged to the cgroup of the process that reads it. */
+static void enter_cgroup(struct loader *loader)
+{
+	char *own = cgroup_of_thread(getpid());
+	const char *cgroup = loader->cgroup;
+	const int error = cgroup && strcmp(cgroup, own ?: "") ? cgroup_enter(cgroup) : 0;
+	const char *why = error == -EBUSY ?
+				  "it gives its memory to the cgroups below; name one of those" :
+			  error == -EACCES ? "permission denied; run this with sudo" :
+			  error == -ENOENT ? "it does not exist" : strerror(-error);
+
+	free(own);
+	if (error && loader->loading->cgroup)
+		fail("cannot load in '%s': %s", cgroup, why);
+	if (!error)
+		return;
+	loader->cgroup = NULL;
+	/* A thousand containers may have gone, so only the first is named. */
+	if (!loader->has_fallen_back)
+		note("pages of the cgroup '%s', and of any like it, are charged to the caller: %s",
+		     cgroup, why);
+	loader->has_fallen_back = true;
 }
 
 static void begin(void *data)
 {
 	struct loader *loader = data;
 	const struct loading *loading = loader->loading;
-	const uint64_t fitting = pages_in(loading->room.available.bytes / ROOM_PART) /
-				 loader->request_max;
-	const int error = loading->cgroup ? cgroup_enter(loading->cgroup) : 0;
 	struct rlimit files = {};
+	uint64_t fitting;
 
-	if (error)
-		fail("cannot load in %s: %s", loading->cgroup,
-		     error == -EBUSY ?
-			     "it gives its memory to the cgroups below; name one of those" :
-		     error == -EACCES ? "permission denied; run this with sudo" :
-					strerror(-error));
+	/* If the cgroup runs out of memory meanwhile, this must die in place of its service. */
+	offer_to_oom_killer(true);
+	enter_cgroup(loader);
+	find_room(&loader->room, loader->cgroup);
+	fitting = pages_in(loader->room.available.bytes / ROOM_PART) / loader->request_max;
+	loader->issued_before = loader->issued;
+	loader->free = loader->room.free.bytes;
+	loader->free_seen = loader->free;
 	loader->null = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	if (loader->null < 0)
 		fail("cannot open /dev/null: %s", strerror(errno));
@@ -280,14 +364,14 @@ static void begin(void *data)
 	loader->used = 0;
 }
 
-static bool has_active_pages(const struct target *target)
-{
-	return target->excerpt && target->excerpt->active.count;
-}
-
 static bool is_unfinished(const struct target *target)
 {
 	return target->state == TARGET_WAITING || target->remaining;
+}
+
+static bool has_active_pages(const struct target *target)
+{
+	return target->excerpt && target->excerpt->active.count && is_unfinished(target);
 }
 
 static uint64_t pages_to_load(const struct job *job)
@@ -298,6 +382,8 @@ static uint64_t pages_to_load(const struct job *job)
 	     target++)
 		if (target->state == TARGET_MEASURED)
 			pages += target->remaining == UNKNOWN ? target->wanted : target->remaining;
+		else if (target->state == TARGET_WAITING && target->excerpt)
+			pages += extents_length(&target->excerpt->pages);
 	return pages;
 }
 
@@ -305,14 +391,12 @@ static uint64_t pages_to_load(const struct job *job)
 static bool may_have_lost(const struct loader *loader, uint64_t reclaimed)
 {
 	return loader->job->count < MANY_FILES || loader->job->has_fleeting ||
-	       reclaimed == UNKNOWN ||
-	       loader->issued > pages_in(loader->loading->room.free.bytes / 2) ||
-	       reclaim_count() != reclaimed;
+	       reclaimed == UNKNOWN || loader->may_push_out || reclaim_count() != reclaimed;
 }
 
 static bool is_stale(const struct target *target)
 {
-	return !target->is_fresh || target->is_fleeting;
+	return target->state == TARGET_MEASURED && (!target->is_fresh || target->is_fleeting);
 }
 
 static void measure_again(void *data, struct opened *file)
@@ -325,12 +409,67 @@ static void measure_again(void *data, struct opened *file)
 	opened_close(file);
 }
 
+static int by_cgroup(const void *first, const void *second)
+{
+	const struct charge *a = first, *b = second;
+
+	return strcmp(a->cgroup ?: "", b->cgroup ?: "") ?:
+	       (a->file > b->file) - (a->file < b->file) ?:
+	       (a->pages.first > b->pages.first) - (a->pages.first < b->pages.first);
+}
+
+/* Loads the pages of the charges from @charge on that have its cgroup. Returns the next. */
+static const struct charge *load_charges(struct loader *loader, struct pass pass,
+					 const struct charge *charge, const struct charge *end)
+{
+	const struct charge *next = charge;
+	struct extents *portions;
+	size_t *subset;
+
+	while (next < end && !strcmp(next->cgroup ?: "", charge->cgroup ?: ""))
+		next++;
+	portions = xcalloc(next - charge, sizeof(*portions));
+	subset = xcalloc(next - charge, sizeof(*subset));
+	pass.subset = subset;
+	loader->cgroup = charge->cgroup;
+	for (; charge < next; charge++) {
+		if (!pass.nr_subset || subset[pass.nr_subset - 1] != charge->file) {
+			loader->job->targets[charge->file].portion = &portions[pass.nr_subset];
+			subset[pass.nr_subset++] = charge->file;
+		}
+		extents_add(&portions[pass.nr_subset - 1], charge->pages);
+	}
+	job_run(loader->job, &pass);
+	while (pass.nr_subset)
+		extents_free(&portions[--pass.nr_subset]);
+	free(portions);
+	free(subset);
+	return next;
+}
+
+/* With one helper for each cgroup. */
+static void load(struct loader *loader, bool only_active)
+{
+	const struct charges *charges = &loader->job->charges;
+	const struct pass pass = {
+		.opens = true, .data = loader, .begin = begin, .admits = admits, .visit = visit,
+		.wants = only_active ? has_active_pages : is_unfinished, .drain = drain,
+	};
+
+	loader->only_active = only_active;
+	loader->cgroup = loader->loading->cgroup;
+	if (loader->cgroup || !charges->count) {
+		job_run(loader->job, &pass);
+		return;
+	}
+	qsort(charges->at, charges->count, sizeof(*charges->at), by_cgroup);
+	for (const struct charge *at = charges->at, *end = at + charges->count; at < end;)
+		at = load_charges(loader, pass, at, end);
+}
+
 void job_load(struct job *job, const struct loading *loading)
 {
 	struct loader *loader = job_alloc(sizeof(*loader));
-	struct pass pass = {
-		.opens = true, .data = loader, .begin = begin, .visit = visit, .drain = drain
-	};
 	const uint64_t reclaimed = reclaim_count();
 	const uint64_t request = MIN(REQUEST_BYTES,
 				     loading->rate ? loading->rate * TICK_SECONDS : REQUEST_BYTES);
@@ -341,23 +480,19 @@ void job_load(struct job *job, const struct loading *loading)
 		.request_max = MAX(request / page_size(), 1),
 		.budget = loading->budget / page_size(),
 	};
-	/* Only a person needs to know the total beforehand. */
-	if (job->shows_progress && !job->pass)
+	/* Only a person needs to know the total beforehand. It costs the memory of the inodes. */
+	if (job->shows_progress && !job->pass && !loading->evicts_nothing)
 		job_measure(job);
 	job_drop_repeats(job);
 	loader->total = job->shows_progress ? MIN(pages_to_load(job), loader->budget) : 0;
 	loader->started = monotonic_time();
-	if (job->aim == AIM_RESTORED) {
-		loader->only_active = true;
-		pass.wants = has_active_pages;
-		job_run(job, &pass);
-		loader->only_active = false;
-	}
-	pass.wants = is_unfinished;
-	job_run(job, &pass);
+	if (job->aim == AIM_RESTORED)
+		load(loader, true);
+	load(loader, false);
 	job_drop_repeats(job);
 	if (loader->issued && !job->stopped && !job->locks && may_have_lost(loader, reclaimed))
 		job_run(job, &(const struct pass){ .doing = "Measuring",
 						   .wants = is_stale,
 						   .visit = measure_again });
+	munmap(loader, sizeof(*loader));
 }

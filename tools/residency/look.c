@@ -41,13 +41,15 @@ static bool wants_all_held(const struct opened *file)
 static int ask_module(struct opened *file)
 {
 	static struct walk walk;
+	const unsigned int names = file->job->aim == AIM_SAVED ? PCT_WALK_CHARGES : 0;
 	const int error = channel_walk(file->job->channel, &walk, PCT_SCOPE_FILE,
-				       PCT_WALK_NO_NAMES | PCT_WALK_RANGES, file->fd, "");
+				       PCT_WALK_NO_NAMES | PCT_WALK_RANGES | names, file->fd, "");
 	struct records records = walk_records(&walk);
 	const struct extents *chosen = &file->chosen;
 	const struct pct_record *head;
 	size_t next = 0;
 
+	file->walk = error ? NULL : &walk;
 	while (!error && (head = records_next(&records))) {
 		const struct pct_range_record *range = (const void *)head;
 		struct extent run;
@@ -167,12 +169,16 @@ static void find_data(struct opened *file)
 
 static void find_wanted(struct opened *file)
 {
+	const uint64_t part = pages_in(LOCK_PART_BYTES);
+
 	if (file->job->aim == AIM_LOADED && file->may_have_holes && file->chosen.count)
 		find_data(file);
 	else
 		extents_without(&file->wanted, &file->chosen, &(struct extents){});
 	file->target->wanted = extents_length(&file->wanted);
-	file->target->nr_extents = MIN(file->wanted.count, UINT32_MAX);
+	file->target->nr_mappings = 0;
+	for (const struct extent *at = file->wanted.at; at < file->wanted.at + file->wanted.count; at++)
+		file->target->nr_mappings += (at->end - 1) / part - at->first / part + 1;
 }
 
 void opened_record(struct opened *file, uint64_t cached, uint64_t remaining)

@@ -21,9 +21,8 @@
 /* In place of an errno: it is not selected; only a pass that acts may open it. */
 #define PASS_OVER	1
 #define NOT_NOW		2
-/* How far a timestamp can lag, on a filesystem with fractions of seconds and on one without. */
+/* How far a timestamp can lag on a filesystem with fractions of seconds. */
 #define TICK_MS		20
-#define COARSE_TICK_MS	2020
 
 /* Files come by directory, so the last is kept. */
 static struct {
@@ -98,6 +97,7 @@ static int take_stamp(struct opened *file, const struct statx *stx)
 {
 	struct statx parent;
 
+	file->changed = nanoseconds(&stx->stx_ctime);
 	file->is_device = S_ISBLK(stx->stx_mode);
 	file->is_sparse = stx->stx_blocks * S_BLKSIZE < stx->stx_size / 2;
 	/* Blocks can lie past the end, so only a file of one page is known by them. */
@@ -320,6 +320,22 @@ static bool open_at_once(struct opened *file, const char *name, struct statx *st
 	return false;
 }
 
+/* Does not open it, which on FUSE would drop the pages that are locked. */
+static bool is_still_locked(const struct opened *file, const char *name)
+{
+	struct target *target = file->target;
+	struct statx stx;
+
+	if (!file->job->is_locked || target->state != TARGET_WAITING ||
+	    statx(dir.fd, name, target->named ? 0 : AT_SYMLINK_NOFOLLOW, STATX_WANTED, &stx) ||
+	    !file->job->is_locked(device_of(&stx), stx.stx_ino, nanoseconds(&stx.stx_ctime)))
+		return false;
+	target->dev = device_of(&stx);
+	target->ino = stx.stx_ino;
+	target->state = TARGET_LOCKED;
+	return true;
+}
+
 static int open_target(struct opened *file, bool opens, struct statx *stx)
 {
 	const char *name = basename(file->target->path);
@@ -327,6 +343,8 @@ static int open_target(struct opened *file, bool opens, struct statx *stx)
 
 	if (fd < 0)
 		return fd;
+	if (is_still_locked(file, name))
+		return NOT_NOW;
 	return open_at_once(file, name, stx) ? 0 : open_carefully(file, name, opens, stx);
 }
 
@@ -339,15 +357,18 @@ static void tell(const struct opened *file, int error)
 	if (error == NOT_NOW)
 		return;
 	target->state = TARGET_DROPPED;
+	/* Files come and go while lock holds them, and its next round sees that. */
+	if (file->job->is_locked && (is_gone || error == -ESTALE))
+		return;
 	if (restores && (is_gone || error == -ESTALE))
 		target->state = is_gone ? TARGET_GONE : TARGET_REPLACED;
 	else if (error == -ELOOP)
-		incomplete("%s is left out: a symbolic link is in its path, and is not followed",
+		incomplete("'%s' is left out: a symbolic link is in its path, and is not followed",
 			   target->path);
 	else if (error == -ESTALE)
-		incomplete("%s is left out: that name now leads to another file", target->path);
+		incomplete("'%s' is left out: that name now leads to another file", target->path);
 	else if (error == PROBE_HARMFUL && !file->job->only_looks)
-		incomplete("%s is left out: opening a file on FUSE can drop all of its pages",
+		incomplete("'%s' is left out: opening a file on FUSE can drop all of its pages",
 			   target->path);
 	else if (error != PASS_OVER)
 		probe_failed(target->path, error);
@@ -390,7 +411,7 @@ struct opened *opened_new(struct job *job, struct target *target, bool opens)
 void opened_fail(struct opened *file, const char *verb, int error)
 {
 	if (!file->failed)
-		incomplete("cannot %s %s: %s", verb, file->target->path, strerror(-error));
+		incomplete("cannot %s '%s': %s", verb, file->target->path, strerror(-error));
 	file->failed = true;
 }
 

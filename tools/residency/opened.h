@@ -5,6 +5,9 @@
 
 #include "residency/job.h"
 
+/* How far a timestamp can lag on any filesystem. */
+#define COARSE_TICK_MS	2020
+
 struct opened {
 	struct opened *next;		/* private */
 	struct job *job;
@@ -16,6 +19,8 @@ struct opened {
 	bool has_cachestat;
 	bool failed;			/* and that was told */
 	struct stamp stamp;		/* the directory's part only for a job that saves or restores */
+	uint64_t changed;		/* its ctime, in nanoseconds */
+	const struct walk *walk;	/* the module's answer to the last look, or NULL */
 	unsigned int states;		/* enum page_state that any cached page has, if the module tells */
 	unsigned int requests;		/* for a loader */
 

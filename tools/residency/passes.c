@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/files.h"
 #include "base/sort.h"
@@ -16,7 +15,7 @@
 struct running {
 	struct job *job;
 	const struct pass *pass;
-	size_t *starts;
+	size_t *starts, count;
 	double started;
 	bool begun;
 };
@@ -37,10 +36,15 @@ struct job *job_new(size_t count)
 	struct job *job = job_alloc(sizeof(*job) + count * sizeof(*job->targets));
 
 	*job = (struct job){
-		.targets = (struct target *)(job + 1), .range = WHOLE_FILE, .max_size = UINT64_MAX,
-		.shows_progress = isatty(STDERR_FILENO),
+		.targets = (struct target *)(job + 1), .capacity = count, .range = WHOLE_FILE,
+		.max_size = UINT64_MAX, .shows_progress = progress_is_shown(),
 	};
 	return job;
+}
+
+void job_free(struct job *job)
+{
+	munmap(job, sizeof(*job) + job->capacity * sizeof(*job->targets));
 }
 
 static void stop(int number)
@@ -70,6 +74,11 @@ void job_progress(const char *text, double share, double started)
 	progress("%s, %u:%02u:%02u left", text, left / 3600, left / 60 % 60, left % 60);
 }
 
+static struct target *target_at(const struct running *running, size_t i)
+{
+	return &running->job->targets[running->pass->subset ? running->pass->subset[i] : i];
+}
+
 static bool has_turn(const struct running *running, const struct target *target)
 {
 	return target->state < TARGET_DROPPED && target->pass != running->job->pass &&
@@ -88,17 +97,18 @@ static void run(void *data, size_t step)
 	running->begun = true;
 	for (size_t i = running->starts[step]; i < running->starts[step + 1] && !job->stopped;
 	     i++) {
+		struct target *target = target_at(running, i);
 		struct opened *file;
 
-		if (!has_turn(running, &job->targets[i]))
+		if (!has_turn(running, target) || (pass->admits && !pass->admits(pass->data, target)))
 			continue;
 		if (job->shows_progress && pass->doing) {
 			snprintf(text, sizeof(text), "%s: %zu of %zu files", pass->doing, i,
-				 job->count);
-			job_progress(text, (double)i / job->count, running->started);
+				 running->count);
+			job_progress(text, (double)i / running->count, running->started);
 		}
 		errand_beat();
-		file = opened_new(job, &job->targets[i], pass->opens);
+		file = opened_new(job, target, pass->opens);
 		if (file)
 			pass->visit(pass->data, file);
 	}
@@ -110,7 +120,7 @@ static void take(void *data, size_t step, const void *head, const char *text)
 {
 	const struct pass *pass = ((const struct running *)data)->pass;
 
-	pass->take(pass->data, head);
+	pass->take(pass->data, head, text);
 }
 
 static void give_up(void *data, size_t step, const char *why)
@@ -120,7 +130,7 @@ static void give_up(void *data, size_t step, const char *why)
 	size_t count = 0;
 
 	for (size_t i = running->starts[step]; i < running->starts[step + 1]; i++) {
-		struct target *target = &running->job->targets[i];
+		struct target *target = target_at(running, i);
 
 		if (has_turn(running, target)) {
 			first = first ?: target->path;
@@ -129,29 +139,32 @@ static void give_up(void *data, size_t step, const char *why)
 		}
 	}
 	if (count > 1)
-		incomplete("%s and %zu more are left out: %s", first, count - 1, why);
+		incomplete("'%s' and %zu more are left out: %s", first, count - 1, why);
 	else if (count)
-		incomplete("%s is left out: %s", first, why);
+		incomplete("'%s' is left out: %s", first, why);
 }
 
 static uint64_t obstacle(void *data, size_t step)
 {
 	const struct running *running = data;
 
-	return running->job->targets[running->starts[step]].obstacle;
+	return target_at(running, running->starts[step])->obstacle;
 }
 
 static bool has_work(const struct running *running)
 {
-	for (size_t i = 0; i < running->job->count; i++)
-		if (has_turn(running, &running->job->targets[i]))
+	for (size_t i = 0; i < running->count; i++)
+		if (has_turn(running, target_at(running, i)))
 			return true;
 	return false;
 }
 
 void job_run(struct job *job, const struct pass *pass)
 {
-	struct running running = { .job = job, .pass = pass, .started = monotonic_time() };
+	struct running running = {
+		.job = job, .pass = pass, .count = pass->subset ? pass->nr_subset : job->count,
+		.started = monotonic_time(),
+	};
 	struct errand errand = {
 		.data = &running,
 		.run = run,
@@ -161,8 +174,9 @@ void job_run(struct job *job, const struct pass *pass)
 	};
 	size_t capacity = 0;
 
-	for (size_t i = 0; i <= job->count; i++) {
-		if (i && i < job->count && job->targets[i].obstacle == job->targets[i - 1].obstacle)
+	for (size_t i = 0; i <= running.count; i++) {
+		if (i && i < running.count &&
+		    target_at(&running, i)->obstacle == target_at(&running, i - 1)->obstacle)
 			continue;
 		running.starts = grow(running.starts, errand.steps, &capacity,
 				      sizeof(*running.starts));

@@ -10,21 +10,27 @@ struct pass {
 	bool opens;			/* it changes the cache, so it may open even a file of FUSE */
 	bool here;			/* in the tool's own process */
 	void *data;
-	/* The rest but @visit are optional. In the helper: */
+	/* The rest but @visit are optional. The indices of the only targets to have a turn: */
+	const size_t *subset;
+	size_t nr_subset;
+	/* In the helper: */
 	void (*begin)(void *data);
 	bool (*wants)(const struct target *target);
+	/* Whether a target that it wants may be opened now. */
+	bool (*admits)(void *data, struct target *target);
 	/* Takes @file over, and ends with opened_close(). */
 	void (*visit)(void *data, struct opened *file);
 	/* Closes the files that it still has. */
 	void (*drain)(void *data);
 	/* In the tool: gets what the helper gives to errand_send(). */
-	void (*take)(void *data, const void *head);
+	void (*take)(void *data, const void *head, const char *text);
 };
 
-/* Zeroed memory that helpers share with the tool, for all of its run. */
+/* Zeroed memory that helpers share with the tool. Release it with munmap(). */
 void *job_alloc(size_t size);
 /* With room for @count targets. */
 struct job *job_new(size_t count);
+void job_free(struct job *job);
 /* From now on, the first signal that asks to end only sets ->stopped. */
 void job_catch_signals(struct job *job);
 

@@ -2,6 +2,7 @@
 /* One message for all the files that fell short in the same way. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/message.h"
 #include "base/units.h"
@@ -9,14 +10,19 @@
 #include "residency/residency.h"
 
 struct tally {
-	const char *first;
+	const char *first, *cgroup;	/* of the first target */
+	bool has_other_cgroups;
 	size_t files;
 	uint64_t pages;
 };
 
 static void count(struct tally *tally, const struct target *target, uint64_t pages)
 {
-	tally->first = tally->first ?: target->path;
+	if (!tally->first) {
+		tally->first = target->path;
+		tally->cgroup = target->cgroup;
+	}
+	tally->has_other_cgroups |= !!strcmp(tally->cgroup ?: "", target->cgroup ?: "");
 	tally->files++;
 	tally->pages += pages;
 }
@@ -27,30 +33,38 @@ static const char *files_of(const struct tally *tally)
 	static char *text;
 
 	free(text);
-	text = tally->files == 1 ? xstrdup(tally->first) :
-				   xasprintf("%s and %zu more file%s", tally->first,
+	text = tally->files == 1 ? xasprintf("'%s'", tally->first) :
+				   xasprintf("'%s' and %zu more file%s", tally->first,
 					     tally->files - 1, tally->files > 2 ? "s" : "");
 	return text;
 }
 
-static char *cause_text(const struct job *job, enum shortfall cause, const struct loading *loading)
+static char *room_text(const struct tally *tally, enum shortfall cause)
+{
+	const char *others = tally->has_other_cgroups ? ", or that of other cgroups," : "";
+	char size[NUMBER_MAX];
+	struct room room;
+
+	find_room(&room, tally->cgroup);
+	if (cause == SHORT_FULL)
+		return xasprintf("the free room of %s%s is spent; give a --budget to evict other cache",
+				 room.free.where, others);
+	return xasprintf("no room, or something dropped it meanwhile; %s has room for %s",
+			 room.available.where, format_size(size, room.available.bytes));
+}
+
+static char *cause_text(const struct job *job, const struct tally *tally, enum shortfall cause,
+			const struct loading *loading)
 {
 	char size[NUMBER_MAX];
 
 	switch (cause) {
 	case SHORT_BUDGET:
-		return xasprintf("the budget of %s is spent%s%s; raise --budget",
-				 format_size(size, loading->budget),
-				 loading->budget == loading->room.free.bytes ?
-					 ", which is the free room of " :
-					 "",
-				 loading->budget == loading->room.free.bytes ?
-					 loading->room.free.where :
-					 "");
+		return xasprintf("the budget of %s is spent; raise --budget",
+				 format_size(size, loading->budget));
+	case SHORT_FULL:
 	case SHORT_ROOM:
-		return xasprintf("no room, or something dropped it meanwhile; %s had room for %s",
-				 loading->room.available.where,
-				 format_size(size, loading->room.available.bytes));
+		return room_text(tally, cause);
 	case SHORT_CLOSED:
 		return xstrdup(
 			"a device, or a file on FUSE, may keep its cache only while it is open; use lock");
@@ -80,7 +94,7 @@ static void tell(const struct job *job, const struct tally *tally, unsigned int 
 
 	for (unsigned int cause = 1; cause <= causes; cause *= 2)
 		if (causes & cause)
-			words_take(&texts, cause_text(job, cause, loading));
+			words_take(&texts, cause_text(job, tally, cause, loading));
 	all = words_join(&texts, texts.count);
 	incomplete("%s of %s %s: %s", format_size(size, tally->pages * page_size()),
 		   files_of(tally), job->aim == AIM_EVICTED ? "stayed" : "is not cached", all);
@@ -98,7 +112,7 @@ static unsigned int causes_of(const struct target *target)
 void job_tell_shortfalls(const struct job *job, const struct loading *loading, bool has_acted)
 {
 	struct tally *tallies = xcalloc(BIT(NR_SHORTFALLS), sizeof(*tallies));
-	struct tally gone = {}, replaced = {}, waiting = {}, blind = {};
+	struct tally gone = {}, replaced = {}, waiting = {}, blind = {}, unopened = {};
 
 	for (const struct target *target = job->targets; target < job->targets + job->count;
 	     target++) {
@@ -107,7 +121,7 @@ void job_tell_shortfalls(const struct job *job, const struct loading *loading, b
 		else if (target->state == TARGET_REPLACED)
 			count(&replaced, target, 0);
 		else if (target->state == TARGET_WAITING)
-			count(&waiting, target, 0);
+			count(target->shortfalls & SHORT_FULL ? &unopened : &waiting, target, 0);
 		else if (target->state == TARGET_DROPPED || target->shortfalls & SHORT_TOLD)
 			continue;
 		else if (target->shortfalls & SHORT_BLIND)
@@ -121,6 +135,8 @@ void job_tell_shortfalls(const struct job *job, const struct loading *loading, b
 		incomplete("interrupted before %s", files_of(&waiting));
 	else if (job->stopped)
 		incomplete("interrupted");
+	if (unopened.files)
+		incomplete("skipped %s: %s", files_of(&unopened), room_text(&unopened, SHORT_FULL));
 	if (gone.files)
 		incomplete("skipped, as gone: %s", files_of(&gone));
 	if (replaced.files)

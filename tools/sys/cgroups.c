@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -261,7 +260,7 @@ char *cgroup_name(const char *given)
 	name = path ? name_of_directory(path) : NULL;
 	free(path);
 	if (!name)
-		fail("there is no cgroup %s in %s; %s/proc/PID/cgroup names that of a process",
+		fail("there is no cgroup '%s' in %s; %s/proc/PID/cgroup names that of a process",
 		     given, mount->target, is_version_1() ? "the memory line of " : "");
 	return name;
 }
@@ -274,6 +273,16 @@ pid_t cgroup_any_process(const char *name)
 	free(pids);
 	free(dir);
 	return pid;
+}
+
+bool cgroup_has_only_us(const char *name)
+{
+	char *dir = cgroup_directory(name), *pids = dir ? read_in(dir, "", "cgroup.procs") : NULL;
+	const bool is_so = pids && atoi(pids) == getpid() && strchr(pids, '\n') == strrchr(pids, '\n');
+
+	free(pids);
+	free(dir);
+	return is_so;
 }
 
 struct cgroup_cache cgroup_cache(const char *name)
@@ -328,14 +337,21 @@ struct cgroup_usage cgroup_usage(const char *name)
 	const uint64_t max = number_in(dir, old ? "memory.limit_in_bytes" : "memory.max");
 	const uint64_t high = number_in(dir, "memory.high");
 	struct cgroup_usage usage = { .limit = MIN(max, high) };
-	uint64_t active = 0, inactive = 0;
+	uint64_t active = 0, inactive = 0, shmem = 0;
 
-	if (usage.limit != UNKNOWN) {
+	/* Version 1 has a huge number in place of "max". */
+	if (usage.limit > INT64_MAX / 2) {
+		usage.limit = UNKNOWN;
+	} else {
 		usage.used = number_in(dir, old ? "memory.usage_in_bytes" : "memory.current");
 		text = read_in(dir, "", "memory.stat");
 		find_figure(text ?: "", old ? "total_active_file" : "active_file", &active);
 		find_figure(text ?: "", old ? "total_inactive_file" : "inactive_file", &inactive);
+		find_figure(text ?: "", old ? "total_cache" : "file", &usage.cache);
+		find_figure(text ?: "", old ? "total_shmem" : "shmem", &shmem);
+		find_figure(text ?: "", old ? "total_mapped_file" : "file_mapped", &usage.mapped);
 		usage.reclaimable = active + inactive;
+		usage.cache -= MIN(usage.cache, shmem);
 		free(text);
 	}
 	free(dir);
@@ -345,11 +361,8 @@ struct cgroup_usage cgroup_usage(const char *name)
 int cgroup_enter(const char *name)
 {
 	char *dir = cgroup_directory(name), *path = dir ? path_join(dir, "/cgroup.procs") : NULL;
-	const int fd = open(path ?: "", O_WRONLY | O_CLOEXEC);
-	const int error = fd < 0 || write(fd, "0", 1) < 0 ? -errno : 0;
+	const int error = write_file(path ?: "", "0");
 
-	if (fd >= 0)
-		close(fd);
 	free(path);
 	free(dir);
 	return error;

@@ -30,6 +30,8 @@ char *cgroup_of_thread(pid_t thread);
 
 /* One that is in it, and not below it; or 0. */
 pid_t cgroup_any_process(const char *name);
+/* Whether this process is the only one in it. */
+bool cgroup_has_only_us(const char *name);
 
 /* Whether @name is @top or below it. */
 bool cgroup_within(const char *name, const char *top);
@@ -53,6 +55,7 @@ uint64_t cgroup_other_memory(const char *name);
 struct cgroup_usage {
 	uint64_t limit;			/* the lower of memory.max and memory.high, or UNKNOWN */
 	uint64_t used, reclaimable;
+	uint64_t cache, mapped;		/* @cache is without tmpfs, @mapped with it */
 };
 
 struct cgroup_usage cgroup_usage(const char *name);

@@ -16,6 +16,7 @@
 #define OBSTACLE_PROC		(3ULL << 32)
 #define OBSTACLE_STATE(part)	(4ULL << 32 | (part))
 #define OBSTACLE_CMDLINE	(5ULL << 32)
+#define OBSTACLE_LINK		(6ULL << 32)
 
 struct errand {
 	size_t steps;

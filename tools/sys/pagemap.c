@@ -45,6 +45,19 @@ static uint64_t frame_of(uint64_t entry)
 	return entry & PAGEMAP_PRESENT ? entry & PAGEMAP_FRAME : 0;
 }
 
+/*
+ * Older kernels, such as 6.1, give the cgroup only for the first page of a large folio. Folios are
+ * aligned to their size, and the largest is what one page table maps.
+ */
+static void read_cgroups(int fd, uint64_t frame, uint64_t *cgroups, size_t count)
+{
+	read_entries(fd, frame, cgroups, count);
+	for (uint64_t size = 2; !cgroups[0] && size <= page_size() / sizeof(uint64_t); size *= 2)
+		read_entries(fd, frame - frame % size, cgroups, 1);
+	for (size_t i = 1; i < count; i++)
+		cgroups[i] = cgroups[i] ?: cgroups[i - 1];
+}
+
 const uint64_t *pagemap_cgroups(const void *map, size_t count)
 {
 	uint64_t *entries = read_pagemap(map, count);
@@ -57,7 +70,7 @@ const uint64_t *pagemap_cgroups(const void *map, size_t count)
 			if (frame_of(entries[i + run]) != frame + run)
 				break;
 		if (frame)
-			read_entries(fd, frame, entries + i, run);
+			read_cgroups(fd, frame, entries + i, run);
 		else
 			entries[i] = 0;
 	}

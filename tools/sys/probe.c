@@ -79,22 +79,29 @@ int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages)
 			   pages);
 }
 
-static int ask(int fd, uint64_t first, size_t count, unsigned char *resident)
+void *probe_map(int fd, struct extent pages, int protection)
 {
-	size_t length = count * page_size();
-	/*
-	 * Newer kernels' khugepaged reads in what a large mapping lacks, even one that
-	 * is never touched. The ban must not last, or a command would inherit it.
-	 */
-	bool banned = length >= HUGE_BYTES_MIN && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) &&
-		      !prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-	void *map = mmap(NULL, length, PROT_NONE, MAP_SHARED, fd, first * page_size());
-	int error = map == MAP_FAILED || mincore(map, length, resident) ? -errno : 0;
+	const size_t length = extent_length(pages) * page_size();
+	/* khugepaged can act before the advice is given. The ban must end, or a command inherits it. */
+	const bool is_large = length >= HUGE_BYTES_MIN;
+	const bool banned = is_large && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) &&
+			    !prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	void *map = mmap(NULL, length, protection, MAP_SHARED, fd, pages.first * page_size());
 
-	if (map != MAP_FAILED)
-		munmap(map, length);
+	if (map != MAP_FAILED && is_large)
+		madvise(map, length, MADV_NOHUGEPAGE);
 	if (banned)
 		prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
+	return map == MAP_FAILED ? NULL : map;
+}
+
+static int ask(int fd, uint64_t first, size_t count, unsigned char *resident)
+{
+	void *map = probe_map(fd, (struct extent){ first, first + count }, PROT_NONE);
+	const int error = !map || mincore(map, count * page_size(), resident) ? -errno : 0;
+
+	if (map)
+		munmap(map, count * page_size());
 	return error;
 }
 
@@ -236,10 +243,10 @@ void probe_failed(const char *path, int error)
 {
 	fail_if_out_of_descriptors(-error);
 	if (error == PROBE_PARTIAL)
-		incomplete("the holes of %s are left out: %s", path,
+		incomplete("the holes of '%s' are left out: %s", path,
 			   "they are too large to ask about page by page; use the module");
 	else
-		incomplete("%s is left out: %s", path, problem(error));
+		incomplete("'%s' is left out: %s", path, problem(error));
 }
 
 struct visit {
@@ -298,7 +305,7 @@ static void take_run(void *data, size_t step, const void *head, const char *text
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	incomplete("%s is left out: %s", ((const struct visit *)data)->place->path, why);
+	incomplete("'%s' is left out: %s", ((const struct visit *)data)->place->path, why);
 }
 
 bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data)

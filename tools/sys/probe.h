@@ -35,6 +35,12 @@ int probe_may_open(const struct statfs *fs);
  */
 int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages);
 
+/*
+ * Maps @pages, or returns NULL with errno. The mapping is kept from khugepaged, which on newer
+ * kernels would read in what it lacks and gather it into huge folios, even if it is never touched.
+ */
+void *probe_map(int fd, struct extent pages, int protection);
+
 typedef void probe_run_fn(uint64_t first, uint64_t count, void *data);
 
 /* Finds each run of cached pages in a file of @size bytes, in order, and one past its end. */

@@ -68,6 +68,15 @@ static int open_long(const char *path, uint64_t resolve)
 	return open_pieces(AT_FDCWD, path, MIN(other_root_length(path), PATH_MAX), resolve);
 }
 
+bool reach_is_cached(const char *path)
+{
+	const int fd = open_long(path, RESOLVE_CACHED | RESOLVE_NO_SYMLINKS);
+
+	if (fd >= 0)
+		close(fd);
+	return fd != -EAGAIN;
+}
+
 int reach_without_links(const char *path, size_t trusted)
 {
 	char *start = trusted ? xasprintf("%.*s", (int)trusted, path) : NULL;

@@ -11,6 +11,9 @@ int reach(const char *path, uint64_t obstacle);
 /* The same, but it may wait, and a link after the first @trusted bytes gives ELOOP. */
 int reach_without_links(const char *path, size_t trusted);
 
+/* Whether a lookup of @path, up to any link in it, is answered by the dentry cache. */
+bool reach_is_cached(const char *path);
+
 /* The length of a "/proc/PID/root/" at the start: a link that needs no filesystem. */
 size_t other_root_length(const char *path);
 

@@ -2,13 +2,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "sys/reach.h"
 #include "sys/user-path.h"
 
@@ -101,6 +104,35 @@ int user_path_try_open(struct user_path *place, const char *given)
 	return 0;
 }
 
+int user_path_try_follow(struct user_path *place, const char *link)
+{
+	const int length = other_root_length(link);
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+	char *root, *root_name, *name, *path = NULL;
+	struct user_path top = {}, inside = {};
+	int error;
+
+	if (!length)
+		return user_path_try_open(place, link);
+	root = xasprintf("%.*s", length - 1, link);
+	top.fd = open(root, O_PATH | O_CLOEXEC);
+	inside.fd = top.fd < 0 ? -1 : syscall(SYS_openat2, top.fd, link + length, &how, sizeof(how));
+	error = inside.fd < 0 ? -errno : -ENAMETOOLONG;
+	root_name = kernel_name(&top);
+	name = kernel_name(&inside);
+	if (root_name && name && path_below(name, root_name)) {
+		path = path_join(root, path_below(name, root_name));
+		error = user_path_try_open(place, path);
+	}
+	close(top.fd);
+	close(inside.fd);
+	free(root);
+	free(root_name);
+	free(name);
+	free(path);
+	return error;
+}
+
 void user_path_open(struct user_path *place, const char *given)
 {
 	int error = user_path_try_open(place, given);
@@ -126,7 +158,7 @@ struct user_path *user_paths_open(char *const *given, size_t count)
 
 void user_path_missed(const char *given, int error)
 {
-	incomplete("%s is left out: %s%s", given,
+	incomplete("'%s' is left out: %s%s", given,
 		   error == -ETIMEDOUT ? reach_problem(error) : strerror(-error),
 		   error == -EACCES ? "; run this with sudo" : "");
 }
@@ -141,8 +173,15 @@ static void find_one(void *data, size_t step)
 {
 	const char *given = ((const struct finding *)data)->given[step];
 	struct user_path place;
-	const int error = user_path_try_open(&place, given);
+	int error = user_path_try_open(&place, given);
 
+	/* The list may come from a table, which escapes some bytes of a name. */
+	if ((error == -ENOENT || error == -ENAMETOOLONG) && strstr(given, "\\x")) {
+		char *unescaped = text_unescape(xstrdup(given));
+
+		error = user_path_try_open(&place, unescaped);
+		free(unescaped);
+	}
 	if (error) {
 		user_path_missed(given, error);
 		return;
@@ -163,7 +202,7 @@ static void take_found(void *data, size_t step, const void *head, const char *pa
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	incomplete("%s is left out: %s", ((const struct finding *)data)->given[step], why);
+	incomplete("'%s' is left out: %s", ((const struct finding *)data)->given[step], why);
 }
 
 size_t user_paths_find(struct user_path *places, char *const *given, size_t count)

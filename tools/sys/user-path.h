@@ -13,11 +13,15 @@ struct user_path {
 	int mount_id;
 	bool has_mounts;	/* false only if none lies below */
 	bool one_mount;		/* those are to be left out */
+	bool is_linked;		/* not given, but the target of a symbolic link */
+	bool has_links;		/* some link below it has added a place */
 };
 
 /* Returns 0, or a negative errno as reach() does. */
 int user_path_try_open(struct user_path *place, const char *given);
-/* The same, but a failure ends the tool. */
+/* The same for the target of the symbolic link @link. One in another process's root stays there. */
+int user_path_try_follow(struct user_path *place, const char *link);
+/* As user_path_try_open(), but a failure ends the tool. */
 void user_path_open(struct user_path *place, const char *given);
 void user_path_close(struct user_path *place);
 /* An array of them, for all of the tool's run. */

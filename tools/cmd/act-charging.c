@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which cgroup the pages are loaded for. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cmd/act.h"
+#include "sys/cgroup-tree.h"
+#include "workloads/cgroup-names.h"
+
+struct name_search {
+	const char *name, *unit;
+	bool is_unit, is_container, starts_an_id;
+};
+
+static bool expect_workload(struct cgroup_node *node, void *unused)
+{
+	workload_expect(node->name);
+	return true;
+}
+
+static bool match_name(struct cgroup_node *node, void *data)
+{
+	struct name_search *search = data;
+	const struct workload *workload = workload_of(node->name);
+	const char *container = workload->names[WORKLOAD_CONTAINER];
+
+	search->is_unit |= !strcmp(workload->names[WORKLOAD_UNIT] ?: "", search->unit);
+	search->is_container |= container && !strcmp(container, search->name);
+	search->starts_an_id |= container && !strncmp(workload->id, search->name, strlen(search->name));
+	return true;
+}
+
+/* A word with no slash is a cgroup at the top, else a unit or a container. The caller frees it. */
+static char *find_cgroup(const char *given)
+{
+	char *path = xasprintf("/%s", given), *cgroup;
+	char *unit = xasprintf("%s%s", given, is_unit_name(given) ? "" : ".service");
+	struct name_search search = { given, unit };
+	struct selector selector = {};
+	struct words tops = {};
+
+	if (!strchr(given, '/') && !cgroup_number(path)) {
+		cgroups_visit(NULL, expect_workload, NULL);
+		cgroups_visit(NULL, match_name, &search);
+	}
+	free(path);
+	free(unit);
+	if (!search.is_unit && !search.is_container && !search.starts_an_id)
+		return cgroup_name(given);
+	if (search.is_unit && search.is_container)
+		fail_usage("--charge-to '%s' is both a unit and a container; %s", given,
+			   "give the unit's whole name or the container's id");
+	words_take(&selector.names[search.is_unit ? WORKLOAD_UNIT : WORKLOAD_CONTAINER],
+		   xstrdup(given));
+	selector_resolve_names(&selector, NULL);
+	selector_tops(&selector, &tops);
+	if (tops.count != 1)
+		fail_usage("--charge-to '%s' means %zu cgroups; give the path of one: %s", given,
+			   tops.count, words_join(&tops, LOSSES_SHOWN));
+	cgroup = xstrdup(tops.at[0]);
+	words_free(&tops);
+	selector_free(&selector);
+	return cgroup;
+}
+
+static bool collect_populated(struct cgroup_node *node, void *cgroups)
+{
+	if (cgroup_any_process(node->name))
+		words_take(cgroups, xstrdup(node->name));
+	return true;
+}
+
+void act_charge_to(struct act *act, const char *given)
+{
+	char *cgroup = find_cgroup(given);
+	struct words populated = {};
+
+	if (cgroup[1] && cgroup_cache(cgroup).cached == UNKNOWN)
+		fail("'%s' has no memory controller, so nothing can be charged to it; %s", cgroup,
+		     "write +memory to its parent's cgroup.subtree_control");
+	words_take(&act->loading.chosen, cgroup);
+	/* Podman, for one, keeps a container's processes in a cgroup below the container's own. */
+	if (cgroup[1])
+		cgroups_visit(cgroup, collect_populated, &populated);
+	act->loading.cgroup = xstrdup(populated.count == 1 ? populated.at[0] : cgroup);
+	words_free(&populated);
+}
+
+void act_note_chosen(struct act *act)
+{
+	char *own = cgroup_of_thread(getpid());
+	struct words tops = {};
+
+	if (selector_is_set(&act->files.selector))
+		selector_tops(&act->files.selector, &tops);
+	for (size_t i = 0; i < tops.count; i++)
+		words_take(&act->loading.chosen, xstrdup(tops.at[i]));
+	words_free(&tops);
+	/* A cgroup that was made for this command, as by systemd-run, has nobody else to harm. */
+	if (own && own[1] && cgroup_has_only_us(own))
+		words_take(&act->loading.chosen, xstrdup(own));
+	free(own);
+}
+
+char *act_user_of(const struct act *act, const struct entry *entry)
+{
+	const struct fileset *files = &act->files;
+	const char *name;
+
+	if (!selector_is_set(&files->selector))
+		return files->pids.count == 1 ? cgroup_of_thread(files->pids.at[0]) : NULL;
+	/* One that was removed may have been made again, as when a service restarts. */
+	name = entry_charged_to(&act->listing, entry);
+	return name && *name == '/' ? xasprintf("%.*s", (int)cgroup_prefix(name, SIZE_MAX), name) : NULL;
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Adds the targets of the symbolic links under the places of a fileset, as places of their own. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "listing/fileset.h"
+#include "sys/errand.h"
+
+struct known_path {
+	UT_hash_handle hh;
+};
+
+struct following {
+	struct fileset *set;
+	struct listing links;
+	struct known_path *paths;	/* of all places */
+	struct user_path *added;
+	size_t nr_added, capacity;
+};
+
+static bool is_place(const struct following *following, const char *path, size_t length)
+{
+	const struct known_path *known;
+
+	HASH_FIND(hh, following->paths, path, length, known);
+	return known;
+}
+
+static void add_path(struct following *following, const char *path)
+{
+	struct known_path *known;
+
+	if (is_place(following, path, strlen(path)))
+		return;
+	known = xcalloc(1, sizeof(*known));
+	HASH_ADD_KEYPTR(hh, following->paths, path, strlen(path), known);
+}
+
+/* Whether it is a place, or lies under one. That also ends any loop of links. */
+static bool is_selected(const struct following *following, const char *path)
+{
+	for (const char *end = strchr(path, '\0'); end; end = memrchr(path, '/', end - path))
+		if (is_place(following, path, MAX(end - path, 1)))
+			return true;
+	return false;
+}
+
+static void resolve(void *data, size_t step)
+{
+	const struct following *following = data;
+	const struct entry *link = &following->links.entries[step];
+	struct user_path target;
+	int error;
+
+	if (sieve_excludes(&following->set->sieve, link->fs->place, link->name))
+		return;
+	error = user_path_try_follow(&target, link->name);
+	if (!error) {
+		errand_send(&target, sizeof(target), target.path);
+		user_path_close(&target);
+	} else if (error != -ENOENT && error != -ENOTDIR && error != -ELOOP) {
+		user_path_missed(link->name, error);
+	}
+}
+
+static bool is_wanted(const struct following *following, const struct entry *link,
+		      const struct user_path *target)
+{
+	const struct fileset *set = following->set;
+
+	if (set->one_mount && target->dev != link->fs->place->dev)
+		return false;
+	if (S_ISREG(target->mode))
+		return sieve_takes(&set->sieve, link->fs->place, link->name);
+	if (!S_ISDIR(target->mode) || is_selected(following, target->path))
+		return false;
+	/* A longer path has no name without links, so a loop could not be seen. */
+	if (set->follows && strlen(target->path) < PATH_MAX)
+		return true;
+	incomplete("'%s' is left out: it is a link to the directory '%s'; %s", link->name,
+		   target->path, set->follows ? "give that as a path" : "add --follow or --no-follow");
+	return false;
+}
+
+static void take_target(void *data, size_t step, const void *head, const char *path)
+{
+	struct following *following = data;
+	const struct entry *link = &following->links.entries[step];
+	struct fileset *set = following->set;
+	struct user_path target = *(const struct user_path *)head;
+
+	target.path = (char *)path;
+	if (!is_wanted(following, link, &target))
+		return;
+	set->places[link->fs->place - set->places].has_links = true;
+	if (is_place(following, path, strlen(path)))
+		return;
+	target.fd = -1;
+	target.path = xstrdup(path);
+	target.is_linked = true;
+	target.one_mount = set->one_mount;
+	following->added = grow(following->added, following->nr_added, &following->capacity,
+				sizeof(target));
+	following->added[following->nr_added++] = target;
+	add_path(following, target.path);
+}
+
+static void give_up(void *data, size_t step, const char *why)
+{
+	const struct following *following = data;
+
+	incomplete("'%s' is left out: %s", following->links.entries[step].name, why);
+}
+
+void fileset_follow_links(struct fileset *set)
+{
+	struct following following = { .set = set, .links = { .sieve = &set->sieve } };
+	struct known_path *known, *next;
+
+	for (size_t i = 0; i < set->nr_places; i++)
+		add_path(&following, set->places[i].path);
+	for (size_t done = 0; done < set->nr_places;) {
+		scan_files(&following.links, set->places + done, set->nr_places - done, SCAN_LINKS);
+		errand_run(&(struct errand){
+			.steps = following.links.count, .data = &following, .run = resolve,
+			.take = take_target, .give_up = give_up, .obstacle = OBSTACLE_LINK,
+		});
+		listing_clear(&following.links);
+		done = set->nr_places;
+		set->places = xreallocarray(set->places, done + following.nr_added,
+					    sizeof(*set->places));
+		for (size_t i = 0; i < following.nr_added; i++)
+			set->places[set->nr_places++] = following.added[i];
+		following.nr_added = 0;
+	}
+	HASH_ITER(hh, following.paths, known, next) {
+		HASH_DEL(following.paths, known);
+		free(known);
+	}
+	free(following.added);
+}
