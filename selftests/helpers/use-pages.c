@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * use-pages PATTERN read|map|map-random FILE USES [GATE]: use the pages of a file in an order of
- * lib/patterns.h. With GATE, a FIFO, first map every page, and then wait for a writer of that.
+ * use-pages PATTERN MODE FILE USES [GATE]: use the pages of a file in an order of lib/patterns.h.
+ * If PATTERN is a path, that file has the page numbers, one on each line. MODE is read, map or
+ * map-write; read-random and map-random turn readahead off. With GATE, a FIFO, first map every
+ * page, and then wait for a writer of the FIFO.
  */
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,33 +15,54 @@
 #include "lib/patterns.h"
 #include "lib/util.h"
 
+static uint64_t next_page(struct pattern *pattern, FILE *trace)
+{
+	uint64_t page;
+
+	if (!trace)
+		return pattern_next(pattern);
+	if (fscanf(trace, "%" SCNu64, &page) != 1 || page >= pattern->pages)
+		die("line %" PRIu64 " of the trace is not a page of the file", pattern->step + 1);
+	pattern->step++;
+	return page;
+}
+
 int main(int argc, char **argv)
 {
 	static char buffer[1 << 16];
 	struct pattern pattern = {};
-	const char *map = NULL;
+	char *map = NULL;
+	FILE *trace = NULL;
+	bool writes;
 	int fds[2];
 
-	while (argc >= 5 && pattern.kind < NR_PATTERNS && strcmp(argv[1], pattern_names[pattern.kind]))
+	if (argc < 5)
+		die("usage: use-pages uniform|zipf|loop|scan|TRACE MODE FILE USES [GATE]");
+	while (pattern.kind < NR_PATTERNS && strcmp(argv[1], pattern_names[pattern.kind]))
 		pattern.kind++;
-	if (argc < 5 || pattern.kind == NR_PATTERNS)
-		die("usage: use-pages uniform|zipf|loop|scan read|map|map-random FILE USES [GATE]");
+	if (pattern.kind == NR_PATTERNS)
+		trace = fdopen(must(open(argv[1], O_RDONLY)), "r");
+	writes = !strcmp(argv[2], "map-write");
 	/* A scan has its own descriptor, and so its own readahead. */
-	fds[0] = must(open(argv[3], O_RDONLY));
+	fds[0] = must(open(argv[3], writes ? O_RDWR : O_RDONLY));
 	fds[1] = pattern.kind == PATTERN_SCAN ? must(open(argv[3], O_RDONLY)) : fds[0];
 	pattern.pages = must(lseek(fds[0], 0, SEEK_END)) / PAGE_BYTES;
-	if (strcmp(argv[2], "read"))
-		map = mmap(NULL, pattern.pages * PAGE_BYTES, PROT_READ,
+	if (!strncmp(argv[2], "map", 3))
+		map = mmap(NULL, pattern.pages * PAGE_BYTES, PROT_READ | (writes ? PROT_WRITE : 0),
 			   MAP_SHARED | (argv[5] ? MAP_POPULATE : 0), fds[0], 0);
 	if (!strcmp(argv[2], "map-random"))
-		must(madvise((void *)map, pattern.pages * PAGE_BYTES, MADV_RANDOM));
+		must(madvise(map, pattern.pages * PAGE_BYTES, MADV_RANDOM));
+	for (int i = 0; i < 2 && !strcmp(argv[2], "read-random"); i++)
+		posix_fadvise(fds[i], 0, 0, POSIX_FADV_RANDOM);
 	if (argv[5])
 		must(open(argv[5], O_RDONLY));
 
 	for (uint64_t uses = atoll(argv[4]), page = PAGE_BYTES; pattern.step < uses;) {
-		const off_t offset = pattern_next(&pattern) * page;
+		const off_t offset = next_page(&pattern, trace) * page;
 
-		if (map)
+		if (writes)
+			map[offset] = 1;
+		else if (map)
 			peek(map + offset);
 		else if (pread(fds[pattern.step % 2], buffer, page, offset) != (ssize_t)page)
 			die("cannot read %s: %m", argv[3]);
