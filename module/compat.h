@@ -11,6 +11,7 @@
 #include <linux/namei.h>
 #include <linux/stacktrace.h>
 #include <linux/uio.h>
+#include <linux/version.h>
 #include <linux/workqueue.h>
 
 #include "pct_features.h"
@@ -275,6 +276,12 @@ static inline bool pct_vma_has_recency(struct vm_area_struct *vma)
  * this goes by the type of folio->flags, which changed in the same release.
  */
 #define PCT_MAPS_WHOLE_FOLIOS __is_defined(PCT_HAVE_MEMDESC_FLAGS)
+
+/*
+ * Since Linux 7.2, only the faulting page counts against mmap_miss. This has left no trace in
+ * a header, and only a prediction depends on it.
+ */
+#define PCT_FAULT_IS_ONE_HIT (LINUX_VERSION_CODE >= KERNEL_VERSION(7, 2, 0))
 
 /* Linux 6.14 changed how MGLRU places and protects folios. */
 #define PCT_REVISED_MGLRU __is_defined(PCT_HAVE_LRU_GEN_FOLIO_SEQ)

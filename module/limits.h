@@ -52,6 +52,8 @@
 /* Sampled pages that stay mapped after their faults, and that can wait to be unmapped. */
 #define PCT_MAPPED_KEPT		64
 #define PCT_MAPPED_MAX		4096
+/* Processes that each have their own budget for that. Others share one by their pid. */
+#define PCT_ACCOUNTS_MAX	8192
 /* About so many of a process's pages are unmapped in one sweep, at most. */
 #define PCT_SWEEP_PAGES		32768
 /* Files whose mappings a sampler can be told to leave alone. */

@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Raised whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		8
+#define PCT_PROTOCOL		9
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -347,6 +347,8 @@ enum pct_use_kind {
 	PCT_USE_FAULT,		/* the page will be unmapped, so its next use is seen too */
 	PCT_USE_PROGRAM,	/* mapped code or constants: seen once after each sweep */
 	PCT_USE_UNSEEN,		/* mapped, and not to be unmapped */
+	PCT_USE_THROTTLED,	/* left mapped, as a process cannot afford another fault */
+	PCT_USE_SAME_FOLIO,	/* mapped by a fault in the same folio, and perhaps not used */
 	PCT_USE_TOO_LARGE,	/* a mapping that a sweep passes over, below the level @depth */
 	PCT_USE_DROP,
 	PCT_USE_TRUNCATE,
@@ -360,6 +362,8 @@ enum pct_sample_flag {
 	PCT_SAMPLE_PARTIAL	= 1 << 3,	/* a write that needs the page's old bytes */
 	PCT_SAMPLE_OLD		= 1 << 4,	/* the real cache knows of an earlier use */
 	PCT_SAMPLE_SPARED	= 1 << 5,	/* see PCT_STEER_SPARE */
+	PCT_SAMPLE_NO_RECENCY	= 1 << 6,	/* reclaim ignores accesses through this mapping */
+	PCT_SAMPLE_ONE_HIT	= 1 << 7,	/* fault-around's pages do not keep read-around on */
 };
 
 /*
@@ -522,6 +526,10 @@ struct pct_flush_request {
 	__u64 late_pages;
 };
 
+/* The overhead that is all of a process's CPU time, and so no limit; and the default. */
+#define PCT_OVERHEAD_ALL	1000000
+#define PCT_OVERHEAD_DEFAULT	30000
+
 enum pct_steer_action {
 	/* Raises the level, from 0, to @value. One chunk in 2 to the power of that is sampled. */
 	PCT_STEER_LEVEL,
@@ -536,6 +544,13 @@ enum pct_steer_action {
 	/* Adds the cgroup with the id @value, or takes it out. ENOSPC past PCT_CGROUPS_MAX. */
 	PCT_STEER_FOLLOW,
 	PCT_STEER_LEAVE,
+	/*
+	 * Limits what unmapping may cost each process to the share @value of its CPU time. Until
+	 * then, those that PCT_START_DESCENDANTS counts have no limit, and others the default.
+	 */
+	PCT_STEER_OVERHEAD,
+	/* Changes nothing. Returns 1 if this kernel has the MGLRU of Linux 6.14 and later. */
+	PCT_STEER_ASK_MGLRU,
 };
 
 struct pct_steer_request {

@@ -12,6 +12,9 @@
 #include "limits.h"
 #include "sample/unmap.h"
 
+/* In pages, times the sampling interval. No two sampled chunks in a row are further apart. */
+#define SCAN_GAP	(4 * PCT_CHUNK_PAGES)
+
 /* Whether the page had a use before: it is cached, and not by readahead, or was evicted. */
 static unsigned int age_flag(struct address_space *mapping, pgoff_t index)
 {
@@ -123,11 +126,14 @@ static bool widen_to_huge_page(const struct vm_area_struct *vma, struct pct_use 
 	return true;
 }
 
-/* Returns false if @sampler has nothing to do with this fault. */
+/*
+ * Returns false if @sampler has nothing to do with this fault. @use gets the pages that the
+ * fault maps even if it is narrowed to one.
+ */
 static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fault *vmf,
 			   struct pct_use *use)
 {
-	const struct vm_area_struct *vma = vmf->vma;
+	struct vm_area_struct *vma = vmf->vma;
 	struct address_space *mapping = vma->vm_file->f_mapping;
 
 	if (!pct_is_cache(mapping) || !pct_follows(sampler, current))
@@ -136,9 +142,44 @@ static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fa
 		mapping->host, vma->vm_file, vmf->pgoff, vmf->pgoff, pct_kind_of_vma(sampler, vma),
 		(vma->vm_flags & VM_RAND_READ ? PCT_SAMPLE_RANDOM : 0) |
 		(vma->vm_flags & VM_SEQ_READ ? PCT_SAMPLE_SEQUENTIAL : 0) |
+		(pct_vma_has_recency(vma) ? 0 : PCT_SAMPLE_NO_RECENCY) |
+		(PCT_FAULT_IS_ONE_HIT ? PCT_SAMPLE_ONE_HIT : 0) |
 		(pct_is_spared(sampler, mapping->host) ? PCT_SAMPLE_SPARED : 0),
 	};
+	pct_widen_to_folio(use);
+	if (use->kind == PCT_USE_FAULT && pct_takes_any(sampler, use->inode, use->first, use->last) &&
+	    !pct_can_unmap_later(sampler, vma->vm_mm))
+		use->kind = PCT_USE_THROTTLED;
 	return true;
+}
+
+/*
+ * A scan enters each folio at its first page, soon after it has left the previous one. The
+ * chunks in between that are not sampled stay mapped, and have no faults.
+ */
+static bool is_scanning(struct pct_sampler *sampler, const struct pct_use *folio, pgoff_t index)
+{
+	pgoff_t *slot = &sampler->scans[hash_ptr(current, PCT_SCAN_BITS)];
+	const pgoff_t expected = READ_ONCE(*slot);
+
+	WRITE_ONCE(*slot, index == folio->first ? folio->last + 1 : ULONG_MAX);
+	return index == folio->first && index >= expected &&
+	       (index - expected) >> pct_level(sampler) <= SCAN_GAP;
+}
+
+/* The use of a folio's other pages cannot be seen until it is unmapped, and a scan uses them all. */
+static void put_fault(struct pct_sampler *sampler, const struct pct_use *folio, pgoff_t index)
+{
+	struct pct_use use = *folio;
+
+	if (PCT_MAPS_WHOLE_FOLIOS && !is_scanning(sampler, folio, index) && use.first != use.last) {
+		use.kind = PCT_USE_SAME_FOLIO;
+		pct_put_use(sampler, &use);
+		use.kind = PCT_USE_FAULT;
+		use.first = index;
+		use.last = index;
+	}
+	pct_put_use(sampler, &use);
 }
 
 void pct_sample_fault(const struct vm_fault *vmf)
@@ -150,15 +191,39 @@ void pct_sample_fault(const struct vm_fault *vmf)
 	pct_for_each_sampler(sampler) {
 		if (!describe_fault(sampler, vmf, &use))
 			continue;
-		use.flags |= age_flag(use.inode->i_mapping, use.first);
-		if (use.kind == PCT_USE_FAULT && widen_to_huge_page(vmf->vma, &use))
+		use.flags |= age_flag(use.inode->i_mapping, vmf->pgoff);
+		if ((use.kind == PCT_USE_FAULT || use.kind == PCT_USE_THROTTLED) &&
+		    widen_to_huge_page(vmf->vma, &use))
 			use.kind = PCT_USE_UNSEEN;
-		pct_put_use(sampler, &use);
-		if (use.kind == PCT_USE_FAULT && !(use.flags & PCT_SAMPLE_SPARED) &&
-		    pct_is_sampled(sampler, use.inode, use.first) && !pct_sampler_is_full(sampler))
-			pct_unmap_later(sampler, vmf->vma->vm_mm, vmf->address);
+		if (use.kind != PCT_USE_FAULT) {
+			pct_put_use(sampler, &use);
+		} else if (pct_takes_any(sampler, use.inode, use.first, use.last)) {
+			put_fault(sampler, &use, vmf->pgoff);
+			if (!(use.flags & PCT_SAMPLE_SPARED) && !pct_sampler_is_full(sampler))
+				pct_unmap_later(sampler, vmf, &use);
+		}
 	}
 	rcu_read_unlock();
+}
+
+/* Fault-around maps only the pages that are cached. */
+static void put_cached(struct pct_sampler *sampler, struct pct_use use, pgoff_t first, pgoff_t last)
+{
+	struct pct_run run;
+
+	if (!pct_takes_any(sampler, use.inode, first, last))
+		return;
+	use.first = first;
+	pct_for_each_run(run, use.inode->i_mapping, first, last) {
+		if (run.folio)
+			continue;
+		use.last = run.index - 1;
+		if (use.first < run.index)
+			pct_put_use(sampler, &use);
+		use.first = run.index + run.nr;
+	}
+	use.last = last;
+	pct_put_use(sampler, &use);
 }
 
 void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last)
@@ -174,9 +239,7 @@ void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last
 		    use.flags & PCT_SAMPLE_SPARED)
 			continue;
 		if (use.kind != PCT_USE_FAULT) {
-			use.first = *first;
-			use.last = min(*last, pages - 1);
-			pct_put_use(sampler, &use);
+			put_cached(sampler, use, *first, min(*last, pages - 1));
 		} else if (pct_is_sampled(sampler, use.inode, vmf->pgoff)) {
 			*first = vmf->pgoff;
 			*last = vmf->pgoff;

@@ -43,6 +43,7 @@ void pct_sampler_destroy(struct pct_sampler *sampler)
 		pct_free(sampler->samples[i].at, SAMPLES_BYTES, PCT_MEM_SAMPLER);
 	pct_free(sampler->mapped.pages, MAPPED_BYTES, PCT_MEM_SAMPLER);
 	pct_free(sampler->spared, SPARED_BYTES, PCT_MEM_SAMPLER);
+	pct_budget_free(&sampler->budget);
 	pct_free(sampler, sizeof(*sampler), PCT_MEM_SAMPLER);
 }
 
@@ -61,7 +62,7 @@ struct pct_sampler *pct_sampler_create(struct pct_counter *counter,
 	sampler->mapped.pages = pct_alloc(MAPPED_BYTES, PCT_MEM_SAMPLER);
 	sampler->spared = pct_zalloc(SPARED_BYTES, PCT_MEM_SAMPLER);
 	if (sampler->samples[0].at && sampler->samples[1].at && sampler->mapped.pages &&
-	    sampler->spared)
+	    sampler->spared && !pct_budget_init(&sampler->budget, counter))
 		return sampler;
 	pct_sampler_destroy(sampler);
 	return ERR_PTR(-ENOMEM);

@@ -3,13 +3,15 @@
 #define _PCT_SAMPLER_H
 
 #include <linux/jump_label.h>
+#include <linux/kthread.h>
 #include <linux/rculist.h>
-#include <linux/workqueue.h>
 
 #include "count/entries.h"
 #include "limits.h"
+#include "sample/budget.h"
 
 #define PCT_CHUNK_MASK	((pgoff_t)PCT_CHUNK_PAGES - 1)
+#define PCT_SCAN_BITS	8
 
 /* The samples of one of a counter's intervals, in the order in which they were taken. */
 struct pct_samples {
@@ -22,10 +24,18 @@ struct pct_samples {
 struct pct_mapped {
 	raw_spinlock_t lock;
 	unsigned int head, tail;
-	struct work_struct work;
+	/* The sum of @nr_pages over the entries. */
+	unsigned int nr_pages;
+	struct kthread_worker *worker;
+	struct kthread_work work;
+	/* Where the last fault was, and the jiffy in which the worker last changed CPUs. */
+	unsigned int cpu;
+	unsigned long moved_at;
 	struct pct_mapped_page {
 		struct mm_struct *mm;
 		unsigned long address;
+		/* The sampled pages that the fault has mapped. */
+		unsigned int nr_pages;
 	} *pages;
 };
 
@@ -42,9 +52,12 @@ struct pct_sampler {
 	bool unmaps;
 	/* The ids of files whose mappings are left alone, each at its hash. */
 	u64 *spared;
+	struct pct_budget budget;
 	struct pct_samples samples[2] ____cacheline_aligned;
 	struct pct_mapped mapped;
 	atomic_long_t late;
+	/* By the hash of a thread: the page after its last fault's folio, if it may be scanning. */
+	pgoff_t scans[1 << PCT_SCAN_BITS];
 };
 
 /* One use of some pages, of which the sampler picks its own. */

@@ -6,6 +6,9 @@
  * Only the last PCT_MAPPED_KEPT pages that faulted stay mapped. The uses that this hides are
  * hits in any cache that is much larger, however fast the program runs. A timer would hide
  * more of them the faster it ran.
+ *
+ * Every process that maps a page pays for its unmapping, whether or not it is being sampled.
+ * If one of them cannot, the page stays mapped until a later sweep, and the tool is told.
  */
 #include <linux/delay.h>
 #include <linux/interval_tree_generic.h>
@@ -17,6 +20,7 @@
 #include <linux/sched/signal.h>
 #include <linux/shmem_fs.h>
 
+#include "compat.h"
 #include "lib/identity.h"
 #include "lib/set.h"
 #include "limits.h"
@@ -32,8 +36,13 @@
 #define BRAKE_NS	(50 * NSEC_PER_USEC)
 /* Milliseconds for which a sweep waits for a process's mmap_lock. */
 #define PATIENCE_MS	20
-/* Calls of mlock(2) on one page that can cross one unmapping of it. */
-#define LOCKERS_MAX	8
+/* The two newest faults stay mapped whatever their size, as one instruction can need both. */
+#define FAULTS_KEPT	2
+/* The pages that a read fault maps by default, and the cost of a write fault in read faults. */
+#define FAULT_AROUND	max(SZ_64K >> PAGE_SHIFT, 1)
+#define WRITE_FAULT	3
+/* The most segments that lie between one of a program's and its code. */
+#define SEGMENTS_MAX	4
 
 /* The kernel's own search of i_mmap is not exported. */
 #define VMA_FIRST(vma)	((vma)->vm_pgoff)
@@ -56,11 +65,21 @@ bool pct_is_cache(struct address_space *mapping)
 	return !shmem_mapping(mapping) && !mapping_unevictable(mapping) && !IS_DAX(mapping->host);
 }
 
-static bool maps_file_at(const struct vm_area_struct *vma, unsigned long address)
+/* Whether the VMAs of the same file that adjoin @vma, above or else below it, lead to code. */
+static bool leads_to_code(const struct vm_area_struct *vma, bool above)
 {
-	const struct vm_area_struct *other = mtree_load(&vma->vm_mm->mm_mt, address);
+	const struct vm_area_struct *next = vma;
+	unsigned int i;
 
-	return other && READ_ONCE(other->vm_file) == vma->vm_file;
+	for (i = 0; i < SEGMENTS_MAX; i++) {
+		next = mtree_load(&vma->vm_mm->mm_mt,
+				  above ? READ_ONCE(next->vm_end) : READ_ONCE(next->vm_start) - 1);
+		if (!next || READ_ONCE(next->vm_file) != vma->vm_file)
+			break;
+		if (next->vm_flags & VM_EXEC)
+			return true;
+	}
+	return false;
 }
 
 /* A program's constants lie beside its code, and are used as often. */
@@ -68,7 +87,7 @@ static bool is_program(const struct vm_area_struct *vma)
 {
 	return vma->vm_flags & VM_EXEC ||
 	       (!(vma->vm_flags & VM_MAYSHARE) &&
-		(maps_file_at(vma, vma->vm_start - 1) || maps_file_at(vma, vma->vm_end)));
+		(leads_to_code(vma, false) || leads_to_code(vma, true)));
 }
 
 enum pct_use_kind pct_kind_of_vma(const struct pct_sampler *sampler,
@@ -81,10 +100,26 @@ enum pct_use_kind pct_kind_of_vma(const struct pct_sampler *sampler,
 	return sampler->unmaps ? PCT_USE_FAULT : PCT_USE_UNSEEN;
 }
 
+/* Not ->map_pages(), which CephFS and OCFS2 lack. */
 static bool maps_cache(const struct vm_area_struct *vma)
 {
-	return vma->vm_file && vma->vm_ops && vma->vm_ops->map_pages &&
-	       pct_is_cache(vma->vm_file->f_mapping);
+	return vma->vm_file && vma->vm_ops && vma->vm_ops->fault &&
+	       vma->vm_file->f_mapping->a_ops->read_folio && pct_is_cache(vma->vm_file->f_mapping);
+}
+
+void pct_widen_to_folio(struct pct_use *use)
+{
+	struct xarray *pages = &use->inode->i_mapping->i_pages;
+	unsigned long nr;
+
+	if (!PCT_MAPS_WHOLE_FOLIOS || xa_is_value(xa_load(pages, use->first)))
+		return;
+	nr = BIT(xa_get_order(pages, use->first));
+	/* A folio that reaches past the end of the file is mapped page by page. */
+	if (round_up(use->first + 1, nr) > DIV_ROUND_UP_ULL(i_size_read(use->inode), PAGE_SIZE))
+		return;
+	use->first = round_down(use->first, nr);
+	use->last = use->first + nr - 1;
 }
 
 /*
@@ -130,16 +165,41 @@ static void put_extent(const struct extent *extent)
 		deactivate_super(sb);
 }
 
-static bool is_untouchable(struct address_space *mapping, pgoff_t first, pgoff_t last)
+/* The most faults that it takes to map @nr pages of @vma again, if none is narrowed. */
+static unsigned int faults_for(const struct vm_area_struct *vma, unsigned int nr)
 {
+	if ((vma->vm_flags & VM_SHARED && vma->vm_flags & VM_WRITE) || !vma->vm_ops->map_pages)
+		return nr;
+	return DIV_ROUND_UP(nr, FAULT_AROUND);
+}
+
+/*
+ * Charges every process that maps the pages of @use for unmapping @nr of them, and returns
+ * PCT_USE_FAULT. Or charges none, and returns why the pages have to stay mapped.
+ */
+static enum pct_use_kind charge_mappers(struct pct_sampler *sampler, const struct pct_use *use,
+					unsigned int nr, enum pct_credit credit)
+{
+	struct address_space *mapping = use->inode->i_mapping;
+	enum pct_use_kind kind = PCT_USE_FAULT;
 	struct vm_area_struct *vma;
 
+	if (!sampler->unmaps)
+		return PCT_USE_UNSEEN;
 	i_mmap_lock_read(mapping);
-	for_each_vma_of(vma, mapping, first, last)
-		if (vma->vm_flags & VM_UNTOUCHABLE)
+	for_each_vma_of(vma, mapping, use->first, use->last) {
+		if (vma->vm_flags & VM_UNTOUCHABLE) {
+			kind = PCT_USE_UNSEEN;
 			break;
+		}
+		if (kind == PCT_USE_FAULT && !pct_budget_allows(&sampler->budget, vma->vm_mm, credit))
+			kind = PCT_USE_THROTTLED;
+	}
+	if (kind == PCT_USE_FAULT)
+		for_each_vma_of(vma, mapping, use->first, use->last)
+			pct_budget_charge(&sampler->budget, vma->vm_mm, faults_for(vma, nr));
 	i_mmap_unlock_read(mapping);
-	return vma;
+	return kind;
 }
 
 static void map_again(struct mm_struct *mm, unsigned long address, unsigned long end)
@@ -154,93 +214,172 @@ static void map_again(struct mm_struct *mm, unsigned long address, unsigned long
 	mmap_read_unlock(mm);
 }
 
+/* The pages of a file that one VMA has locked. */
+struct locker {
+	struct mm_struct *mm;
+	unsigned long start, end;
+};
+
+static bool comes_before(const struct locker *a, const struct locker *b)
+{
+	return a->mm != b->mm ? (unsigned long)a->mm < (unsigned long)b->mm : a->start < b->start;
+}
+
+/* Moves @locker on to the next one, and holds its mm by mmgrab(). Returns false after the last. */
+static bool next_locker(const struct pct_use *use, struct locker *locker)
+{
+	struct address_space *mapping = use->inode->i_mapping;
+	struct vm_area_struct *vma;
+	struct locker next = {};
+
+	i_mmap_lock_read(mapping);
+	for_each_vma_of(vma, mapping, use->first, use->last) {
+		const unsigned long zero = vma->vm_start - (vma->vm_pgoff << PAGE_SHIFT);
+		const struct locker found = {
+			.mm = vma->vm_mm,
+			.start = zero + (max(use->first, VMA_FIRST(vma)) << PAGE_SHIFT),
+			.end = zero + ((min(use->last, VMA_LAST(vma)) + 1) << PAGE_SHIFT),
+		};
+
+		if (vma->vm_flags & VM_LOCKED && comes_before(locker, &found) &&
+		    (!next.mm || comes_before(&found, &next)))
+			next = found;
+	}
+	if (next.mm)
+		mmgrab(next.mm);
+	i_mmap_unlock_read(mapping);
+	*locker = next;
+	return next.mm;
+}
+
 /*
  * No lock of the mapping keeps out an mlock(2) between the check and the unmapping. But that
  * flags its VMA before it maps the pages: either it is seen here, or it maps them itself.
  */
-static void restore_locks(struct address_space *mapping, pgoff_t first, pgoff_t last)
+static void restore_locks(const struct pct_use *use)
 {
-	struct {
-		struct mm_struct *mm;
-		unsigned long start, end;
-	} lockers[LOCKERS_MAX], *at = lockers;
-	struct vm_area_struct *vma;
+	struct locker locker = {};
 
-	i_mmap_lock_read(mapping);
-	for_each_vma_of(vma, mapping, first, last) {
-		const unsigned long zero = vma->vm_start - (vma->vm_pgoff << PAGE_SHIFT);
-
-		if (at == lockers + LOCKERS_MAX || !(vma->vm_flags & VM_LOCKED) ||
-		    !mmget_not_zero(vma->vm_mm))
-			continue;
-		at->mm = vma->vm_mm;
-		at->start = zero + (max(first, VMA_FIRST(vma)) << PAGE_SHIFT);
-		at->end = zero + ((min(last, VMA_LAST(vma)) + 1) << PAGE_SHIFT);
-		at++;
-	}
-	i_mmap_unlock_read(mapping);
-	while (at-- > lockers) {
-		map_again(at->mm, at->start, at->end);
-		mmput(at->mm);
+	while (next_locker(use, &locker)) {
+		if (mmget_not_zero(locker.mm)) {
+			map_again(locker.mm, locker.start, locker.end);
+			mmput(locker.mm);
+		}
+		mmdrop(locker.mm);
 	}
 }
 
-/* Tells of those pages of @use, in one chunk, that are cached. */
-static void put_cached(struct pct_sampler *sampler, const struct pct_use *use)
+/* Which pages of @use, in one chunk, are mapped by any process. Bit 0 is its first page. */
+static void find_mapped(const struct pct_use *use, unsigned long *mapped)
 {
+	pgoff_t next = use->first, index;
+	struct folio_batch batch;
+	unsigned int i;
+
+	bitmap_zero(mapped, PCT_CHUNK_PAGES);
+	folio_batch_init(&batch);
+	while (next <= use->last &&
+	       filemap_get_folios(use->inode->i_mapping, &next, use->last, &batch)) {
+		for (i = 0; i < folio_batch_count(&batch); i++) {
+			struct folio *folio = batch.folios[i];
+			const pgoff_t last = min(use->last, folio_next_index(folio) - 1);
+
+			for (index = max(use->first, folio->index); index <= last; index++)
+				if (pct_page_mapcount(folio, index - folio->index) > 0)
+					__set_bit(index - use->first, mapped);
+		}
+		folio_batch_release(&batch);
+	}
+}
+
+/*
+ * @use lies in one chunk. A private copy of a page is not touched. Returns whether pages were
+ * unmapped. The tool is told of those that have to stay mapped.
+ */
+static bool unmap_chunk(struct pct_sampler *sampler, const struct pct_use *use,
+			enum pct_credit credit)
+{
+	DECLARE_BITMAP(mapped, PCT_CHUNK_PAGES);
 	struct pct_use run = *use;
-	pgoff_t index;
+	unsigned int start, end;
 
+	find_mapped(use, mapped);
+	if (bitmap_empty(mapped, PCT_CHUNK_PAGES))
+		return false;
+	run.kind = charge_mappers(sampler, use, bitmap_weight(mapped, PCT_CHUNK_PAGES), credit);
+	if (run.kind == PCT_USE_FAULT) {
+		unmap_mapping_pages(use->inode->i_mapping, use->first, use->last - use->first + 1,
+				    false);
+		restore_locks(use);
+		return true;
+	}
+	if (use->kind != PCT_USE_FAULT)
+		run.kind = use->kind;
 	rcu_read_lock();
-	for (index = use->first; index <= use->last + 1; index++) {
-		const void *entry = index > use->last ? NULL :
-				    xa_load(&use->inode->i_mapping->i_pages, index);
-
-		if (entry && !xa_is_value(entry))
-			continue;
-		run.last = index - 1;
-		if (index > run.first)
-			pct_put_use(sampler, &run);
-		run.first = index + 1;
+	for_each_set_bitrange(start, end, mapped, PCT_CHUNK_PAGES) {
+		run.first = use->first + start;
+		run.last = use->first + end - 1;
+		pct_put_use(sampler, &run);
 	}
 	rcu_read_unlock();
+	return false;
 }
 
-/* @use lies in one chunk. A private copy of a page is not touched. */
-static void unmap(struct pct_sampler *sampler, struct pct_use use)
+/* Unmaps the sampled pages of the folio that was faulted in at @address. Returns as unmap_chunk(). */
+static bool unmap_faulted(struct pct_sampler *sampler, const struct extent *extent,
+			  unsigned long address)
 {
-	struct address_space *mapping = use.inode->i_mapping;
+	struct pct_use folio = extent->use, use = extent->use;
+	bool unmapped = false;
 
-	if (sampler->unmaps && !is_untouchable(mapping, use.first, use.last)) {
-		unmap_mapping_pages(mapping, use.first, use.last - use.first + 1, false);
-		restore_locks(mapping, use.first, use.last);
-		return;
+	folio.first += (address - extent->start) >> PAGE_SHIFT;
+	folio.last = folio.first;
+	pct_widen_to_folio(&folio);
+	for (use.first = folio.first; use.first <= folio.last; use.first = use.last + 1) {
+		use.last = min(use.first | PCT_CHUNK_MASK, folio.last);
+		if (pct_is_sampled(sampler, use.inode, use.first))
+			unmapped |= unmap_chunk(sampler, &use, PCT_NO_OVERDRAFT);
 	}
-	if (use.kind == PCT_USE_FAULT)
-		use.kind = PCT_USE_UNSEEN;
-	put_cached(sampler, &use);
+	return unmapped;
 }
 
-/* The oldest page, if more than @kept are there. Only one thread takes pages. */
+/* The oldest entry, if more than @kept pages are mapped. Only one thread takes entries. */
 static struct pct_mapped_page *oldest(struct pct_mapped *mapped, unsigned int kept)
 {
-	unsigned int count;
+	bool found;
 
 	raw_spin_lock(&mapped->lock);
-	count = mapped->head - mapped->tail;
+	found = mapped->nr_pages > kept && mapped->head - mapped->tail > FAULTS_KEPT;
 	raw_spin_unlock(&mapped->lock);
-	return count > kept ? &mapped->pages[mapped->tail % PCT_MAPPED_MAX] : NULL;
+	return found ? &mapped->pages[mapped->tail % PCT_MAPPED_MAX] : NULL;
 }
 
 static void drop_oldest(struct pct_mapped *mapped)
 {
-	mmdrop(mapped->pages[mapped->tail % PCT_MAPPED_MAX].mm);
+	const struct pct_mapped_page *page = &mapped->pages[mapped->tail % PCT_MAPPED_MAX];
+
+	mmdrop(page->mm);
 	raw_spin_lock(&mapped->lock);
-	WRITE_ONCE(mapped->tail, mapped->tail + 1);
+	WRITE_ONCE(mapped->nr_pages, mapped->nr_pages - page->nr_pages);
+	mapped->tail++;
 	raw_spin_unlock(&mapped->lock);
 }
 
-static void unmap_oldest(struct work_struct *work)
+/*
+ * With no limit on the overhead, the worker is a real-time thread on the CPU of the faults. It
+ * then runs as soon as a fault returns, and its time is taken from the task that it samples.
+ */
+static void follow_faults(struct pct_mapped *mapped)
+{
+	const unsigned int cpu = READ_ONCE(mapped->cpu);
+
+	if (cpu == raw_smp_processor_id() || time_is_after_eq_jiffies(mapped->moved_at))
+		return;
+	set_cpus_allowed_ptr(current, cpumask_of(cpu));
+	mapped->moved_at = jiffies;
+}
+
+static void unmap_oldest(struct kthread_work *work)
 {
 	struct pct_sampler *sampler = container_of(work, struct pct_sampler, mapped.work);
 	const struct pct_mapped_page *page;
@@ -248,15 +387,19 @@ static void unmap_oldest(struct work_struct *work)
 	int err;
 
 	while ((page = oldest(&sampler->mapped, PCT_MAPPED_KEPT))) {
+		const u64 start = ktime_get_ns();
+
+		if (!pct_budget_is_limited(&sampler->budget))
+			follow_faults(&sampler->mapped);
 		err = get_extent(sampler, page->mm, page->address, &extent);
 		/* The next fault has us try again. */
 		if (err == -EAGAIN && !oldest(&sampler->mapped, PCT_MAPPED_MAX / 2))
 			return;
-		if (!err && extent.use.inode && extent.start <= page->address) {
-			extent.use.first += (page->address - extent.start) >> PAGE_SHIFT;
-			extent.use.last = extent.use.first;
-			unmap(sampler, extent.use);
-		}
+		if (!err && extent.use.inode && extent.start <= page->address &&
+		    unmap_faulted(sampler, &extent, page->address))
+			pct_budget_calibrate(&sampler->budget,
+					     div_u64(ktime_get_ns() - start,
+						     DIV_ROUND_UP(page->nr_pages, FAULT_AROUND)));
 		if (!err)
 			put_extent(&extent);
 		drop_oldest(&sampler->mapped);
@@ -264,35 +407,68 @@ static void unmap_oldest(struct work_struct *work)
 	}
 }
 
-/* A hook can neither unmap nor sleep, and a fault is quicker than an unmapping. */
-static void brake(const struct pct_mapped *mapped)
+/* A hook can neither unmap nor sleep, and faults on other CPUs can outrun the worker. */
+static void brake(const struct pct_mapped *mapped, unsigned int faults)
 {
 	const u64 start = local_clock();
 
-	while (READ_ONCE(mapped->head) - READ_ONCE(mapped->tail) > BEHIND &&
-	       local_clock() - start < BRAKE_NS)
+	while (READ_ONCE(mapped->nr_pages) > BEHIND && !need_resched() &&
+	       local_clock() - start < faults * BRAKE_NS)
 		cpu_relax();
 }
 
-void pct_unmap_later(struct pct_sampler *sampler, struct mm_struct *mm, unsigned long address)
+static unsigned int count_sampled(const struct pct_sampler *sampler, const struct pct_use *use)
 {
-	struct pct_mapped *mapped = &sampler->mapped;
-	unsigned int count;
+	unsigned int count = 0;
+	pgoff_t index;
 
+	for (index = use->first; index <= use->last; index = (index | PCT_CHUNK_MASK) + 1)
+		if (pct_is_sampled(sampler, use->inode, index))
+			count += min(index | PCT_CHUNK_MASK, use->last) - index + 1;
+	return count;
+}
+
+/* Under a limit, no fault waits for the worker, so the queue can fill up. */
+bool pct_can_unmap_later(const struct pct_sampler *sampler, struct mm_struct *mm)
+{
+	if (!pct_budget_is_limited(&sampler->budget))
+		return true;
+	return READ_ONCE(sampler->mapped.nr_pages) < PCT_MAPPED_MAX &&
+	       pct_budget_allows(&sampler->budget, mm, PCT_OVERDRAFT);
+}
+
+void pct_unmap_later(struct pct_sampler *sampler, const struct vm_fault *vmf,
+		     const struct pct_use *use)
+{
+	const struct pct_mapped_page page = {
+		vmf->vma->vm_mm, vmf->address, count_sampled(sampler, use) ?: 1
+	};
+	struct pct_mapped *mapped = &sampler->mapped;
+	const unsigned int faults = DIV_ROUND_UP(page.nr_pages, FAULT_AROUND);
+	unsigned int count, nr_pages;
+
+	pct_budget_charge(&sampler->budget, page.mm,
+			  faults * (vmf->flags & FAULT_FLAG_WRITE ? WRITE_FAULT : 1));
 	raw_spin_lock(&mapped->lock);
 	count = mapped->head - mapped->tail;
+	nr_pages = mapped->nr_pages;
 	if (count < PCT_MAPPED_MAX) {
-		mmgrab(mm);
-		mapped->pages[mapped->head % PCT_MAPPED_MAX] = (struct pct_mapped_page){ mm, address };
-		WRITE_ONCE(mapped->head, mapped->head + 1);
+		mmgrab(page.mm);
+		mapped->pages[mapped->head % PCT_MAPPED_MAX] = page;
+		mapped->head++;
+		WRITE_ONCE(mapped->nr_pages, nr_pages + page.nr_pages);
+		WRITE_ONCE(mapped->cpu, smp_processor_id());
 	}
 	raw_spin_unlock(&mapped->lock);
-	if (count > LATE)
+	if (count < FAULTS_KEPT)
+		return;
+	if (nr_pages > LATE && count > FAULTS_KEPT)
 		atomic_long_add(BIT(pct_level(sampler)), &sampler->late);
-	if (count >= PCT_MAPPED_KEPT + BATCH)
-		queue_work(system_highpri_wq, &mapped->work);
-	if (count > BEHIND && count < PCT_MAPPED_MAX && !rt_prio(current->prio))
-		brake(mapped);
+	if (nr_pages + page.nr_pages > PCT_MAPPED_KEPT + BATCH)
+		kthread_queue_work(mapped->worker, &mapped->work);
+	if (nr_pages > BEHIND && count < PCT_MAPPED_MAX && !rt_prio(current->prio) &&
+	    !pct_budget_is_limited(&sampler->budget))
+		brake(mapped, faults);
 }
 
 static int sweep_extent(struct pct_sampler *sampler, const struct pct_use *whole)
@@ -312,7 +488,7 @@ static int sweep_extent(struct pct_sampler *sampler, const struct pct_use *whole
 			use.first = (use.first | PCT_CHUNK_MASK) + 1;
 		use.last = min(use.first | PCT_CHUNK_MASK, whole->last);
 		if (use.first <= use.last)
-			unmap(sampler, use);
+			unmap_chunk(sampler, &use, PCT_OVERDRAFT);
 		err = pct_yield();
 	}
 	return err;
@@ -422,15 +598,33 @@ int pct_unmap_sweep(struct pct_sampler *sampler)
 	return err ?: min_t(unsigned long, skipped, INT_MAX);
 }
 
-void pct_unmap_init(struct pct_sampler *sampler)
+void pct_unmap_set_priority(struct pct_sampler *sampler)
 {
-	raw_spin_lock_init(&sampler->mapped.lock);
-	INIT_WORK(&sampler->mapped.work, unmap_oldest);
+	if (pct_budget_is_limited(&sampler->budget))
+		sched_set_normal(sampler->mapped.worker->task, 0);
+	else
+		sched_set_fifo_low(sampler->mapped.worker->task);
+}
+
+int pct_unmap_init(struct pct_sampler *sampler)
+{
+	struct pct_mapped *mapped = &sampler->mapped;
+
+	raw_spin_lock_init(&mapped->lock);
+	kthread_init_work(&mapped->work, unmap_oldest);
+	mapped->moved_at = jiffies - 1;
+	mapped->worker = kthread_create_worker(0, "pagecache_unmap");
+	if (IS_ERR(mapped->worker))
+		return PTR_ERR(mapped->worker);
+	pct_unmap_set_priority(sampler);
+	/* Since Linux 6.14, a new worker is not started. */
+	wake_up_process(mapped->worker->task);
+	return 0;
 }
 
 void pct_unmap_finish(struct pct_sampler *sampler)
 {
-	cancel_work_sync(&sampler->mapped.work);
-	while (oldest(&sampler->mapped, 0))
+	kthread_destroy_worker(sampler->mapped.worker);
+	while (sampler->mapped.head != sampler->mapped.tail)
 		drop_oldest(&sampler->mapped);
 }

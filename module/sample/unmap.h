@@ -5,6 +5,7 @@
 #include "sample/sampler.h"
 
 struct vm_area_struct;
+struct vm_fault;
 
 /* Whether reclaim could take the pages of @mapping, and a read would bring them back. */
 bool pct_is_cache(struct address_space *mapping);
@@ -12,9 +13,17 @@ bool pct_is_cache(struct address_space *mapping);
 enum pct_use_kind pct_kind_of_vma(const struct pct_sampler *sampler,
 				  const struct vm_area_struct *vma);
 
-void pct_unmap_init(struct pct_sampler *sampler);
-/* A fault is about to map a sampled page at @address. */
-void pct_unmap_later(struct pct_sampler *sampler, struct mm_struct *mm, unsigned long address);
+/* Starts the thread that unmaps. If this succeeds, pct_unmap_finish() must follow. */
+int pct_unmap_init(struct pct_sampler *sampler);
+/* Call when the budget has changed. */
+void pct_unmap_set_priority(struct pct_sampler *sampler);
+/* Whether the pages that a fault in @mm maps can be unmapped within the budget. Does not sleep. */
+bool pct_can_unmap_later(const struct pct_sampler *sampler, struct mm_struct *mm);
+/* Widens @use, of one page, to what a fault on that page maps at the least. Does not sleep. */
+void pct_widen_to_folio(struct pct_use *use);
+/* The fault @vmf is about to map the pages of @use, of which some are sampled. */
+void pct_unmap_later(struct pct_sampler *sampler, const struct vm_fault *vmf,
+		     const struct pct_use *use);
 /* Unmaps every sampled page of every process that is followed. Returns as PCT_STEER_SWEEP. */
 int pct_unmap_sweep(struct pct_sampler *sampler);
 /* Call once the sampler has stopped. */

@@ -6,6 +6,7 @@
 #include <linux/poll.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "count/counter.h"
 #include "hooks/hooks.h"
 #include "hooks/stuck.h"
@@ -55,14 +56,31 @@ static int channel_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
+static struct pct_sampler *create_sampler(struct pct_counter *counter,
+					  const struct pct_start_request *request)
+{
+	struct pct_sampler *sampler = pct_sampler_create(counter, request);
+	const int err = PTR_ERR_OR_ZERO(sampler) ?: pct_unmap_init(sampler);
+
+	if (!err || IS_ERR(sampler))
+		return sampler;
+	pct_sampler_destroy(sampler);
+	return ERR_PTR(err);
+}
+
+static void destroy_sampler(struct pct_sampler *sampler)
+{
+	pct_unmap_finish(sampler);
+	pct_sampler_destroy(sampler);
+}
+
 static int channel_release(struct inode *inode, struct file *file)
 {
 	struct channel *channel = file->private_data;
 
 	if (channel->sampler) {
 		pct_sampler_stop(channel->sampler);
-		pct_unmap_finish(channel->sampler);
-		pct_sampler_destroy(channel->sampler);
+		destroy_sampler(channel->sampler);
 	}
 	if (channel->counter) {
 		pct_counter_stop(channel->counter);
@@ -89,21 +107,19 @@ static int start(struct channel *channel, struct pct_start_request *request)
 	if (IS_ERR(counter))
 		return PTR_ERR(counter);
 	if (request->flags & PCT_START_SAMPLES)
-		sampler = pct_sampler_create(counter, request);
+		sampler = create_sampler(counter, request);
 	err = PTR_ERR_OR_ZERO(sampler) ?: pct_hooks_get(request->message, sizeof(request->message));
 	if (err) {
 		if (!IS_ERR_OR_NULL(sampler))
-			pct_sampler_destroy(sampler);
+			destroy_sampler(sampler);
 		pct_counter_destroy(counter);
 		return err;
 	}
 	/* Not earlier: hooks that have no marks yet would make its counts doubtful. */
 	request->time = ktime_get_mono_fast_ns();
 	pct_counter_start(counter);
-	if (sampler) {
-		pct_unmap_init(sampler);
+	if (sampler)
 		pct_sampler_start(sampler);
-	}
 	channel->sampler = sampler;
 	pct_find_stuck(counter);
 	/* Pairs with channel_poll(), which takes no lock. */
@@ -146,6 +162,12 @@ static int steer(struct channel *channel, const struct pct_steer_request *reques
 		return pct_sampler_replace_cgroup(sampler, 0, request->value);
 	case PCT_STEER_LEAVE:
 		return pct_sampler_replace_cgroup(sampler, request->value, 0);
+	case PCT_STEER_OVERHEAD:
+		pct_budget_set(&sampler->budget, min_t(u64, request->value, PCT_OVERHEAD_ALL));
+		pct_unmap_set_priority(sampler);
+		return 0;
+	case PCT_STEER_ASK_MGLRU:
+		return PCT_REVISED_MGLRU;
 	}
 	return -EINVAL;
 }

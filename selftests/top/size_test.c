@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <math.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "../../module/limits.h"
 #include "lib/lib.h"
@@ -15,6 +17,7 @@
 #define PASSES		4
 
 #define size_start(tool, ...)	watch_start(tool, "size", "--at", sizes(), __VA_ARGS__)
+#define NO_BOUND		"--overhead", "100%"
 
 static char page[65536];
 
@@ -210,7 +213,8 @@ TEST_F(work, each_use_of_a_mapping_is_seen_also_if_it_was_mapped_before)
 	for (int i = 0; i < PAGES; i++)
 		peek(map + i * PAGE_BYTES);
 	ASSERT_EQ(PAGES, pages_present(map, PAGES));
-	size_start(&tool, "--path", self->file, "-p", format("%d", getpid()), "-o", "+hit_ratio_exact");
+	size_start(&tool, "--path", self->file, "-p", format("%d", getpid()), "-o", "+hit_ratio_exact",
+		   NO_BOUND);
 	ASSERT_EQ(0, pages_present(map, PAGES));
 	EXPECT_EQ(PAGES, mincore_pages(self->file));
 	use_in_a_loop(map, PASSES);
@@ -222,6 +226,146 @@ TEST_F(work, each_use_of_a_mapping_is_seen_also_if_it_was_mapped_before)
 	EXPECT_GE(PASSES * PAGES, loaded(report, 0));
 	EXPECT_FALSE(json_flag(report_row(report, 0), "hit_ratio_exact"));
 	munmap((void *)map, PAGES * PAGE_BYTES);
+}
+
+TEST_F(work, a_private_mapping_in_two_parts_is_not_taken_for_a_program)
+{
+	char *map = map_file(self->file, MAP_PRIVATE);
+	struct command tool;
+
+	must(mprotect(map, PAGES / 2 * PAGE_BYTES, PROT_READ));
+	size_start(&tool, "--path", self->file, "-p", format("%d", getpid()), NO_BOUND);
+	use_in_a_loop(map, PASSES);
+	EXPECT_LE(PAGES + (PASSES - 1) * PAGES / 2, loaded(watch_finish(&tool), 0));
+	munmap(map, PAGES * PAGE_BYTES);
+}
+
+/* Since Linux 6.18, a fault maps a whole folio, and XFS gives a large write a large folio. */
+TEST(a_mapping_of_large_folios_is_seen_in_every_pass)
+{
+	static char block[16 * sizeof(page)];
+	struct command tool;
+	struct scratch fs;
+	const char *file;
+	char *map;
+	int fd;
+
+	scratch_mount(&fs, "xfs");
+	file = scratch_path(&fs, "file");
+	fd = must(open(file, O_WRONLY | O_CREAT, 0600));
+	for (int i = 0; i < PAGES / 16; i++)
+		must(write(fd, block, 16 * PAGE_BYTES));
+	close(fd);
+	map = map_file(file, MAP_SHARED);
+	size_start(&tool, "--path", file, "-p", format("%d", getpid()), NO_BOUND);
+	use_in_a_loop(map, PASSES);
+	watch_finish(&tool);
+	EXPECT_EQ(PAGES, total(tool.json, "touched"));
+	EXPECT_EQ(PAGES, loaded(tool.json, 1));
+	EXPECT_LE(PAGES + (PASSES - 1) * PAGES / 2, loaded(tool.json, 0));
+
+	/* One page of each folio: the others are not taken for used. */
+	size_start(&tool, "--path", file, "-p", format("%d", getpid()), NO_BOUND);
+	for (int i = 5; i < PAGES; i += 16)
+		peek(map + i * PAGE_BYTES);
+	must(kill(tool.pid, SIGTERM));
+	command_finish(&tool);
+	EXPECT_EQ(PAGES / 16, total(tool.json, "touched"));
+	EXPECT_EQ(PAGES / 16, loaded(tool.json, 1));
+	munmap(map, PAGES * PAGE_BYTES);
+}
+
+static long faults_of_a_pass(const char *map)
+{
+	struct rusage before, after;
+
+	must(getrusage(RUSAGE_SELF, &before));
+	for (int i = 0; i < PAGES; i++)
+		peek(map + i * PAGE_BYTES);
+	must(getrusage(RUSAGE_SELF, &after));
+	return after.ru_minflt - before.ru_minflt;
+}
+
+static void await_idle_worker(void)
+{
+	struct command pgrep;
+
+	while (!run_command(&pgrep, "pgrep", "--runstates", "R,D", "-x", "pagecache_unmap"))
+		;
+}
+
+/* Whether a loop over @map stops faulting within @passes, and not just until the worker runs. */
+static bool stops_faulting(const char *map, int passes)
+{
+	while (passes--) {
+		if (faults_of_a_pass(map))
+			continue;
+		await_idle_worker();
+		if (!faults_of_a_pass(map))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * No machine is so fast that a burst of the default budget pays for 100 passes. The slowdown
+ * itself is measured by the benchmark sizing-overhead.
+ */
+TEST_F(work, a_busy_mapping_is_left_mapped_and_the_report_says_how_much)
+{
+	const char *map = map_file(self->file, MAP_SHARED);
+	struct command tool;
+
+	size_start(&tool, "--path", self->file);
+	EXPECT_TRUE(stops_faulting(map, 100));
+	finish_incomplete(&tool, "stayed mapped to keep within --overhead 3%");
+	/* The newest faults' pages stay mapped in any case. */
+	EXPECT_LE(PAGES - 2 * PCT_MAPPED_KEPT, total(tool.json, "throttled"));
+	EXPECT_GE(PAGES, total(tool.json, "throttled"));
+	EXPECT_EQ(PAGES, total(tool.json, "needed"));
+
+	size_start(&tool, "--path", self->file, NO_BOUND);
+	EXPECT_FALSE(stops_faulting(map, PASSES));
+	EXPECT_EQ(0, total(watch_finish(&tool), "throttled"));
+	munmap((void *)map, PAGES * PAGE_BYTES);
+}
+
+/*
+ * So small a budget leaves each process only its 32 free faults. Those suffice for each child's
+ * 12 pages, but not for the parent, which maps the pages of them all.
+ */
+TEST_F(work, a_process_that_is_not_sampled_has_a_budget_too)
+{
+	const char *cgroup = cgroup_create();
+	char *map = map_file(self->file, MAP_SHARED);
+	const size_t part = 12 * PAGE_BYTES;
+	struct command tool;
+	pid_t children[24];
+
+	size_start(&tool, "--path", self->file, "--cgroup", cgroup, "--overhead", "0.0001%");
+	faults_of_a_pass(map);
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
+		children[i] = fork_named("work", NULL);
+		if (!children[i]) {
+			munmap(map, i * part);
+			must(munmap(map + (i + 1) * part, PAGES * PAGE_BYTES - (i + 1) * part));
+			cgroup_enter(cgroup);
+			for (size_t offset = 0; offset < part; offset += PAGE_BYTES)
+				peek(map + i * part + offset);
+			raise(SIGSTOP);
+		}
+		must(waitpid(children[i], NULL, WUNTRACED));
+	}
+	await_idle_worker();
+	EXPECT_LE(PAGES - 32 - 12, pages_present(map, PAGES));
+	must(kill(tool.pid, SIGTERM));
+	command_finish(&tool);
+	EXPECT_LT(0, total(tool.json, "throttled"));
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
+		must(kill(children[i], SIGKILL));
+		must(waitpid(children[i], NULL, 0));
+	}
+	munmap(map, PAGES * PAGE_BYTES);
 }
 
 TEST_F(work, a_large_mapping_thins_the_sample_only_if_it_is_of_the_work)
@@ -241,7 +385,7 @@ TEST_F(work, a_large_mapping_thins_the_sample_only_if_it_is_of_the_work)
 	EXPECT_EQ(PAGES, total(watch_finish(&tool), "needed"));
 	EXPECT_EQ(pages, pages_present(map, pages));
 
-	size_start(&tool, "--path", large);
+	size_start(&tool, "--path", large, NO_BOUND);
 	while (pages_present(map, pages) > 0.51 * pages)
 		usleep(10000);
 	finish_incomplete(&tool, "made no lookups");
@@ -260,7 +404,7 @@ TEST_F(work, unmapping_keeps_what_a_program_wrote)
 		shared[i * PAGE_BYTES] = 1;
 		private[i * PAGE_BYTES + 1] = 'p';
 	}
-	size_start(&tool, "-p", format("%d", getpid()));
+	size_start(&tool, "-p", format("%d", getpid()), NO_BOUND);
 	EXPECT_EQ(0, pages_present(shared, PAGES));
 	for (int i = 0; i < PASSES * PAGES; i++)
 		shared[i % PAGES * PAGE_BYTES]++;
@@ -286,7 +430,7 @@ TEST_F(work, locked_pages_stay_mapped_and_are_said_to_be_unseen)
 	/* Or a page could stay in another CPU's batch, and not show as locked yet. */
 	run_on_cpu(0, 0);
 	must(mlock(locked, PAGES / 2 * PAGE_BYTES));
-	size_start(&tool, "--path", self->file, "-p", format("%d", getpid()));
+	size_start(&tool, "--path", self->file, "-p", format("%d", getpid()), NO_BOUND);
 	for (int i = 0; i < PASSES * PAGES; i++)
 		peek(beside + i % PAGES * PAGE_BYTES);
 	EXPECT_EQ(PAGES / 2, pages_present(locked, PAGES / 2));
@@ -295,6 +439,31 @@ TEST_F(work, locked_pages_stay_mapped_and_are_said_to_be_unseen)
 	EXPECT_EQ(PAGES / 2, json_pages(report_total(ls_json(self->file, "-o", "locked")), "locked"));
 	munmap((void *)locked, PAGES * PAGE_BYTES);
 	munmap((void *)beside, PAGES * PAGE_BYTES);
+}
+
+TEST_F(work, pages_that_another_process_locks_meanwhile_are_mapped_for_it)
+{
+	const char *map = map_file(self->file, MAP_SHARED);
+	const pid_t pid = fork_named("work", NULL);
+	struct command tool;
+
+	while (!pid)
+		faults_of_a_pass(map);
+	size_start(&tool, "--path", self->file, "-p", format("%d", pid), NO_BOUND);
+	for (int round = 0; round < 32; round++) {
+		const char *part = map + round % 4 * (PAGES / 4) * PAGE_BYTES;
+
+		must(mlock(part, PAGES / 4 * PAGE_BYTES));
+		/* An unmapping that crossed the call is undone by the module, not by a use. */
+		while (pages_present(part, PAGES / 4) < PAGES / 4)
+			usleep(1000);
+		must(munlock(part, PAGES / 4 * PAGE_BYTES));
+	}
+	must(kill(pid, SIGKILL));
+	must(waitpid(pid, NULL, 0));
+	must(kill(tool.pid, SIGTERM));
+	command_finish(&tool);
+	munmap((void *)map, PAGES * PAGE_BYTES);
 }
 
 TEST_F(work, the_mappings_of_other_work_are_left_alone_and_all_with_no_unmap)
@@ -329,40 +498,67 @@ TEST_F(work, a_stopped_tool_loses_no_use_in_silence)
 	EXPECT_GT(0.02, json_number(report_row(tool.json, 0), "hit_ratio"));
 }
 
-static void use_pages_under(const char *cgroup, const char *file)
+static void use_pages_under(const char *cgroup, const char *file, struct pattern pattern,
+			    uint64_t uses)
 {
 	const pid_t pid = fork_named("work", cgroup);
-	struct pattern pattern = { PATTERN_ZIPF, 10 * PAGES };
 
 	if (!pid) {
 		const int fd = must(open(file, O_RDONLY));
 
 		posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
-		while (pattern.step < 2 * pattern.pages)
+		while (pattern.step < uses)
 			must(pread(fd, page, PAGE_BYTES, pattern_next(&pattern) * PAGE_BYTES));
 		_exit(0);
 	}
 	reap(pid);
 }
 
+/* Returns the hit ratio under a limit of @pages, and in *@predicted that of "size". */
+static double hit_ratio_under(const char *file, struct pattern pattern, uint64_t uses,
+			      uint64_t pages, double *predicted)
+{
+	const char *cgroup = cgroup_create(), *size = format("%lu", pages * PAGE_BYTES);
+	struct command view, tool;
+
+	cgroup_set(cgroup, "memory.max", size);
+	watch_start(&view, "file", "--path", file);
+	watch_start(&tool, "size", "--path", file, "--at", size);
+	use_pages_under(cgroup, file, pattern, uses);
+	*predicted = json_number(report_row(watch_finish(&tool), 0), "hit_ratio");
+	return json_number(report_total(watch_finish(&view)), "hit_ratio");
+}
+
 /* Enough to be sampled. The benchmark has more works and sizes, and readahead. */
 TEST_F(work, a_forecast_holds_under_a_real_limit)
 {
-	const char *cgroup = cgroup_create(), *large = scratch_path(&self->fs, "large");
-	struct command view, tool;
-	double measured;
+	const struct pattern pattern = { PATTERN_ZIPF, 10 * PAGES };
+	const char *large = scratch_path(&self->fs, "large");
+	double measured, predicted;
 
-	make_file(large, 10 * PAGES);
-	cgroup_set(cgroup, "memory.max", format("%lu", 3 * PAGES * PAGE_BYTES));
-	watch_start(&view, "file", "--path", large);
-	watch_start(&tool, "size", "--path", large, "--at", format("%lu", 3 * PAGES * PAGE_BYTES));
-	use_pages_under(cgroup, large);
-	measured = json_number(report_total(watch_finish(&view)), "hit_ratio");
-	watch_finish(&tool);
-	TH_LOG("measured %f, foretold %s", measured, tool.out);
-	EXPECT_GT(0.04, fabs(json_number(report_row(tool.json, 0), "hit_ratio") - measured));
+	make_file(large, pattern.pages);
+	measured = hit_ratio_under(large, pattern, 2 * pattern.pages, 3 * PAGES, &predicted);
+	TH_LOG("measured %f, predicted %f", measured, predicted);
+	EXPECT_GT(0.04, fabs(predicted - measured));
 	/* With ample memory it is 0.69. */
 	EXPECT_GT(0.64, measured);
+}
+
+/*
+ * The two versions of MGLRU differ by 8 points here, so this fails if the wrong one is chosen.
+ * The tolerance is for the part of the limit that is not cache, about 100 pages.
+ */
+TEST_F(work, a_forecast_holds_for_a_hot_set_beside_a_scan)
+{
+	const struct pattern pattern = { PATTERN_SCAN, 4 * PAGES };
+	const char *sparse = scratch_path(&self->fs, "sparse");
+	double measured, predicted;
+
+	close(must(creat(sparse, 0600)));
+	must(truncate(sparse, pattern.pages * PAGE_BYTES));
+	measured = hit_ratio_under(sparse, pattern, 32 * PAGES, 11 * PAGES / 8, &predicted);
+	TH_LOG("measured %f, predicted %f", measured, predicted);
+	EXPECT_GT(0.04, fabs(predicted - measured));
 }
 
 TEST_F(work, a_command_gets_one_report_with_its_other_memory_in_the_limit)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The model of sizing: its sample against all pages, and its lists after any run of uses. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "../lib/patterns.h"
@@ -45,6 +46,72 @@ TEST(a_sample_foretells_what_all_pages_do)
 	}
 }
 
+/* A run of use-pages from cold under memory.max, and the pages that the kernel loaded in it. */
+struct measurement {
+	enum policy policy;
+	enum pattern_kind pattern;
+	enum pct_use_kind kind;
+	unsigned int flags;
+	uint64_t pages, uses, size, loaded;
+};
+
+static struct outcome predict(const struct measurement *run)
+{
+	struct pattern pattern = { run->pattern, run->pages };
+	struct point points[CACHES_MAX];
+	static struct curve curve;
+
+	curve = (struct curve){};
+	curve_open(&curve, run->policy, SAMPLE_PAGES, &run->size, 1);
+	curve.next_rung = rung_for(4 * run->pages);
+	while (pattern.step < run->uses) {
+		struct pct_sample use = pattern_sample(&pattern);
+
+		use.kind = run->kind;
+		use.flags = run->flags;
+		use.window = run->flags & PCT_SAMPLE_RANDOM ? 0 : use.window;
+		curve_take(&curve, &use);
+	}
+	curve_chosen(&curve, points);
+	curve_close(&curve);
+	return points[0].outcome;
+}
+
+#define RANDOM		PCT_SAMPLE_RANDOM
+#define IGNORED		(PCT_SAMPLE_RANDOM | PCT_SAMPLE_NO_RECENCY)
+
+/* On Linux 6.12 and 7.3, by memory.stat. The real cache's size varies by up to 64 pages. */
+TEST(the_model_loads_what_real_kernels_did)
+{
+	static const struct measurement runs[] = {
+		{ POLICY_GENERATIONS, PATTERN_SCAN, PCT_USE_READ, RANDOM, 4096, 40000, 1092, 27972 },
+		{ POLICY_GENERATIONS, PATTERN_SCAN, PCT_USE_READ, RANDOM, 24576, 150000, 7196, 105692 },
+		{ POLICY_GENERATIONS, PATTERN_ZIPF, PCT_USE_FAULT, IGNORED, 12288, 30000, 2468, 14692 },
+		{ POLICY_REVISED, PATTERN_SCAN, PCT_USE_READ, RANDOM, 4096, 40000, 1129, 31528 },
+		{ POLICY_REVISED, PATTERN_SCAN, PCT_USE_READ, RANDOM, 24576, 150000, 7161, 114834 },
+		{ POLICY_REVISED, PATTERN_ZIPF, PCT_USE_FAULT, IGNORED, 12288, 30000, 2487, 14667 },
+		{ POLICY_REVISED, PATTERN_ZIPF, PCT_USE_FAULT, PCT_SAMPLE_ONE_HIT, 12288, 8000, 2506, 6977 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
+		const uint64_t loaded = predict(&runs[i]).loaded;
+
+		TH_LOG("run %zu: predicted %" PRIu64 ", measured %" PRIu64, i, loaded, runs[i].loaded);
+		EXPECT_GT(0.02, fabs((double)loaded / runs[i].loaded - 1));
+	}
+}
+
+TEST(a_mapped_page_that_was_just_read_ahead_is_no_hit)
+{
+	for (enum policy policy = 0; policy < NR_POLICIES; policy++) {
+		const struct measurement one_pass = {
+			policy, PATTERN_LOOP, PCT_USE_FAULT, 0, 4096, 4096, 8192
+		};
+
+		EXPECT_EQ(4096, predict(&one_pass).cold);
+	}
+}
+
 static bool is_consistent(const struct cache *cache)
 {
 	uint32_t listed = 0, cached = 0;
@@ -69,13 +136,13 @@ static struct pct_sample random_use(void)
 	struct pct_sample use = {
 		.file = 1 + random_below(40), .kind = random_below(3) ? random_below(3) :
 								 random_below(PCT_NR_USE_KINDS),
-		.window = random_below(3) * random_below(1000), .flags = random_below(64),
+		.window = random_below(3) * random_below(1000), .flags = random_below(256),
 		.extent = 1 + random_below(PCT_CHUNK_PAGES),
 	};
 	const uint64_t chunk = random_below(20), offset = random_below(use.extent);
 
 	use.index = chunk * PCT_CHUNK_PAGES + offset;
-	use.nr = use.kind == PCT_USE_FAULT ? 1 : 1 + random_below(use.extent - offset);
+	use.nr = 1 + random_below(use.extent - offset);
 	use.depth = __builtin_clzll(pattern_random(use.file << 8 | chunk));
 	use.last = use.index + random_below(200);
 	return use;

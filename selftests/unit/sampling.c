@@ -42,6 +42,7 @@ static void foretell(enum policy policy, enum pattern_kind kind, uint64_t pages,
 
 int main(void)
 {
+	static const char *const policy_names[NR_POLICIES] = { "two lists", "MGLRU 6.12", "MGLRU 7.3" };
 	static const unsigned int gigabytes[] = { 1, 32, 1024 };
 
 	puts("The largest error that sampling adds to a hit ratio, at nine sizes, in points");
@@ -52,7 +53,7 @@ int main(void)
 
 		foretell(policy, i % NR_PATTERNS, 0, all);
 		printf("%-9s %-10s", pattern_names[i % NR_PATTERNS],
-		       policy == POLICY_GENERATIONS ? "MGLRU" : "two lists");
+		       policy_names[policy]);
 		for (size_t j = 0; j < ARRAY_SIZE(gigabytes); j++) {
 			double worst = 0;
 

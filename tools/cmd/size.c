@@ -52,11 +52,18 @@ static void check_target(void)
 		fail_usage("--target '%s': a hit ratio lies above 0, and up to 1 or 100%%", optarg);
 }
 
+static void take_overhead(void)
+{
+	sizing.leave_mapped |= !sizing.overhead;
+}
+
 static const struct arg args[] = {
 	{ "--at SIZE,...", "the sizes to foretell (default: about 20)", .text = &sizes,
 	  .then = take_sizes },
 	{ "--target FACTOR", "the hit ratio that it needs, as 0.99 or 99%", .factor = &target,
 	  .then = check_target },
+	{ "--overhead FACTOR", "the most that unmapping may cost a process (default 3%)",
+	  .factor = &sizing.overhead, .then = take_overhead },
 	{ "--no-unmap", "leave mapped files alone, and their use unseen", .flag = &sizing.leave_mapped },
 	{ "-d, --delay SECONDS", "time between reports (default 10)", .seconds = &watch.top.delay },
 	{}
@@ -103,6 +110,8 @@ static void print_forecast(int fd)
 		  FIGURE_RATIO, ratio < 0 },
 		bytes_figure("measured_loaded", "bytes really read from the disk",
 			     forecast.measured.loaded),
+		bytes_figure("throttled", "bytes left mapped to keep within the overhead",
+			     forecast.throttled),
 		{ "settled", "0 while first uses distort the curve", forecast.settled, FIGURE_FLAG },
 	};
 	struct report report = {

@@ -34,7 +34,12 @@ struct slot {
 	uint8_t uses;			/* as far as the policy counts them */
 };
 
-enum cause_of_add { ADD_BY_READ, ADD_BY_FAULT, ADD_BY_WRITE };
+enum cause_of_add {
+	ADD_BY_READ,
+	ADD_BY_FAULT,
+	ADD_BY_WRITE,
+	ADD_UNACCESSED,			/* by readahead for a read, or by a fault that reclaim ignores */
+};
 
 /* In real pages, since the last report. */
 struct outcome {
@@ -42,8 +47,8 @@ struct outcome {
 	uint64_t cold;			/* lookups that were no hits */
 };
 
-/* How the kernel chooses what to evict: see lists.h and generations.h. */
-enum policy { POLICY_LISTS, POLICY_GENERATIONS, NR_POLICIES };
+/* How the kernel chooses what to evict: see lists.h, generations.h and revised.h. */
+enum policy { POLICY_LISTS, POLICY_GENERATIONS, POLICY_REVISED, NR_POLICIES };
 
 struct cache {
 	struct sample *sample;

@@ -136,7 +136,7 @@ void curve_set_level(struct curve *curve, unsigned int level)
 	}
 }
 
-static void hold(struct curve *curve, uint32_t page, bool unseen)
+static void hold(struct curve *curve, uint32_t page, enum pct_use_kind kind)
 {
 	struct sampled_page *held = &curve->sample.pages[page];
 
@@ -149,17 +149,20 @@ static void hold(struct curve *curve, uint32_t page, bool unseen)
 		curve->sample.held++;
 	}
 	held->held_sweeps = HELD_SWEEPS;
-	held->unseen |= unseen;
+	held->unseen |= kind == PCT_USE_UNSEEN;
+	held->throttled = kind == PCT_USE_THROTTLED;
 }
 
 void curve_swept(struct curve *curve)
 {
 	struct sample *sample = &curve->sample;
 
+	curve->estimate.throttled = curve_throttled(curve);
 	for (uint32_t page = FIRST_PAGE; page < sample->end && sample->held; page++) {
 		if (!sample->pages[page].held_sweeps || --sample->pages[page].held_sweeps)
 			continue;
 		sample->held--;
+		sample->pages[page].throttled = false;
 		fit_caches(curve);
 		for_each_cache(cache, curve)
 			replay_return(cache, page);
@@ -175,8 +178,12 @@ static void note_use(struct curve *curve, struct chunk *chunk, const struct pct_
 	for (unsigned int i = 0; i < use->nr; i++) {
 		const uint32_t page = chunk_page(&curve->sample, chunk, use->index % PCT_CHUNK_PAGES + i);
 
+		if (use->kind == PCT_USE_SAME_FOLIO) {
+			curve->sample.pages[page].maybe_used = true;
+			continue;
+		}
 		if (use->kind > PCT_USE_FAULT)
-			hold(curve, page, use->kind == PCT_USE_UNSEEN);
+			hold(curve, page, use->kind);
 		else if (!curve->sample.pages[page].used && use->flags & PCT_SAMPLE_OLD)
 			estimate->known_firsts += weight;
 		curve->sample.pages[page].used = true;
@@ -184,8 +191,8 @@ static void note_use(struct curve *curve, struct chunk *chunk, const struct pct_
 	estimate->uses += use->kind <= PCT_USE_FAULT ? use->nr * weight : 0;
 	if (use->kind == PCT_USE_FAULT) {
 		curve->has_faults = true;
-		estimate->faults += weight;
-		estimate->widely_read += use->window > PCT_CHUNK_PAGES ? weight : 0;
+		estimate->faults += use->nr * weight;
+		estimate->widely_read += use->window > PCT_CHUNK_PAGES ? use->nr * weight : 0;
 	}
 }
 
@@ -305,13 +312,23 @@ size_t curve_outline(const struct curve *curve, struct point *points)
 	return count + 1;
 }
 
-static uint64_t count_pages(const struct sample *sample, bool only_unseen)
-{
-	uint64_t count = 0;
+struct page_counts {
+	uint64_t used, unseen, throttled, maybe_used;
+};
 
-	for (uint32_t page = FIRST_PAGE; page < sample->end; page++)
-		count += only_unseen ? sample->pages[page].unseen : sample->pages[page].used;
-	return count << sample->level;
+static struct page_counts count_pages(const struct sample *sample)
+{
+	const uint64_t weight = 1ULL << sample->level;
+	struct page_counts counts = {};
+
+	for (const struct sampled_page *page = sample->pages + FIRST_PAGE;
+	     page < sample->pages + sample->end; page++) {
+		counts.used += page->used * weight;
+		counts.unseen += page->unseen * weight;
+		counts.throttled += page->throttled * weight;
+		counts.maybe_used += (page->maybe_used && !page->used) * weight;
+	}
+	return counts;
 }
 
 const struct cache *curve_endless(const struct curve *curve)
@@ -321,12 +338,22 @@ const struct cache *curve_endless(const struct curve *curve)
 
 uint64_t curve_touched(const struct curve *curve)
 {
-	return count_pages(&curve->sample, false) + curve->gone;
+	return count_pages(&curve->sample).used + curve->gone;
 }
 
 uint64_t curve_unseen(const struct curve *curve)
 {
-	return count_pages(&curve->sample, true);
+	return count_pages(&curve->sample).unseen;
+}
+
+uint64_t curve_throttled(const struct curve *curve)
+{
+	return MAX(count_pages(&curve->sample).throttled, curve->estimate.throttled);
+}
+
+uint64_t curve_maybe_used(const struct curve *curve)
+{
+	return count_pages(&curve->sample).maybe_used;
 }
 
 bool curve_can_thin(const struct curve *curve)

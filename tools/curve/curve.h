@@ -20,6 +20,7 @@ struct usage_estimate {
 	uint64_t faults;
 	uint64_t known_firsts;		/* first uses to us, and not to the real cache */
 	uint64_t widely_read;		/* faults that would read more than a chunk around them */
+	uint64_t throttled;		/* the most pages that a sweep found throttled */
 };
 
 /* Start from zero, and call curve_open(). */
@@ -70,6 +71,10 @@ const struct cache *curve_endless(const struct curve *curve);
 uint64_t curve_touched(const struct curve *curve);
 /* The pages whose uses could not be seen. */
 uint64_t curve_unseen(const struct curve *curve);
+/* The most pages that were left mapped at once for the overhead's sake, since the last report. */
+uint64_t curve_throttled(const struct curve *curve);
+/* The pages that were mapped with their folio, and never seen in use. */
+uint64_t curve_maybe_used(const struct curve *curve);
 /* Whether half of the sample would still do, and whether all of it does not. */
 bool curve_can_thin(const struct curve *curve);
 bool curve_is_starved(const struct curve *curve);

@@ -39,7 +39,8 @@ static inline void promote(struct cache *cache, uint32_t page)
 	move_newest(cache, page, youngest(cache) % NR_LISTS);
 }
 
-static inline void age(struct cache *cache)
+/* Starts a new generation. @found is called for each page that was used through a mapping. */
+static inline void age(struct cache *cache, void (*found)(struct cache *cache, uint32_t page))
 {
 	for (uint32_t generation = youngest(cache) + 1; generation-- > cache->oldest;) {
 		uint32_t page = oldest_on(cache, generation % NR_LISTS), next;
@@ -47,7 +48,7 @@ static inline void age(struct cache *cache)
 		for (uint32_t left = length_of(cache, generation); left; left--, page = next) {
 			next = cache->slots[page].newer;
 			if (cache->slots[page].flags & SLOT_YOUNG)
-				promote(cache, page);
+				found(cache, page);
 		}
 	}
 	cache->agings++;
@@ -76,7 +77,7 @@ static __noinline void turn_generations(struct cache *cache)
 {
 	while (needs_aging(cache) || !length_of(cache, cache->oldest)) {
 		if (needs_aging(cache))
-			age(cache);
+			age(cache, promote);
 		else
 			retire_oldest(cache);
 	}
@@ -84,14 +85,15 @@ static __noinline void turn_generations(struct cache *cache)
 	cache->three = youngest(cache) - cache->oldest == 2;
 }
 
-static inline bool is_protected(const struct cache *cache, unsigned int uses)
+/* Whether a tier up to @highest refaults @gain times as often as the lowest. */
+static inline bool is_protected(const struct cache *cache, unsigned int highest, double gain)
 {
-	for (unsigned int tier = 1; tier <= tier_of[uses]; tier++)
+	for (unsigned int tier = 1; tier <= highest; tier++)
 		if (cache->refaulted[tier] >= EVIDENCE &&
 		    (double)cache->refaulted[tier] * (cache->scanned[0] + EVIDENCE) >
-		    2.0 * (cache->refaulted[0] + 1) * cache->scanned[tier])
+		    gain * (cache->refaulted[0] + 1) * cache->scanned[tier])
 			return true;
-	return uses == USES_MAX;
+	return false;
 }
 
 /* Returns false if the page is to be evicted after all. */
@@ -99,7 +101,7 @@ static __noinline bool spare(struct cache *cache, uint32_t page)
 {
 	const unsigned int next = (cache->first + 1) % NR_LISTS;
 	struct slot *slot = &cache->slots[page];
-	const bool protect = is_protected(cache, slot->uses);
+	const bool protect = slot->uses == USES_MAX || is_protected(cache, tier_of[slot->uses], 2);
 
 	if (!protect && slot->flags & SLOT_YOUNG) {
 		promote(cache, page);
@@ -114,18 +116,24 @@ static __noinline bool spare(struct cache *cache, uint32_t page)
 	return protect;
 }
 
+static inline void evict(struct cache *cache, uint32_t page, unsigned int tier)
+{
+	struct slot *slot = &cache->slots[page];
+
+	cache->scanned[tier] += cache->weight;
+	unlink_page(cache, page);
+	slot->flags = SLOT_EVICTED | (slot->flags & SLOT_WORKINGSET);
+	slot->evicted_at = cache->oldest;
+	cache->count--;
+}
+
 static inline void scan_oldest(struct cache *cache)
 {
 	const uint32_t page = oldest_on(cache, cache->first);
-	struct slot *slot = &cache->slots[page];
+	const struct slot *slot = &cache->slots[page];
 
-	if ((slot->uses > 1 || slot->flags & SLOT_YOUNG) && spare(cache, page))
-		return;
-	cache->scanned[tier_of[slot->uses]] += cache->weight;
-	unlink_page(cache, page);
-	slot->flags = SLOT_EVICTED;
-	slot->evicted_at = cache->oldest;
-	cache->count--;
+	if ((slot->uses <= 1 && !(slot->flags & SLOT_YOUNG)) || !spare(cache, page))
+		evict(cache, page, tier_of[slot->uses]);
 }
 
 static inline void generations_add(struct cache *cache, uint32_t page, enum cause_of_add cause)

@@ -3,8 +3,8 @@
  * What the kernel reads in for a read, a write or a fault. A chunk's neighbours are not in the
  * sample, so it stands in for them: readahead that leaves it at one end comes in at the other.
  */
-#include "curve/generations.h"
 #include "curve/lists.h"
+#include "curve/revised.h"
 
 /* Pages that a fault maps at once, if they are cached. */
 #define FAULT_AROUND	16
@@ -26,22 +26,29 @@ static inline void add(struct cache *cache, uint32_t page, enum cause_of_add cau
 {
 	if (cache->policy == POLICY_LISTS)
 		lists_add(cache, page, cause);
-	else
+	else if (cache->policy == POLICY_GENERATIONS)
 		generations_add(cache, page, cause);
+	else
+		revised_add(cache, page, cause);
 }
 
 static inline void touch(struct cache *cache, uint32_t page)
 {
 	if (cache->policy == POLICY_LISTS)
 		lists_touch(cache, page);
-	else
+	else if (cache->policy == POLICY_GENERATIONS)
 		generations_touch(cache, page);
+	else
+		revised_touch(cache, page);
 }
 
 static inline void load(struct cache *cache, uint32_t page, const struct pct_sample *use,
-			unsigned int flags)
+			bool is_asked_for, unsigned int flags)
 {
-	add(cache, page, use->kind == PCT_USE_FAULT ? ADD_BY_FAULT : ADD_BY_READ);
+	if (use->kind == PCT_USE_FAULT)
+		add(cache, page, use->flags & PCT_SAMPLE_NO_RECENCY ? ADD_UNACCESSED : ADD_BY_FAULT);
+	else
+		add(cache, page, is_asked_for ? ADD_BY_READ : ADD_UNACCESSED);
 	cache->slots[page].flags |= flags;
 	cache->outcome.loaded += cache->weight;
 }
@@ -52,10 +59,12 @@ static __noinline __flatten void read_ahead(struct cache *cache, struct chunk *c
 					    unsigned int count, unsigned int trigger)
 {
 	for (unsigned int i = 0; i < MIN(count, chunk->extent); i++) {
-		const uint32_t page = chunk_page(cache->sample, chunk, wrap(chunk, start + i));
+		const unsigned int offset = wrap(chunk, start + i);
+		const uint32_t page = chunk_page(cache->sample, chunk, offset);
 
 		if (!is_there(cache, page))
-			load(cache, page, use, SLOT_UNUSED | (i == trigger ? SLOT_TRIGGER : 0));
+			load(cache, page, use, offset - use->index % PCT_CHUNK_PAGES < use->nr,
+			     SLOT_UNUSED | (i == trigger ? SLOT_TRIGGER : 0));
 	}
 }
 
@@ -119,7 +128,7 @@ static inline void count_use(struct cache *cache, uint32_t page, const struct pc
 	struct slot *slot = &cache->slots[page];
 
 	if (!(slot->flags & SLOT_CACHED))
-		load(cache, page, use, 0);
+		load(cache, page, use, true, 0);
 	else if (slot->flags & SLOT_UNUSED)
 		slot->flags &= ~SLOT_UNUSED;
 	else
@@ -170,8 +179,9 @@ static inline void replay_write(struct cache *cache, struct chunk *chunk, const 
 	}
 }
 
-/* Returns how many of them count as hits of the mapping. */
-static unsigned int map_around(struct cache *cache, const struct chunk *chunk, unsigned int offset)
+/* Gives the pages that it maps @flags. Returns how many of them count as hits of the mapping. */
+static unsigned int map_around(struct cache *cache, const struct chunk *chunk, unsigned int offset,
+			       unsigned int flags)
 {
 	const unsigned int first = offset - offset % FAULT_AROUND;
 	unsigned int hits = 0;
@@ -182,9 +192,9 @@ static unsigned int map_around(struct cache *cache, const struct chunk *chunk, u
 		if ((slot->flags & (SLOT_CACHED | SLOT_TRIGGER)) != SLOT_CACHED)
 			continue;
 		/* Kernels that have MGLRU on are also new enough to leave out what thrashes. */
-		hits += !(cache->policy == POLICY_GENERATIONS && slot->flags & SLOT_WORKINGSET);
+		hits += !(cache->policy != POLICY_LISTS && slot->flags & SLOT_WORKINGSET);
 		if (!(slot->flags & SLOT_MAPPED))
-			slot->flags = (slot->flags & ~SLOT_UNUSED) | SLOT_MAPPED | SLOT_YOUNG;
+			slot->flags |= flags;
 	}
 	return hits;
 }
@@ -203,26 +213,32 @@ static void fault_missing(struct cache *cache, struct chunk *chunk, unsigned int
 	}
 }
 
-static inline void replay_fault(struct cache *cache, struct chunk *chunk, const struct pct_sample *use)
+/* The first use of a page that was read ahead is no hit, even if fault-around has mapped it. */
+static inline void replay_fault(struct cache *cache, struct chunk *chunk, unsigned int offset,
+				const struct pct_sample *use)
 {
-	const unsigned int offset = use->index % PCT_CHUNK_PAGES;
+	const unsigned int flags = SLOT_MAPPED | (use->flags & PCT_SAMPLE_NO_RECENCY ? 0 : SLOT_YOUNG);
 	uint16_t *misses = &chunk->file->fault_misses[cache->number];
 	const uint32_t page = chunk->pages[offset];
 	struct slot *slot = &cache->slots[page];
-	unsigned int hits;
+	const bool faults = !(slot->flags & SLOT_MAPPED);
+	const bool is_hit = (slot->flags & (SLOT_CACHED | SLOT_WORKINGSET)) == SLOT_CACHED;
 
-	if (!(slot->flags & SLOT_MAPPED)) {
+	if (faults) {
 		if (cache->sample->pages[page].held_sweeps)
 			return;
 		if (!(slot->flags & SLOT_CACHED))
 			fault_missing(cache, chunk, offset, use, misses);
 		if (take_trigger(slot, use))
 			read_on(cache, chunk, offset, use->window, use);
-		count_use(cache, page, use);
-		hits = map_around(cache, chunk, offset);
-		*misses -= MIN(*misses, hits);
 	}
-	slot->flags |= SLOT_MAPPED | SLOT_YOUNG;
+	count_use(cache, page, use);
+	if (faults) {
+		const unsigned int hits = map_around(cache, chunk, offset, flags);
+
+		*misses -= MIN(*misses, use->flags & PCT_SAMPLE_ONE_HIT ? is_hit : hits);
+	}
+	slot->flags |= flags;
 }
 
 /* This is nearly all that sizing costs, so the policies are compiled into it. */
@@ -236,7 +252,8 @@ __flatten void replay(struct cache *const *caches, size_t count, struct chunk *c
 	for (size_t i = 0; kind == PCT_USE_WRITE && i < count; i++)
 		replay_write(caches[i], chunk, use);
 	for (size_t i = 0; kind == PCT_USE_FAULT && i < count; i++)
-		replay_fault(caches[i], chunk, use);
+		for (unsigned int page = 0; page < use->nr; page++)
+			replay_fault(caches[i], chunk, use->index % PCT_CHUNK_PAGES + page, use);
 }
 
 void replay_return(struct cache *cache, uint32_t page)

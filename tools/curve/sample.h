@@ -35,6 +35,10 @@ struct sampled_page {
 	/* While not 0, it is mapped out of our sight, and takes room in every cache. */
 	uint8_t held_sweeps;
 	bool used, unseen;
+	/* It is held because unmapping it would cost a process too much. */
+	bool throttled;
+	/* A fault on another page of its folio has mapped it. */
+	bool maybe_used;
 };
 
 /* Start from zero, and call sample_open(). */

@@ -102,7 +102,8 @@ static double slope_below(const struct forecast *forecast, size_t rung)
 
 /*
  * Too little can mean the wrong side of a cliff. So it is a size between two rungs only where the
- * curve is no steeper than before them, and twice the sample's error is added.
+ * curve is no steeper than before them, and twice the sample's error is added. So are the pages that
+ * may have been used unseen.
  */
 static void find_need(struct forecast *forecast, const struct curve *curve, const struct facts *facts)
 {
@@ -119,7 +120,7 @@ static void find_need(struct forecast *forecast, const struct curve *curve, cons
 	if (least > 1 && slope_below(forecast, least) <= STEEPER * slope_below(forecast, least - 1))
 		forecast->needed += shortfall(forecast, least) / slope_below(forecast, least);
 	forecast->needed = pages_in(forecast->needed);
-	forecast->needed += 2 * sample_error(&curve->sample, forecast->needed);
+	forecast->needed += 2 * sample_error(&curve->sample, forecast->needed) + curve_maybe_used(curve);
 	forecast->needed *= page_size();
 	forecast->needed_limit = limit_for(curve, facts, forecast->needed);
 }
@@ -135,6 +136,7 @@ void forecast_make(struct forecast *forecast, const struct curve *curve, const s
 		.unseen_hits = facts->faults, .loaded = facts->loaded * page_size(),
 	};
 	forecast->touched = curve_touched(curve) * page_size();
+	forecast->throttled = curve_throttled(curve) * page_size();
 	forecast->cached = facts->cached;
 	forecast->target = target;
 	forecast->settled = facts->of_command ||

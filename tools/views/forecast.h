@@ -26,8 +26,8 @@ struct forecast {
 	size_t rungs;
 
 	struct row measured;
-	/* Bytes. All but the first may be UNKNOWN. */
-	uint64_t touched, cached, needed, needed_limit;
+	/* Bytes. All but the first two may be UNKNOWN. */
+	uint64_t touched, throttled, cached, needed, needed_limit;
 	double target;			/* or negative */
 	bool at_most;			/* the smallest size that was tried is enough */
 	bool settled;

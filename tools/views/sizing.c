@@ -214,6 +214,13 @@ static double tend(struct sample_sink *sink)
 	return MIN(sizing->look_due, MIN(sizing->flush_due, sizing->sweep_due));
 }
 
+static enum policy kernel_policy(const struct sizing *sizing)
+{
+	if (!uses_generations())
+		return POLICY_LISTS;
+	return steer(sizing, PCT_STEER_ASK_MGLRU, 0) ? POLICY_REVISED : POLICY_GENERATIONS;
+}
+
 char *sizing_start(struct sizing *sizing, unsigned int flags)
 {
 	struct activity *activity = sizing->activity;
@@ -229,8 +236,6 @@ char *sizing_start(struct sizing *sizing, unsigned int flags)
 	sizing->facts = (struct facts){
 		.start = monotonic_time(), .other_memory = UNKNOWN, .of_command = sizing->of_command,
 	};
-	curve_open(&sizing->curve, uses_generations() ? POLICY_GENERATIONS : POLICY_LISTS,
-		   SAMPLE_PAGES, sizing->chosen, sizing->nr_chosen);
 	for (size_t i = 0; i < selector->cgroups.count && sizing->by_cgroup; i++)
 		if (!cgroup_number(selector->cgroups.at[i]))
 			return xasprintf("the cgroup %s is gone, or is not mounted here",
@@ -240,9 +245,13 @@ char *sizing_start(struct sizing *sizing, unsigned int flags)
 	activity->prefer_files = true;
 	problem = activity_start(activity, flags | (sizing->leave_mapped ? 0 : PCT_START_UNMAP) |
 				 (sizing->by_cgroup ? PCT_START_CGROUPS : 0));
-	if (!problem)
-		follow_cgroups(&sizing->sink);
-	return problem;
+	if (problem)
+		return problem;
+	curve_open(&sizing->curve, kernel_policy(sizing), SAMPLE_PAGES, sizing->chosen, sizing->nr_chosen);
+	if (sizing->overhead)
+		steer(sizing, PCT_STEER_OVERHEAD, MIN(sizing->overhead, 1) * PCT_OVERHEAD_ALL);
+	follow_cgroups(&sizing->sink);
+	return NULL;
 }
 
 void sizing_stop(struct sizing *sizing)
@@ -303,11 +312,14 @@ static void say_blind_spots(const struct sizing *sizing)
 	const uint64_t touched = curve_touched(curve), tolerated = TOLERANCE * estimate->faults;
 
 	say_unseen(curve_unseen(curve), sizing->leave_mapped ?
-		   "it is mapped, and counts as always in use; leave out --no-unmap" :
+		   "it is mapped, and counts as always in use; leave out --no-unmap or --overhead 0" :
 		   "it is mapped, and locked or in huge pages, so it counts as always in use");
 	say_unseen(sizing->lost, "so many uses came too fast, and are taken to be like the others");
 	say_unseen(sizing->unplaced, "so many uses were of files that --path may or may not cover");
 	say_unseen(sizing->unswept, "it is mapped by a process that is stuck, so its uses were not seen");
+	if (curve_maybe_used(curve) > TOLERANCE * touched)
+		say_unseen(curve_maybe_used(curve),
+			   "it was mapped as part of a large folio and may be unused, but counts as needed");
 	if (sizing->late > tolerated)
 		say_unseen(MIN(sizing->late, touched),
 			   "it could not be unmapped in time, so some of its uses were not seen");
@@ -321,6 +333,7 @@ static void say_blind_spots(const struct sizing *sizing)
 void sizing_forecast(struct sizing *sizing, double target, struct forecast *forecast)
 {
 	const struct activity *activity = sizing->activity;
+	char size[NUMBER_MAX];
 
 	look_at_memory(sizing);
 	measure(&sizing->facts, &activity->finished);
@@ -337,6 +350,11 @@ void sizing_forecast(struct sizing *sizing, double target, struct forecast *fore
 			   "it may be idle, only write, use O_DIRECT, or not pass the filters");
 	else
 		say_blind_spots(sizing);
+	if (forecast->throttled > TOLERANCE * forecast->touched)
+		incomplete("the curve is not sure of %s: it stayed mapped to keep within --overhead %g%%, %s",
+			   format_size(size, forecast->throttled),
+			   100 * sizing->overhead ?: 100.0 * PCT_OVERHEAD_DEFAULT / PCT_OVERHEAD_ALL,
+			   "and counts as always in use, so the need may be that much lower");
 	curve_restart(&sizing->curve);
 	sizing->taken = 0;
 	sizing->lost = 0;

@@ -14,6 +14,7 @@ struct sizing {
 	uint64_t chosen[CHOSEN_MAX];	/* pages */
 	size_t nr_chosen;
 	bool leave_mapped;
+	double overhead;		/* what unmapping may cost a process, or 0 for the default */
 
 	bool of_command, by_cgroup;
 	struct words cgroups;		/* the topmost that pass the filter */
