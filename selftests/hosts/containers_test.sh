@@ -330,6 +330,84 @@ a_name_outlasts_its_container_and_is_followed()
 	assert_eq $((30 * PAGE_BYTES)) "$(jq .total.touched size)"
 }
 
+podman_state()
+{
+	echo "[{\"id\":\"$1\",\"names\":[\"$2\"]}]" | put $STORAGE/containers.json
+}
+
+namesakes_are_never_merged()
+{
+	local docker=db@/var/lib/docker/containers podman=db@$STORAGE other=db@/var/lib/2/containers
+	local pod=kubepods.slice/kubepods-pod${UID_A//-/_}.slice
+
+	setup
+	docker_state "$(id_of 01)" db
+	load "system.slice/docker-$(id_of 01).scope" 1
+	podman_state "$(id_of 02)" db
+	load "machine.slice/libpod-$(id_of 02).scope" 2
+	mkdir -p /var/lib/2/overlay2/layer/merged
+	mount -t tmpfs root /var/lib/2/overlay2/layer/merged
+	DOCKER=/var/lib/2 docker_state "$(id_of 03)" db
+	load "system.slice/docker-$(id_of 03).scope" 4
+	cri_state "$(id_of 04)" container shop db-0 app
+	load "$pod/cri-containerd-$(id_of 04).scope" 8
+	cri_state "$(id_of 05)" container shop db-0 app
+	load "$PLAIN/$(id_of 05)" 16
+	load a.slice/job.service 32
+	load b.slice/job.service 64
+	load b.slice/nested.service/a.slice/job.service 128
+
+	watch_to /dev/null record db --rows 100000
+	watch_to live cgroup --by container --path "$SCRATCH" --format prometheus
+	read_in "system.slice/docker-$(id_of 01).scope" "$SCRATCH/file.1"
+	read_in "machine.slice/libpod-$(id_of 02).scope" "$SCRATCH/file.2"
+	read_in "system.slice/docker-$(id_of 03).scope" "$SCRATCH/file.4"
+	finish
+	assert_eq 3 "$(grep -cE '^pagecachetop_cgroup_lookups_total\{.*container="db[^"]*"} [124]$' live)"
+
+	assert_eq "null|$other=4 null|$podman=2 null|$docker=1 null|null=224 \
+shop/db-0@/kubepods.slice|app=8 shop/db-0@/kubepods|app=16" "$(listed "$WHO" --by container)"
+	assert_match 'job.service@/a.slice=32 job.service@/b.slice=64 ' "$(listed .unit --by unit)"
+	refused "ambiguous: $other, $podman, $docker; .*NAME@MANAGER" evict --container db "$SCRATCH"
+	refused 'ambiguous: shop/db-0@/kubepods, shop/db-0@/kubepods.slice;' file --pod shop/db-0
+	refused 'ambiguous: job.service@/a.slice, job.service@/b.slice;' ls --unit job
+	assert_eq "$podman=2" "$(listed .container --by container --container "$podman")"
+	assert_eq "$docker=1" "$(listed .container --by container --container 0101)"
+	assert_eq app=16 "$(listed .container --by container --pod db-0@/kubepods --container app)"
+	assert_eq null=64 "$(listed .pod --by pod --unit job.service@/b.slice)"
+	assert_eq null=32 "$(listed .pod --by pod --unit a.slice)"
+
+	pagecachetop cgroup --from db --by container -J --path "$SCRATCH" >replayed
+	assert_eq '[1,2,4]' "$(jq -c '[.rows[] | select(.container // "" | test("^db")).lookups] | sort' replayed)"
+	refused 'ambiguous: db' file --from db --container db
+}
+
+# Only the first of each pair replaces the selected container.
+a_later_namesake_is_not_followed()
+{
+	local id count=0
+
+	setup
+	docker_state "$(id_of 01)" db
+	load "docker/$(id_of 01)" 99
+	cri_state "$(id_of 02)" container shop web-7d4b9c6f5-x2x4z app
+	make_cgroup "$PLAIN/$(id_of 02)"
+	watch_to db cgroup --by container --container db --container app -J --path "$SCRATCH"
+	watch_to all cgroup --by container -J --path "$SCRATCH"
+	docker_state "$(id_of 03)" db
+	podman_state "$(id_of 04)" db
+	cri_state "$(id_of 05)" container shop web-5f6c9b4d7-qq9zk app
+	cri_state "$(id_of 06)" container shop mail-5f6c9b4d7-qq9zk app
+	for id in "system.slice/docker-$(id_of 03).scope" "machine.slice/libpod-$(id_of 04).scope" \
+		"${PLAIN/9f/05}/$(id_of 05)" "${PLAIN/9f/06}/$(id_of 06)"; do
+		make_cgroup "$id"
+		read_in "$id" "$SCRATCH/file.99" bs="$PAGE_BYTES" count=$((1 << count++))
+	done
+	finish
+	assert_eq "null|db=1 shop/web-5f6c9b4d7-qq9zk|app=4" "$(pages db "$WHO" lookups)"
+	assert_match '^app=4 app=8 db[^ ]*=[12] db[^ ]*=[12]$' "$(pages all .container lookups)"
+}
+
 tables_for_people_are_short()
 {
 	local line
@@ -409,5 +487,6 @@ a_recording_keeps_the_names_and_the_idle()
 [ -z "${PAGECACHE_TEST_GUEST-}" ] || trap remove_cgroups EXIT
 run_cases each_runtime_and_driver_gives_names bad_state_costs_only_that_name \
 	listings_add_up_and_select views_add_up_and_agree_with_the_kernel \
-	a_name_outlasts_its_container_and_is_followed tables_for_people_are_short \
+	a_name_outlasts_its_container_and_is_followed namesakes_are_never_merged \
+	a_later_namesake_is_not_followed tables_for_people_are_short \
 	metrics_have_the_labels_of_cadvisor a_recording_keeps_the_names_and_the_idle

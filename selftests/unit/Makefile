@@ -17,7 +17,8 @@ endif
 
 under_test := $(addprefix ../../tools/,$(addprefix base/,extents.c files.c json-skim.c libraries.c \
 	lines.c message.c shorten.c text.c units.c util.c when.c write-guard.c) channel/records.c \
-	cmd/baseline-file.c cmd/ranges-file.c report/output.c workloads/cgroup-names.c) \
+	cmd/baseline-file.c cmd/ranges-file.c report/output.c workloads/cgroup-names.c \
+	workloads/naming.c) \
 	../../tools/residency/charged-ranges.c $(wildcard ../../tools/curve/*.c)
 tests := $(wildcard *_test.c)
 objects := $(patsubst %.c,$(O)/%.o,$(notdir $(under_test)) properties.c random.c)

@@ -5,6 +5,7 @@
 #include "base/shorten.h"
 #include "random.h"
 #include "workloads/cgroup-names.h"
+#include "workloads/naming.h"
 
 #include "kselftest_harness.h"
 
@@ -43,6 +44,44 @@ TEST(a_cgroup_tells_what_it_is_in)
 		EXPECT_STREQ(cases[i].unit, parts.unit);
 		EXPECT_EQ(cases[i].user, parts.user);
 	}
+}
+
+static const struct workload *tell(const char *cgroup, const char *container, const char *pod)
+{
+	static struct workload workload;
+	struct cgroup_parts parts;
+
+	cgroup_parse(cgroup, &parts);
+	workload = (struct workload){ { container, pod } };
+	return workload_qualify(&workload, (const char *[]){ parts.runtime, parts.kubelet, parts.slice });
+}
+
+/* An old recording has only plain names, so the cgroup must tell who manages a container. */
+TEST(namesakes_differ_by_their_cgroups)
+{
+	static const char *const cases[][2] = {
+		{ "/system.slice/docker-" ID ".scope", "db" },
+		{ "/other.slice/docker-" OTHER ".scope (removed)", "db" },
+		{ "/machine.slice/libpod-" ID ".scope/container", "db@/libpod/0" },
+		{ "/machine.slice/machine-libpod_pod_1.slice/libpod-" OTHER ".scope", "db@/libpod/0" },
+		{ "/user.slice/user-7.slice/user@7.service/user.slice/libpod-" ID ".scope", "db@/libpod/7" },
+		{ "/staging/" ID, "db@/staging" },
+		{ "/default/db", "db@/default" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		EXPECT_STREQ(cases[i][1], tell(cases[i][0], "db", NULL)->names[WORKLOAD_CONTAINER]);
+
+	tell("/kubepods.slice/" SLICE, NULL, "shop/db");
+	EXPECT_STREQ("shop/db", tell("/a.service/" SLICE ":cri-containerd:" ID, "db", "shop/db")->names[WORKLOAD_POD]);
+	EXPECT_STREQ("shop/db@/k3s/kubepods", tell("/k3s/kubepods/pod" UID, NULL, "shop/db")->names[WORKLOAD_POD]);
+}
+
+TEST(the_pods_of_one_controller_share_a_stem)
+{
+	EXPECT_EQ(strlen("shop/web"), pod_stem_length("shop/web-7d4b9c6f5-x2x4z"));
+	EXPECT_EQ(strlen("shop/daily-report"), pod_stem_length("shop/daily-report-29301120-b8kqz"));
+	EXPECT_EQ(strlen("shop/db-10"), pod_stem_length("shop/db-10"));
 }
 
 TEST(ids_are_shortened_but_not_the_names_of_files)

@@ -68,6 +68,17 @@ static bool find_pod(const char *level, struct cgroup_parts *parts)
 	return *parts->pod_uid;
 }
 
+size_t pod_stem_length(const char *name)
+{
+	const char *end = strchr(name, '\0'), *dash;
+
+	/* The random ones have no vowels. Those of a CronJob are numbers. */
+	while ((dash = memrchr(name, '-', end - name)) && end - dash > 5 &&
+	       dash + 1 + strspn(dash + 1, "bcdfghjklmnpqrstvwxz0123456789") == end)
+		end = dash;
+	return end - name;
+}
+
 size_t cgroup_prefix(const char *name, size_t depth)
 {
 	const char *end = ending(name, CGROUP_REMOVED) ?: strchr(name, '\0'), *at = name;
@@ -77,14 +88,22 @@ size_t cgroup_prefix(const char *name, size_t depth)
 	return MAX(MIN(at, end) - name, 1);
 }
 
+static void set_path(char *path, const char *name, size_t length)
+{
+	*(char *)mempcpy(path, name, MIN(MAX(length, 1), NAME_MAX)) = '\0';
+}
+
 void cgroup_parse(const char *name, struct cgroup_parts *parts)
 {
 	const char *end = name + cgroup_prefix(name, SIZE_MAX);
-	bool in_slices = true, in_kubepods = false;
+	bool in_slices = true;
 
 	*parts = (struct cgroup_parts){};
+	/* For a container of ctr, which has no id in its cgroup's name, this is the namespace. */
+	set_path(parts->runtime, name, cgroup_prefix(name, 1));
 	for (const char *at = name; at < end && *at == '/' && !*parts->id;) {
 		const size_t length = MIN(strchrnul(at + 1, '/'), end) - (at + 1);
+		const size_t above = at - name;
 		char level[NAME_MAX + 1];
 
 		*(char *)mempcpy(level, at + 1, MIN(length, NAME_MAX)) = '\0';
@@ -92,14 +111,25 @@ void cgroup_parse(const char *name, struct cgroup_parts *parts)
 		/* As systemd: the first that is no slice, less the sign that escapes a name. */
 		if (in_slices && !ending(level, ".slice") && strcmp(level, "..")) {
 			in_slices = false;
+			set_path(parts->slice, name, above);
 			if (is_unit_name(level))
 				stpcpy(parts->unit, level + (*level == '_'));
 		}
 		if (!strncmp(level, "user-", strlen("user-")) && in_slices)
 			parts->user = strtoul(level + strlen("user-"), NULL, 10);
-		in_kubepods |= !!strstr(level, "kubepods");
+		if (!*parts->kubelet && strstr(level, "kubepods")) {
+			if (strchr(level, ':'))
+				stpcpy(parts->kubelet, "/kubepods.slice");
+			else
+				set_path(parts->kubelet, name, at - name);
+		}
 		find_id(level, parts);
-		if (in_kubepods && !*parts->pod_uid && find_pod(level, parts) && !*parts->id)
+		if (*parts->id && strncmp(level, parts->id, CONTAINER_ID_LENGTH))
+			snprintf(parts->runtime, sizeof(parts->runtime), "/%.*s/%u",
+				 (int)MIN(strcspn(level, "-:"), 32), level, parts->user);
+		else if (*parts->id)
+			set_path(parts->runtime, name, above);
+		if (*parts->kubelet && !*parts->pod_uid && find_pod(level, parts) && !*parts->id)
 			parts->pod_length = at - name;
 	}
 }

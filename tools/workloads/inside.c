@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/words.h"
 #include "sys/cgroups.h"
+#include "workloads/cgroup-names.h"
 #include "workloads/inside.h"
 #include "workloads/workload.h"
 
@@ -125,7 +126,9 @@ char *path_inside(const char *cgroup, const struct file_name *file)
 
 	if (!workload->id || *file->name != '/' || file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_CUT))
 		return NULL;
-	table = table_of(workload->id, cgroup);
+	/* The id of a container of ctr is its name, which another namespace may have too. */
+	table = table_of(is_container_id(workload->id, strlen(workload->id)) ?
+			 workload->id : workload->full_names[WORKLOAD_CONTAINER], cgroup);
 	mounted = through_mounts(table, file);
 	/* An overlay that has gone with the container was its root. */
 	in_root = !table->roots.count && file->fstype && !strcmp(file->fstype, "overlay") ?

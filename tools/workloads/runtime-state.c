@@ -125,13 +125,19 @@ static struct state_names from_bundle(const char *dir, const char *id, const cha
 			  member(notes, "io.kubernetes.pod.name"));
 }
 
+static struct state_names in_dir(const char *dir, struct state_names names)
+{
+	names.dir = dir;
+	return names;
+}
+
 static void list_storage(const char *dir, const char *file)
 {
 	for (const char *entry = skim_first(load(dir, ".", file)); entry; entry = skim_next(entry)) {
 		const char *id = member(entry, "id");
 
 		if (id)
-			list(id, from_name(text_of(skim_first(skim_member(entry, "names")))));
+			list(id, in_dir(dir, from_name(text_of(skim_first(skim_member(entry, "names"))))));
 	}
 }
 
@@ -171,16 +177,16 @@ static struct state_names search_dirs(const char *id)
 	static size_t nr_listed;
 
 	for (size_t i = 0; i < docker->count && !names.container; i++)
-		names = from_docker(docker->at[i], id);
+		names = in_dir(docker->at[i], from_docker(docker->at[i], id));
 	for (size_t i = 0; i < bundles->count && !names.container; i++)
-		names = from_bundle(bundles->at[i], id, "config.json");
+		names = in_dir(bundles->at[i], from_bundle(bundles->at[i], id, "config.json"));
 	for (; nr_listed < storage->count && !names.container; nr_listed++) {
 		list_storage(storage->at[nr_listed], "containers.json");
 		list_storage(storage->at[nr_listed], "volatile-containers.json");
 		names = find_listed(id);
 	}
 	for (size_t i = 0; i < storage->count && !names.container; i++)
-		names = from_bundle(storage->at[i], id, "userdata/config.json");
+		names = in_dir(storage->at[i], from_bundle(storage->at[i], id, "userdata/config.json"));
 	return names;
 }
 

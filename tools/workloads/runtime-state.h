@@ -18,6 +18,7 @@
 struct state_names {
 	const char *container;
 	const char *pod;		/* NAMESPACE/NAME */
+	const char *dir;		/* of the runtime's state, in which @container is unique */
 };
 
 /* Of the container @id, which runs for @user. */

@@ -31,17 +31,21 @@ bool selector_has_names(const struct selector *selector)
 	return false;
 }
 
-/* A slice is no cgroup's unit, but holds units. */
+/* A slice is no cgroup's unit, but holds units. One inside a unit is another systemd's. */
 static bool is_in_slice(const char *cgroup, const char *slice)
 {
 	const char *at = strstr(slice, ".slice") ? strstr(cgroup, slice) : NULL;
+	struct cgroup_parts parts;
 
-	return at && at != cgroup && at[-1] == '/' && strchr("/ ", at[strlen(slice)]);
+	if (!at || at == cgroup || at[-1] != '/' || !strchr("/ ", at[strlen(slice)]))
+		return false;
+	cgroup_parse(cgroup, &parts);
+	return !*parts.slice || at < cgroup + strlen(parts.slice);
 }
 
 static bool passes_kind(const struct selector *selector, enum workload_kind kind, const char *cgroup)
 {
-	const struct words *names = &selector->names[kind];
+	const struct words *names = &selector->names[kind], *full_names = &selector->full_names[kind];
 	const struct workload *workload;
 
 	if (!names->count)
@@ -50,8 +54,10 @@ static bool passes_kind(const struct selector *selector, enum workload_kind kind
 		if (is_in_slice(cgroup, names->at[i]))
 			return true;
 	workload = workload_of(cgroup);
-	return words_have(names, workload->names[kind]) ||
-	       (kind == WORKLOAD_CONTAINER && words_have(names, workload->id));
+	if (!full_names->count)
+		return words_have(names, workload->names[kind]);
+	return words_have(full_names, workload->full_names[kind]) ||
+	       (kind == WORKLOAD_CONTAINER && words_have(full_names, workload->id));
 }
 
 /* By the paths, and by the kinds from @first on. */
@@ -81,17 +87,30 @@ void selector_resolve_cgroups(struct selector *selector)
 	}
 }
 
-/* What one word may mean. The lists have candidates as the user is told of them. */
-struct meanings {
-	struct words all, named, by_id;
-	char *name, *id;		/* what the word becomes, if that list has just one */
+struct candidates {
+	struct words labels;		/* as the user is told of them */
+	struct words names, full_names;	/* what the word becomes, if there is just one label */
 };
 
-static void note_meaning(struct words *candidates, const char *label, char **word, const char *text)
+/* What one word may mean. */
+struct meanings {
+	struct words all;
+	struct candidates named, by_id;
+};
+
+static void add_candidate(struct candidates *candidates, const char *label, const char *name,
+			  const char *full_name)
 {
-	words_take(candidates, xstrdup(label));
-	free(*word);
-	*word = xstrdup(text);
+	words_take(&candidates->labels, xstrdup(label));
+	words_take(&candidates->names, xstrdup(name));
+	words_take(&candidates->full_names, xstrdup(full_name));
+}
+
+static void candidates_free(struct candidates *candidates)
+{
+	words_free(&candidates->labels);
+	words_free(&candidates->names);
+	words_free(&candidates->full_names);
 }
 
 static void consider(struct meanings *meanings, enum workload_kind kind, const char *word,
@@ -99,31 +118,37 @@ static void consider(struct meanings *meanings, enum workload_kind kind, const c
 {
 	const struct workload *workload = workload_of(cgroup);
 	const char *name = workload->names[kind], *pod = workload->names[WORKLOAD_POD];
+	const char *full_name = workload->full_names[kind];
 	char *label;
 
-	if (kind == WORKLOAD_UNIT && is_in_slice(cgroup, word))
+	if (kind == WORKLOAD_UNIT && is_in_slice(cgroup, word)) {
 		name = word;
+		full_name = word;
+	}
 	if (!name)
 		return;
 	label = kind == WORKLOAD_CONTAINER && pod ? xasprintf("%s of %s", name, pod) : xstrdup(name);
 	words_take(&meanings->all, label);
-	if (!strcmp(name, word) ||
-	    (kind == WORKLOAD_POD && strchr(name, '/') && !strcmp(strchr(name, '/') + 1, word))) {
-		note_meaning(&meanings->named, label, &meanings->name, name);
+	if (workload_is_called(full_name, word) ||
+	    (kind == WORKLOAD_POD && strchr(name, '/') &&
+	     workload_is_called(strchr(full_name, '/') + 1, word))) {
+		add_candidate(&meanings->named, kind == WORKLOAD_UNIT || !pod ? full_name : label, name,
+			      full_name);
 	} else if (kind == WORKLOAD_CONTAINER && !strncmp(workload->id, word, strlen(word))) {
 		label = xasprintf("%.*s (%s)", SHORT_ID_LENGTH, workload->id, label);
-		note_meaning(&meanings->by_id, label, &meanings->id, workload->id);
+		add_candidate(&meanings->by_id, label, workload->id, workload->id);
 		free(label);
 	}
 }
 
 /* A name goes before the start of an id. The caller frees the result. */
-static char *resolve(const struct selector *selector, enum workload_kind kind, const char *word,
+static char *resolve(struct selector *selector, enum workload_kind kind, const char *word,
 		     const struct words *cgroups)
 {
 	struct meanings meanings = {};
-	struct words *found;
+	struct candidates *found;
 	bool narrowed = false;
+	char *name;
 
 	for (size_t i = 0; i < cgroups->count; i++) {
 		if (passes_from(selector, kind + 1, cgroups->at[i]))
@@ -131,24 +156,26 @@ static char *resolve(const struct selector *selector, enum workload_kind kind, c
 		else
 			narrowed = true;
 	}
-	found = meanings.named.count ? &meanings.named : &meanings.by_id;
-	words_sort(found);
+	found = meanings.named.labels.count ? &meanings.named : &meanings.by_id;
+	words_sort(&found->labels);
 	words_sort(&meanings.all);
-	if (!found->count)
+	if (!found->labels.count)
 		fail_usage("there is no %s %s%s; there %s%s", nouns[kind], word,
 			   narrowed ? " in what the other options select" : "",
 			   !meanings.all.count ? "is none" : meanings.all.count == 1 ? "is " : "are ",
 			   words_join(&meanings.all, CANDIDATES_SHOWN));
-	if (found->count > 1)
+	if (found->labels.count > 1)
 		fail_usage("--%s %s is ambiguous: %s; %s", nouns[kind], word,
-			   words_join(found, CANDIDATES_SHOWN),
+			   words_join(&found->labels, CANDIDATES_SHOWN),
 			   found == &meanings.by_id ? "give more of the id" :
-			   kind == WORKLOAD_POD ? "give its namespace" : "add --pod");
+			   kind == WORKLOAD_CONTAINER ? "add --pod, or give NAME@MANAGER or an id" :
+							"give one of these names");
+	name = xstrdup(found->names.at[0]);
+	words_take(&selector->full_names[kind], xstrdup(found->full_names.at[0]));
 	words_free(&meanings.all);
-	words_free(&meanings.named);
-	words_free(&meanings.by_id);
-	free(meanings.name ? meanings.id : NULL);
-	return meanings.name ?: meanings.id;
+	candidates_free(&meanings.named);
+	candidates_free(&meanings.by_id);
+	return name;
 }
 
 static bool collect(struct cgroup_node *node, void *cgroups)
@@ -165,7 +192,8 @@ void selector_resolve_among(struct selector *selector, const struct words *cgrou
 		for (size_t i = 0; i < selector->names[kind].count; i++) {
 			char **given = &selector->names[kind].at[i];
 			char *word = xasprintf("%s%s", *given,
-					       kind == WORKLOAD_UNIT && !is_unit_name(*given) ? ".service" : "");
+					       kind == WORKLOAD_UNIT && !is_unit_name(*given) &&
+					       !strstr(*given, MANAGER_SEPARATOR) ? ".service" : "");
 
 			if (!**given)
 				fail_usage("--%s needs the name of a %s", nouns[kind], nouns[kind]);
@@ -243,6 +271,8 @@ struct cgroup_cache cgroups_cache(const struct words *tops)
 void selector_free(struct selector *selector)
 {
 	words_free(&selector->cgroups);
-	for (enum workload_kind kind = 0; kind < NR_WORKLOAD_KINDS; kind++)
+	for (enum workload_kind kind = 0; kind < NR_WORKLOAD_KINDS; kind++) {
 		words_free(&selector->names[kind]);
+		words_free(&selector->full_names[kind]);
+	}
 }

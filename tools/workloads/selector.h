@@ -12,6 +12,8 @@ struct selector {
 	struct words cgroups;
 	/* As the user gave them. Once resolved, as the columns have them, or a container's whole id. */
 	struct words names[NR_WORKLOAD_KINDS];
+	/* Once resolved, the full names of those, which no later namesake matches. */
+	struct words full_names[NR_WORKLOAD_KINDS];
 };
 
 /* The options for the names. They are those of the last call. */

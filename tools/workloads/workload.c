@@ -16,6 +16,7 @@
 struct known {
 	UT_hash_handle hh;
 	char *names[WORKLOAD_POD + 1];
+	char *manager;
 	enum workload_kind kind;
 	uid_t user;
 	bool asked_containers;
@@ -67,6 +68,7 @@ void workload_tell(const char *cgroup, const struct workload *workload)
 {
 	const size_t length = cgroup_prefix(cgroup, SIZE_MAX);
 	struct told *told = find_told(cgroup);
+	struct cgroup_parts parts;
 
 	if (!told) {
 		told = xcalloc(1, sizeof(*told) + length + 1);
@@ -76,6 +78,11 @@ void workload_tell(const char *cgroup, const struct workload *workload)
 	for (enum workload_kind kind = 0; kind < NR_WORKLOAD_KINDS; kind++)
 		replace(&told->workload.names[kind], workload->names[kind]);
 	replace(&told->workload.id, workload->id ?: workload->names[WORKLOAD_CONTAINER]);
+	cgroup_parse(cgroup, &parts);
+	if (!workload->names[WORKLOAD_POD])
+		workload_claim_name(WORKLOAD_CONTAINER, workload->names[WORKLOAD_CONTAINER], parts.runtime);
+	workload_claim_name(WORKLOAD_POD, workload->names[WORKLOAD_POD], parts.kubelet);
+	workload_claim_name(WORKLOAD_UNIT, workload->names[WORKLOAD_UNIT], parts.slice);
 }
 
 static struct known *find(enum workload_kind kind, const char *id)
@@ -117,11 +124,12 @@ static void forget_oldest(enum workload_kind kind)
 		HASH_DEL(all[kind], known);
 		free(known->names[WORKLOAD_CONTAINER]);
 		free(known->names[WORKLOAD_POD]);
+		free(known->manager);
 		free(known);
 	}
 }
 
-/* Which name of which pending one is sent. */
+/* Which name of which pending one is sent. With NR_WORKLOAD_KINDS, it is the manager. */
 struct answer {
 	size_t index;
 	enum workload_kind kind;
@@ -141,6 +149,8 @@ static void look_up(void *unused, size_t of_users)
 		if (names.container)
 			errand_send(&(struct answer){ i, WORKLOAD_CONTAINER }, sizeof(struct answer),
 				    names.container);
+		if (names.container && names.dir)
+			errand_send(&(struct answer){ i, NR_WORKLOAD_KINDS }, sizeof(struct answer), names.dir);
 		if (names.pod)
 			errand_send(&(struct answer){ i, WORKLOAD_POD }, sizeof(struct answer), names.pod);
 	}
@@ -149,8 +159,9 @@ static void look_up(void *unused, size_t of_users)
 static void take(void *unused, size_t step, const void *head, const char *text)
 {
 	const struct answer *answer = head;
+	struct known *known = pending[answer->index];
 
-	pending[answer->index]->names[answer->kind] = xstrdup(text);
+	*(answer->kind == NR_WORKLOAD_KINDS ? &known->manager : &known->names[answer->kind]) = xstrdup(text);
 }
 
 static void give_up(void *unused, size_t step, const char *why)
@@ -181,6 +192,12 @@ void workloads_look_up(void)
 
 		if (pod && name && !pod->names[WORKLOAD_POD])
 			pod->names[WORKLOAD_POD] = xstrdup(name);
+		if (!name && !pending[i]->pod_uid)
+			workload_claim_name(WORKLOAD_CONTAINER, pending[i]->names[WORKLOAD_CONTAINER],
+					    pending[i]->manager);
+		pod = pending[i]->kind == WORKLOAD_POD ? pending[i] : pod;
+		if (pod)
+			workload_claim_name(WORKLOAD_POD, pod->names[WORKLOAD_POD], pod->manager);
 		free(pending[i]->pod_uid);
 	}
 	nr_pending = 0;
@@ -202,6 +219,8 @@ static struct known *find_plain(const char *cgroup)
 	if (!known && !strstr(bundle, "/..") && host_has(bundle)) {
 		known = add(WORKLOAD_CONTAINER, bundle);
 		known->names[WORKLOAD_CONTAINER] = xstrdup(strrchr(bundle, '/') + 1);
+		known->manager = xasprintf(CONTAINERD_TASKS "%.*s", (int)first, cgroup);
+		workload_claim_name(WORKLOAD_CONTAINER, known->names[WORKLOAD_CONTAINER], known->manager);
 	}
 	free(bundle);
 	return known;
@@ -210,8 +229,9 @@ static struct known *find_plain(const char *cgroup)
 static bool expect(const char *cgroup, struct cgroup_parts *parts)
 {
 	cgroup_parse(cgroup, parts);
+	workload_claim_name(WORKLOAD_UNIT, *parts->unit ? parts->unit : NULL, parts->slice);
 	if (*parts->pod_uid && !find(WORKLOAD_POD, parts->pod_uid))
-		add_pending(WORKLOAD_POD, parts->pod_uid);
+		add_pending(WORKLOAD_POD, parts->pod_uid)->manager = xstrdup(parts->kubelet);
 	if (*parts->id && !find(WORKLOAD_CONTAINER, parts->id)) {
 		struct known *container = add_pending(WORKLOAD_CONTAINER, parts->id);
 
@@ -226,7 +246,7 @@ bool workload_expect(const char *cgroup)
 	struct cgroup_parts parts;
 
 	if (are_past)
-		return workload_of(cgroup)->id;
+		return cgroup && find_told(cgroup) && find_told(cgroup)->workload.id;
 	return cgroup && *cgroup == '/' &&
 	       (expect(cgroup, &parts) || (!*parts.pod_uid && find_plain(cgroup)));
 }
@@ -261,8 +281,12 @@ const struct workload *workload_of(const char *cgroup)
 	workload = (struct workload){};
 	if (!cgroup || *cgroup != '/')
 		return &workload;
-	if (are_past)
-		return find_told(cgroup) ? &find_told(cgroup)->workload : &workload;
+	if (are_past) {
+		workload = find_told(cgroup) ? find_told(cgroup)->workload : workload;
+		cgroup_parse(cgroup, &parts);
+		return workload_qualify(&workload,
+					(const char *[]){ parts.runtime, parts.kubelet, parts.slice });
+	}
 	expect(cgroup, &parts);
 	workloads_look_up();
 	pod = *parts.pod_uid ? find(WORKLOAD_POD, parts.pod_uid) : NULL;
@@ -278,5 +302,7 @@ const struct workload *workload_of(const char *cgroup)
 	if (pod)
 		names[WORKLOAD_POD] = pod->names[WORKLOAD_POD] ?: parts.pod_uid;
 	names[WORKLOAD_UNIT] = *parts.unit ? parts.unit : NULL;
-	return &workload;
+	return workload_qualify(&workload, (const char *[]){
+		container ? container->manager : NULL, pod ? pod->manager : NULL, parts.slice,
+	});
 }

@@ -3,23 +3,7 @@
 #ifndef PAGECACHETOP_WORKLOAD_H
 #define PAGECACHETOP_WORKLOAD_H
 
-#include "base/util.h"
-
-/* Past so many containers and pods, the names that were asked for longest ago are forgotten. */
-#define WORKLOADS_KEPT	16384
-
-enum workload_kind {
-	WORKLOAD_CONTAINER,
-	WORKLOAD_POD,
-	WORKLOAD_UNIT,
-	NR_WORKLOAD_KINDS,
-};
-
-struct workload {
-	/* NULL where there is none. A name that cannot be found is the start of the id. */
-	const char *names[NR_WORKLOAD_KINDS];
-	const char *id;			/* of the container */
-};
+#include "workloads/naming.h"
 
 /* @cgroup may be NULL, or be no true name. The answer lasts until the next call. */
 const struct workload *workload_of(const char *cgroup);
