@@ -70,6 +70,55 @@ TEST(hostile_names_stay_text)
 	EXPECT_EQ(1, lines_in(command.err));
 }
 
+TEST(a_listing_can_be_piped_into_warm_in_any_locale)
+{
+	static const char *const locales[] = { "C", "C.UTF-8" };
+	const char *files[ARRAY_SIZE(names) + 2], *list;
+	char *long_name = "";
+	struct command command;
+	struct scratch fs;
+	size_t count = 0;
+
+	scratch_mount(&fs, "ext4");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		files[count++] = new_cached(fs.dir, names[i].name, 1);
+	files[count++] = new_cached(fs.dir, "ends in a space ", 1);
+	/* Escaped, this is longer than NAME_MAX. */
+	for (int i = 0; i < 100; i++)
+		long_name = format("%s\xc3\xa9", long_name);
+	files[count++] = new_cached(fs.dir, long_name, 1);
+	list = new_cached(fs.dir, "list", 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(locales); i++) {
+		must(setenv("LC_ALL", locales[i], 1));
+		ASSERT_EQ(0, run_tool(&command, "ls", "--noheadings", "-o", "file", "--exclude", "list",
+				      fs.dir));
+		EXPECT_FALSE(drives_a_terminal(command.out));
+		must(truncate(list, 0));
+		write_text(list, command.out);
+		for (size_t j = 0; j < count; j++)
+			evict_pages(files[j], 0, TO_END);
+		EXPECT_EQ(0, run_command(&command, "sh", "-c", "cat \"$1\" | \"$0\" warm --files-from -",
+					 tool_path(), list))
+			TH_LOG("%s", command.err);
+		for (size_t j = 0; j < count; j++) {
+			EXPECT_EQ(1, mincore_pages(files[j]))
+				TH_LOG("file %zu in %s", j, locales[i]);
+		}
+	}
+
+	/* As find(1) would list it: a name that only looks escaped means itself. */
+	files[0] = new_cached(fs.dir, "bad\xff", 1);
+	files[1] = scratch_path(&fs, "bad\\xff");
+	evict_pages(files[0], 0, TO_END);
+	evict_pages(files[1], 0, TO_END);
+	must(truncate(list, 0));
+	write_text(list, files[1]);
+	EXPECT_EQ(0, run_tool(&command, "warm", "--files-from", list));
+	EXPECT_EQ(0, mincore_pages(files[0]));
+	EXPECT_EQ(1, mincore_pages(files[1]));
+}
+
 /* Makes @levels directories, each in the last, goes there, and returns the path. */
 static char *descend(const char *from, const char *name, size_t levels)
 {
