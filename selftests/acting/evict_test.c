@@ -254,7 +254,7 @@ TEST_F(stopped_disk, a_write_error_is_left_for_the_program_to_see)
 /* To drop a part of a large folio takes a split, which would unmap the rest of it everywhere. */
 TEST_F(evict, leaves_the_pages_that_another_process_has_locked_mapped)
 {
-	const uint64_t pages = 1024, locked = 700;
+	const uint64_t pages = 2048, locked = 700;
 	const char *map;
 
 	make_file("file", pages);
