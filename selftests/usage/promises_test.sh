@@ -168,9 +168,6 @@ record()
 	local command
 
 	lay_out
-	# This keeps the hooks attached, which saves every view the time to attach them.
-	start report_to /dev/null process --pid 1
-	await is_counting
 	while read -r command; do
 		echo "\$ $command"
 		eval "$command" </dev/null
