@@ -11,7 +11,6 @@
 #include <linux/namei.h>
 #include <linux/stacktrace.h>
 #include <linux/uio.h>
-#include <linux/version.h>
 #include <linux/workqueue.h>
 
 #include "pct_features.h"
@@ -279,9 +278,9 @@ static inline bool pct_vma_has_recency(struct vm_area_struct *vma)
 
 /*
  * Since Linux 7.2, only the faulting page counts against mmap_miss. This has left no trace in
- * a header, and only a prediction depends on it.
+ * a header, so it is the one feature that goes by the version. Only a prediction depends on it.
  */
-#define PCT_FAULT_IS_ONE_HIT (LINUX_VERSION_CODE >= KERNEL_VERSION(7, 2, 0))
+#define PCT_FAULT_IS_ONE_HIT __is_defined(PCT_HAVE_LINUX_7_2)
 
 /* Linux 6.14 changed how MGLRU places and protects folios. */
 #define PCT_REVISED_MGLRU __is_defined(PCT_HAVE_LRU_GEN_FOLIO_SEQ)

@@ -48,6 +48,7 @@ FOLIO_BATCH_H		linux/folio_batch.h	(void)p
 RECLAIM_TRACES_MEMCG	trace/events/vmscan.h	trace_mm_vmscan_direct_reclaim_end(0, p)
 VMA_HAS_RECENCY		linux/mm_inline.h	vma_has_recency(p)
 LRU_GEN_FOLIO_SEQ	linux/mm_inline.h	(void)lru_gen_folio_seq
+LINUX_7_2		linux/version.h	_Static_assert(LINUX_VERSION_CODE >= KERNEL_VERSION(7, 2, 0), "")
 MEMDESC_FLAGS		linux/mm.h	(void)((struct folio *)p)->flags.f
 END
 while read -r feature symbol; do
