@@ -369,6 +369,11 @@ namesakes_are_never_merged()
 shop/db-0@/kubepods.slice|app=8 shop/db-0@/kubepods|app=16" "$(listed "$WHO" --by container)"
 	assert_match 'job.service@/a.slice=32 job.service@/b.slice=64 ' "$(listed .unit --by unit)"
 	refused "ambiguous: $other, $podman, $docker; .*NAME@MANAGER" evict --container db "$SCRATCH"
+	refused "ambiguous: $other, $podman, $docker;" warm --charge-to db "$SCRATCH"
+	make_file "$SCRATCH/warmed" 3
+	pagecachetop warm --charge-to "$podman" "$SCRATCH/warmed" >/dev/null
+	assert_eq "$podman=5" "$(listed .container --by container --container "$podman")"
+	rm "$SCRATCH/warmed"
 	refused 'ambiguous: shop/db-0@/kubepods, shop/db-0@/kubepods.slice;' file --pod shop/db-0
 	refused 'ambiguous: job.service@/a.slice, job.service@/b.slice;' ls --unit job
 	assert_eq "$podman=2" "$(listed .container --by container --container "$podman")"

@@ -96,7 +96,7 @@ TEST(bad_input_gets_one_line_that_names_it)
 		{ 2, "between 64K and 256M", { "--table-size", "1K" } },
 		{ 2, "no column 'lost'", { "--sort", "lost" } },
 		{ 3, "no process 2147483647", { "-p", "2147483647" } },
-		{ 3, "cannot watch /no/such", { "--path", "/no/such" } },
+		{ 3, "cannot watch '/no/such'", { "--path", "/no/such" } },
 		{ 3, "no cgroup '/no/such'", { "--cgroup", "/no/such" } },
 	};
 	struct command tool;

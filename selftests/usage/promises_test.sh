@@ -194,6 +194,10 @@ holds()
 
 release_b997610()
 {
+	# One command shows the machine's largest cached file, which must be one that has a name.
+	sync
+	echo 1 >/proc/sys/vm/drop_caches
+	fallocate --length 32M largest
 	holds b997610
 }
 

@@ -176,7 +176,7 @@ static void turn_over(struct activity *activity)
 		incomplete("processes more than %d generations deep are not counted, %s",
 			   PCT_ANCESTORS_MAX, "also if they descend from the one given; use --cgroup");
 	if (*finished->path_problem)
-		incomplete("cannot tell whether %s still leads where it did: %s",
+		incomplete("cannot tell whether '%s' still leads where it did: %s",
 			   finished->lost_path, finished->path_problem);
 	say_unplaced(finished->unplaced);
 	if (activity->shows_waits && finished->lost_waits)

@@ -57,7 +57,7 @@ static void give_up(void *data, size_t step, const char *why)
 	const struct entity *file = ((const struct asking *)data)->at[step].file;
 	const struct mount *mount = mount_of(file);
 
-	incomplete("cannot ask about the files of %s: %s", mount ? mount->target : file->name, why);
+	incomplete("cannot ask about the files of '%s': %s", mount ? mount->target : file->name, why);
 }
 
 static void take(void *data, size_t step, const void *head, const char *charged_to)

@@ -136,7 +136,7 @@ static void give_up(void *data, size_t step, const char *why)
 	struct name_search *search = data;
 
 	search->thorough = false;
-	note("cannot search %s for names: %s", search->trees[step].target, why);
+	note("cannot search '%s' for names: %s", search->trees[step].target, why);
 }
 
 static uint64_t obstacle(void *data, size_t step)

@@ -14,7 +14,7 @@ struct overlaid *overlaid_collect(const struct user_path *place, const struct ch
 				 user_path_label(place));
 
 	if (error)
-		fail("cannot walk %s: %s", place->path, walk_problem(error));
+		fail("cannot walk '%s': %s", place->path, walk_problem(error));
 	records = walk_records(&walk);
 	while ((head = records_next(&records))) {
 		const struct pct_inode_record *inode = (const void *)head;

@@ -88,7 +88,7 @@ static void survey(struct subtrees *found, const struct user_path *place, struct
 	top.searchable = !mount || !mount->has_server;
 	add(found, top);
 	if (!user_path_visit_mounts(place, add_mount, found))
-		fail("cannot tell which filesystems are under %s; mount /proc", place->path);
+		fail("cannot tell which filesystems are under '%s'; mount /proc", place->path);
 }
 
 void subtrees_drop_past(struct subtrees *subtrees)
@@ -176,7 +176,7 @@ void subtrees_open(struct subtrees *subtrees, const char *path, const struct cha
 
 	subtrees->path = path;
 	if (error)
-		fail("cannot watch %s: %s%s", path, reach_problem(error),
+		fail("cannot watch '%s': %s%s", path, reach_problem(error),
 		     error == -ETIMEDOUT ? "" : "; give --path an existing file or directory");
 	for (size_t i = 0; i < subtrees->count; i++)
 		has_overlay |= subtrees->at[i].overlay && !subtrees->at[i].file_id;

@@ -17,7 +17,7 @@ void lines_open(struct lines *lines, const char *path, char end)
 		.file = is_input ? stdin : fopen(path, "re"),
 	};
 	if (!lines->file)
-		fail("cannot open %s: %s", path, strerror(errno));
+		fail("cannot open '%s': %s", path, strerror(errno));
 	lines->text = xreallocarray(NULL, LINE_BYTES_MAX + 1, 1);
 }
 

@@ -23,10 +23,10 @@ static bool match_name(struct cgroup_node *node, void *data)
 {
 	struct name_search *search = data;
 	const struct workload *workload = workload_of(node->name);
-	const char *container = workload->names[WORKLOAD_CONTAINER];
+	const char *container = workload->full_names[WORKLOAD_CONTAINER];
 
-	search->is_unit |= !strcmp(workload->names[WORKLOAD_UNIT] ?: "", search->unit);
-	search->is_container |= container && !strcmp(container, search->name);
+	search->is_unit |= workload_is_called(workload->full_names[WORKLOAD_UNIT], search->unit);
+	search->is_container |= workload_is_called(container, search->name);
 	search->starts_an_id |= container && !strncmp(workload->id, search->name, strlen(search->name));
 	return true;
 }
@@ -35,12 +35,13 @@ static bool match_name(struct cgroup_node *node, void *data)
 static char *find_cgroup(const char *given)
 {
 	char *path = xasprintf("/%s", given), *cgroup;
-	char *unit = xasprintf("%s%s", given, is_unit_name(given) ? "" : ".service");
+	const bool is_full_name = *given != '/' && strstr(given, MANAGER_SEPARATOR);
+	char *unit = xasprintf("%s%s", given, is_full_name || is_unit_name(given) ? "" : ".service");
 	struct name_search search = { given, unit };
 	struct selector selector = {};
 	struct words tops = {};
 
-	if (!strchr(given, '/') && !cgroup_number(path)) {
+	if ((is_full_name || !strchr(given, '/')) && !cgroup_number(path)) {
 		cgroups_visit(NULL, expect_workload, NULL);
 		cgroups_visit(NULL, match_name, &search);
 	}
