@@ -78,6 +78,7 @@ TEST(date)
 {
 	EXPECT_TIMES(0, { "Wed Jul  1 14:05:30 CEST 2026", JULY },
 		     { "Wed Jul  1 12:05:30 PM UTC 2026", JULY },
+		     { "2026-07-01 09:05:30 -0300 -03", JULY },
 		     { "Wed 01 Jul 2026 08:05:30 AM EDT", JULY },
 		     { "Wed  1 Jul 15:05:30 +03 2026", JULY },
 		     { "Wed, 01 Jul 2026 12:05:30 +0000", JULY },
@@ -132,7 +133,7 @@ TEST(what_is_ambiguous_or_no_time_is_refused)
 		"03-04-05", "01/02/2027", "01.02.03", "24:00", "1405", "90", "", "2026-03-01 14", "@",
 		"@5m", "14:05 UTC+02", "14:05 GMT-05", "2026-03-01-05", "Monday", "Monday 14:05", "Dec 2026",
 		"14:05 14:06", "today 2026-03-01", "now-", "now 5m", "-", "ago", "-1h ago", "1h30",
-		"-1e3", "-inf", "3 fortnights ago", "202603011405", "UTC",
+		"-1e3", "-inf", "3 fortnights ago", "202603011405", "UTC", "14:05 -0300 -04",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -181,6 +181,18 @@ static bool take_part(const char **text, struct stamp *stamp, const char *format
 	return true;
 }
 
+/* Go prints a zone that has no name as its offset a second time: -0300 -03. */
+static bool take_offset_again(const char **text, const struct stamp *stamp)
+{
+	struct tm tm = {};
+	const char *rest = stamp->fields & OFFSET ? strptime(*text, "%z", &tm) : NULL;
+
+	if (!rest || tm.tm_gmtoff != stamp->tm.tm_gmtoff)
+		return false;
+	*text = rest;
+	return true;
+}
+
 static void set_date(struct tm *tm, struct tm date)
 {
 	tm->tm_year = date.tm_year;
@@ -211,6 +223,8 @@ static bool read_stamp(const char *text, struct stamp *stamp)
 		       !take_part(&text, stamp, parts[i].format, parts[i].fields))
 			i++;
 		if (i < ARRAY_SIZE(parts))
+			continue;
+		if (take_offset_again(&text, stamp))
 			continue;
 		if (*stamp->zone || !stamp->fields ||
 		    sscanf(text, "%63[A-Za-z/_-]%n", stamp->zone, &length) != 1)

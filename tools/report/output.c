@@ -31,7 +31,9 @@ static __noreturn void output_fail(const struct output *out)
 	if (out->temporary && out->fd >= 0)
 		unlink(out->temporary);
 	fail_if_out_of_descriptors(error);
-	fail("cannot write %s: %s", out->path ?: "the report", strerror(error));
+	if (out->path)
+		fail("cannot write '%s': %s", out->path, strerror(error));
+	fail("cannot write the report: %s", strerror(error));
 }
 
 /* Whether @path is a device, a pipe or a descriptor, which a rename would not reach. */
