@@ -50,6 +50,9 @@ int main(int argc, char **argv)
 	if (!strncmp(argv[2], "map", 3))
 		map = mmap(NULL, pattern.pages * PAGE_BYTES, PROT_READ | (writes ? PROT_WRITE : 0),
 			   MAP_SHARED | (argv[5] ? MAP_POPULATE : 0), fds[0], 0);
+	/* Or khugepaged could turn a part of the file into huge pages, whose uses are not seen. */
+	if (map)
+		madvise(map, pattern.pages * PAGE_BYTES, MADV_NOHUGEPAGE);
 	if (!strcmp(argv[2], "map-random"))
 		must(madvise(map, pattern.pages * PAGE_BYTES, MADV_RANDOM));
 	for (int i = 0; i < 2 && !strcmp(argv[2], "read-random"); i++)
