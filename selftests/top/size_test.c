@@ -130,6 +130,38 @@ TEST_F(work, a_loop_is_loaded_once_if_it_fits_and_each_time_if_not)
 	EXPECT_FALSE(json_flag(report_total(report), "settled"));
 }
 
+/* The window is taken from the disk when the file is opened. */
+static void scan_with_readahead(const struct scratch *fs, const char *file, uint64_t pages)
+{
+	const char *setting = format("/sys/class/bdi/%s/read_ahead_kb", fs->dev_text);
+	const char *before = read_text(setting);
+
+	write_text(setting, format("%lu", pages * PAGE_BYTES / 1024));
+	read_file(file, PAGE_BYTES);
+	write_text(setting, before);
+}
+
+TEST_F(work, readahead_that_the_model_lacks_is_reported_if_it_can_push_other_pages_out)
+{
+	const char *hot = scratch_path(&self->fs, "hot");
+	struct command tool;
+
+	make_file(hot, PAGES);
+	size_start(&tool, "--path", self->fs.dir);
+	scan_with_readahead(&self->fs, self->file, 4 * PCT_CHUNK_PAGES);
+	watch_finish(&tool);
+
+	size_start(&tool, "--path", self->fs.dir);
+	scan_with_readahead(&self->fs, self->file, PCT_CHUNK_PAGES);
+	read_pages(hot, 0, PAGES);
+	watch_finish(&tool);
+
+	size_start(&tool, "--path", self->fs.dir);
+	scan_with_readahead(&self->fs, self->file, 4 * PCT_CHUNK_PAGES);
+	read_pages(hot, 0, PAGES);
+	finish_incomplete(&tool, "a scan reads more ahead than the model does");
+}
+
 TEST_F(work, writes_take_room_and_load_only_the_pages_that_they_change_in_part)
 {
 	const char *other = scratch_path(&self->fs, "other");

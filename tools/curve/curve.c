@@ -189,6 +189,13 @@ static void note_use(struct curve *curve, struct chunk *chunk, const struct pct_
 		curve->sample.pages[page].used = true;
 	}
 	estimate->uses += use->kind <= PCT_USE_FAULT ? use->nr * weight : 0;
+	if (use->kind == PCT_USE_READ && use->flags & PCT_SAMPLE_SEQUENTIAL &&
+	    use->window > PCT_CHUNK_PAGES && use->extent == PCT_CHUNK_PAGES) {
+		estimate->scanned += use->nr * weight;
+		estimate->scan_window = MAX(estimate->scan_window, use->window);
+	} else if (use->kind == PCT_USE_READ || use->kind == PCT_USE_FAULT) {
+		estimate->not_scanned += use->nr * weight;
+	}
 	if (use->kind == PCT_USE_FAULT) {
 		curve->has_faults = true;
 		estimate->faults += use->nr * weight;

@@ -20,6 +20,8 @@ struct usage_estimate {
 	uint64_t faults;
 	uint64_t known_firsts;		/* first uses to us, and not to the real cache */
 	uint64_t widely_read;		/* faults that would read more than a chunk around them */
+	uint64_t scanned, not_scanned;	/* lookups in order, with more than a chunk read ahead; the rest */
+	uint64_t scan_window;		/* the largest readahead of those, in pages */
 	uint64_t throttled;		/* the most pages that a sweep found throttled */
 };
 

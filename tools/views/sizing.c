@@ -326,6 +326,11 @@ static void say_blind_spots(const struct sizing *sizing)
 	if (estimate->widely_read > MAX(tolerated, TOLERANCE * estimate->uses))
 		say_unseen(MIN(estimate->widely_read, touched),
 			   "a fault reads more around it than the model does; lower read_ahead_kb");
+	/* A scan has up to two windows in the cache that it has yet to read, and they push others out. */
+	if (MIN(estimate->scanned, estimate->not_scanned) > TOLERANCE * estimate->uses &&
+	    2 * estimate->scan_window > TOLERANCE * touched)
+		say_unseen(MIN(2 * estimate->scan_window, touched),
+			   "a scan reads more ahead than the model does, so the need may be that much higher; lower read_ahead_kb");
 	if (curve_is_starved(curve))
 		say_unseen(touched, "it is too small a part of all that the work has mapped");
 }
