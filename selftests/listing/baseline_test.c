@@ -192,7 +192,7 @@ TEST_F(baseline, a_failed_run_leaves_the_file_as_it_was)
 	must(mount("none", "small", "tmpfs", 0, format("size=%lu", PAGE_BYTES)));
 	put("small/kept", "old");
 	EXPECT_EQ(3, baseline("--save=small/kept", "--", "true"));
-	EXPECT_NE(NULL, strstr(self->tool.err, "small/kept: No space left"));
+	EXPECT_NE(NULL, strstr(self->tool.err, "small/kept': No space left"));
 	must(mount(NULL, "small", NULL, MS_REMOUNT, "size=1M"));
 
 	EXPECT_EQ(3, baseline("--save=small/kept", "--", "sh", "-c", "exit 7"));
