@@ -108,21 +108,6 @@ static char *map_pages(const char *path, uint64_t pages)
 	return map;
 }
 
-/* Those that this process can use without a fault. */
-static uint64_t present_pages(const char *map, uint64_t pages)
-{
-	const int fd = must(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
-	uint64_t entry, present = 0;
-
-	for (uint64_t page = 0; page < pages; page++) {
-		must(pread(fd, &entry, sizeof(entry),
-			   ((uintptr_t)map / PAGE_BYTES + page) * sizeof(entry)));
-		present += entry >> 63;
-	}
-	close(fd);
-	return present;
-}
-
 static uint64_t first_sector(const char *path)
 {
 	const int fd = must(open(path, O_RDONLY | O_CLOEXEC));
@@ -268,7 +253,7 @@ TEST_F(evict, leaves_the_pages_that_another_process_has_locked_mapped)
 
 		run_tool_as(&tool, module ? NULL : lose_sys_admin, "evict", "--range",
 			    page_range(locked + 1, pages), "file");
-		EXPECT_EQ(locked, present_pages(map, locked));
+		EXPECT_EQ(locked, pages_present(map, locked));
 		EXPECT_EQ(mincore_pages("file") == locked + 1 ? 0 : 3, tool.status);
 		EXPECT_LT(mincore_pages("file"), pages);
 	}
@@ -306,7 +291,7 @@ TEST(a_file_on_fuse_is_not_opened_to_be_measured)
 	map = map_pages(server.file, 2);
 	act_short("can drop all of its pages", "warm", server.file);
 	act_short("can drop all of its pages", "evict", server.file);
-	EXPECT_EQ(2, present_pages(map, 2));
+	EXPECT_EQ(2, pages_present(map, 2));
 }
 
 PAGECACHE_TEST_MAIN

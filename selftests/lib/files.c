@@ -179,3 +179,16 @@ bool cachestat_pages(const char *path, struct cache_state *state)
 	close(fd);
 	return done;
 }
+
+uint64_t pages_present(const char *map, uint64_t count)
+{
+	const int fd = must(open("/proc/self/pagemap", O_RDONLY));
+	uint64_t present = 0, entry;
+
+	for (uint64_t i = 0; i < count; i++) {
+		must(pread(fd, &entry, sizeof(entry), ((uintptr_t)map / PAGE_BYTES + i) * sizeof(entry)));
+		present += entry >> 63;
+	}
+	close(fd);
+	return present;
+}

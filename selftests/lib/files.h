@@ -42,6 +42,9 @@ uint64_t inode_number(const char *path);
 /* The file's cached pages, by mincore(2). */
 uint64_t mincore_pages(const char *path);
 
+/* How many of @count pages at @map are in this process's page table, by pagemap. */
+uint64_t pages_present(const char *map, uint64_t count);
+
 struct cache_state {
 	uint64_t cached;
 	uint64_t dirty;

@@ -70,20 +70,6 @@ static char *map_file(const char *file, int flags)
 	return map;
 }
 
-/* Whether each page is in this process's page table, by pagemap. */
-static uint64_t pages_present(const char *map, uint64_t count)
-{
-	const int fd = must(open("/proc/self/pagemap", O_RDONLY));
-	uint64_t present = 0, entry;
-
-	for (uint64_t i = 0; i < count; i++) {
-		must(pread(fd, &entry, sizeof(entry), ((uintptr_t)map / PAGE_BYTES + i) * sizeof(entry)));
-		present += entry >> 63;
-	}
-	close(fd);
-	return present;
-}
-
 /* It lets the module's worker have the CPU, however the scheduler would decide. */
 static void use_in_a_loop(const char *map, int passes)
 {

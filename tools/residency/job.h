@@ -29,7 +29,7 @@ struct charge {
 	const char *cgroup;		/* NULL if it is not known */
 };
 
-/* In the order of the files, and of the pages in each. Start from zero. */
+/* They are added in the order of the files, and of the pages in each. Start from zero. */
 struct charges {
 	struct charge *at;
 	size_t count, capacity;

@@ -323,7 +323,8 @@ static void enter_cgroup(struct loader *loader)
 			  error == -ENOENT ? "it does not exist" : strerror(-error);
 
 	free(own);
-	if (error && loader->loading->cgroup)
+	/* A service may restart while lock holds its files, and that must not end the lock. */
+	if (error && loader->loading->cgroup && !loader->job->is_locked)
 		fail("cannot load in '%s': %s", cgroup, why);
 	if (!error)
 		return;
@@ -409,48 +410,8 @@ static void measure_again(void *data, struct opened *file)
 	opened_close(file);
 }
 
-static int by_cgroup(const void *first, const void *second)
-{
-	const struct charge *a = first, *b = second;
-
-	return strcmp(a->cgroup ?: "", b->cgroup ?: "") ?:
-	       (a->file > b->file) - (a->file < b->file) ?:
-	       (a->pages.first > b->pages.first) - (a->pages.first < b->pages.first);
-}
-
-/* Loads the pages of the charges from @charge on that have its cgroup. Returns the next. */
-static const struct charge *load_charges(struct loader *loader, struct pass pass,
-					 const struct charge *charge, const struct charge *end)
-{
-	const struct charge *next = charge;
-	struct extents *portions;
-	size_t *subset;
-
-	while (next < end && !strcmp(next->cgroup ?: "", charge->cgroup ?: ""))
-		next++;
-	portions = xcalloc(next - charge, sizeof(*portions));
-	subset = xcalloc(next - charge, sizeof(*subset));
-	pass.subset = subset;
-	loader->cgroup = charge->cgroup;
-	for (; charge < next; charge++) {
-		if (!pass.nr_subset || subset[pass.nr_subset - 1] != charge->file) {
-			loader->job->targets[charge->file].portion = &portions[pass.nr_subset];
-			subset[pass.nr_subset++] = charge->file;
-		}
-		extents_add(&portions[pass.nr_subset - 1], charge->pages);
-	}
-	job_run(loader->job, &pass);
-	while (pass.nr_subset)
-		extents_free(&portions[--pass.nr_subset]);
-	free(portions);
-	free(subset);
-	return next;
-}
-
-/* With one helper for each cgroup. */
 static void load(struct loader *loader, bool only_active)
 {
-	const struct charges *charges = &loader->job->charges;
 	const struct pass pass = {
 		.opens = true, .data = loader, .begin = begin, .admits = admits, .visit = visit,
 		.wants = only_active ? has_active_pages : is_unfinished, .drain = drain,
@@ -458,13 +419,10 @@ static void load(struct loader *loader, bool only_active)
 
 	loader->only_active = only_active;
 	loader->cgroup = loader->loading->cgroup;
-	if (loader->cgroup || !charges->count) {
+	if (loader->cgroup || !loader->job->charges.count)
 		job_run(loader->job, &pass);
-		return;
-	}
-	qsort(charges->at, charges->count, sizeof(*charges->at), by_cgroup);
-	for (const struct charge *at = charges->at, *end = at + charges->count; at < end;)
-		at = load_charges(loader, pass, at, end);
+	else
+		job_run_by_cgroup(loader->job, &pass, &loader->cgroup);
 }
 
 void job_load(struct job *job, const struct loading *loading)

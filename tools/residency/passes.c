@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/files.h"
@@ -192,6 +193,54 @@ void job_run(struct job *job, const struct pass *pass)
 	else if (has_work(&running))
 		errand_run(&errand);
 	free(running.starts);
+}
+
+static int by_cgroup(const void *first, const void *second)
+{
+	const struct charge *a = first, *b = second;
+
+	return strcmp(a->cgroup ?: "", b->cgroup ?: "") ?:
+	       (a->file > b->file) - (a->file < b->file) ?:
+	       (a->pages.first > b->pages.first) - (a->pages.first < b->pages.first);
+}
+
+/* Runs @pass for the charges from @charge on that have its cgroup. Returns the next. */
+static const struct charge *run_charges(struct job *job, struct pass pass,
+					const struct charge *charge, const struct charge *end)
+{
+	const struct charge *next = charge;
+	struct extents *portions;
+	size_t *subset;
+
+	while (next < end && !strcmp(next->cgroup ?: "", charge->cgroup ?: ""))
+		next++;
+	portions = xcalloc(next - charge, sizeof(*portions));
+	subset = xcalloc(next - charge, sizeof(*subset));
+	pass.subset = subset;
+	for (; charge < next; charge++) {
+		if (!pass.nr_subset || subset[pass.nr_subset - 1] != charge->file) {
+			job->targets[charge->file].portion = &portions[pass.nr_subset];
+			subset[pass.nr_subset++] = charge->file;
+		}
+		extents_add(&portions[pass.nr_subset - 1], charge->pages);
+	}
+	job_run(job, &pass);
+	while (pass.nr_subset)
+		extents_free(&portions[--pass.nr_subset]);
+	free(portions);
+	free(subset);
+	return next;
+}
+
+void job_run_by_cgroup(struct job *job, const struct pass *pass, const char **cgroup)
+{
+	const struct charge *at = job->charges.at, *end = at + job->charges.count;
+
+	qsort(job->charges.at, job->charges.count, sizeof(*at), by_cgroup);
+	while (at < end) {
+		*cgroup = at->cgroup;
+		at = run_charges(job, *pass, at, end);
+	}
 }
 
 static void measure(void *data, struct opened *file)

@@ -35,6 +35,8 @@ void job_free(struct job *job);
 void job_catch_signals(struct job *job);
 
 void job_run(struct job *job, const struct pass *pass);
+/* Runs @pass once for each cgroup in the job's charges, with *@cgroup and each ->portion set. */
+void job_run_by_cgroup(struct job *job, const struct pass *pass, const char **cgroup);
 /* Measures each file, and changes nothing. */
 void job_measure(struct job *job);
 /* Of several names of one measured file, keeps the first. */
