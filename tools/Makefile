@@ -8,7 +8,7 @@ ifdef CROSS_COMPILE
 CC		:= $(CROSS_COMPILE)gcc
 endif
 
-folders		:= $(shell cat FLOORS)
+folders		:= $(shell cat LAYERS)
 packages	:= mount json-c ncursesw sqlite3
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
 		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . -iquote $(O) \
