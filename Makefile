@@ -178,4 +178,4 @@ help:
 	@echo 'bench         the benchmarks, in a guest; takes KERNEL and BENCH'
 	@echo 'lint          the static checks'
 	@echo 'clean         remove build/'
-	@echo 'Documentation/testing.rst has the other test targets.'
+	@echo 'Documentation/internals/testing.rst has the other test targets.'

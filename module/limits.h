@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Every bound of the module. Documentation/limits.rst says what happens past
+ * Every bound of the module. Documentation/reference/limits.rst says what happens past
  * each. The tool includes this file too.
  */
 #ifndef _PCT_LIMITS_H

@@ -22,7 +22,7 @@ all: $(O)/pagecachetop
 $(O)/pagecachetop: $(objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs)
 
-# Prints Documentation/columns.rst.
+# Prints Documentation/reference/columns.rst.
 $(O)/columns-rst: $(O)/packaging/columns-rst.o $(filter-out $(O)/main.o,$(objects))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs)
 

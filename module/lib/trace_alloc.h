@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Field names and order are ABI: see Documentation/ABI. */
+/* Field names and order are ABI: see Documentation/reference/ABI. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM pagecache_trace
 

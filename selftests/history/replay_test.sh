@@ -196,7 +196,7 @@ the_queries_of_the_manual_answer()
 	run_in backup cksum "$SCRATCH/archive"
 	finish
 	awk '/^    SELECT/ { out = "query." ++n } !/^    / { out = "" } out { print >out }' \
-		"$SOURCE_DIR/Documentation/recording.rst"
+		"$SOURCE_DIR/Documentation/guide/recording.rst"
 	for n in 1 2 3; do
 		sqlite3 -readonly db <query.$n >answer.$n
 	done

@@ -79,7 +79,7 @@ static uint64_t make_tree(struct scratch *fs, int files)
 	return files + 1;
 }
 
-/* The figures of "Memory" in Documentation/limits.rst, and the factor that it promises. */
+/* The figures of "Memory" in Documentation/reference/limits.rst, and the factor it promises. */
 #define EXPECT_PEAK(predicted, peak) do {					\
 	uint64_t bytes = (peak);						\
 										\

@@ -45,7 +45,7 @@ static void take_movable_offline(void)
 			write_text(format("%s/state", blocks.gl_pathv[i]), "offline");
 }
 
-/* "marks" in Documentation/limits.rst, for the RAM of /proc/iomem. */
+/* "marks" in Documentation/reference/limits.rst, for the RAM of /proc/iomem. */
 static void expect_marks_for_ram(struct __test_metadata *_metadata, struct trace *trace)
 {
 	uint64_t start, end, next = 0, with_ram = 0, bytes = 0;

@@ -165,7 +165,8 @@ every_view_passes_promtool_and_is_served_by_the_node_exporter()
 			--output-file collect/pagecachetop-ls-$view.prom data
 	done
 	pagecachetop size --format prometheus --output-all --at 8M,16M \
-		--output-file collect/pagecachetop-size.prom -- sort "$SOURCE_DIR"/Documentation/*.rst >/dev/null
+		--output-file collect/pagecachetop-size.prom \
+		-- sort "$SOURCE_DIR"/Documentation/*/*.rst >/dev/null
 	assert_match '^pagecachetop_size_needed_bytes [1-9]' "$(<collect/pagecachetop-size.prom)"
 	cat collect/*.prom | promtool check metrics
 

@@ -1,14 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Runs the recipes of Documentation/recipes.rst, as the page has them.
+# Runs the recipes of Documentation/guide/recipes.rst, as the page has them.
 
 # shellcheck source=selftests/lib/lib.sh
 . "${0%/*}/lib/lib.sh"
 # shellcheck source=selftests/lib/watch.sh
 . "$TEST_DIR/lib/watch.sh"
 
-PAGE=$SOURCE_DIR/Documentation/recipes.rst
+PAGE=$SOURCE_DIR/Documentation/guide/recipes.rst
 PAGES=11
 
 # For slow_the_disk(), while the modules are in sight.

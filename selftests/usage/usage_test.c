@@ -29,7 +29,7 @@ static void require_options_in(const char *manual, const char *help)
 
 TEST(help_fits_the_width_and_agrees_with_the_man_page)
 {
-	char *manual = read_text(beside_tests("source/Documentation/pagecachetop.8.rst"));
+	char *manual = read_text(beside_tests("source/Documentation/man/pagecachetop.8.rst"));
 	struct command overview, tool;
 	int commands = 0;
 

@@ -16,7 +16,7 @@ struct when_context {
 	bool is_end;		/* of a span, so that "now/d" is the end of the day */
 };
 
-/* Takes the forms that Documentation/recording.rst lists. Returns NULL, or what is wrong. */
+/* Takes the forms that pagecachetop(8) lists. Returns NULL, or what is wrong. */
 const char *parse_when(const char *text, const struct when_context *context, uint64_t *when);
 
 /* 2026-03-01 14:05:30, in local time. Returns @to. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The file that save writes and restore reads. Documentation/warming.rst has its format. */
+/* The file that save writes and restore reads. See Documentation/reference/formats.rst. */
 #ifndef PAGECACHETOP_RANGES_FILE_H
 #define PAGECACHETOP_RANGES_FILE_H
 

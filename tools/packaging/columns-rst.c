@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Prints Documentation/columns.rst, which the man page includes, from the tool's own table. */
+/* Prints Documentation/reference/columns.rst from the tool's own table. */
 #include <stdio.h>
 
 #include "cmd/commands.h"

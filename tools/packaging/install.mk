@@ -37,11 +37,11 @@ $(BUILD)/columns.rst: tool
 	$(BUILD)/tools/columns-rst >$@
 
 columns: $(BUILD)/columns.rst
-	cp $< Documentation
+	cp $< Documentation/reference
 
 man: $(man_page)
 
-$(man_page): Documentation/pagecachetop.8.rst Documentation/columns.rst
+$(man_page): Documentation/man/pagecachetop.8.rst Documentation/reference/columns.rst
 	@command -v rst2man >/dev/null || { echo "install python3-docutils first" >&2; exit 1; }
 	@mkdir -p $(@D)
 	rst2man --strict $< $@
