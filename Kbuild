@@ -10,8 +10,8 @@ obj-m += pagecache_trace.o
 
 pagecache_trace-y := $(addprefix module/, main.o \
 	$(addprefix tracefs/, channel.o control.o trace.o tracefs.o) \
-	$(addprefix hooks/, calls.o changes.o frames.o hits.o hooks.o lookups.o \
-		marks.o sleeps.o stuck.o syscalls.o uses.o) \
+	$(addprefix hooks/, accesses.o calls.o changes.o frames.o hits.o hooks.o \
+		lookups.o page_state.o sleeps.o stuck.o syscalls.o) \
 	$(addprefix sample/, budget.o sampler.o unmap.o) \
 	$(addprefix count/, cgroup_names.o counter.o counts.o file_names.o flush.o \
 		recent.o rows.o table.o tasks.o waits.o) \

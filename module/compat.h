@@ -199,14 +199,14 @@ static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
  * Stays on this CPU, which is an RCU read-side section too. Where that can be
  * preempted, rcu_read_lock() is two calls, and a tenth of what a hit costs.
  */
-static __always_inline void pct_pin(void) __acquires(RCU)
+static __always_inline void pct_pin_cpu(void) __acquires(RCU)
 {
 	preempt_disable();
 	__acquire(RCU);
 	rcu_lock_acquire(&rcu_lock_map);
 }
 
-static __always_inline void pct_unpin(void) __releases(RCU)
+static __always_inline void pct_unpin_cpu(void) __releases(RCU)
 {
 	rcu_lock_release(&rcu_lock_map);
 	__release(RCU);

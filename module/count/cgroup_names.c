@@ -72,7 +72,7 @@ void pct_cgroup_names_init(struct pct_cgroup_names *names, struct pct_table *tab
  * hooks, under the RCU read lock. One may run in the scheduler, where no timer can
  * be started.
  */
-u64 pct_cgroup_names_note(struct pct_cgroup_names *names, struct cgroup *cgroup)
+u64 pct_cgroup_names_add(struct pct_cgroup_names *names, struct cgroup *cgroup)
 {
 	const u64 key[2] = { pct_cgroup_id(cgroup) };
 	struct pct_cgroup_entry *entry;

@@ -33,7 +33,7 @@ struct pct_cgroup_names {
 
 void pct_cgroup_names_init(struct pct_cgroup_names *names, struct pct_table *table,
 			   const struct cgroup *root);
-u64 pct_cgroup_names_note(struct pct_cgroup_names *names, struct cgroup *cgroup);
+u64 pct_cgroup_names_add(struct pct_cgroup_names *names, struct cgroup *cgroup);
 void pct_cgroup_names_finish(struct pct_cgroup_names *names);
 
 #endif /* _PCT_CGROUP_NAMES_H */

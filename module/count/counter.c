@@ -41,7 +41,7 @@ static void destroy(struct pct_counter *counter)
 		pct_table_destroy(&counter->intervals[i].table, counter->table_size);
 		pct_free(counter->intervals[i].overflow, PCT_OVERFLOW_BYTES, PCT_MEM_COUNTER);
 	}
-	pct_unchoose(counter);
+	pct_release_pids(counter);
 	cgroup_put(counter->cgroup_root);
 	put_pid_ns(counter->pid_ns);
 	put_pid(counter->owner);
@@ -96,7 +96,7 @@ struct pct_counter *pct_counter_create(const struct pct_start_request *request,
 	if (!atomic_add_unless(&nr_counters, 1, PCT_COUNTERS_MAX))
 		return ERR_PTR(-EUSERS);
 	counter = create(request, waiters);
-	err = counter ? pct_choose(counter, request) : -ENOMEM;
+	err = counter ? pct_select_pids(counter, request) : -ENOMEM;
 	if (!err)
 		return counter;
 	if (counter)
@@ -114,11 +114,11 @@ void pct_counter_destroy(struct pct_counter *counter)
 void pct_counter_start(struct pct_counter *counter)
 {
 	counter->doubtful_seen = atomic_long_read(&pct_doubtful);
-	counter->forgotten_seen = atomic_long_read(&pct_forgotten);
+	counter->lost_sleeps_seen = atomic_long_read(&pct_lost_sleeps);
 	mutex_lock(&counters_lock);
 	list_add_tail_rcu(&counter->list, &pct_counters);
 	mutex_unlock(&counters_lock);
-	pct_recents_forget();
+	pct_recents_invalidate();
 }
 
 void pct_counter_stop(struct pct_counter *counter)
@@ -126,7 +126,7 @@ void pct_counter_stop(struct pct_counter *counter)
 	mutex_lock(&counters_lock);
 	list_del_rcu(&counter->list);
 	mutex_unlock(&counters_lock);
-	pct_recents_forget();
+	pct_recents_invalidate();
 	synchronize_rcu();
 }
 

@@ -13,12 +13,12 @@ struct amounts {
 	const unsigned long *pages;
 };
 
-typedef void (*add_fn)(struct pct_place place, const struct inode *inode,
+typedef void (*add_fn)(struct pct_target target, const struct inode *inode,
 		       const struct amounts *amounts);
 
 static __always_inline unsigned long begin_search(void)
 {
-	/* Pairs with pct_recents_forget(). */
+	/* Pairs with pct_recents_invalidate(). */
 	return atomic_long_read_acquire(&pct_recent_epoch);
 }
 
@@ -35,12 +35,12 @@ static __always_inline void search(struct inode *inode, struct file *file, add_f
 	recent->inode = inode;
 	recent->digest = pct_recent_digest(current, inode);
 	pct_for_each_counter(counter) {
-		const struct pct_place place = file ? pct_find_opened(counter, file) :
-			pct_find_place(counter, current, inode, NULL, NULL);
+		const struct pct_target target = file ? pct_find_opened(counter, file) :
+			pct_find_target(counter, current, inode, NULL, NULL);
 
-		add(place, inode, amounts);
-		if (place.first && count < PCT_COUNTERS_MAX)
-			recent->rows[count++] = place.first;
+		add(target, inode, amounts);
+		if (target.first && count < PCT_COUNTERS_MAX)
+			recent->rows[count++] = target.first;
 		else
 			recent->inode = NULL;
 	}
@@ -52,19 +52,19 @@ static __always_inline void count_in_rows(struct pct_row *const *rows, struct in
 					  const struct amounts *amounts)
 {
 	for (; *rows; rows++) {
-		struct pct_place place = pct_place_of(*rows);
+		struct pct_target target = pct_target_of(*rows);
 
 		if (file && unlikely(!pct_row_is_for((*rows)->latest, pct_opened_digest(file))))
-			place = pct_find_opened((*rows)->task->counter, file);
-		add(place, inode, amounts);
+			target = pct_find_opened((*rows)->task->counter, file);
+		add(target, inode, amounts);
 	}
 }
 
-static __always_inline void add_plain(struct pct_place place, const struct inode *inode,
+static __always_inline void add_plain(struct pct_target target, const struct inode *inode,
 				      const struct amounts *amounts)
 {
-	if (place.counts)
-		atomic_long_add(amounts->nr, &place.counts[amounts->what]);
+	if (target.counts)
+		atomic_long_add(amounts->nr, &target.counts[amounts->what]);
 }
 
 void pct_search_for_hits(struct inode *inode, struct file *file, unsigned long nr)
@@ -79,21 +79,21 @@ void pct_count_renamed_hits(struct pct_row *const *rows, struct file *file, unsi
 		      &(struct amounts){ PCT_HITS, nr });
 }
 
-static __always_inline void add_lookups(struct pct_place place, const struct inode *inode,
+static __always_inline void add_lookups(struct pct_target target, const struct inode *inode,
 					const struct amounts *amounts)
 {
 	const unsigned long *pages = amounts->pages;
 
-	if (!place.counts)
+	if (!target.counts)
 		return;
-	atomic_long_add(pages[PCT_MISSES], &place.counts[PCT_MISSES]);
-	atomic_long_add(pages[PCT_HITS], &place.counts[PCT_HITS]);
-	atomic_long_add(pages[PCT_READAHEAD], &place.counts[PCT_READAHEAD]);
+	atomic_long_add(pages[PCT_MISSES], &target.counts[PCT_MISSES]);
+	atomic_long_add(pages[PCT_HITS], &target.counts[PCT_HITS]);
+	atomic_long_add(pages[PCT_READAHEAD], &target.counts[PCT_READAHEAD]);
 	if (!pages[PCT_FAULTS])
 		return;
-	atomic_long_add(pages[PCT_FAULTS], &place.counts[PCT_FAULTS]);
-	if (place.file && !READ_ONCE(place.file->mapped))
-		WRITE_ONCE(place.file->mapped, true);
+	atomic_long_add(pages[PCT_FAULTS], &target.counts[PCT_FAULTS]);
+	if (target.file && !READ_ONCE(target.file->mapped))
+		WRITE_ONCE(target.file->mapped, true);
 }
 
 void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages)
@@ -107,12 +107,12 @@ void pct_count_lookups(struct inode *inode, struct file *file, const unsigned lo
 		search(inode, file, add_lookups, &amounts);
 }
 
-static __always_inline void add_change(struct pct_place place, const struct inode *inode,
+static __always_inline void add_change(struct pct_target target, const struct inode *inode,
 				       const struct amounts *amounts)
 {
-	add_plain(place, inode, amounts);
-	if (place.file)
-		pct_note_change(place.file, inode, amounts->what, amounts->nrpages);
+	add_plain(target, inode, amounts);
+	if (target.file)
+		pct_update_file(target.file, inode, amounts->what, amounts->nrpages);
 }
 
 static noinline void search_for_change(struct inode *inode, enum pct_count what, unsigned long nr,
@@ -126,7 +126,7 @@ static noinline void search_for_change(struct inode *inode, enum pct_count what,
 		return;
 	}
 	pct_for_each_counter(counter)
-		add_change(pct_find_place(counter, NULL, inode, NULL, NULL), inode, &amounts);
+		add_change(pct_find_target(counter, NULL, inode, NULL, NULL), inode, &amounts);
 }
 
 static __always_inline void count_change(struct inode *inode, enum pct_count what,
@@ -134,7 +134,7 @@ static __always_inline void count_change(struct inode *inode, enum pct_count wha
 {
 	const struct pct_recent *recent;
 
-	pct_pin();
+	pct_pin_cpu();
 	recent = pct_recent_slot(inode);
 	__this_cpu_write(pct_last_change, recent);
 	if (likely(in_task() && pct_recent_is(recent, inode)))
@@ -142,7 +142,7 @@ static __always_inline void count_change(struct inode *inode, enum pct_count wha
 			      &(struct amounts){ what, nr, nrpages });
 	else
 		search_for_change(inode, what, nr, nrpages);
-	pct_unpin();
+	pct_unpin_cpu();
 }
 
 void pct_count(struct inode *inode, enum pct_count what, unsigned long nr)
@@ -157,8 +157,8 @@ void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpage
 }
 
 /* The kernel announces a whole batch of folios before it lowers its own count. */
-static void note_removal(struct pct_file_entry *file, const struct inode *inode,
-			 const struct pct_removal *removal)
+static void update_after_removal(struct pct_file_entry *file, const struct inode *inode,
+				 const struct pct_removal *removal)
 {
 	unsigned long left = inode->i_data.nrpages;
 
@@ -169,7 +169,7 @@ static void note_removal(struct pct_file_entry *file, const struct inode *inode,
 	WRITE_ONCE(file->nrpages, left - min(left, removal->nr));
 	if (removal->deleted)
 		WRITE_ONCE(file->deleted, true);
-	pct_note_size(file, inode);
+	pct_update_size(file, inode);
 }
 
 void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
@@ -179,13 +179,14 @@ void pct_count_removed(struct inode *inode, const struct pct_removal *removal)
 
 	pct_assert_rcu();
 	pct_for_each_counter(counter) {
-		const struct pct_place place = pct_find_place(counter, task, inode, NULL, removal);
+		const struct pct_target target =
+			pct_find_target(counter, task, inode, NULL, removal);
 
-		if (place.counts) {
-			atomic_long_add(removal->nr, &place.counts[PCT_REMOVED]);
-			atomic_long_add(removal->wasted, &place.counts[PCT_WASTED]);
+		if (target.counts) {
+			atomic_long_add(removal->nr, &target.counts[PCT_REMOVED]);
+			atomic_long_add(removal->wasted, &target.counts[PCT_WASTED]);
 		}
-		if (place.file)
-			note_removal(place.file, inode, removal);
+		if (target.file)
+			update_after_removal(target.file, inode, removal);
 	}
 }

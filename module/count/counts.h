@@ -9,7 +9,7 @@
 #include "count/recent.h"
 #include "count/rows.h"
 
-/* These need pct_pin(), and a task. @pages has PCT_NR_LOOKUP_COUNTS entries. */
+/* These need pct_pin_cpu(), and a task. @pages has PCT_NR_LOOKUP_COUNTS entries. */
 void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages);
 void pct_search_for_hits(struct inode *inode, struct file *file, unsigned long nr);
 void pct_count_renamed_hits(struct pct_row *const *rows, struct file *file, unsigned long nr);
@@ -20,20 +20,20 @@ void pct_count_removed(struct inode *inode, const struct pct_removal *removal);
 void pct_count(struct inode *inode, enum pct_count what, unsigned long nr);
 void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages);
 
-static __always_inline void pct_note_size(struct pct_file_entry *file, const struct inode *inode)
+static __always_inline void pct_update_size(struct pct_file_entry *file, const struct inode *inode)
 {
 	WRITE_ONCE(file->size, i_size_read(inode));
 }
 
 /* @nrpages is what the file holds with pages that are added. */
-static __always_inline void pct_note_change(struct pct_file_entry *file, const struct inode *inode,
+static __always_inline void pct_update_file(struct pct_file_entry *file, const struct inode *inode,
 					    enum pct_count what, unsigned long nrpages)
 {
 	if (what == PCT_ADDED) {
 		WRITE_ONCE(file->nrpages, nrpages);
 		WRITE_ONCE(file->nrpages_seen, 0);
 	}
-	pct_note_size(file, inode);
+	pct_update_size(file, inode);
 }
 
 /* Counts one page that a task adds or dirties, and returns true, if it goes where the last did. */
@@ -44,7 +44,7 @@ static __always_inline bool pct_count_page(const struct address_space *mapping, 
 	struct pct_row *const *rows;
 	bool found;
 
-	pct_pin();
+	pct_pin_cpu();
 	recent = __this_cpu_read(pct_last_change);
 	found = pct_recent_is(recent, inode);
 	for (rows = recent->rows; likely(found) && *rows; rows++) {
@@ -52,9 +52,9 @@ static __always_inline bool pct_count_page(const struct address_space *mapping, 
 
 		atomic_long_inc(&row->pages[what]);
 		if (row->file)
-			pct_note_change(row->file, inode, what, READ_ONCE(mapping->nrpages));
+			pct_update_file(row->file, inode, what, READ_ONCE(mapping->nrpages));
 	}
-	pct_unpin();
+	pct_unpin_cpu();
 	return found;
 }
 

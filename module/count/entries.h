@@ -19,7 +19,7 @@ struct pct_link_key {
 struct pct_row_key {
 	u64 task;
 	u64 inode;
-	u64 life;
+	u64 instance;
 	u64 ino;
 	u64 dev_generation;
 	/* 0, or a digest: of a removal's cause and cgroups, or of a link's name. */
@@ -30,7 +30,7 @@ static __always_inline struct pct_row_key pct_key_of_row(struct pct_task_key tas
 							 struct pct_file_key file)
 {
 	return (struct pct_row_key){
-		.task = task.task, .life = task.life,
+		.task = task.task, .instance = task.instance,
 		.inode = file.inode, .ino = file.ino, .dev_generation = file.dev_generation,
 	};
 }
@@ -47,7 +47,7 @@ struct pct_task_entry {
 	struct pct_task_key key;
 	const struct pct_counter *counter;
 	/* Not one of the descendants that are followed, or else the tool itself. */
-	bool stranger;
+	bool untracked;
 	bool owner;
 	u64 cgroup;
 	struct pct_directory last_directory;
@@ -73,13 +73,13 @@ struct pct_file_entry {
 	u64 opened;
 	bool deleted;
 	bool mapped;
-	bool number_repeats;
+	bool ino_ambiguous;
 	unsigned int flags;
 	/* Its id in records. The flush works it out, to spare the hook. */
 	u64 file;
 	loff_t size;
 	unsigned long nrpages;
-	/* The mapping's own count at the last removal; see note_removal(). */
+	/* The mapping's own count at the last removal; see update_after_removal(). */
 	unsigned long nrpages_seen;
 };
 
@@ -123,7 +123,7 @@ struct pct_wait_entry {
 	const struct pct_task_entry *task;
 	/* The one that has the file's name, if this interval has seen the thread use it. */
 	const struct pct_row *row;
-	bool number_repeats;
+	bool ino_ambiguous;
 	/* As in its record. */
 	u64 waited, waits, longest, since, so_far;
 };
@@ -165,7 +165,7 @@ struct pct_counter {
 	unsigned int nr_pids;
 	bool with_children;
 	u32 table_size;
-	unsigned long doubtful_seen, forgotten_seen;
+	unsigned long doubtful_seen, lost_sleeps_seen;
 	struct irq_work wake;
 	wait_queue_head_t *waiters;
 	struct pct_interval intervals[2];

@@ -8,7 +8,7 @@
 #include "limits.h"
 
 /* The length of the path to @dentry, and a digest of the hashes of its names. */
-static struct pct_directory survey(const struct dentry *dentry)
+static struct pct_directory measure_path(const struct dentry *dentry)
 {
 	struct pct_directory dir = {};
 	const struct dentry *parent;
@@ -21,7 +21,7 @@ static struct pct_directory survey(const struct dentry *dentry)
 		dentry = parent;
 	}
 	dir.digest += (unsigned long)dentry;
-	dir.len += pct_has_trees(dentry->d_sb) ? PCT_TREE_LEN : 0;
+	dir.len += pct_has_many_roots(dentry->d_sb) ? PCT_TREE_LEN : 0;
 	return dir;
 }
 
@@ -34,7 +34,7 @@ struct pct_name_entry *pct_copy_name(struct pct_table *table, const struct dentr
 				     struct pct_directory *last)
 {
 	const struct dentry *parent = READ_ONCE(dentry->d_parent);
-	struct pct_directory dir = survey(parent);
+	struct pct_directory dir = measure_path(parent);
 	size_t own = READ_ONCE(dentry->d_name.len) + 1;
 	size_t size = min_t(size_t, dir.len + own, PCT_HOOK_NAME_MAX);
 	struct pct_name_entry *entry;
@@ -46,7 +46,7 @@ struct pct_name_entry *pct_copy_name(struct pct_table *table, const struct dentr
 		return NULL;
 	pct_name_init(&name, entry->buffer, size);
 	if (last && last->digest == dir.digest && parent != dentry &&
-	    pct_name_climb(&name, dentry, parent) && name.start == name.buffer + last->len) {
+	    pct_name_from_root(&name, dentry, parent) && name.start == name.buffer + last->len) {
 		name.start = memcpy(name.buffer, last->text, last->len);
 		entry->flags = PCT_RELATIVE;
 	} else {
@@ -55,7 +55,7 @@ struct pct_name_entry *pct_copy_name(struct pct_table *table, const struct dentr
 			return NULL;
 		/* Not if a rename came between the survey and the climb. */
 		if (last && entry->flags == PCT_RELATIVE && name.start == name.buffer &&
-		    survey(READ_ONCE(dentry->d_parent)).digest == dir.digest) {
+		    measure_path(READ_ONCE(dentry->d_parent)).digest == dir.digest) {
 			*last = dir;
 			last->text = name.start;
 		}

@@ -12,9 +12,9 @@
 #include "count/rows.h"
 #include "count/waits.h"
 #include "lib/identity.h"
-#include "walk/answer.h"
+#include "walk/reply.h"
 
-static int put_cgroup(struct pct_answer *answer, const struct pct_cgroup_entry *cgroup)
+static int put_cgroup(struct pct_reply *reply, const struct pct_cgroup_entry *cgroup)
 {
 	struct pct_cgroup_record record = {
 		.head.flags = cgroup->flags,
@@ -22,26 +22,26 @@ static int put_cgroup(struct pct_answer *answer, const struct pct_cgroup_entry *
 		.name_len = cgroup->len,
 	};
 
-	return pct_answer_put(answer, PCT_REC_CGROUP, &record.head, sizeof(record),
-			      cgroup->name, cgroup->len);
+	return pct_reply_put(reply, PCT_REC_CGROUP, &record.head, sizeof(record),
+			     cgroup->name, cgroup->len);
 }
 
-static int put_task(struct pct_answer *answer, const struct pct_task_entry *task)
+static int put_task(struct pct_reply *reply, const struct pct_task_entry *task)
 {
 	struct pct_task_record record = task->record;
 
-	if (task->stranger)
+	if (task->untracked)
 		return 0;
-	return pct_answer_put(answer, PCT_REC_TASK, &record.head, sizeof(record), NULL, 0);
+	return pct_reply_put(reply, PCT_REC_TASK, &record.head, sizeof(record), NULL, 0);
 }
 
-static noinline int put_file(struct pct_answer *answer, struct pct_file_entry *file)
+static noinline int put_file(struct pct_reply *reply, struct pct_file_entry *file)
 {
 	const struct pct_name_entry *name = file->name;
 	struct pct_file_record record = {
 		.head.flags = file->flags | (name ? name->flags : PCT_NAMELESS) |
 			      (file->deleted ? PCT_DELETED : 0) | (file->mapped ? PCT_MAPPED : 0),
-		.file = pct_file_id(&file->key, file->number_repeats),
+		.file = pct_file_id(&file->key, file->ino_ambiguous),
 		.ino = file->key.ino,
 		.size = file->size,
 		.nrpages = file->nrpages,
@@ -50,8 +50,8 @@ static noinline int put_file(struct pct_answer *answer, struct pct_file_entry *f
 	};
 
 	file->file = record.file;
-	return pct_answer_put(answer, PCT_REC_FILE, &record.head, sizeof(record),
-			      name ? name->text : "", record.name_len);
+	return pct_reply_put(reply, PCT_REC_FILE, &record.head, sizeof(record),
+			     name ? name->text : "", record.name_len);
 }
 
 static u64 id_of_link(const struct pct_link_entry *link)
@@ -77,16 +77,16 @@ static __always_inline const struct pct_name_entry *plain_name(const struct pct_
 	return name->flags == (PCT_RELATIVE | (row->opened ? PCT_OPENED : 0)) ? name : NULL;
 }
 
-static noinline int put_doer(struct pct_answer *answer, const struct pct_task_entry *task)
+static noinline int put_task_key(struct pct_reply *reply, const struct pct_task_entry *task)
 {
 	struct pct_doer_record record = { .process = task->record.process, .cgroup = task->cgroup };
 
-	return pct_answer_put(answer, PCT_REC_DOER, &record.head, sizeof(record), NULL, 0);
+	return pct_reply_put(reply, PCT_REC_DOER, &record.head, sizeof(record), NULL, 0);
 }
 
-/* Writes a use record if it can, or else a file record. *@doer is the task of the last use. */
-static __always_inline int put_use(struct pct_answer *answer, struct pct_file_entry *file,
-				   const struct pct_task_entry **doer)
+/* Writes a use record if it can, or else a file record. *@last_task is the task of the last use. */
+static __always_inline int put_use(struct pct_reply *reply, struct pct_file_entry *file,
+				   const struct pct_task_entry **last_task)
 {
 	struct pct_row *row = file->first->latest;
 	const struct pct_name_entry *name = plain_name(file, row);
@@ -104,15 +104,15 @@ static __always_inline int put_use(struct pct_answer *answer, struct pct_file_en
 	static_assert(ARRAY_SIZE(record.counts) == 7);
 	TAKE(0), TAKE(1), TAKE(2), TAKE(3), TAKE(4), TAKE(5), TAKE(6);
 	if (!name || !bits || bits > U16_MAX || atomic_long_read(&row->pages[PCT_CREATED]))
-		return put_file(answer, file);
-	if (unlikely(*doer != row->task)) {
-		*doer = row->task;
-		err = put_doer(answer, row->task);
+		return put_file(reply, file);
+	if (unlikely(*last_task != row->task)) {
+		*last_task = row->task;
+		err = put_task_key(reply, row->task);
 		if (err)
 			return err;
 	}
 	row->sent = true;
-	file->file = pct_file_id(&file->key, file->number_repeats);
+	file->file = pct_file_id(&file->key, file->ino_ambiguous);
 	if (row->link)
 		row->link->link = id_of_link(row->link);
 	record.head.flags = file->flags | name->flags;
@@ -124,11 +124,11 @@ static __always_inline int put_use(struct pct_answer *answer, struct pct_file_en
 	record.dev = upper_32_bits(file->key.dev_generation);
 	record.name_dev = row->link ? row->link->dev : record.dev;
 	record.name_len = name->len;
-	return pct_answer_put(answer, PCT_REC_USE, &record.head, sizeof(record), name->text,
-			      name->len);
+	return pct_reply_put(reply, PCT_REC_USE, &record.head, sizeof(record), name->text,
+			     name->len);
 }
 
-static int put_link(struct pct_answer *answer, struct pct_link_entry *link)
+static int put_link(struct pct_reply *reply, struct pct_link_entry *link)
 {
 	const struct pct_name_entry *name = link->name;
 	const char *text = name ? name->text : "";
@@ -143,11 +143,11 @@ static int put_link(struct pct_answer *answer, struct pct_link_entry *link)
 		return 0;
 	record.link = id_of_link(link);
 	link->link = record.link;
-	return pct_answer_put(answer, PCT_REC_LINK, &record.head, sizeof(record),
-			      text, record.name_len);
+	return pct_reply_put(reply, PCT_REC_LINK, &record.head, sizeof(record),
+			     text, record.name_len);
 }
 
-static int put_counts(struct pct_answer *answer, struct pct_counts_record *record)
+static int put_counts(struct pct_reply *reply, struct pct_counts_record *record)
 {
 	u64 any = 0;
 	int i;
@@ -156,7 +156,7 @@ static int put_counts(struct pct_answer *answer, struct pct_counts_record *recor
 		any |= record->counts[i];
 	if (!any)
 		return 0;
-	return pct_answer_put(answer, PCT_REC_COUNTS, &record->head, sizeof(*record), NULL, 0);
+	return pct_reply_put(reply, PCT_REC_COUNTS, &record->head, sizeof(*record), NULL, 0);
 }
 
 static u64 file_of_row(const struct pct_row *row)
@@ -164,7 +164,7 @@ static u64 file_of_row(const struct pct_row *row)
 	return row->link ? row->link->link : row->file ? row->file->file : 0;
 }
 
-u64 pct_id_of_naming(const struct pct_entry *entry, bool *opened)
+u64 pct_naming_entry_id(const struct pct_entry *entry, bool *opened)
 {
 	const struct pct_row *row = (const struct pct_row *)entry;
 
@@ -173,7 +173,7 @@ u64 pct_id_of_naming(const struct pct_entry *entry, bool *opened)
 					       ((const struct pct_file_entry *)entry)->file;
 }
 
-static noinline int put_row(struct pct_answer *answer, const struct pct_row *row)
+static noinline int put_row(struct pct_reply *reply, const struct pct_row *row)
 {
 	struct pct_counts_record record = {
 		.head.flags = row->opened ? PCT_OPENED : 0,
@@ -188,17 +188,19 @@ static noinline int put_row(struct pct_answer *answer, const struct pct_row *row
 
 	for (i = 0; i < PCT_NR_COUNTS; i++)
 		record.counts[i] = atomic_long_read(&row->pages[i]);
-	return put_counts(answer, &record);
+	return put_counts(reply, &record);
 }
 
-static int put_wait(struct pct_answer *answer, const struct pct_wait_entry *wait)
+static int put_wait(struct pct_reply *reply, const struct pct_wait_entry *wait)
 {
-	const struct pct_file_key file = { wait->key.inode, wait->key.ino, wait->key.dev_generation };
+	const struct pct_file_key file = {
+		wait->key.inode, wait->key.ino, wait->key.dev_generation
+	};
 	struct pct_wait_record record = {
 		.process = wait->task->record.process,
 		.cgroup = wait->task->cgroup,
 		.cause = wait->key.variant,
-		.thread = wait->since ? pct_id_of_pair(wait->key.task, wait->key.life) : 0,
+		.thread = wait->since ? pct_id_of_pair(wait->key.task, wait->key.instance) : 0,
 		.waited = wait->waited,
 		.waits = wait->waits,
 		.longest = wait->longest,
@@ -210,41 +212,41 @@ static int put_wait(struct pct_answer *answer, const struct pct_wait_entry *wait
 		record.head.flags = wait->row->opened ? PCT_OPENED : 0;
 		record.file = file_of_row(wait->row);
 	} else if (file.inode) {
-		record.file = pct_file_id(&file, wait->number_repeats);
+		record.file = pct_file_id(&file, wait->ino_ambiguous);
 	}
-	return pct_answer_put(answer, PCT_REC_WAIT, &record.head, sizeof(record), NULL, 0);
+	return pct_reply_put(reply, PCT_REC_WAIT, &record.head, sizeof(record), NULL, 0);
 }
 
-static int put_woken(struct pct_answer *answer, const struct pct_woken_entry *woken)
+static int put_woken(struct pct_reply *reply, const struct pct_woken_entry *woken)
 {
 	struct pct_woken_record record = {
-		.thread = pct_id_of_pair(woken->key.task, woken->key.life),
+		.thread = pct_id_of_pair(woken->key.task, woken->key.instance),
 		.time = woken->time,
 	};
 
-	return pct_answer_put(answer, PCT_REC_WOKEN, &record.head, sizeof(record), NULL, 0);
+	return pct_reply_put(reply, PCT_REC_WOKEN, &record.head, sizeof(record), NULL, 0);
 }
 
-static noinline int put_entry(struct pct_answer *answer, struct pct_entry *entry)
+static noinline int put_entry(struct pct_reply *reply, struct pct_entry *entry)
 {
 	switch (entry->type) {
 	case PCT_REC_CGROUP:
-		return put_cgroup(answer, (const struct pct_cgroup_entry *)entry);
+		return put_cgroup(reply, (const struct pct_cgroup_entry *)entry);
 	case PCT_REC_TASK:
-		return put_task(answer, (const struct pct_task_entry *)entry);
+		return put_task(reply, (const struct pct_task_entry *)entry);
 	case PCT_REC_FILE:
-		return put_file(answer, (struct pct_file_entry *)entry);
+		return put_file(reply, (struct pct_file_entry *)entry);
 	case PCT_REC_LINK:
-		return put_link(answer, (struct pct_link_entry *)entry);
+		return put_link(reply, (struct pct_link_entry *)entry);
 	case PCT_REC_COUNTS:
-		return put_row(answer, (const struct pct_row *)entry);
+		return put_row(reply, (const struct pct_row *)entry);
 	case PCT_REC_WOKEN:
-		return put_woken(answer, (const struct pct_woken_entry *)entry);
+		return put_woken(reply, (const struct pct_woken_entry *)entry);
 	}
 	return 0;
 }
 
-static int put_overflow(struct pct_answer *answer, const struct pct_overflow *overflow,
+static int put_overflow(struct pct_reply *reply, const struct pct_overflow *overflow,
 			enum pct_cause cause)
 {
 	struct pct_counts_record record = { .cause = cause };
@@ -253,17 +255,17 @@ static int put_overflow(struct pct_answer *answer, const struct pct_overflow *ov
 	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
 		for (i = 0; i < PCT_NR_COUNTS; i++)
 			record.counts[i] += atomic_long_read(&overflow[cpu].pages[cause][i]);
-	return put_counts(answer, &record);
+	return put_counts(reply, &record);
 }
 
 /*
  * An entry is allocated after those that it refers to, and so is written after.
  * A wait can come by its row later, so the waits are left to the end.
  */
-static int put_interval(struct pct_answer *answer, const struct pct_interval *interval,
+static int put_interval(struct pct_reply *reply, const struct pct_interval *interval,
 			bool with_uses)
 {
-	const struct pct_task_entry *doer = NULL;
+	const struct pct_task_entry *last_task = NULL;
 	const struct pct_wait_entry *waits = NULL;
 	unsigned int records = 0;
 	struct pct_entry *entry;
@@ -277,12 +279,12 @@ static int put_interval(struct pct_answer *answer, const struct pct_interval *in
 		    (entry->type == PCT_REC_COUNTS && ((struct pct_row *)entry)->sent))
 			continue;
 		if (entry->type == PCT_REC_FILE && with_uses && file->first) {
-			err = put_use(answer, file, &doer);
+			err = put_use(reply, file, &last_task);
 		} else if (entry->type == PCT_REC_WAIT) {
 			entry->next = (struct pct_entry *)waits;
 			waits = (const struct pct_wait_entry *)entry;
 		} else {
-			err = put_entry(answer, entry);
+			err = put_entry(reply, entry);
 		}
 		if (err)
 			return err;
@@ -290,15 +292,15 @@ static int put_interval(struct pct_answer *answer, const struct pct_interval *in
 			cond_resched();
 	}
 	for (; waits && !err; waits = (const struct pct_wait_entry *)waits->entry.next) {
-		err = put_wait(answer, waits);
+		err = put_wait(reply, waits);
 		cond_resched();
 	}
 	for (cause = 0; cause < PCT_NR_CAUSES && !err; cause++)
-		err = put_overflow(answer, interval->overflow, cause);
+		err = put_overflow(reply, interval->overflow, cause);
 	return err;
 }
 
-static unsigned long news(const atomic_long_t *count, unsigned long *seen)
+static unsigned long delta(const atomic_long_t *count, unsigned long *seen)
 {
 	unsigned long before = *seen;
 
@@ -310,7 +312,7 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 		      pct_flush_fn fn, void *arg)
 {
 	struct pct_interval *old = rcu_dereference_protected(counter->active, true);
-	struct pct_answer answer = {
+	struct pct_reply reply = {
 		.buffer = u64_to_user_ptr(request->buffer),
 		.size = request->size,
 	};
@@ -324,23 +326,23 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 	local_irq_disable();
 	request->time = ktime_get_mono_fast_ns();
 	rcu_assign_pointer(counter->active, &counter->intervals[old == counter->intervals]);
-	pct_recents_forget();
+	pct_recents_invalidate();
 	local_irq_enable();
 	synchronize_rcu();
 	pct_cgroup_names_finish(&old->cgroups);
-	err = put_interval(&answer, old, request->with_uses);
+	err = put_interval(&reply, old, request->with_uses);
 	if (fn) {
-		const int its = fn(arg, old, request);
+		const int fn_err = fn(arg, old, request);
 
-		err = err ?: its;
+		err = err ?: fn_err;
 	}
 	pct_table_clear(&old->table);
 	memset(old->overflow, 0, PCT_OVERFLOW_BYTES);
 
-	request->doubtful = news(&pct_doubtful, &counter->doubtful_seen);
-	request->lost_waits = news(&pct_forgotten, &counter->forgotten_seen) +
+	request->doubtful = delta(&pct_doubtful, &counter->doubtful_seen);
+	request->lost_waits = delta(&pct_lost_sleeps, &counter->lost_sleeps_seen) +
 			      atomic_long_xchg(&old->lost_waits, 0);
 	request->too_deep = atomic_long_xchg(&old->too_deep, 0);
-	request->used = answer.used;
+	request->used = reply.used;
 	return err;
 }

@@ -17,7 +17,7 @@
 /* A thread, until it execs or moves to another cgroup. All 0 in an interrupt. */
 struct pct_task_key {
 	u64 task;
-	u64 life;
+	u64 instance;
 };
 
 /* Needs RCU. */
@@ -25,8 +25,8 @@ static __always_inline struct pct_task_key pct_key_of_task(struct task_struct *t
 {
 	return (struct pct_task_key){
 		.task = (unsigned long)task,
-		.life = task->start_time + task->self_exec_id +
-			cgroup_id(pct_task_cgroup(task)) * GOLDEN_RATIO_64,
+		.instance = task->start_time + task->self_exec_id +
+			    cgroup_id(pct_task_cgroup(task)) * GOLDEN_RATIO_64,
 	};
 }
 

@@ -27,7 +27,7 @@ void pct_recents_destroy(void)
 	pct_recents = NULL;
 }
 
-void pct_recents_forget(void)
+void pct_recents_invalidate(void)
 {
 	/* Whoever sees the new epoch, as begin_search() does, sees the new tables. */
 	atomic_long_inc_return_release(&pct_recent_epoch);

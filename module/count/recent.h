@@ -35,7 +35,7 @@ extern atomic_long_t pct_recent_epoch;
 int pct_recents_create(void);
 void pct_recents_destroy(void);
 /* Call after the active tables have changed, and before waiting for the grace period. */
-void pct_recents_forget(void);
+void pct_recents_invalidate(void);
 
 /* All of a row's key but its two addresses. */
 static __always_inline u64 pct_recent_digest(struct task_struct *task, const struct inode *inode)

@@ -33,11 +33,11 @@ static __always_inline struct pct_row_key row_key(const struct pct_counter *coun
 						  const struct inode *inode,
 						  const struct pct_removal *removal)
 {
-	const struct pct_task_key doer = task ? pct_key_of_task(task) : (struct pct_task_key){};
+	const struct pct_task_key thread = task ? pct_key_of_task(task) : (struct pct_task_key){};
 	const struct pct_file_key none = {};
 	struct pct_row_key key;
 
-	key = pct_key_of_row(doer, counter->with_files ? pct_key_of_file(inode) : none);
+	key = pct_key_of_row(thread, counter->with_files ? pct_key_of_file(inode) : none);
 	if (removal)
 		key.variant = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
 			       pct_cgroup_id(removal->limit)) * 8 + removal->cause;
@@ -58,9 +58,9 @@ static __always_inline struct event describe(const struct pct_counter *counter,
 	};
 }
 
-static u64 note_cgroup(const struct event *event, struct cgroup *cgroup)
+static u64 add_cgroup(const struct event *event, struct cgroup *cgroup)
 {
-	return pct_cgroup_names_note(&event->interval->cgroups, cgroup);
+	return pct_cgroup_names_add(&event->interval->cgroups, cgroup);
 }
 
 static __always_inline void set_name(const struct event *event, struct pct_file_entry *file,
@@ -92,7 +92,7 @@ static noinline void name_from_alias(const struct event *event, struct pct_file_
 		if (alias)
 			set_name(event, file, alias, NULL);
 		spin_unlock(&inode->i_lock);
-	} else if (!pct_may_have_labels(inode->i_sb) && READ_ONCE(inode->i_nlink)) {
+	} else if (!pct_may_have_pseudo(inode->i_sb) && READ_ONCE(inode->i_nlink)) {
 		alias = pct_first_alias(inode);
 		if (alias)
 			set_name(event, file, alias, NULL);
@@ -136,7 +136,7 @@ static __always_inline struct pct_file_entry *new_file(const struct event *event
 	file->flags = pct_inode_flags(inode);
 	file->deleted = false;
 	file->mapped = mapping_mapped(&event->inode->i_data);
-	file->number_repeats = pct_number_repeats(inode);
+	file->ino_ambiguous = pct_ino_ambiguous(inode);
 	file->size = i_size_read(inode);
 	file->nrpages = READ_ONCE(inode->i_data.nrpages);
 	file->nrpages_seen = 0;
@@ -168,8 +168,8 @@ static __always_inline struct pct_row *new_row(const struct event *event,
 {
 	const struct pct_removal *removal = event->removal;
 	struct pct_table *table = &event->interval->table;
-	u64 charged = removal ? note_cgroup(event, removal->charged) : 0;
-	u64 limit = removal ? note_cgroup(event, removal->limit) : 0;
+	u64 charged = removal ? add_cgroup(event, removal->charged) : 0;
+	u64 limit = removal ? add_cgroup(event, removal->limit) : 0;
 	struct pct_row *row;
 
 	row = pct_table_alloc(table, sizeof(*row), file ? PCT_ROOM_COMMON : PCT_ROOM_RESERVE);
@@ -192,7 +192,8 @@ static noinline struct pct_row *get_row_of_other_files(const struct event *event
 						       const struct pct_task_entry *task)
 {
 	const struct pct_row_key key = {
-		.task = event->key.task, .life = event->key.life, .variant = event->key.variant,
+		.task = event->key.task, .instance = event->key.instance,
+		.variant = event->key.variant,
 	};
 
 	return pct_table_find(&event->interval->table, PCT_REC_COUNTS, &key) ?:
@@ -255,71 +256,72 @@ static __always_inline struct pct_row *follow_name(const struct event *event,
 }
 
 /* As the table fills up, first the file is given up, and then the task. */
-static __always_inline struct pct_place make_place(const struct pct_counter *counter,
-						   const struct event *event, struct pct_row *first)
+static __always_inline struct pct_target make_target(const struct pct_counter *counter,
+						     const struct event *event,
+						     struct pct_row *first)
 {
-	const struct pct_task_key key = { event->key.task, event->key.life };
+	const struct pct_task_key key = { event->key.task, event->key.instance };
 	const struct pct_removal *removal = event->removal;
-	struct pct_place place = {};
+	struct pct_target target = {};
 	struct pct_task_entry *task;
 	struct pct_row *row;
 	bool ignored;
 
 	task = pct_get_task(counter, event->interval, event->task, key);
 	if (task)
-		ignored = task->stranger || (task->owner && !removal);
+		ignored = task->untracked || (task->owner && !removal);
 	else
-		ignored = pct_is_stranger(counter, event->interval, event->task) ||
+		ignored = pct_is_untracked(counter, event->interval, event->task) ||
 			  (pct_is_owner(counter, event->task) && !removal);
 	/* Whoever adds or removes a page, the file's own count must follow. */
 	if (counter->with_files && (!ignored || !event->file))
-		place.file = get_file_entry(event, task);
+		target.file = get_file_entry(event, task);
 	if (ignored)
-		return place;
-	if (task && place.file && !first) {
-		first = new_row(event, &event->key, task, place.file);
+		return target;
+	if (task && target.file && !first) {
+		first = new_row(event, &event->key, task, target.file);
 		/* Only a flush reads through the pointer, a grace period later. */
-		if (!removal && !READ_ONCE(place.file->first))
-			WRITE_ONCE(place.file->first, first);
+		if (!removal && !READ_ONCE(target.file->first))
+			WRITE_ONCE(target.file->first, first);
 	}
 	row = first && event->file ? follow_name(event, task, first) : first;
 	if (row) {
-		place.first = first;
+		target.first = first;
 	} else if (task) {
 		row = get_row_of_other_files(event, task);
-		place.first = place.file ? NULL : row;
+		target.first = target.file ? NULL : row;
 	}
-	place.counts = row ? row->pages :
-		       event->interval->overflow[raw_smp_processor_id()]
+	target.counts = row ? row->pages :
+			event->interval->overflow[raw_smp_processor_id()]
 				.pages[removal ? removal->cause : PCT_CAUSE_NONE];
-	return place;
+	return target;
 }
 
-static __always_inline struct pct_place find_place(const struct pct_counter *counter,
-						   struct task_struct *task, struct inode *inode,
-						   struct file *file,
-						   const struct pct_removal *removal)
+static __always_inline struct pct_target find_target(const struct pct_counter *counter,
+						     struct task_struct *task, struct inode *inode,
+						     struct file *file,
+						     const struct pct_removal *removal)
 {
 	const struct event event = describe(counter, task, inode, file, removal);
 	struct pct_row *first;
 
 	first = pct_table_find(&event.interval->table, PCT_REC_COUNTS, &event.key);
 	if (first && (!file || pct_row_is_for(first->latest, pct_opened_digest(file))))
-		return pct_place_of(first);
-	return make_place(counter, &event, first);
+		return pct_target_of(first);
+	return make_target(counter, &event, first);
 }
 
-struct pct_place pct_find_place(const struct pct_counter *counter, struct task_struct *task,
-				struct inode *inode, struct file *file,
-				const struct pct_removal *removal)
+struct pct_target pct_find_target(const struct pct_counter *counter, struct task_struct *task,
+				  struct inode *inode, struct file *file,
+				  const struct pct_removal *removal)
 {
-	return find_place(counter, task, inode, file, removal);
+	return find_target(counter, task, inode, file, removal);
 }
 
 /* The same, compiled for the first read of a file. */
-struct pct_place pct_find_opened(const struct pct_counter *counter, struct file *file)
+struct pct_target pct_find_opened(const struct pct_counter *counter, struct file *file)
 {
-	return find_place(counter, current, file->f_mapping->host, file, NULL);
+	return find_target(counter, current, file->f_mapping->host, file, NULL);
 }
 
 /*
@@ -332,19 +334,19 @@ void pct_count_opened(struct task_struct *task, struct inode *inode, struct file
 
 	rcu_read_lock();
 	pct_for_each_counter(counter)
-		pct_find_place(counter, task, inode, file, NULL);
+		pct_find_target(counter, task, inode, file, NULL);
 	rcu_read_unlock();
 }
 
-const struct pct_entry *pct_entry_naming(const struct pct_counter *counter, struct inode *inode,
-					 struct file *file)
+const struct pct_entry *pct_get_naming_entry(const struct pct_counter *counter, struct inode *inode,
+					     struct file *file)
 {
 	const struct event event = describe(counter, current, inode, NULL, NULL);
 	const struct pct_row *row;
 
 	if (!file)
 		return (const struct pct_entry *)get_file_entry(&event, NULL);
-	row = pct_find_place(counter, current, inode, file, NULL).first;
+	row = pct_find_target(counter, current, inode, file, NULL).first;
 	return row && row->latest->opened == pct_opened_digest(file) ? &row->latest->entry : NULL;
 }
 

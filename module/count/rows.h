@@ -16,7 +16,7 @@ struct pct_removal {
 };
 
 /* Where an event goes. Each is NULL if it is left out, or found no room. */
-struct pct_place {
+struct pct_target {
 	atomic_long_t *counts;
 	struct pct_file_entry *file;
 	/* The row that leads here, for the rest of the interval. */
@@ -26,9 +26,9 @@ struct pct_place {
 /* Counts the times that one hook could not tell the next what it knew. */
 extern atomic_long_t pct_doubtful;
 
-static __always_inline struct pct_place pct_place_of(struct pct_row *first)
+static __always_inline struct pct_target pct_target_of(struct pct_row *first)
 {
-	return (struct pct_place){ first->latest->pages, first->latest->file, first };
+	return (struct pct_target){ first->latest->pages, first->latest->file, first };
 }
 
 /* Whether @row takes what is done by the name with the pct_opened_digest() @opened. */
@@ -41,10 +41,10 @@ static __always_inline bool pct_row_is_for(const struct pct_row *row, u64 opened
  * Needs RCU. @task is NULL in an interrupt. It came by the name of @file, or removes
  * pages as @removal says, or both are NULL.
  */
-struct pct_place pct_find_place(const struct pct_counter *counter, struct task_struct *task,
-				struct inode *inode, struct file *file,
-				const struct pct_removal *removal);
-struct pct_place pct_find_opened(const struct pct_counter *counter, struct file *file);
+struct pct_target pct_find_target(const struct pct_counter *counter, struct task_struct *task,
+				  struct inode *inode, struct file *file,
+				  const struct pct_removal *removal);
+struct pct_target pct_find_opened(const struct pct_counter *counter, struct file *file);
 
 void pct_count_opened(struct task_struct *task, struct inode *inode, struct file *file);
 void pct_count_unlinked(struct inode *inode, const struct dentry *dentry);
@@ -53,8 +53,8 @@ void pct_count_unlinked(struct inode *inode, const struct dentry *dentry);
  * An entry that names @inode, by the current task's @file unless that is NULL; or NULL if there
  * is no room. It needs RCU. Once its records are written, it gives the id that they have.
  */
-const struct pct_entry *pct_entry_naming(const struct pct_counter *counter, struct inode *inode,
-					 struct file *file);
-u64 pct_id_of_naming(const struct pct_entry *entry, bool *opened);
+const struct pct_entry *pct_get_naming_entry(const struct pct_counter *counter, struct inode *inode,
+					     struct file *file);
+u64 pct_naming_entry_id(const struct pct_entry *entry, bool *opened);
 
 #endif /* _PCT_ROWS_H */

@@ -10,7 +10,7 @@
 #include "lib/identity.h"
 #include "limits.h"
 
-int pct_choose(struct pct_counter *counter, const struct pct_start_request *request)
+int pct_select_pids(struct pct_counter *counter, const struct pct_start_request *request)
 {
 	const u32 __user *numbers = u64_to_user_ptr(request->pids);
 	unsigned int i;
@@ -34,7 +34,7 @@ int pct_choose(struct pct_counter *counter, const struct pct_start_request *requ
 	return 0;
 }
 
-void pct_unchoose(struct pct_counter *counter)
+void pct_release_pids(struct pct_counter *counter)
 {
 	unsigned int i;
 
@@ -43,8 +43,8 @@ void pct_unchoose(struct pct_counter *counter)
 	pct_free(counter->pids, counter->nr_pids * sizeof(*counter->pids), PCT_MEM_COUNTER);
 }
 
-bool pct_is_chosen(const struct pct_counter *counter, struct pct_interval *interval,
-		   struct task_struct *task)
+bool pct_is_selected(const struct pct_counter *counter, struct pct_interval *interval,
+		     struct task_struct *task)
 {
 	unsigned int generation, i;
 
@@ -65,8 +65,8 @@ bool pct_is_chosen(const struct pct_counter *counter, struct pct_interval *inter
 }
 
 /* An orphan still leads to the tool, which is its subreaper. */
-bool pct_is_stranger(const struct pct_counter *counter, struct pct_interval *interval,
-		     struct task_struct *task)
+bool pct_is_untracked(const struct pct_counter *counter, struct pct_interval *interval,
+		      struct task_struct *task)
 {
 	unsigned int i;
 
@@ -103,7 +103,7 @@ static void describe(const struct pct_counter *counter, struct task_struct *task
 	/* A thread that is past release_task() may have outlived its leader. */
 	if (!task || !pid_alive(task)) {
 		record->head.flags = PCT_TASK_KERNEL;
-		record->process = pct_opaque(NULL);
+		record->process = pct_id_of_address(NULL);
 		strscpy(record->comm, "interrupt", sizeof(record->comm));
 		return;
 	}
@@ -121,23 +121,23 @@ struct pct_task_entry *pct_new_task(const struct pct_counter *counter,
 				    struct pct_interval *interval, struct task_struct *task,
 				    struct pct_task_key key)
 {
-	bool stranger = pct_is_stranger(counter, interval, task);
+	bool untracked = pct_is_untracked(counter, interval, task);
 	struct pct_task_entry *entry;
 	u64 cgroup = 0;
 
-	if (task && !stranger)
-		cgroup = pct_cgroup_names_note(&interval->cgroups, pct_task_cgroup(task));
+	if (task && !untracked)
+		cgroup = pct_cgroup_names_add(&interval->cgroups, pct_task_cgroup(task));
 	entry = pct_table_alloc(&interval->table, sizeof(*entry), PCT_ROOM_RESERVE);
 	if (!entry)
 		return NULL;
 	entry->counter = counter;
-	entry->stranger = stranger;
+	entry->untracked = untracked;
 	entry->owner = pct_is_owner(counter, task);
 	entry->cgroup = cgroup;
 	entry->last_directory = (struct pct_directory){};
 	entry->record = (struct pct_task_record){};
 	describe(counter, task, &entry->record);
-	if (pct_is_chosen(counter, interval, task))
+	if (pct_is_selected(counter, interval, task))
 		entry->record.head.flags |= PCT_TASK_CHOSEN;
 	return pct_table_insert(&interval->table, &entry->entry, PCT_REC_TASK, &key);
 }

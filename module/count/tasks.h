@@ -4,18 +4,18 @@
 
 #include "count/entries.h"
 
-/* Sleeps. pct_unchoose() undoes it, also if it has failed. */
-int pct_choose(struct pct_counter *counter, const struct pct_start_request *request);
-void pct_unchoose(struct pct_counter *counter);
+/* Sleeps. pct_release_pids() undoes it, also if it has failed. */
+int pct_select_pids(struct pct_counter *counter, const struct pct_start_request *request);
+void pct_release_pids(struct pct_counter *counter);
 
 /*
  * The rest need RCU. @task is the current one, or one that cannot wake. It is
  * NULL for an interrupt.
  */
-bool pct_is_stranger(const struct pct_counter *counter, struct pct_interval *interval,
+bool pct_is_untracked(const struct pct_counter *counter, struct pct_interval *interval,
+		      struct task_struct *task);
+bool pct_is_selected(const struct pct_counter *counter, struct pct_interval *interval,
 		     struct task_struct *task);
-bool pct_is_chosen(const struct pct_counter *counter, struct pct_interval *interval,
-		   struct task_struct *task);
 bool pct_is_owner(const struct pct_counter *counter, struct task_struct *task);
 struct pct_task_entry *pct_new_task(const struct pct_counter *counter,
 				    struct pct_interval *interval, struct task_struct *task,

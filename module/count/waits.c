@@ -13,7 +13,7 @@
 #include "count/tasks.h"
 #include "count/waits.h"
 
-atomic_long_t pct_forgotten;
+atomic_long_t pct_lost_sleeps;
 
 static struct pct_row_key wait_key(const struct pct_sleep *sleep)
 {
@@ -33,8 +33,8 @@ static noinline struct pct_wait_entry *new_wait(const struct pct_counter *counte
 	const struct pct_task_entry *entry = pct_get_task(counter, interval, task, sleep->thread);
 	struct pct_wait_entry *wait = NULL;
 
-	if (entry ? entry->stranger || entry->owner :
-		    pct_is_stranger(counter, interval, task) || pct_is_owner(counter, task))
+	if (entry ? entry->untracked || entry->owner :
+		    pct_is_untracked(counter, interval, task) || pct_is_owner(counter, task))
 		return NULL;
 	if (entry)
 		wait = pct_table_alloc(&interval->table, sizeof(*wait), PCT_ROOM_RESERVE);
@@ -44,7 +44,7 @@ static noinline struct pct_wait_entry *new_wait(const struct pct_counter *counte
 	}
 	wait->task = entry;
 	wait->row = NULL;
-	wait->number_repeats = sleep->number_repeats;
+	wait->ino_ambiguous = sleep->ino_ambiguous;
 	wait->waited = 0;
 	wait->waits = 0;
 	wait->longest = 0;
@@ -85,14 +85,14 @@ void pct_count_sleep(struct task_struct *task, const struct pct_sleep *sleep)
 }
 
 /* The sleep began in an earlier interval, or was never counted. */
-static noinline void tell_woken(const struct pct_counter *counter, struct pct_interval *interval,
-				struct task_struct *task, const struct pct_sleep *sleep, u64 now)
+static noinline void add_woken(const struct pct_counter *counter, struct pct_interval *interval,
+			       struct task_struct *task, const struct pct_sleep *sleep, u64 now)
 {
 	struct pct_woken_entry *woken;
 
 	/* A stranger stays one, so the tool has never heard of its sleep. */
 	if (pct_table_find(&interval->table, PCT_REC_WOKEN, &sleep->thread) ||
-	    pct_is_stranger(counter, interval, task))
+	    pct_is_untracked(counter, interval, task))
 		return;
 	woken = pct_table_alloc(&interval->table, sizeof(*woken), PCT_ROOM_RESERVE);
 	if (!woken) {
@@ -114,7 +114,7 @@ void pct_count_woken(struct task_struct *task, const struct pct_sleep *sleep, u6
 		u64 time;
 
 		if (!wait || !wait->since) {
-			tell_woken(counter, interval, task, sleep, now);
+			add_woken(counter, interval, task, sleep, now);
 			continue;
 		}
 		/* The clocks of two CPUs can be a little apart. */

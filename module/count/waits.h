@@ -14,13 +14,13 @@ struct pct_sleep {
 	struct pct_file_key file;
 	u64 since;
 	enum pct_wait cause;
-	bool number_repeats;
+	bool ino_ambiguous;
 	/* The call has not waited before. */
 	bool first;
 };
 
 /* Counts the sleeps that a hook forgot before their end. */
-extern atomic_long_t pct_forgotten;
+extern atomic_long_t pct_lost_sleeps;
 
 /* All need RCU, and may run in the scheduler. @task is the current one, or cannot wake. */
 void pct_count_sleep(struct task_struct *task, const struct pct_sleep *sleep);

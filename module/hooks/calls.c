@@ -108,21 +108,21 @@ struct pct_call *pct_call_find_of(const struct task_struct *task)
 	return find(task);
 }
 
-static bool is_idler(const struct pct_call *call, const struct pct_call *other)
+static bool is_better_victim(const struct pct_call *call, const struct pct_call *other)
 {
 	if (!READ_ONCE(call->sleep.cause) != !READ_ONCE(other->sleep.cause))
 		return READ_ONCE(other->sleep.cause);
 	return time_before(call->last_used, other->last_used);
 }
 
-static unsigned int idlest(const struct call_set *set)
+static unsigned int pick_victim(const struct call_set *set)
 {
 	unsigned int i, best = 0;
 
 	for (i = 0; i < WAYS; i++) {
 		if (!READ_ONCE(set->owners[i]))
 			return i;
-		if (is_idler(&set->ways[i].call, &set->ways[best].call))
+		if (is_better_victim(&set->ways[i].call, &set->ways[best].call))
 			best = i;
 	}
 	return best;
@@ -137,15 +137,15 @@ static noinline struct pct_call *take(struct task_struct *task)
 	unsigned int i;
 
 	do {
-		i = idlest(set);
+		i = pick_victim(set);
 		owner = READ_ONCE(set->owners[i]);
 	} while (cmpxchg(&set->owners[i], owner, task) != owner);
 	call = &set->ways[i].call;
 	if (call->reclaim.folio ||
-	    (call->awaited.mapping && time_before(jiffies, call->last_used + HZ)))
+	    (call->missed.mapping && time_before(jiffies, call->last_used + HZ)))
 		atomic_long_inc(&pct_doubtful);
 	if (call->sleep.cause)
-		atomic_long_inc(&pct_forgotten);
+		atomic_long_inc(&pct_lost_sleeps);
 	reset(call, task);
 	return call;
 }

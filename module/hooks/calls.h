@@ -14,11 +14,11 @@ struct folio;
 #define PCT_NO_LIMIT	(-1)
 
 /* The file of a call that may come to wait. */
-struct pct_note {
+struct pct_wait_context {
 	struct pct_file_key file;
 	/* Of the read, write or fault. It changes when that is over. */
 	u32 serial;
-	bool number_repeats;
+	bool ino_ambiguous;
 	bool waited;
 	/* It was taken from the system call, before any hook saw the file. */
 	bool early;
@@ -44,7 +44,7 @@ struct pct_call {
 		pgoff_t first, last;
 		/* The read cannot wait, so they are not counted until they come. */
 		bool uncounted;
-	} awaited;
+	} missed;
 
 	/* Set when it prefetches from this mapping, and cleared when it reads ahead there. */
 	const struct address_space *prefetching;
@@ -60,7 +60,7 @@ struct pct_call {
 		const struct file *file;
 		loff_t prev_pos;
 		pgoff_t first, end;
-	} hasty;
+	} nowait;
 
 	/* File plus position of a page that its last splice may not have got. */
 	u64 overhang;
@@ -85,28 +85,29 @@ struct pct_call {
 	/* The wait that it is in, unless the cause is PCT_WAIT_NONE. */
 	struct pct_sleep sleep;
 	/* A bit for each cause whose note is of a call that may not be over. */
-	unsigned int noted;
+	unsigned int has_context;
 	/* Where its last sync returns to, or 0 if that tells nothing. */
 	unsigned long sync_caller;
-	/* See pct_call_note(). */
-	struct pct_note notes[PCT_WAIT_SYNC];
+	/* See pct_call_context(). */
+	struct pct_wait_context contexts[PCT_WAIT_SYNC];
 };
 
-static __always_inline struct pct_note *pct_call_note(struct pct_call *call, enum pct_wait cause)
+static __always_inline struct pct_wait_context *pct_call_context(struct pct_call *call,
+								 enum pct_wait cause)
 {
-	return &call->notes[cause - PCT_WAIT_READ];
+	return &call->contexts[cause - PCT_WAIT_READ];
 }
 
 /* A new call begins, in which a sleep for @cause would be for @inode. */
 static __always_inline void pct_call_expect(struct pct_call *call, enum pct_wait cause,
 					    const struct inode *inode, u32 serial)
 {
-	*pct_call_note(call, cause) = (struct pct_note){
+	*pct_call_context(call, cause) = (struct pct_wait_context){
 		.file = pct_key_of_file(inode),
 		.serial = serial,
-		.number_repeats = pct_number_repeats(inode),
+		.ino_ambiguous = pct_ino_ambiguous(inode),
 	};
-	call->noted |= BIT(cause);
+	call->has_context |= BIT(cause);
 }
 
 /* The kernel counts a fault when it is over, however often it was tried. */
@@ -124,7 +125,7 @@ static inline bool pct_call_is_faulting(const struct pct_call *call,
 DECLARE_PER_CPU(struct pct_call *, pct_last_call);
 
 /* The current thread's entry if it was the last that this CPU found. Not for an interrupt. */
-static __always_inline struct pct_call *pct_call_glance(void)
+static __always_inline struct pct_call *pct_call_cached(void)
 {
 	struct pct_call *call = this_cpu_read(pct_last_call);
 

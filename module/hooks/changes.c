@@ -6,12 +6,12 @@
 #include "compat.h"
 #include "count/counts.h"
 #include "events/trace_filemap.h"
+#include "hooks/accesses.h"
 #include "hooks/calls.h"
 #include "hooks/changes.h"
 #include "hooks/lookups.h"
-#include "hooks/marks.h"
+#include "hooks/page_state.h"
 #include "hooks/sleeps.h"
-#include "hooks/uses.h"
 #include "lib/cgroups.h"
 #include "lib/identity.h"
 
@@ -27,21 +27,21 @@ static void count_added(struct inode *inode, pgoff_t index, unsigned long nr,
 }
 
 /* The part of a new folio that the current call missed is not readahead. */
-static void mark_awaited(struct pct_call *call, struct folio *folio, unsigned long nr)
+static void mark_missed(struct pct_call *call, struct folio *folio, unsigned long nr)
 {
 	/* Read once, as a full table may be giving the entry to another thread. */
-	const pgoff_t from = READ_ONCE(call->awaited.first), to = READ_ONCE(call->awaited.last);
+	const pgoff_t from = READ_ONCE(call->missed.first), to = READ_ONCE(call->missed.last);
 	pgoff_t first = max(folio->index, from), last = min(folio->index + nr - 1, to);
 	struct inode *inode = folio->mapping->host;
 
 	if (first > last)
 		return;
 	nr = last - first + 1;
-	pct_marks_set(folio_pfn(folio) + first - folio->index, nr,
-		      call->awaited.uncounted ? PCT_MARK_COUNTED : PCT_MARK_USED);
+	pct_states_set(folio_pfn(folio) + first - folio->index, nr,
+		       call->missed.uncounted ? PCT_PAGE_COUNTED : PCT_PAGE_USED);
 	if (last == to)
-		call->awaited.mapping = NULL;
-	if (!call->awaited.uncounted)
+		call->missed.mapping = NULL;
+	if (!call->missed.uncounted)
 		return;
 	pct_count(inode, PCT_MISSES, nr);
 	while (trace_find_get_page_enabled() && first <= last)
@@ -52,15 +52,15 @@ static void mark_written(struct pct_call *call, struct folio *folio, unsigned lo
 {
 	if (folio->index > call->writing.last || folio->index + nr <= call->writing.first)
 		return;
-	pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	pct_states_set(folio_pfn(folio), nr, PCT_PAGE_USED);
 	if (folio->index + nr > call->writing.last)
 		call->writing.mapping = NULL;
 }
 
-static __always_inline enum pct_mark unused_mark(const struct pct_call *call,
-						 const struct address_space *mapping)
+static __always_inline enum pct_page_state initial_state(const struct pct_call *call,
+							 const struct address_space *mapping)
 {
-	return call && call->prefetching == mapping ? PCT_MARK_PREFETCHED : PCT_MARK_UNUSED;
+	return call && call->prefetching == mapping ? PCT_PAGE_PREFETCHED : PCT_PAGE_UNUSED;
 }
 
 static noinline void on_any_add(struct folio *folio)
@@ -78,9 +78,10 @@ static noinline void on_any_add(struct folio *folio)
 	 */
 	metadata = folio_test_referenced(folio) || !pct_is_readable(mapping->host);
 	call = pct_call_find();
-	pct_marks_set(folio_pfn(folio), nr, metadata ? PCT_MARK_USED : unused_mark(call, mapping));
-	if (call && call->awaited.mapping == mapping)
-		mark_awaited(call, folio, nr);
+	pct_states_set(folio_pfn(folio), nr,
+		       metadata ? PCT_PAGE_USED : initial_state(call, mapping));
+	if (call && call->missed.mapping == mapping)
+		mark_missed(call, folio, nr);
 	if (call && call->writing.mapping == mapping)
 		mark_written(call, folio, nr);
 	count_added(mapping->host, folio->index, nr, READ_ONCE(mapping->nrpages));
@@ -95,10 +96,10 @@ void pct_on_add(void *unused, struct folio *folio)
 	if (pct_folio_flags(folio) & (BIT(PG_head) | BIT(PG_referenced)) || !in_task() ||
 	    trace_add_to_page_cache_enabled() || !pct_has_reader(mapping->host))
 		return on_any_add(folio);
-	call = pct_call_glance();
-	if (!call || call->awaited.mapping == mapping || call->writing.mapping == mapping)
+	call = pct_call_cached();
+	if (!call || call->missed.mapping == mapping || call->writing.mapping == mapping)
 		return on_any_add(folio);
-	pct_mark_exchange(folio_pfn(folio), unused_mark(call, mapping));
+	pct_state_exchange(folio_pfn(folio), initial_state(call, mapping));
 	if (!pct_count_page(mapping, PCT_ADDED))
 		pct_count_added(mapping->host, 1, READ_ONCE(mapping->nrpages));
 }
@@ -108,7 +109,7 @@ void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_
 {
 	unsigned long nr = folio_nr_pages(folio);
 
-	pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+	pct_states_set(folio_pfn(folio), nr, PCT_PAGE_USED);
 	count_added(mapping->host, index, nr, READ_ONCE(mapping->nrpages) + nr);
 }
 
@@ -124,20 +125,20 @@ static noinline void on_any_dirtying(struct folio *folio, struct address_space *
 		pct_expect_dirtying(call, mapping->host);
 	/* A fault has used one page. It may have read the rest of the folio in. */
 	if (nr == 1 || !pct_call_is_faulting(call, mapping))
-		pct_marks_set(folio_pfn(folio), nr, PCT_MARK_USED);
+		pct_states_set(folio_pfn(folio), nr, PCT_PAGE_USED);
 	pct_count(mapping->host, PCT_DIRTIED, nr);
 }
 
 /* Most are one page of a write that was announced. */
 void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping)
 {
-	struct pct_call *call = in_task() ? pct_call_glance() : NULL;
+	struct pct_call *call = in_task() ? pct_call_cached() : NULL;
 
 	if (!call || !mapping || !mapping->host || pct_folio_flags(folio) & BIT(PG_head) ||
 	    !pct_expects_dirtying(call, mapping->host) || !pct_count_page(mapping, PCT_DIRTIED))
 		return on_any_dirtying(folio, mapping);
-	call->noted |= BIT(PCT_WAIT_THROTTLE);
-	pct_mark_exchange(folio_pfn(folio), PCT_MARK_USED);
+	call->has_context |= BIT(PCT_WAIT_THROTTLE);
+	pct_state_exchange(folio_pfn(folio), PCT_PAGE_USED);
 }
 
 /* Anonymous and tmpfs pages come here too, from swap. */
@@ -176,8 +177,9 @@ static bool is_truncation(struct folio *folio, const struct pct_call *call)
 /* As its inode is freed. FUSE may give no link count, but frees a deleted file at once. */
 static bool was_deleted(const struct inode *inode)
 {
-	return !inode->i_nlink && !(pct_is_fuse(inode->i_sb) &&
-				    (current->reclaim_state || !(inode->i_sb->s_flags & SB_ACTIVE)));
+	return !inode->i_nlink &&
+	       !(pct_is_fuse(inode->i_sb) &&
+		 (current->reclaim_state || !(inode->i_sb->s_flags & SB_ACTIVE)));
 }
 
 /* Sets *@limit only for PCT_CAUSE_LIMIT, and not if the folio has left that cgroup. */
@@ -214,7 +216,7 @@ void pct_on_remove(void *unused, struct folio *folio)
 
 	if (folio_test_hugetlb(folio))
 		return;
-	removal.wasted = pct_marks_set(folio_pfn(folio), removal.nr, PCT_MARK_USED);
+	removal.wasted = pct_states_set(folio_pfn(folio), removal.nr, PCT_PAGE_USED);
 	/* It was used in a way that we do not see, or by a call that raced. */
 	if (removal.nr == 1 && folio_test_referenced(folio))
 		removal.wasted = 0;
@@ -241,8 +243,8 @@ void pct_on_migrate(struct folio *to, struct folio *from)
 	if (folio_test_swapbacked(from) || folio_test_hugetlb(from))
 		return;
 	for (i = 0; i < nr; i++)
-		pct_mark_exchange(folio_pfn(to) + i,
-				  pct_mark_exchange(folio_pfn(from) + i, PCT_MARK_USED));
+		pct_state_exchange(folio_pfn(to) + i,
+				   pct_state_exchange(folio_pfn(from) + i, PCT_PAGE_USED));
 }
 
 /* An inode that is freed is truncated too, though its file may live on. */

@@ -26,34 +26,34 @@
 
 static const struct {
 	const char *name;
-	enum pct_doing doing;
+	enum pct_activity activity;
 } functions[] = {
-	{ "filemap_read", PCT_DOING_READ },
-	{ "filemap_splice_read", PCT_DOING_READ },
-	{ "fuse_update_get_attr", PCT_DOING_REVALIDATE },
-	{ "fuse_do_getattr", PCT_DOING_REVALIDATE },
-	{ "nfs_revalidate_mapping", PCT_DOING_REVALIDATE },
-	{ "nfs_clear_invalid_mapping", PCT_DOING_REVALIDATE },
-	{ "filemap_fault", PCT_DOING_FAULT },
-	{ "generic_perform_write", PCT_DOING_WRITE },
-	{ "iomap_file_buffered_write", PCT_DOING_WRITE },
-	{ "btrfs_buffered_write", PCT_DOING_WRITE },
-	{ "balance_dirty_pages", PCT_DOING_THROTTLE },
-	{ "balance_dirty_pages_ratelimited_flags", PCT_DOING_THROTTLE },
-	{ "folio_wait_writeback", PCT_DOING_WRITEBACK },
-	{ "folio_wait_writeback_killable", PCT_DOING_WRITEBACK },
-	{ "folio_wait_stable", PCT_DOING_WRITEBACK },
-	{ "do_fsync", PCT_DOING_SYNC },
-	{ "__x64_sys_fsync", PCT_DOING_SYNC },
-	{ "__x64_sys_fdatasync", PCT_DOING_SYNC },
-	{ "__arm64_sys_fsync", PCT_DOING_SYNC },
-	{ "__arm64_sys_fdatasync", PCT_DOING_SYNC },
+	{ "filemap_read", PCT_IN_READ },
+	{ "filemap_splice_read", PCT_IN_READ },
+	{ "fuse_update_get_attr", PCT_IN_REVALIDATE },
+	{ "fuse_do_getattr", PCT_IN_REVALIDATE },
+	{ "nfs_revalidate_mapping", PCT_IN_REVALIDATE },
+	{ "nfs_clear_invalid_mapping", PCT_IN_REVALIDATE },
+	{ "filemap_fault", PCT_IN_FAULT },
+	{ "generic_perform_write", PCT_IN_WRITE },
+	{ "iomap_file_buffered_write", PCT_IN_WRITE },
+	{ "btrfs_buffered_write", PCT_IN_WRITE },
+	{ "balance_dirty_pages", PCT_IN_THROTTLE },
+	{ "balance_dirty_pages_ratelimited_flags", PCT_IN_THROTTLE },
+	{ "folio_wait_writeback", PCT_IN_WRITEBACK },
+	{ "folio_wait_writeback_killable", PCT_IN_WRITEBACK },
+	{ "folio_wait_stable", PCT_IN_WRITEBACK },
+	{ "do_fsync", PCT_IN_SYNC },
+	{ "__x64_sys_fsync", PCT_IN_SYNC },
+	{ "__x64_sys_fdatasync", PCT_IN_SYNC },
+	{ "__arm64_sys_fsync", PCT_IN_SYNC },
+	{ "__arm64_sys_fdatasync", PCT_IN_SYNC },
 	/* A read's own buffer may be in swap, and its access time may wait for a journal. */
-	{ "handle_mm_fault", PCT_DOING_ERRAND },
-	{ "touch_atime", PCT_DOING_ERRAND },
+	{ "handle_mm_fault", PCT_IN_NESTED },
+	{ "touch_atime", PCT_IN_NESTED },
 	/* These only spare us the rest of the stack. */
-	{ "do_syscall_64", PCT_DOING_OTHER },
-	{ "kthread", PCT_DOING_OTHER },
+	{ "do_syscall_64", PCT_IN_OTHER },
+	{ "kthread", PCT_IN_OTHER },
 };
 
 /*
@@ -61,19 +61,19 @@ static const struct {
  * above two facts: the step from there to the next one on the stack, or 0 if that is
  * unknown, and its function's meaning. An address may be in either of two words.
  */
-#define MEMO_BITS	12
-#define DOING_BITS	4
+#define CACHE_BITS	12
+#define ACTIVITY_BITS	4
 #define STEP_BITS	(IS_ENABLED(CONFIG_UNWINDER_ORC) ? 12 : 0)
-#define FACT_BITS	(DOING_BITS + STEP_BITS)
-static unsigned long memo[BIT(MEMO_BITS)];
+#define INFO_BITS	(ACTIVITY_BITS + STEP_BITS)
+static unsigned long frame_cache[BIT(CACHE_BITS)];
 
 /* What the frames so far have shown, from the innermost on. */
-struct verdict {
+struct scan {
 	unsigned long sync_caller;
-	enum pct_doing doing;
+	enum pct_activity activity;
 };
 
-static noinline enum pct_doing look_up(unsigned long address)
+static noinline enum pct_activity activity_at(unsigned long address)
 {
 	char name[KSYM_SYMBOL_LEN];
 	size_t i;
@@ -83,76 +83,76 @@ static noinline enum pct_doing look_up(unsigned long address)
 	name[strcspn(name, ". ")] = '\0';
 	for (i = 0; i < ARRAY_SIZE(functions); i++)
 		if (!strcmp(name, functions[i].name))
-			return functions[i].doing;
-	return PCT_DOING_UNKNOWN;
+			return functions[i].activity;
+	return PCT_IN_UNKNOWN;
 }
 
 /* Returns the word that has @address, or NULL. */
-static __always_inline unsigned long *recall(unsigned long address, unsigned long *facts)
+static __always_inline unsigned long *cache_find(unsigned long address, unsigned long *info)
 {
-	unsigned int i = hash_long(address, MEMO_BITS), way;
+	unsigned int i = hash_long(address, CACHE_BITS), way;
 
 	for (way = 0; way < 2; way++) {
-		*facts = READ_ONCE(memo[i ^ way]) ^ address << FACT_BITS;
-		if (likely(!(*facts >> FACT_BITS)))
-			return &memo[i ^ way];
+		*info = READ_ONCE(frame_cache[i ^ way]) ^ address << INFO_BITS;
+		if (likely(!(*info >> INFO_BITS)))
+			return &frame_cache[i ^ way];
 	}
 	return NULL;
 }
 
 /* Returns the meaning of @address, and remembers that and any @step. */
-static enum pct_doing learn(unsigned long address, unsigned long step)
+static enum pct_activity cache_add(unsigned long address, unsigned long step)
 {
-	unsigned long facts, *word = recall(address, &facts);
+	unsigned long info, *word = cache_find(address, &info);
 
-	if (word && (!step || step == facts >> DOING_BITS))
-		return facts % BIT(DOING_BITS);
+	if (word && (!step || step == info >> ACTIVITY_BITS))
+		return info % BIT(ACTIVITY_BITS);
 	if (!word) {
-		unsigned int i = hash_long(address, MEMO_BITS);
+		unsigned int i = hash_long(address, CACHE_BITS);
 
-		facts = look_up(address);
+		info = activity_at(address);
 		/* If both are taken, those that are in use come to stay by chance. */
-		word = &memo[READ_ONCE(memo[i]) && (!READ_ONCE(memo[i ^ 1]) || jiffies % 2) ?
-			     i ^ 1 : i];
+		word = &frame_cache[READ_ONCE(frame_cache[i]) &&
+		       (!READ_ONCE(frame_cache[i ^ 1]) || jiffies % 2) ? i ^ 1 : i];
 	}
-	facts %= BIT(DOING_BITS);
-	WRITE_ONCE(*word, address << FACT_BITS | step << DOING_BITS | facts);
-	return facts;
+	info %= BIT(ACTIVITY_BITS);
+	WRITE_ONCE(*word, address << INFO_BITS | step << ACTIVITY_BITS | info);
+	return info;
 }
 
 /* Whether no function further out can change what a thread is said to do. */
-static bool is_last_word(enum pct_doing doing)
+static bool is_final(enum pct_activity activity)
 {
-	return doing != PCT_DOING_UNKNOWN && doing != PCT_DOING_WRITE &&
-	       doing != PCT_DOING_THROTTLE && doing != PCT_DOING_WRITEBACK;
+	return activity != PCT_IN_UNKNOWN && activity != PCT_IN_WRITE &&
+	       activity != PCT_IN_THROTTLE && activity != PCT_IN_WRITEBACK;
 }
 
 /*
  * The innermost function decides, but all that happens in a sync is part of that.
  * Returns whether the verdict is final.
  */
-static __always_inline bool weigh(struct verdict *verdict, unsigned long address,
-				  enum pct_doing doing)
+static __always_inline bool scan_frame(struct scan *scan, unsigned long address,
+				       enum pct_activity activity)
 {
-	if (address == verdict->sync_caller)
-		doing = PCT_DOING_SYNC;
-	if (!verdict->doing || doing == PCT_DOING_SYNC)
-		verdict->doing = doing;
-	return is_last_word(doing);
+	if (address == scan->sync_caller)
+		activity = PCT_IN_SYNC;
+	if (!scan->activity || activity == PCT_IN_SYNC)
+		scan->activity = activity;
+	return is_final(activity);
 }
 
-static enum pct_doing judge(const unsigned long *addresses, unsigned int count,
-			    unsigned long sync_caller)
+static enum pct_activity classify(const unsigned long *addresses, unsigned int count,
+				  unsigned long sync_caller)
 {
-	struct verdict verdict = { sync_caller };
+	struct scan scan = { sync_caller };
 	unsigned int i;
 
 	if (!count)
-		return PCT_DOING_UNKNOWN;
+		return PCT_IN_UNKNOWN;
 	for (i = 0; i < count; i++)
-		if (weigh(&verdict, addresses[i], learn(addresses[i], 0)))
+		if (scan_frame(&scan, addresses[i], cache_add(addresses[i], 0)))
 			break;
-	return verdict.doing ?: PCT_DOING_OTHER;
+	return scan.activity ?: PCT_IN_OTHER;
 }
 
 #ifdef CONFIG_UNWINDER_ORC
@@ -172,7 +172,8 @@ static unsigned long step_from(const unsigned long *slot, unsigned long bp,
 	int down;
 
 	/* An exception's frame, or a return that a tracer has diverted. */
-	if (next->regs || !FIELD_FIT(STEP_WORDS, words) || READ_ONCE_NOCHECK(*next_slot) != next->ip)
+	if (next->regs || !FIELD_FIT(STEP_WORDS, words) ||
+	    READ_ONCE_NOCHECK(*next_slot) != next->ip)
 		return 0;
 	if (bp <= (unsigned long)slot || bp >= (unsigned long)next_slot ||
 	    READ_ONCE_NOCHECK(((const unsigned long *)bp)[1]) != next->ip)
@@ -194,9 +195,9 @@ static __always_inline const unsigned long *take_step(const unsigned long *slot,
 	return next;
 }
 
-static noinline enum pct_doing unwind(unsigned long sync_caller)
+static noinline enum pct_activity unwind(unsigned long sync_caller)
 {
-	struct verdict verdict = { sync_caller };
+	struct scan scan = { sync_caller };
 	struct unwind_state state;
 	unsigned int i;
 
@@ -211,47 +212,47 @@ static noinline enum pct_doing unwind(unsigned long sync_caller)
 			break;
 		if (unwind_next_frame(&state) && called)
 			step = step_from((const unsigned long *)sp - 1, bp, &state);
-		if (weigh(&verdict, address, learn(address, step)))
+		if (scan_frame(&scan, address, cache_add(address, step)))
 			break;
 	}
-	return verdict.doing ?: i ? PCT_DOING_OTHER : PCT_DOING_UNKNOWN;
+	return scan.activity ?: i ? PCT_IN_OTHER : PCT_IN_UNKNOWN;
 }
 
 /*
  * The ORC unwinder searches a table for each frame, which is most of what a wait
  * would cost. So it is asked only until the size of each frame is known.
  */
-enum pct_doing pct_doing_now(unsigned long sync_caller)
+enum pct_activity pct_current_activity(unsigned long sync_caller)
 {
 	const unsigned long *slot = (const unsigned long *)__builtin_frame_address(0) + 1;
 	const unsigned long *top = (const unsigned long *)task_pt_regs(current);
-	struct verdict verdict = { sync_caller };
-	unsigned long facts;
+	struct scan scan = { sync_caller };
+	unsigned long info;
 
-	for (; slot && slot < top; slot = take_step(slot, facts >> DOING_BITS)) {
+	for (; slot && slot < top; slot = take_step(slot, info >> ACTIVITY_BITS)) {
 		const unsigned long address = READ_ONCE_NOCHECK(*slot);
 
-		if (!address || !recall(address, &facts))
+		if (!address || !cache_find(address, &info))
 			break;
-		if (weigh(&verdict, address, facts % BIT(DOING_BITS)))
-			return verdict.doing;
+		if (scan_frame(&scan, address, info % BIT(ACTIVITY_BITS)))
+			return scan.activity;
 	}
 	return unwind(sync_caller);
 }
 #else
-enum pct_doing pct_doing_now(unsigned long sync_caller)
+enum pct_activity pct_current_activity(unsigned long sync_caller)
 {
 	unsigned long addresses[PCT_FRAMES_MAX];
 
-	return judge(addresses, stack_trace_save(addresses, PCT_FRAMES_MAX, 1), sync_caller);
+	return classify(addresses, stack_trace_save(addresses, PCT_FRAMES_MAX, 1), sync_caller);
 }
 #endif
 
-enum pct_doing pct_doing_of(struct task_struct *task, unsigned long sync_caller)
+enum pct_activity pct_task_activity(struct task_struct *task, unsigned long sync_caller)
 {
 	unsigned long addresses[PCT_FRAMES_MAX];
 
-	return judge(addresses, pct_stack_of(task, addresses, PCT_FRAMES_MAX), sync_caller);
+	return classify(addresses, pct_stack_of(task, addresses, PCT_FRAMES_MAX), sync_caller);
 }
 
 /* A new module may have the addresses of one that has gone. */
@@ -259,8 +260,8 @@ static int on_module(struct notifier_block *block, unsigned long state, void *mo
 {
 	size_t i;
 
-	for (i = 0; state == MODULE_STATE_COMING && i < ARRAY_SIZE(memo); i++)
-		WRITE_ONCE(memo[i], 0);
+	for (i = 0; state == MODULE_STATE_COMING && i < ARRAY_SIZE(frame_cache); i++)
+		WRITE_ONCE(frame_cache[i], 0);
 	return NOTIFY_OK;
 }
 

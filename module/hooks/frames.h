@@ -7,29 +7,29 @@
 struct task_struct;
 
 /* What a thread's stack shows it to be doing. */
-enum pct_doing {
+enum pct_activity {
 	/* Its stack cannot be read. */
-	PCT_DOING_UNKNOWN,
+	PCT_IN_UNKNOWN,
 	/* None of those below, so any call of theirs is over. */
-	PCT_DOING_OTHER,
+	PCT_IN_OTHER,
 	/* Something else, but maybe in the midst of one of them. */
-	PCT_DOING_ERRAND,
-	PCT_DOING_READ,
+	PCT_IN_NESTED,
+	PCT_IN_READ,
 	/* It asks a server whether the cached pages are still good. */
-	PCT_DOING_REVALIDATE,
-	PCT_DOING_FAULT,
-	PCT_DOING_WRITE,
-	PCT_DOING_THROTTLE,
-	PCT_DOING_WRITEBACK,
-	PCT_DOING_SYNC,
+	PCT_IN_REVALIDATE,
+	PCT_IN_FAULT,
+	PCT_IN_WRITE,
+	PCT_IN_THROTTLE,
+	PCT_IN_WRITEBACK,
+	PCT_IN_SYNC,
 };
 
 int pct_frames_init(void);
 void pct_frames_exit(void);
 
 /* @sync_caller is a return address that shows a sync, or 0. Neither sleeps or takes a lock. */
-enum pct_doing pct_doing_now(unsigned long sync_caller);
+enum pct_activity pct_current_activity(unsigned long sync_caller);
 /* Of a @task that cannot wake. */
-enum pct_doing pct_doing_of(struct task_struct *task, unsigned long sync_caller);
+enum pct_activity pct_task_activity(struct task_struct *task, unsigned long sync_caller);
 
 #endif /* _PCT_FRAMES_H */

@@ -5,27 +5,27 @@
 /* Whether each slot from @slot up to @end begins a ready folio, and no mark is near any. */
 static __always_inline bool small_folios_are_hits(void __rcu *const *slot, void __rcu *const *end)
 {
-	unsigned long marks = 0, flags = BIT(PG_uptodate);
-	struct pct_mark_window window;
+	unsigned long states = 0, flags = BIT(PG_uptodate);
+	struct pct_state_window window;
 	void *entry = rcu_dereference(*slot);
 
 	/* In a cold read, the first says it all. */
-	if (!pct_is_folio(entry) || !pct_mark_window(&window, entry) ||
-	    READ_ONCE(window.chunk[pct_mark_index(folio_pfn(entry))]))
+	if (!pct_is_folio(entry) || !pct_state_window(&window, entry) ||
+	    READ_ONCE(window.chunk[pct_state_index(folio_pfn(entry))]))
 		return false;
 	do {
 		const unsigned long *folio_flags = rcu_dereference(*slot);
 		const u64 frame = pct_frame_in(&window, folio_flags);
 
 		static_assert(offsetof(struct folio, flags) == 0);
-		if (unlikely(frame >= PCT_MARK_CHUNK_PAGES))
+		if (unlikely(frame >= PCT_STATE_CHUNK_PAGES))
 			return false;
 		/* Each is read once, and READ_ONCE() would make the loop a sixth longer. */
-		marks |= data_race(window.chunk[frame / PCT_MARKS_PER_WORD]);
+		states |= data_race(window.chunk[frame / PCT_STATES_PER_WORD]);
 		/* The same, and only a hint. */
 		flags &= data_race(*folio_flags);
 	} while (++slot != end);
-	return flags && !marks;
+	return flags && !states;
 }
 
 /* Of @nr slots of a lowest node, from @offset on. The first is the page at @pfn. */
@@ -33,9 +33,9 @@ static __always_inline bool slots_are_hits(const struct xarray *xa, const struct
 					   unsigned long offset, unsigned long nr,
 					   unsigned long pfn)
 {
-	const struct pct_marks *marks = pct_marks_now();
+	const struct pct_state_map *map = pct_state_map_get();
 
-	while (pct_mark_is_used(marks, pfn)) {
+	while (pct_state_is_used(map, pfn)) {
 		void *entry;
 
 		if (!--nr)
@@ -63,7 +63,7 @@ static noinline unsigned long hits_in_node(struct xarray *xa, struct xa_node *no
 		return 0;
 	run.nr = min(node->shift ? run.nr : XA_CHUNK_SIZE - offset, last - first + 1);
 	if (node->shift)
-		return pct_marks_all_used(run.pfn, run.nr) ? run.nr : 0;
+		return pct_states_all_used(run.pfn, run.nr) ? run.nr : 0;
 	return slots_are_hits(xa, node, offset, run.nr, run.pfn) ? run.nr : 0;
 }
 

@@ -31,7 +31,7 @@ static __always_inline bool pct_is_hit(struct xarray *xa, pgoff_t index)
 		}
 	}
 	return pct_is_folio(entry) && pct_folio_flags(entry) & BIT(PG_uptodate) &&
-	       pct_mark_is_used(pct_marks_now(), folio_pfn(entry) + into_folio);
+	       pct_state_is_used(pct_state_map_get(), folio_pfn(entry) + into_folio);
 }
 
 #endif /* _PCT_HITS_H */

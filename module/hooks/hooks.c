@@ -24,7 +24,7 @@
 #include "hooks/changes.h"
 #include "hooks/hooks.h"
 #include "hooks/lookups.h"
-#include "hooks/marks.h"
+#include "hooks/page_state.h"
 #include "hooks/sleeps.h"
 #include "lib/alloc.h"
 #include "lib/identity.h"
@@ -36,7 +36,7 @@
 #define NEEDED_IF(condition)	((condition) ? NEEDED : NULL)
 #define OPTIONAL(loss)		(loss)
 #define NOTHING			"nothing"
-#define SPLICER			(PCT_SPLICE_IS_READ ? OPTIONAL(NOTHING) : NEEDED)
+#define FOR_SPLICE		(PCT_SPLICE_IS_READ ? OPTIONAL(NOTHING) : NEEDED)
 
 enum function {
 #define HOOK(name, ...)		HOOK_##name
@@ -245,7 +245,7 @@ static void detach(void)
 	lockdep_assert_held(&hooks_lock);
 	detach_functions();
 	detach_probes(ARRAY_SIZE(probes));
-	pct_marks_destroy();
+	pct_state_map_destroy();
 	pct_calls_destroy();
 	pct_recents_destroy();
 	module_put(THIS_MODULE);
@@ -271,7 +271,7 @@ static int attach(void)
 	if (err)
 		goto detach_probes;
 	attaching = "the page cache";
-	err = pct_marks_create();
+	err = pct_state_map_create();
 	if (err)
 		detach();
 	return err;

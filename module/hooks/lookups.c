@@ -6,8 +6,8 @@
  * That is right for a call that waits for its pages. One that cannot, as with
  * RWF_NOWAIT or io_uring, may get any part of them and come back for the rest.
  * Up to its first page that is not ready, it is counted as usual. From there on
- * what must be counted at once is marked PCT_MARK_COUNTED, for the retry to pass
- * over, and hits are left to the retry or to settle().
+ * what must be counted at once is marked PCT_PAGE_COUNTED, for the retry to pass
+ * over, and hits are left to the retry or to complete_nowait_read().
  */
 #include <linux/backing-dev.h>
 #include <linux/fadvise.h>
@@ -18,13 +18,13 @@
 #include "compat.h"
 #include "count/counts.h"
 #include "events/trace_filemap.h"
+#include "hooks/accesses.h"
 #include "hooks/calls.h"
 #include "hooks/hits.h"
 #include "hooks/lookups.h"
-#include "hooks/marks.h"
+#include "hooks/page_state.h"
 #include "hooks/runs.h"
 #include "hooks/sleeps.h"
-#include "hooks/uses.h"
 #include "limits.h"
 
 #define NO_PAGE ULONG_MAX
@@ -32,22 +32,22 @@
 #define FOLIO_UPTODATE	BIT(PG_uptodate)
 #define FOLIO_LOCKED	BIT(PG_locked)
 /* Reaching it starts the next readahead. */
-#define FOLIO_TRIGGER	BIT(PG_readahead)
+#define FOLIO_READAHEAD	BIT(PG_readahead)
 #define FOLIO_ACCESSED	(BIT(PG_referenced) | BIT(PG_active))
 
-enum asker {
-	ASKER_READ,
-	ASKER_FAULT,
-	/* A read that is over, and got its pages: this is settle(). */
-	ASKER_SERVED,
+enum origin {
+	ORIGIN_READ,
+	ORIGIN_FAULT,
+	/* A read that is over, and got its pages: this is complete_nowait_read(). */
+	ORIGIN_COMPLETED,
 };
 
-struct ask {
+struct lookup {
 	struct file *file;
 	struct address_space *mapping;
 	/* IOCB_NOWAIT, IOCB_WAITQ and IOCB_NOIO, if it cannot wait. */
-	int hasty;
-	enum asker asker;
+	int nowait;
+	enum origin origin;
 	pgoff_t first_absent, last_absent;
 	pgoff_t first_unready;
 	unsigned long pages[PCT_NR_LOOKUP_COUNTS];
@@ -57,13 +57,14 @@ static_assert(PCT_MISSES == (int)PCT_LOOKUP_MISS && PCT_HITS == (int)PCT_LOOKUP_
 	      PCT_READAHEAD == (int)PCT_LOOKUP_READAHEAD);
 
 /* Set once and for all, to spare the others a look at their struct pct_call. */
-static bool hasty_reads_seen __read_mostly;
+static bool nowait_reads_seen __read_mostly;
 
 /*
  * The folio's flags, or none if it has gone. No reference is taken: to drop the
  * last one is to free the folio, under locks that sleep on PREEMPT_RT.
  */
-static unsigned long folio_state(const struct folio *folio, const struct address_space *mapping)
+static unsigned long peek_folio_flags(const struct folio *folio,
+				      const struct address_space *mapping)
 {
 	unsigned long flags = pct_folio_flags(folio);
 
@@ -72,126 +73,128 @@ static unsigned long folio_state(const struct folio *folio, const struct address
 	return READ_ONCE(folio->mapping) == mapping ? flags : 0;
 }
 
-static __always_inline void tally(struct ask *ask, pgoff_t index, unsigned long nr,
-				  enum pct_lookup result)
+static __always_inline void add_result(struct lookup *lookup, pgoff_t index, unsigned long nr,
+				       enum pct_lookup result)
 {
-	ask->pages[result] += nr;
+	lookup->pages[result] += nr;
 	if (trace_find_get_page_enabled())
 		while (nr--)
-			trace_find_get_page(ask->mapping->host, index++, result);
+			trace_find_get_page(lookup->mapping->host, index++, result);
 }
 
 /*
  * Whether this call is the retry that a counted page has been waiting for. It
  * is not if the first try got the page after all. A thread that goes on with
- * the same file has put that right in settle(); for the others, ask the folio.
+ * the same file has put that right in complete_nowait_read(); for the others, ask the folio.
  */
-static noinline bool is_retry(const struct ask *ask, struct folio *folio)
+static noinline bool is_retry(const struct lookup *lookup, struct folio *folio)
 {
 	const struct pct_call *call = pct_call_find();
 
-	if (ask->asker == ASKER_SERVED)
+	if (lookup->origin == ORIGIN_COMPLETED)
 		return true;
-	if (call && call->hasty.file == ask->file && ask->file->f_ra.prev_pos != -1)
+	if (call && call->nowait.file == lookup->file && lookup->file->f_ra.prev_pos != -1)
 		return true;
-	return !(folio_state(folio, ask->mapping) & FOLIO_ACCESSED);
+	return !(peek_folio_flags(folio, lookup->mapping) & FOLIO_ACCESSED);
 }
 
-/* Whether a page with @mark was read in for nobody, or too late to save this lookup a wait. */
-static __always_inline bool counts_as_readahead(const struct ask *ask, const struct folio *folio,
-						enum pct_mark mark)
+/* Whether a page with @state was read in for nobody, or too late to save this lookup a wait. */
+static __always_inline bool counts_as_readahead(const struct lookup *lookup,
+						const struct folio *folio,
+						enum pct_page_state state)
 {
-	return mark == PCT_MARK_UNUSED ||
-	       (mark == PCT_MARK_PREFETCHED && !(folio_state(folio, ask->mapping) & FOLIO_UPTODATE));
+	return state == PCT_PAGE_UNUSED ||
+	       (state == PCT_PAGE_PREFETCHED &&
+		!(peek_folio_flags(folio, lookup->mapping) & FOLIO_UPTODATE));
 }
 
-static __always_inline void ask_marked(struct ask *ask, struct folio *folio, pgoff_t index,
-				       unsigned long pfn, unsigned long nr)
+static __always_inline void lookup_present(struct lookup *lookup, struct folio *folio,
+					   pgoff_t index, unsigned long pfn, unsigned long nr)
 {
 	for (; nr; nr--, index++, pfn++) {
-		enum pct_mark mark = pct_mark_exchange(pfn, PCT_MARK_USED);
+		enum pct_page_state state = pct_state_exchange(pfn, PCT_PAGE_USED);
 
-		if (counts_as_readahead(ask, folio, mark))
-			tally(ask, index, 1, PCT_LOOKUP_READAHEAD);
-		else if (mark != PCT_MARK_COUNTED || !is_retry(ask, folio))
-			tally(ask, index, 1, PCT_LOOKUP_HIT);
+		if (counts_as_readahead(lookup, folio, state))
+			add_result(lookup, index, 1, PCT_LOOKUP_READAHEAD);
+		else if (state != PCT_PAGE_COUNTED || !is_retry(lookup, folio))
+			add_result(lookup, index, 1, PCT_LOOKUP_HIT);
 	}
 }
 
 /* Returns true if a read that cannot wait may not get as far as these pages. */
-static noinline bool ask_hastily(struct ask *ask, struct folio *folio, pgoff_t index,
-				 unsigned long pfn, unsigned long nr)
+static noinline bool lookup_nowait(struct lookup *lookup, struct folio *folio, pgoff_t index,
+				   unsigned long pfn, unsigned long nr)
 {
-	if (ask->first_unready == NO_PAGE) {
-		unsigned long state = folio_state(folio, ask->mapping);
+	if (lookup->first_unready == NO_PAGE) {
+		unsigned long flags = peek_folio_flags(folio, lookup->mapping);
 
-		if ((state & FOLIO_UPTODATE) &&
-		    !((state & FOLIO_TRIGGER) && (ask->hasty & IOCB_NOIO)))
+		if ((flags & FOLIO_UPTODATE) &&
+		    !((flags & FOLIO_READAHEAD) && (lookup->nowait & IOCB_NOIO)))
 			return false;
-		ask->first_unready = index;
+		lookup->first_unready = index;
 	}
 	for (; nr; nr--, index++, pfn++)
-		if (counts_as_readahead(ask, folio, pct_mark_get(pfn)) &&
-		    pct_mark_exchange(pfn, PCT_MARK_COUNTED) & PCT_MARK_LOW_BITS)
-			tally(ask, index, 1, PCT_LOOKUP_READAHEAD);
+		if (counts_as_readahead(lookup, folio, pct_state_get(pfn)) &&
+		    pct_state_exchange(pfn, PCT_PAGE_COUNTED) & PCT_STATE_LOW_BITS)
+			add_result(lookup, index, 1, PCT_LOOKUP_READAHEAD);
 	return true;
 }
 
-static noinline void ask_absent(struct ask *ask, pgoff_t index, unsigned long nr)
+static noinline void lookup_absent(struct lookup *lookup, pgoff_t index, unsigned long nr)
 {
-	if (ask->asker == ASKER_SERVED)
+	if (lookup->origin == ORIGIN_COMPLETED)
 		return;
-	ask->first_absent = min(ask->first_absent, index);
-	ask->last_absent = index + nr - 1;
-	if (ask->hasty)
-		ask->first_unready = min(ask->first_unready, index);
+	lookup->first_absent = min(lookup->first_absent, index);
+	lookup->last_absent = index + nr - 1;
+	if (lookup->nowait)
+		lookup->first_unready = min(lookup->first_unready, index);
 	else
-		tally(ask, index, nr, PCT_LOOKUP_MISS);
+		add_result(lookup, index, nr, PCT_LOOKUP_MISS);
 }
 
 /*
  * Marks as used the folios that begin in the slots from @offset on, as far as they are near
- * *@folio, which becomes the last of them. None may be PCT_MARK_COUNTED, and it stops at one
- * that is PCT_MARK_PREFETCHED. Returns the next slot.
+ * *@folio, which becomes the last of them. None may be PCT_PAGE_COUNTED, and it stops at one
+ * that is PCT_PAGE_PREFETCHED. Returns the next slot.
  */
 static __always_inline unsigned int use_small_folios(const struct xa_node *node,
 						     unsigned long offset, unsigned long end,
 						     struct folio **folio, unsigned long *unused)
 {
-	struct pct_mark_window window;
+	struct pct_state_window window;
 
-	if (!pct_mark_window(&window, *folio))
+	if (!pct_state_window(&window, *folio))
 		return offset;
 	for (; offset < end; offset++) {
 		void *entry = rcu_dereference(node->slots[offset]);
 		const u64 frame = pct_frame_in(&window, entry);
 
-		if (frame >= PCT_MARK_CHUNK_PAGES)
+		if (frame >= PCT_STATE_CHUNK_PAGES)
 			break;
 		*folio = entry;
-		if (!test_bit(frame * PCT_MARK_BITS, window.chunk))
+		if (!test_bit(frame * PCT_STATE_BITS, window.chunk))
 			continue;
-		if (test_bit(frame * PCT_MARK_BITS + 1, window.chunk))
+		if (test_bit(frame * PCT_STATE_BITS + 1, window.chunk))
 			break;
-		*unused += test_and_clear_bit(frame * PCT_MARK_BITS, window.chunk);
+		*unused += test_and_clear_bit(frame * PCT_STATE_BITS, window.chunk);
 	}
 	return offset;
 }
 
 /*
- * What ask_marked() does, for the pages that follow @run in its node, in a loop
+ * What lookup_present() does, for the pages that follow @run in its node, in a loop
  * that is tight enough for a cold read. It emits no event. @run grows by them.
  */
-static noinline void ask_rest_of_node(struct ask *ask, struct pct_run *run, pgoff_t last)
+static noinline void lookup_rest_of_node(struct lookup *lookup, struct pct_run *run, pgoff_t last)
 {
-	const struct xarray *xa = &ask->mapping->i_pages;
+	const struct xarray *xa = &lookup->mapping->i_pages;
 	const unsigned int end = run->offset + min(last - run->index, XA_CHUNK_SIZE - run->offset);
 	const struct xa_node *node = run->node;
 	unsigned long pfn = run->pfn, unused = 0, hits = 0;
 	struct folio *folio = run->folio;
 	unsigned int offset = run->offset;
 
-	if (!READ_ONCE(hasty_reads_seen)) {
+	if (!READ_ONCE(nowait_reads_seen)) {
 		offset = use_small_folios(node, offset, end, &folio, &unused);
 		hits = offset - run->offset - unused;
 		if (offset != run->offset)
@@ -199,7 +202,7 @@ static noinline void ask_rest_of_node(struct ask *ask, struct pct_run *run, pgof
 	}
 	for (; offset < end; offset++) {
 		void *entry = xa_entry(xa, node, offset);
-		enum pct_mark mark;
+		enum pct_page_state state;
 
 		if (likely(pct_is_folio(entry))) {
 			folio = entry;
@@ -209,62 +212,62 @@ static noinline void ask_rest_of_node(struct ask *ask, struct pct_run *run, pgof
 		} else {
 			break;
 		}
-		mark = pct_mark_exchange(pfn, PCT_MARK_USED);
-		if (counts_as_readahead(ask, folio, mark))
+		state = pct_state_exchange(pfn, PCT_PAGE_USED);
+		if (counts_as_readahead(lookup, folio, state))
 			unused++;
-		else if (mark != PCT_MARK_COUNTED || !is_retry(ask, folio))
+		else if (state != PCT_PAGE_COUNTED || !is_retry(lookup, folio))
 			hits++;
 	}
-	ask->pages[PCT_LOOKUP_READAHEAD] += unused;
-	ask->pages[PCT_LOOKUP_HIT] += hits;
+	lookup->pages[PCT_LOOKUP_READAHEAD] += unused;
+	lookup->pages[PCT_LOOKUP_HIT] += hits;
 	run->nr += offset - run->offset;
 	run->offset = offset;
 	if (offset == XA_CHUNK_SIZE)
 		run->node = NULL;
 }
 
-static __always_inline void ask_batch(struct ask *ask, pgoff_t first, pgoff_t last)
+static __always_inline void lookup_batch(struct lookup *lookup, pgoff_t first, pgoff_t last)
 {
-	struct address_space *mapping = ask->mapping;
-	const bool hasty = ask->hasty;
+	struct address_space *mapping = lookup->mapping;
+	const bool nowait = lookup->nowait;
 	struct pct_run run;
 
 	pct_for_each_run(run, mapping, first, last) {
 		if (unlikely(!run.folio))
-			ask_absent(ask, run.index, run.nr);
-		else if (unlikely(hasty) &&
-			 ask_hastily(ask, run.folio, run.index, run.pfn, run.nr))
+			lookup_absent(lookup, run.index, run.nr);
+		else if (unlikely(nowait) &&
+			 lookup_nowait(lookup, run.folio, run.index, run.pfn, run.nr))
 			continue;
-		else if (run.nr > 1 && pct_marks_all_used(run.pfn, run.nr))
-			tally(ask, run.index, run.nr, PCT_LOOKUP_HIT);
+		else if (run.nr > 1 && pct_states_all_used(run.pfn, run.nr))
+			add_result(lookup, run.index, run.nr, PCT_LOOKUP_HIT);
 		else
-			ask_marked(ask, run.folio, run.index, run.pfn, run.nr);
-		if (run.folio && run.node && !run.node->shift && !hasty &&
+			lookup_present(lookup, run.folio, run.index, run.pfn, run.nr);
+		if (run.folio && run.node && !run.node->shift && !nowait &&
 		    !trace_find_get_page_enabled())
-			ask_rest_of_node(ask, &run, last);
+			lookup_rest_of_node(lookup, &run, last);
 	}
 }
 
 /* Tells the hooks that follow what this call left open. */
-static noinline void remember(const struct ask *ask, pgoff_t last)
+static noinline void save_pending(const struct lookup *lookup, pgoff_t last)
 {
 	struct pct_call *call = pct_call_get();
 
 	/* tmpfs reads nothing ahead, and IOCB_NOIO reads nothing at all. */
-	if (ask->first_absent != NO_PAGE && !(ask->hasty & IOCB_NOIO) &&
-	    !shmem_mapping(ask->mapping)) {
-		call->awaited.mapping = ask->mapping;
-		call->awaited.first = ask->first_absent;
-		call->awaited.last = ask->last_absent;
-		call->awaited.uncounted = ask->hasty;
+	if (lookup->first_absent != NO_PAGE && !(lookup->nowait & IOCB_NOIO) &&
+	    !shmem_mapping(lookup->mapping)) {
+		call->missed.mapping = lookup->mapping;
+		call->missed.first = lookup->first_absent;
+		call->missed.last = lookup->last_absent;
+		call->missed.uncounted = lookup->nowait;
 	}
-	if (ask->first_unready != NO_PAGE) {
-		call->hasty.file = ask->file;
-		call->hasty.prev_pos = ask->file->f_ra.prev_pos;
-		call->hasty.first = ask->first_unready;
-		call->hasty.end = last + 1;
-		if (!READ_ONCE(hasty_reads_seen))
-			WRITE_ONCE(hasty_reads_seen, true);
+	if (lookup->first_unready != NO_PAGE) {
+		call->nowait.file = lookup->file;
+		call->nowait.prev_pos = lookup->file->f_ra.prev_pos;
+		call->nowait.first = lookup->first_unready;
+		call->nowait.end = last + 1;
+		if (!READ_ONCE(nowait_reads_seen))
+			WRITE_ONCE(nowait_reads_seen, true);
 	}
 }
 
@@ -274,65 +277,65 @@ static noinline void remember(const struct ask *ask, pgoff_t last)
  * cond_resched() is a preemption like any other. Without, we must not leave the
  * CPU, and preemptible() does not know.
  */
-static noinline void take_a_break(void)
+static noinline void maybe_resched(void)
 {
 	if (IS_ENABLED(CONFIG_PREEMPTION) && preemptible() && !rcu_preempt_depth())
 		cond_resched();
 }
 
-static noinline void ask_pages(struct file *file, pgoff_t first, pgoff_t last, int hasty,
-			       enum asker asker)
+static noinline void lookup_pages(struct file *file, pgoff_t first, pgoff_t last, int nowait,
+				  enum origin origin)
 {
-	struct ask ask = {
+	struct lookup lookup = {
 		.file = file,
 		.mapping = file->f_mapping,
-		.hasty = hasty,
-		.asker = asker,
+		.nowait = nowait,
+		.origin = origin,
 		.first_absent = NO_PAGE,
 		.first_unready = NO_PAGE,
 	};
 
 	rcu_read_lock();
 	while (unlikely(last - first >= PCT_PAGE_BATCH)) {
-		ask_batch(&ask, first, first + PCT_PAGE_BATCH - 1);
+		lookup_batch(&lookup, first, first + PCT_PAGE_BATCH - 1);
 		first += PCT_PAGE_BATCH;
 		rcu_read_unlock();
-		take_a_break();
+		maybe_resched();
 		rcu_read_lock();
 	}
-	ask_batch(&ask, first, last);
-	if (asker == ASKER_FAULT)
-		ask.pages[PCT_FAULTS] = ask.pages[PCT_MISSES] + ask.pages[PCT_HITS] +
-					ask.pages[PCT_READAHEAD];
+	lookup_batch(&lookup, first, last);
+	if (origin == ORIGIN_FAULT)
+		lookup.pages[PCT_FAULTS] = lookup.pages[PCT_MISSES] + lookup.pages[PCT_HITS] +
+					   lookup.pages[PCT_READAHEAD];
 	rcu_read_unlock();
-	pct_pin();
-	pct_count_lookups(ask.mapping->host, file, ask.pages);
-	pct_unpin();
-	if (unlikely((ask.first_absent & ask.first_unready) != NO_PAGE))
-		remember(&ask, last);
-	if (asker == ASKER_READ)
-		pct_expect_read(pct_call_get(), ask.mapping->host);
+	pct_pin_cpu();
+	pct_count_lookups(lookup.mapping->host, file, lookup.pages);
+	pct_unpin_cpu();
+	if (unlikely((lookup.first_absent & lookup.first_unready) != NO_PAGE))
+		save_pending(&lookup, last);
+	if (origin == ORIGIN_READ)
+		pct_expect_read(pct_call_get(), lookup.mapping->host);
 }
 
 /* Counts the pages and returns true, if each is a hit and ready, and no event is wanted. */
-static __always_inline bool ask_warm(struct file *file, pgoff_t first, pgoff_t last)
+static __always_inline bool lookup_warm(struct file *file, pgoff_t first, pgoff_t last)
 {
 	struct address_space *mapping = file->f_mapping;
 	bool warm;
 
 	if (trace_find_get_page_enabled())
 		return false;
-	pct_pin();
+	pct_pin_cpu();
 	warm = first == last ? pct_is_hit(&mapping->i_pages, first) :
 			       pct_are_hits(&mapping->i_pages, first, last);
 	if (likely(warm))
 		pct_count_hits(mapping->host, file, last - first + 1);
-	pct_unpin();
+	pct_unpin_cpu();
 	return warm;
 }
 
 /* The file's last position now tells how far this thread's last try came. */
-static noinline void settle(struct file *file)
+static noinline void complete_nowait_read(struct file *file)
 {
 	loff_t pos = READ_ONCE(file->f_ra.prev_pos);
 	struct pct_call *call = pct_call_find();
@@ -340,19 +343,19 @@ static noinline void settle(struct file *file)
 
 	if (!call)
 		return;
-	if (call->awaited.uncounted)
-		call->awaited.mapping = NULL;
-	first = call->hasty.first;
-	end = call->hasty.end;
-	call->hasty.end = 0;
+	if (call->missed.uncounted)
+		call->missed.mapping = NULL;
+	first = call->nowait.first;
+	end = call->nowait.end;
+	call->nowait.end = 0;
 	/* That file was closed, and this one has its address. */
-	if (call->hasty.file == file && pos == -1 && call->hasty.prev_pos != -1)
-		call->hasty.file = NULL;
-	if (call->hasty.file != file || pos == call->hasty.prev_pos || pos <= 0)
+	if (call->nowait.file == file && pos == -1 && call->nowait.prev_pos != -1)
+		call->nowait.file = NULL;
+	if (call->nowait.file != file || pos == call->nowait.prev_pos || pos <= 0)
 		return;
 	pos = (pos - 1) >> PAGE_SHIFT;
 	if (pos >= first && pos < end)
-		ask_pages(file, first, pos, 0, ASKER_SERVED);
+		lookup_pages(file, first, pos, 0, ORIGIN_COMPLETED);
 }
 
 static noinline bool is_cached(struct address_space *mapping, pgoff_t index)
@@ -387,15 +390,15 @@ static __always_inline size_t fit_pipe(const struct pipe_inode_info *pipe, struc
 }
 
 /* Returns where the read will end. */
-static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t len,
-					const struct pipe_inode_info *pipe, int hasty)
+static __always_inline loff_t lookup_bytes(struct file *file, loff_t pos, size_t len,
+					   const struct pipe_inode_info *pipe, int nowait)
 {
 	loff_t size = i_size_read(file->f_mapping->host);
 	loff_t prev = READ_ONCE(file->f_ra.prev_pos);
 	pgoff_t first = pos >> PAGE_SHIFT, last;
 
-	if (unlikely(READ_ONCE(hasty_reads_seen)))
-		settle(file);
+	if (unlikely(READ_ONCE(nowait_reads_seen)))
+		complete_nowait_read(file);
 	if (unlikely(pos < 0 || pos >= size))
 		return prev;
 	len = min_t(u64, len, size - pos);
@@ -410,16 +413,16 @@ static __always_inline loff_t ask_bytes(struct file *file, loff_t pos, size_t le
 	pos += len;
 	last = (pos - 1) >> PAGE_SHIFT;
 	if (pct_is_sampling() && pct_may_be_sampled(file->f_mapping->host, first, last))
-		pct_sample_read(file, first, last, hasty);
-	if (first <= last && (hasty || !ask_warm(file, first, last)))
-		ask_pages(file, first, last, hasty, ASKER_READ);
+		pct_sample_read(file, first, last, nowait);
+	if (first <= last && (nowait || !lookup_warm(file, first, last)))
+		lookup_pages(file, first, last, nowait, ORIGIN_READ);
 	return pos;
 }
 
 void pct_on_read(const struct kiocb *iocb, const struct iov_iter *iter)
 {
-	ask_bytes(iocb->ki_filp, iocb->ki_pos, iov_iter_count(iter), pct_iter_pipe(iter),
-		  iocb->ki_flags & (IOCB_NOWAIT | IOCB_WAITQ | IOCB_NOIO));
+	lookup_bytes(iocb->ki_filp, iocb->ki_pos, iov_iter_count(iter), pct_iter_pipe(iter),
+		     iocb->ki_flags & (IOCB_NOWAIT | IOCB_WAITQ | IOCB_NOIO));
 }
 
 /* tmpfs never reads f_ra, and so does not keep prev_pos: do that for it. */
@@ -427,14 +430,14 @@ void pct_on_shmem_read(const struct kiocb *iocb, const struct iov_iter *iter)
 {
 	struct file *file = iocb->ki_filp;
 
-	WRITE_ONCE(file->f_ra.prev_pos, ask_bytes(file, iocb->ki_pos, iov_iter_count(iter),
-						  pct_iter_pipe(iter), 0));
+	WRITE_ONCE(file->f_ra.prev_pos, lookup_bytes(file, iocb->ki_pos, iov_iter_count(iter),
+						     pct_iter_pipe(iter), 0));
 }
 
 void pct_on_splice(struct file *file, const loff_t *pos,
 		   const struct pipe_inode_info *pipe, size_t len)
 {
-	ask_bytes(file, *pos, len, pipe, 0);
+	lookup_bytes(file, *pos, len, pipe, 0);
 }
 
 /*
@@ -459,13 +462,13 @@ void pct_on_fadvise(struct file *file, loff_t pos, loff_t len, int advice)
 		return;
 	last = (pos + min_not_zero(len, size - pos) - 1) >> PAGE_SHIFT;
 	last = min(last, first + most - 1);
-	for (; first <= last; first = end + 1, take_a_break()) {
+	for (; first <= last; first = end + 1, maybe_resched()) {
 		end = min(last, first + PCT_PAGE_BATCH - 1);
 		rcu_read_lock();
 		pct_for_each_run(run, mapping, first, end) {
 			for (i = 0; run.folio && i < run.nr; i++)
-				if (pct_mark_get(run.pfn + i) == PCT_MARK_UNUSED)
-					pct_mark_exchange(run.pfn + i, PCT_MARK_PREFETCHED);
+				if (pct_state_get(run.pfn + i) == PCT_PAGE_UNUSED)
+					pct_state_exchange(run.pfn + i, PCT_PAGE_PREFETCHED);
 		}
 		rcu_read_unlock();
 	}
@@ -500,14 +503,14 @@ void pct_on_fault(const struct vm_fault *vmf)
 	call->fault.mapping = file->f_mapping;
 	call->fault.index = vmf->pgoff;
 	call->fault.serial = pct_fault_serial();
-	if (!counted || !(call->noted & BIT(PCT_WAIT_FAULT)))
+	if (!counted || !(call->has_context & BIT(PCT_WAIT_FAULT)))
 		pct_call_expect(call, PCT_WAIT_FAULT, file->f_mapping->host, pct_fault_serial());
 	if (counted || (vmf->flags & FAULT_FLAG_TRIED) ||
 	    vmf->pgoff >= DIV_ROUND_UP(i_size_read(file->f_mapping->host), PAGE_SIZE))
 		return;
 	if (pct_is_sampling())
 		pct_sample_fault(vmf);
-	ask_pages(file, vmf->pgoff, vmf->pgoff, 0, ASKER_FAULT);
+	lookup_pages(file, vmf->pgoff, vmf->pgoff, 0, ORIGIN_FAULT);
 }
 
 /*
@@ -518,7 +521,7 @@ void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
 		      struct ftrace_regs *fregs)
 {
 	struct address_space *mapping = vmf->vma->vm_file->f_mapping;
-	const unsigned long ready_bits = FOLIO_UPTODATE | FOLIO_LOCKED | FOLIO_TRIGGER;
+	const unsigned long ready_bits = FOLIO_UPTODATE | FOLIO_LOCKED | FOLIO_READAHEAD;
 	struct pct_run run;
 
 	pct_on_fault(vmf);
@@ -528,9 +531,9 @@ void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
 	}
 	rcu_read_lock();
 	pct_for_each_run(run, mapping, first, last) {
-		if (run.folio && !pct_marks_all_used(run.pfn, run.nr) &&
-		    (folio_state(run.folio, mapping) & ready_bits) == FOLIO_UPTODATE)
-			pct_marks_set(run.pfn, run.nr, PCT_MARK_USED);
+		if (run.folio && !pct_states_all_used(run.pfn, run.nr) &&
+		    (peek_folio_flags(run.folio, mapping) & ready_bits) == FOLIO_UPTODATE)
+			pct_states_set(run.pfn, run.nr, PCT_PAGE_USED);
 	}
 	rcu_read_unlock();
 }
@@ -542,12 +545,12 @@ void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last)
 	struct pct_call *call;
 	struct pct_run run;
 
-	for (; first <= last; first = end + 1, take_a_break()) {
+	for (; first <= last; first = end + 1, maybe_resched()) {
 		end = min(last, first + PCT_PAGE_BATCH - 1);
 		rcu_read_lock();
 		pct_for_each_run(run, mapping, first, end) {
 			if (run.folio) {
-				pct_marks_set(run.pfn, run.nr, PCT_MARK_USED);
+				pct_states_set(run.pfn, run.nr, PCT_PAGE_USED);
 			} else {
 				first_absent = min(first_absent, run.index);
 				last_absent = run.index + run.nr - 1;

@@ -5,7 +5,7 @@
 #include <linux/pagemap.h>
 #include <linux/xarray.h>
 
-#include "hooks/marks.h"
+#include "hooks/page_state.h"
 
 /*
  * Steps through the slots of a mapping, a run of pages at a time, at a few

@@ -12,18 +12,18 @@
 #include "hooks/sleeps.h"
 #include "hooks/syscalls.h"
 
-enum pct_wait pct_cause_of(enum pct_doing doing)
+enum pct_wait pct_cause_of(enum pct_activity activity)
 {
-	switch (doing) {
-	case PCT_DOING_READ:
+	switch (activity) {
+	case PCT_IN_READ:
 		return PCT_WAIT_READ;
-	case PCT_DOING_FAULT:
+	case PCT_IN_FAULT:
 		return PCT_WAIT_FAULT;
-	case PCT_DOING_THROTTLE:
+	case PCT_IN_THROTTLE:
 		return PCT_WAIT_THROTTLE;
-	case PCT_DOING_WRITEBACK:
+	case PCT_IN_WRITEBACK:
 		return PCT_WAIT_WRITEBACK;
-	case PCT_DOING_SYNC:
+	case PCT_IN_SYNC:
 		return PCT_WAIT_SYNC;
 	default:
 		return PCT_WAIT_NONE;
@@ -31,20 +31,20 @@ enum pct_wait pct_cause_of(enum pct_doing doing)
 }
 
 void pct_begin_sleep(struct task_struct *task, struct pct_call *call, enum pct_wait cause,
-		     struct pct_note *note)
+		     struct pct_wait_context *context)
 {
 	/* Not the call's own, which a full table may be giving to another thread. */
 	struct pct_sleep sleep = {
 		.since = ktime_get_mono_fast_ns(), .cause = cause, .first = true,
 	};
 
-	if (note) {
-		sleep.file = note->file;
-		sleep.number_repeats = note->number_repeats;
+	if (context) {
+		sleep.file = context->file;
+		sleep.ino_ambiguous = context->ino_ambiguous;
 	}
-	if (note && cause != PCT_WAIT_RECLAIM) {
-		sleep.first = !note->waited;
-		note->waited = true;
+	if (context && cause != PCT_WAIT_RECLAIM) {
+		sleep.first = !context->waited;
+		context->waited = true;
 	}
 	rcu_read_lock();
 	sleep.thread = pct_key_of_task(task);
@@ -69,42 +69,42 @@ static void end_sleep(struct task_struct *task, struct pct_call *call)
 }
 
 /* Spares most threads a look at their stack, and keeps an old file from a new call. */
-static unsigned int drop_old_notes(struct pct_call *call)
+static unsigned int drop_stale_contexts(struct pct_call *call)
 {
-	if (pct_call_note(call, PCT_WAIT_READ)->serial != pct_read_serial())
-		call->noted &= ~BIT(PCT_WAIT_READ);
-	if (pct_call_note(call, PCT_WAIT_FAULT)->serial != (u32)pct_fault_serial())
-		call->noted &= ~BIT(PCT_WAIT_FAULT);
-	return call->noted;
+	if (pct_call_context(call, PCT_WAIT_READ)->serial != pct_read_serial())
+		call->has_context &= ~BIT(PCT_WAIT_READ);
+	if (pct_call_context(call, PCT_WAIT_FAULT)->serial != (u32)pct_fault_serial())
+		call->has_context &= ~BIT(PCT_WAIT_FAULT);
+	return call->has_context;
 }
 
 static unsigned long sync_caller(const struct pct_call *call)
 {
-	return call->noted & BIT(PCT_WAIT_SYNC) ? call->sync_caller : 0;
+	return call->has_context & BIT(PCT_WAIT_SYNC) ? call->sync_caller : 0;
 }
 
-static void note_unseen_call(struct file *file, enum pct_wait cause)
+static void begin_unseen_sleep(struct file *file, enum pct_wait cause)
 {
 	struct pct_call *call = pct_call_get();
 	struct inode *inode = pct_cache_inode(file);
-	struct pct_note *note = pct_call_note(call, cause);
+	struct pct_wait_context *context = pct_call_context(call, cause);
 
 	pct_count_opened(current, inode, file);
 	if (cause == PCT_WAIT_READ) {
 		pct_expect_read(call, inode);
-		note->early = true;
+		context->early = true;
 	} else {
 		pct_call_expect(call, cause, inode, 0);
 		call->sync_caller = 0;
 	}
-	pct_begin_sleep(current, call, cause, note);
+	pct_begin_sleep(current, call, cause, context);
 }
 
 /*
  * A read of FUSE or NFS can wait for the server before it comes to any hook, and any
  * call may have begun before they were attached.
  */
-static void follow_syscall(enum pct_doing doing, bool like_direct_io)
+static void follow_syscall(enum pct_activity activity, bool like_direct_io)
 {
 	const struct pct_syscall syscall = pct_syscall_of(current);
 	struct file *file;
@@ -115,10 +115,10 @@ static void follow_syscall(enum pct_doing doing, bool like_direct_io)
 	if (!file)
 		return;
 	if (pct_file_can_wait(file, syscall.cause)) {
-		doing = doing ?: pct_doing_now(0);
-		if (syscall.cause == (doing == PCT_DOING_REVALIDATE ? PCT_WAIT_READ :
-								      pct_cause_of(doing)))
-			note_unseen_call(file, syscall.cause);
+		activity = activity ?: pct_current_activity(0);
+		if (syscall.cause == (activity == PCT_IN_REVALIDATE ? PCT_WAIT_READ :
+								      pct_cause_of(activity)))
+			begin_unseen_sleep(file, syscall.cause);
 	}
 	/* Were it the last reference, the rest would be left to the return to user space. */
 	fput(file);
@@ -129,7 +129,7 @@ void pct_on_switch(void *unused, bool preempt, struct task_struct *prev, struct 
 		   unsigned int prev_state)
 {
 	const unsigned int state = READ_ONCE(prev->__state);
-	enum pct_doing doing = PCT_DOING_UNKNOWN;
+	enum pct_activity activity = PCT_IN_UNKNOWN;
 	unsigned int possible = 0;
 	struct pct_call *call;
 
@@ -138,23 +138,23 @@ void pct_on_switch(void *unused, bool preempt, struct task_struct *prev, struct 
 	call = pct_call_find_of(prev);
 	if (call && call->sleep.cause)
 		return;
-	if (call && call->noted)
-		possible = drop_old_notes(call);
+	if (call && call->has_context)
+		possible = drop_stale_contexts(call);
 	if (!prev->in_iowait || state != TASK_KILLABLE)
 		possible &= ~BIT(PCT_WAIT_THROTTLE);
 	if (possible) {
 		enum pct_wait cause;
 
-		doing = pct_doing_now(sync_caller(call));
-		cause = pct_cause_of(doing);
+		activity = pct_current_activity(sync_caller(call));
+		cause = pct_cause_of(activity);
 		if (possible & BIT(cause)) {
-			pct_begin_sleep(prev, call, cause, pct_call_note(call, cause));
+			pct_begin_sleep(prev, call, cause, pct_call_context(call, cause));
 			return;
 		}
-		if (doing == PCT_DOING_OTHER)
-			call->noted &= BIT(PCT_WAIT_THROTTLE);
+		if (activity == PCT_IN_OTHER)
+			call->has_context &= BIT(PCT_WAIT_THROTTLE);
 	}
-	follow_syscall(doing, prev->in_iowait && state == TASK_UNINTERRUPTIBLE);
+	follow_syscall(activity, prev->in_iowait && state == TASK_UNINTERRUPTIBLE);
 }
 
 void pct_on_wakeup(void *unused, struct task_struct *task)
@@ -170,7 +170,7 @@ void pct_on_writeback_wait(void *unused, struct folio *folio, struct address_spa
 {
 	struct pct_call *call = pct_call_get();
 
-	call->noted &= ~BIT(PCT_WAIT_WRITEBACK);
+	call->has_context &= ~BIT(PCT_WAIT_WRITEBACK);
 	if (!mapping || !mapping->host || folio_test_swapbacked(folio))
 		return;
 	pct_count(mapping->host, PCT_DIRTIED, 0);
@@ -185,13 +185,13 @@ static void begin_reclaim(void)
 
 	if (call->sleep.cause)
 		return;
-	if (drop_old_notes(call)) {
-		enum pct_doing doing = pct_doing_now(sync_caller(call));
+	if (drop_stale_contexts(call)) {
+		enum pct_activity activity = pct_current_activity(sync_caller(call));
 
-		cause = doing == PCT_DOING_WRITE ? PCT_WAIT_THROTTLE : pct_cause_of(doing);
+		cause = activity == PCT_IN_WRITE ? PCT_WAIT_THROTTLE : pct_cause_of(activity);
 	}
 	pct_begin_sleep(current, call, PCT_WAIT_RECLAIM,
-			call->noted & BIT(cause) ? pct_call_note(call, cause) : NULL);
+			call->has_context & BIT(cause) ? pct_call_context(call, cause) : NULL);
 }
 
 PCT_RECLAIM_BEGIN_PROBE(pct_on_reclaim_begin)
@@ -218,7 +218,7 @@ void pct_on_sync(struct file *file, unsigned long caller)
 	struct pct_call *call = pct_call_get();
 	struct inode *inode;
 
-	call->noted &= ~BIT(PCT_WAIT_SYNC);
+	call->has_context &= ~BIT(PCT_WAIT_SYNC);
 	if (!pct_file_can_wait(file, PCT_WAIT_SYNC))
 		return;
 	inode = pct_cache_inode(file);
@@ -233,5 +233,5 @@ void pct_on_sync_syscall(void)
 	struct pct_call *call = pct_call_find();
 
 	if (call)
-		call->noted &= ~BIT(PCT_WAIT_SYNC);
+		call->has_context &= ~BIT(PCT_WAIT_SYNC);
 }

@@ -10,25 +10,25 @@
 /* A read that has asked its server first is still the same read. */
 static __always_inline void pct_expect_read(struct pct_call *call, const struct inode *inode)
 {
-	struct pct_note *note = pct_call_note(call, PCT_WAIT_READ);
-	const bool waited = note->early && note->serial == pct_read_serial();
+	struct pct_wait_context *context = pct_call_context(call, PCT_WAIT_READ);
+	const bool waited = context->early && context->serial == pct_read_serial();
 
 	pct_call_expect(call, PCT_WAIT_READ, inode, pct_read_serial());
-	note->waited = waited;
+	context->waited = waited;
 }
 
 static __always_inline bool pct_expects_dirtying(struct pct_call *call, const struct inode *inode)
 {
-	const struct pct_note *note = pct_call_note(call, PCT_WAIT_THROTTLE);
+	const struct pct_wait_context *context = pct_call_context(call, PCT_WAIT_THROTTLE);
 
-	return note->file.inode == (unsigned long)inode && note->serial == pct_write_serial();
+	return context->file.inode == (unsigned long)inode && context->serial == pct_write_serial();
 }
 
 /* For pages that no write has announced: a device's, or a mapping's. */
 static __always_inline void pct_expect_dirtying(struct pct_call *call, const struct inode *inode)
 {
 	if (pct_expects_dirtying(call, inode))
-		call->noted |= BIT(PCT_WAIT_THROTTLE);
+		call->has_context |= BIT(PCT_WAIT_THROTTLE);
 	/* What a filesystem changes of its own is not what the writer is held back for. */
 	else if (S_ISREG(inode->i_mode) ? !pct_is_metadata(inode) : !current->journal_info)
 		pct_call_expect(call, PCT_WAIT_THROTTLE, inode, pct_write_serial());
@@ -40,11 +40,11 @@ static inline bool pct_is_sleep(unsigned int state)
 	return (state & TASK_NORMAL) && !(state & TASK_NOLOAD);
 }
 
-/* The cause of a sleep in the midst of @doing. */
-enum pct_wait pct_cause_of(enum pct_doing doing);
-/* Begins the sleep of @task, which is the current one or cannot wake. @note may be NULL. */
+/* The cause of a sleep in the midst of @activity. */
+enum pct_wait pct_cause_of(enum pct_activity activity);
+/* Begins the sleep of @task, which is the current one or cannot wake. @context may be NULL. */
 void pct_begin_sleep(struct task_struct *task, struct pct_call *call, enum pct_wait cause,
-		     struct pct_note *note);
+		     struct pct_wait_context *context);
 
 /* Probes of the kernel's tracepoints. The first two run with the scheduler's locks held. */
 void pct_on_switch(void *unused, bool preempt, struct task_struct *prev, struct task_struct *next,

@@ -16,7 +16,7 @@
 #include "hooks/syscalls.h"
 
 /* What a thread was found in, and the sleep that this is true of. */
-struct finding {
+struct sleeper {
 	unsigned long switches;
 	struct pct_syscall syscall;
 	struct file *file;
@@ -40,42 +40,42 @@ static bool is_asleep(const struct task_struct *task)
 
 static int take_file(const void *data, struct file *file, unsigned int fd)
 {
-	struct finding *finding = (struct finding *)data;
+	struct sleeper *sleeper = (struct sleeper *)data;
 
-	if (fd == finding->syscall.fd)
-		finding->file = get_file(file);
+	if (fd == sleeper->syscall.fd)
+		sleeper->file = get_file(file);
 	return 1;
 }
 
 /* Without its stack, the system call and the kind of sleep must do. */
-static enum pct_wait find_cause(struct task_struct *task, const struct finding *finding)
+static enum pct_wait find_cause(struct task_struct *task, const struct sleeper *sleeper)
 {
-	const enum pct_doing doing = pct_doing_of(task, 0);
-	const enum pct_wait expected = finding->file ? finding->syscall.cause : PCT_WAIT_NONE;
+	const enum pct_activity activity = pct_task_activity(task, 0);
+	const enum pct_wait expected = sleeper->file ? sleeper->syscall.cause : PCT_WAIT_NONE;
 
-	if (doing == PCT_DOING_REVALIDATE)
+	if (activity == PCT_IN_REVALIDATE)
 		return expected == PCT_WAIT_READ ? expected : PCT_WAIT_NONE;
-	if (doing == PCT_DOING_SYNC)
+	if (activity == PCT_IN_SYNC)
 		return expected == PCT_WAIT_SYNC ? expected : PCT_WAIT_NONE;
-	if (doing)
-		return pct_cause_of(doing);
+	if (activity)
+		return pct_cause_of(activity);
 	if (expected == PCT_WAIT_THROTTLE && (!task->in_iowait || task->__state != TASK_KILLABLE))
 		return PCT_WAIT_NONE;
 	return expected;
 }
 
-static void adopt(const struct pct_counter *counter, struct task_struct *task,
-		  const struct finding *finding)
+static void count_existing(const struct pct_counter *counter, struct task_struct *task,
+			   const struct sleeper *sleeper)
 {
 	struct pct_call *call = pct_call_find_asleep(task);
-	const enum pct_wait cause = call ? call->sleep.cause : find_cause(task, finding);
+	const enum pct_wait cause = call ? call->sleep.cause : find_cause(task, sleeper);
 	struct inode *inode = NULL;
 
 	if (!cause)
 		return;
-	if (finding->file && (call || cause == finding->syscall.cause)) {
-		inode = pct_cache_inode(finding->file);
-		pct_count_opened(task, inode, finding->file);
+	if (sleeper->file && (call || cause == sleeper->syscall.cause)) {
+		inode = pct_cache_inode(sleeper->file);
+		pct_count_opened(task, inode, sleeper->file);
 	}
 	/* The other counters have such a sleep already. */
 	if (call) {
@@ -91,11 +91,11 @@ static void adopt(const struct pct_counter *counter, struct task_struct *task,
 	call = pct_call_get_of(task);
 	/* With no bit in ->noted, the thread's next sleep is looked at afresh. */
 	if (inode) {
-		struct pct_note note = {
-			.file = pct_key_of_file(inode), .number_repeats = pct_number_repeats(inode),
+		struct pct_wait_context context = {
+			.file = pct_key_of_file(inode), .ino_ambiguous = pct_ino_ambiguous(inode),
 		};
 
-		pct_begin_sleep(task, call, cause, &note);
+		pct_begin_sleep(task, call, cause, &context);
 	} else {
 		pct_begin_sleep(task, call, cause, NULL);
 	}
@@ -103,39 +103,39 @@ static void adopt(const struct pct_counter *counter, struct task_struct *task,
 
 static void examine(const struct pct_counter *counter, struct task_struct *task)
 {
-	struct finding finding = {};
-	bool asleep, suspect;
+	struct sleeper sleeper = {};
+	bool asleep, candidate;
 
 	raw_spin_lock_irq(&task->pi_lock);
 	asleep = is_asleep(task);
 	if (asleep) {
-		finding.switches = task->nvcsw + task->nivcsw;
-		finding.syscall = pct_syscall_of(task);
+		sleeper.switches = task->nvcsw + task->nivcsw;
+		sleeper.syscall = pct_syscall_of(task);
 	}
-	suspect = task->__state & TASK_UNINTERRUPTIBLE || pct_call_find_asleep(task);
+	candidate = task->__state & TASK_UNINTERRUPTIBLE || pct_call_find_asleep(task);
 	raw_spin_unlock_irq(&task->pi_lock);
 	if (!asleep)
 		return;
 
-	if (finding.syscall.cause) {
+	if (sleeper.syscall.cause) {
 		task_lock(task);
-		iterate_fd(task->files, finding.syscall.fd, take_file, &finding);
+		iterate_fd(task->files, sleeper.syscall.fd, take_file, &sleeper);
 		task_unlock(task);
 	}
-	if (finding.file && !pct_file_can_wait(finding.file, finding.syscall.cause)) {
-		fput(finding.file);
-		finding.file = NULL;
+	if (sleeper.file && !pct_file_can_wait(sleeper.file, sleeper.syscall.cause)) {
+		fput(sleeper.file);
+		sleeper.file = NULL;
 	}
-	if (!finding.file && !suspect)
+	if (!sleeper.file && !candidate)
 		return;
 
 	/* If it has run since, the hooks have seen it. */
 	raw_spin_lock_irq(&task->pi_lock);
-	if (is_asleep(task) && finding.switches == task->nvcsw + task->nivcsw)
-		adopt(counter, task, &finding);
+	if (is_asleep(task) && sleeper.switches == task->nvcsw + task->nivcsw)
+		count_existing(counter, task, &sleeper);
 	raw_spin_unlock_irq(&task->pi_lock);
-	if (finding.file)
-		fput(finding.file);
+	if (sleeper.file)
+		fput(sleeper.file);
 }
 
 void pct_find_stuck(const struct pct_counter *counter)

@@ -62,5 +62,6 @@ bool pct_file_can_wait(struct file *file, enum pct_wait cause)
 		return false;
 	if (S_ISDIR(mode))
 		return cause == PCT_WAIT_SYNC;
-	return (S_ISREG(mode) || S_ISBLK(mode)) && pct_cache_inode(file)->i_mapping->a_ops->read_folio;
+	return (S_ISREG(mode) || S_ISBLK(mode)) &&
+	       pct_cache_inode(file)->i_mapping->a_ops->read_folio;
 }

@@ -16,7 +16,7 @@ static const char type_names[][PCT_TYPE_NAME_LEN] = {
 	[PCT_MEM_CHANNEL]	= "channel",
 	[PCT_MEM_COUNTER]	= "counter",
 	[PCT_MEM_HOOK]		= "hook",
-	[PCT_MEM_MARKS]		= "marks",
+	[PCT_MEM_STATES]	= "marks",
 	[PCT_MEM_CALLS]		= "calls",
 	[PCT_MEM_SAMPLER]	= "sampler",
 };
@@ -30,7 +30,7 @@ static void *alloc(size_t size, enum pct_memory type, gfp_t gfp)
 	/* kvmalloc() would take huge pages, and clear each without a break. */
 	memory = size > SZ_64K ? __vmalloc(size, gfp) : kvmalloc(size, gfp);
 	if (memory && trace_internal_alloc_enabled())
-		trace_internal_alloc(pct_opaque(memory), size, type_names[type]);
+		trace_internal_alloc(pct_id_of_address(memory), size, type_names[type]);
 	return memory;
 }
 
@@ -48,6 +48,6 @@ void *pct_zalloc(size_t size, enum pct_memory type)
 void pct_free(const void *memory, size_t size, enum pct_memory type)
 {
 	if (memory && trace_internal_free_enabled())
-		trace_internal_free(pct_opaque(memory), size, type_names[type]);
+		trace_internal_free(pct_id_of_address(memory), size, type_names[type]);
 	kvfree(memory);
 }

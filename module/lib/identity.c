@@ -35,7 +35,7 @@ void pct_identity_init(void)
 	mutex_unlock(&lock);
 }
 
-u64 pct_opaque(const void *address)
+u64 pct_id_of_address(const void *address)
 {
 	return siphash_1u64((unsigned long)address, &secret) ?: 1;
 }

@@ -85,7 +85,7 @@ static inline struct inode *pct_cache_inode(struct file *file)
 
 bool pct_is_deleted(const struct inode *inode);
 void pct_identity_init(void);
-u64 pct_opaque(const void *address);
+u64 pct_id_of_address(const void *address);
 u64 pct_id_of_pair(u64 first, u64 second);
 u64 pct_id_of_name(u64 within, const char *name, size_t len);
 u64 pct_process_id(const struct task_struct *task);
@@ -128,7 +128,7 @@ static __always_inline struct pct_file_key pct_key_of_file(const struct inode *i
 }
 
 /* On btrfs, a file and its snapshot differ in nothing that the VFS knows. */
-static __always_inline bool pct_number_repeats(const struct inode *inode)
+static __always_inline bool pct_ino_ambiguous(const struct inode *inode)
 {
 	return inode->i_sb->s_magic == BTRFS_SUPER_MAGIC;
 }
@@ -136,7 +136,7 @@ static __always_inline bool pct_number_repeats(const struct inode *inode)
 extern u64 pct_salt;
 
 /* No two numbers give the same. It is the finalizer of SplitMix64. */
-static inline u64 pct_scramble(u64 number)
+static inline u64 pct_mix64(u64 number)
 {
 	number = (number ^ number >> 30) * 0xbf58476d1ce4e5b9;
 	number = (number ^ number >> 27) * 0x94d049bb133111eb;
@@ -146,13 +146,13 @@ static inline u64 pct_scramble(u64 number)
 /* For what is no secret, at a fifth of the cost. */
 static inline u64 pct_id_of_number(u64 within, u64 number)
 {
-	return pct_scramble(pct_scramble(within ^ pct_salt) + number) ?: 1;
+	return pct_mix64(pct_mix64(within ^ pct_salt) + number) ?: 1;
 }
 
 /* Where it can, this stays the same when the inode is dropped and read in again. */
-static inline u64 pct_file_id(const struct pct_file_key *key, bool number_repeats)
+static inline u64 pct_file_id(const struct pct_file_key *key, bool ino_ambiguous)
 {
-	if (number_repeats)
+	if (ino_ambiguous)
 		return pct_id_of_inode(key->inode, key->ino, lower_32_bits(key->dev_generation));
 	return pct_id_of_number(key->dev_generation, key->ino);
 }
@@ -161,7 +161,7 @@ static inline u64 pct_file_id_of(const struct inode *inode)
 {
 	const struct pct_file_key key = pct_key_of_file(inode);
 
-	return pct_file_id(&key, pct_number_repeats(inode));
+	return pct_file_id(&key, pct_ino_ambiguous(inode));
 }
 
 #endif /* _PCT_IDENTITY_H */

@@ -26,7 +26,7 @@ void pct_name_prepend(struct pct_name *name, const char *text, size_t len)
 	if (len > room) {
 		text += len - room;
 		len = room;
-		name->cut = true;
+		name->truncated = true;
 	}
 	name->start -= len;
 	memcpy(name->start, text, len);
@@ -57,7 +57,7 @@ static __always_inline const struct dentry *step(struct pct_name *name,
 		if (len < room)
 			*--name->start = '/';
 		else
-			name->cut = true;
+			name->truncated = true;
 		return parent;
 	}
 	return NULL;
@@ -68,11 +68,11 @@ static __always_inline const struct dentry *step(struct pct_name *name,
  * if @root is NULL. Returns false if the parents do not lead there, as with a
  * file opened by handle. The caller holds the RCU read lock.
  */
-bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
-		    const struct dentry *root)
+bool pct_name_from_root(struct pct_name *name, const struct dentry *dentry,
+			const struct dentry *root)
 {
 	pct_assert_rcu();
-	while (dentry != root && !name->cut) {
+	while (dentry != root && !name->truncated) {
 		if (IS_ROOT(dentry))
 			return !root && !(dentry->d_flags & DCACHE_DISCONNECTED);
 		dentry = step(name, dentry);
@@ -82,14 +82,14 @@ bool pct_name_climb(struct pct_name *name, const struct dentry *dentry,
 	return true;
 }
 
-static noinline void prepend_tree(struct pct_name *name, const struct dentry *dentry)
+static noinline void prepend_root_id(struct pct_name *name, const struct dentry *dentry)
 {
 	char text[PCT_TREE_LEN + 1];
 	unsigned int depth;
 
 	for (depth = 0; depth < PCT_DEPTH_MAX && !IS_ROOT(dentry); depth++)
 		dentry = READ_ONCE(dentry->d_parent);
-	snprintf(text, sizeof(text), "/%08x", (u32)pct_opaque(dentry));
+	snprintf(text, sizeof(text), "/%08x", (u32)pct_id_of_address(dentry));
 	pct_name_prepend(name, text, PCT_TREE_LEN);
 }
 
@@ -105,19 +105,19 @@ unsigned int pct_name_in_filesystem(struct pct_name *name,
 
 	pct_assert_rcu();
 	pct_name_clear(name);
-	if (pct_is_label(dentry)) {
+	if (pct_is_pseudo(dentry)) {
 		pct_name_prepend(name, dentry->d_name.name, dentry->d_name.len);
 		flags |= PCT_PSEUDO;
-	} else if (!pct_name_climb(name, dentry, NULL)) {
+	} else if (!pct_name_from_root(name, dentry, NULL)) {
 		pct_name_clear(name);
 		return PCT_NAMELESS;
-	} else if (pct_has_trees(dentry->d_sb) && !name->cut) {
-		prepend_tree(name, dentry);
+	} else if (pct_has_many_roots(dentry->d_sb) && !name->truncated) {
+		prepend_root_id(name, dentry);
 		flags |= PCT_TREE;
 	} else if (!pct_name_len(name)) {
 		pct_name_prepend(name, "/", 1);
 	}
-	return flags | (name->cut ? PCT_CUT : 0);
+	return flags | (name->truncated ? PCT_CUT : 0);
 }
 
 /* The length of the UTF-8 character that starts at @text, or 0 if none does. */
@@ -167,17 +167,17 @@ static size_t escaped_len(const u8 *text, size_t len)
 
 /*
  * Writes @text to @out as an event shows it: at most PCT_EVENT_NAME_MAX bytes,
- * whose number is returned, and a NUL. If *@cut is set, or the text is too long
+ * whose number is returned, and a NUL. If *@truncated is set, or the text is too long
  * and sets it, "..." stands for the start that is missing.
  */
-size_t pct_name_escape(char *out, const char *text, size_t len, bool *cut)
+size_t pct_name_escape(char *out, const char *text, size_t len, bool *truncated)
 {
 	size_t n, i, room = PCT_EVENT_NAME_MAX, need = escaped_len(text, len);
 	char *p = out;
 	bool escape;
 
-	if (*cut || need > room) {
-		*cut = true;
+	if (*truncated || need > room) {
+		*truncated = true;
 		p += strscpy(p, ELLIPSIS, sizeof(ELLIPSIS));
 		room -= p - out;
 	}

@@ -94,7 +94,7 @@ static struct task_struct *limited_process(const struct pct_budget *budget, stru
 
 	if (READ_ONCE(budget->overhead) == PCT_OVERHEAD_ALL || !owner || !pid_alive(owner))
 		return NULL;
-	if (exempt && !pct_is_stranger(exempt, rcu_dereference(exempt->active), owner))
+	if (exempt && !pct_is_untracked(exempt, rcu_dereference(exempt->active), owner))
 		return NULL;
 	return READ_ONCE(owner->group_leader);
 }
@@ -127,7 +127,8 @@ static u64 runtime_of(struct task_struct *process)
 static void update_share(const struct pct_budget *budget, struct pct_account *account,
 			 struct task_struct *process, u64 now)
 {
-	const u64 runtime = runtime_of(process), elapsed = max_t(s64, now - account->measured_at, 1);
+	const u64 runtime = runtime_of(process);
+	const u64 elapsed = max_t(s64, now - account->measured_at, 1);
 	const u64 ran = clamp_t(s64, runtime - account->runtime, elapsed / IDLE_DIVISOR, elapsed);
 	const u32 overhead = READ_ONCE(budget->overhead) * SPAN_SECONDS /
 			     (SPAN_SECONDS + 2 * BURST_SECONDS);

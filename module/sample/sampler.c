@@ -13,7 +13,7 @@
 
 #define SAMPLES_BYTES	(PCT_SAMPLES_MAX * sizeof(struct pct_sample))
 #define MAPPED_BYTES	(PCT_MAPPED_MAX * sizeof(struct pct_mapped_page))
-#define SPARED_BYTES	(PCT_SPARED_MAX * sizeof(u64))
+#define EXCLUDED_BYTES	(PCT_SPARED_MAX * sizeof(u64))
 #define WAKE_AT		(PCT_SAMPLES_MAX / 4)
 #define COPY_BATCH	1024UL
 
@@ -42,7 +42,7 @@ void pct_sampler_destroy(struct pct_sampler *sampler)
 	for (i = 0; i < ARRAY_SIZE(sampler->samples); i++)
 		pct_free(sampler->samples[i].at, SAMPLES_BYTES, PCT_MEM_SAMPLER);
 	pct_free(sampler->mapped.pages, MAPPED_BYTES, PCT_MEM_SAMPLER);
-	pct_free(sampler->spared, SPARED_BYTES, PCT_MEM_SAMPLER);
+	pct_free(sampler->excluded, EXCLUDED_BYTES, PCT_MEM_SAMPLER);
 	pct_budget_free(&sampler->budget);
 	pct_free(sampler, sizeof(*sampler), PCT_MEM_SAMPLER);
 }
@@ -60,9 +60,9 @@ struct pct_sampler *pct_sampler_create(struct pct_counter *counter,
 	sampler->samples[0].at = pct_alloc(SAMPLES_BYTES, PCT_MEM_SAMPLER);
 	sampler->samples[1].at = pct_alloc(SAMPLES_BYTES, PCT_MEM_SAMPLER);
 	sampler->mapped.pages = pct_alloc(MAPPED_BYTES, PCT_MEM_SAMPLER);
-	sampler->spared = pct_zalloc(SPARED_BYTES, PCT_MEM_SAMPLER);
+	sampler->excluded = pct_zalloc(EXCLUDED_BYTES, PCT_MEM_SAMPLER);
 	if (sampler->samples[0].at && sampler->samples[1].at && sampler->mapped.pages &&
-	    sampler->spared && !pct_budget_init(&sampler->budget, counter))
+	    sampler->excluded && !pct_budget_init(&sampler->budget, counter))
 		return sampler;
 	pct_sampler_destroy(sampler);
 	return ERR_PTR(-ENOMEM);
@@ -93,16 +93,16 @@ void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level)
 	update_rank();
 }
 
-void pct_sampler_spare(struct pct_sampler *sampler, u64 file, bool spared)
+void pct_sampler_exclude(struct pct_sampler *sampler, u64 file, bool excluded)
 {
-	WRITE_ONCE(sampler->spared[file % PCT_SPARED_MAX], spared ? file : 0);
+	WRITE_ONCE(sampler->excluded[file % PCT_SPARED_MAX], excluded ? file : 0);
 }
 
-bool pct_is_spared(const struct pct_sampler *sampler, const struct inode *inode)
+bool pct_is_excluded(const struct pct_sampler *sampler, const struct inode *inode)
 {
 	const u64 file = pct_file_id_of(inode);
 
-	return READ_ONCE(sampler->spared[file % PCT_SPARED_MAX]) == file;
+	return READ_ONCE(sampler->excluded[file % PCT_SPARED_MAX]) == file;
 }
 
 /* Puts the cgroup @new in the slot of @old. Either is 0 for none. */
@@ -119,7 +119,7 @@ int pct_sampler_replace_cgroup(struct pct_sampler *sampler, u64 old, u64 new)
 	return 0;
 }
 
-static bool follows_cgroup(const struct pct_sampler *sampler, struct cgroup *cgroup)
+static bool samples_cgroup(const struct pct_sampler *sampler, struct cgroup *cgroup)
 {
 	const unsigned int count = READ_ONCE(sampler->nr_cgroups);
 	unsigned int i;
@@ -131,25 +131,26 @@ static bool follows_cgroup(const struct pct_sampler *sampler, struct cgroup *cgr
 	return false;
 }
 
-bool pct_follows(const struct pct_sampler *sampler, struct task_struct *task)
+bool pct_samples_task(const struct pct_sampler *sampler, struct task_struct *task)
 {
 	const struct pct_counter *counter = sampler->counter;
 	struct pct_interval *interval = rcu_dereference(counter->active);
 
-	if (counter->nr_pids && !pct_is_chosen(counter, interval, task))
+	if (counter->nr_pids && !pct_is_selected(counter, interval, task))
 		return false;
-	if (sampler->by_cgroup && !follows_cgroup(sampler, pct_task_cgroup(task)))
+	if (sampler->by_cgroup && !samples_cgroup(sampler, pct_task_cgroup(task)))
 		return false;
-	return !pct_is_owner(counter, task) && !pct_is_stranger(counter, interval, task);
+	return !pct_is_owner(counter, task) && !pct_is_untracked(counter, interval, task);
 }
 
-static unsigned int turn_of(const struct pct_sampler *sampler, const struct pct_interval *interval)
+static unsigned int buffer_index(const struct pct_sampler *sampler,
+				 const struct pct_interval *interval)
 {
 	return interval - sampler->counter->intervals;
 }
 
 /* Until the flush, a sample's name is the address of an entry in the same interval. */
-static struct pct_samples *find_name(struct pct_sampler *sampler, const struct pct_use *use,
+static struct pct_samples *find_name(struct pct_sampler *sampler, const struct pct_access *access,
 				     u64 *name)
 {
 	const struct pct_counter *counter = sampler->counter;
@@ -157,10 +158,11 @@ static struct pct_samples *find_name(struct pct_sampler *sampler, const struct p
 
 	do {
 		interval = rcu_dereference(counter->active);
-		if (use->kind < PCT_USE_DROP)
-			*name = (unsigned long)pct_entry_naming(counter, use->inode, use->file);
+		if (access->kind < PCT_USE_DROP)
+			*name = (unsigned long)pct_get_naming_entry(counter, access->inode,
+								    access->file);
 	} while (interval != rcu_access_pointer(counter->active));
-	return &sampler->samples[turn_of(sampler, interval)];
+	return &sampler->samples[buffer_index(sampler, interval)];
 }
 
 static void put(struct pct_sampler *sampler, struct pct_samples *samples,
@@ -169,7 +171,8 @@ static void put(struct pct_sampler *sampler, struct pct_samples *samples,
 	const unsigned long place = atomic_long_fetch_inc(&samples->used);
 
 	if (unlikely(place >= PCT_SAMPLES_MAX)) {
-		atomic_long_add((unsigned long)(sample->nr ?: 1) << pct_level(sampler), &samples->lost);
+		atomic_long_add((unsigned long)(sample->nr ?: 1) << pct_level(sampler),
+				&samples->lost);
 		return;
 	}
 	samples->at[place] = *sample;
@@ -177,65 +180,68 @@ static void put(struct pct_sampler *sampler, struct pct_samples *samples,
 		irq_work_queue(&sampler->counter->wake);
 }
 
-static void describe(struct pct_sample *sample, const struct pct_use *use, pgoff_t index)
+static void describe(struct pct_sample *sample, const struct pct_access *access, pgoff_t index)
 {
-	const pgoff_t start = index & ~PCT_CHUNK_MASK, last = min(use->last, index | PCT_CHUNK_MASK);
-	const pgoff_t pages = DIV_ROUND_UP_ULL(i_size_read(use->inode), PAGE_SIZE);
+	const pgoff_t start = index & ~PCT_CHUNK_MASK;
+	const pgoff_t last = min(access->last, index | PCT_CHUNK_MASK);
+	const pgoff_t pages = DIV_ROUND_UP_ULL(i_size_read(access->inode), PAGE_SIZE);
 
 	sample->index = index;
 	sample->nr = last - index + 1;
 	sample->extent = min_t(pgoff_t, max(pages, last + 1) - start, PCT_CHUNK_PAGES);
-	sample->depth = 64 - fls64(pct_chunk_rank(use->inode, index));
-	sample->flags = use->flags | (index != use->first ? PCT_SAMPLE_SEQUENTIAL : 0);
+	sample->depth = 64 - fls64(pct_chunk_rank(access->inode, index));
+	sample->flags = access->flags | (index != access->first ? PCT_SAMPLE_SEQUENTIAL : 0);
 }
 
-void pct_put_use(struct pct_sampler *sampler, const struct pct_use *use)
+void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access)
 {
-	struct pct_sample sample = { .kind = use->kind };
+	struct pct_sample sample = { .kind = access->kind };
 	struct pct_samples *samples = NULL;
 	pgoff_t index;
 
 	pct_assert_rcu();
-	if (use->file && !(use->flags & PCT_SAMPLE_RANDOM))
-		sample.window = min_t(unsigned int, READ_ONCE(use->file->f_ra.ra_pages), U16_MAX);
-	if (use->kind == PCT_USE_TRUNCATE) {
-		sample.file = pct_file_id_of(use->inode);
-		sample.index = use->first;
-		sample.last = use->last;
-		put(sampler, find_name(sampler, use, NULL), &sample);
+	if (access->file && !(access->flags & PCT_SAMPLE_RANDOM))
+		sample.window = min_t(unsigned int, READ_ONCE(access->file->f_ra.ra_pages),
+				      U16_MAX);
+	if (access->kind == PCT_USE_TRUNCATE) {
+		sample.file = pct_file_id_of(access->inode);
+		sample.index = access->first;
+		sample.last = access->last;
+		put(sampler, find_name(sampler, access, NULL), &sample);
 		return;
 	}
-	for (index = use->first; index <= use->last; index = (index | PCT_CHUNK_MASK) + 1) {
-		if (!pct_is_sampled(sampler, use->inode, index))
+	for (index = access->first; index <= access->last; index = (index | PCT_CHUNK_MASK) + 1) {
+		if (!pct_is_sampled(sampler, access->inode, index))
 			continue;
 		if (!samples) {
-			samples = find_name(sampler, use, &sample.name);
-			sample.file = pct_file_id_of(use->inode);
+			samples = find_name(sampler, access, &sample.name);
+			sample.file = pct_file_id_of(access->inode);
 		}
-		describe(&sample, use, index);
+		describe(&sample, access, index);
 		put(sampler, samples, &sample);
 	}
 }
 
 void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level)
 {
-	const struct pct_use use = { .inode = inode, .kind = PCT_USE_TOO_LARGE };
+	const struct pct_access access = { .inode = inode, .kind = PCT_USE_TOO_LARGE };
 	struct pct_sample sample = { .file = pct_file_id_of(inode),
-				     .kind = use.kind,
+				     .kind = access.kind,
 				     .depth = level };
 	struct pct_samples *samples;
 
 	rcu_read_lock();
-	samples = find_name(sampler, &use, &sample.name);
+	samples = find_name(sampler, &access, &sample.name);
 	put(sampler, samples, &sample);
 	rcu_read_unlock();
 }
 
 static unsigned long samples_taken(const struct pct_sampler *sampler)
 {
-	const unsigned int turn = turn_of(sampler, rcu_access_pointer(sampler->counter->active));
+	const unsigned int i =
+		buffer_index(sampler, rcu_access_pointer(sampler->counter->active));
 
-	return atomic_long_read(&sampler->samples[turn].used);
+	return atomic_long_read(&sampler->samples[i].used);
 }
 
 bool pct_sampler_wants_flush(const struct pct_sampler *sampler)
@@ -254,7 +260,7 @@ static void finish_name(struct pct_sample *sample)
 
 	if (sample->kind >= PCT_USE_DROP || !sample->name)
 		return;
-	sample->name = pct_id_of_naming((const void *)(unsigned long)sample->name, &opened);
+	sample->name = pct_naming_entry_id((const void *)(unsigned long)sample->name, &opened);
 	sample->flags |= opened ? PCT_SAMPLE_OPENED : 0;
 }
 
@@ -262,8 +268,9 @@ int pct_sampler_flush(void *arg, const struct pct_interval *old, struct pct_flus
 {
 	struct pct_sample __user *to = u64_to_user_ptr(request->samples);
 	struct pct_sampler *sampler = arg;
-	struct pct_samples *samples = &sampler->samples[turn_of(sampler, old)];
-	const size_t count = min_t(unsigned long, atomic_long_xchg(&samples->used, 0), PCT_SAMPLES_MAX);
+	struct pct_samples *samples = &sampler->samples[buffer_index(sampler, old)];
+	const size_t count =
+		min_t(unsigned long, atomic_long_xchg(&samples->used, 0), PCT_SAMPLES_MAX);
 	size_t done, i, nr;
 
 	request->nr_samples = count;

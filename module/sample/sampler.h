@@ -51,7 +51,7 @@ struct pct_sampler {
 	bool by_cgroup;
 	bool unmaps;
 	/* The ids of files whose mappings are left alone, each at its hash. */
-	u64 *spared;
+	u64 *excluded;
 	struct pct_budget budget;
 	struct pct_samples samples[2] ____cacheline_aligned;
 	struct pct_mapped mapped;
@@ -61,7 +61,7 @@ struct pct_sampler {
 };
 
 /* One use of some pages, of which the sampler picks its own. */
-struct pct_use {
+struct pct_access {
 	struct inode *inode;
 	/* By which the current task came to them, if it did. */
 	struct file *file;
@@ -102,8 +102,8 @@ static __always_inline bool pct_is_sampled(const struct pct_sampler *sampler,
 	return pct_chunk_rank(inode, index) <= U64_MAX >> pct_level(sampler);
 }
 
-static inline bool pct_takes_any(const struct pct_sampler *sampler, const struct inode *inode,
-				 pgoff_t first, pgoff_t last)
+static inline bool pct_any_sampled(const struct pct_sampler *sampler, const struct inode *inode,
+				   pgoff_t first, pgoff_t last)
 {
 	for (; first <= last; first = (first | PCT_CHUNK_MASK) + 1)
 		if (pct_is_sampled(sampler, inode, first))
@@ -112,7 +112,8 @@ static inline bool pct_takes_any(const struct pct_sampler *sampler, const struct
 }
 
 /* A quick test, which is all that most uses cost. */
-static __always_inline bool pct_may_be_sampled(const struct inode *inode, pgoff_t first, pgoff_t last)
+static __always_inline bool pct_may_be_sampled(const struct inode *inode, pgoff_t first,
+					       pgoff_t last)
 {
 	return unlikely((first ^ last) > PCT_CHUNK_MASK ||
 			pct_chunk_rank(inode, first) <= READ_ONCE(pct_highest_rank));
@@ -127,7 +128,7 @@ int pct_sampler_flush(void *sampler, const struct pct_interval *old,
 		      struct pct_flush_request *request);
 void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level);
 int pct_sampler_replace_cgroup(struct pct_sampler *sampler, u64 old, u64 new);
-void pct_sampler_spare(struct pct_sampler *sampler, u64 file, bool spared);
+void pct_sampler_exclude(struct pct_sampler *sampler, u64 file, bool excluded);
 /* Returns once no hook uses it. */
 void pct_sampler_stop(struct pct_sampler *sampler);
 void pct_sampler_destroy(struct pct_sampler *sampler);
@@ -136,10 +137,10 @@ void pct_sampler_destroy(struct pct_sampler *sampler);
 void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level);
 bool pct_sampler_wants_flush(const struct pct_sampler *sampler);
 bool pct_sampler_is_full(const struct pct_sampler *sampler);
-bool pct_is_spared(const struct pct_sampler *sampler, const struct inode *inode);
+bool pct_is_excluded(const struct pct_sampler *sampler, const struct inode *inode);
 
 /* And these with RCU. */
-bool pct_follows(const struct pct_sampler *sampler, struct task_struct *task);
-void pct_put_use(struct pct_sampler *sampler, const struct pct_use *use);
+bool pct_samples_task(const struct pct_sampler *sampler, struct task_struct *task);
+void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access);
 
 #endif /* _PCT_SAMPLER_H */

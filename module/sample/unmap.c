@@ -33,9 +33,9 @@
 /* With more than so many pages mapped, a fault gives the worker time; and then, uses are missed. */
 #define BEHIND		(2 * PCT_MAPPED_KEPT)
 #define LATE		(8 * PCT_MAPPED_KEPT)
-#define BRAKE_NS	(50 * NSEC_PER_USEC)
+#define SPIN_NS		(50 * NSEC_PER_USEC)
 /* Milliseconds for which a sweep waits for a process's mmap_lock. */
-#define PATIENCE_MS	20
+#define LOCK_TIMEOUT_MS	20
 /* The two newest faults stay mapped whatever their size, as one instruction can need both. */
 #define FAULTS_KEPT	2
 /* The pages that a read fault maps by default, and the cost of a write fault in read faults. */
@@ -56,7 +56,7 @@ INTERVAL_TREE_DEFINE(struct vm_area_struct, shared.rb, unsigned long, shared.rb_
 
 /* What a VMA maps. It holds the inode and not the file, which would keep a flock(2) alive. */
 struct extent {
-	struct pct_use use;
+	struct pct_access access;
 	unsigned long start, end;
 };
 
@@ -107,19 +107,20 @@ static bool maps_cache(const struct vm_area_struct *vma)
 	       vma->vm_file->f_mapping->a_ops->read_folio && pct_is_cache(vma->vm_file->f_mapping);
 }
 
-void pct_widen_to_folio(struct pct_use *use)
+void pct_widen_to_folio(struct pct_access *access)
 {
-	struct xarray *pages = &use->inode->i_mapping->i_pages;
+	struct xarray *pages = &access->inode->i_mapping->i_pages;
 	unsigned long nr;
 
-	if (!PCT_MAPS_WHOLE_FOLIOS || xa_is_value(xa_load(pages, use->first)))
+	if (!PCT_MAPS_WHOLE_FOLIOS || xa_is_value(xa_load(pages, access->first)))
 		return;
-	nr = BIT(xa_get_order(pages, use->first));
+	nr = BIT(xa_get_order(pages, access->first));
 	/* A folio that reaches past the end of the file is mapped page by page. */
-	if (round_up(use->first + 1, nr) > DIV_ROUND_UP_ULL(i_size_read(use->inode), PAGE_SIZE))
+	if (round_up(access->first + 1, nr) >
+	    DIV_ROUND_UP_ULL(i_size_read(access->inode), PAGE_SIZE))
 		return;
-	use->first = round_down(use->first, nr);
-	use->last = use->first + nr - 1;
+	access->first = round_down(access->first, nr);
+	access->last = access->first + nr - 1;
 }
 
 /*
@@ -141,14 +142,14 @@ static int get_extent(const struct pct_sampler *sampler, struct mm_struct *mm,
 	if (vma)
 		*extent = (struct extent){ .start = vma->vm_start, .end = vma->vm_end };
 	if (vma && maps_cache(vma)) {
-		extent->use.inode = vma->vm_file->f_mapping->host;
-		extent->use.first = VMA_FIRST(vma);
-		extent->use.last = VMA_LAST(vma);
+		extent->access.inode = vma->vm_file->f_mapping->host;
+		extent->access.first = VMA_FIRST(vma);
+		extent->access.last = VMA_LAST(vma);
 		rcu_read_lock();
-		extent->use.kind = pct_kind_of_vma(sampler, vma);
+		extent->access.kind = pct_kind_of_vma(sampler, vma);
 		rcu_read_unlock();
-		atomic_inc(&extent->use.inode->i_sb->s_active);
-		ihold(extent->use.inode);
+		atomic_inc(&extent->access.inode->i_sb->s_active);
+		ihold(extent->access.inode);
 	}
 	mmap_read_unlock(mm);
 put_mm:
@@ -158,9 +159,9 @@ put_mm:
 
 static void put_extent(const struct extent *extent)
 {
-	struct super_block *sb = extent->use.inode ? extent->use.inode->i_sb : NULL;
+	struct super_block *sb = extent->access.inode ? extent->access.inode->i_sb : NULL;
 
-	iput(extent->use.inode);
+	iput(extent->access.inode);
 	if (sb)
 		deactivate_super(sb);
 }
@@ -174,29 +175,31 @@ static unsigned int faults_for(const struct vm_area_struct *vma, unsigned int nr
 }
 
 /*
- * Charges every process that maps the pages of @use for unmapping @nr of them, and returns
+ * Charges every process that maps the pages of @access for unmapping @nr of them, and returns
  * PCT_USE_FAULT. Or charges none, and returns why the pages have to stay mapped.
  */
-static enum pct_use_kind charge_mappers(struct pct_sampler *sampler, const struct pct_use *use,
+static enum pct_use_kind charge_mappers(struct pct_sampler *sampler,
+					const struct pct_access *access,
 					unsigned int nr, enum pct_credit credit)
 {
-	struct address_space *mapping = use->inode->i_mapping;
+	struct address_space *mapping = access->inode->i_mapping;
 	enum pct_use_kind kind = PCT_USE_FAULT;
 	struct vm_area_struct *vma;
 
 	if (!sampler->unmaps)
 		return PCT_USE_UNSEEN;
 	i_mmap_lock_read(mapping);
-	for_each_vma_of(vma, mapping, use->first, use->last) {
+	for_each_vma_of(vma, mapping, access->first, access->last) {
 		if (vma->vm_flags & VM_UNTOUCHABLE) {
 			kind = PCT_USE_UNSEEN;
 			break;
 		}
-		if (kind == PCT_USE_FAULT && !pct_budget_allows(&sampler->budget, vma->vm_mm, credit))
+		if (kind == PCT_USE_FAULT &&
+		    !pct_budget_allows(&sampler->budget, vma->vm_mm, credit))
 			kind = PCT_USE_THROTTLED;
 	}
 	if (kind == PCT_USE_FAULT)
-		for_each_vma_of(vma, mapping, use->first, use->last)
+		for_each_vma_of(vma, mapping, access->first, access->last)
 			pct_budget_charge(&sampler->budget, vma->vm_mm, faults_for(vma, nr));
 	i_mmap_unlock_read(mapping);
 	return kind;
@@ -215,40 +218,40 @@ static void map_again(struct mm_struct *mm, unsigned long address, unsigned long
 }
 
 /* The pages of a file that one VMA has locked. */
-struct locker {
+struct mlocked {
 	struct mm_struct *mm;
 	unsigned long start, end;
 };
 
-static bool comes_before(const struct locker *a, const struct locker *b)
+static bool comes_before(const struct mlocked *a, const struct mlocked *b)
 {
 	return a->mm != b->mm ? (unsigned long)a->mm < (unsigned long)b->mm : a->start < b->start;
 }
 
-/* Moves @locker on to the next one, and holds its mm by mmgrab(). Returns false after the last. */
-static bool next_locker(const struct pct_use *use, struct locker *locker)
+/* Moves @mlocked on to the next one, and holds its mm by mmgrab(). Returns false after the last. */
+static bool next_mlocked(const struct pct_access *access, struct mlocked *mlocked)
 {
-	struct address_space *mapping = use->inode->i_mapping;
+	struct address_space *mapping = access->inode->i_mapping;
 	struct vm_area_struct *vma;
-	struct locker next = {};
+	struct mlocked next = {};
 
 	i_mmap_lock_read(mapping);
-	for_each_vma_of(vma, mapping, use->first, use->last) {
+	for_each_vma_of(vma, mapping, access->first, access->last) {
 		const unsigned long zero = vma->vm_start - (vma->vm_pgoff << PAGE_SHIFT);
-		const struct locker found = {
+		const struct mlocked found = {
 			.mm = vma->vm_mm,
-			.start = zero + (max(use->first, VMA_FIRST(vma)) << PAGE_SHIFT),
-			.end = zero + ((min(use->last, VMA_LAST(vma)) + 1) << PAGE_SHIFT),
+			.start = zero + (max(access->first, VMA_FIRST(vma)) << PAGE_SHIFT),
+			.end = zero + ((min(access->last, VMA_LAST(vma)) + 1) << PAGE_SHIFT),
 		};
 
-		if (vma->vm_flags & VM_LOCKED && comes_before(locker, &found) &&
+		if (vma->vm_flags & VM_LOCKED && comes_before(mlocked, &found) &&
 		    (!next.mm || comes_before(&found, &next)))
 			next = found;
 	}
 	if (next.mm)
 		mmgrab(next.mm);
 	i_mmap_unlock_read(mapping);
-	*locker = next;
+	*mlocked = next;
 	return next.mm;
 }
 
@@ -256,70 +259,70 @@ static bool next_locker(const struct pct_use *use, struct locker *locker)
  * No lock of the mapping keeps out an mlock(2) between the check and the unmapping. But that
  * flags its VMA before it maps the pages: either it is seen here, or it maps them itself.
  */
-static void restore_locks(const struct pct_use *use)
+static void restore_locks(const struct pct_access *access)
 {
-	struct locker locker = {};
+	struct mlocked mlocked = {};
 
-	while (next_locker(use, &locker)) {
-		if (mmget_not_zero(locker.mm)) {
-			map_again(locker.mm, locker.start, locker.end);
-			mmput(locker.mm);
+	while (next_mlocked(access, &mlocked)) {
+		if (mmget_not_zero(mlocked.mm)) {
+			map_again(mlocked.mm, mlocked.start, mlocked.end);
+			mmput(mlocked.mm);
 		}
-		mmdrop(locker.mm);
+		mmdrop(mlocked.mm);
 	}
 }
 
-/* Which pages of @use, in one chunk, are mapped by any process. Bit 0 is its first page. */
-static void find_mapped(const struct pct_use *use, unsigned long *mapped)
+/* Which pages of @access, in one chunk, are mapped by any process. Bit 0 is its first page. */
+static void find_mapped(const struct pct_access *access, unsigned long *mapped)
 {
-	pgoff_t next = use->first, index;
+	pgoff_t next = access->first, index;
 	struct folio_batch batch;
 	unsigned int i;
 
 	bitmap_zero(mapped, PCT_CHUNK_PAGES);
 	folio_batch_init(&batch);
-	while (next <= use->last &&
-	       filemap_get_folios(use->inode->i_mapping, &next, use->last, &batch)) {
+	while (next <= access->last &&
+	       filemap_get_folios(access->inode->i_mapping, &next, access->last, &batch)) {
 		for (i = 0; i < folio_batch_count(&batch); i++) {
 			struct folio *folio = batch.folios[i];
-			const pgoff_t last = min(use->last, folio_next_index(folio) - 1);
+			const pgoff_t last = min(access->last, folio_next_index(folio) - 1);
 
-			for (index = max(use->first, folio->index); index <= last; index++)
+			for (index = max(access->first, folio->index); index <= last; index++)
 				if (pct_page_mapcount(folio, index - folio->index) > 0)
-					__set_bit(index - use->first, mapped);
+					__set_bit(index - access->first, mapped);
 		}
 		folio_batch_release(&batch);
 	}
 }
 
 /*
- * @use lies in one chunk. A private copy of a page is not touched. Returns whether pages were
+ * @access lies in one chunk. A private copy of a page is not touched. Returns whether pages were
  * unmapped. The tool is told of those that have to stay mapped.
  */
-static bool unmap_chunk(struct pct_sampler *sampler, const struct pct_use *use,
+static bool unmap_chunk(struct pct_sampler *sampler, const struct pct_access *access,
 			enum pct_credit credit)
 {
 	DECLARE_BITMAP(mapped, PCT_CHUNK_PAGES);
-	struct pct_use run = *use;
+	struct pct_access run = *access;
 	unsigned int start, end;
 
-	find_mapped(use, mapped);
+	find_mapped(access, mapped);
 	if (bitmap_empty(mapped, PCT_CHUNK_PAGES))
 		return false;
-	run.kind = charge_mappers(sampler, use, bitmap_weight(mapped, PCT_CHUNK_PAGES), credit);
+	run.kind = charge_mappers(sampler, access, bitmap_weight(mapped, PCT_CHUNK_PAGES), credit);
 	if (run.kind == PCT_USE_FAULT) {
-		unmap_mapping_pages(use->inode->i_mapping, use->first, use->last - use->first + 1,
-				    false);
-		restore_locks(use);
+		unmap_mapping_pages(access->inode->i_mapping, access->first,
+				    access->last - access->first + 1, false);
+		restore_locks(access);
 		return true;
 	}
-	if (use->kind != PCT_USE_FAULT)
-		run.kind = use->kind;
+	if (access->kind != PCT_USE_FAULT)
+		run.kind = access->kind;
 	rcu_read_lock();
 	for_each_set_bitrange(start, end, mapped, PCT_CHUNK_PAGES) {
-		run.first = use->first + start;
-		run.last = use->first + end - 1;
-		pct_put_use(sampler, &run);
+		run.first = access->first + start;
+		run.last = access->first + end - 1;
+		pct_put_access(sampler, &run);
 	}
 	rcu_read_unlock();
 	return false;
@@ -329,16 +332,17 @@ static bool unmap_chunk(struct pct_sampler *sampler, const struct pct_use *use,
 static bool unmap_faulted(struct pct_sampler *sampler, const struct extent *extent,
 			  unsigned long address)
 {
-	struct pct_use folio = extent->use, use = extent->use;
+	struct pct_access folio = extent->access, access = extent->access;
 	bool unmapped = false;
 
 	folio.first += (address - extent->start) >> PAGE_SHIFT;
 	folio.last = folio.first;
 	pct_widen_to_folio(&folio);
-	for (use.first = folio.first; use.first <= folio.last; use.first = use.last + 1) {
-		use.last = min(use.first | PCT_CHUNK_MASK, folio.last);
-		if (pct_is_sampled(sampler, use.inode, use.first))
-			unmapped |= unmap_chunk(sampler, &use, PCT_NO_OVERDRAFT);
+	for (access.first = folio.first; access.first <= folio.last;
+	     access.first = access.last + 1) {
+		access.last = min(access.first | PCT_CHUNK_MASK, folio.last);
+		if (pct_is_sampled(sampler, access.inode, access.first))
+			unmapped |= unmap_chunk(sampler, &access, PCT_NO_OVERDRAFT);
 	}
 	return unmapped;
 }
@@ -395,7 +399,7 @@ static void unmap_oldest(struct kthread_work *work)
 		/* The next fault has us try again. */
 		if (err == -EAGAIN && !oldest(&sampler->mapped, PCT_MAPPED_MAX / 2))
 			return;
-		if (!err && extent.use.inode && extent.start <= page->address &&
+		if (!err && extent.access.inode && extent.start <= page->address &&
 		    unmap_faulted(sampler, &extent, page->address))
 			pct_budget_calibrate(&sampler->budget,
 					     div_u64(ktime_get_ns() - start,
@@ -408,23 +412,24 @@ static void unmap_oldest(struct kthread_work *work)
 }
 
 /* A hook can neither unmap nor sleep, and faults on other CPUs can outrun the worker. */
-static void brake(const struct pct_mapped *mapped, unsigned int faults)
+static void wait_for_worker(const struct pct_mapped *mapped, unsigned int faults)
 {
 	const u64 start = local_clock();
 
 	while (READ_ONCE(mapped->nr_pages) > BEHIND && !need_resched() &&
-	       local_clock() - start < faults * BRAKE_NS)
+	       local_clock() - start < faults * SPIN_NS)
 		cpu_relax();
 }
 
-static unsigned int count_sampled(const struct pct_sampler *sampler, const struct pct_use *use)
+static unsigned int count_sampled(const struct pct_sampler *sampler,
+				  const struct pct_access *access)
 {
 	unsigned int count = 0;
 	pgoff_t index;
 
-	for (index = use->first; index <= use->last; index = (index | PCT_CHUNK_MASK) + 1)
-		if (pct_is_sampled(sampler, use->inode, index))
-			count += min(index | PCT_CHUNK_MASK, use->last) - index + 1;
+	for (index = access->first; index <= access->last; index = (index | PCT_CHUNK_MASK) + 1)
+		if (pct_is_sampled(sampler, access->inode, index))
+			count += min(index | PCT_CHUNK_MASK, access->last) - index + 1;
 	return count;
 }
 
@@ -438,10 +443,10 @@ bool pct_can_unmap_later(const struct pct_sampler *sampler, struct mm_struct *mm
 }
 
 void pct_unmap_later(struct pct_sampler *sampler, const struct vm_fault *vmf,
-		     const struct pct_use *use)
+		     const struct pct_access *access)
 {
 	const struct pct_mapped_page page = {
-		vmf->vma->vm_mm, vmf->address, count_sampled(sampler, use) ?: 1
+		vmf->vma->vm_mm, vmf->address, count_sampled(sampler, access) ?: 1
 	};
 	struct pct_mapped *mapped = &sampler->mapped;
 	const unsigned int faults = DIV_ROUND_UP(page.nr_pages, FAULT_AROUND);
@@ -468,27 +473,28 @@ void pct_unmap_later(struct pct_sampler *sampler, const struct vm_fault *vmf,
 		kthread_queue_work(mapped->worker, &mapped->work);
 	if (nr_pages > BEHIND && count < PCT_MAPPED_MAX && !rt_prio(current->prio) &&
 	    !pct_budget_is_limited(&sampler->budget))
-		brake(mapped, faults);
+		wait_for_worker(mapped, faults);
 }
 
-static int sweep_extent(struct pct_sampler *sampler, const struct pct_use *whole)
+static int sweep_extent(struct pct_sampler *sampler, const struct pct_access *whole)
 {
 	struct xarray *pages = &whole->inode->i_mapping->i_pages;
-	struct pct_use use = *whole;
+	struct pct_access access = *whole;
 	unsigned long index;
 	int err = 0;
 
-	for (index = whole->first; !err && index <= whole->last; index = use.last + 1) {
-		use.first = index;
+	for (index = whole->first; !err && index <= whole->last; index = access.last + 1) {
+		access.first = index;
 		if (!xa_find(pages, &index, whole->last, XA_PRESENT))
 			break;
 		/* A large folio is found at its first page. */
-		use.first = max(use.first, index);
-		while (use.first <= whole->last && !pct_is_sampled(sampler, use.inode, use.first))
-			use.first = (use.first | PCT_CHUNK_MASK) + 1;
-		use.last = min(use.first | PCT_CHUNK_MASK, whole->last);
-		if (use.first <= use.last)
-			unmap_chunk(sampler, &use, PCT_OVERDRAFT);
+		access.first = max(access.first, index);
+		while (access.first <= whole->last &&
+		       !pct_is_sampled(sampler, access.inode, access.first))
+			access.first = (access.first | PCT_CHUNK_MASK) + 1;
+		access.last = min(access.first | PCT_CHUNK_MASK, whole->last);
+		if (access.first <= access.last)
+			unmap_chunk(sampler, &access, PCT_OVERDRAFT);
 		err = pct_yield();
 	}
 	return err;
@@ -496,36 +502,43 @@ static int sweep_extent(struct pct_sampler *sampler, const struct pct_use *whole
 
 /*
  * Only the tool knows whether a file is worth a thinner sample, so it is asked. A process has
- * @mapped pages mapped, and at most *@passed of them are in the extents that were swept.
+ * @mapped pages mapped, and at most *@swept of them are in the extents that were swept.
  */
-static bool fits(struct pct_sampler *sampler, const struct pct_use *use, unsigned long mapped,
-		 unsigned long *passed)
+static bool fits(struct pct_sampler *sampler, const struct pct_access *access, unsigned long mapped,
+		 unsigned long *swept)
 {
-	const unsigned long pages = min(use->last - use->first + 1, pct_cached_pages(use->inode));
-	const unsigned int level = fls_long(min(*passed + pages, mapped) / PCT_SWEEP_PAGES);
+	const unsigned long pages = min(access->last - access->first + 1,
+					pct_cached_pages(access->inode));
+	const unsigned int level = fls_long(min(*swept + pages, mapped) / PCT_SWEEP_PAGES);
 
 	if (level > pct_level(sampler)) {
-		pct_put_too_large(sampler, use->inode, min(level, PCT_LEVEL_MAX));
+		pct_put_too_large(sampler, access->inode, min(level, PCT_LEVEL_MAX));
 		return false;
 	}
-	*passed += pages;
+	*swept += pages;
 	return true;
+}
+
+static __always_inline u64 extent_id(const struct pct_access *access)
+{
+	return pct_id_of_pair((unsigned long)access->inode + access->kind,
+			      access->first * GOLDEN_RATIO_64 + access->last);
 }
 
 /* One unmapping serves every process that maps the same pages, so @done has those. */
 static int sweep_process(struct pct_sampler *sampler, struct mm_struct *mm, struct pct_set *done)
 {
 	const unsigned long mapped = get_mm_counter(mm, MM_FILEPAGES);
-	unsigned long address = 0, passed = 0;
+	unsigned long address = 0, swept = 0;
 	unsigned int waited = 0;
 	struct extent extent;
 	int err = 0;
 
 	while (!err) {
-		const struct pct_use *use = &extent.use;
+		const struct pct_access *access = &extent.access;
 
 		err = get_extent(sampler, mm, address, &extent);
-		if (err == -EAGAIN && waited++ < PATIENCE_MS) {
+		if (err == -EAGAIN && waited++ < LOCK_TIMEOUT_MS) {
 			usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 			err = 0;
 			continue;
@@ -533,12 +546,11 @@ static int sweep_process(struct pct_sampler *sampler, struct mm_struct *mm, stru
 		if (err)
 			return err == -EAGAIN ? err : 0;
 		address = extent.end;
-		if (use->inode && !pct_is_spared(sampler, use->inode) &&
-		    fits(sampler, use, mapped, &passed))
-			err = pct_set_add(done, pct_id_of_pair((unsigned long)use->inode + use->kind,
-							       use->first * GOLDEN_RATIO_64 + use->last));
+		if (access->inode && !pct_is_excluded(sampler, access->inode) &&
+		    fits(sampler, access, mapped, &swept))
+			err = pct_set_add(done, extent_id(access));
 		if (err > 0)
-			err = sweep_extent(sampler, use);
+			err = sweep_extent(sampler, access);
 		put_extent(&extent);
 		err = err ?: pct_yield();
 	}
@@ -579,7 +591,7 @@ int pct_unmap_sweep(struct pct_sampler *sampler)
 		pid = find_ge_pid(number + 1, &init_pid_ns);
 		number = pid_nr(pid);
 		process = pid_task(pid, PIDTYPE_TGID);
-		if (process && pct_follows(sampler, process))
+		if (process && pct_samples_task(sampler, process))
 			mm = grab_mm(process);
 		rcu_read_unlock();
 		if (!number)

@@ -19,11 +19,11 @@ int pct_unmap_init(struct pct_sampler *sampler);
 void pct_unmap_set_priority(struct pct_sampler *sampler);
 /* Whether the pages that a fault in @mm maps can be unmapped within the budget. Does not sleep. */
 bool pct_can_unmap_later(const struct pct_sampler *sampler, struct mm_struct *mm);
-/* Widens @use, of one page, to what a fault on that page maps at the least. Does not sleep. */
-void pct_widen_to_folio(struct pct_use *use);
-/* The fault @vmf is about to map the pages of @use, of which some are sampled. */
+/* Widens @access, of one page, to what a fault on that page maps at the least. Does not sleep. */
+void pct_widen_to_folio(struct pct_access *access);
+/* The fault @vmf is about to map the pages of @access, of which some are sampled. */
 void pct_unmap_later(struct pct_sampler *sampler, const struct vm_fault *vmf,
-		     const struct pct_use *use);
+		     const struct pct_access *access);
 /* Unmaps every sampled page of every process that is followed. Returns as PCT_STEER_SWEEP. */
 int pct_unmap_sweep(struct pct_sampler *sampler);
 /* Call once the sampler has stopped. */

@@ -30,7 +30,7 @@ union request {
 	struct pct_walk_request walk;
 	struct pct_start_request start;
 	struct pct_flush_request flush;
-	struct pct_steer_request steer;
+	struct pct_steer_request control;
 };
 
 static atomic_t nr_channels;
@@ -141,7 +141,7 @@ static int flush(struct channel *channel, struct pct_flush_request *request)
 	return err;
 }
 
-static int steer(struct channel *channel, const struct pct_steer_request *request)
+static int control(struct channel *channel, const struct pct_steer_request *request)
 {
 	struct pct_sampler *sampler = channel->sampler;
 
@@ -156,7 +156,7 @@ static int steer(struct channel *channel, const struct pct_steer_request *reques
 		return pct_unmap_sweep(sampler);
 	case PCT_STEER_SPARE:
 	case PCT_STEER_WATCH:
-		pct_sampler_spare(sampler, request->value, request->action == PCT_STEER_SPARE);
+		pct_sampler_exclude(sampler, request->value, request->action == PCT_STEER_SPARE);
 		return 0;
 	case PCT_STEER_FOLLOW:
 		return pct_sampler_replace_cgroup(sampler, 0, request->value);
@@ -181,7 +181,7 @@ static int serve(struct channel *channel, unsigned int command, union request *r
 		request->hello = (struct pct_hello){ PCT_PROTOCOL, PCT_VERSION };
 		return 0;
 	case PCT_IOC_WALK:
-		return pct_answer_walk(&request->walk);
+		return pct_walk_ioctl(&request->walk);
 	case PCT_IOC_START:
 	case PCT_IOC_FLUSH:
 	case PCT_IOC_STEER:
@@ -192,7 +192,7 @@ static int serve(struct channel *channel, unsigned int command, union request *r
 		else if (command == PCT_IOC_FLUSH)
 			err = flush(channel, &request->flush);
 		else
-			err = steer(channel, &request->steer);
+			err = control(channel, &request->control);
 		mutex_unlock(&channel->lock);
 		return err;
 	}

@@ -38,20 +38,20 @@ static const char * const events[] = {
 };
 
 /* The walks that share the events which one of them switched on. */
-static DEFINE_MUTEX(borrow_lock);
-static unsigned int borrowers;
-static unsigned long borrowed;
+static DEFINE_MUTEX(enable_lock);
+static unsigned int enable_count;
+static unsigned long enabled_by_us;
 
-static void switch_off_borrowed(void)
+static void disable_events(void)
 {
 	unsigned int i;
 
-	for_each_set_bit(i, &borrowed, ARRAY_SIZE(events))
+	for_each_set_bit(i, &enabled_by_us, ARRAY_SIZE(events))
 		trace_set_clr_event("mm", events[i], 0);
-	borrowed = 0;
+	enabled_by_us = 0;
 }
 
-static int switch_on(unsigned int i)
+static int enable_event(unsigned int i)
 {
 	struct trace_event_file *file;
 	int err = 0;
@@ -62,7 +62,7 @@ static int switch_on(unsigned int i)
 	if (!(READ_ONCE(file->flags) & EVENT_FILE_FL_ENABLED)) {
 		err = trace_set_clr_event("mm", events[i], 1);
 		if (!err)
-			borrowed |= BIT(i);
+			enabled_by_us |= BIT(i);
 	}
 	trace_put_event_file(file);
 	return err;
@@ -70,34 +70,34 @@ static int switch_on(unsigned int i)
 
 /*
  * If nobody listens, switch the events on in the top-level buffer. Returns 1 if
- * return_events() must follow, 0 if not, or an error.
+ * put_events() must follow, 0 if not, or an error.
  */
-static int borrow_events(void)
+static int get_events(void)
 {
 	unsigned int i;
 	int err = 0;
 
-	mutex_lock(&borrow_lock);
-	if (!borrowers && trace_dump_inode_enabled()) {
-		mutex_unlock(&borrow_lock);
+	mutex_lock(&enable_lock);
+	if (!enable_count && trace_dump_inode_enabled()) {
+		mutex_unlock(&enable_lock);
 		return 0;
 	}
 	for (i = 0; i < ARRAY_SIZE(events) && !err; i++)
-		err = switch_on(i);
+		err = enable_event(i);
 	if (!err)
-		borrowers++;
-	else if (!borrowers)
-		switch_off_borrowed();
-	mutex_unlock(&borrow_lock);
+		enable_count++;
+	else if (!enable_count)
+		disable_events();
+	mutex_unlock(&enable_lock);
 	return err ?: 1;
 }
 
-static void return_events(void)
+static void put_events(void)
 {
-	mutex_lock(&borrow_lock);
-	if (!--borrowers)
-		switch_off_borrowed();
-	mutex_unlock(&borrow_lock);
+	mutex_lock(&enable_lock);
+	if (!--enable_count)
+		disable_events();
+	mutex_unlock(&enable_lock);
 }
 
 static unsigned int dirty_state(struct inode *inode)
@@ -124,7 +124,7 @@ static int dump_inode(struct pct_walk *walk, const struct pct_found *found)
 	unsigned long dirtied = READ_ONCE(found->inode->dirtied_when);
 	unsigned int state = dirty_state(found->inode);
 	struct pct_found event = *found;
-	bool cut = found->flags & PCT_CUT;
+	bool truncated = found->flags & PCT_CUT;
 
 	if (found->flags & PCT_UNPLACED)
 		return 0;
@@ -134,13 +134,13 @@ static int dump_inode(struct pct_walk *walk, const struct pct_found *found)
 	} else {
 		event.name = dump->text;
 		event.name_len = pct_name_escape(dump->text, found->name,
-						 found->name_len, &cut);
+						 found->name_len, &truncated);
 		if (found->flags & PCT_DELETED)
 			event.name_len += strscpy(dump->text + event.name_len,
 						  DELETED_SUFFIX,
 						  sizeof(DELETED_SUFFIX));
 	}
-	event.flags = (found->flags & EVENT_FLAGS) | (cut ? PCT_CUT : 0);
+	event.flags = (found->flags & EVENT_FLAGS) | (truncated ? PCT_CUT : 0);
 	trace_dump_inode(&event, state && dirtied ?
 			 jiffies64_to_msecs(jiffies - dirtied) : 0, state);
 	if (walk->scope != PCT_SCOPE_FILE)
@@ -165,18 +165,18 @@ static int read_path(char *path, const char __user *data, size_t len)
 static int dump_path(struct dump *dump, const char *object)
 {
 	struct path path;
-	bool cut = false;
-	int err, borrow;
+	bool truncated = false;
+	int err, got_events;
 
 	err = kern_path(dump->input, LOOKUP_FOLLOW | LOOKUP_AUTOMOUNT, &path);
 	if (err)
 		return err;
-	borrow = borrow_events();
-	if (borrow < 0) {
+	got_events = get_events();
+	if (got_events < 0) {
 		path_put(&path);
-		return borrow;
+		return got_events;
 	}
-	pct_name_escape(dump->text, dump->input, strlen(dump->input), &cut);
+	pct_name_escape(dump->text, dump->input, strlen(dump->input), &truncated);
 	trace_dump_header(object, dump->text);
 	err = pct_walk(&dump->walk, &path, dump->input);
 	path_put(&path);
@@ -185,8 +185,8 @@ static int dump_path(struct dump *dump, const char *object)
 		err = -ENOMEM;
 	}
 	trace_dump_summary(&dump->walk.totals, err);
-	if (borrow)
-		return_events();
+	if (got_events)
+		put_events();
 	return err;
 }
 

@@ -30,7 +30,7 @@ static struct control_file {
 static struct super_block *tracefs;
 static struct dentry *top;
 
-static int gate_open(struct inode *inode, struct file *file)
+static int proxy_open(struct inode *inode, struct file *file)
 {
 	const struct control_file *control = inode->i_private;
 	const struct file_operations *fops = fops_get(control->fops);
@@ -43,11 +43,11 @@ static int gate_open(struct inode *inode, struct file *file)
 
 /*
  * With an owner here, the VFS would WARN about an open that races with rmmod.
- * The module is pinned by gate_open() instead, and close_gate() covers the time
+ * The module is pinned by proxy_open() instead, and revoke_inode() covers the time
  * before that.
  */
-static const struct file_operations gate_fops = {
-	.open	= gate_open,
+static const struct file_operations proxy_fops = {
+	.open	= proxy_open,
 };
 
 static int instantiate(struct inode *dir, struct dentry *dentry,
@@ -66,7 +66,7 @@ static int instantiate(struct inode *dir, struct dentry *dentry,
 	pct_inode_init_times(inode);
 	if (control) {
 		inode->i_mode = S_IFREG | 0600;
-		inode->i_fop = &gate_fops;
+		inode->i_fop = &proxy_fops;
 		inode->i_private = control;
 		ihold(inode);
 		control->inode = inode;
@@ -157,7 +157,7 @@ int pct_tracefs_create(void)
  * so the inode gets the kernel's own operations, which refuse. An open that has
  * already seen ours is counted as a reader or a writer until it has failed.
  */
-static void close_gate(struct inode *inode)
+static void revoke_inode(struct inode *inode)
 {
 	make_bad_inode(inode);
 	/* An open raises the count before it reads i_fop. */
@@ -174,7 +174,7 @@ void pct_tracefs_remove(void)
 	if (top)
 		simple_recursive_removal(top, NULL);
 	for (i = 0; i < ARRAY_SIZE(files) && files[i].inode; i++)
-		close_gate(files[i].inode);
+		revoke_inode(files[i].inode);
 	/* For an open that is neither for reading nor for writing. */
 	synchronize_rcu_tasks();
 	deactivate_super(tracefs);

@@ -11,10 +11,10 @@
 #define STRIDE 8
 
 /* What lasts for one hold of the list's lock. */
-struct hold {
+struct batch {
 	int budget;
 	struct pct_shortcut *shortcut;
-	const struct pct_set *among;
+	const struct pct_set *dirs;
 	/* The last directory that was found to be outside. */
 	const struct dentry *outside;
 };
@@ -58,10 +58,10 @@ static bool is_trap(const struct inode *inode)
  * The caller holds the RCU read lock, which keeps the dentries readable. If one
  * is moved meanwhile, the answer is one that was true during the scan.
  */
-static __always_inline bool can_pass(const struct inode *inode, struct hold *hold)
+static __always_inline bool can_skip(const struct inode *inode, struct batch *batch)
 {
 	const struct dentry *alias = pct_first_alias(inode), *parent, *at, *above;
-	struct pct_shortcut *shortcut = hold->shortcut;
+	struct pct_shortcut *shortcut = batch->shortcut;
 
 	if (!alias) {
 		if (!shortcut->nameless || !pct_is_readable(inode))
@@ -73,35 +73,35 @@ static __always_inline bool can_pass(const struct inode *inode, struct hold *hol
 	if (READ_ONCE(inode->i_nlink) != 1 || d_unhashed(alias) || alias == shortcut->under)
 		return false;
 	parent = READ_ONCE(alias->d_parent);
-	if (parent == hold->outside)
+	if (parent == batch->outside)
 		return true;
-	for (at = parent; at != shortcut->under && --hold->budget > 0; at = above) {
+	for (at = parent; at != shortcut->under && --batch->budget > 0; at = above) {
 		above = READ_ONCE(at->d_parent);
 		if (above != at)
 			continue;
 		if (READ_ONCE(at->d_flags) & DCACHE_DISCONNECTED)
 			break;
-		hold->outside = parent;
+		batch->outside = parent;
 		return true;
 	}
 	return false;
 }
 
 static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wanted,
-				      struct hold *hold)
+				      struct batch *batch)
 {
 	switch (wanted) {
 	case PCT_WANT_CACHED:
 		return pct_cached_pages(inode) &&
-		       !(hold->shortcut && can_pass(inode, hold));
-	case PCT_WANT_REMEMBERED:
+		       !(batch->shortcut && can_skip(inode, batch));
+	case PCT_WANT_ENTRIES:
 		return pct_has_entries(inode);
 	case PCT_WANT_OVERLAID:
 		return S_ISREG(inode->i_mode) ? !hlist_empty(&inode->i_dentry) : is_trap(inode);
-	case PCT_WANT_AMONG:
-		return S_ISDIR(inode->i_mode) && pct_set_has(hold->among, (unsigned long)inode);
+	case PCT_WANT_IN_SET:
+		return S_ISDIR(inode->i_mode) && pct_set_has(batch->dirs, (unsigned long)inode);
 	case PCT_WANT_MOUNTPOINT:
-		return is_mountpoint(inode, &hold->budget);
+		return is_mountpoint(inode, &batch->budget);
 	}
 	return false;
 }
@@ -143,22 +143,22 @@ static __always_inline struct inode *last_empty(const struct super_block *sb, st
 static __always_inline struct inode *advance(struct super_block *sb,
 					     struct inode *cursor,
 					     enum pct_wanted wanted,
-					     struct hold hold, bool *found)
+					     struct batch batch, bool *found)
 {
 	struct inode *inode = list_prepare_entry(cursor, &sb->s_inodes, i_sb_list);
 	struct inode *next = NULL;
 
-	hold.budget = PCT_INODE_BATCH;
-	/* A spinlock holds off RCU grace periods too, which can_pass() needs. */
+	batch.budget = PCT_INODE_BATCH;
+	/* A spinlock holds off RCU grace periods too, which can_skip() needs. */
 	spin_lock(&sb->s_inode_list_lock);
 	list_for_each_entry_continue(inode, &sb->s_inodes, i_sb_list) {
 		if (wanted == PCT_WANT_CACHED && !READ_ONCE(inode->i_data.nrpages) &&
-		    hold.budget > STRIDE) {
-			inode = last_empty(sb, inode, &hold.budget);
+		    batch.budget > STRIDE) {
+			inode = last_empty(sb, inode, &batch.budget);
 			continue;
 		}
-		*found = is_wanted(inode, wanted, &hold);
-		if (!*found && --hold.budget > 0)
+		*found = is_wanted(inode, wanted, &batch);
+		if (!*found && --batch.budget > 0)
 			continue;
 		/* igrab() refuses a dying inode, but not one still being set up. */
 		if (!(pct_inode_state(inode) & I_NEW) && igrab(inode)) {
@@ -177,19 +177,19 @@ static __always_inline struct inode *advance(struct super_block *sb,
  * of the list, so the scan ends however fast they are made.
  */
 static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
-				const struct hold hold, pct_inode_fn fn, void *arg)
+				const struct batch batch, pct_inode_fn fn, void *arg)
 {
 	struct inode *next, *cursor = NULL;
 	bool found = false;
 	int err = 0;
 
-	while (!err && (next = advance(sb, cursor, wanted, hold, &found))) {
+	while (!err && (next = advance(sb, cursor, wanted, batch, &found))) {
 		iput(cursor);
 		cursor = next;
 		err = pct_yield();
 		if (!err && found)
 			err = fn(cursor, arg);
-		if (!err && hold.shortcut && hold.shortcut->inodes > hold.shortcut->inodes_max)
+		if (!err && batch.shortcut && batch.shortcut->inodes > batch.shortcut->inodes_max)
 			err = -EOVERFLOW;
 	}
 	iput(cursor);
@@ -200,26 +200,26 @@ int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
 		    pct_inode_fn fn, void *arg)
 {
 	might_sleep();
-	return scan(sb, wanted, (struct hold){}, fn, arg);
+	return scan(sb, wanted, (struct batch){}, fn, arg);
 }
 
-/* The directories whose inodes' addresses are in @among. */
-int pct_scan_directories(struct super_block *sb, const struct pct_set *among,
+/* The directories whose inodes' addresses are in @dirs. */
+int pct_scan_directories(struct super_block *sb, const struct pct_set *dirs,
 			 pct_inode_fn fn, void *arg)
 {
 	might_sleep();
-	return scan(sb, PCT_WANT_AMONG, (struct hold){ .among = among }, fn, arg);
+	return scan(sb, PCT_WANT_IN_SET, (struct batch){ .dirs = dirs }, fn, arg);
 }
 
 /*
  * PCT_WANT_CACHED, in a loop that is compiled for it. With a @shortcut, the
- * filesystem must have no pct_is_label() dentries.
+ * filesystem must have no pct_is_pseudo() dentries.
  */
 int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
 		    pct_inode_fn fn, void *arg)
 {
 	might_sleep();
 	if (!shortcut)
-		return scan(sb, PCT_WANT_CACHED, (struct hold){}, fn, arg);
-	return scan(sb, PCT_WANT_CACHED, (struct hold){ .shortcut = shortcut }, fn, arg);
+		return scan(sb, PCT_WANT_CACHED, (struct batch){}, fn, arg);
+	return scan(sb, PCT_WANT_CACHED, (struct batch){ .shortcut = shortcut }, fn, arg);
 }

@@ -8,9 +8,9 @@
 
 enum pct_wanted {
 	PCT_WANT_CACHED,	/* holds pages */
-	PCT_WANT_REMEMBERED,	/* holds pages, or the shadows of some */
+	PCT_WANT_ENTRIES,	/* holds pages, or the shadows of some */
 	PCT_WANT_OVERLAID,	/* a regular file with a dentry, or an overlay's trap */
-	PCT_WANT_AMONG,		/* see pct_scan_directories() */
+	PCT_WANT_IN_SET,		/* see pct_scan_directories() */
 	PCT_WANT_MOUNTPOINT,	/* has a dentry that something is mounted on */
 };
 
@@ -32,7 +32,7 @@ int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
 		    pct_inode_fn fn, void *arg);
 int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
 		    pct_inode_fn fn, void *arg);
-int pct_scan_directories(struct super_block *sb, const struct pct_set *among,
+int pct_scan_directories(struct super_block *sb, const struct pct_set *dirs,
 			 pct_inode_fn fn, void *arg);
 int pct_yield(void);
 

@@ -55,7 +55,8 @@ int pct_layers_add_trap(struct pct_layers *layers, const struct inode *trap)
 	layers->traps++;
 	if (pct_set_add(&layers->roots, (unsigned long)trap->i_private) < 0)
 		return -ENOMEM;
-	return layers->report(layers->walk, pct_opaque(trap->i_private), trap->i_sb->s_dev, "", 0);
+	return layers->report(layers->walk, pct_id_of_address(trap->i_private),
+			      trap->i_sb->s_dev, "", 0);
 }
 
 static int report_root(struct inode *root, void *arg)
@@ -79,7 +80,7 @@ static int report_root(struct inode *root, void *arg)
 	rcu_read_unlock();
 	dput(dentry);
 	if (flags == PCT_RELATIVE)
-		err = layers->report(layers->walk, pct_opaque(root), root->i_sb->s_dev,
+		err = layers->report(layers->walk, pct_id_of_address(root), root->i_sb->s_dev,
 				     name.start, pct_name_len(&name));
 	pct_free(buffer, PATH_MAX, PCT_MEM_NAME);
 	return err;
@@ -120,6 +121,6 @@ static bool may_be_in_layer(const struct pct_set *roots, const struct inode *ino
 bool pct_may_be_overlaid(const struct pct_layers *layers, const struct inode *inode)
 {
 	return layers->here && S_ISREG(inode->i_mode) &&
-	       (layers->unknown || pct_may_have_labels(inode->i_sb) ||
+	       (layers->unknown || pct_may_have_pseudo(inode->i_sb) ||
 		may_be_in_layer(&layers->roots, inode));
 }

@@ -89,7 +89,7 @@ static struct dentry *get_new(const struct pct_mountpoints *points, struct inode
 	return found;
 }
 
-static int add_those_of(struct inode *inode, void *points)
+static int add_aliases(struct inode *inode, void *points)
 {
 	struct dentry *dentry;
 	int err = 0;
@@ -101,7 +101,7 @@ static int add_those_of(struct inode *inode, void *points)
 
 int pct_mountpoints_find(struct pct_mountpoints *points, struct super_block *sb)
 {
-	return pct_scan_inodes(sb, PCT_WANT_MOUNTPOINT, add_those_of, points);
+	return pct_scan_inodes(sb, PCT_WANT_MOUNTPOINT, add_aliases, points);
 }
 
 int pct_mountpoints_visit(const struct pct_mountpoints *points, const struct dentry *dir,

@@ -7,9 +7,9 @@
 #include "lib/alloc.h"
 #include "lib/cgroups.h"
 #include "lib/set.h"
-#include "walk/answer.h"
 #include "walk/pages.h"
 #include "walk/records.h"
+#include "walk/reply.h"
 #include "walk/walk.h"
 
 /* The cgroups of one file that are added up here rather than in the tool. */
@@ -17,7 +17,7 @@
 
 struct listing {
 	struct pct_walk walk;
-	struct pct_answer answer;
+	struct pct_reply reply;
 	struct cgroup *cgroup_root;
 	struct pct_set cgroups_named;
 	struct pct_charge_record charges[CHARGE_SLOTS];
@@ -41,16 +41,16 @@ static int put_fs(struct pct_walk *walk, const struct super_block *sb,
 
 	snprintf(record.fstype, sizeof(record.fstype), "%s%s%s", sb->s_type->name,
 		 sb->s_subtype ? "." : "", sb->s_subtype ?: "");
-	return pct_answer_put(&listing->answer, PCT_REC_FS, &record.head,
-			      sizeof(record), name ?: "", name_len);
+	return pct_reply_put(&listing->reply, PCT_REC_FS, &record.head,
+			     sizeof(record), name ?: "", name_len);
 }
 
 static int put_layer(struct pct_walk *walk, u64 layer, dev_t dev, const char *name, size_t name_len)
 {
 	struct pct_layer_record record = { .layer = layer, .dev = dev, .name_len = name_len };
 
-	return pct_answer_put(&container_of(walk, struct listing, walk)->answer, PCT_REC_LAYER,
-			      &record.head, sizeof(record), name, name_len);
+	return pct_reply_put(&container_of(walk, struct listing, walk)->reply, PCT_REC_LAYER,
+			     &record.head, sizeof(record), name, name_len);
 }
 
 static int put_range(const struct pct_range *range, void *arg)
@@ -63,7 +63,7 @@ static int put_range(const struct pct_range *range, void *arg)
 		.cgroup = range->cgroup,
 	};
 
-	return pct_answer_put(arg, PCT_REC_RANGE, &record.head, sizeof(record), NULL, 0);
+	return pct_reply_put(arg, PCT_REC_RANGE, &record.head, sizeof(record), NULL, 0);
 }
 
 static int put_charges(struct listing *listing)
@@ -72,9 +72,9 @@ static int put_charges(struct listing *listing)
 	int err = 0;
 
 	for (i = 0; i < listing->nr_charges && !err; i++)
-		err = pct_answer_put(&listing->answer, PCT_REC_CHARGE,
-				     &listing->charges[i].head,
-				     sizeof(listing->charges[i]), NULL, 0);
+		err = pct_reply_put(&listing->reply, PCT_REC_CHARGE,
+				    &listing->charges[i].head,
+				    sizeof(listing->charges[i]), NULL, 0);
 	listing->nr_charges = 0;
 	return err;
 }
@@ -102,8 +102,8 @@ static int put_cgroup(struct listing *listing, struct folio *folio, u64 *id)
 		return -ENOMEM;
 	record.id = *id;
 	record.name_len = max_t(ssize_t, len, 0);
-	return pct_answer_put(&listing->answer, PCT_REC_CGROUP, &record.head,
-			      sizeof(record), listing->cgroup_name, record.name_len);
+	return pct_reply_put(&listing->reply, PCT_REC_CGROUP, &record.head,
+			     sizeof(record), listing->cgroup_name, record.name_len);
 }
 
 static struct pct_charge_record *get_charge(struct listing *listing, u64 cgroup)
@@ -158,7 +158,8 @@ static int put_evicted(struct listing *listing, struct address_space *mapping)
 	struct pct_charge_record record = {};
 
 	return pct_count_evicted(mapping, &record.evicted) ?:
-	       pct_answer_put(&listing->answer, PCT_REC_CHARGE, &record.head, sizeof(record), NULL, 0);
+	       pct_reply_put(&listing->reply, PCT_REC_CHARGE, &record.head, sizeof(record),
+			     NULL, 0);
 }
 
 static int put_inode(struct pct_walk *walk, const struct pct_found *found)
@@ -183,15 +184,15 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 		err = pct_count_tail(&inode->i_data, listing->end, &record.beyond);
 		record.beyond = min(record.beyond, record.nrpages);
 	}
-	err = err ?: pct_answer_put(&listing->answer, PCT_REC_INODE, &record.head,
-				    sizeof(record), found->name ?: "", found->name_len);
+	err = err ?: pct_reply_put(&listing->reply, PCT_REC_INODE, &record.head,
+				   sizeof(record), found->name ?: "", found->name_len);
 	if (!err && (walk->flags & PCT_WALK_CHARGES))
 		err = pct_visit_folios(&inode->i_data, 0, charge_folio, listing) ?:
 		      put_charges(listing);
 	if (!err && (walk->flags & PCT_WALK_EVICTED))
 		err = put_evicted(listing, &inode->i_data);
 	if (!err && (walk->flags & PCT_WALK_RANGES))
-		err = pct_visit_ranges(&inode->i_data, true, put_range, &listing->answer);
+		err = pct_visit_ranges(&inode->i_data, true, put_range, &listing->reply);
 	return err;
 }
 
@@ -217,7 +218,7 @@ static int walk_request(struct listing *listing, const struct pct_walk_request *
 	return err;
 }
 
-int pct_answer_walk(struct pct_walk_request *request)
+int pct_walk_ioctl(struct pct_walk_request *request)
 {
 	struct listing *listing;
 	int err;
@@ -234,12 +235,12 @@ int pct_answer_walk(struct pct_walk_request *request)
 	listing->walk.on_fs = put_fs;
 	listing->walk.on_inode = put_inode;
 	listing->walk.on_layer = put_layer;
-	listing->answer.buffer = u64_to_user_ptr(request->buffer);
-	listing->answer.size = request->size;
+	listing->reply.buffer = u64_to_user_ptr(request->buffer);
+	listing->reply.size = request->size;
 	listing->cgroup_root = pct_cgroup_get_root();
 
 	err = walk_request(listing, request);
-	request->used = listing->answer.used;
+	request->used = listing->reply.used;
 	request->inodes = listing->walk.totals.inodes;
 	request->nrpages = listing->walk.totals.nrpages;
 	request->unplaced = listing->walk.totals.unplaced;

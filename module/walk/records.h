@@ -4,6 +4,6 @@
 
 #include "protocol.h"
 
-int pct_answer_walk(struct pct_walk_request *request);
+int pct_walk_ioctl(struct pct_walk_request *request);
 
 #endif /* _PCT_RECORDS_H */

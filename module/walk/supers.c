@@ -43,7 +43,8 @@ static struct super_block *try_next(const struct super_block *sb)
 		if (next == link || !next)
 			break;
 		link = next;
-		if (!is_list_head(next) && try_activate(list_entry(next, struct super_block, s_list)))
+		if (!is_list_head(next) &&
+		    try_activate(list_entry(next, struct super_block, s_list)))
 			found = list_entry(next, struct super_block, s_list);
 	}
 	rcu_read_unlock();

@@ -68,7 +68,7 @@ static int add_view(struct pct_views *views, const struct path *path,
 	view->path = *path;
 	path_get(path);
 	view->fs = fs;
-	view->cut = prefix->cut;
+	view->truncated = prefix->truncated;
 	view->prefix_len = len;
 	memcpy(view->prefix, prefix->start, len);
 	list_add_tail(&view->list, &views->views);
@@ -119,7 +119,7 @@ static void name_start(struct pct_name *name, const struct path *path,
 	while (len && text[len - 1] == '/')
 		len--;
 	name->start = name->end - len;
-	name->cut = false;
+	name->truncated = false;
 	memmove(name->start, text, len);
 }
 
@@ -150,7 +150,7 @@ struct pct_views *pct_views_new(const struct path *path, const char *input,
 void pct_view_prefix(const struct pct_view *view, struct pct_name *name)
 {
 	pct_name_prepend(name, view->prefix, view->prefix_len);
-	name->cut |= view->cut;
+	name->truncated |= view->truncated;
 }
 
 struct mount_search {
@@ -173,10 +173,10 @@ static int add_mount(struct dentry *dentry, void *arg)
 	if (follow_down_one(&path) && is_subdir(dentry, view->path.dentry)) {
 		pct_name_clear(scratch);
 		rcu_read_lock();
-		inside = pct_name_climb(scratch, dentry, view->path.dentry);
+		inside = pct_name_from_root(scratch, dentry, view->path.dentry);
 		rcu_read_unlock();
 		/* Moved just now: what is in it keeps the end of its name. */
-		scratch->cut |= !inside;
+		scratch->truncated |= !inside;
 		if (inside)
 			pct_view_prefix(view, scratch);
 		err = add_view(search->views, &path, scratch);
@@ -273,7 +273,7 @@ enum pct_place pct_views_place(const struct pct_views *views,
 	pct_name_clear(name);
 	if (place != PCT_PLACE_INSIDE || !name->buffer)
 		return place;
-	if (!pct_name_climb(name, dentry, view->path.dentry)) {
+	if (!pct_name_from_root(name, dentry, view->path.dentry)) {
 		pct_name_clear(name);
 		return PCT_PLACE_UNKNOWN;
 	}

@@ -26,7 +26,7 @@ struct pct_view {
 	struct pct_fs *fs;
 	struct list_head list;
 	/* Where the writer sees it. "/" is empty, so that names can follow. */
-	bool cut;
+	bool truncated;
 	size_t prefix_len;
 	char prefix[];
 };

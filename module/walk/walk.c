@@ -106,7 +106,7 @@ static int report(struct walker *w, struct inode *inode, unsigned int flags)
 	if (!(flags & PCT_NAMELESS) && w->name.buffer) {
 		found.name = w->name.start;
 		found.name_len = pct_name_len(&w->name);
-		found.flags |= w->name.cut ? PCT_CUT : 0;
+		found.flags |= w->name.truncated ? PCT_CUT : 0;
 	}
 	if (w->walk->flags & PCT_WALK_FILE_IDS)
 		found.id = pct_file_id_of(inode);
@@ -161,7 +161,7 @@ static noinline enum pct_place place_aliases(struct walker *w, struct inode *ino
 	rcu_read_lock();
 	spin_lock(&inode->i_lock);
 	pct_for_each_alias(alias, inode) {
-		if (pct_is_label(alias)) {
+		if (pct_is_pseudo(alias)) {
 			if (!w->views)
 				place = place_name(w, alias, flags);
 			break;
@@ -194,7 +194,7 @@ static enum pct_place place_inode(struct walker *w, struct inode *inode,
 	bool inside = false;
 
 	*flags = 0;
-	if (!pct_may_have_labels(inode->i_sb)) {
+	if (!pct_may_have_pseudo(inode->i_sb)) {
 		rcu_read_lock();
 		alias = pct_first_alias(inode);
 		inside = alias && !d_unhashed(alias) &&
@@ -259,7 +259,7 @@ static int visit_by_names(struct walker *w, struct super_block *sb)
 	size_t i;
 	int err;
 
-	if (!worth || pct_may_have_labels(sb))
+	if (!worth || pct_may_have_pseudo(sb))
 		return 1;
 	err = pct_subtree_gather(&subtree, w->fs->first->path.dentry, worth);
 	if (err == -E2BIG)
@@ -295,9 +295,9 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 			return err;
 	}
 	if (w->walk->flags & PCT_WALK_EMPTIED)
-		return pct_scan_inodes(sb, PCT_WANT_REMEMBERED, visit_cached, w);
+		return pct_scan_inodes(sb, PCT_WANT_ENTRIES, visit_cached, w);
 	if (!fs || fs->whole || fs->nr_directories != 1 || w->layers.here ||
-	    pct_may_have_labels(sb))
+	    pct_may_have_pseudo(sb))
 		return pct_scan_cached(sb, NULL, visit_cached, w);
 	w->shortcut =
 		(struct pct_shortcut){ .under = fs->first->path.dentry, .inodes_max = U64_MAX };
@@ -386,7 +386,7 @@ static int report_view(struct walker *w, const struct pct_view *view,
 	if (err)
 		return err;
 	pct_name_clear(&w->name);
-	if (pct_is_label(dentry) && w->name.buffer)
+	if (pct_is_pseudo(dentry) && w->name.buffer)
 		flags |= pct_name_in_filesystem(&w->name, dentry);
 	else
 		pct_view_prefix(view, &w->name);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _PCT_ANSWER_H
-#define _PCT_ANSWER_H
+#ifndef _PCT_REPLY_H
+#define _PCT_REPLY_H
 
 #include <linux/uaccess.h>
 
@@ -11,7 +11,7 @@
  * so no lock that another task needs may be held. Once it is full, @used goes on
  * counting, to tell how much would have been enough.
  */
-struct pct_answer {
+struct pct_reply {
 	char __user *buffer;
 	u64 size;
 	u64 used;
@@ -21,16 +21,16 @@ struct pct_answer {
  * Sets the type and size of @record. If @name is not NULL, it follows. Inlined, so
  * that @fixed_size is a constant.
  */
-static __always_inline int pct_answer_put(struct pct_answer *answer, enum pct_record_type type,
-					  struct pct_record *record, size_t fixed_size,
-					  const char *name, size_t name_len)
+static __always_inline int pct_reply_put(struct pct_reply *reply, enum pct_record_type type,
+					 struct pct_record *record, size_t fixed_size,
+					 const char *name, size_t name_len)
 {
 	size_t size = fixed_size + (name ? ALIGN(name_len + 1, sizeof(u64)) : 0);
-	char __user *to = answer->buffer + answer->used;
+	char __user *to = reply->buffer + reply->used;
 	size_t i;
 
-	answer->used += size;
-	if (answer->used > answer->size)
+	reply->used += size;
+	if (reply->used > reply->size)
 		return 0;
 	record->type = type;
 	record->size = size;
@@ -52,4 +52,4 @@ fault:
 	return -EFAULT;
 }
 
-#endif /* _PCT_ANSWER_H */
+#endif /* _PCT_REPLY_H */

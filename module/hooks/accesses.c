@@ -7,8 +7,8 @@
 
 #include "compat.h"
 #include "count/counts.h"
+#include "hooks/accesses.h"
 #include "hooks/runs.h"
-#include "hooks/uses.h"
 #include "limits.h"
 #include "sample/unmap.h"
 
@@ -21,37 +21,38 @@ static unsigned int age_flag(struct address_space *mapping, pgoff_t index)
 	struct pct_run run = { .index = index };
 
 	pct_run_load(&run, mapping, index);
-	if (run.folio ? pct_mark_get(run.pfn) == PCT_MARK_USED : !!xa_load(&mapping->i_pages, index))
+	if (run.folio ? pct_state_get(run.pfn) == PCT_PAGE_USED :
+	    !!xa_load(&mapping->i_pages, index))
 		return PCT_SAMPLE_OLD;
 	return 0;
 }
 
 static void sample_read(struct pct_sampler *sampler, struct file *file, pgoff_t first,
-				 pgoff_t last, bool hasty)
+				 pgoff_t last, bool nowait)
 {
 	struct address_space *mapping = file->f_mapping;
 	const pgoff_t previous = (u64)READ_ONCE(file->f_ra.prev_pos) >> PAGE_SHIFT;
-	struct pct_use use = { mapping->host, file, first, last, PCT_USE_READ };
+	struct pct_access access = { mapping->host, file, first, last, PCT_USE_READ };
 
-	if (!pct_takes_any(sampler, use.inode, first, last) || !pct_is_cache(mapping) ||
-	    !pct_follows(sampler, current))
+	if (!pct_any_sampled(sampler, access.inode, first, last) || !pct_is_cache(mapping) ||
+	    !pct_samples_task(sampler, current))
 		return;
 	/* It comes back for a page that is not there. */
-	if (hasty && !pct_is_folio(xa_load(&mapping->i_pages, first)))
+	if (nowait && !pct_is_folio(xa_load(&mapping->i_pages, first)))
 		return;
-	use.flags = age_flag(mapping, first) |
-		    (!first || first - previous <= 1 ? PCT_SAMPLE_SEQUENTIAL : 0) |
-		    (file->f_mode & FMODE_RANDOM ? PCT_SAMPLE_RANDOM : 0);
-	pct_put_use(sampler, &use);
+	access.flags = age_flag(mapping, first) |
+		       (!first || first - previous <= 1 ? PCT_SAMPLE_SEQUENTIAL : 0) |
+		       (file->f_mode & FMODE_RANDOM ? PCT_SAMPLE_RANDOM : 0);
+	pct_put_access(sampler, &access);
 }
 
-void pct_sample_read(struct file *file, pgoff_t first, pgoff_t last, bool hasty)
+void pct_sample_read(struct file *file, pgoff_t first, pgoff_t last, bool nowait)
 {
 	struct pct_sampler *sampler;
 
 	rcu_read_lock();
 	pct_for_each_sampler(sampler)
-		sample_read(sampler, file, first, last, hasty);
+		sample_read(sampler, file, first, last, nowait);
 	rcu_read_unlock();
 }
 
@@ -74,10 +75,12 @@ static unsigned long count_absent(struct address_space *mapping, pgoff_t first, 
 static void put_written(struct pct_sampler *sampler, struct file *file, pgoff_t first, pgoff_t end,
 			unsigned int flags)
 {
-	const struct pct_use use = { file->f_mapping->host, file, first, end - 1, PCT_USE_WRITE, flags };
+	const struct pct_access access = {
+		file->f_mapping->host, file, first, end - 1, PCT_USE_WRITE, flags
+	};
 
 	if (first < end)
-		pct_put_use(sampler, &use);
+		pct_put_access(sampler, &access);
 }
 
 /* A page that keeps some of its bytes has to be read first. Those from @whole to @rest do not. */
@@ -95,7 +98,7 @@ void pct_sample_write(struct file *file, loff_t pos, size_t len)
 		return;
 	rcu_read_lock();
 	pct_for_each_sampler(sampler) {
-		if (!pct_follows(sampler, current))
+		if (!pct_samples_task(sampler, current))
 			continue;
 		followed = true;
 		put_written(sampler, file, first, whole, PCT_SAMPLE_PARTIAL);
@@ -108,11 +111,11 @@ void pct_sample_write(struct file *file, loff_t pos, size_t len)
 }
 
 /* One entry of a page table can map all of such a folio, and then hides its pages' uses. */
-static bool widen_to_huge_page(const struct vm_area_struct *vma, struct pct_use *use)
+static bool widen_to_huge_page(const struct vm_area_struct *vma, struct pct_access *access)
 {
 	const unsigned long nr = PMD_SIZE / PAGE_SIZE;
 	struct address_space *mapping = vma->vm_file->f_mapping;
-	const pgoff_t first = round_down(use->first, nr);
+	const pgoff_t first = round_down(access->first, nr);
 	const void *entry;
 
 	if (!mapping_large_folio_support(mapping) ||
@@ -121,35 +124,36 @@ static bool widen_to_huge_page(const struct vm_area_struct *vma, struct pct_use 
 	entry = xa_load(&mapping->i_pages, first);
 	if (!pct_is_folio(entry) || entry != xa_load(&mapping->i_pages, first + nr - 1))
 		return false;
-	use->first = first;
-	use->last = first + nr - 1;
+	access->first = first;
+	access->last = first + nr - 1;
 	return true;
 }
 
 /*
- * Returns false if @sampler has nothing to do with this fault. @use gets the pages that the
+ * Returns false if @sampler has nothing to do with this fault. @access gets the pages that the
  * fault maps even if it is narrowed to one.
  */
 static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fault *vmf,
-			   struct pct_use *use)
+			   struct pct_access *access)
 {
 	struct vm_area_struct *vma = vmf->vma;
 	struct address_space *mapping = vma->vm_file->f_mapping;
 
-	if (!pct_is_cache(mapping) || !pct_follows(sampler, current))
+	if (!pct_is_cache(mapping) || !pct_samples_task(sampler, current))
 		return false;
-	*use = (struct pct_use){
+	*access = (struct pct_access){
 		mapping->host, vma->vm_file, vmf->pgoff, vmf->pgoff, pct_kind_of_vma(sampler, vma),
 		(vma->vm_flags & VM_RAND_READ ? PCT_SAMPLE_RANDOM : 0) |
 		(vma->vm_flags & VM_SEQ_READ ? PCT_SAMPLE_SEQUENTIAL : 0) |
 		(pct_vma_has_recency(vma) ? 0 : PCT_SAMPLE_NO_RECENCY) |
 		(PCT_FAULT_IS_ONE_HIT ? PCT_SAMPLE_ONE_HIT : 0) |
-		(pct_is_spared(sampler, mapping->host) ? PCT_SAMPLE_SPARED : 0),
+		(pct_is_excluded(sampler, mapping->host) ? PCT_SAMPLE_SPARED : 0),
 	};
-	pct_widen_to_folio(use);
-	if (use->kind == PCT_USE_FAULT && pct_takes_any(sampler, use->inode, use->first, use->last) &&
+	pct_widen_to_folio(access);
+	if (access->kind == PCT_USE_FAULT &&
+	    pct_any_sampled(sampler, access->inode, access->first, access->last) &&
 	    !pct_can_unmap_later(sampler, vma->vm_mm))
-		use->kind = PCT_USE_THROTTLED;
+		access->kind = PCT_USE_THROTTLED;
 	return true;
 }
 
@@ -157,7 +161,7 @@ static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fa
  * A scan enters each folio at its first page, soon after it has left the previous one. The
  * chunks in between that are not sampled stay mapped, and have no faults.
  */
-static bool is_scanning(struct pct_sampler *sampler, const struct pct_use *folio, pgoff_t index)
+static bool is_scanning(struct pct_sampler *sampler, const struct pct_access *folio, pgoff_t index)
 {
 	pgoff_t *slot = &sampler->scans[hash_ptr(current, PCT_SCAN_BITS)];
 	const pgoff_t expected = READ_ONCE(*slot);
@@ -168,62 +172,64 @@ static bool is_scanning(struct pct_sampler *sampler, const struct pct_use *folio
 }
 
 /* The use of a folio's other pages cannot be seen until it is unmapped, and a scan uses them all. */
-static void put_fault(struct pct_sampler *sampler, const struct pct_use *folio, pgoff_t index)
+static void put_fault(struct pct_sampler *sampler, const struct pct_access *folio, pgoff_t index)
 {
-	struct pct_use use = *folio;
+	struct pct_access access = *folio;
 
-	if (PCT_MAPS_WHOLE_FOLIOS && !is_scanning(sampler, folio, index) && use.first != use.last) {
-		use.kind = PCT_USE_SAME_FOLIO;
-		pct_put_use(sampler, &use);
-		use.kind = PCT_USE_FAULT;
-		use.first = index;
-		use.last = index;
+	if (PCT_MAPS_WHOLE_FOLIOS && !is_scanning(sampler, folio, index) &&
+	    access.first != access.last) {
+		access.kind = PCT_USE_SAME_FOLIO;
+		pct_put_access(sampler, &access);
+		access.kind = PCT_USE_FAULT;
+		access.first = index;
+		access.last = index;
 	}
-	pct_put_use(sampler, &use);
+	pct_put_access(sampler, &access);
 }
 
 void pct_sample_fault(const struct vm_fault *vmf)
 {
 	struct pct_sampler *sampler;
-	struct pct_use use;
+	struct pct_access access;
 
 	rcu_read_lock();
 	pct_for_each_sampler(sampler) {
-		if (!describe_fault(sampler, vmf, &use))
+		if (!describe_fault(sampler, vmf, &access))
 			continue;
-		use.flags |= age_flag(use.inode->i_mapping, vmf->pgoff);
-		if ((use.kind == PCT_USE_FAULT || use.kind == PCT_USE_THROTTLED) &&
-		    widen_to_huge_page(vmf->vma, &use))
-			use.kind = PCT_USE_UNSEEN;
-		if (use.kind != PCT_USE_FAULT) {
-			pct_put_use(sampler, &use);
-		} else if (pct_takes_any(sampler, use.inode, use.first, use.last)) {
-			put_fault(sampler, &use, vmf->pgoff);
-			if (!(use.flags & PCT_SAMPLE_SPARED) && !pct_sampler_is_full(sampler))
-				pct_unmap_later(sampler, vmf, &use);
+		access.flags |= age_flag(access.inode->i_mapping, vmf->pgoff);
+		if ((access.kind == PCT_USE_FAULT || access.kind == PCT_USE_THROTTLED) &&
+		    widen_to_huge_page(vmf->vma, &access))
+			access.kind = PCT_USE_UNSEEN;
+		if (access.kind != PCT_USE_FAULT) {
+			pct_put_access(sampler, &access);
+		} else if (pct_any_sampled(sampler, access.inode, access.first, access.last)) {
+			put_fault(sampler, &access, vmf->pgoff);
+			if (!(access.flags & PCT_SAMPLE_SPARED) && !pct_sampler_is_full(sampler))
+				pct_unmap_later(sampler, vmf, &access);
 		}
 	}
 	rcu_read_unlock();
 }
 
 /* Fault-around maps only the pages that are cached. */
-static void put_cached(struct pct_sampler *sampler, struct pct_use use, pgoff_t first, pgoff_t last)
+static void put_cached(struct pct_sampler *sampler, struct pct_access access, pgoff_t first,
+		       pgoff_t last)
 {
 	struct pct_run run;
 
-	if (!pct_takes_any(sampler, use.inode, first, last))
+	if (!pct_any_sampled(sampler, access.inode, first, last))
 		return;
-	use.first = first;
-	pct_for_each_run(run, use.inode->i_mapping, first, last) {
+	access.first = first;
+	pct_for_each_run(run, access.inode->i_mapping, first, last) {
 		if (run.folio)
 			continue;
-		use.last = run.index - 1;
-		if (use.first < run.index)
-			pct_put_use(sampler, &use);
-		use.first = run.index + run.nr;
+		access.last = run.index - 1;
+		if (access.first < run.index)
+			pct_put_access(sampler, &access);
+		access.first = run.index + run.nr;
 	}
-	use.last = last;
-	pct_put_use(sampler, &use);
+	access.last = last;
+	pct_put_access(sampler, &access);
 }
 
 void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last)
@@ -231,16 +237,16 @@ void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last
 	const pgoff_t pages = DIV_ROUND_UP_ULL(i_size_read(vmf->vma->vm_file->f_mapping->host),
 					       PAGE_SIZE);
 	struct pct_sampler *sampler;
-	struct pct_use use;
+	struct pct_access access;
 
 	rcu_read_lock();
 	pct_for_each_sampler(sampler) {
-		if (vmf->pgoff >= pages || !describe_fault(sampler, vmf, &use) ||
-		    use.flags & PCT_SAMPLE_SPARED)
+		if (vmf->pgoff >= pages || !describe_fault(sampler, vmf, &access) ||
+		    access.flags & PCT_SAMPLE_SPARED)
 			continue;
-		if (use.kind != PCT_USE_FAULT) {
-			put_cached(sampler, use, *first, min(*last, pages - 1));
-		} else if (pct_is_sampled(sampler, use.inode, vmf->pgoff)) {
+		if (access.kind != PCT_USE_FAULT) {
+			put_cached(sampler, access, *first, min(*last, pages - 1));
+		} else if (pct_is_sampled(sampler, access.inode, vmf->pgoff)) {
 			*first = vmf->pgoff;
 			*last = vmf->pgoff;
 		} else {
@@ -254,7 +260,7 @@ void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last
 /* The work would drop it from a cache of any size. */
 void pct_sample_drop(struct folio *folio)
 {
-	const struct pct_use use = {
+	const struct pct_access access = {
 		.inode = folio->mapping->host, .kind = PCT_USE_DROP,
 		.first = folio->index, .last = folio_next_index(folio) - 1,
 	};
@@ -262,23 +268,24 @@ void pct_sample_drop(struct folio *folio)
 
 	rcu_read_lock();
 	pct_for_each_sampler(sampler)
-		if (in_task() && pct_takes_any(sampler, use.inode, use.first, use.last) &&
-		    pct_follows(sampler, current))
-			pct_put_use(sampler, &use);
+		if (in_task() &&
+		    pct_any_sampled(sampler, access.inode, access.first, access.last) &&
+		    pct_samples_task(sampler, current))
+			pct_put_access(sampler, &access);
 	rcu_read_unlock();
 }
 
 /* By any task, and whether or not the pages are cached. */
 void pct_sample_truncate(struct address_space *mapping, pgoff_t first, pgoff_t last)
 {
-	const struct pct_use use = { mapping->host, NULL, first, last, PCT_USE_TRUNCATE };
+	const struct pct_access access = { mapping->host, NULL, first, last, PCT_USE_TRUNCATE };
 	struct pct_sampler *sampler;
 
-	if (!S_ISREG(use.inode->i_mode) || !pct_is_cache(mapping) || first > last)
+	if (!S_ISREG(access.inode->i_mode) || !pct_is_cache(mapping) || first > last)
 		return;
 	rcu_read_lock();
 	pct_for_each_sampler(sampler)
-		if (last >= PCT_PAGE_BATCH || pct_takes_any(sampler, use.inode, first, last))
-			pct_put_use(sampler, &use);
+		if (last >= PCT_PAGE_BATCH || pct_any_sampled(sampler, access.inode, first, last))
+			pct_put_access(sampler, &access);
 	rcu_read_unlock();
 }

@@ -15,35 +15,35 @@
 #include <linux/pfn.h>
 #include <linux/sched.h>
 
-#include "hooks/marks.h"
+#include "hooks/page_state.h"
 #include "lib/alloc.h"
 
-#define CHUNK_BYTES	(PCT_MARK_CHUNK_PAGES * PCT_MARK_BITS / BITS_PER_BYTE)
+#define CHUNK_BYTES	(PCT_STATE_CHUNK_PAGES * PCT_STATE_BITS / BITS_PER_BYTE)
 
-static struct pct_marks no_marks __read_mostly;
-struct pct_marks *pct_marks __read_mostly = &no_marks;
+static struct pct_state_map empty_map __read_mostly;
+struct pct_state_map *pct_state_map __read_mostly = &empty_map;
 
 /* Guards growth. It nests inside the locks of memory hotplug. */
 static DEFINE_MUTEX(grow_lock);
 
 static int grow_directory(unsigned long nr_chunks)
 {
-	struct pct_marks *larger;
+	struct pct_state_map *larger;
 
 	lockdep_assert_held(&grow_lock);
-	if (nr_chunks <= pct_marks->nr_chunks)
+	if (nr_chunks <= pct_state_map->nr_chunks)
 		return 0;
 	/* So that the smaller ones never add up to more than this one. */
 	nr_chunks = roundup_pow_of_two(nr_chunks);
-	larger = pct_zalloc(struct_size(larger, chunks, nr_chunks), PCT_MEM_MARKS);
+	larger = pct_zalloc(struct_size(larger, chunks, nr_chunks), PCT_MEM_STATES);
 	if (!larger)
 		return -ENOMEM;
 	larger->nr_chunks = nr_chunks;
-	larger->smaller = pct_marks;
-	memcpy(larger->chunks, pct_marks->chunks,
-	       flex_array_size(larger, chunks, pct_marks->nr_chunks));
-	/* Pairs with pct_marks_now(). */
-	smp_store_release(&pct_marks, larger);
+	larger->smaller = pct_state_map;
+	memcpy(larger->chunks, pct_state_map->chunks,
+	       flex_array_size(larger, chunks, pct_state_map->nr_chunks));
+	/* Pairs with pct_state_map_get(). */
+	smp_store_release(&pct_state_map, larger);
 	return 0;
 }
 
@@ -52,24 +52,24 @@ static int add_chunk(unsigned long index)
 	unsigned long *chunk;
 
 	lockdep_assert_held(&grow_lock);
-	if (pct_marks->chunks[index])
+	if (pct_state_map->chunks[index])
 		return 0;
-	chunk = pct_zalloc(CHUNK_BYTES, PCT_MEM_MARKS);
+	chunk = pct_zalloc(CHUNK_BYTES, PCT_MEM_STATES);
 	if (!chunk)
 		return -ENOMEM;
-	/* Pairs with pct_mark_chunk(). */
-	smp_store_release(&pct_marks->chunks[index], chunk);
+	/* Pairs with pct_state_chunk(). */
+	smp_store_release(&pct_state_map->chunks[index], chunk);
 	return 0;
 }
 
 static int cover(unsigned long first_pfn, unsigned long last_pfn)
 {
-	unsigned long i, last = last_pfn >> PCT_MARK_CHUNK_SHIFT;
+	unsigned long i, last = last_pfn >> PCT_STATE_CHUNK_SHIFT;
 	int err;
 
 	mutex_lock(&grow_lock);
 	err = grow_directory(last + 1);
-	for (i = first_pfn >> PCT_MARK_CHUNK_SHIFT; i <= last && !err; i++) {
+	for (i = first_pfn >> PCT_STATE_CHUNK_SHIFT; i <= last && !err; i++) {
 		err = add_chunk(i);
 		cond_resched();
 	}
@@ -99,9 +99,9 @@ static struct notifier_block memory_notifier = { .notifier_call = on_memory_chan
  * takes in holes and device memory. RAM is listed there before it can come
  * online, so with the notifier in place first, none is missed.
  *
- * Hooks may be running. pct_marks_destroy() must follow, also after a failure.
+ * Hooks may be running. pct_state_map_destroy() must follow, also after a failure.
  */
-int pct_marks_create(void)
+int pct_state_map_create(void)
 {
 	might_sleep();
 	return register_memory_notifier(&memory_notifier) ?:
@@ -110,20 +110,20 @@ int pct_marks_create(void)
 }
 
 /* No hook may be running. */
-void pct_marks_destroy(void)
+void pct_state_map_destroy(void)
 {
 	unsigned long i;
 
 	unregister_memory_notifier(&memory_notifier);
-	for (i = 0; i < pct_marks->nr_chunks; i++) {
-		pct_free(pct_marks->chunks[i], CHUNK_BYTES, PCT_MEM_MARKS);
+	for (i = 0; i < pct_state_map->nr_chunks; i++) {
+		pct_free(pct_state_map->chunks[i], CHUNK_BYTES, PCT_MEM_STATES);
 		cond_resched();
 	}
-	while (pct_marks != &no_marks) {
-		struct pct_marks *marks = pct_marks;
+	while (pct_state_map != &empty_map) {
+		struct pct_state_map *map = pct_state_map;
 
-		pct_marks = marks->smaller;
-		pct_free(marks, struct_size(marks, chunks, marks->nr_chunks), PCT_MEM_MARKS);
+		pct_state_map = map->smaller;
+		pct_free(map, struct_size(map, chunks, map->nr_chunks), PCT_MEM_STATES);
 	}
 }
 
@@ -131,34 +131,34 @@ void pct_marks_destroy(void)
 static __always_inline unsigned long span(unsigned long pfn, unsigned long nr,
 					  unsigned long *mask)
 {
-	nr = min(nr, PCT_MARKS_PER_WORD - pfn % PCT_MARKS_PER_WORD);
-	*mask = ~0UL >> (BITS_PER_LONG - nr * PCT_MARK_BITS) << pct_mark_shift(pfn);
+	nr = min(nr, PCT_STATES_PER_WORD - pfn % PCT_STATES_PER_WORD);
+	*mask = ~0UL >> (BITS_PER_LONG - nr * PCT_STATE_BITS) << pct_state_shift(pfn);
 	return nr;
 }
 
-bool pct_marks_all_used(unsigned long pfn, unsigned long nr)
+bool pct_states_all_used(unsigned long pfn, unsigned long nr)
 {
 	unsigned long n, mask;
 
 	for (; nr; pfn += n, nr -= n) {
-		const unsigned long *chunk = pct_mark_chunk(pct_marks_now(), pfn);
+		const unsigned long *chunk = pct_state_chunk(pct_state_map_get(), pfn);
 
 		n = span(pfn, nr, &mask);
-		if (chunk && (READ_ONCE(chunk[pct_mark_index(pfn)]) & mask))
+		if (chunk && (READ_ONCE(chunk[pct_state_index(pfn)]) & mask))
 			return false;
 	}
 	return true;
 }
 
-unsigned long pct_marks_set_many(unsigned long pfn, unsigned long nr, enum pct_mark mark)
+unsigned long pct_states_set_many(unsigned long pfn, unsigned long nr, enum pct_page_state state)
 {
 	unsigned long n, mask, old, unused = 0;
 
 	for (; nr; pfn += n, nr -= n) {
 		n = span(pfn, nr, &mask);
-		old = pct_marks_exchange(pfn, mask, mark);
+		old = pct_states_exchange(pfn, mask, state);
 		if (old)
-			unused += hweight_long(old & PCT_MARK_LOW_BITS);
+			unused += hweight_long(old & PCT_STATE_LOW_BITS);
 	}
 	return unused;
 }
