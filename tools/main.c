@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "../module/protocol.h"
-#include "base/message.h"
+#include "lib/message.h"
 #include "cmd/commands.h"
 #include "views/groups.h"
 

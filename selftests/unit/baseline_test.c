@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "base/files.h"
+#include "lib/files.h"
 #include "properties.h"
 #include "random.h"
 

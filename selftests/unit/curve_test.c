@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "../lib/patterns.h"
-#include "curve/curve.h"
+#include "mrc/curve.h"
 #include "kselftest_harness.h"
 #include "random.h"
 

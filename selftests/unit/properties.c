@@ -9,9 +9,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "lib/files.h"
+#include "lib/text.h"
+#include "lib/units.h"
 #include "channel/records.h"
 #include "properties.h"
 

@@ -3,7 +3,7 @@
 #ifndef UNIT_RANDOM_H
 #define UNIT_RANDOM_H
 
-#include "base/util.h"
+#include "lib/util.h"
 
 #define ROUNDS 20000
 

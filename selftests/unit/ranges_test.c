@@ -2,8 +2,8 @@
 #include <setjmp.h>
 #include <sys/mman.h>
 
-#include "base/files.h"
-#include "cmd/ranges-file.h"
+#include "lib/files.h"
+#include "warm/ranges-file.h"
 
 #include "kselftest_harness.h"
 

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "../lib/patterns.h"
-#include "curve/curve.h"
+#include "mrc/curve.h"
 
 #define REFERENCE	(1 << 18)
 #define PASSES		3

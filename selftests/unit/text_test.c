@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "base/text.h"
+#include "lib/text.h"
 #include "properties.h"
 #include "random.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "base/units.h"
+#include "lib/units.h"
 #include "properties.h"
 #include "random.h"
 

@@ -2,7 +2,7 @@
 /* The right values are those of date(1). */
 #include <time.h>
 
-#include "base/when.h"
+#include "lib/when.h"
 
 #include "kselftest_harness.h"
 

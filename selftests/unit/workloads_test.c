@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <json.h>
 
-#include "base/json-skim.h"
-#include "base/shorten.h"
+#include "lib/json-skim.h"
+#include "lib/shorten.h"
 #include "random.h"
-#include "workloads/cgroup-names.h"
-#include "workloads/naming.h"
+#include "containers/cgroup-names.h"
+#include "containers/naming.h"
 
 #include "kselftest_harness.h"
 

@@ -14,7 +14,7 @@
 #include "activity/intake.h"
 #include "activity/usages.h"
 #include "sys/signals.h"
-#include "workloads/arrivals.h"
+#include "containers/arrivals.h"
 
 /* A longer answer gives its memory back. */
 #define BUFFER_KEPT	(1 << 20)

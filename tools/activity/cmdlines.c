@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "activity/cmdlines.h"
-#include "base/files.h"
-#include "sys/errand.h"
+#include "lib/files.h"
+#include "sys/helper.h"
 #include "sys/proc.h"
 
 /* In an errand, as it needs a lock of the process, which may be stuck. */

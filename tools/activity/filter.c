@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "activity/filter.h"
-#include "base/files.h"
+#include "lib/files.h"
 #include "sys/proc.h"
 
 void filter_add_pid(struct filter *filter, pid_t pid)

@@ -7,7 +7,7 @@
 
 #include "activity/interval.h"
 #include "activity/subtrees.h"
-#include "workloads/selector.h"
+#include "containers/selector.h"
 
 struct filter {
 	struct pids pids;

@@ -4,7 +4,7 @@
 
 #include "activity/grouping.h"
 #include "activity/usages.h"
-#include "workloads/cgroup-names.h"
+#include "containers/cgroup-names.h"
 
 struct grouping {
 	struct activity *activity;

@@ -7,8 +7,8 @@
 #define PAGECACHETOP_INTERVAL_H
 
 #include "../module/protocol.h"
-#include "base/hash.h"
-#include "base/util.h"
+#include "lib/hash.h"
+#include "lib/util.h"
 #include "sys/meminfo.h"
 
 enum entity_kind {

@@ -8,7 +8,7 @@
 #include "activity/nameless.h"
 #include "sys/crawl.h"
 #include "sys/mounts.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 
 #define ALLOWANCE_MAX		50000
 #define ALLOWANCE_PER_SECOND	1000

@@ -6,7 +6,7 @@
 #ifndef PAGECACHETOP_OVERLAID_H
 #define PAGECACHETOP_OVERLAID_H
 
-#include "base/hash.h"
+#include "lib/hash.h"
 #include "channel/channel.h"
 #include "sys/user-path.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "activity/past-cgroups.h"
-#include "base/hash.h"
+#include "lib/hash.h"
 
 struct past_cgroup {
 	UT_hash_handle hh;

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "activity/shelf.h"
-#include "base/hash.h"
+#include "lib/hash.h"
 #include "channel/channel.h"
 
 #define FIRST_SLOTS	1024

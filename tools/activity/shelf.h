@@ -7,7 +7,7 @@
 #define PAGECACHETOP_SHELF_H
 
 #include "../module/protocol.h"
-#include "base/util.h"
+#include "lib/util.h"
 
 /* Its use record follows. */
 struct shelved {

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "activity/subtrees.h"
-#include "base/message.h"
+#include "lib/message.h"
 #include "sys/proc.h"
 #include "sys/reach.h"
 #include "sys/user-path.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "activity/suspects.h"
-#include "base/files.h"
+#include "lib/files.h"
 #include "sys/cgroups.h"
 #include "sys/proc.h"
 

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "../module/limits.h"
-#include "base/files.h"
+#include "lib/files.h"
 #include "channel/channel.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 #include "sys/mounts.h"
 
 #define TRACEFS		"/sys/kernel/tracing"

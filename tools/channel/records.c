@@ -2,7 +2,7 @@
 #include <linux/kernel-page-flags.h>
 #include <string.h>
 
-#include "base/message.h"
+#include "lib/message.h"
 #include "channel/records.h"
 
 static bool name_fits(const struct pct_record *head, const char *name, uint64_t length)

@@ -6,7 +6,7 @@
 
 #include "cmd/act.h"
 #include "sys/cgroup-tree.h"
-#include "workloads/cgroup-names.h"
+#include "containers/cgroup-names.h"
 
 struct name_search {
 	const char *name, *unit;

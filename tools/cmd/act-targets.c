@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/units.h"
+#include "lib/units.h"
 #include "cmd/act.h"
 #include "listing/search.h"
 #include "sys/reach.h"

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/units.h"
+#include "lib/units.h"
 #include "cmd/act.h"
 
 static struct loading *being_read;

@@ -4,8 +4,8 @@
 #define PAGECACHETOP_ACT_H
 
 #include "listing/fileset.h"
-#include "report/report.h"
-#include "residency/residency.h"
+#include "output/report.h"
+#include "warm/residency.h"
 
 #define ACT_VIEW(command)									\
 	{ .name = #command, .columns = "before,cached,size,file", .more = "cached_ratio,files",	\

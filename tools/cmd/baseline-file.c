@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
-#include "base/libraries.h"
+#include "lib/files.h"
+#include "lib/libraries.h"
 #include "cmd/baseline-file.h"
 
 #define json_object_get_double		LAZY(LIBJSON, json_object_get_double)

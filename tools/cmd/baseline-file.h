@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_BASELINE_FILE_H
 #define PAGECACHETOP_BASELINE_FILE_H
 
-#include "report/output.h"
+#include "output/output.h"
 
 /* Raised only when an older tool would misread the file. A new key needs no new version. */
 #define BASELINE_VERSION	1

@@ -8,12 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/message.h"
-#include "base/units.h"
+#include "lib/message.h"
+#include "lib/units.h"
 #include "cmd/baseline-file.h"
 #include "cmd/commands.h"
 #include "listing/sampler.h"
-#include "report/options.h"
+#include "output/options.h"
 #include "sys/child.h"
 
 struct job {

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/message.h"
-#include "base/units.h"
+#include "lib/message.h"
+#include "lib/units.h"
 #include "cmd/commands.h"
 #include "listing/fileset.h"
-#include "report/report.h"
+#include "output/report.h"
 #include "views/rollup.h"
 
 enum { FIGURE_EXPECTED, FIGURE_MEASURED, NR_FIGURES };

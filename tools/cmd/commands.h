@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_COMMANDS_H
 #define PAGECACHETOP_COMMANDS_H
 
-#include "report/columns.h"
+#include "output/columns.h"
 
 #define NR_LS_VIEWS	7
 

@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 #include "activity/activity.h"
-#include "base/files.h"
-#include "base/libraries.h"
+#include "lib/files.h"
+#include "lib/libraries.h"
 #include "cmd/commands.h"
 #include "sys/probe.h"
 #include "sys/proc.h"

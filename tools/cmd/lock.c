@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/units.h"
+#include "lib/units.h"
 #include "cmd/act.h"
 #include "cmd/commands.h"
 #include "sys/child.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/units.h"
-#include "base/when.h"
+#include "lib/units.h"
+#include "lib/when.h"
 #include "cmd/ls.h"
 #include "listing/search.h"
 #include "views/names.h"

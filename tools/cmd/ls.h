@@ -4,7 +4,7 @@
 #define PAGECACHETOP_LS_H
 
 #include "history/past-listing.h"
-#include "report/report.h"
+#include "output/report.h"
 #include "views/rollup.h"
 
 enum grouping { BY_FILE, BY_DIR, BY_MOUNT, BY_CGROUP, BY_CONTAINER, BY_POD, BY_UNIT };

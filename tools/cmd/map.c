@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/message.h"
-#include "base/units.h"
+#include "lib/message.h"
+#include "lib/units.h"
 #include "cmd/commands.h"
 #include "listing/file-scan.h"
-#include "report/report.h"
+#include "output/report.h"
 #include "sys/probe.h"
 #include "views/picture.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "base/units.h"
-#include "base/when.h"
+#include "lib/units.h"
+#include "lib/when.h"
 #include "cmd/past.h"
 
 /* Of the report that is being printed: milliseconds that were not recorded before or in it. */

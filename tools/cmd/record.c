@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/units.h"
+#include "lib/units.h"
 #include "cmd/commands.h"
 #include "cmd/watch.h"
 #include "history/recorder.h"
-#include "workloads/arrivals.h"
+#include "containers/arrivals.h"
 
 #define DEFAULT_DELAY	10
 #define DEFAULT_KEEP	"7d"

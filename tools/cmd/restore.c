@@ -4,7 +4,7 @@
 
 #include "cmd/act.h"
 #include "cmd/commands.h"
-#include "cmd/ranges-file.h"
+#include "warm/ranges-file.h"
 
 const struct view restore_view = ACT_VIEW(restore);
 

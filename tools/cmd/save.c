@@ -5,7 +5,7 @@
 
 #include "cmd/act.h"
 #include "cmd/commands.h"
-#include "cmd/ranges-file.h"
+#include "warm/ranges-file.h"
 
 const struct view save_view = ACT_VIEW(save);
 

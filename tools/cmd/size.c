@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/units.h"
+#include "lib/units.h"
 #include "cmd/commands.h"
 #include "cmd/watch.h"
-#include "views/chart.h"
+#include "mrc/chart.h"
 #include "views/sizing.h"
 
 #define DEFAULT_DELAY	10

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/shorten.h"
-#include "base/when.h"
+#include "lib/shorten.h"
+#include "lib/when.h"
 #include "cmd/commands.h"
 #include "cmd/past.h"
 #include "cmd/watch.h"
-#include "report/fitting.h"
-#include "screen/screen.h"
+#include "output/fitting.h"
+#include "tui/screen.h"
 #include "views/series.h"
 #include "views/shortages.h"
 #include "views/time-lost.h"

@@ -8,7 +8,7 @@
 #include "../module/limits.h"
 #include "cmd/watch.h"
 #include "sys/child.h"
-#include "workloads/arrivals.h"
+#include "containers/arrivals.h"
 
 const struct arg *watch_args(struct watch *watch)
 {

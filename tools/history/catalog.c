@@ -5,10 +5,10 @@
 #include <sys/utsname.h>
 
 #include "activity/entities.h"
-#include "base/files.h"
-#include "base/units.h"
+#include "lib/files.h"
+#include "lib/units.h"
 #include "history/catalog.h"
-#include "workloads/inside.h"
+#include "containers/inside.h"
 
 #define VALUES_MAX	16
 #define CMDLINE_MAX	4096

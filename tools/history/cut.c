@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "activity/usages.h"
-#include "base/sort.h"
+#include "lib/sort.h"
 #include "history/cut.h"
 
 /* Of the rows, whole usages get at least one part in so many, and the tasks' sums at most. */

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
-#include "base/libraries.h"
-#include "base/text.h"
+#include "lib/hash.h"
+#include "lib/libraries.h"
+#include "lib/text.h"
 #include "history/db.h"
 #include "history/vfs.h"
 

@@ -6,7 +6,7 @@
 #ifndef PAGECACHETOP_DB_H
 #define PAGECACHETOP_DB_H
 
-#include "base/util.h"
+#include "lib/util.h"
 
 struct sqlite3;
 struct query;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "history/ledger.h"
-#include "workloads/cgroup-names.h"
+#include "containers/cgroup-names.h"
 
 struct ledger_entry {
 	UT_hash_handle hh;

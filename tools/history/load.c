@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "activity/intake.h"
-#include "base/when.h"
+#include "lib/when.h"
 #include "history/recall.h"
 
 /* What one suspect took in all of the intervals in which it was among the first. */

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/units.h"
-#include "base/when.h"
+#include "lib/units.h"
+#include "lib/when.h"
 #include "history/past-listing.h"
-#include "workloads/cgroup-names.h"
+#include "containers/cgroup-names.h"
 
 enum column_of_holding {
 	ENTRY, FILES, SIZE, SPAN, PATH, MOUNT, FSTYPE, DEV, INO, FLAGS,

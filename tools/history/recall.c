@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "history/recall.h"
-#include "workloads/cgroup-names.h"
+#include "containers/cgroup-names.h"
 
 struct recalled {
 	UT_hash_handle hh;

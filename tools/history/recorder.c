@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "activity/learn.h"
-#include "base/files.h"
-#include "base/when.h"
+#include "lib/files.h"
+#include "lib/when.h"
 #include "history/cut.h"
 #include "history/recorder.h"
 #include "history/recording.h"

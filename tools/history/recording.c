@@ -11,11 +11,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/message.h"
+#include "lib/message.h"
 #include "history/recording.h"
 #include "history/vfs.h"
-#include "report/output.h"
-#include "sys/errand.h"
+#include "output/output.h"
+#include "sys/helper.h"
 
 #define VERSION		2
 #define APPLICATION	"PCTR"

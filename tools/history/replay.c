@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/when.h"
+#include "lib/when.h"
 #include "history/recording.h"
 #include "history/replay.h"
-#include "workloads/cgroup-names.h"
+#include "containers/cgroup-names.h"
 
 #define CGROUP_MOUNT	"/sys/fs/cgroup"
 #define PAGE_BYTES_MAX	(1 << 20)

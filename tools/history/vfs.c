@@ -3,8 +3,8 @@
 #include <sqlite3.h>
 #include <string.h>
 
-#include "base/hash.h"
-#include "base/libraries.h"
+#include "lib/hash.h"
+#include "lib/libraries.h"
 #include "history/vfs.h"
 
 #define sqlite3_uri_boolean	LAZY(LIBSQLITE, sqlite3_uri_boolean)

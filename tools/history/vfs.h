@@ -10,7 +10,7 @@
 #ifndef PAGECACHETOP_VFS_H
 #define PAGECACHETOP_VFS_H
 
-#include "base/util.h"
+#include "lib/util.h"
 
 /* As in schema.sql. */
 #define RECORDING_PAGE_BYTES	1024

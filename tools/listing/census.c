@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "listing/census.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 
 /* All of the buffers take half of the helper's stack. */
 #define BUFFER_BYTES	4096

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/hash.h"
+#include "lib/hash.h"
 #include "channel/charges.h"
 #include "listing/listing.h"
 #include "sys/reach.h"
-#include "workloads/cgroup-names.h"
+#include "containers/cgroup-names.h"
 
 struct charged_cgroup {
 	uint64_t id;

@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/message.h"
+#include "lib/message.h"
 #include "listing/file-scan.h"
 #include "sys/crawl.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 #include "sys/probe.h"
 
 /* The inode number of the initial user namespace, which is fixed. */

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/lines.h"
+#include "lib/lines.h"
 #include "listing/fileset.h"
 #include "listing/search.h"
 

@@ -10,9 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/message.h"
+#include "lib/message.h"
 #include "listing/holders.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 #include "sys/proc.h"
 
 #define DELETED	" (deleted)"

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "base/args.h"
+#include "lib/args.h"
 #include "channel/channel.h"
 
 struct holding {

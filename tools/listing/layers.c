@@ -6,7 +6,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "lib/files.h"
 #include "listing/layers.h"
 #include "sys/crawl.h"
 #include "sys/hidden-mounts.h"

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "listing/fileset.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 
 struct known_path {
 	UT_hash_handle hh;

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "../module/limits.h"
-#include "base/message.h"
-#include "base/units.h"
+#include "lib/message.h"
+#include "lib/units.h"
 #include "listing/census.h"
 #include "listing/listing.h"
 #include "sys/file-names.h"

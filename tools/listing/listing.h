@@ -6,11 +6,11 @@
 #ifndef PAGECACHETOP_LISTING_H
 #define PAGECACHETOP_LISTING_H
 
-#include "base/hash.h"
-#include "base/sort.h"
+#include "lib/hash.h"
+#include "lib/sort.h"
 #include "channel/channel.h"
 #include "listing/sieve.h"
-#include "workloads/selector.h"
+#include "containers/selector.h"
 
 /* A filesystem, as seen from one place. */
 struct filesystem {

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "lib/hash.h"
 #include "listing/file-scan.h"
 #include "listing/sampler.h"
 #include "listing/search.h"

@@ -10,12 +10,12 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "base/message.h"
-#include "base/units.h"
+#include "lib/message.h"
+#include "lib/units.h"
 #include "listing/layers.h"
 #include "listing/search.h"
 #include "sys/crawl.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 #include "sys/hidden-mounts.h"
 
 /* What makes a record's name less than a whole path. */

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/message.h"
-#include "base/units.h"
+#include "lib/message.h"
+#include "lib/units.h"
 #include "listing/sieve.h"
 
 /* Leaves a glob with no slash, or one for a whole path. */

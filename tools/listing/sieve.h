@@ -3,8 +3,8 @@
 #ifndef PAGECACHETOP_SIEVE_H
 #define PAGECACHETOP_SIEVE_H
 
-#include "base/extents.h"
-#include "base/words.h"
+#include "lib/extents.h"
+#include "lib/words.h"
 #include "sys/user-path.h"
 
 struct sieve {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cmd/commands.h"
-#include "views/forecast.h"
+#include "mrc/prediction.h"
 #include "views/groups.h"
 
 /* Returns what is to lead the next one. */

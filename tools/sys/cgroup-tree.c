@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/message.h"
-#include "base/words.h"
+#include "lib/message.h"
+#include "lib/words.h"
 #include "sys/cgroup-tree.h"
 
 /* The count of links spares reading the dozens of files that each has. */

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "lib/files.h"
 #include "sys/cgroups.h"
 #include "sys/proc.h"
 

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/message.h"
+#include "lib/message.h"
 #include "sys/child.h"
 
 /*

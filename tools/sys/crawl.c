@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "sys/crawl.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 
 /* Directories below this depth are closed on the way down, and found again by "..". */
 #define LEVELS_OPEN	64

@@ -8,7 +8,7 @@
 
 #include <dirent.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 
 struct crawl {
 	/* Gets each entry, with a d_type that is known. Returns false to end the crawl. */

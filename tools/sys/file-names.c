@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "../module/protocol.h"
-#include "base/files.h"
+#include "lib/files.h"
 #include "sys/file-names.h"
 #include "sys/proc.h"
 

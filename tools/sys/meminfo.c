@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
+#include "lib/files.h"
 #include "sys/meminfo.h"
 
 struct kernel_cache read_kernel_cache(void)

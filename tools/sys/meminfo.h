@@ -2,7 +2,7 @@
 #ifndef PAGECACHETOP_MEMINFO_H
 #define PAGECACHETOP_MEMINFO_H
 
-#include "base/util.h"
+#include "lib/util.h"
 
 /* The kernel's own figures, in bytes. */
 struct kernel_cache {

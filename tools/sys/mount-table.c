@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "base/libraries.h"
+#include "lib/libraries.h"
 #include "sys/mount-table.h"
 
 #define mnt_free_iter		LAZY(LIBMOUNT, mnt_free_iter)

@@ -10,8 +10,8 @@
 
 #include <sys/types.h>
 
-#include "base/hash.h"
-#include "base/util.h"
+#include "lib/hash.h"
+#include "lib/util.h"
 
 struct mount {
 	struct mount *next;	/* in the same table */

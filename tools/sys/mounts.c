@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "base/files.h"
+#include "lib/files.h"
 #include "sys/mounts.h"
 #include "sys/proc.h"
 #include "sys/reach.h"

@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_PAGEMAP_H
 #define PAGECACHETOP_PAGEMAP_H
 
-#include "base/util.h"
+#include "lib/util.h"
 
 /* Bits of an entry; see Documentation/admin-guide/mm/pagemap.rst in the kernel. */
 #define PAGEMAP_PRESENT		(1ULL << 63)

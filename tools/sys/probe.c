@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/message.h"
-#include "sys/errand.h"
+#include "lib/message.h"
+#include "sys/helper.h"
 #include "sys/probe.h"
 
 /* Not in older headers. New system calls are numbered alike on every architecture. */

@@ -8,7 +8,7 @@
 #include <sys/statfs.h>
 
 #include "../module/protocol.h"
-#include "base/extents.h"
+#include "lib/extents.h"
 #include "sys/user-path.h"
 
 /* The headers of RHEL 9 lack it. */

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "lib/files.h"
 #include "sys/proc.h"
 
 #define PROC_PATH_MAX		64

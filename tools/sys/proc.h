@@ -6,7 +6,7 @@
 #include <dirent.h>
 #include <sys/types.h>
 
-#include "base/args.h"
+#include "lib/args.h"
 
 /* The inode numbers of the initial namespaces, which are fixed. */
 #define INITIAL_PID_NAMESPACE		0xeffffffcU

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/message.h"
+#include "lib/message.h"
 #include "sys/reach.h"
 
 /* Why the last errand was given up, if it was. */

@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_REACH_H
 #define PAGECACHETOP_REACH_H
 
-#include "sys/errand.h"
+#include "sys/helper.h"
 
 /* Returns an O_PATH descriptor, or a negative errno. @path can be longer than PATH_MAX. */
 int reach(const char *path, uint64_t obstacle);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "lib/files.h"
 #include "sys/cgroups.h"
 #include "sys/proc.h"
 #include "sys/room.h"

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 
 /* The inode, dentry, open file and mapping of a file, rounded up. */
 #define KERNEL_BYTES_PER_FILE	2048

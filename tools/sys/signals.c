@@ -4,8 +4,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/message.h"
-#include "base/write-guard.h"
+#include "lib/message.h"
+#include "lib/write-guard.h"
 #include "sys/signals.h"
 
 #define POLL_SECONDS_MAX	86400

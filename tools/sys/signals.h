@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "base/util.h"
+#include "lib/util.h"
 
 struct signals {
 	int fd;

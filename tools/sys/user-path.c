@@ -10,8 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/text.h"
+#include "lib/files.h"
+#include "lib/text.h"
 #include "sys/reach.h"
 #include "sys/user-path.h"
 

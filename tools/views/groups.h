@@ -4,7 +4,7 @@
 #define PAGECACHETOP_GROUPS_H
 
 #include "activity/interval.h"
-#include "report/report.h"
+#include "output/report.h"
 
 /* The name of the row for all that there was no room to tell apart. */
 #define OTHER		"other"

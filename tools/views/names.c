@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "views/names.h"
-#include "workloads/workload.h"
+#include "containers/workload.h"
 
 /* Takes @text over, which may be NULL. */
 static const char *keep(char **slot, char *text)

@@ -3,8 +3,8 @@
 #ifndef PAGECACHETOP_NAMES_H
 #define PAGECACHETOP_NAMES_H
 
-#include "report/options.h"
-#include "workloads/inside.h"
+#include "output/options.h"
+#include "containers/inside.h"
 
 /* The texts that these put in a row last until they are next called. */
 

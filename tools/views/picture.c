@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/units.h"
+#include "lib/units.h"
 #include "views/picture.h"
 
 #define LINES_MAX	8

@@ -4,7 +4,7 @@
 #define PAGECACHETOP_PICTURE_H
 
 #include "channel/records.h"
-#include "report/output.h"
+#include "output/output.h"
 
 /* Cached pages that follow each other and are in one state. */
 struct run {

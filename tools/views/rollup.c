@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
+#include "lib/hash.h"
 #include "sys/file-names.h"
 #include "views/rollup.h"
-#include "workloads/cgroup-names.h"
+#include "containers/cgroup-names.h"
 
 /* The files that could be put in no directory. */
 #define UNNAMED	"[unnamed files]"

@@ -4,7 +4,7 @@
 #define PAGECACHETOP_ROLLUP_H
 
 #include "listing/listing.h"
-#include "report/columns.h"
+#include "output/columns.h"
 
 static inline void row_set_amounts(struct row *row, const struct amounts *amounts)
 {

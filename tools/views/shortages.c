@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "base/shorten.h"
-#include "base/units.h"
+#include "lib/shorten.h"
+#include "lib/units.h"
 #include "views/shortages.h"
 
 /* Frees @line. */

@@ -4,7 +4,7 @@
 #define PAGECACHETOP_SHORTAGES_H
 
 #include "activity/interval.h"
-#include "report/output.h"
+#include "output/output.h"
 
 /* Two lines for people, safe for a terminal. The caller frees them. */
 void shortage_lines(const struct shortage *shortage, char *lines[2]);

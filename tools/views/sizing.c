@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/units.h"
+#include "lib/units.h"
 #include "sys/cgroups.h"
 #include "sys/meminfo.h"
 #include "sys/proc.h"

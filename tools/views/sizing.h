@@ -5,7 +5,7 @@
 
 #include "../module/limits.h"
 #include "activity/activity.h"
-#include "views/forecast.h"
+#include "mrc/prediction.h"
 
 /* Start from zero, and fill in the first group. */
 struct sizing {

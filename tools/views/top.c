@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "activity/grouping.h"
-#include "sys/errand.h"
+#include "sys/helper.h"
 #include "views/names.h"
 #include "views/top.h"
 #include "views/wanted.h"
-#include "workloads/arrivals.h"
+#include "containers/arrivals.h"
 
 /* For a filesystem that does not answer. Reports are late by this much, once in a while. */
 #define PATIENCE_SECONDS	3

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * With the systemd driver, and with the cgroupfs driver:
+ *
+ *	Docker		docker-ID.scope			docker/ID
+ *	Podman		libpod-ID.scope			libpod_parent/libpod-ID
+ *	containerd	cri-containerd-ID.scope		ID
+ *	CRI-O		crio-ID.scope			crio-ID
+ *	a pod		kubepods-QOS-podU_I_D.slice	kubepods/QOS/podU-I-D
+ *
+ * Where only the kubelet uses systemd's, containerd makes one of both: SLICE:cri-containerd:ID.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sys/cgroups.h"
+#include "containers/cgroup-names.h"
+
+/* Where @suffix begins, or NULL. */
+static const char *ending(const char *text, const char *suffix)
+{
+	const size_t length = strlen(text), tail = strlen(suffix);
+
+	return length >= tail && !strcmp(text + length - tail, suffix) ? text + length - tail : NULL;
+}
+
+bool is_container_id(const char *text, size_t length)
+{
+	return length == CONTAINER_ID_LENGTH && strspn(text, "0123456789abcdef") >= length;
+}
+
+bool is_unit_name(const char *text)
+{
+	static const char *const types[] = { ".service", ".scope", ".slice", ".socket", ".mount", ".swap" };
+	const char *dot = strrchr(text, '.');
+
+	for (size_t i = 0; dot && dot != text && i < ARRAY_SIZE(types); i++)
+		if (!strcmp(dot, types[i]))
+			return true;
+	return false;
+}
+
+static void find_id(const char *level, struct cgroup_parts *parts)
+{
+	const char *end = ending(level, ".scope") ?: strchr(level, '\0'), *id;
+
+	if (end - level < CONTAINER_ID_LENGTH)
+		return;
+	id = end - CONTAINER_ID_LENGTH;
+	/* A container's monitor has its id too. */
+	if (is_container_id(id, CONTAINER_ID_LENGTH) && (id == level || strchr("-:", id[-1])) &&
+	    !strstr(level, "-conmon-"))
+		memcpy(parts->id, id, CONTAINER_ID_LENGTH);
+}
+
+static bool find_pod(const char *level, struct cgroup_parts *parts)
+{
+	const char *uid = strstr(level, "-pod"), *end = uid ? strstr(uid, ".slice") : NULL;
+
+	if (!strncmp(level, "pod", strlen("pod"))) {
+		stpcpy(parts->pod_uid, level + strlen("pod"));
+	} else if (end) {
+		uid += strlen("-pod");
+		for (char *to = parts->pod_uid; uid < end; uid++)
+			*to++ = *uid == '_' ? '-' : *uid;
+	}
+	return *parts->pod_uid;
+}
+
+size_t pod_stem_length(const char *name)
+{
+	const char *end = strchr(name, '\0'), *dash;
+
+	/* The random ones have no vowels. Those of a CronJob are numbers. */
+	while ((dash = memrchr(name, '-', end - name)) && end - dash > 5 &&
+	       dash + 1 + strspn(dash + 1, "bcdfghjklmnpqrstvwxz0123456789") == end)
+		end = dash;
+	return end - name;
+}
+
+size_t cgroup_prefix(const char *name, size_t depth)
+{
+	const char *end = ending(name, CGROUP_REMOVED) ?: strchr(name, '\0'), *at = name;
+
+	for (; depth && at < end; depth--)
+		at = strchrnul(at + 1, '/');
+	return MAX(MIN(at, end) - name, 1);
+}
+
+static void set_path(char *path, const char *name, size_t length)
+{
+	*(char *)mempcpy(path, name, MIN(MAX(length, 1), NAME_MAX)) = '\0';
+}
+
+void cgroup_parse(const char *name, struct cgroup_parts *parts)
+{
+	const char *end = name + cgroup_prefix(name, SIZE_MAX);
+	bool in_slices = true;
+
+	*parts = (struct cgroup_parts){};
+	/* For a container of ctr, which has no id in its cgroup's name, this is the namespace. */
+	set_path(parts->runtime, name, cgroup_prefix(name, 1));
+	for (const char *at = name; at < end && *at == '/' && !*parts->id;) {
+		const size_t length = MIN(strchrnul(at + 1, '/'), end) - (at + 1);
+		const size_t above = at - name;
+		char level[NAME_MAX + 1];
+
+		*(char *)mempcpy(level, at + 1, MIN(length, NAME_MAX)) = '\0';
+		at += 1 + length;
+		/* As systemd: the first that is no slice, less the sign that escapes a name. */
+		if (in_slices && !ending(level, ".slice") && strcmp(level, "..")) {
+			in_slices = false;
+			set_path(parts->slice, name, above);
+			if (is_unit_name(level))
+				stpcpy(parts->unit, level + (*level == '_'));
+		}
+		if (!strncmp(level, "user-", strlen("user-")) && in_slices)
+			parts->user = strtoul(level + strlen("user-"), NULL, 10);
+		if (!*parts->kubelet && strstr(level, "kubepods")) {
+			if (strchr(level, ':'))
+				stpcpy(parts->kubelet, "/kubepods.slice");
+			else
+				set_path(parts->kubelet, name, at - name);
+		}
+		find_id(level, parts);
+		if (*parts->id && strncmp(level, parts->id, CONTAINER_ID_LENGTH))
+			snprintf(parts->runtime, sizeof(parts->runtime), "/%.*s/%u",
+				 (int)MIN(strcspn(level, "-:"), 32), level, parts->user);
+		else if (*parts->id)
+			set_path(parts->runtime, name, above);
+		if (*parts->kubelet && !*parts->pod_uid && find_pod(level, parts) && !*parts->id)
+			parts->pod_length = at - name;
+	}
+}

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/text.h"
+#include "lib/util.h"
+
+static const char hex_digits[] = "0123456789abcdef";
+
+/* The length of the character at @s, or 0 if it is not well-formed UTF-8. */
+static int decode(const unsigned char *s, uint32_t *code)
+{
+	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	int length = *s >= 0xf0 ? 4 : *s >= 0xe0 ? 3 : 2;
+
+	*code = *s;
+	if (*s < 0x80)
+		return 1;
+	if (*s < 0xc0 || *s > 0xf4)
+		return 0;
+	*code &= 0x7f >> length;
+	for (int i = 1; i < length; i++) {
+		if ((s[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (s[i] & 0x3f);
+	}
+	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+/* C0, C1, and the characters that break a line or change its direction. */
+static bool is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x61c ||
+	       code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+static bool reads_as_escape(const unsigned char *s)
+{
+	long byte;
+
+	if (s[0] != '\\' || s[1] != 'x' || !isxdigit(s[2]) || !isxdigit(s[3]))
+		return false;
+	byte = strtol((const char[]){ s[2], s[3], '\0' }, NULL, 16);
+	return byte < ' ' || byte > '~' || byte == '\\';
+}
+
+static char *put_hex(char *to, unsigned int value, int digits)
+{
+	while (digits--)
+		*to++ = hex_digits[value >> 4 * digits & 0xf];
+	return to;
+}
+
+static char *escape_all(char *to, const unsigned char *s, enum text_style style)
+{
+	bool in_string = style == TEXT_JSON || style == TEXT_LABEL;
+
+	while (*s) {
+		uint32_t code;
+		int length = decode(s, &code);
+
+		if (length && style == TEXT_JSON && is_control(code)) {
+			to = put_hex(mempcpy(to, "\\u", 2), code, 4);
+			s += length;
+		} else if (!length || is_control(code) || reads_as_escape(s) ||
+			   (style == TEXT_ASCII && length > 1)) {
+			if (in_string)
+				*to++ = '\\';
+			to = put_hex(mempcpy(to, "\\x", 2), *s++, 2);
+		} else {
+			if (in_string && (code == '"' || code == '\\'))
+				*to++ = '\\';
+			else if (style == TEXT_CSV && code == '"')
+				*to++ = '"';
+			to = mempcpy(to, s, length);
+			s += length;
+		}
+	}
+	return to;
+}
+
+/* Some spreadsheets trim a cell before they look at it. */
+static bool reads_as_formula(const char *name)
+{
+	while (*name == ' ')
+		name++;
+	return *name == '=' || *name == '+' || *name == '-' || *name == '@';
+}
+
+/* The compiler makes each operation on this one instruction, where the machine has such. */
+struct chunk {
+	__attribute__((vector_size(16))) signed char bytes;
+};
+
+/* Copies a chunk, and marks the bytes that may mean something special in some style. */
+static inline void copy_chunk(char *to, const char *from, struct chunk *special)
+{
+	typeof(special->bytes) c;
+
+	memcpy(&c, from, sizeof(c));
+	memcpy(to, &c, sizeof(c));
+	special->bytes |= (c < ' ') | (c == 0x7f) | (c == '"') | (c == ',') | (c == ';') |
+			  (c == '\\');
+}
+
+/* Copies @name, and tells if that is all that it needs. A short one takes the slow way. */
+static inline bool copy_plain(char *to, const char *name, size_t length)
+{
+	size_t last = length - sizeof(struct chunk);
+	struct chunk special = {};
+	uint64_t halves[2];
+
+	if (length < sizeof(struct chunk))
+		return false;
+	copy_chunk(to + last, name + last, &special);
+	for (size_t at = 0; at < last; at += sizeof(struct chunk))
+		copy_chunk(to + at, name + at, &special);
+	memcpy(halves, &special, sizeof(halves));
+	return !(halves[0] | halves[1]);
+}
+
+static __noinline char *quote_and_escape(char *to, const char *name, size_t length,
+					 enum text_style style)
+{
+	bool quoted = style == TEXT_JSON || style == TEXT_LABEL ||
+		      (style == TEXT_CSV && strpbrk(name, "\",;"));
+
+	if (quoted)
+		*to++ = '"';
+	if (style == TEXT_CSV && reads_as_formula(name))
+		*to++ = '\'';
+	to = copy_plain(to, name, length) ? to + length :
+	     escape_all(to, (const unsigned char *)name, style);
+	if (quoted)
+		*to++ = '"';
+	return to;
+}
+
+char *text_escape(char *to, const char *name, size_t length, enum text_style style)
+{
+	/* Nearly every cell of a long listing. */
+	if (style == TEXT_CSV && *name == '/' && copy_plain(to, name, length))
+		return to + length;
+	return quote_and_escape(to, name, length, style);
+}
+
+char *text_unescape(char *text)
+{
+	char *end = text;
+
+	for (const char *at = text; *at; at++, end++) {
+		const char byte = reads_as_escape((const unsigned char *)at) ?
+				  strtol((const char[]){ at[2], at[3], '\0' }, NULL, 16) : 0;
+
+		*end = byte ?: *at;
+		at += byte ? 3 : 0;
+	}
+	*end = '\0';
+	return text;
+}
+
+void text_use_locale(void)
+{
+	static bool loaded;
+
+	if (!loaded)
+		setlocale(LC_CTYPE, "");
+	loaded = true;
+}
+
+char *text_printable(const char *name)
+{
+	size_t length = strlen(name);
+	char *text = xreallocarray(NULL, TEXT_ESCAPED_MAX(length) + 1, 1);
+	enum text_style style = TEXT_ASCII;
+
+	for (size_t i = 0; i < length; i++) {
+		if (name[i] & 0x80) {
+			text_use_locale();
+			if (!strcmp(nl_langinfo(CODESET), "UTF-8"))
+				style = TEXT_UTF8;
+			break;
+		}
+	}
+	*text_escape(text, name, length, style) = '\0';
+	return text;
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sorting, and the two formats that are streamed row by row: JSON and CSV. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/message.h"
+#include "lib/units.h"
+#include "output/report.h"
+
+/* Smallest first, and what is not known last. */
+static uint64_t sort_key(const struct column *column, const struct row *row)
+{
+	uint64_t number = column_number(column, row);
+
+	if (column->type == COLUMN_RATIO)
+		return (1 - column_ratio(column, row)) * (1ULL << 40);
+	if (!column_is_amount(column) || number == UNKNOWN)
+		return number;
+	/* Unlike the complement, this keeps the low zero bits that the sort skips. */
+	return (1ULL << 63) - MIN(number, 1ULL << 63);
+}
+
+static void sort_names(const struct report *report, const struct column *column)
+{
+	struct sort_item *order = report->order;
+
+	for (size_t i = 0; i < report->count; i++) {
+		const char *text = column_text(column, report_row(report, i));
+
+		order[i].text = text ? xstrdup(text) : NULL;
+	}
+	sort_by_text(order, report->count);
+	for (size_t i = 0; i < report->count; i++)
+		free((char *)order[i].text);
+}
+
+void report_sort(struct report *report)
+{
+	const struct column *column = report->table->sort;
+	size_t limit = report->table->limit;
+
+	report->order = xreallocarray(report->order, report->count, sizeof(*report->order));
+	report->shown = limit ? MIN(limit, report->count) : report->count;
+	for (size_t i = 0; i < report->count; i++)
+		report->order[i].index = i;
+	if (!column)
+		return;
+	if (column_is_text(column)) {
+		sort_names(report, column);
+		return;
+	}
+	for (size_t i = 0; i < report->count; i++)
+		report->order[i].number = report->amount ? ~report->amount(report->data, i) :
+					  sort_key(column, report_row(report, i));
+	sort_by_number(report->order, report->count);
+}
+
+void report_total_columns(const struct report *report, struct selection *selection)
+{
+	const struct table *table = report->table;
+
+	selection->count = 0;
+	for (size_t i = 0; i < table->columns.count && !table->view->alternatives; i++)
+		if (column_is_amount(table->columns.at[i]))
+			selection->at[selection->count++] = table->columns.at[i];
+	selection_add(selection, table->view->totals, table->view);
+}
+
+void write_ratio(struct output *out, double ratio)
+{
+	unsigned int rest = ratio * RATIO_SCALE + 0.5;
+
+	/* 0 and 1 mean none and all. */
+	if (ratio > 0 && ratio < 1)
+		rest = MIN(MAX(rest, 1), RATIO_SCALE - 1);
+	output_char(out, '0' + rest / RATIO_SCALE);
+	rest %= RATIO_SCALE;
+	if (rest)
+		output_char(out, '.');
+	for (; rest; rest = rest * 10 % RATIO_SCALE)
+		output_char(out, '0' + rest * 10 / RATIO_SCALE);
+}
+
+static void write_time(struct output *out, uint64_t milliseconds)
+{
+	output_printf(out, "%" PRIu64 ".%03" PRIu64, milliseconds / 1000, milliseconds % 1000);
+}
+
+/* Returns false, and writes nothing, if the value is not known. */
+static __always_inline bool write_value(struct output *out, const struct column *column,
+					const struct row *row, enum text_style style)
+{
+	char seconds[NUMBER_MAX];
+	uint64_t number;
+
+	if (column_is_text(column)) {
+		const char *text = column_text(column, row);
+
+		if (text)
+			output_name(out, text, style);
+		return text;
+	}
+	if (column->type == COLUMN_RATIO) {
+		double ratio = column_ratio(column, row);
+
+		if (ratio >= 0)
+			write_ratio(out, ratio);
+		return ratio >= 0;
+	}
+	number = column_number(column, row);
+	if (number == UNKNOWN)
+		return false;
+	if (column->type == COLUMN_DEV)
+		output_printf(out, style == TEXT_JSON ? "\"%u:%u\"" : "%u:%u",
+			      KDEV_MAJOR(number), KDEV_MINOR(number));
+	else if (column->type == COLUMN_SECONDS)
+		output_string(out, format_seconds(seconds, number));
+	else if (column->type == COLUMN_TIME)
+		write_time(out, number);
+	else if (column->type == COLUMN_EXACT)
+		output_string(out, number ? "true" : "false");
+	else
+		output_count(out, number);
+	return true;
+}
+
+static void write_members(struct output *out, const struct selection *selection,
+			  const struct row *row)
+{
+	for (size_t i = 0; i < selection->count; i++) {
+		output_string(out, i ? ",\"" : "\"");
+		output_string(out, selection->at[i]->name);
+		output_string(out, "\":");
+		if (!write_value(out, selection->at[i], row, TEXT_JSON))
+			output_string(out, "null");
+	}
+}
+
+static void write_figure(struct output *out, const struct figure *figure)
+{
+	output_printf(out, ",\"%s\":", figure->name);
+	if (figure->unknown)
+		output_string(out, "null");
+	else if (figure->type == FIGURE_FLAG)
+		output_string(out, figure->value ? "true" : "false");
+	else if (figure->type == FIGURE_RATIO)
+		write_ratio(out, (double)figure->value / RATIO_SCALE);
+	else
+		output_printf(out, "%" PRId64, figure->value);
+}
+
+static void write_json(struct output *out, const struct report *report)
+{
+	struct selection totals;
+
+	output_string(out, "{\"time\":");
+	write_time(out, report->time ?: wall_time());
+	/* Rounded up, so that no thread seems to have waited for longer. */
+	if (report->interval)
+		output_printf(out, ",\"interval\":%.3f", report->interval + 0.000499);
+	output_string(out, ",\"rows\":[");
+	for (size_t rank = 0; rank < report->shown; rank++) {
+		output_string(out, rank ? ",{" : "{");
+		write_members(out, &report->table->columns, report_ranked(report, rank));
+		output_char(out, '}');
+	}
+	output_string(out, "],\"total\":{");
+	report_total_columns(report, &totals);
+	write_members(out, &totals, &report->total);
+	output_printf(out, "%s\"groups\":%zu", totals.count ? "," : "",
+		      report->count + report->unmade);
+	for (size_t i = 0; i < report->nr_figures; i++)
+		write_figure(out, &report->figures[i]);
+	output_char(out, '}');
+	if (report->append)
+		report->append(out, report);
+	output_printf(out, ",\"complete\":%s}\n", is_complete() ? "true" : "false");
+}
+
+static void write_csv(struct output *out, const struct report *report)
+{
+	const struct table *table = report->table;
+	const struct selection *selection = &table->columns;
+
+	if (!table->no_headings && (!report->continued || table->output_file)) {
+		for (size_t i = 0; i < selection->count; i++) {
+			output_string(out, selection->at[i]->name);
+			output_char(out, i + 1 < selection->count ? ',' : '\n');
+		}
+	}
+	for (size_t rank = 0; rank < report->shown; rank++) {
+		const struct row *row = report_ranked(report, rank);
+
+		for (size_t i = 0; i < selection->count; i++) {
+			/* Readers pass over an empty line. */
+			if (!write_value(out, selection->at[i], row, TEXT_CSV) &&
+			    selection->count == 1)
+				output_string(out, "\"\"");
+			output_char(out, i + 1 < selection->count ? ',' : '\n');
+		}
+	}
+}
+
+void report_print(struct report *report, int fd)
+{
+	static void (*const writers[])(struct output *, const struct report *) = {
+		[FORMAT_TABLE] = write_table,
+		[FORMAT_JSON] = write_json,
+		[FORMAT_CSV] = write_csv,
+		[FORMAT_PROMETHEUS] = write_metrics,
+	};
+	struct output out;
+
+	if (!report->order)
+		report_sort(report);
+	progress_end();
+	output_open(&out, report->table->output_file, fd);
+	writers[report->table->format](&out, report);
+	output_close(&out);
+}
+
+void report_free(struct report *report)
+{
+	free(report->order);
+	report->order = NULL;
+}
