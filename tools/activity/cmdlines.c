@@ -7,7 +7,7 @@
 #include "sys/helper.h"
 #include "sys/proc.h"
 
-/* In an errand, as it needs a lock of the process, which may be stuck. */
+/* In a helper, as it needs a lock of the process, which may be stuck. */
 static void read_cmdline(void *processes, size_t step)
 {
 	const struct entity *process = ((struct entity **)processes)[step];
@@ -22,8 +22,8 @@ static void read_cmdline(void *processes, size_t step)
 	/* The PID may have a new owner. */
 	if (length && command && !strncmp(command, process->name, name_length) &&
 	    !strcmp(command + name_length, "\n"))
-		errand_send(&step, sizeof(step), text);
-	errand_beat();
+		helper_send(&step, sizeof(step), text);
+	helper_heartbeat();
 	free(command);
 	free(text);
 	free(path);
@@ -59,9 +59,9 @@ void ask_cmdlines(struct entities *entities, uint64_t interval)
 		}
 	}
 	if (count && proc_is_ours())
-		errand_run(&(struct errand){
+		helper_run(&(struct helper_job){
 			.steps = count, .data = processes, .run = read_cmdline, .take = take,
-			.give_up = give_up, .obstacle = OBSTACLE_CMDLINE,
+			.give_up = give_up, .stall_key = STALL_CMDLINE,
 		});
 	free(processes);
 }

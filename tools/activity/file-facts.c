@@ -44,12 +44,12 @@ static const struct mount *mount_of(const struct entity *file)
 	return file->flags & PCT_BDEV ? NULL : mount_showing(file->name_dev, file->raw_name);
 }
 
-static uint64_t obstacle(void *data, size_t step)
+static uint64_t stall_key(void *data, size_t step)
 {
 	const struct entity *file = ((const struct asking *)data)->at[step].file;
 	const struct mount *mount = mount_of(file);
 
-	return mount ? OBSTACLE_MOUNT(mount->id) : file->name_dev;
+	return mount ? STALL_MOUNT(mount->id) : file->name_dev;
 }
 
 static void give_up(void *data, size_t step, const char *why)
@@ -95,7 +95,7 @@ static void ask(void *data, size_t step)
 	const struct file_question *question = &asking->at[step];
 	const unsigned int flags = PCT_WALK_NO_NAMES | PCT_WALK_IN_USE | PCT_WALK_FILE_IDS |
 				   (question->pages ? PCT_WALK_CHARGES : 0);
-	const int fd = reach(question->file->name, obstacle(data, step));
+	const int fd = reach(question->file->name, stall_key(data, step));
 	const struct pct_inode_record *inode = NULL;
 	struct answer answer = {};
 	char *charged_to;
@@ -112,8 +112,8 @@ static void ask(void *data, size_t step)
 	answer.size = inode->size;
 	add_up(&answer, &asking->walk);
 	charged_to = walk_charged_to(&asking->walk);
-	if (errand_is_helper())
-		errand_send(&answer, sizeof(answer), charged_to ?: "");
+	if (in_helper())
+		helper_send(&answer, sizeof(answer), charged_to ?: "");
 	else
 		take(data, step, &answer, charged_to ?: "");
 	free(charged_to);
@@ -127,13 +127,13 @@ void questions_ask(struct file_questions *questions, const struct channel *chann
 	if (questions->count == 1)
 		ask(&asking, 0);
 	else if (questions->count)
-		errand_run(&(struct errand){
+		helper_run(&(struct helper_job){
 			.steps = questions->count,
 			.data = &asking,
 			.run = ask,
 			.take = take,
 			.give_up = give_up,
-			.obstacle_of = obstacle,
+			.stall_key_of = stall_key,
 		});
 	walk_free(&asking.walk);
 	free(questions->at);

@@ -50,8 +50,8 @@ static void send_find(const struct name_search *search, size_t file, const char 
 {
 	const struct find find = { file, search->crawl.entries, search->thorough };
 
-	errand_send(&find, sizeof(find), name);
-	errand_flush();
+	helper_send(&find, sizeof(find), name);
+	helper_flush();
 }
 
 static void take_find(void *data, size_t step, const void *head, const char *name)
@@ -139,7 +139,7 @@ static void give_up(void *data, size_t step, const char *why)
 	note("cannot search '%s' for names: %s", search->trees[step].target, why);
 }
 
-static uint64_t obstacle(void *data, size_t step)
+static uint64_t stall_key(void *data, size_t step)
 {
 	return ((const struct name_search *)data)->trees[step].dev;
 }
@@ -215,9 +215,9 @@ void find_nameless_files(struct entities *entities, const struct channel *channe
 		plan_path(&search, &entities->filter->paths[i]);
 	if (!entities->filter->nr_paths)
 		plan_filesystems(&search);
-	errand_run(&(struct errand){
+	helper_run(&(struct helper_job){
 		.steps = search.nr_trees, .data = &search, .run = search_tree, .take = take_find,
-		.give_up = give_up, .obstacle_of = obstacle,
+		.give_up = give_up, .stall_key_of = stall_key,
 	});
 	for (size_t i = 0; i < count && search.thorough; i++)
 		if (entities->nameless[i]->placement == PLACED_UNKNOWN)

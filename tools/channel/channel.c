@@ -138,7 +138,7 @@ bool channel_open(struct channel *channel)
 			      "the loaded module is version %.*s, and this tool is %s; run: %s",
 			      (int)sizeof(hello.version), hello.version, PCT_VERSION,
 			      "sudo rmmod pagecache_trace && sudo modprobe pagecache_trace");
-	errand_withhold(fd);
+	helper_withhold(fd);
 	mounts_ask_roots(ask_root, channel);
 	return true;
 }
@@ -164,7 +164,7 @@ void channel_close(struct channel *channel)
 	channel->path = NULL;
 	if (channel->is_another)
 		return;
-	errand_withhold(-1);
+	helper_withhold(-1);
 	mounts_ask_roots(NULL, NULL);
 }
 
@@ -201,7 +201,7 @@ static void walk_reserve(struct walk *walk, size_t wanted, size_t needed)
 /* Returns 0 or an errno. A helper may block at any other time, and must not pin the module. */
 static int request_walk(const struct channel *channel, struct pct_walk_request *request)
 {
-	int fd = errand_is_helper() ? open(channel->path, O_RDWR | O_CLOEXEC) : channel->fd;
+	int fd = in_helper() ? open(channel->path, O_RDWR | O_CLOEXEC) : channel->fd;
 	int error = fd < 0 || ioctl(fd, PCT_IOC_WALK, request) ? errno : 0;
 
 	if (fd < 0) {
@@ -210,7 +210,7 @@ static int request_walk(const struct channel *channel, struct pct_walk_request *
 		diagnose(&failed, error);
 		fail("%s", failed.why);
 	}
-	if (errand_is_helper())
+	if (in_helper())
 		close(fd);
 	return error;
 }

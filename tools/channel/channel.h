@@ -49,7 +49,7 @@ struct walk {
  */
 int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scope scope,
 		 unsigned int flags, int fd, const char *label);
-/* In an errand: the one file @name in @dirfd, with no name. A link is not followed. */
+/* In a helper: the one file @name in @dirfd, with no name. A link is not followed. */
 int channel_walk_entry(const struct channel *channel, struct walk *walk, unsigned int flags,
 		       int dirfd, const char *name);
 /* What to tell the user about such an errno. */

@@ -66,7 +66,7 @@ static void add_entry(struct act *act, const struct entry *entry, const char *pa
 	act->job->targets[act->job->count++] = (struct target){
 		.path = path,
 		.named = is_named(entry) && !place->is_linked,
-		.obstacle = entry->fs->dev,
+		.stall_key = entry->fs->dev,
 		.crawled = !entry->inode->id && entry->inode->ino,
 		.trusted = place && path_below(path, place->path) ? strlen(place->path) :
 								    other_root_length(path),
@@ -136,7 +136,7 @@ static void take_as_measured(struct target *target, const struct pct_inode_recor
 
 	*target = (struct target){
 		.path = target->path,
-		.obstacle = target->obstacle,
+		.stall_key = target->stall_key,
 		.trusted = target->trusted,
 		.crawled = true,
 		.ino = inode->ino,
@@ -242,7 +242,7 @@ static void reuse_targets(struct job *job)
 	for (struct target *target = job->targets; target < job->targets + job->count; target++)
 		*target = (struct target){
 			.path = target->path, .excerpt = target->excerpt, .named = target->named,
-			.obstacle = target->obstacle, .trusted = target->trusted,
+			.stall_key = target->stall_key, .trusted = target->trusted,
 			.crawled = target->crawled,
 		};
 }

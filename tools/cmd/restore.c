@@ -9,7 +9,7 @@
 const struct view restore_view = ACT_VIEW(restore);
 
 /* The filesystem that @path seems to be on, so that one that stalls costs only its own files. */
-static uint32_t obstacle_of(const char *path)
+static uint32_t stall_key_of(const char *path)
 {
 	const struct mount *best = mount_nearest(mounts_own(), path);
 
@@ -29,7 +29,7 @@ static void make_job(struct act *act, const struct saved_files *saved)
 
 		*target = (struct target){
 			.path = file->path, .excerpt = &file->excerpt,
-			.obstacle = is_beside ? target[-1].obstacle : obstacle_of(file->path),
+			.stall_key = is_beside ? target[-1].stall_key : stall_key_of(file->path),
 		};
 	}
 }

@@ -53,7 +53,7 @@ static const char *load(const char *dir, const char *id, const char *file)
 	free(text);
 	text = host_read(path, STATE_FILE_MAX);
 	free(path);
-	errand_beat();
+	helper_heartbeat();
 	return text && !strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? text + strlen(UTF8_BOM) : text;
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The names in what the runtimes and the kubelet have written. This is for an errand: it can
+ * The names in what the runtimes and the kubelet have written. This is for a helper: it can
  * block, and what it has read once it keeps, and never frees.
  */
 #ifndef PAGECACHETOP_RUNTIME_STATE_H

@@ -147,12 +147,12 @@ static void look_up(void *unused, size_t of_users)
 		names = known->kind == WORKLOAD_POD ? state_of_pod(known->id) :
 						      state_of_container(known->id, known->user);
 		if (names.container)
-			errand_send(&(struct answer){ i, WORKLOAD_CONTAINER }, sizeof(struct answer),
+			helper_send(&(struct answer){ i, WORKLOAD_CONTAINER }, sizeof(struct answer),
 				    names.container);
 		if (names.container && names.dir)
-			errand_send(&(struct answer){ i, NR_WORKLOAD_KINDS }, sizeof(struct answer), names.dir);
+			helper_send(&(struct answer){ i, NR_WORKLOAD_KINDS }, sizeof(struct answer), names.dir);
 		if (names.pod)
-			errand_send(&(struct answer){ i, WORKLOAD_POD }, sizeof(struct answer), names.pod);
+			helper_send(&(struct answer){ i, WORKLOAD_POD }, sizeof(struct answer), names.pod);
 	}
 }
 
@@ -169,9 +169,9 @@ static void give_up(void *unused, size_t step, const char *why)
 	note("some containers show their ids, as their names cannot be read: %s", why);
 }
 
-static uint64_t obstacle(void *unused, size_t step)
+static uint64_t stall_key(void *unused, size_t step)
 {
-	return OBSTACLE_STATE(step);
+	return STALL_STATE(step);
 }
 
 void workloads_look_up(void)
@@ -182,9 +182,9 @@ void workloads_look_up(void)
 		return;
 	for (size_t i = 0; i < nr_pending; i++)
 		of_users |= !!pending[i]->user;
-	errand_run(&(struct errand){
+	helper_run(&(struct helper_job){
 		.steps = 1 + of_users, .run = look_up, .take = take, .give_up = give_up,
-		.obstacle_of = obstacle,
+		.stall_key_of = stall_key,
 	});
 	for (size_t i = 0; i < nr_pending; i++) {
 		struct known *pod = pending[i]->pod_uid ? find(WORKLOAD_POD, pending[i]->pod_uid) : NULL;

@@ -143,7 +143,7 @@ void recording_read(struct db *db, const char *path)
 static void hold(int fd)
 {
 	writer.fd = fd;
-	errand_withhold_lock(fd);
+	helper_withhold_lock(fd);
 }
 
 /* An error other than ENOENT tells nothing, and the next write reports it. */
@@ -349,7 +349,7 @@ static void open_file(struct db *db, const char *path)
 /* At any exit. Closing the database removes its log. */
 static void leave_nothing_behind(void)
 {
-	if (errand_is_helper())
+	if (in_helper())
 		return;
 	db_close(writer.db);
 	for (enum part part = NR_PARTS; writer.is_provisional && part--;)

@@ -71,7 +71,7 @@ bool census_take(struct census *census, const struct user_path *place, uint32_t 
 		 bool look_up)
 {
 	struct counting counting = {
-		.glance = { .look = count_all, .obstacle = dev },
+		.glance = { .look = count_all, .stall_key = dev },
 		.most = most,
 		.fd = place->fd,
 		.look_up = look_up,

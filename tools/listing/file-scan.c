@@ -124,7 +124,7 @@ static void send_file(struct file_scan *scan, const struct find *find, const voi
 		memcpy(mempcpy(scan->parcel, find, sizeof(*find)), details, find->details);
 		find = (const struct find *)scan->parcel;
 	}
-	errand_send(find, size,
+	helper_send(find, size,
 		    scan->listing->flags & PCT_WALK_NO_NAMES ? "" : path_of(scan, name));
 }
 
@@ -358,7 +358,7 @@ static void give_up(void *data, size_t step, const char *why)
 	incomplete("'%s' is left out: %s", ((const struct file_scan *)data)->trees[step].path, why);
 }
 
-static uint64_t obstacle(void *data, size_t step)
+static uint64_t stall_key(void *data, size_t step)
 {
 	return ((const struct file_scan *)data)->trees[step].fs->dev;
 }
@@ -410,9 +410,9 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 		if (!user_path_visit_mounts(place, add_mount, &scan))
 			incomplete("any mounts below '%s' are left out; mount /proc", place->path);
 	}
-	errand_run(&(struct errand){
+	helper_run(&(struct helper_job){
 		.steps = scan.nr_trees, .data = &scan, .run = run, .take = add_file,
-		.give_up = give_up, .obstacle_of = obstacle,
+		.give_up = give_up, .stall_key_of = stall_key,
 	});
 	while (scan.nr_trees)
 		free(scan.trees[--scan.nr_trees].path);

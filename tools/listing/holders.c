@@ -76,7 +76,7 @@ static void scan_link(struct scan *scan, pid_t pid, pid_t thread, const char *fo
 		return;
 	if (scan->only)
 		beware_passthrough(walk_filesystem(&scan->walk), "the process");
-	errand_send(&(struct holding){ inode->id, pid }, sizeof(struct holding), path ?: "");
+	helper_send(&(struct holding){ inode->id, pid }, sizeof(struct holding), path ?: "");
 	free(path);
 }
 
@@ -93,7 +93,7 @@ static void scan_links(struct scan *scan, pid_t pid, pid_t thread, const char *f
 	while ((link = readdir(dir))) {
 		if (may_be_wanted(scan, dirfd(dir), link->d_name))
 			scan_link(scan, pid, thread, folder, dirfd(dir), link->d_name);
-		errand_beat();
+		helper_heartbeat();
 	}
 	closedir(dir);
 }
@@ -171,9 +171,9 @@ static void find_holders(struct scan scan)
 	size_t kept = 0;
 
 	scan.self = getpid();
-	errand_run(&(struct errand){
+	helper_run(&(struct helper_job){
 		.steps = 1, .data = &scan, .run = run, .take = take, .give_up = give_up,
-		.obstacle = OBSTACLE_PROC,
+		.stall_key = STALL_PROC,
 	});
 	if (!holders->count)
 		return;

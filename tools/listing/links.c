@@ -58,7 +58,7 @@ static void resolve(void *data, size_t step)
 		return;
 	error = user_path_try_follow(&target, link->name);
 	if (!error) {
-		errand_send(&target, sizeof(target), target.path);
+		helper_send(&target, sizeof(target), target.path);
 		user_path_close(&target);
 	} else if (error != -ENOENT && error != -ENOTDIR && error != -ELOOP) {
 		user_path_missed(link->name, error);
@@ -123,9 +123,9 @@ void fileset_follow_links(struct fileset *set)
 		add_path(&following, set->places[i].path);
 	for (size_t done = 0; done < set->nr_places;) {
 		scan_files(&following.links, set->places + done, set->nr_places - done, SCAN_LINKS);
-		errand_run(&(struct errand){
+		helper_run(&(struct helper_job){
 			.steps = following.links.count, .data = &following, .run = resolve,
-			.take = take_target, .give_up = give_up, .obstacle = OBSTACLE_LINK,
+			.take = take_target, .give_up = give_up, .stall_key = STALL_LINK,
 		});
 		listing_clear(&following.links);
 		done = set->nr_places;

@@ -52,8 +52,8 @@ static void note_trouble(struct search *search, const char *path, const char *ca
 	if (search->trouble)
 		return;
 	search->trouble = xasprintf("cannot search %s: %s", path, cause);
-	if (errand_is_helper())
-		errand_send(&(size_t){ TROUBLE }, sizeof(size_t), search->trouble);
+	if (in_helper())
+		helper_send(&(size_t){ TROUBLE }, sizeof(size_t), search->trouble);
 }
 
 static void crawl_trouble(struct crawl *crawl, const char *path, int error)
@@ -111,7 +111,7 @@ static void claim(struct search *search, uint64_t ino, uint64_t id, const char *
 		if (id ? entry->inode->id != id : entry->inode->dev != search->fs->dev)
 			continue;
 		stop_seeking(search, item);
-		errand_send(&found, sizeof(found), crawl_path(&search->crawl, name));
+		helper_send(&found, sizeof(found), crawl_path(&search->crawl, name));
 	}
 }
 
@@ -251,9 +251,9 @@ static void search_tree(struct search *search, struct filesystem *fs, const stru
 	search->fs = fs;
 	search->mount = mount;
 	search->path = path;
-	errand_run(&(struct errand){
+	helper_run(&(struct helper_job){
 		.steps = 1, .data = search, .run = crawl_in_helper, .take = take_find,
-		.give_up = give_up, .obstacle = fs->dev,
+		.give_up = give_up, .stall_key = fs->dev,
 	});
 }
 

@@ -94,7 +94,7 @@ static void take_entry(struct descent *descent, int fd, struct dirent64 *entry)
 		entry->d_type = IFTODT(st.st_mode);
 	}
 	crawl->entries++;
-	errand_beat();
+	helper_heartbeat();
 	descent->stopped = !crawl->visit(crawl, fd, entry);
 	if (entry->d_type == DT_DIR &&
 	    (!crawl->enters || crawl->enters(crawl, crawl_path(crawl, name)))) {
@@ -138,7 +138,7 @@ static void go_down(struct descent *descent, struct level *level)
 	int fd = crawl_open(crawl, level->fd, name, O_DIRECTORY);
 	struct stat st;
 
-	errand_beat();
+	helper_heartbeat();
 	level->next += strlen(name) + 1;
 	if (fd < 0) {
 		report_trouble(crawl, name, errno);

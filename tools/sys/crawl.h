@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Reads the directories of one mount, to any depth, and changes no timestamp if it
- * may. That can block, so it belongs in an errand.
+ * may. That can block, so it belongs in a helper.
  */
 #ifndef PAGECACHETOP_CRAWL_H
 #define PAGECACHETOP_CRAWL_H

@@ -43,7 +43,7 @@ struct batch {
 };
 
 struct stall {
-	uint64_t obstacle;
+	uint64_t stall_key;
 	pid_t helper;		/* 0 once it is gone */
 	double retry;
 };
@@ -61,22 +61,22 @@ static size_t nr_stalls, stalls_capacity;
 static int to_tool = -1;
 static struct batch outbox;
 
-void errand_set_patience(unsigned int seconds)
+void helper_set_timeout(unsigned int seconds)
 {
 	patience = seconds;
 }
 
-void errand_withhold(int fd)
+void helper_withhold(int fd)
 {
 	withheld = fd;
 }
 
-void errand_withhold_lock(int fd)
+void helper_withhold_lock(int fd)
 {
 	withheld_lock = fd;
 }
 
-bool errand_is_helper(void)
+bool in_helper(void)
 {
 	return to_tool >= 0;
 }
@@ -104,7 +104,7 @@ static void transmit(int fd)
 	outbox.used = 0;
 }
 
-void errand_flush(void)
+void helper_flush(void)
 {
 	transmit(-1);
 }
@@ -130,20 +130,20 @@ static void announce(enum parcel_kind kind, int fd)
 	transmit(fd);
 }
 
-void errand_send(const void *head, size_t size, const char *text)
+void helper_send(const void *head, size_t size, const char *text)
 {
 	pack((struct parcel){ .kind = PARCEL_FIND }, head, size, text);
 	if (outbox.used >= BATCH_BYTES)
-		errand_flush();
+		helper_flush();
 }
 
-void errand_beat(void)
+void helper_heartbeat(void)
 {
 	static int64_t last;
 	struct timespec now;
 	int64_t tick;
 
-	if (!errand_is_helper())
+	if (!in_helper())
 		return;
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 	tick = (int64_t)now.tv_sec * TICKS_PER_SECOND + now.tv_nsec / (1000000000 / TICKS_PER_SECOND);
@@ -152,7 +152,7 @@ void errand_beat(void)
 	last = tick;
 }
 
-void errand_wait(void)
+void helper_wait(void)
 {
 	char answer;
 
@@ -161,7 +161,7 @@ void errand_wait(void)
 		_exit(EXIT_FAILURE);
 }
 
-void errand_hand_over(int fd)
+void helper_send_fd(int fd)
 {
 	announce(PARCEL_BEAT, fd);
 }
@@ -169,7 +169,7 @@ void errand_hand_over(int fd)
 static void relay(enum message_kind kind, const char *text)
 {
 	pack((struct parcel){ .kind = PARCEL_MESSAGE, .message = kind }, "", 0, text);
-	errand_flush();
+	helper_flush();
 	if (kind == MESSAGE_FAILURE)
 		_exit(EXIT_FAILURE);
 }
@@ -189,7 +189,7 @@ static void let_go(void)
 		close(fd);
 }
 
-static __noreturn void be_helper(const struct errand *errand, const int ends[2], size_t first,
+static __noreturn void be_helper(const struct helper_job *job, const int ends[2], size_t first,
 				 size_t end)
 {
 	let_go();
@@ -200,14 +200,14 @@ static __noreturn void be_helper(const struct errand *errand, const int ends[2],
 		_exit(EXIT_FAILURE);
 	relay_messages(relay);
 	for (size_t step = first; step < end; step++) {
-		errand->run(errand->data, step);
+		job->run(job->data, step);
 		announce(PARCEL_STEP, -1);
 	}
 	_exit(EXIT_SUCCESS);
 }
 
 /* As recv(2), to the end of @inbox. */
-static ssize_t receive(struct errand *errand, int socket, struct batch *inbox)
+static ssize_t receive(struct helper_job *job, int socket, struct batch *inbox)
 {
 	union passed_fd control;
 	struct iovec room;
@@ -225,13 +225,13 @@ static ssize_t receive(struct errand *errand, int socket, struct batch *inbox)
 	if (message.msg_flags & MSG_CTRUNC)
 		fail_if_out_of_descriptors(EMFILE);
 	if (CMSG_FIRSTHDR(&message))
-		memcpy(&errand->fd, CMSG_DATA(&control.align), sizeof(errand->fd));
+		memcpy(&job->fd, CMSG_DATA(&control.align), sizeof(job->fd));
 	inbox->used += count;
 	return count;
 }
 
 /* Takes the parcels that have come whole. */
-static void unpack(const struct errand *errand, int socket, struct batch *inbox, size_t *step)
+static void unpack(const struct helper_job *job, int socket, struct batch *inbox, size_t *step)
 {
 	size_t done = 0;
 
@@ -242,7 +242,7 @@ static void unpack(const struct errand *errand, int socket, struct batch *inbox,
 		if (inbox->used - done < parcel->size)
 			break;
 		if (parcel->kind == PARCEL_FIND)
-			errand->take(errand->data, *step, head, head + parcel->head_size);
+			job->take(job->data, *step, head, head + parcel->head_size);
 		else if (parcel->kind == PARCEL_MESSAGE)
 			message_deliver(parcel->message, head);
 		else if (parcel->kind == PARCEL_WAIT)
@@ -255,7 +255,7 @@ static void unpack(const struct errand *errand, int socket, struct batch *inbox,
 }
 
 /* Returns false if the helper fell silent, and true if it ended. */
-static bool listen_to(struct errand *errand, int socket, size_t *step)
+static bool listen_to(struct helper_job *job, int socket, size_t *step)
 {
 	const struct timeval tick = { .tv_usec = 1000000 / TICKS_PER_SECOND };
 	unsigned int silence = 0;
@@ -264,27 +264,27 @@ static bool listen_to(struct errand *errand, int socket, size_t *step)
 
 	setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof(tick));
 	while (count && silence < patience * TICKS_PER_SECOND) {
-		count = receive(errand, socket, &inbox);
+		count = receive(job, socket, &inbox);
 		silence = count > 0 ? 0 : silence + 1;
-		unpack(errand, socket, &inbox, step);
+		unpack(job, socket, &inbox, step);
 	}
 	free(inbox.bytes);
 	return !count;
 }
 
-static void give_up_on_stall(const struct errand *errand, size_t step)
+static void give_up_on_stall(const struct helper_job *job, size_t step)
 {
 	char why[64];
 
 	snprintf(why, sizeof(why), "no answer in %u s; is its disk or server stalled?", patience);
-	errand->give_up(errand->data, step, why);
+	job->give_up(job->data, step, why);
 }
 
-static void leave_behind(pid_t helper, uint64_t obstacle)
+static void leave_behind(pid_t helper, uint64_t stall_key)
 {
 	kill(helper, SIGKILL);
 	stalls = grow(stalls, nr_stalls, &stalls_capacity, sizeof(*stalls));
-	stalls[nr_stalls++] = (struct stall){ obstacle, helper, monotonic_time() + RETRY_SECONDS };
+	stalls[nr_stalls++] = (struct stall){ stall_key, helper, monotonic_time() + RETRY_SECONDS };
 }
 
 static void review_stalls(void)
@@ -297,21 +297,21 @@ static void review_stalls(void)
 	}
 }
 
-static uint64_t obstacle(const struct errand *errand, size_t step)
+static uint64_t stall_key(const struct helper_job *job, size_t step)
 {
-	return errand->obstacle_of ? errand->obstacle_of(errand->data, step) : errand->obstacle;
+	return job->stall_key_of ? job->stall_key_of(job->data, step) : job->stall_key;
 }
 
 static bool is_barred(uint64_t what)
 {
 	for (size_t i = 0; i < nr_stalls; i++)
-		if (stalls[i].obstacle == what)
+		if (stalls[i].stall_key == what)
 			return true;
 	return false;
 }
 
 /* Has one helper do the steps from @step to @end. Returns the first that is left. */
-static size_t dispatch(struct errand *errand, size_t step, size_t end)
+static size_t dispatch(struct helper_job *job, size_t step, size_t end)
 {
 	pid_t helper;
 	int ends[2];
@@ -324,38 +324,38 @@ static size_t dispatch(struct errand *errand, size_t step, size_t end)
 	/* With no exit signal, it is no child to waitpid(-1), and is the tool to the module. */
 	helper = syscall(SYS_clone, 0, 0, 0, 0, 0);
 	if (!helper)
-		be_helper(errand, ends, step, end);
+		be_helper(job, ends, step, end);
 	close(ends[1]);
-	ended = listen_to(errand, ends[0], &step);
+	ended = listen_to(job, ends[0], &step);
 	close(ends[0]);
 
 	if (!ended)
-		leave_behind(helper, obstacle(errand, MIN(step, end - 1)));
+		leave_behind(helper, stall_key(job, MIN(step, end - 1)));
 	else if (helper > 0)
 		TEMP_FAILURE_RETRY(waitpid(helper, NULL, __WALL));
 	if (step == end)
 		return end;
 	if (!ended)
-		give_up_on_stall(errand, step);
+		give_up_on_stall(job, step);
 	else
-		errand->give_up(errand->data, step, helper > 0 ? "the helper process was killed" :
+		job->give_up(job->data, step, helper > 0 ? "the helper process was killed" :
 				"cannot start a helper process; raise the limit on processes or memory");
 	return step + 1;
 }
 
-void errand_run(struct errand *errand)
+void helper_run(struct helper_job *job)
 {
-	errand->fd = -1;
+	job->fd = -1;
 	review_stalls();
-	for (size_t step = 0; step < errand->steps;) {
+	for (size_t step = 0; step < job->steps;) {
 		size_t end = step;
 
-		while (end < errand->steps && !is_barred(obstacle(errand, end)))
+		while (end < job->steps && !is_barred(stall_key(job, end)))
 			end++;
 		if (end > step)
-			step = dispatch(errand, step, end);
+			step = dispatch(job, step, end);
 		else
-			give_up_on_stall(errand, step++);
+			give_up_on_stall(job, step++);
 	}
 }
 
@@ -376,7 +376,7 @@ bool errand_glance(struct glance *glance)
 	char *stack;
 
 	review_stalls();
-	if (is_barred(glance->obstacle))
+	if (is_barred(glance->stall_key))
 		return false;
 	stack = xreallocarray(NULL, GLANCE_STACK, 1);
 	helper =
@@ -386,7 +386,7 @@ bool errand_glance(struct glance *glance)
 		progress = glance->progress;
 		/* Its stack is left to it, though it is killed before it can run on. */
 		if (silence == patience * TICKS_PER_SECOND) {
-			leave_behind(helper, glance->obstacle);
+			leave_behind(helper, glance->stall_key);
 			close(ended.fd);
 			return false;
 		}

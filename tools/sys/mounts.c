@@ -266,7 +266,7 @@ const char *mount_root(const struct mount *mount)
 
 	if (!mount->root_unasked || !ask_root)
 		return mount->root;
-	fd = mount_is_covered(mount) ? -1 : reach(mount->target, OBSTACLE_MOUNT(mount->id));
+	fd = mount_is_covered(mount) ? -1 : reach(mount->target, STALL_MOUNT(mount->id));
 	if (fd >= 0) {
 		root = ask_root(fd, ask_data);
 		close(fd);

@@ -138,7 +138,7 @@ static int scan_range(struct scan *scan, uint64_t first, uint64_t last, bool one
 			at = memchr(run, 0, end - run) ?: end;
 			scan->found(first + (run - resident), at - run, scan->data);
 		}
-		errand_beat();
+		helper_heartbeat();
 	}
 	return 0;
 }
@@ -262,7 +262,7 @@ static void send_run(uint64_t first, uint64_t count, void *unused)
 {
 	const uint64_t run[] = { first, count };
 
-	errand_send(run, sizeof(run), "");
+	helper_send(run, sizeof(run), "");
 }
 
 static int send_runs(const struct user_path *place)
@@ -312,9 +312,9 @@ bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *fo
 {
 	struct visit visit = { .place = place, .found = found, .data = data };
 
-	errand_run(&(struct errand){
+	helper_run(&(struct helper_job){
 		.steps = 1, .data = &visit, .run = run_visit, .take = take_run, .give_up = give_up,
-		.obstacle = place->dev,
+		.stall_key = place->dev,
 	});
 	*size = visit.size;
 	return visit.done;

@@ -49,7 +49,7 @@ int probe_mincore(int fd, uint64_t size, probe_run_fn *found, void *data);
 /* The same, but it may leave out what lies outside the pages @part. */
 int probe_mincore_part(int fd, uint64_t size, struct extent part, probe_run_fn *found, void *data);
 
-/* The same for a place, in an errand. Returns false, and has said why, if it is left out. */
+/* The same for a place, in a helper. Returns false, and has said why, if it is left out. */
 bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data);
 
 /* Where the contents of a file or block device end. */

@@ -94,7 +94,7 @@ static void run(void *data, size_t step)
 	int fd = open_long(data, 0);
 
 	if (fd >= 0)
-		errand_hand_over(fd);
+		helper_send_fd(fd);
 }
 
 static void give_up(void *data, size_t step, const char *why)
@@ -102,18 +102,18 @@ static void give_up(void *data, size_t step, const char *why)
 	snprintf(last_why, sizeof(last_why), "%s", why);
 }
 
-int reach(const char *path, uint64_t obstacle)
+int reach(const char *path, uint64_t stall_key)
 {
-	struct errand errand = {
-		.steps = 1, .data = (void *)path, .run = run, .give_up = give_up, .obstacle = obstacle,
+	struct helper_job errand = {
+		.steps = 1, .data = (void *)path, .run = run, .give_up = give_up, .stall_key = stall_key,
 	};
-	int fd = open_long(path, errand_is_helper() ? 0 : RESOLVE_CACHED);
+	int fd = open_long(path, in_helper() ? 0 : RESOLVE_CACHED);
 
 	*last_why = '\0';
 	fail_if_out_of_descriptors(-fd);
-	if (fd >= 0 || fd == -ENOENT || errand_is_helper())
+	if (fd >= 0 || fd == -ENOENT || in_helper())
 		return fd;
-	errand_run(&errand);
+	helper_run(&errand);
 	if (errand.fd >= 0)
 		return errand.fd;
 	/* It failed promptly, or means something to this process alone, as /dev/stdin does. */

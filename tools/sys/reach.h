@@ -6,7 +6,7 @@
 #include "sys/helper.h"
 
 /* Returns an O_PATH descriptor, or a negative errno. @path can be longer than PATH_MAX. */
-int reach(const char *path, uint64_t obstacle);
+int reach(const char *path, uint64_t stall_key);
 
 /* The same, but it may wait, and a link after the first @trusted bytes gives ELOOP. */
 int reach_without_links(const char *path, size_t trusted);

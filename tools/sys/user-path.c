@@ -52,7 +52,7 @@ static char *kernel_name(const struct user_path *place)
 
 static bool leads_to(const char *path, const struct statx *stx)
 {
-	int fd = reach(path, OBSTACLE_MOUNT(stx->stx_mnt_id));
+	int fd = reach(path, STALL_MOUNT(stx->stx_mnt_id));
 	struct statx found;
 	bool same;
 
@@ -80,7 +80,7 @@ static char *choose_name(const struct user_path *place, const char *given, const
 
 int user_path_try_open(struct user_path *place, const char *given)
 {
-	int fd = reach(given, OBSTACLE_PATH);
+	int fd = reach(given, STALL_PATH);
 	struct statx stx;
 
 	if (fd < 0)
@@ -98,7 +98,7 @@ int user_path_try_open(struct user_path *place, const char *given)
 	place->path = choose_name(place, given, &stx);
 	/* A name with no links in it can be compared with the mount table's. */
 	place->has_mounts = S_ISDIR(place->mode) &&
-			    (errand_is_helper() || *place->path != '/' ||
+			    (in_helper() || *place->path != '/' ||
 			     path_below(place->path, "/proc") || strlen(place->path) >= PATH_MAX ||
 			     mounts_may_lie_below(place->mount_id, place->path));
 	return 0;
@@ -186,7 +186,7 @@ static void find_one(void *data, size_t step)
 		user_path_missed(given, error);
 		return;
 	}
-	errand_send(&place, sizeof(place), place.path);
+	helper_send(&place, sizeof(place), place.path);
 	user_path_close(&place);
 }
 
@@ -209,16 +209,16 @@ size_t user_paths_find(struct user_path *places, char *const *given, size_t coun
 {
 	struct finding finding = { given, places, 0 };
 
-	errand_run(&(struct errand){
+	helper_run(&(struct helper_job){
 		.steps = count, .data = &finding, .run = find_one, .take = take_found,
-		.give_up = give_up, .obstacle = OBSTACLE_PATH,
+		.give_up = give_up, .stall_key = STALL_PATH,
 	});
 	return finding.found;
 }
 
 int user_path_reopen(struct user_path *place)
 {
-	const int fd = reach(place->path, OBSTACLE_PATH);
+	const int fd = reach(place->path, STALL_PATH);
 	struct statx stx;
 
 	if (fd < 0)

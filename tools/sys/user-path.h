@@ -39,7 +39,7 @@ void user_path_missed(const char *given, int error);
 /* What the module may call it: short enough for that. It lasts until the next call. */
 const char *user_path_label(const struct user_path *place);
 
-/* In an errand, opens a file or block device for reading. Returns a descriptor, or -1 with errno. */
+/* In a helper, opens a file or block device for reading. Returns a descriptor, or -1 with errno. */
 int user_path_read(const struct user_path *place);
 
 /* The mount that it is on, if that is known. */

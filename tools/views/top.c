@@ -31,7 +31,7 @@ void top_follow_view(struct top *top)
 
 void top_prepare(struct top *top)
 {
-	errand_set_patience(PATIENCE_SECONDS);
+	helper_set_timeout(PATIENCE_SECONDS);
 	signals_open(&top->signals);
 }
 

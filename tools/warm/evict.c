@@ -36,7 +36,7 @@ static void drop(const struct opened *file)
 				      end == pages_in(file->stamp.size) ?
 					      0 : (end - first) * page_size(),
 				      POSIX_FADV_DONTNEED);
-			errand_beat();
+			helper_heartbeat();
 		}
 	}
 }
@@ -82,7 +82,7 @@ static void split_at(const struct opened *file, uint64_t page)
 	    pagemap_all(map, extent_length(block), PAGEMAP_EXCLUSIVE))
 		madvise(map + (page - block.first) * page_size(), page_size(), MADV_COLD);
 	munmap(map, length);
-	errand_beat();
+	helper_heartbeat();
 }
 
 /* A folio that lies partly outside the chosen pages is not dropped. */

@@ -22,7 +22,7 @@ static void send_extents(struct piece piece, const struct extents *set)
 {
 	for (size_t i = 0; i < set->count; i++) {
 		piece.pages = set->at[i];
-		errand_send(&piece, sizeof(piece), "");
+		helper_send(&piece, sizeof(piece), "");
 	}
 }
 
@@ -68,7 +68,7 @@ static void send_cached(struct piece piece, const struct opened *file)
 			cached++;
 		for (const struct extent *at = cached; at < end && at->first < run.end; at++) {
 			piece.pages = extent_within(*at, run);
-			errand_send(&piece, sizeof(piece), name);
+			helper_send(&piece, sizeof(piece), name);
 		}
 	}
 }
@@ -83,13 +83,13 @@ static void visit(void *data, struct opened *file)
 			   file->target->path);
 		file->target->state = TARGET_DROPPED;
 	} else if (file->cached.count) {
-		errand_send(&(struct piece){ target, PIECE_STAMP, { file->stamp } },
+		helper_send(&(struct piece){ target, PIECE_STAMP, { file->stamp } },
 			    sizeof(struct piece), "");
 		send_cached((struct piece){ .target = target, .kind = PIECE_CACHED }, file);
 		send_extents((struct piece){ .target = target, .kind = PIECE_ACTIVE },
 			     &file->active);
 		/* If the next file stalls, this one counts as done. */
-		errand_flush();
+		helper_flush();
 	}
 	opened_close(file);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Work on the cache of some files. It is done in passes over them, each in an errand, so
+ * Work on the cache of some files. It is done in passes over them, each in a helper, so
  * a file is open only while it has its turn. The job is in memory that the helpers share.
  */
 #ifndef PAGECACHETOP_JOB_H
@@ -75,7 +75,7 @@ struct target {
 	/* The file that it must be, as the module knows that; or 0. Later, as stat(2) has it. */
 	uint64_t ino;
 	uint32_t dev;
-	uint32_t obstacle;
+	uint32_t stall_key;
 	uint32_t trusted;		/* bytes at the start of @path in which a link is followed */
 	bool named;			/* by the user, and not found under a directory */
 	bool crawled;			/* found as a name, which a mount may cover */

@@ -76,7 +76,7 @@ static void await(const struct loader *loader, struct opened *file, struct exten
 		count = pread(file->fd, loader->page, page_size(), at);
 	while (extent_length(pages) > 1 && at < end && count > 0) {
 		count = sendfile(loader->null, file->fd, &at, MIN(end - at, AWAIT_BYTES));
-		errand_beat();
+		helper_heartbeat();
 	}
 	if (count < 0)
 		opened_fail(file, "read", -errno);
@@ -158,7 +158,7 @@ static void retire(struct loader *loader)
 		request.pages.first = request.pages.end - 1;
 	}
 	await(loader, request.file, request.pages);
-	errand_beat();
+	helper_heartbeat();
 	release(loader, request.file);
 }
 
@@ -242,7 +242,7 @@ static void pace(struct loader *loader, uint64_t pages)
 		      (double)pages * page_size() / rate;
 	while (now < loader->due && !loader->job->stopped) {
 		usleep(MIN(loader->due - now, TICK_SECONDS) * 1e6);
-		errand_beat();
+		helper_heartbeat();
 		now = monotonic_time();
 	}
 }

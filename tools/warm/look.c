@@ -162,7 +162,7 @@ static void find_data(struct opened *file)
 			extents_add(&found, extent_pages((struct extent){ hole, end }));
 			break;
 		}
-		errand_beat();
+		helper_heartbeat();
 	}
 	extents_common(&file->wanted, &found, &file->chosen);
 }

@@ -108,7 +108,7 @@ static void run(void *data, size_t step)
 				 running->count);
 			job_progress(text, (double)i / running->count, running->started);
 		}
-		errand_beat();
+		helper_heartbeat();
 		file = opened_new(job, target, pass->opens);
 		if (file)
 			pass->visit(pass->data, file);
@@ -145,11 +145,11 @@ static void give_up(void *data, size_t step, const char *why)
 		incomplete("'%s' is left out: %s", first, why);
 }
 
-static uint64_t obstacle(void *data, size_t step)
+static uint64_t stall_key(void *data, size_t step)
 {
 	const struct running *running = data;
 
-	return target_at(running, running->starts[step])->obstacle;
+	return target_at(running, running->starts[step])->stall_key;
 }
 
 static bool has_work(const struct running *running)
@@ -166,18 +166,18 @@ void job_run(struct job *job, const struct pass *pass)
 		.job = job, .pass = pass, .count = pass->subset ? pass->nr_subset : job->count,
 		.started = monotonic_time(),
 	};
-	struct errand errand = {
+	struct helper_job errand = {
 		.data = &running,
 		.run = run,
 		.take = take,
 		.give_up = give_up,
-		.obstacle_of = obstacle,
+		.stall_key_of = stall_key,
 	};
 	size_t capacity = 0;
 
 	for (size_t i = 0; i <= running.count; i++) {
 		if (i && i < running.count &&
-		    target_at(&running, i)->obstacle == target_at(&running, i - 1)->obstacle)
+		    target_at(&running, i)->stall_key == target_at(&running, i - 1)->stall_key)
 			continue;
 		running.starts = grow(running.starts, errand.steps, &capacity,
 				      sizeof(*running.starts));
@@ -185,13 +185,13 @@ void job_run(struct job *job, const struct pass *pass)
 	}
 	errand.steps--;
 	job->pass++;
-	errand_set_patience(PATIENCE_SECONDS);
+	helper_set_timeout(PATIENCE_SECONDS);
 	for (size_t step = 0; pass->here && step < errand.steps; step++)
 		run(&running, step);
 	if (pass->here)
 		opened_forget();
 	else if (has_work(&running))
-		errand_run(&errand);
+		helper_run(&errand);
 	free(running.starts);
 }
 

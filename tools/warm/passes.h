@@ -22,7 +22,7 @@ struct pass {
 	void (*visit)(void *data, struct opened *file);
 	/* Closes the files that it still has. */
 	void (*drain)(void *data);
-	/* In the tool: gets what the helper gives to errand_send(). */
+	/* In the tool: gets what the helper gives to helper_send(). */
 	void (*take)(void *data, const void *head, const char *text);
 };
 
