@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "../module/protocol.h"
-#include "lib/message.h"
+#include "lib/lib.h"
 #include "cmd/commands.h"
 #include "views/groups.h"
 

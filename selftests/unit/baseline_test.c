@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/files.h"
+#include "lib/lib.h"
 #include "properties.h"
 #include "random.h"
 

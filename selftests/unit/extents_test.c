@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Against the same sets as bits, for every pair of sets of 7 pages. */
-#include "lib/extents.h"
+#include "lib/lib.h"
 
 #include "kselftest_harness.h"
 

@@ -9,9 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lib/files.h"
-#include "lib/text.h"
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "channel/records.h"
 #include "properties.h"
 

@@ -3,7 +3,7 @@
 #ifndef UNIT_RANDOM_H
 #define UNIT_RANDOM_H
 
-#include "lib/util.h"
+#include "lib/lib.h"
 
 #define ROUNDS 20000
 

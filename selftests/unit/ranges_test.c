@@ -2,7 +2,7 @@
 #include <setjmp.h>
 #include <sys/mman.h>
 
-#include "lib/files.h"
+#include "lib/lib.h"
 #include "warm/ranges-file.h"
 
 #include "kselftest_harness.h"

@@ -2,7 +2,7 @@
 /* The right values are those of date(1). */
 #include <time.h>
 
-#include "lib/when.h"
+#include "lib/lib.h"
 
 #include "kselftest_harness.h"
 

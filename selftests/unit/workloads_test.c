@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <json.h>
 
-#include "lib/json-skim.h"
-#include "lib/shorten.h"
 #include "random.h"
-#include "containers/cgroup-names.h"
-#include "containers/naming.h"
+#include "containers/containers.h"
 
 #include "kselftest_harness.h"
 

@@ -1,10 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -13,8 +7,7 @@
 #include "activity/cmdlines.h"
 #include "activity/intake.h"
 #include "activity/usages.h"
-#include "sys/signals.h"
-#include "containers/arrivals.h"
+#include "containers/containers.h"
 
 /* A longer answer gives its memory back. */
 #define BUFFER_KEPT	(1 << 20)

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "activity/cmdlines.h"
-#include "lib/files.h"
-#include "sys/helper.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 
 /* In a helper, as it needs a lock of the process, which may be stuck. */
 static void read_cmdline(void *processes, size_t step)

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "activity/entities.h"
-#include "sys/file-names.h"
+#include "sys/sys.h"
 
 static void read_mounts_again(struct entities *entities)
 {

@@ -13,7 +13,7 @@
 #include "activity/filter.h"
 #include "activity/shelf.h"
 #include "channel/charges.h"
-#include "sys/file-names.h"
+#include "sys/sys.h"
 
 struct entities {
 	struct entity *of[NR_ENTITY_KINDS];	/* the oldest first */

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "activity/file-facts.h"
-#include "sys/reach.h"
+#include "sys/sys.h"
 
 struct file_question {
 	struct entity *file;

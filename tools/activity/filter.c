@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "activity/filter.h"
-#include "lib/files.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 
 void filter_add_pid(struct filter *filter, pid_t pid)
 {

@@ -3,11 +3,9 @@
 #ifndef PAGECACHETOP_FILTER_H
 #define PAGECACHETOP_FILTER_H
 
-#include <sys/types.h>
-
 #include "activity/interval.h"
 #include "activity/subtrees.h"
-#include "containers/selector.h"
+#include "containers/containers.h"
 
 struct filter {
 	struct pids pids;

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "activity/grouping.h"
 #include "activity/usages.h"
-#include "containers/cgroup-names.h"
+#include "containers/containers.h"
 
 struct grouping {
 	struct activity *activity;

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-#include <unistd.h>
-
 #include "activity/intake.h"
 #include "activity/usages.h"
 

@@ -7,9 +7,7 @@
 #define PAGECACHETOP_INTERVAL_H
 
 #include "../module/protocol.h"
-#include "lib/hash.h"
-#include "lib/util.h"
-#include "sys/meminfo.h"
+#include "sys/sys.h"
 
 enum entity_kind {
 	ENTITY_PROCESS,

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "activity/memory-growth.h"
-#include "sys/cgroups.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 
 #define GROWERS_MAX	131072
 /* Anonymous pages below which a process is not worth naming. */

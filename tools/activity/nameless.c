@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "activity/nameless.h"
-#include "sys/crawl.h"
-#include "sys/mounts.h"
-#include "sys/helper.h"
+#include "sys/sys.h"
 
 #define ALLOWANCE_MAX		50000
 #define ALLOWANCE_PER_SECOND	1000
@@ -181,7 +173,7 @@ static void plan_filesystems(struct name_search *search)
 }
 
 void find_nameless_files(struct entities *entities, const struct channel *channel,
-		   struct allowance *allowance)
+		   struct search_budget *allowance)
 {
 	struct name_search search = {
 		.crawl = { .visit = visit, .trouble = trouble, .has_mounts = true },

@@ -7,7 +7,7 @@
 #include "channel/channel.h"
 
 /* Directory entries that may yet be read. Start from zero. */
-struct allowance {
+struct search_budget {
 	double entries;
 	double as_of;
 };
@@ -18,6 +18,6 @@ struct allowance {
  * Memory is short when this is needed, so it gives up when @allowance is spent.
  */
 void find_nameless_files(struct entities *entities, const struct channel *channel,
-		   struct allowance *allowance);
+		   struct search_budget *allowance);
 
 #endif

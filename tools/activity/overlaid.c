@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
 #include "activity/overlaid.h"
 
 struct overlaid *overlaid_collect(const struct user_path *place, const struct channel *channel)

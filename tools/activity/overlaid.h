@@ -6,9 +6,8 @@
 #ifndef PAGECACHETOP_OVERLAID_H
 #define PAGECACHETOP_OVERLAID_H
 
-#include "lib/hash.h"
 #include "channel/channel.h"
-#include "sys/user-path.h"
+#include "sys/sys.h"
 
 struct overlaid {
 	UT_hash_handle hh;

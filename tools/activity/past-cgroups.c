@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "activity/past-cgroups.h"
-#include "lib/hash.h"
+#include "lib/lib.h"
 
 struct past_cgroup {
 	UT_hash_handle hh;

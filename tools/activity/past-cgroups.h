@@ -3,8 +3,7 @@
 #ifndef PAGECACHETOP_PAST_CGROUPS_H
 #define PAGECACHETOP_PAST_CGROUPS_H
 
-#include "sys/cgroup-tree.h"
-#include "sys/cgroups.h"
+#include "sys/sys.h"
 
 struct past_cgroup;
 

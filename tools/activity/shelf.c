@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "activity/shelf.h"
-#include "lib/hash.h"
+#include "lib/lib.h"
 #include "channel/channel.h"
 
 #define FIRST_SLOTS	1024

@@ -7,7 +7,7 @@
 #define PAGECACHETOP_SHELF_H
 
 #include "../module/protocol.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 /* Its use record follows. */
 struct shelved {

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
 #include "activity/sleepers.h"
 #include "activity/usages.h"
 

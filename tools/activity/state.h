@@ -42,7 +42,7 @@ struct activity {
 	struct interval running, finished;
 	uint64_t shown;			/* the serial of @finished, until that is being replaced */
 	struct sleepers sleepers;
-	struct allowance allowance;
+	struct search_budget allowance;
 	struct suspects suspects;
 	bool has_suspects;
 	bool of_command;		/* or, in a recording, of any processes or paths alone */

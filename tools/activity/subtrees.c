@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
 #include "activity/subtrees.h"
-#include "lib/message.h"
-#include "sys/proc.h"
-#include "sys/reach.h"
-#include "sys/user-path.h"
+#include "sys/sys.h"
 
 static void add(struct subtrees *subtrees, struct subtree subtree)
 {

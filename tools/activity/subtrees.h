@@ -6,8 +6,6 @@
 #ifndef PAGECACHETOP_SUBTREES_H
 #define PAGECACHETOP_SUBTREES_H
 
-#include <sys/types.h>
-
 #include "activity/overlaid.h"
 
 struct subtree {

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "activity/suspects.h"
-#include "lib/files.h"
-#include "sys/cgroups.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 
 #define LOOK_SECONDS	0.1
 /* Sampling takes at most one part in this many of a CPU. */

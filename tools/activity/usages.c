@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
 #include "activity/usages.h"
 
 #define ENTITIES_OF(key) { (key)->process, (key)->cgroup, (key)->file, (key)->charged, (key)->limit }

@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "../module/limits.h"
-#include "lib/files.h"
 #include "channel/channel.h"
-#include "sys/helper.h"
-#include "sys/mounts.h"
+#include "sys/sys.h"
 
 #define TRACEFS		"/sys/kernel/tracing"
 #define CHANNEL		"objects/mm/pages/channel"

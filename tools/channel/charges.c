@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "channel/charges.h"
-#include "sys/cgroups.h"
+#include "sys/sys.h"
 
 char *cgroup_text(const struct pct_cgroup_record *record)
 {

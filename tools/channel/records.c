@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kernel-page-flags.h>
-#include <string.h>
 
-#include "lib/message.h"
+#include "lib/lib.h"
 #include "channel/records.h"
 
 static bool name_fits(const struct pct_record *head, const char *name, uint64_t length)

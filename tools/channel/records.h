@@ -4,7 +4,7 @@
 #define PAGECACHETOP_RECORDS_H
 
 #include "../module/protocol.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 struct records {
 	const char *at, *end;

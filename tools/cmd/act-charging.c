@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which cgroup the pages are loaded for. */
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "cmd/act.h"
-#include "sys/cgroup-tree.h"
-#include "containers/cgroup-names.h"
+#include "containers/containers.h"
 
 struct name_search {
 	const char *name, *unit;

@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a selection to the targets of a job. */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "lib/units.h"
 #include "cmd/act.h"
 #include "listing/search.h"
-#include "sys/reach.h"
+#include "sys/sys.h"
 
 /* For fewer files, opening each costs less than a walk of their filesystem may. */
 #define FILES_FOR_A_WALK	256

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-#include <stdlib.h>
-
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "cmd/act.h"
 
 static struct loading *being_read;

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <inttypes.h>
 #include <json.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "lib/files.h"
-#include "lib/libraries.h"
+#include "lib/lib.h"
 #include "cmd/baseline-file.h"
 
 #define json_object_get_double		LAZY(LIBJSON, json_object_get_double)
@@ -22,7 +17,6 @@
 #define json_tokener_get_parse_end	LAZY(LIBJSON, json_tokener_get_parse_end)
 #define json_tokener_new		LAZY(LIBJSON, json_tokener_new)
 #define json_tokener_parse_ex		LAZY(LIBJSON, json_tokener_parse_ex)
-
 
 const char *const baseline_scopes[] = {
 	[SCOPE_MACHINE] = "machine",

@@ -1,20 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How much cache a command uses, and whether that has grown. */
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "lib/units.h"
 #include "cmd/baseline-file.h"
 #include "cmd/commands.h"
 #include "listing/sampler.h"
 #include "output/options.h"
-#include "sys/child.h"
+#include "sys/sys.h"
 
 struct job {
 	long double sum;		/* of the samples */

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cache as a test: is as much of these files cached as there should be? */
 #include <float.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "cmd/commands.h"
 #include "listing/fileset.h"
 #include "output/report.h"

@@ -1,24 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pagecachetop doctor: is everything there, and are the numbers right on this kernel? */
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <linux/capability.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "activity/activity.h"
-#include "lib/files.h"
-#include "lib/libraries.h"
 #include "cmd/commands.h"
-#include "sys/probe.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 #include "views/groups.h"
 
 #define SCRATCH_PAGES	256

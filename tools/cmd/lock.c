@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "lib/units.h"
 #include "cmd/act.h"
 #include "cmd/commands.h"
-#include "sys/child.h"
+#include "sys/sys.h"
 
 /* Between two looks at the files, and between two looks at the memory that is left. */
 #define ROUND_SECONDS	5

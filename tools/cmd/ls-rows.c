@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "lib/units.h"
-#include "lib/when.h"
+#include "lib/lib.h"
 #include "cmd/ls.h"
 #include "listing/search.h"
 #include "views/names.h"

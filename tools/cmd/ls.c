@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the cache holds. */
-#include <string.h>
-
 #include "cmd/commands.h"
 #include "cmd/ls.h"
 

@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which parts of a file are cached. */
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "lib/message.h"
-#include "lib/units.h"
 #include "cmd/commands.h"
 #include "listing/file-scan.h"
 #include "output/report.h"
-#include "sys/probe.h"
+#include "sys/sys.h"
 #include "views/picture.h"
 
 const struct view map_view = {

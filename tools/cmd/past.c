@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <unistd.h>
-
-#include "lib/units.h"
-#include "lib/when.h"
+#include "lib/lib.h"
 #include "cmd/past.h"
 
 /* Of the report that is being printed: milliseconds that were not recorded before or in it. */

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "lib/units.h"
 #include "cmd/commands.h"
 #include "cmd/watch.h"
 #include "history/recorder.h"
-#include "containers/arrivals.h"
+#include "containers/containers.h"
 
 #define DEFAULT_DELAY	10
 #define DEFAULT_KEEP	"7d"

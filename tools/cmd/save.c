@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cmd/act.h"
 #include "cmd/commands.h"
 #include "warm/ranges-file.h"

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How much cache some work needs. */
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "cmd/commands.h"
 #include "cmd/watch.h"
 #include "mrc/chart.h"

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pagecachetop file|process|cgroup|eviction|wait: the options, and the plain reports. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "lib/shorten.h"
-#include "lib/when.h"
+#include "lib/lib.h"
 #include "cmd/commands.h"
 #include "cmd/past.h"
 #include "cmd/watch.h"

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <unistd.h>
-
 #include "cmd/act.h"
 #include "cmd/commands.h"
 

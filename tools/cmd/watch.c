@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <math.h>
-#include <string.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "../module/limits.h"
 #include "cmd/watch.h"
-#include "sys/child.h"
-#include "containers/arrivals.h"
+#include "containers/containers.h"
 
 const struct arg *watch_args(struct watch *watch)
 {

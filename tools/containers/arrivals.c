@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/inotify.h>
-#include <unistd.h>
 
-#include "lib/hash.h"
-#include "sys/cgroup-tree.h"
-#include "containers/arrivals.h"
-#include "containers/workload.h"
+#include "containers/containers.h"
 
 /* A cgroup that is in no container. */
 struct watched {

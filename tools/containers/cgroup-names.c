@@ -10,12 +10,7 @@
  *
  * Where only the kubelet uses systemd's, containerd makes one of both: SLICE:cri-containerd:ID.
  */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "sys/cgroups.h"
-#include "containers/cgroup-names.h"
+#include "containers/containers.h"
 
 /* Where @suffix begins, or NULL. */
 static const char *ending(const char *text, const char *suffix)

@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/openat2.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "lib/files.h"
-#include "sys/proc.h"
-#include "containers/host-files.h"
+#include "containers/containers.h"
 
 pid_t host_process(void)
 {

@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "../module/protocol.h"
-#include "lib/hash.h"
-#include "lib/words.h"
-#include "sys/cgroups.h"
-#include "containers/cgroup-names.h"
-#include "containers/inside.h"
-#include "containers/workload.h"
+#include "containers/containers.h"
 
 /* All tables are read anew after this long. One may be from before its container was set up. */
 #define TABLE_SECONDS	30

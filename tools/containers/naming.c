@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/hash.h"
-#include "containers/cgroup-names.h"
-#include "containers/naming.h"
+#include "containers/containers.h"
 
 struct claim {
 	UT_hash_handle hh;

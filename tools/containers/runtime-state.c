@@ -1,15 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/hash.h"
-#include "lib/json-skim.h"
-#include "lib/text.h"
-#include "sys/helper.h"
-#include "containers/cgroup-names.h"
-#include "containers/host-files.h"
-#include "containers/runtime-state.h"
-#include "containers/state-dirs.h"
+#include "containers/containers.h"
 
 /* What Kubernetes calls the container that only holds a pod's namespaces. */
 #define SANDBOX		"POD"

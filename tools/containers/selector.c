@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
-#include "sys/cgroup-tree.h"
-#include "containers/cgroup-names.h"
-#include "containers/selector.h"
+#include "containers/containers.h"
 
 #define CANDIDATES_SHOWN	12
 

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
 #include <pwd.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "sys/mounts.h"
-#include "containers/host-files.h"
-#include "containers/state-dirs.h"
+#include "containers/containers.h"
 
 /* Takes @path over. */
 static void add(struct state_dirs *dirs, enum state_kind kind, char *path)

@@ -1,16 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/hash.h"
-#include "sys/cgroup-tree.h"
-#include "sys/helper.h"
-#include "containers/cgroup-names.h"
-#include "containers/host-files.h"
-#include "containers/runtime-state.h"
-#include "containers/state-dirs.h"
-#include "containers/workload.h"
+#include "containers/containers.h"
 
 /* A container or a pod. */
 struct known {

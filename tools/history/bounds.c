@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-
 #include "history/bounds.h"
 #include "history/vfs.h"
 

@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
 
 #include "activity/entities.h"
-#include "lib/files.h"
-#include "lib/units.h"
 #include "history/catalog.h"
-#include "containers/inside.h"
+#include "containers/containers.h"
 
 #define VALUES_MAX	16
 #define CMDLINE_MAX	4096

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
 #include "activity/usages.h"
-#include "lib/sort.h"
+#include "lib/lib.h"
 #include "history/cut.h"
 
 /* Of the rows, whole usages get at least one part in so many, and the tasks' sums at most. */

@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
 #include <sqlite3.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "lib/hash.h"
-#include "lib/libraries.h"
-#include "lib/text.h"
+#include "lib/lib.h"
 #include "history/db.h"
 #include "history/vfs.h"
 

@@ -6,7 +6,7 @@
 #ifndef PAGECACHETOP_DB_H
 #define PAGECACHETOP_DB_H
 
-#include "lib/util.h"
+#include "lib/lib.h"
 
 struct sqlite3;
 struct query;

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "history/ledger.h"
-#include "containers/cgroup-names.h"
+#include "containers/containers.h"
 
 struct ledger_entry {
 	UT_hash_handle hh;

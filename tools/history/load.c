@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From recorded intervals to the finished one of an activity. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "activity/intake.h"
-#include "lib/when.h"
+#include "lib/lib.h"
 #include "history/recall.h"
 
 /* What one suspect took in all of the intervals in which it was among the first. */

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "lib/units.h"
-#include "lib/when.h"
 #include "history/past-listing.h"
-#include "containers/cgroup-names.h"
+#include "containers/containers.h"
 
 enum column_of_holding {
 	ENTRY, FILES, SIZE, SPAN, PATH, MOUNT, FSTYPE, DEV, INO, FLAGS,

@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-
 #include "activity/learn.h"
-#include "lib/files.h"
-#include "lib/when.h"
+#include "lib/lib.h"
 #include "history/cut.h"
 #include "history/recorder.h"
 #include "history/recording.h"

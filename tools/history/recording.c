@@ -1,21 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <endian.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
-#include "lib/message.h"
 #include "history/recording.h"
 #include "history/vfs.h"
 #include "output/output.h"
-#include "sys/helper.h"
+#include "sys/sys.h"
 
 #define VERSION		2
 #define APPLICATION	"PCTR"

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The span that is asked for, and the user's filters. */
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "lib/when.h"
 #include "history/recording.h"
 #include "history/replay.h"
-#include "containers/cgroup-names.h"
+#include "containers/containers.h"
 
 #define CGROUP_MOUNT	"/sys/fs/cgroup"
 #define PAGE_BYTES_MAX	(1 << 20)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "history/rows.h"
-#include "containers/workload.h"
+#include "containers/containers.h"
 
 /* Leaves the id of each file's row as its tally. */
 static void write_files(struct catalog *catalog, const struct interval *rows)

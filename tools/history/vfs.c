@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <endian.h>
 #include <sqlite3.h>
-#include <string.h>
 
-#include "lib/hash.h"
-#include "lib/libraries.h"
+#include "lib/lib.h"
 #include "history/vfs.h"
 
 #define sqlite3_uri_boolean	LAZY(LIBSQLITE, sqlite3_uri_boolean)

@@ -10,7 +10,7 @@
 #ifndef PAGECACHETOP_VFS_H
 #define PAGECACHETOP_VFS_H
 
-#include "lib/util.h"
+#include "lib/lib.h"
 
 /* As in schema.sql. */
 #define RECORDING_PAGE_BYTES	1024

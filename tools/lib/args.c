@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/args.h"
-#include "lib/units.h"
+#include "lib/lib.h"
 
 #define ARGS_MAX	64
 #define NAME_BYTES	32

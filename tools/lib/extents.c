@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
-#include "lib/extents.h"
+#include "lib/lib.h"
 
 void extents_add(struct extents *set, struct extent extent)
 {

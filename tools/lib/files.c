@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "lib/files.h"
+#include "lib/lib.h"
 
 char *read_and_close(int fd, size_t max, size_t *length)
 {

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <json.h>
-#include <string.h>
 
-#include "lib/json-skim.h"
-#include "lib/libraries.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 #define json_object_get_string		LAZY(LIBJSON, json_object_get_string)
 #define json_object_get_string_len	LAZY(LIBJSON, json_object_get_string_len)

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
 
-#include "lib/libraries.h"
-#include "lib/message.h"
+#include "lib/lib.h"
 
 bool library_is_there(const char *library)
 {

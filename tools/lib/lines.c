@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/lines.h"
-#include "lib/message.h"
-#include "lib/text.h"
+#include "lib/lib.h"
 
 void lines_open(struct lines *lines, const char *path, char end)
 {

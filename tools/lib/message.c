@@ -1,14 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "lib/message.h"
-#include "lib/text.h"
-#include "lib/write-guard.h"
+#include "lib/lib.h"
 
 static void (*diverted)(const char *text, bool fatal);
 static void (*relayed)(enum message_kind kind, const char *text);

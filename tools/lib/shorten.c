@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <wchar.h>
 
-#include "lib/shorten.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 #define HEX		"0123456789abcdef"
 /* Of a container, and of a pod, which may have four dashes too. */

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/sort.h"
+#include "lib/lib.h"
 
 #define DIGIT_BITS	8
 #define DIGITS		(1 << DIGIT_BITS)

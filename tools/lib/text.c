@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
 #include <langinfo.h>
 #include <locale.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "lib/text.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 static const char hex_digits[] = "0123456789abcdef";
 

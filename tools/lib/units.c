@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 #include <strings.h>
 
-#include "lib/units.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 static const char size_units[] = "BKMGTPE";
 

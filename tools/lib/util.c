@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "lib/util.h"
+#include "lib/lib.h"
 
 void (*on_no_memory)(void) = abort;
 

@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-
-#include "lib/when.h"
+#include "lib/lib.h"
 
 #define FORMS		"write it as 2026-03-01 14:05, 14:05, yesterday, 10m ago or @SECONDS"
 #define DIGITS		"0123456789"

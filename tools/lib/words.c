@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/words.h"
+#include "lib/lib.h"
 
 void words_take(struct words *words, char *word)
 {

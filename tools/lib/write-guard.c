@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdbool.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "lib/write-guard.h"
+#include "lib/lib.h"
 
 #define PATIENCE_SECONDS	3
 /* Ignored by default, and of no other use to the tool. */

@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Unlike a crawl, this allocates nothing, and so needs no copy of the process. */
 #include <dirent.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "listing/census.h"
-#include "sys/helper.h"
+#include "sys/sys.h"
 
 /* All of the buffers take half of the helper's stack. */
 #define BUFFER_BYTES	4096

@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_CENSUS_H
 #define PAGECACHETOP_CENSUS_H
 
-#include "sys/user-path.h"
+#include "sys/sys.h"
 
 struct census {
 	uint64_t names, ino_sum;

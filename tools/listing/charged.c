@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cgroups that the pages of a listing are charged to. */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "lib/hash.h"
 #include "channel/charges.h"
 #include "listing/listing.h"
-#include "sys/reach.h"
-#include "containers/cgroup-names.h"
+#include "containers/containers.h"
 
 struct charged_cgroup {
 	uint64_t id;

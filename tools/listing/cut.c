@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rewrites the records of a listing as if each file were only a range of itself. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "listing/listing.h"
 
 struct charges {

@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <linux/magic.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "lib/message.h"
 #include "listing/file-scan.h"
-#include "sys/crawl.h"
-#include "sys/helper.h"
-#include "sys/probe.h"
+#include "sys/sys.h"
 
 /* The inode number of the initial user namespace, which is fixed. */
 #define INITIAL_USER_NAMESPACE	0xeffffffdU

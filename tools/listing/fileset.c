@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "lib/lines.h"
+#include "lib/lib.h"
 #include "listing/fileset.h"
 #include "listing/search.h"
 

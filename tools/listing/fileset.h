@@ -5,7 +5,7 @@
 
 #include "listing/file-scan.h"
 #include "listing/holders.h"
-#include "sys/meminfo.h"
+#include "sys/sys.h"
 
 /*
  * Start from FILESET_EMPTY, read fileset_args() and selector_args(), then call fileset_prepare().

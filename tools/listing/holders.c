@@ -1,19 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/kcmp.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "lib/message.h"
 #include "listing/holders.h"
-#include "sys/helper.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 
 #define DELETED	" (deleted)"
 

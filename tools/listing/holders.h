@@ -3,9 +3,7 @@
 #ifndef PAGECACHETOP_HOLDERS_H
 #define PAGECACHETOP_HOLDERS_H
 
-#include <sys/types.h>
-
-#include "lib/args.h"
+#include "lib/lib.h"
 #include "channel/channel.h"
 
 struct holding {

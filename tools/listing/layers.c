@@ -1,15 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
-#include "lib/files.h"
 #include "listing/layers.h"
-#include "sys/crawl.h"
-#include "sys/hidden-mounts.h"
+#include "sys/sys.h"
 
 struct layer_crawl {
 	struct crawl crawl;		/* first, so that a visitor can get back here */

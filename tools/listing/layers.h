@@ -9,7 +9,7 @@
 #include <dirent.h>
 
 #include "listing/listing.h"
-#include "sys/mounts.h"
+#include "sys/sys.h"
 
 /* The layer records of a listing. Start from zero. */
 struct layers {

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Adds the targets of the symbolic links under the places of a fileset, as places of their own. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
 #include "listing/fileset.h"
-#include "sys/helper.h"
+#include "sys/sys.h"
 
 struct known_path {
 	UT_hash_handle hh;

@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
 #include "../module/limits.h"
-#include "lib/message.h"
-#include "lib/units.h"
 #include "listing/census.h"
 #include "listing/listing.h"
-#include "sys/file-names.h"
+#include "sys/sys.h"
 
 #define BLOCK_SIZE	(1 << 20)
 /* Looking up a name that is not in memory costs about as much as so many records. */

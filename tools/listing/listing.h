@@ -6,11 +6,9 @@
 #ifndef PAGECACHETOP_LISTING_H
 #define PAGECACHETOP_LISTING_H
 
-#include "lib/hash.h"
-#include "lib/sort.h"
 #include "channel/channel.h"
 #include "listing/sieve.h"
-#include "containers/selector.h"
+#include "containers/containers.h"
 
 /* A filesystem, as seen from one place. */
 struct filesystem {

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdlib.h>
-
-#include "lib/hash.h"
 #include "listing/file-scan.h"
 #include "listing/sampler.h"
 #include "listing/search.h"
-#include "sys/cgroups.h"
-#include "sys/meminfo.h"
+#include "sys/sys.h"
 
 static bool is_unplaced(const struct entry *entry)
 {

@@ -1,22 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <linux/openat2.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "lib/units.h"
 #include "listing/layers.h"
 #include "listing/search.h"
-#include "sys/crawl.h"
-#include "sys/helper.h"
-#include "sys/hidden-mounts.h"
+#include "sys/sys.h"
 
 /* What makes a record's name less than a whole path. */
 #define NAME_FLAGS	(PCT_NAMELESS | PCT_CUT | PCT_RELATIVE | PCT_UNPLACED)

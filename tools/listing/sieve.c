@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "lib/message.h"
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "listing/sieve.h"
 
 /* Leaves a glob with no slash, or one for a whole path. */

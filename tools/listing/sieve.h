@@ -3,9 +3,7 @@
 #ifndef PAGECACHETOP_SIEVE_H
 #define PAGECACHETOP_SIEVE_H
 
-#include "lib/extents.h"
-#include "lib/words.h"
-#include "sys/user-path.h"
+#include "sys/sys.h"
 
 struct sieve {
 	struct words include, exclude;

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "mrc/cache.h"
 
 void cache_fit(struct cache *cache)

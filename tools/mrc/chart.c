@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "mrc/chart.h"
 
 /* A size, a blank and the axis. */

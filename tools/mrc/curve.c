@@ -3,8 +3,6 @@
  * Runs a cache of each size on the sample. Nobody knows at the start how large the work is. But a
  * cache is the same as an endless one until it is full, so it starts then, as a copy of that.
  */
-#include <stdlib.h>
-
 #include "mrc/curve.h"
 
 #define ENDLESS		0

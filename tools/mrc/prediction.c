@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "mrc/prediction.h"
 
 /* By default, enough is what loads this much more than an endless cache, and of all that is used. */

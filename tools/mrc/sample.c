@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
 #include "mrc/sample.h"
 
 void sample_open(struct sample *sample, uint32_t pages)

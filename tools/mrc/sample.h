@@ -4,8 +4,7 @@
 #define PAGECACHETOP_SAMPLE_H
 
 #include "../module/protocol.h"
-#include "lib/hash.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 #define CACHES_MAX	64
 /* The numbers below it are the heads of a cache's lists. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The one table behind help, sorting, every format and the man page. */
-#include <string.h>
-
 #include "output/columns.h"
 
 #define AT(field)	offsetof(struct row, field)

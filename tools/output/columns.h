@@ -4,7 +4,7 @@
 #define PAGECACHETOP_COLUMNS_H
 
 #include "../module/protocol.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 /* A view fills in the fields of its own columns. Sizes are bytes. */
 struct row {

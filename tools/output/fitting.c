@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "lib/shorten.h"
+#include "lib/lib.h"
 #include "output/fitting.h"
 
 /* No name is shortened below this. */

@@ -8,13 +8,7 @@
  * The total has its own name, so that sum() over the rows does not count it. Where the rows
  * are alternatives, each column is a gauge, and there is neither "other" nor a total.
  */
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/message.h"
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "output/report.h"
 
 static void label_columns(const struct table *table, struct selection *labels)

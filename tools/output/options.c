@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "output/options.h"
 #include "output/output.h"
 

@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_OPTIONS_H
 #define PAGECACHETOP_OPTIONS_H
 
-#include "lib/args.h"
+#include "lib/lib.h"
 #include "output/columns.h"
 
 enum format {

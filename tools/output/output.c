@@ -1,17 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "lib/units.h"
-#include "lib/write-guard.h"
+#include "lib/lib.h"
 #include "output/output.h"
 
 #define BUFFER_SIZE	(32 << 10)

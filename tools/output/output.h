@@ -3,10 +3,7 @@
 #ifndef PAGECACHETOP_OUTPUT_H
 #define PAGECACHETOP_OUTPUT_H
 
-#include <signal.h>
-
-#include "lib/text.h"
-#include "lib/util.h"
+#include "lib/lib.h"
 
 struct output {
 	char *start, *at, *end;

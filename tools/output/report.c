@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sorting, and the two formats that are streamed row by row: JSON and CSV. */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/message.h"
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "output/report.h"
 
 /* Smallest first, and what is not known last. */

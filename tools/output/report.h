@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_REPORT_H
 #define PAGECACHETOP_REPORT_H
 
-#include "lib/sort.h"
+#include "lib/lib.h"
 #include "output/options.h"
 #include "output/output.h"
 

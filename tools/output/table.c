@@ -1,16 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The format for people. */
-#include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "lib/message.h"
-#include "lib/shorten.h"
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "output/fitting.h"
 
 /* Every cell is held until its column's width is known, so a longer table is aligned in parts. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints Documentation/reference/columns.rst from the tool's own table. */
-#include <stdio.h>
-
 #include "cmd/commands.h"
 #include "mrc/prediction.h"
 #include "views/groups.h"

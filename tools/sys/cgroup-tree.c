@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "lib/message.h"
-#include "lib/words.h"
-#include "sys/cgroup-tree.h"
+#include "sys/sys.h"
 
 /* The count of links spares reading the dozens of files that each has. */
 bool cgroup_is_leaf(const struct cgroup_node *node)

@@ -1,15 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <errno.h>
 #include <glob.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "lib/files.h"
-#include "sys/cgroups.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 
 #define UP	"/.."
 

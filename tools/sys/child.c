@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "sys/child.h"
+#include "sys/sys.h"
 
 /*
  * A forked child would have to fault the tool's own code in again, and those

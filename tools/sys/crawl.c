@@ -1,16 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Unlike fts(3) and nftw(3), this gives inode numbers without a stat(2) of each file. */
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/openat2.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "sys/crawl.h"
-#include "sys/helper.h"
+#include "sys/sys.h"
 
 /* Directories below this depth are closed on the way down, and found again by "..". */
 #define LEVELS_OPEN	64

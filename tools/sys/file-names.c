@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "../module/protocol.h"
-#include "lib/files.h"
-#include "sys/file-names.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 
 /* Joins the strings up to a NULL, in a buffer that the next call reuses. */
 static const char *join(const char *const *parts)

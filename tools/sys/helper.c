@@ -1,20 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "sys/helper.h"
+#include "sys/sys.h"
 
 /* Patience is counted in these, so that it does not run out while the tool is stopped. */
 #define TICKS_PER_SECOND	10

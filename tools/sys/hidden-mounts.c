@@ -1,15 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/mount.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "sys/hidden-mounts.h"
+#include "sys/sys.h"
 
 /* <sys/mount.h> and <linux/mount.h> clash in some C libraries, and only this is missing. */
 #define UMOUNT_DETACH	2

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/files.h"
-#include "sys/meminfo.h"
+#include "sys/sys.h"
 
 struct kernel_cache read_kernel_cache(void)
 {

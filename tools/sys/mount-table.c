@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <libmount.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 
-#include "lib/libraries.h"
-#include "sys/mount-table.h"
+#include "sys/sys.h"
 
 #define mnt_free_iter		LAZY(LIBMOUNT, mnt_free_iter)
 #define mnt_fs_get_devno	LAZY(LIBMOUNT, mnt_fs_get_devno)

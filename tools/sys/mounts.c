@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include <utlist.h>
 
-#include "lib/files.h"
-#include "sys/mounts.h"
-#include "sys/proc.h"
-#include "sys/reach.h"
+#include "sys/sys.h"
 
 /* With more than so many namespaces, to read them all again takes one part in so many of the time. */
 #define FEW_NAMESPACES	16

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "sys/pagemap.h"
+#include "sys/sys.h"
 
 #define PAGEMAP_FRAME	((1ULL << 55) - 1)
 

@@ -1,15 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/magic.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "sys/helper.h"
-#include "sys/probe.h"
+#include "sys/sys.h"
 
 /* Not in older headers. New system calls are numbered alike on every architecture. */
 #ifndef SYS_cachestat

@@ -1,13 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "lib/files.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 
 #define PROC_PATH_MAX		64
 

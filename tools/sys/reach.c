@@ -1,16 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/openat2.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "sys/reach.h"
+#include "sys/sys.h"
 
 /* Why the last errand was given up, if it was. */
 static char last_why[128];

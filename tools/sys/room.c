@@ -1,13 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "lib/files.h"
-#include "sys/cgroups.h"
-#include "sys/proc.h"
-#include "sys/room.h"
+#include "sys/sys.h"
 
 /* Of the free memory, this much is left for what others allocate meanwhile. */
 #define MARGIN_PART	64

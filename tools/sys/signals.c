@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <string.h>
 #include <sys/signalfd.h>
-#include <unistd.h>
 
-#include "lib/message.h"
-#include "lib/write-guard.h"
-#include "sys/signals.h"
+#include "sys/sys.h"
 
 #define POLL_SECONDS_MAX	86400
 

@@ -1,19 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/openat2.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "lib/files.h"
-#include "lib/text.h"
-#include "sys/reach.h"
-#include "sys/user-path.h"
+#include "sys/sys.h"
 
 /* Mounts on mounts that are climbed. A table that changed while it was read can hold a loop. */
 #define NESTING_MAX	100000

@@ -1,13 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/libraries.h"
-#include "lib/shorten.h"
-#include "lib/units.h"
-#include "lib/when.h"
-#include "lib/write-guard.h"
+#include "lib/lib.h"
 #include "output/fitting.h"
 #include "tui/state.h"
 #include "tui/timeline.h"

@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "tui/need.h"
 
 static void select_work(struct need *need, const struct entity *of, enum entity_kind kind)

@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <langinfo.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
-#include "lib/libraries.h"
-#include "lib/when.h"
-#include "lib/write-guard.h"
+#include "lib/lib.h"
 #include "tui/screen.h"
 #include "tui/state.h"
 #include "tui/timeline.h"

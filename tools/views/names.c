@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "views/names.h"
-#include "containers/workload.h"
+#include "containers/containers.h"
 
 /* Takes @text over, which may be NULL. */
 static const char *keep(char **slot, char *text)

@@ -4,7 +4,7 @@
 #define PAGECACHETOP_NAMES_H
 
 #include "output/options.h"
-#include "containers/inside.h"
+#include "containers/containers.h"
 
 /* The texts that these put in a row last until they are next called. */
 

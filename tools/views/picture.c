@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "views/picture.h"
 
 #define LINES_MAX	8

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/hash.h"
-#include "sys/file-names.h"
 #include "views/rollup.h"
-#include "containers/cgroup-names.h"
+#include "containers/containers.h"
 
 /* The files that could be put in no directory. */
 #define UNNAMED	"[unnamed files]"

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <string.h>
-
 #include "views/series.h"
 
 /* Beyond the limit, this many label sets are scored, and keep their counters for a return. */

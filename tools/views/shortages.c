@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-
-#include "lib/shorten.h"
-#include "lib/units.h"
+#include "lib/lib.h"
 #include "views/shortages.h"
 
 /* Frees @line. */

@@ -1,15 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "lib/units.h"
-#include "sys/cgroups.h"
-#include "sys/meminfo.h"
-#include "sys/proc.h"
+#include "sys/sys.h"
 #include "views/groups.h"
 #include "views/sizing.h"
 

@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <math.h>
-#include <string.h>
-
 #include "activity/grouping.h"
-#include "sys/helper.h"
 #include "views/names.h"
 #include "views/top.h"
 #include "views/wanted.h"
-#include "containers/arrivals.h"
+#include "containers/containers.h"
 
 /* For a filesystem that does not answer. Reports are late by this much, once in a while. */
 #define PATIENCE_SECONDS	3

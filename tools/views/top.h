@@ -5,7 +5,7 @@
 
 #include "activity/learn.h"
 #include "history/replay.h"
-#include "sys/signals.h"
+#include "sys/sys.h"
 #include "views/groups.h"
 
 struct top {

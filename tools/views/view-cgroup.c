@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
-#include "sys/cgroups.h"
+#include "sys/sys.h"
 #include "views/groups.h"
 
 /* With the slash before every other byte, a cgroup comes just before those below it. */

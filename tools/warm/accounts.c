@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <sys/stat.h>
-
-#include "lib/hash.h"
-#include "lib/units.h"
 #include "warm/accounts.h"
-#include "sys/cgroup-tree.h"
-#include "sys/room.h"
+#include "sys/sys.h"
 
 /* Others allocate meanwhile, so the room is read again after this long. */
 #define FRESH_SECONDS		0.1

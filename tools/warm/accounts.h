@@ -6,7 +6,7 @@
 #ifndef PAGECACHETOP_ACCOUNTS_H
 #define PAGECACHETOP_ACCOUNTS_H
 
-#include "lib/words.h"
+#include "lib/lib.h"
 
 struct account;
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
 #include "warm/job.h"
 
 void charges_add(struct charges *charges, size_t file, struct extent pages, const char *cgroup)

@@ -5,14 +5,10 @@
  * sync_file_range(2): each marks a write error as seen, and a program that opened the file later
  * would never hear of it.
  */
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "warm/residency.h"
-#include "sys/helper.h"
-#include "sys/pagemap.h"
-#include "sys/probe.h"
+#include "sys/sys.h"
 
 /* Between two signs of progress. Dropping is cut at multiples of it, which no folio crosses. */
 #define DROP_BYTES		(1 << 30)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is cached of each file, page by page. */
-#include "lib/message.h"
 #include "warm/residency.h"
-#include "sys/helper.h"
+#include "sys/sys.h"
 
 struct piece {
 	size_t target;

@@ -6,7 +6,7 @@
 #ifndef PAGECACHETOP_JOB_H
 #define PAGECACHETOP_JOB_H
 
-#include "lib/extents.h"
+#include "lib/lib.h"
 #include "channel/channel.h"
 
 /* What tells a file from another that takes its name. Times are nanoseconds; 0 is not known. */

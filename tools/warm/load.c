@@ -4,22 +4,13 @@
  * that it is given, where a read or a fault would bring their neighbours too. It also makes
  * no large folios, in which a program's later write to one mapped byte would dirty the whole folio.
  */
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
-#include <unistd.h>
 
-#include "lib/files.h"
-#include "lib/units.h"
 #include "warm/residency.h"
-#include "sys/cgroups.h"
-#include "sys/reach.h"
+#include "sys/sys.h"
 
 /* The kernel cuts a request to the device's readahead size, which is seldom less than this. */
 #define REQUEST_BYTES	(128 << 10)

@@ -3,22 +3,12 @@
  * A page is locked through a mapping, and no descriptor is kept. Each job is a round: it locks what
  * is new or has changed since the last one, and releases what is no longer selected.
  */
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "lib/files.h"
-#include "lib/hash.h"
-#include "lib/units.h"
 #include "warm/accounts.h"
 #include "warm/residency.h"
-#include "sys/cgroups.h"
-#include "sys/pagemap.h"
-#include "sys/probe.h"
+#include "sys/sys.h"
 
 /* For the libraries and the memory that the report needs. */
 #define SPARE_MAPPINGS	64

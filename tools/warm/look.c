@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is cached of an opened file. */
 #include <linux/magic.h>
-#include <unistd.h>
 
 #include "warm/opened.h"
-#include "sys/helper.h"
-#include "sys/probe.h"
+#include "sys/sys.h"
 
 /* For more extents than this, one look at all of the file costs less than a count of each. */
 #define COUNTS_MAX	8

@@ -1,20 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opens a target, and nothing else that may have taken its name. */
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "lib/message.h"
 #include "warm/opened.h"
-#include "sys/probe.h"
-#include "sys/reach.h"
+#include "sys/sys.h"
 
 #define STATX_WANTED	(STATX_TYPE | STATX_INO | STATX_SIZE | STATX_BLOCKS | \
 			 STATX_MTIME | STATX_CTIME | STATX_BTIME)

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
-#include "lib/files.h"
-#include "lib/sort.h"
 #include "warm/passes.h"
-#include "sys/helper.h"
+#include "sys/sys.h"
 
 /* A sync, or a read behind many others, takes longer than a look at a directory. */
 #define PATIENCE_SECONDS	30

@@ -1,13 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "lib/hash.h"
-#include "lib/lines.h"
+#include "lib/lib.h"
 #include "warm/ranges-file.h"
 #include "output/output.h"
 

@@ -3,9 +3,8 @@
 #ifndef PAGECACHETOP_RESIDENCY_H
 #define PAGECACHETOP_RESIDENCY_H
 
-#include "lib/words.h"
 #include "warm/passes.h"
-#include "sys/room.h"
+#include "sys/sys.h"
 
 #define JOBS_DEFAULT	128
 #define JOBS_MAX	4096

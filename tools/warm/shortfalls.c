@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One message for all the files that fell short in the same way. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lib/message.h"
-#include "lib/units.h"
-#include "lib/words.h"
+#include "lib/lib.h"
 #include "warm/residency.h"
 
 struct tally {
