@@ -34,6 +34,7 @@
 #define __noreturn		__attribute__((__noreturn__))
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define container_of(pointer, type, member)	((type *)((char *)(pointer) - offsetof(type, member)))
 #define BIT(n)			(1U << (n))
 
 /* The kernel's encoding of a device number, which is not that of stat(2). */
@@ -77,6 +78,11 @@ static inline uint64_t page_size(void)
 	return page_bytes;
 }
 
+static inline uint64_t pages_to_bytes(uint64_t pages)
+{
+	return pages == UNKNOWN ? UNKNOWN : pages * page_size();
+}
+
 /* The pages that @bytes span. */
 uint64_t pages_in(uint64_t bytes);
 /* Seconds on a clock that never steps. */
@@ -108,6 +114,9 @@ enum status {
 };
 
 __printf(1, 2) void note(const char *format, ...);
+
+/* Says which way a command has taken, but only if PAGECACHETOP_DEBUG is set. */
+__printf(1, 2) void debug(const char *format, ...);
 
 /* Exits with STATUS_UNMEASURED, or with what set_failure_status() chose. */
 __printf(1, 2) __noreturn void fail(const char *format, ...);
@@ -171,6 +180,53 @@ static inline uint64_t fingerprint_text(uint64_t hash, const char *text)
 	for (const char *at = text; at && *at; at++)
 		hash = fingerprint(hash, (unsigned char)*at);
 	return fingerprint(hash, text ? 0x100 : 0x200);
+}
+
+/*
+ * hashmap.c: values of one size by a 64-bit key, in the order in which they were added. Unlike
+ * uthash it allocates nothing for each entry, and cannot delete one. To look up anything else than
+ * a number, use its fingerprint().
+ */
+struct hashmap {
+	size_t value_size;	/* may be 0, for a set */
+	size_t count;
+	bool was_added;		/* by the last hashmap_get() */
+	char *entries;
+	uint32_t *slots;
+	size_t nr_slots;
+};
+
+#define HASHMAP_OF(type)	{ .value_size = sizeof(type) }
+
+/* Adds a zeroed value if there is none. That may move all values. */
+void *hashmap_get(struct hashmap *map, uint64_t key);
+/* NULL if there is none. */
+void *hashmap_find(const struct hashmap *map, uint64_t key);
+/* Optional: makes room for @count entries at once. */
+void hashmap_reserve(struct hashmap *map, size_t count);
+/* Frees its memory. It can be used again. */
+void hashmap_clear(struct hashmap *map);
+
+/* Returns false if @map had @key already. */
+static inline bool hashmap_add(struct hashmap *map, uint64_t key)
+{
+	hashmap_get(map, key);
+	return map->was_added;
+}
+
+static inline size_t hashmap_entry_size(const struct hashmap *map)
+{
+	return sizeof(uint64_t) + roundup(map->value_size, sizeof(uint64_t));
+}
+
+static inline void *hashmap_at(const struct hashmap *map, size_t position)
+{
+	return map->entries + position * hashmap_entry_size(map) + sizeof(uint64_t);
+}
+
+static inline uint64_t hashmap_key(const struct hashmap *map, size_t position)
+{
+	return ((const uint64_t *)hashmap_at(map, position))[-1];
 }
 
 /* words.c: a list of strings, which it owns. */

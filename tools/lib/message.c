@@ -79,6 +79,21 @@ void note(const char *format, ...)
 	DELIVER(MESSAGE_NOTE, format);
 }
 
+void debug(const char *format, ...)
+{
+	const char *wanted = getenv("PAGECACHETOP_DEBUG");
+	va_list args;
+	char *text;
+
+	if (!wanted || !*wanted || !strcmp(wanted, "0"))
+		return;
+	va_start(args, format);
+	text = xvasprintf(format, args);
+	va_end(args);
+	note("debug: %s", text);
+	free(text);
+}
+
 void fail(const char *format, ...)
 {
 	DELIVER(MESSAGE_FAILURE, format);
