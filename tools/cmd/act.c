@@ -79,17 +79,12 @@ bool act_only_looks(struct act *act)
 	return act->dry_run;
 }
 
-static uint64_t bytes_of(uint64_t pages)
-{
-	return pages == UNKNOWN ? UNKNOWN : pages * page_size();
-}
-
 static void add_target(struct row *row, const struct target *target)
 {
-	add_known(&row->before, bytes_of(target->before));
-	add_known(&row->cached, bytes_of(target->cached));
+	add_known(&row->before, pages_to_bytes(target->before));
+	add_known(&row->cached, pages_to_bytes(target->cached));
 	add_known(&row->size, target->size);
-	add_known(&row->span, bytes_of(target->span));
+	add_known(&row->span, pages_to_bytes(target->span));
 	row->within = row->cached;
 	row->files++;
 }
@@ -168,7 +163,7 @@ int act_report(struct act *act, int fd)
 			continue;
 		act->rows[report->count++] = target - job->targets;
 		add_target(&report->total, target);
-		add_known(&remaining, bytes_of(target->remaining));
+		add_known(&remaining, pages_to_bytes(target->remaining));
 	}
 	act->figures[FIGURE_REMAINING] = (struct figure){
 		"remaining", "bytes that are still to be loaded, locked or dropped", remaining,
