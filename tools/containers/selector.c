@@ -8,9 +8,12 @@ static const char *const nouns[NR_WORKLOAD_KINDS] = { "container", "pod", "unit"
 const struct arg *selector_args(struct selector *selector)
 {
 	const struct arg args[] = {
-		{ "--container NAME|ID", .words = &selector->names[WORKLOAD_CONTAINER] },
-		{ "--pod [NAMESPACE/]NAME", .words = &selector->names[WORKLOAD_POD] },
-		{ "--unit NAME", .words = &selector->names[WORKLOAD_UNIT] },
+		{ "--container NAME|ID", "only this container",
+		  .words = &selector->names[WORKLOAD_CONTAINER] },
+		{ "--pod [NAMESPACE/]NAME", "only this Kubernetes pod",
+		  .words = &selector->names[WORKLOAD_POD] },
+		{ "--unit NAME", "only this systemd unit or slice",
+		  .words = &selector->names[WORKLOAD_UNIT] },
 		{}
 	};
 	static struct arg kept[ARRAY_SIZE(args)];

@@ -3,7 +3,8 @@
 
 #define ARGS_MAX	64
 #define NAME_BYTES	32
-#define HELP_WIDTH	79
+/* The width of the column of usages in the help. */
+#define USAGE_WIDTH	22
 /* getopt_long() gives this and the place of an option, which no letter can be. */
 #define FIRST_LONG	0x100
 
@@ -149,24 +150,17 @@ static void take(struct parser *parser, int option)
 
 static void print_help(const struct parser *parser, const char *about)
 {
-	int widest = 0, width = 0;
-
-	puts(about);
-	for (size_t i = 0; i < parser->count; i++)
-		if (parser->args[i]->help)
-			widest = MAX(widest, (int)strlen(parser->args[i]->usage));
+	printf("%s\n%s", about, parser->count ? "\n" : "");
 	for (size_t i = 0; i < parser->count; i++) {
-		const struct arg *arg = parser->args[i];
+		const char *usage = parser->args[i]->usage, *help = parser->args[i]->help;
 
-		if (arg->help || !width || width + 2 + strlen(arg->usage) > HELP_WIDTH)
-			width = !putchar('\n');
-		if (arg->help)
-			printf("  %-*s  %s", widest, arg->usage, arg->help);
+		if (!help)
+			printf("  %s\n", usage);
+		else if (strlen(usage) > USAGE_WIDTH)
+			printf("  %s\n  %*s  %s\n", usage, USAGE_WIDTH, "", help);
 		else
-			width += printf("  %s", arg->usage);
+			printf("  %-*s  %s\n", USAGE_WIDTH, usage, help);
 	}
-	if (parser->count)
-		putchar('\n');
 }
 
 bool parse_args(int argc, char **argv, const struct syntax *syntax)
