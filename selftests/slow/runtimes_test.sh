@@ -36,21 +36,10 @@ make_image()
 	chmod +x image/bin/work
 }
 
-# Those of the packages that the Containerfile names for the image.
-late_libraries()
-{
-	tac "$SOURCE_DIR/tools/packaging/Containerfile" | sed '/^FROM/q' | grep -oE '\<lib[a-z0-9-]+[0-9]\>' |
-		xargs dpkg --listfiles | grep -E '\.so\.[0-9]+$'
-}
-
-# add_tool LIBRARY...
 add_tool()
 {
 	cp "$PAGECACHETOP" image/bin
-	{
-		printf '%s\n' "$@"
-		ldd "$PAGECACHETOP" "$@" | grep -oP '\s\K/\S+'
-	} | sort -u | xargs cp --dereference --parents -t image
+	ldd "$PAGECACHETOP" | grep -oP '\s\K/\S+' | xargs cp --dereference --parents -t image
 }
 
 # start_small RUNNER: that takes a name and a command, and runs a container that removes itself.
@@ -128,11 +117,8 @@ expect_the_tool_to_run_inside()
 # One case, as Docker takes long to start.
 docker_containers_have_their_names_and_one_runs_the_tool()
 {
-	local libraries
-
-	mapfile -t libraries < <(late_libraries)
 	make_image
-	add_tool "${libraries[@]}"
+	add_tool
 	start_docker
 	expect_names docker_once
 	expect_the_tool_to_run_inside

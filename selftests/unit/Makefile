@@ -15,7 +15,7 @@ tools := $(or $(shell ../qemu/fetch tools),$(error cannot get kselftest; set KSE
 KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
-under_test := $(addprefix ../../tools/,$(addprefix lib/,extents.c files.c json-skim.c libraries.c \
+under_test := $(addprefix ../../tools/,$(addprefix lib/,extents.c files.c \
 	lines.c message.c shorten.c text.c units.c util.c when.c write-guard.c) channel/records.c \
 	cmd/baseline-file.c warm/ranges-file.c output/output.c containers/cgroup-names.c \
 	containers/naming.c) \

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <json.h>
-
-#include "random.h"
 #include "containers/containers.h"
 
 #include "kselftest_harness.h"
@@ -100,73 +97,6 @@ TEST(ids_are_shortened_but_not_the_names_of_files)
 		EXPECT_STREQ(cases[i].expected, text);
 		free(text);
 	}
-}
-
-static const char *random_text(void)
-{
-	static const char *const texts[] = { "Name", "", "\\", "\"", "\\\"Name\":", "}],{[", "\n\xc3\xa9" };
-
-	return texts[random_below(ARRAY_SIZE(texts))];
-}
-
-static struct json_object *random_json(unsigned int depth)
-{
-	const size_t type = random_below(depth ? 6 : 2);
-	struct json_object *json = type == 0 ? json_object_new_string(random_text()) :
-				   type == 1 ? json_object_new_int(7) :
-				   type == 2 ? json_object_new_array() : json_object_new_object();
-
-	for (size_t left = type < 2 ? 0 : random_below(5); left; left--) {
-		if (type == 2)
-			json_object_array_add(json, random_json(depth - 1));
-		else
-			json_object_object_add(json, random_text(), random_json(depth - 1));
-	}
-	return json;
-}
-
-/* Returns how many strings were compared, or a negative number if they differ. */
-static int compare(struct json_object *json, const char *text)
-{
-	int count = 0;
-
-	if (json_object_is_type(json, json_type_string)) {
-		char *found = skim_string(text);
-
-		count = found && !strcmp(found, json_object_get_string(json)) ? 1 : -ROUNDS;
-		free(found);
-	} else if (json_object_is_type(json, json_type_array)) {
-		text = skim_first(text);
-		for (size_t i = 0; i < json_object_array_length(json); i++, text = skim_next(text))
-			count += compare(json_object_array_get_idx(json, i), text);
-		count = text ? -ROUNDS : count;
-	} else if (json_object_object_get(json, "Name")) {
-		count = compare(json_object_object_get(json, "Name"), skim_member(text, "Name"));
-	} else if (skim_member(text, "Name")) {
-		count = -ROUNDS;
-	}
-	return count;
-}
-
-TEST(skimming_finds_what_parsing_does)
-{
-	int strings = 0;
-
-	for (int round = 0; round < ROUNDS; round++) {
-		struct json_object *json = random_json(3);
-		const char *text = json_object_to_json_string_ext(json, round % 4);
-		char *cut = xasprintf("%.*s", (int)random_below(strlen(text)), text);
-		const int count = compare(json, text);
-
-		ASSERT_LE(0, count)
-			TH_LOG("%s", text);
-		strings += count;
-		/* For the sanitizer, which sees any read past its end. */
-		compare(json, cut);
-		free(cut);
-		json_object_put(json);
-	}
-	EXPECT_GT(strings, ROUNDS / 10);
 }
 
 TEST_HARNESS_MAIN

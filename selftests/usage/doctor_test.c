@@ -77,23 +77,6 @@ TEST_F(doctor, a_namespace_of_its_own_is_named)
 	EXPECT_NE(NULL, strstr(self->tool.out, "FAIL  processes   the PID namespace must be"));
 }
 
-TEST_F(doctor, a_missing_library_is_named)
-{
-	static const char *const libraries[] = {
-		"libjson-c.so.5", "libmount.so.1", "libncursesw.so.6",
-		"libsqlite3.so.0",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
-		const char *empty = scratch_path(&self->fs, "%s", libraries[i]);
-
-		must(close(must(creat(empty, 0644))));
-		setenv("LD_LIBRARY_PATH", self->fs.dir, 1);
-		expect_doctor(&self->tool, NULL, 3, format("^FAIL +libraries +missing: %s;", libraries[i]));
-		must(unlink(empty));
-	}
-}
-
 TEST_F(doctor, tmpfs_has_no_cold_read)
 {
 	expect_doctor(&self->tool, NULL, 0, "^skip +cold read .*set TMPDIR to a disk");

@@ -4,20 +4,6 @@
 #include "lib/lib.h"
 #include "cmd/baseline-file.h"
 
-#define json_object_get_double		LAZY(LIBJSON, json_object_get_double)
-#define json_object_get_int64		LAZY(LIBJSON, json_object_get_int64)
-#define json_object_get_string		LAZY(LIBJSON, json_object_get_string)
-#define json_object_get_string_len	LAZY(LIBJSON, json_object_get_string_len)
-#define json_object_is_type		LAZY(LIBJSON, json_object_is_type)
-#define json_object_object_get_ex	LAZY(LIBJSON, json_object_object_get_ex)
-#define json_object_put			LAZY(LIBJSON, json_object_put)
-#define json_tokener_error_desc		LAZY(LIBJSON, json_tokener_error_desc)
-#define json_tokener_free		LAZY(LIBJSON, json_tokener_free)
-#define json_tokener_get_error		LAZY(LIBJSON, json_tokener_get_error)
-#define json_tokener_get_parse_end	LAZY(LIBJSON, json_tokener_get_parse_end)
-#define json_tokener_new		LAZY(LIBJSON, json_tokener_new)
-#define json_tokener_parse_ex		LAZY(LIBJSON, json_tokener_parse_ex)
-
 const char *const baseline_scopes[] = {
 	[SCOPE_MACHINE] = "machine",
 	[SCOPE_PATH] = "path",

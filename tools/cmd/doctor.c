@@ -81,23 +81,6 @@ static const char *tracefs_problem(void)
 	return "not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing";
 }
 
-static void check_libraries(struct doctor *doctor)
-{
-	static const char *const libraries[] = LIBRARIES;
-	struct words missing = {};
-	char *list, *problem;
-
-	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-		if (!library_is_there(libraries[i]))
-			words_take(&missing, xstrdup(libraries[i]));
-	list = words_join(&missing, SIZE_MAX);
-	problem = xasprintf("missing: %s; install the packages that have them", list);
-	require(doctor, "libraries", "all are there", missing.count ? problem : NULL);
-	words_free(&missing);
-	free(problem);
-	free(list);
-}
-
 /* Without these the counts are right, but some have no name. */
 static void check_surroundings(struct doctor *doctor)
 {
@@ -125,13 +108,11 @@ static bool check_setup(struct doctor *doctor)
 	require(doctor, "privileges", "root, with CAP_SYS_ADMIN", privilege_problem());
 	require(doctor, "lockdown", "tracing is allowed", !locked_down() ? NULL :
 		"the kernel forbids tracing; boot without lockdown=confidentiality");
-	check_libraries(doctor);
-	if (library_is_there(LIBMOUNT))
-		require(doctor, "tracefs", "mounted", tracefs_problem());
+	require(doctor, "tracefs", "mounted", tracefs_problem());
 	require(doctor, "module", "pagecache_trace is loaded", !module_missing() ? NULL :
 		"pagecache_trace is not loaded; run: sudo modprobe pagecache_trace");
 	ready = !doctor->status;
-	if (!geteuid() && library_is_there(LIBMOUNT))
+	if (!geteuid())
 		check_surroundings(doctor);
 	if (!ready ||
 	    !require(doctor, "version", "the module suits this tool, " PCT_VERSION,

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <json.h>
+
 #include "containers/containers.h"
 
 /* What Kubernetes calls the container that only holds a pod's namespaces. */
@@ -34,30 +36,40 @@ static struct state_names find_listed(const char *key)
 	return entry ? entry->names : (struct state_names){};
 }
 
-/* It lasts until the next call. */
-static const char *load(const char *dir, const char *id, const char *file)
+/* Returns NULL if the file cannot be read or parsed. The result is valid until the next call. */
+static json_object *load(const char *dir, const char *id, const char *file)
 {
 	char *path = xasprintf("%s/%s/%s", dir, id, file);
-	static char *text;
+	char *text = host_read(path, STATE_FILE_MAX);
+	static json_object *json;
 
+	json_object_put(json);
+	json = text ? json_tokener_parse(skip_bom(text)) : NULL;
 	free(text);
-	text = host_read(path, STATE_FILE_MAX);
 	free(path);
 	helper_heartbeat();
-	return text && !strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? text + strlen(UTF8_BOM) : text;
+	return json;
 }
 
-/* NULL unless it is a string that is fit to be a name. */
-static const char *text_of(const char *value)
+/* Returns NULL unless @value is a string that can serve as a name. */
+static const char *text_of(json_object *value)
 {
-	const char *text = skim_string(value);
+	const size_t length = json_object_get_string_len(value);
+	const char *text = length ? json_object_get_string(value) : NULL;
 
-	return text && *text && strlen(text) <= STATE_NAME_MAX ? text : NULL;
+	return text && length <= STATE_NAME_MAX && strlen(text) == length ? text : NULL;
 }
 
-static const char *member(const char *object, const char *key)
+static const char *member(json_object *object, const char *key)
 {
-	return text_of(skim_member(object, key));
+	return text_of(json_object_object_get(object, key));
+}
+
+/* Returns NULL past the end, and if @array is not an array. */
+static json_object *element(json_object *array, size_t index)
+{
+	return json_object_is_type(array, json_type_array) ?
+	       json_object_array_get_idx(array, index) : NULL;
 }
 
 static struct state_names make_names(const char *container, const char *namespace, const char *pod)
@@ -102,7 +114,7 @@ static struct state_names from_docker(const char *dir, const char *id)
 /* containerd has annotations of its own. CRI-O passes on the kubelet's labels. */
 static struct state_names from_bundle(const char *dir, const char *id, const char *file)
 {
-	const char *notes = skim_member(load(dir, id, file), "annotations");
+	json_object *notes = json_object_object_get(load(dir, id, file), "annotations");
 	const char *type = member(notes, "io.kubernetes.cri.container-type");
 
 	if (type)
@@ -123,11 +135,14 @@ static struct state_names in_dir(const char *dir, struct state_names names)
 
 static void list_storage(const char *dir, const char *file)
 {
-	for (const char *entry = skim_first(load(dir, ".", file)); entry; entry = skim_next(entry)) {
+	json_object *entries = load(dir, ".", file), *entry;
+
+	for (size_t i = 0; (entry = element(entries, i)); i++) {
+		const char *name = text_of(element(json_object_object_get(entry, "names"), 0));
 		const char *id = member(entry, "id");
 
 		if (id)
-			list(id, in_dir(dir, from_name(text_of(skim_first(skim_member(entry, "names"))))));
+			list(id, in_dir(dir, from_name(name)));
 	}
 }
 

@@ -5,27 +5,6 @@
 #include "history/db.h"
 #include "history/vfs.h"
 
-#define sqlite3_bind_int64		LAZY(LIBSQLITE, sqlite3_bind_int64)
-#define sqlite3_bind_null		LAZY(LIBSQLITE, sqlite3_bind_null)
-#define sqlite3_bind_text		LAZY(LIBSQLITE, sqlite3_bind_text)
-#define sqlite3_busy_timeout		LAZY(LIBSQLITE, sqlite3_busy_timeout)
-#define sqlite3_changes			LAZY(LIBSQLITE, sqlite3_changes)
-#define sqlite3_close			LAZY(LIBSQLITE, sqlite3_close)
-#define sqlite3_column_bytes		LAZY(LIBSQLITE, sqlite3_column_bytes)
-#define sqlite3_column_int64		LAZY(LIBSQLITE, sqlite3_column_int64)
-#define sqlite3_column_text		LAZY(LIBSQLITE, sqlite3_column_text)
-#define sqlite3_column_type		LAZY(LIBSQLITE, sqlite3_column_type)
-#define sqlite3_errmsg			LAZY(LIBSQLITE, sqlite3_errmsg)
-#define sqlite3_exec			LAZY(LIBSQLITE, sqlite3_exec)
-#define sqlite3_file_control		LAZY(LIBSQLITE, sqlite3_file_control)
-#define sqlite3_finalize		LAZY(LIBSQLITE, sqlite3_finalize)
-#define sqlite3_open_v2			LAZY(LIBSQLITE, sqlite3_open_v2)
-#define sqlite3_prepare_v2		LAZY(LIBSQLITE, sqlite3_prepare_v2)
-#define sqlite3_reset			LAZY(LIBSQLITE, sqlite3_reset)
-#define sqlite3_step			LAZY(LIBSQLITE, sqlite3_step)
-#define sqlite3_system_errno		LAZY(LIBSQLITE, sqlite3_system_errno)
-#define sqlite3_wal_checkpoint_v2	LAZY(LIBSQLITE, sqlite3_wal_checkpoint_v2)
-
 #define BUSY_MS		5000
 
 struct query {

@@ -5,10 +5,6 @@
 #include "lib/lib.h"
 #include "history/vfs.h"
 
-#define sqlite3_uri_boolean	LAZY(LIBSQLITE, sqlite3_uri_boolean)
-#define sqlite3_vfs_find	LAZY(LIBSQLITE, sqlite3_vfs_find)
-#define sqlite3_vfs_register	LAZY(LIBSQLITE, sqlite3_vfs_register)
-
 struct page {
 	uint64_t content[(RECORDING_PAGE_BYTES - CHECKSUM_BYTES) / 8];
 	union {

@@ -260,7 +260,7 @@ bool pids_have(const struct pids *pids, pid_t pid);
 /* A table of them ends with one that has no usage. */
 struct arg {
 	const char *usage;	/* as "-d, --delay SECONDS" or "--by file|dir" */
-	const char *help;	/* with none, several share a line */
+	const char *help;	/* at most 54 columns */
 
 	/* Where it goes, which also says how it is read. */
 	bool *flag;
@@ -351,56 +351,6 @@ void allow_many_files(void);
 /* The number after @key at the start of a line, as in meminfo and memory.stat. */
 bool find_figure(const char *text, const char *key, uint64_t *value);
 
-/*
- * json-skim.c
- *
- * Picks a few strings out of a large JSON text. json-c decodes those, but cannot pass over the
- * rest, and to build all of a container's state costs ten times as much. Nothing is validated.
- *
- * A value is where it starts in the text, which ends with a NUL. Each of these takes NULL, and
- * gives NULL if there is no such thing.
- */
-
-/* The first that has @key, written with no escapes. */
-const char *skim_member(const char *object, const char *key);
-const char *skim_first(const char *array);
-const char *skim_next(const char *element);
-
-/* For the caller to free. One that holds a NUL is no string. */
-char *skim_string(const char *value);
-
-/*
- * libraries.c
- *
- * Libraries are loaded when they are first called. Linking them all would cost
- * each run several times what a listing does, and most runs call none.
- *
- * A file that uses a library redefines each of its functions, after its header:
- *
- *	#define mnt_new_table LAZY(LIBMOUNT, mnt_new_table)
- *
- * The types are still checked, and a function that is left out does not link.
- */
-
-/* Packages must depend on these by name. */
-#define LIBJSON		"libjson-c.so.5"
-#define LIBMOUNT	"libmount.so.1"
-#define LIBNCURSES	"libncursesw.so.6"
-#define LIBSQLITE	"libsqlite3.so.0"
-#define LIBRARIES	{ LIBJSON, LIBMOUNT, LIBNCURSES, LIBSQLITE }
-
-bool library_is_there(const char *library);
-/* Ends the tool if it is not there. */
-void *library_function(const char *library, const char *function);
-
-#define LAZY(library, function) ({			\
-	static typeof(function) *found;			\
-							\
-	if (!found)					\
-		found = library_function(library, #function);	\
-	found;						\
-})
-
 /* lines.c: reads a file that people may have edited, a line at a time. A problem ends the tool. */
 
 #define LINE_BYTES_MAX	(1 << 20)
@@ -467,6 +417,11 @@ void sort_by_text(struct sort_item *items, size_t count);
 
 /* What some editors put at the start of a file. */
 #define UTF8_BOM	"\xef\xbb\xbf"
+
+static inline char *skip_bom(char *text)
+{
+	return strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? text : text + strlen(UTF8_BOM);
+}
 
 enum text_style {
 	TEXT_ASCII,	/* for a terminal that may not know UTF-8 */

@@ -35,9 +35,7 @@ static char *tidy(const struct lines *lines, size_t length)
 		lines_fail(lines, "it has a NUL byte%s", lines->about_nul ?: "");
 	if (length && text[length - 1] == '\r')
 		text[length - 1] = '\0';
-	if (lines->number == 1 && !strncmp(text, UTF8_BOM, strlen(UTF8_BOM)))
-		text += strlen(UTF8_BOM);
-	return text;
+	return lines->number == 1 ? skip_bom(text) : text;
 }
 
 /* Not by getdelim(3), which has no limit. */

@@ -4,22 +4,6 @@
 
 #include "sys/sys.h"
 
-#define mnt_free_iter		LAZY(LIBMOUNT, mnt_free_iter)
-#define mnt_fs_get_devno	LAZY(LIBMOUNT, mnt_fs_get_devno)
-#define mnt_fs_get_fstype	LAZY(LIBMOUNT, mnt_fs_get_fstype)
-#define mnt_fs_get_fs_options	LAZY(LIBMOUNT, mnt_fs_get_fs_options)
-#define mnt_fs_get_id		LAZY(LIBMOUNT, mnt_fs_get_id)
-#define mnt_fs_get_parent_id	LAZY(LIBMOUNT, mnt_fs_get_parent_id)
-#define mnt_fs_get_root		LAZY(LIBMOUNT, mnt_fs_get_root)
-#define mnt_fs_get_source	LAZY(LIBMOUNT, mnt_fs_get_source)
-#define mnt_fs_get_target	LAZY(LIBMOUNT, mnt_fs_get_target)
-#define mnt_fs_is_netfs		LAZY(LIBMOUNT, mnt_fs_is_netfs)
-#define mnt_new_iter		LAZY(LIBMOUNT, mnt_new_iter)
-#define mnt_new_table		LAZY(LIBMOUNT, mnt_new_table)
-#define mnt_table_next_fs	LAZY(LIBMOUNT, mnt_table_next_fs)
-#define mnt_table_parse_file	LAZY(LIBMOUNT, mnt_table_parse_file)
-#define mnt_unref_table		LAZY(LIBMOUNT, mnt_unref_table)
-
 static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
 {
 	struct mount *mount = xcalloc(1, sizeof(*mount));

@@ -6,16 +6,6 @@
 #include "mrc/chart.h"
 #include "views/shortages.h"
 
-#define has_colors		LAZY(LIBNCURSES, has_colors)
-#define init_pair		LAZY(LIBNCURSES, init_pair)
-#define start_color		LAZY(LIBNCURSES, start_color)
-#define use_default_colors	LAZY(LIBNCURSES, use_default_colors)
-#define waddnstr		LAZY(LIBNCURSES, waddnstr)
-#define wattrset		LAZY(LIBNCURSES, wattrset)
-#define werase			LAZY(LIBNCURSES, werase)
-#define wmove			LAZY(LIBNCURSES, wmove)
-#define wrefresh		LAZY(LIBNCURSES, wrefresh)
-
 /* Lines of the summary, the tabs and the headings. */
 #define HEADER_LINES	4
 #define SHORTAGES_SHOWN	2

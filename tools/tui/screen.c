@@ -8,22 +8,6 @@
 #include "tui/timeline.h"
 #include "views/time-lost.h"
 
-#define cbreak			LAZY(LIBNCURSES, cbreak)
-#define clearok			LAZY(LIBNCURSES, clearok)
-#define curs_set		LAZY(LIBNCURSES, curs_set)
-#define is_term_resized		LAZY(LIBNCURSES, is_term_resized)
-#define keypad			LAZY(LIBNCURSES, keypad)
-#define newterm			LAZY(LIBNCURSES, newterm)
-#define newwin			LAZY(LIBNCURSES, newwin)
-#define nodelay			LAZY(LIBNCURSES, nodelay)
-#define noecho			LAZY(LIBNCURSES, noecho)
-#define nonl			LAZY(LIBNCURSES, nonl)
-#define resizeterm		LAZY(LIBNCURSES, resizeterm)
-#define set_escdelay		LAZY(LIBNCURSES, set_escdelay)
-#define tigetstr		LAZY(LIBNCURSES, tigetstr)
-#define wgetch			LAZY(LIBNCURSES, wgetch)
-#define wresize			LAZY(LIBNCURSES, wresize)
-
 /* Further rows are made only for a user who scrolls near them, or searches. */
 #define ROWS_IN_REACH	256
 #define FIRST_INTERVAL	0.5
@@ -33,13 +17,11 @@
 #define CONTROL(key)	((key) & 0x1f)
 
 static struct screen screen;
-/* endwin(), looked up before a signal handler can need it. */
-static int (*restore_terminal)(void);
 
 static void take_message(const char *text, bool fatal)
 {
 	if (fatal) {
-		restore_terminal();
+		endwin();
 		return;
 	}
 	free(screen.message);
@@ -49,7 +31,7 @@ static void take_message(const char *text, bool fatal)
 /* endwin() is not safe in a handler, but the process is lost anyway. */
 static void restore_and_die(int number)
 {
-	restore_terminal();
+	endwin();
 	raise(number);
 }
 
@@ -73,13 +55,12 @@ static bool open_terminal(void)
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return false;
 	text_use_locale();
-	restore_terminal = LAZY(LIBNCURSES, endwin);
 	if (!newterm(NULL, stdout, stdin))
 		return false;
 	screen.window = newwin(0, 0, 0, 0);
 	/* A terminal that cannot place the cursor, as "dumb". */
 	if (!screen.window || !tigetstr("cup")) {
-		restore_terminal();
+		endwin();
 		return false;
 	}
 	catch_fatal_signals();
@@ -536,7 +517,7 @@ bool top_screen(struct top *top)
 	}
 	leave_need();
 	guard_begin();
-	restore_terminal();
+	endwin();
 	guard_end();
 	divert_messages(NULL);
 	if (screen.message)
