@@ -16,20 +16,43 @@ static void require_short_lines_and_example(const char *name, const char *help)
 		die("the help of %s has no example", name);
 }
 
-static void require_options_in(const char *manual, const char *help)
+/* Returns a source file of the man pages, followed by all the files that it includes. */
+static char *read_man_source(const char *name)
 {
-	for (const char *at = help; (at = strstr(at, " --")); at++) {
-		char *option = strndup(at + 1, strspn(at + 1, "-abcdefghijklmnopqrstuvwxyz"));
+	static const char directive[] = "\n.. include:: ";
+	char *source = read_text(beside_tests(format("source/Documentation/man/%s", name)));
+	char *text = source;
 
-		/* With the markup around it, so that a longer option will not do. */
-		if (!strstr(manual, format("``%s``", option)))
-			die("the man page lacks %s", option);
+	for (const char *at = source; (at = strstr(at, directive));) {
+		at += strlen(directive);
+		text = format("%s%s", text, read_man_source(strndup(at, strcspn(at, "\n"))));
+	}
+	return text;
+}
+
+static void require_options_in_man_page(const char *name, const char *help)
+{
+	char *page = read_man_source(format("pagecachetop-%s.8.rst", name));
+
+	for (const char *line = help; *line; line = strchr(line, '\n') + 1) {
+		const char *end = strchr(line, '\n');
+
+		/* An example can use the options of another command. */
+		if (line[strspn(line, " ")] != '-')
+			continue;
+		for (const char *at = line; (at = strstr(at, " --")) && at < end; at++) {
+			size_t length = strspn(at + 1, "-abcdefghijklmnopqrstuvwxyz");
+			char *option = strndup(at + 1, length);
+
+			/* Match the markup too, so that a longer option does not count. */
+			if (!strstr(page, format("``%s``", option)))
+				die("pagecachetop-%s(8) lacks %s", name, option);
+		}
 	}
 }
 
 TEST(help_fits_the_width_and_agrees_with_the_man_page)
 {
-	char *manual = read_text(beside_tests("source/Documentation/man/pagecachetop.8.rst"));
 	struct command overview, tool;
 	int commands = 0;
 
@@ -42,7 +65,7 @@ TEST(help_fits_the_width_and_agrees_with_the_man_page)
 		ASSERT_EQ(0, run_tool(&tool, name, "--help"));
 		EXPECT_STREQ("", tool.err);
 		require_short_lines_and_example(name, tool.out);
-		require_options_in(manual, tool.out);
+		require_options_in_man_page(name, tool.out);
 
 		EXPECT_EQ(2, run_tool(&tool, name, "--no-such-option"));
 		EXPECT_STREQ("", tool.out);

@@ -11,7 +11,7 @@ product_version = $(shell sed -n 's/^#define PCT_VERSION.*"\(.*\)"/\1/p' module/
 installed_module = $(DESTDIR)/lib/modules/$(release)/updates/pagecache_trace.ko
 dkms_name = pagecache-trace/$(product_version)
 dkms_dir = $(DESTDIR)/usr/src/$(subst /,-,$(dkms_name))
-man_page = $(BUILD)/pagecachetop.8
+man_pages = $(patsubst Documentation/man/%.rst,%,$(wildcard Documentation/man/*.8.rst))
 perf_scripts = $(PERF_EXEC_DIR)/scripts/python
 
 # MODE:SOURCE:DESTINATION
@@ -19,7 +19,7 @@ data_files = \
 	644:tools/perf/pagecachetop.py:$(perf_scripts)/pagecachetop.py \
 	755:tools/perf/pagecachetop-record:$(perf_scripts)/bin/pagecachetop-record \
 	755:tools/perf/pagecachetop-report:$(perf_scripts)/bin/pagecachetop-report \
-	644:$(man_page):$(PREFIX)/share/man/man8/pagecachetop.8 \
+	$(foreach page,$(man_pages),644:$(BUILD)/man/$(page):$(PREFIX)/share/man/man8/$(page)) \
 	644:$(PACKAGING)/pagecachetop.bash:$(PREFIX)/share/bash-completion/completions/pagecachetop \
 	644:tools/monitoring/pagecachetop@.service:$(PREFIX)/lib/systemd/system/pagecachetop@.service \
 	644:tools/monitoring/pagecachetop-warm.service:$(PREFIX)/lib/systemd/system/pagecachetop-warm.service \
@@ -39,9 +39,11 @@ $(BUILD)/columns.rst: tool
 columns: $(BUILD)/columns.rst
 	cp $< Documentation/reference
 
-man: $(man_page)
+man: $(addprefix $(BUILD)/man/,$(man_pages))
 
-$(man_page): Documentation/man/pagecachetop.8.rst Documentation/reference/columns.rst
+$(BUILD)/man/pagecachetop.8: Documentation/reference/columns.rst
+
+$(BUILD)/man/%.8: Documentation/man/%.8.rst $(wildcard Documentation/man/*.inc)
 	@command -v rst2man >/dev/null || { echo "install python3-docutils first" >&2; exit 1; }
 	@mkdir -p $(@D)
 	rst2man --strict $< $@

@@ -16,7 +16,7 @@ _pagecachetop()
 	if [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} != -* ]]; then
 		command=${COMP_WORDS[1]}
 	fi
-	# Bash makes three words of --option=value.
+	# Bash splits --option=value into three words.
 	[ "$previous" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}
 
 	case $previous,$current in
@@ -24,11 +24,18 @@ _pagecachetop()
 		words="table json csv prometheus"
 		;;
 	--by,*)
-		words=$("$tool" "$command" --help 2>/dev/null | grep -oE -e '--by [a-z]+\|[a-z|]+' |
-			sed 's/^--by //; s/|/ /g')
+		case $command in
+		file) words="file dir mount" ;;
+		cgroup) words="cgroup container pod unit" ;;
+		ls) words="file dir mount cgroup container pod unit" ;;
+		wait | eviction)
+			words="cause command file dir mount cgroup container pod unit"
+			[[ $current =~ ^.*, ]] && prefix=${BASH_REMATCH[0]}
+			;;
+		esac
 		;;
 	--container,* | --pod,* | --unit,*)
-		# Not through compgen, which would expand what a name holds.
+		# Avoid compgen here: it would expand shell syntax inside a name.
 		mapfile -t COMPREPLY < <("$tool" ls --by "${previous#--}" -o "${previous#--}" --noheadings \
 			--limit 0 2>/dev/null | grep -xE '[[:alnum:]][[:alnum:]_.@/-]*' |
 			START=$current awk 'index($0, ENVIRON["START"]) == 1 || ENVIRON["START"] == ""')
@@ -47,7 +54,7 @@ _pagecachetop()
 			grep -oE -e '--[a-z][a-z-]+' | sort -u)
 		;;
 	*)
-		# Anything but the command is left to the completion of file names.
+		# After the command name, fall back to completing file names.
 		[ "$COMP_CWORD" = 1 ] || return 0
 		words=$("$tool" --help | sed -nE '/^Examples/q; s/^  ([a-z]+)  .*/\1/p')
 		;;

@@ -1,0 +1,6 @@
+.. SPDX-License-Identifier: GPL-2.0
+
+``--by`` *KEY*\ [,\ *KEY*...]
+    Print one row for each combination of these keys: **cause**, **command**, **file**, **dir**,
+    **mount**, **cgroup**, **container**, **pod** and **unit**. The keys become the row's columns,
+    and the rows add up to the total.
