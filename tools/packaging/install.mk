@@ -84,7 +84,7 @@ install-dkms:
 	sed 's/@VERSION@/$(product_version)/' $(PACKAGING)/dkms.conf.in >$(dkms_dir)/dkms.conf
 	$(if $(DESTDIR),,dkms install $(dkms_name))
 
-# The sources of the Debian package are dpkg's to remove.
+# Leave the sources alone if they belong to the Debian package.
 uninstall-dkms:
 	@if [ -d $(dkms_dir) ] && ! dpkg-query --search $(dkms_dir) >/dev/null 2>&1; then \
 		$(if $(DESTDIR),,[ -z "$$(dkms status $(dkms_name))" ] || dkms remove --all $(dkms_name);) \
