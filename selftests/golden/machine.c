@@ -4,6 +4,9 @@
  *
  * With $GOLDEN_STEPS, the tool stops itself in the middle of each second. The file "clocks"
  * then holds the seconds to add to the wall clock and to the uptime.
+ *
+ * With $GOLDEN_SCREEN, time passes only as the FIFO "ticks" allows, by 100 ms for each byte.
+ * The terminal's bell rings whenever the tool has nothing left to do.
  */
 #include <dirent.h>
 #include <dlfcn.h>
@@ -15,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -35,7 +39,7 @@ static const char *inside(const char *path)
 {
 	static char moved[PATH_MAX];
 
-	if (*path != '/' || !strncmp(path, "/proc/self/fd/", 14))
+	if (*path != '/' || !strncmp(path, "/proc/self/fd/", 14) || strstr(path, "/terminfo"))
 		return path;
 	snprintf(moved, sizeof(moved), "%s%s", root(), path);
 	return moved;
@@ -150,8 +154,35 @@ int statx(int fd, const char *empty, int flags, unsigned int mask, struct statx 
 	return result;
 }
 
+/* Of the screen's descriptors, only the first two are real: its signals and its keys. */
+static int poll_screen(struct pollfd *fds, int timeout)
+{
+	static long long allowed;
+	static int ticks;
+	struct pollfd all[3] = { fds[0], fds[1] };
+	char bytes[PIPE_BUF];
+
+	ticks = ticks ?: open64("/ticks", O_RDWR | O_CLOEXEC);
+	all[2] = (struct pollfd){ .fd = ticks, .events = POLLIN };
+	if (timeout && milliseconds >= allowed) {
+		if (write(STDOUT_FILENO, "\a", 1) != 1)
+			abort();
+		while (REAL(poll)(all, 3, -1) < 0)
+			;
+		if (all[2].revents)
+			allowed += 100 * read(ticks, bytes, sizeof(bytes));
+	}
+	milliseconds += MIN(timeout, MAX(allowed - milliseconds, 0));
+	return REAL(poll)(fds, 2, 0);
+}
+
 int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
+	if (getenv("GOLDEN_SCREEN") && count >= 2 && (!fds[0].fd || !fds[1].fd))
+		return poll_screen(fds, timeout < 0 ? INT_MAX : timeout);
+	/* ncurses asks whether a key, or the rest of its escape sequence, has arrived. */
+	if (getenv("GOLDEN_SCREEN") && count == 1 && !fds[0].fd && REAL(poll)(fds, 1, 0) > 0)
+		return 1;
 	if (getenv("GOLDEN_STEPS") && (milliseconds + 500) % 1000 + timeout >= 1000)
 		raise(SIGSTOP);
 	milliseconds += timeout;
