@@ -15,11 +15,11 @@ tools := $(or $(shell ../qemu/fetch tools),$(error cannot get kselftest; set KSE
 KSELFTEST := $(tools)/tools/testing/selftests
 endif
 
-under_test := $(addprefix ../../tools/,$(addprefix lib/,extents.c files.c \
-	lines.c message.c shorten.c text.c units.c util.c when.c write-guard.c) channel/records.c \
-	cmd/baseline-file.c warm/ranges-file.c output/output.c containers/cgroup-names.c \
-	containers/naming.c) \
-	../../tools/warm/charged-ranges.c $(filter-out %/chart.c %/prediction.c %/sizing.c,$(wildcard ../../tools/mrc/*.c))
+under_test := $(wildcard ../../tools/lib/*.c)
+under_test += $(addprefix ../../tools/containers/,cgroup-names.c naming.c)
+under_test += $(addprefix ../../tools/,channel/records.c cmd/baseline-file.c output/output.c)
+under_test += $(addprefix ../../tools/warm/,ranges-file.c charged-ranges.c)
+under_test += $(filter-out %/chart.c %/prediction.c %/sizing.c,$(wildcard ../../tools/mrc/*.c))
 tests := $(wildcard *_test.c)
 objects := $(patsubst %.c,$(O)/%.o,$(notdir $(under_test)) properties.c random.c)
 vpath %.c $(dir $(under_test))

@@ -37,9 +37,9 @@ TEST(common_and_without)
 		struct extents a = set_of(left), b = set_of(right);
 
 		ASSERT_EQ(__builtin_popcount(left), extents_length(&a));
-		extents_common(&result, &a, &b);
+		extents_intersect(&result, &a, &b);
 		ASSERT_EQ(left & right, bits_of(&result));
-		extents_without(&result, &a, &b);
+		extents_subtract(&result, &a, &b);
 		ASSERT_EQ(left & ~right, bits_of(&result));
 		extents_free(&a);
 		extents_free(&b);

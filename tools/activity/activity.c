@@ -104,7 +104,7 @@ void activity_wait(struct activity *activity, struct pollfd others[2], double de
 {
 	struct pollfd fds[] = {
 		others[0], others[1], { activity->channel.fd, POLLIN, 0 }, { -1, POLLPRI, 0 },
-		{ arrivals_fd(), POLLIN, 0 },
+		{ container_watch_fd(), POLLIN, 0 },
 	};
 
 	for (;;) {
@@ -117,7 +117,7 @@ void activity_wait(struct activity *activity, struct pollfd others[2], double de
 		fds[3].fd = activity->filter.nr_paths && !resting ? activity->entities.mountinfo : -1;
 		poll_until(fds, ARRAY_SIZE(fds), MIN(MIN(deadline, due), resting ? activity->mounts_rest : look));
 		if (fds[4].revents)
-			arrivals_take();
+			container_watch_read();
 		if (fds[4].revents && activity->sink)
 			activity->sink->cgroups_changed(activity->sink);
 		activity->entities.mounts_changed |= fds[3].revents != 0;

@@ -6,7 +6,7 @@
 
 static void read_mounts_again(struct entities *entities)
 {
-	mounts_forget();
+	mounts_invalidate();
 	entities->mounts_fresh = true;
 }
 
@@ -121,7 +121,7 @@ static char *find_path(struct entities *entities, const struct entity *file)
 		return inside;
 	/* Nothing tells when the mounts of another namespace change. */
 	if (!entities->mounts_fresh && !(file->flags & (PCT_BDEV | PCT_PSEUDO))) {
-		mount = mount_showing(file->name_dev, *file->raw_name ? file->raw_name : NULL);
+		mount = mount_for_name(file->name_dev, *file->raw_name ? file->raw_name : NULL);
 		if (!mount || mount->pid)
 			read_mounts_again(entities);
 	}
@@ -145,7 +145,7 @@ void entities_name_file(struct entities *entities, struct entity *file)
 	}
 	if (file->name && *file->name == '[' &&
 	    !(file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_CUT | PCT_METADATA)))
-		beware_unseen_mounts();
+		warn_if_mounts_invisible();
 }
 
 static void place(const struct entities *entities, struct entity *file)

@@ -37,7 +37,7 @@ void questions_add(struct file_questions *questions, struct entity *file, bool p
 
 static const struct mount *mount_of(const struct entity *file)
 {
-	return file->flags & PCT_BDEV ? NULL : mount_showing(file->name_dev, file->raw_name);
+	return file->flags & PCT_BDEV ? NULL : mount_for_name(file->name_dev, file->raw_name);
 }
 
 static uint64_t stall_key(void *data, size_t step)
@@ -91,13 +91,13 @@ static void ask(void *data, size_t step)
 	const struct file_question *question = &asking->at[step];
 	const unsigned int flags = PCT_WALK_NO_NAMES | PCT_WALK_IN_USE | PCT_WALK_FILE_IDS |
 				   (question->pages ? PCT_WALK_CHARGES : 0);
-	const int fd = reach(question->file->name, stall_key(data, step));
+	const int fd = lookup_path(question->file->name, stall_key(data, step));
 	const struct pct_inode_record *inode = NULL;
 	struct answer answer = {};
 	char *charged_to;
 
 	if (fd == -ETIMEDOUT)
-		give_up(data, step, reach_problem(fd));
+		give_up(data, step, lookup_strerror(fd));
 	if (fd < 0)
 		return;
 	if (!channel_walk(asking->channel, &asking->walk, PCT_SCOPE_FILE, flags, fd, ""))

@@ -9,7 +9,7 @@ void filter_add_pid(struct filter *filter, pid_t pid)
 
 	if (kill(pid, 0) && errno == ESRCH)
 		fail("there is no process %d; give -p the ID of a running one", pid);
-	if (!status || !find_figure(status, "Tgid", &leader))
+	if (!status || !find_key_value(status, "Tgid", &leader))
 		leader = pid;
 	free(status);
 	if (syscall(SYS_tgkill, (pid_t)leader, pid, 0) && errno == ESRCH)
@@ -68,7 +68,7 @@ enum placement filter_cgroup(const struct filter *filter, const char *name)
 		return PLACED_INSIDE;
 	if (!*name)
 		return PLACED_UNKNOWN;
-	return selector_passes(&filter->selector, name) ? PLACED_INSIDE : PLACED_OUTSIDE;
+	return selector_matches(&filter->selector, name) ? PLACED_INSIDE : PLACED_OUTSIDE;
 }
 
 /* The subtree after @last, or the first, of any path. Start *@path at the first. */

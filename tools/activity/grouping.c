@@ -87,7 +87,7 @@ static bool charge_group(struct cgroup_node *node, void *data)
 	struct entity *group, *above = node->parent ? node->parent->mark : NULL;
 	struct cgroup_cache cache;
 
-	if (!selector_passes(&grouping->activity->filter.selector, node->name))
+	if (!selector_matches(&grouping->activity->filter.selector, node->name))
 		return true;
 	group = group_of_cgroup(grouping, node->name);
 	node->mark = group;

@@ -169,7 +169,7 @@ struct interval {
 	size_t nr_extras, extras_capacity;
 	double start, end;		/* on monotonic_time() */
 	uint64_t time;			/* of its end, as wall_time() */
-	struct machine_figures machine;	/* at its end, and the stalls in it; only in a recording */
+	struct machine_stats machine;	/* at its end, and the stalls in it; only in a recording */
 	size_t bytes;			/* of memory that it takes */
 	uint64_t serial;
 	uint64_t doubtful;

@@ -72,7 +72,7 @@ static bool add_if_idle(struct cgroup_node *node, void *data)
 	uint64_t id;
 
 	id = source_leaf(&activity->cgroups, node);
-	if (id && !selector_passes(&activity->filter.selector, node->name))
+	if (id && !selector_matches(&activity->filter.selector, node->name))
 		return true;
 	cgroup = id ? entities_meet(&activity->entities, ENTITY_CGROUP, id) : NULL;
 	if (!cgroup)

@@ -161,7 +161,7 @@ static void plan_filesystems(struct name_search *search)
 	for (size_t i = 0; i < entities->nr_nameless; i++) {
 		uint32_t dev = entities->nameless[i]->dev;
 		const struct mount *mount = i && dev == entities->nameless[i - 1]->dev ? NULL :
-					    mount_showing(dev, NULL);
+					    mount_for_name(dev, NULL);
 
 		if (mount && !mount->has_server && !mount_is_covered(mount))
 			add_tree(search, (struct subtree){

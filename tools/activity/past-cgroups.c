@@ -96,5 +96,5 @@ uint64_t source_leaf(const struct cgroup_source *source, const struct cgroup_nod
 
 	if (source->is_past)
 		return cgroup->has_children ? 0 : cgroup->id;
-	return cgroup_is_leaf(node) ? cgroup_number(node->name) : 0;
+	return cgroup_is_leaf(node) ? cgroup_get_id(node->name) : 0;
 }

@@ -74,7 +74,7 @@ static void survey(struct subtrees *found, const struct user_path *place, struct
 	if (found->pid) {
 		found->mountinfo = proc_read(found->pid, "mountinfo");
 		/* The table must be no older than that text. */
-		mounts_forget();
+		mounts_invalidate();
 		mount = user_path_mount(place);
 	}
 	top.searchable = !mount || !mount->has_server;
@@ -124,7 +124,7 @@ static void replace(struct subtrees *subtrees, struct subtrees *found)
 static void keep_what_may_return(struct subtrees *subtrees)
 {
 	const struct subtree *top = subtrees->at;
-	const struct mount *mount = subtrees->count ? mount_showing(top->dev, top->root) : NULL;
+	const struct mount *mount = subtrees->count ? mount_for_name(top->dev, top->root) : NULL;
 	struct subtrees found = { .mount_id = subtrees->mount_id };
 
 	if (mount && !subtrees->pid && mount->id == subtrees->mount_id)
@@ -152,7 +152,7 @@ static int follow(struct subtrees *subtrees, const char *path, const struct chan
 		release(&top);
 	} else if (!error) {
 		if (!mounts_changed)
-			mounts_forget();
+			mounts_invalidate();
 		survey(&found, &place, top);
 		replace(subtrees, &found);
 	}
@@ -168,7 +168,7 @@ void subtrees_open(struct subtrees *subtrees, const char *path, const struct cha
 
 	subtrees->path = path;
 	if (error)
-		fail("cannot watch '%s': %s%s", path, reach_problem(error),
+		fail("cannot watch '%s': %s%s", path, lookup_strerror(error),
 		     error == -ETIMEDOUT ? "" : "; give --path an existing file or directory");
 	for (size_t i = 0; i < subtrees->count; i++)
 		has_overlay |= subtrees->at[i].overlay && !subtrees->at[i].file_id;
@@ -185,7 +185,7 @@ const char *subtrees_follow(struct subtrees *subtrees, const struct channel *cha
 	int error = follow(subtrees, subtrees->path, channel, mounts_changed);
 
 	if (error != -ENOENT && error != -ENOTDIR && error != -ESRCH)
-		return error ? reach_problem(error) : NULL;
+		return error ? lookup_strerror(error) : NULL;
 	keep_what_may_return(subtrees);
 	return NULL;
 }

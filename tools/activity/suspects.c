@@ -108,7 +108,7 @@ double suspects_watch(struct suspects *suspects)
 	if (start < suspects->next_look)
 		return suspects->next_look;
 	vmstat = read_file("/proc/vmstat", 1 << 20, NULL);
-	find_figure(vmstat ?: "", "pgsteal_file", &stolen);
+	find_key_value(vmstat ?: "", "pgsteal_file", &stolen);
 	free(vmstat);
 	if (stolen != suspects->stolen)
 		growth_sample(&suspects->growth);

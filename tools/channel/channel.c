@@ -86,7 +86,7 @@ static int open_under(struct channel *channel, const char *fstype, const char *f
 	int fd = -ENOENT;
 
 	for (const struct mount *mount = mount_first_of_type(mounts_own(), fstype);
-	     mount && fd == -ENOENT; mount = mount->next_alike)
+	     mount && fd == -ENOENT; mount = mount->next_of_type)
 		fd = open_at_path(channel, xasprintf("%s/%s", mount->target, file));
 	return fd;
 }
@@ -129,8 +129,8 @@ bool channel_open(struct channel *channel)
 			      "the loaded module is version %.*s, and this tool is %s; run: %s",
 			      (int)sizeof(hello.version), hello.version, PCT_VERSION,
 			      "sudo rmmod pagecache_trace && sudo modprobe pagecache_trace");
-	helper_withhold(fd);
-	mounts_ask_roots(ask_root, channel);
+	helper_exclude_fd(fd);
+	mounts_set_root_resolver(ask_root, channel);
 	return true;
 }
 
@@ -155,8 +155,8 @@ void channel_close(struct channel *channel)
 	channel->path = NULL;
 	if (channel->is_another)
 		return;
-	helper_withhold(-1);
-	mounts_ask_roots(NULL, NULL);
+	helper_exclude_fd(-1);
+	mounts_set_root_resolver(NULL, NULL);
 }
 
 static void *try_reserve(size_t size)

@@ -10,7 +10,7 @@ struct name_search {
 
 static bool expect_workload(struct cgroup_node *node, void *unused)
 {
-	workload_expect(node->name);
+	workload_queue_lookup(node->name);
 	return true;
 }
 
@@ -34,9 +34,9 @@ static char *find_cgroup(const char *given)
 	char *unit = xasprintf("%s%s", given, is_full_name || is_unit_name(given) ? "" : ".service");
 	struct name_search search = { given, unit };
 	struct selector selector = {};
-	struct words tops = {};
+	struct strlist tops = {};
 
-	if ((is_full_name || !strchr(given, '/')) && !cgroup_number(path)) {
+	if ((is_full_name || !strchr(given, '/')) && !cgroup_get_id(path)) {
 		cgroups_visit(NULL, expect_workload, NULL);
 		cgroups_visit(NULL, match_name, &search);
 	}
@@ -47,15 +47,15 @@ static char *find_cgroup(const char *given)
 	if (search.is_unit && search.is_container)
 		fail_usage("--charge-to '%s' is both a unit and a container; %s", given,
 			   "give the unit's whole name or the container's id");
-	words_take(&selector.names[search.is_unit ? WORKLOAD_UNIT : WORKLOAD_CONTAINER],
+	strlist_take(&selector.names[search.is_unit ? WORKLOAD_UNIT : WORKLOAD_CONTAINER],
 		   xstrdup(given));
 	selector_resolve_names(&selector, NULL);
-	selector_tops(&selector, &tops);
+	selector_roots(&selector, &tops);
 	if (tops.count != 1)
 		fail_usage("--charge-to '%s' means %zu cgroups; give the path of one: %s", given,
-			   tops.count, words_join(&tops, LOSSES_SHOWN));
+			   tops.count, strlist_join(&tops, MAX_REASONS_SHOWN));
 	cgroup = xstrdup(tops.at[0]);
-	words_free(&tops);
+	strlist_free(&tops);
 	selector_free(&selector);
 	return cgroup;
 }
@@ -63,39 +63,39 @@ static char *find_cgroup(const char *given)
 static bool collect_populated(struct cgroup_node *node, void *cgroups)
 {
 	if (cgroup_any_process(node->name))
-		words_take(cgroups, xstrdup(node->name));
+		strlist_take(cgroups, xstrdup(node->name));
 	return true;
 }
 
 void act_charge_to(struct act *act, const char *given)
 {
 	char *cgroup = find_cgroup(given);
-	struct words populated = {};
+	struct strlist populated = {};
 
 	if (cgroup[1] && cgroup_cache(cgroup).cached == UNKNOWN)
 		fail("'%s' has no memory controller, so nothing can be charged to it; %s", cgroup,
 		     "write +memory to its parent's cgroup.subtree_control");
-	words_take(&act->loading.chosen, cgroup);
+	strlist_take(&act->loading.chosen, cgroup);
 	/* Podman, for one, keeps a container's processes in a cgroup below the container's own. */
 	if (cgroup[1])
 		cgroups_visit(cgroup, collect_populated, &populated);
 	act->loading.cgroup = xstrdup(populated.count == 1 ? populated.at[0] : cgroup);
-	words_free(&populated);
+	strlist_free(&populated);
 }
 
 void act_note_chosen(struct act *act)
 {
 	char *own = cgroup_of_thread(getpid());
-	struct words tops = {};
+	struct strlist tops = {};
 
 	if (selector_is_set(&act->files.selector))
-		selector_tops(&act->files.selector, &tops);
+		selector_roots(&act->files.selector, &tops);
 	for (size_t i = 0; i < tops.count; i++)
-		words_take(&act->loading.chosen, xstrdup(tops.at[i]));
-	words_free(&tops);
+		strlist_take(&act->loading.chosen, xstrdup(tops.at[i]));
+	strlist_free(&tops);
 	/* A cgroup that was made for this command, as by systemd-run, has nobody else to harm. */
 	if (own && own[1] && cgroup_has_only_us(own))
-		words_take(&act->loading.chosen, xstrdup(own));
+		strlist_take(&act->loading.chosen, xstrdup(own));
 	free(own);
 }
 

@@ -63,7 +63,7 @@ static void add_entry(struct act *act, const struct entry *entry, const char *pa
 		.stall_key = entry->fs->dev,
 		.crawled = !entry->inode->id && entry->inode->ino,
 		.trusted = place && path_below(path, place->path) ? strlen(place->path) :
-								    other_root_length(path),
+								    proc_root_length(path),
 		.ino = is_identified ? entry->inode->ino : 0,
 		.dev = entry->inode->dev,
 		.excerpt = by_charge ? charged_pages(&act->listing, entry) : NULL,
@@ -248,7 +248,7 @@ void act_gather_again(struct act *act)
 	act->listed = wall_time();
 	old->listed = act->listed;
 	old->shows_progress = false;
-	mounts_forget();
+	mounts_invalidate();
 	if (fileset_has_users(&act->files)) {
 		reuse_targets(old);
 		return;

@@ -49,9 +49,9 @@ static void choose_json(void)
 static bool parse(struct job *job, int argc, char **argv)
 {
 	const struct arg args[] = {
-		{ "--path PATH", "only at or under the path", .words = &job->sampler.paths },
+		{ "--path PATH", "only at or under the path", .strings = &job->sampler.paths },
 		{ "--cgroup PATH", "only in the cgroup; COMMAND is not moved there",
-		  .words = &job->sampler.selector.cgroups },
+		  .strings = &job->sampler.selector.cgroups },
 		{ "-d, --delay SECONDS", "between samples (default 0.1)", .seconds = &job->delay },
 		{ "--repeat N", "run the command N times, as one series of samples",
 		  .count = &job->repeat, .min = 1, .max = UINT32_MAX },
@@ -104,7 +104,7 @@ static void require_success(const struct child *child, const char *name)
 
 	if (child->interrupted) {
 		note("'%s' was interrupted, so there is no result", name);
-		exit(WIFSIGNALED(status) ? child_exit_alike(child) : STATUS_UNMEASURED);
+		exit(WIFSIGNALED(status) ? child_propagate_status(child) : STATUS_UNMEASURED);
 	}
 	if (WIFSIGNALED(status))
 		fail("'%s' was killed by signal %d, so there is no result", name, WTERMSIG(status));

@@ -88,7 +88,7 @@ static bool is_asked_to_end(const struct locker *locker)
 {
 	const int number = signals_next(&locker->signals, NULL);
 
-	return locker->act->job->stopped || (number && signal_asks_to_end(number));
+	return locker->act->job->stopped || (number && is_termination_signal(number));
 }
 
 /* Returns the exit status, which is @status unless the command has one. */
@@ -123,7 +123,7 @@ static int hold(struct locker *locker, char *const *command, int status)
 	/* Now, as the command's signal may end the tool. */
 	remove_pidfile();
 	status = locker->was_short ? STATUS_UNMEASURED : status;
-	return command ? child_exit_alike(&child) ?: status : status;
+	return command ? child_propagate_status(&child) ?: status : status;
 }
 
 static __noreturn void refuse(const struct job *job, const char *why)

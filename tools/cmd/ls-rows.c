@@ -22,7 +22,7 @@ static __noinline void explain_file(struct ls *ls, const struct entry *entry, st
 		.fstype = entry->fs->type,
 	};
 	const char *cgroup = ls->users ? ls->users[entry - ls->listing.entries] : NULL;
-	char *path = cgroup ? path_inside(cgroup, &name) : NULL;
+	char *path = cgroup ? path_in_container(cgroup, &name) : NULL;
 
 	if (path)
 		row_show_inside(row, &ls->table, path, cgroup, 0);
@@ -68,13 +68,13 @@ static void find_user(struct ls *ls, size_t index)
 				   NULL;
 	const char *charged_to = entry_charged_to(&ls->listing, entry);
 
-	workload_expect(charged_to);
+	workload_queue_lookup(charged_to);
 	if (!path ||
-	    !(ls->with_workload || selector_has_names(&ls->files.selector) || may_be_inside(path)))
+	    !(ls->with_workload || selector_has_names(&ls->files.selector) || may_be_container_path(path)))
 		return;
 	ls->users = ls->users ?: xcalloc(ls->listing.count, sizeof(*ls->users));
 	ls->users[index] = charged_to ? xstrdup(charged_to) : entry_ask_charged_to(&ls->listing, entry);
-	workload_expect(ls->users[index]);
+	workload_queue_lookup(ls->users[index]);
 }
 
 /* Finds names and holders: of the rows in @which, or of all. */
@@ -136,7 +136,7 @@ static void name_cgroups(struct ls *ls, const struct sort_item *which, size_t co
 	ls->with_workload = table_uses_workloads(&ls->table);
 	ls->for_people = table_is_for_people(&ls->table);
 	for (size_t i = 0; (ls->with_workload || ls->for_people) && i < count; i++)
-		workload_expect(rollup_row(&ls->rollup, which ? which[i].index : i)->cgroup);
+		workload_queue_lookup(rollup_row(&ls->rollup, which ? which[i].index : i)->cgroup);
 }
 
 static void list_groups(struct ls *ls)
@@ -172,13 +172,13 @@ static void write_footer(struct output *out, const struct report *report)
 	int64_t rest = ls->figures[FIGURE_UNACCOUNTED].value;
 	uint64_t files = report->total.files;
 	bool bytes = ls->table.bytes;
-	char size[NUMBER_MAX], when[WHEN_MAX];
+	char size[NUMBER_MAX], when[TIMESTAMP_MAX];
 
 	output_printf(out, "Total: %s in %" PRIu64 " file%s%s\n",
 		      format_bytes(size, report->total.cached, bytes), files, files == 1 ? "" : "s",
 		      is_complete() ? "" : " (incomplete)");
 	if (report->time)
-		output_printf(out, "As of %s\n", format_when(when, report->time));
+		output_printf(out, "As of %s\n", format_timestamp(when, report->time));
 	if (!kernel || fileset_is_narrowed(&ls->files))
 		return;
 	output_printf(out, "Kernel: %s in /proc/meminfo\n", format_bytes(size, kernel, bytes));

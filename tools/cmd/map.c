@@ -91,7 +91,7 @@ static void ask_kernel(struct map *map)
 {
 	uint64_t size;
 
-	if (probe_place(map->place, &size, add_resident, map))
+	if (probe_user_path(map->place, &size, add_resident, map))
 		add_file(map, size);
 	else
 		map->nr_runs = map->first_run;

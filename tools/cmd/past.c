@@ -17,7 +17,7 @@ static void write_member(struct output *out, const char *lead, const char *name,
 	output_printf(out, "%s\"%s\":%s", lead, name, text);
 }
 
-void past_write_json(struct output *out, const struct machine_figures *machine)
+void past_write_json(struct output *out, const struct machine_stats *machine)
 {
 	static const char *const pressures[NR_PRESSURES] = { "io_some", "io_full", "memory_some",
 							     "memory_full" };
@@ -35,10 +35,10 @@ void past_write_json(struct output *out, const struct machine_figures *machine)
 static void tell_of_gap(const struct replay *replay, size_t index)
 {
 	const struct moment *moment = &replay->moments[index];
-	char from[WHEN_MAX], to[WHEN_MAX];
+	char from[TIMESTAMP_MAX], to[TIMESTAMP_MAX];
 
-	format_when(from, moment[-1].time);
-	format_when(to, moment->start);
+	format_timestamp(from, moment[-1].time);
+	format_timestamp(to, moment->start);
 	gap += replay_gap(replay, index);
 	if (replay_gap(replay, index))
 		note("a gap: nothing was recorded from %s to %s", from, to);

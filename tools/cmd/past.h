@@ -8,6 +8,6 @@
 /* Calls @print for each report of the span, and tells of gaps. Returns the exit status. */
 int past_print(struct top *top, void (*print)(int fd));
 /* The keys that only such a report has. */
-void past_write_json(struct output *out, const struct machine_figures *machine);
+void past_write_json(struct output *out, const struct machine_stats *machine);
 
 #endif

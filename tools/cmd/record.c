@@ -57,10 +57,10 @@ static bool parse(int argc, char **argv)
 	return true;
 }
 
-static void add_words(struct words *words, const char *option, const struct words *given)
+static void add_words(struct strlist *words, const char *option, const struct strlist *given)
 {
 	for (size_t i = 0; i < given->count; i++)
-		words_take(words, xasprintf("%s %s", option, given->at[i]));
+		strlist_take(words, xasprintf("%s %s", option, given->at[i]));
 }
 
 /* NULL if there is none. */
@@ -68,19 +68,19 @@ static char *describe_filter(void)
 {
 	const struct filter *filter = &watch.top.activity.filter;
 	const struct selector *selector = &filter->selector;
-	struct words words = {};
+	struct strlist words = {};
 	char *text;
 
 	for (size_t i = 0; i < filter->pids.count; i++)
-		words_take(&words, xasprintf("-p %d%s", filter->pids.at[i],
+		strlist_take(&words, xasprintf("-p %d%s", filter->pids.at[i],
 					     filter->with_children ? " --children" : ""));
 	add_words(&words, "--path", &watch.paths);
 	add_words(&words, "--cgroup", &selector->cgroups);
 	add_words(&words, "--container", &selector->names[WORKLOAD_CONTAINER]);
 	add_words(&words, "--pod", &selector->names[WORKLOAD_POD]);
 	add_words(&words, "--unit", &selector->names[WORKLOAD_UNIT]);
-	text = words.count ? words_join(&words, words.count) : NULL;
-	words_free(&words);
+	text = words.count ? strlist_join(&words, words.count) : NULL;
+	strlist_free(&words);
 	return text;
 }
 
@@ -93,7 +93,7 @@ static char *start(unsigned int flags)
 	activity->name_victims = true;
 	activity->wants_cmdlines = true;
 	activity->suspects.is_thrifty = true;
-	arrivals_start();
+	container_watch_start();
 	activity_want_suspects(activity, true);
 	return activity_start(activity, flags | PCT_START_LINEAGE);
 }

@@ -80,7 +80,7 @@ static void write_total_line(struct output *out, const struct report *report)
 {
 	char *clock = cell_text(column_find("time"), &report->total, false), *figures = xstrdup("");
 	struct selection totals;
-	char when[WHEN_MAX];
+	char when[TIMESTAMP_MAX];
 
 	report_total_columns(report, &totals);
 	for (size_t i = 0; i < totals.count; i++) {
@@ -92,7 +92,7 @@ static void write_total_line(struct output *out, const struct report *report)
 		figures = longer;
 	}
 	write_line(out, "total of %.1f s up to %s%s", report->interval,
-		   top->replay ? format_when(when, report->time) : clock, figures);
+		   top->replay ? format_timestamp(when, report->time) : clock, figures);
 	free(figures);
 	free(clock);
 }

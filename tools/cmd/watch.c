@@ -13,9 +13,9 @@ const struct arg *watch_args(struct watch *watch)
 		  .min = 1 },
 		{ "-p, --pid PID", "only this process", .pids = &watch->pids },
 		{ "--children", "and its descendants", .flag = &filter->with_children },
-		{ "--path PATH", "only files at or under this path", .words = &watch->paths },
+		{ "--path PATH", "only files at or under this path", .strings = &watch->paths },
 		{ "--cgroup PATH", "only this cgroup and those below it",
-		  .words = &filter->selector.cgroups },
+		  .strings = &filter->selector.cgroups },
 		{}
 	};
 	static struct arg kept[ARRAY_SIZE(args)];
@@ -82,7 +82,7 @@ void watch_open(struct watch *watch)
 		filter_add_path(filter, watch->paths.at[i], &activity->channel);
 	selector_resolve_cgroups(&filter->selector);
 	if (selector_has_names(&filter->selector))
-		arrivals_start();
+		container_watch_start();
 	selector_resolve_names(&filter->selector, NULL);
 }
 
@@ -113,7 +113,7 @@ static bool await_report(struct watch *watch, double deadline)
 			fail("cannot write to standard output: %s", strerror(EPIPE));
 		}
 		while ((number = signals_next(&top->signals, NULL)))
-			if (signal_asks_to_end(number))
+			if (is_termination_signal(number))
 				return false;
 	}
 	return true;
@@ -158,5 +158,5 @@ int watch_command(struct watch *watch)
 	while (!child_ended(&child, &top->signals));
 	activity_finish_interval(&top->activity);
 	watch->print(STDERR_FILENO);
-	return child_exit_alike(&child);
+	return child_propagate_status(&child);
 }

@@ -8,7 +8,7 @@
 struct watch {
 	struct top top;
 	struct pids pids;
-	struct words paths;
+	struct strlist paths;
 	char **command;
 	bool prints_nothing;
 

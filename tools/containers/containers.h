@@ -90,14 +90,14 @@ const struct workload *workload_of(const char *cgroup);
  * A lookup costs a process. So first announce each cgroup that will be asked about, and one
  * serves them all. Returns whether it is in a container.
  */
-bool workload_expect(const char *cgroup);
+bool workload_queue_lookup(const char *cgroup);
 /* Does that lookup now, and not at the next question. */
 void workloads_look_up(void);
 
 /* From now on this machine is not asked. Names are those that were told last, or none. */
-void workloads_of_the_past(void);
-bool workloads_are_past(void);
-void workload_tell(const char *cgroup, const struct workload *workload);
+void workloads_use_recorded(void);
+bool workloads_are_recorded(void);
+void workload_set_recorded(const char *cgroup, const struct workload *workload);
 
 /*
  * arrivals.c
@@ -107,20 +107,20 @@ void workload_tell(const char *cgroup, const struct workload *workload);
  */
 
 /* Learns those that are there now. It lasts for the tool's run, and a second call does nothing. */
-void arrivals_start(void);
-/* When this can be read, call arrivals_take(). It is -1 before the start. */
-int arrivals_fd(void);
-void arrivals_take(void);
+void container_watch_start(void);
+/* When this can be read, call container_watch_read(). It is -1 before the start. */
+int container_watch_fd(void);
+void container_watch_read(void);
 
 /* selector.c: --cgroup, --container, --pod and --unit. Those of one kind add up, and the kinds narrow each other. */
 
 /* One of zeros lets every cgroup pass. */
 struct selector {
-	struct words cgroups;
+	struct strlist cgroups;
 	/* As the user gave them. Once resolved, as the columns have them, or a container's whole id. */
-	struct words names[NR_WORKLOAD_KINDS];
+	struct strlist names[NR_WORKLOAD_KINDS];
 	/* Once resolved, the full names of those, which no later namesake matches. */
-	struct words full_names[NR_WORKLOAD_KINDS];
+	struct strlist full_names[NR_WORKLOAD_KINDS];
 };
 
 /* The options for the names. They are those of the last call. */
@@ -137,29 +137,29 @@ static inline bool selector_is_set(const struct selector *selector)
 /* Each ends the tool if what was given means nothing, or is ambiguous. */
 void selector_resolve_cgroups(struct selector *selector);
 /* Among the cgroups that there are, and the @removed ones, which may be NULL. */
-void selector_resolve_names(struct selector *selector, const struct words *removed);
+void selector_resolve_names(struct selector *selector, const struct strlist *removed);
 /* Among @cgroups alone, as those of a recording. The one above then does nothing. */
-void selector_resolve_among(struct selector *selector, const struct words *cgroups);
+void selector_resolve_among(struct selector *selector, const struct strlist *cgroups);
 
-bool selector_passes(const struct selector *selector, const char *cgroup);
+bool selector_matches(const struct selector *selector, const char *cgroup);
 
 /* Sets @tops to the cgroups that pass now, less those below them. */
-void selector_tops(const struct selector *selector, struct words *tops);
+void selector_roots(const struct selector *selector, struct strlist *tops);
 /* The sum of cgroup_cache() over @tops. */
-struct cgroup_cache cgroups_cache(const struct words *tops);
+struct cgroup_cache cgroups_cache(const struct strlist *tops);
 
 void selector_free(struct selector *selector);
 
 /* inside.c: a file as a container sees it, for people. */
 
 /* Whether @path is in a runtime's storage, or in the mounts of another namespace. */
-bool may_be_inside(const char *path);
+bool may_be_container_path(const char *path);
 
 /*
  * The path that @file has in the container that @cgroup is in, for the caller to free, or NULL.
  * Its name is from the root of its filesystem.
  */
-char *path_inside(const char *cgroup, const struct file_name *file);
+char *path_in_container(const char *cgroup, const struct file_name *file);
 
 /* host-files.c: the files of the host, also from a container that shares its PID namespace. Paths are absolute. */
 
@@ -170,7 +170,7 @@ bool host_has(const char *path);
 /* As read_file(), for a regular file alone. */
 char *host_read(const char *path, size_t max);
 /* Adds the names in the directory. */
-void host_list(const char *path, struct words *names);
+void host_list(const char *path, struct strlist *names);
 
 /* state-dirs.c: where the container runtimes of this host keep their state. */
 
@@ -186,7 +186,7 @@ enum state_kind {
 
 /* Start from zero. Each call adds those that it lacks. */
 struct state_dirs {
-	struct words of[NR_STATE_KINDS];
+	struct strlist of[NR_STATE_KINDS];
 };
 
 void state_dirs_add_usual(struct state_dirs *dirs);

@@ -54,7 +54,7 @@ char *host_read(const char *path, size_t max)
 	return NULL;
 }
 
-void host_list(const char *path, struct words *names)
+void host_list(const char *path, struct strlist *names)
 {
 	int fd = host_open(path, O_RDONLY | O_DIRECTORY);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
@@ -64,6 +64,6 @@ void host_list(const char *path, struct words *names)
 		return;
 	while ((entry = readdir(dir)))
 		if (*entry->d_name != '.')
-			words_take(names, xstrdup(entry->d_name));
+			strlist_take(names, xstrdup(entry->d_name));
 	closedir(dir);
 }

@@ -149,7 +149,7 @@ static void list_storage(const char *dir, const char *file)
 /* The kubelet's logs outlast a container: pods/NAMESPACE_POD_UID, and links to those. */
 static void list_logs(void)
 {
-	struct words pods = {}, links = {};
+	struct strlist pods = {}, links = {};
 	const char *fields[3];
 	static bool done;
 
@@ -176,8 +176,8 @@ static void list_logs(void)
 
 static struct state_names search_dirs(const char *id)
 {
-	const struct words *docker = &dirs.of[STATE_DOCKER], *bundles = &dirs.of[STATE_BUNDLES];
-	const struct words *storage = &dirs.of[STATE_STORAGE];
+	const struct strlist *docker = &dirs.of[STATE_DOCKER], *bundles = &dirs.of[STATE_BUNDLES];
+	const struct strlist *storage = &dirs.of[STATE_STORAGE];
 	struct state_names names = find_listed(id);
 	static size_t nr_listed;
 

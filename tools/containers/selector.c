@@ -9,11 +9,11 @@ const struct arg *selector_args(struct selector *selector)
 {
 	const struct arg args[] = {
 		{ "--container NAME|ID", "only this container",
-		  .words = &selector->names[WORKLOAD_CONTAINER] },
+		  .strings = &selector->names[WORKLOAD_CONTAINER] },
 		{ "--pod [NAMESPACE/]NAME", "only this Kubernetes pod",
-		  .words = &selector->names[WORKLOAD_POD] },
+		  .strings = &selector->names[WORKLOAD_POD] },
 		{ "--unit NAME", "only this systemd unit or slice",
-		  .words = &selector->names[WORKLOAD_UNIT] },
+		  .strings = &selector->names[WORKLOAD_UNIT] },
 		{}
 	};
 	static struct arg kept[ARRAY_SIZE(args)];
@@ -43,7 +43,7 @@ static bool is_in_slice(const char *cgroup, const char *slice)
 
 static bool passes_kind(const struct selector *selector, enum workload_kind kind, const char *cgroup)
 {
-	const struct words *names = &selector->names[kind], *full_names = &selector->full_names[kind];
+	const struct strlist *names = &selector->names[kind], *full_names = &selector->full_names[kind];
 	const struct workload *workload;
 
 	if (!names->count)
@@ -53,9 +53,9 @@ static bool passes_kind(const struct selector *selector, enum workload_kind kind
 			return true;
 	workload = workload_of(cgroup);
 	if (!full_names->count)
-		return words_have(names, workload->names[kind]);
-	return words_have(full_names, workload->full_names[kind]) ||
-	       (kind == WORKLOAD_CONTAINER && words_have(full_names, workload->id));
+		return strlist_has(names, workload->names[kind]);
+	return strlist_has(full_names, workload->full_names[kind]) ||
+	       (kind == WORKLOAD_CONTAINER && strlist_has(full_names, workload->id));
 }
 
 /* By the paths, and by the kinds from @first on. */
@@ -70,7 +70,7 @@ static bool passes_from(const struct selector *selector, enum workload_kind firs
 	return passes;
 }
 
-bool selector_passes(const struct selector *selector, const char *cgroup)
+bool selector_matches(const struct selector *selector, const char *cgroup)
 {
 	return passes_from(selector, 0, cgroup);
 }
@@ -86,29 +86,29 @@ void selector_resolve_cgroups(struct selector *selector)
 }
 
 struct candidates {
-	struct words labels;		/* as the user is told of them */
-	struct words names, full_names;	/* what the word becomes, if there is just one label */
+	struct strlist labels;		/* as the user is told of them */
+	struct strlist names, full_names;	/* what the word becomes, if there is just one label */
 };
 
 /* What one word may mean. */
 struct meanings {
-	struct words all;
+	struct strlist all;
 	struct candidates named, by_id;
 };
 
 static void add_candidate(struct candidates *candidates, const char *label, const char *name,
 			  const char *full_name)
 {
-	words_take(&candidates->labels, xstrdup(label));
-	words_take(&candidates->names, xstrdup(name));
-	words_take(&candidates->full_names, xstrdup(full_name));
+	strlist_take(&candidates->labels, xstrdup(label));
+	strlist_take(&candidates->names, xstrdup(name));
+	strlist_take(&candidates->full_names, xstrdup(full_name));
 }
 
 static void candidates_free(struct candidates *candidates)
 {
-	words_free(&candidates->labels);
-	words_free(&candidates->names);
-	words_free(&candidates->full_names);
+	strlist_free(&candidates->labels);
+	strlist_free(&candidates->names);
+	strlist_free(&candidates->full_names);
 }
 
 static void consider(struct meanings *meanings, enum workload_kind kind, const char *word,
@@ -126,7 +126,7 @@ static void consider(struct meanings *meanings, enum workload_kind kind, const c
 	if (!name)
 		return;
 	label = kind == WORKLOAD_CONTAINER && pod ? xasprintf("%s of %s", name, pod) : xstrdup(name);
-	words_take(&meanings->all, label);
+	strlist_take(&meanings->all, label);
 	if (workload_is_called(full_name, word) ||
 	    (kind == WORKLOAD_POD && strchr(name, '/') &&
 	     workload_is_called(strchr(full_name, '/') + 1, word))) {
@@ -141,7 +141,7 @@ static void consider(struct meanings *meanings, enum workload_kind kind, const c
 
 /* A name goes before the start of an id. The caller frees the result. */
 static char *resolve(struct selector *selector, enum workload_kind kind, const char *word,
-		     const struct words *cgroups)
+		     const struct strlist *cgroups)
 {
 	struct meanings meanings = {};
 	struct candidates *found;
@@ -155,22 +155,22 @@ static char *resolve(struct selector *selector, enum workload_kind kind, const c
 			narrowed = true;
 	}
 	found = meanings.named.labels.count ? &meanings.named : &meanings.by_id;
-	words_sort(&found->labels);
-	words_sort(&meanings.all);
+	strlist_sort(&found->labels);
+	strlist_sort(&meanings.all);
 	if (!found->labels.count)
 		fail_usage("there is no %s %s%s; there %s%s", nouns[kind], word,
 			   narrowed ? " in what the other options select" : "",
 			   !meanings.all.count ? "is none" : meanings.all.count == 1 ? "is " : "are ",
-			   words_join(&meanings.all, CANDIDATES_SHOWN));
+			   strlist_join(&meanings.all, CANDIDATES_SHOWN));
 	if (found->labels.count > 1)
 		fail_usage("--%s %s is ambiguous: %s; %s", nouns[kind], word,
-			   words_join(&found->labels, CANDIDATES_SHOWN),
+			   strlist_join(&found->labels, CANDIDATES_SHOWN),
 			   found == &meanings.by_id ? "give more of the id" :
 			   kind == WORKLOAD_CONTAINER ? "add --pod, or give NAME@MANAGER or an id" :
 							"give one of these names");
 	name = xstrdup(found->names.at[0]);
-	words_take(&selector->full_names[kind], xstrdup(found->full_names.at[0]));
-	words_free(&meanings.all);
+	strlist_take(&selector->full_names[kind], xstrdup(found->full_names.at[0]));
+	strlist_free(&meanings.all);
 	candidates_free(&meanings.named);
 	candidates_free(&meanings.by_id);
 	return name;
@@ -178,12 +178,12 @@ static char *resolve(struct selector *selector, enum workload_kind kind, const c
 
 static bool collect(struct cgroup_node *node, void *cgroups)
 {
-	words_take(cgroups, xstrdup(node->name));
-	workload_expect(node->name);
+	strlist_take(cgroups, xstrdup(node->name));
+	workload_queue_lookup(node->name);
 	return true;
 }
 
-void selector_resolve_among(struct selector *selector, const struct words *cgroups)
+void selector_resolve_among(struct selector *selector, const struct strlist *cgroups)
 {
 	/* The widest first, as that tells apart the containers of one name. */
 	for (enum workload_kind kind = NR_WORKLOAD_KINDS; kind--;) {
@@ -202,56 +202,56 @@ void selector_resolve_among(struct selector *selector, const struct words *cgrou
 	}
 }
 
-void selector_resolve_names(struct selector *selector, const struct words *removed)
+void selector_resolve_names(struct selector *selector, const struct strlist *removed)
 {
-	struct words cgroups = {};
+	struct strlist cgroups = {};
 
-	if (!selector_has_names(selector) || workloads_are_past())
+	if (!selector_has_names(selector) || workloads_are_recorded())
 		return;
 	cgroups_require_mount();
 	cgroups_visit(NULL, collect, &cgroups);
 	for (size_t i = 0; removed && i < removed->count; i++)
 		collect(&(struct cgroup_node){ removed->at[i] }, &cgroups);
 	selector_resolve_among(selector, &cgroups);
-	words_free(&cgroups);
+	strlist_free(&cgroups);
 }
 
 struct top_search {
 	const struct selector *selector;
-	struct words *tops;
+	struct strlist *tops;
 };
 
 static bool find_tops(struct cgroup_node *node, void *data)
 {
 	const struct top_search *search = data;
 
-	if (!selector_passes(search->selector, node->name))
+	if (!selector_matches(search->selector, node->name))
 		return true;
-	words_take(search->tops, xstrdup(node->name));
+	strlist_take(search->tops, xstrdup(node->name));
 	return false;
 }
 
-void selector_tops(const struct selector *selector, struct words *tops)
+void selector_roots(const struct selector *selector, struct strlist *tops)
 {
-	const struct words *given = &selector->cgroups;
+	const struct strlist *given = &selector->cgroups;
 
-	words_free(tops);
+	strlist_free(tops);
 	if (selector_has_names(selector)) {
 		cgroups_visit(NULL, find_tops, &(struct top_search){ selector, tops });
 		return;
 	}
 	for (size_t i = 0; i < given->count; i++) {
-		bool is_top = !words_have(tops, given->at[i]);
+		bool is_top = !strlist_has(tops, given->at[i]);
 
 		for (size_t j = 0; j < given->count && is_top; j++)
 			is_top = !cgroup_within(given->at[i], given->at[j]) ||
 				 !strcmp(given->at[i], given->at[j]);
 		if (is_top)
-			words_take(tops, xstrdup(given->at[i]));
+			strlist_take(tops, xstrdup(given->at[i]));
 	}
 }
 
-struct cgroup_cache cgroups_cache(const struct words *tops)
+struct cgroup_cache cgroups_cache(const struct strlist *tops)
 {
 	struct cgroup_cache sum = {};
 
@@ -268,9 +268,9 @@ struct cgroup_cache cgroups_cache(const struct words *tops)
 
 void selector_free(struct selector *selector)
 {
-	words_free(&selector->cgroups);
+	strlist_free(&selector->cgroups);
 	for (enum workload_kind kind = 0; kind < NR_WORKLOAD_KINDS; kind++) {
-		words_free(&selector->names[kind]);
-		words_free(&selector->full_names[kind]);
+		strlist_free(&selector->names[kind]);
+		strlist_free(&selector->full_names[kind]);
 	}
 }

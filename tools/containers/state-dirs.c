@@ -7,8 +7,8 @@
 /* Takes @path over. */
 static void add(struct state_dirs *dirs, enum state_kind kind, char *path)
 {
-	if (!words_have(&dirs->of[kind], path) && host_has(path))
-		words_take(&dirs->of[kind], path);
+	if (!strlist_has(&dirs->of[kind], path) && host_has(path))
+		strlist_take(&dirs->of[kind], path);
 	else
 		free(path);
 }
@@ -16,13 +16,13 @@ static void add(struct state_dirs *dirs, enum state_kind kind, char *path)
 static void add_matching(struct state_dirs *dirs, enum state_kind kind, const char *parent,
 			 const char *pattern)
 {
-	struct words names = {};
+	struct strlist names = {};
 
 	host_list(parent, &names);
 	for (size_t i = 0; i < names.count; i++)
 		if (!fnmatch(pattern, names.at[i], 0))
 			add(dirs, kind, xasprintf("%s/%s", parent, names.at[i]));
-	words_free(&names);
+	strlist_free(&names);
 }
 
 void state_dirs_add_usual(struct state_dirs *dirs)

@@ -28,12 +28,12 @@ struct told {
 static struct told *past;
 static bool are_past;
 
-void workloads_of_the_past(void)
+void workloads_use_recorded(void)
 {
 	are_past = true;
 }
 
-bool workloads_are_past(void)
+bool workloads_are_recorded(void)
 {
 	return are_past;
 }
@@ -53,7 +53,7 @@ static void replace(const char **text, const char *with)
 	*text = with ? xstrdup(with) : NULL;
 }
 
-void workload_tell(const char *cgroup, const struct workload *workload)
+void workload_set_recorded(const char *cgroup, const struct workload *workload)
 {
 	const size_t length = cgroup_prefix(cgroup, SIZE_MAX);
 	struct told *told = find_told(cgroup);
@@ -230,7 +230,7 @@ static bool expect(const char *cgroup, struct cgroup_parts *parts)
 	return *parts->id;
 }
 
-bool workload_expect(const char *cgroup)
+bool workload_queue_lookup(const char *cgroup)
 {
 	struct cgroup_parts parts;
 
@@ -242,7 +242,7 @@ bool workload_expect(const char *cgroup)
 
 static bool expect_node(struct cgroup_node *node, void *unused)
 {
-	return !workload_expect(node->name);
+	return !workload_queue_lookup(node->name);
 }
 
 /* If the logs do not have the name of a pod, its containers do. */

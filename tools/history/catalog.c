@@ -168,10 +168,10 @@ static uint64_t store_path(struct catalog *catalog, struct entity *file, const c
 {
 	const struct entity *base = file_base(file);
 	const struct file_name raw = entity_file_name(file);
-	const struct mount *mount = mount_showing(file->name_dev, NULL);
+	const struct mount *mount = mount_for_name(file->name_dev, NULL);
 	const char *name = file->name ?: base->name;
 	const bool is_marked = name && base->flags & PCT_DELETED && !(base->flags & PCT_PSEUDO);
-	char *path = is_marked ? without_mark(name) : NULL, *inside = path_inside(user, &raw);
+	char *path = is_marked ? without_mark(name) : NULL, *inside = path_in_container(user, &raw);
 	char *container = inside ? xstrdup(workload_of(user)->id) : NULL;
 	const uint64_t id =
 		catalog_path(catalog,

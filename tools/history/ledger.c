@@ -39,7 +39,7 @@ static bool take_note(struct cgroup_node *node, void *data)
 		entry = xcalloc(1, sizeof(*entry) + strlen(node->name) + 1);
 		stpcpy(entry->name, node->name);
 		HASH_ADD_STR(ledger->entries, name, entry);
-		workload_expect(node->name);
+		workload_queue_lookup(node->name);
 	}
 	entry->is_there = true;
 	return true;
@@ -75,7 +75,7 @@ static void write_entry(struct catalog *catalog, const struct ledger_entry *entr
 static void refresh(struct catalog *catalog, struct ledger_entry *entry, uint64_t interval)
 {
 	const struct cgroup_cache now = cgroup_cache(entry->name), *then = &entry->cache;
-	const uint64_t row = catalog_cgroup(catalog, cgroup_number(entry->name), entry->name);
+	const uint64_t row = catalog_cgroup(catalog, cgroup_get_id(entry->name), entry->name);
 
 	if (row == entry->row && now.cached == then->cached && now.dirty == then->dirty &&
 	    now.writeback == then->writeback)

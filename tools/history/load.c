@@ -18,7 +18,7 @@ struct loading {
 	struct recall recall;
 	bool by_task;
 	struct record_of *records;
-	struct words caveats;
+	struct strlist caveats;
 	uint64_t last;			/* the last interval that was still there */
 };
 
@@ -158,9 +158,9 @@ static void line_up(struct loading *loading)
 static void add_caveat(struct loading *loading, char *text)
 {
 	/* No more would be told. */
-	if (text && loading->caveats.count < 2 * LOSSES_SHOWN &&
-	    !words_have(&loading->caveats, text))
-		words_take(&loading->caveats, text);
+	if (text && loading->caveats.count < 2 * MAX_REASONS_SHOWN &&
+	    !strlist_has(&loading->caveats, text))
+		strlist_take(&loading->caveats, text);
 	else
 		free(text);
 }
@@ -175,7 +175,7 @@ static bool load_head(struct loading *loading, uint64_t id, bool *is_cut)
 			 "memory_some, memory_full FROM intervals WHERE id = ?",
 			 VALUES(NUMBER(id)));
 	struct interval *interval = &loading->activity->running;
-	struct machine_figures *machine = &interval->machine;
+	struct machine_stats *machine = &interval->machine;
 
 	if (!query_next(query))
 		return false;
@@ -198,14 +198,14 @@ static bool load_head(struct loading *loading, uint64_t id, bool *is_cut)
 static void load_interval(struct loading *loading, const struct moment *moment)
 {
 	struct db *db = &loading->replay->db;
-	char when[WHEN_MAX];
+	char when[TIMESTAMP_MAX];
 	struct query *query;
 	bool is_cut;
 
 	if (!load_head(loading, moment->id, &is_cut)) {
 		add_caveat(loading,
 			   xasprintf("the recorder has meanwhile dropped what it had of %s",
-				     format_when(when, moment->time)));
+				     format_timestamp(when, moment->time)));
 		loading->activity->running.time = moment->time;
 		return;
 	}
@@ -282,5 +282,5 @@ void replay_load(struct replay *replay, struct activity *activity, size_t first,
 	activity_finish_past(activity);
 	for (size_t i = 0; i < loading.caveats.count; i++)
 		incomplete("%s", loading.caveats.at[i]);
-	words_free(&loading.caveats);
+	strlist_free(&loading.caveats);
 }

@@ -209,7 +209,7 @@ uint64_t replay_list(struct replay *replay, struct fileset *set, char *const *pa
 		     struct listing *listing)
 {
 	struct building building = { .set = set, .listing = listing };
-	char size[NUMBER_MAX], when[WHEN_MAX], *caveat = NULL;
+	char size[NUMBER_MAX], when[TIMESTAMP_MAX], *caveat = NULL;
 	struct query *query;
 	uint64_t id, time = 0;
 
@@ -238,7 +238,7 @@ uint64_t replay_list(struct replay *replay, struct fileset *set, char *const *pa
 	}
 	if (id < replay->moments->id || id > replay->moments[replay->count - 1].id)
 		note("that span has no listing of the cache, so this is the one of %s",
-		     format_when(when, time));
+		     format_timestamp(when, time));
 	if (caveat)
 		incomplete("%s", caveat);
 	if (building.unsure)

@@ -25,8 +25,8 @@
 /* One interval, as it is being written. */
 struct draft {
 	uint64_t id, start, time, age;
-	struct machine_figures machine;
-	struct words caveats;
+	struct machine_stats machine;
+	struct strlist caveats;
 };
 
 /* Milliseconds by which the wall clock is ahead of the one that never steps. */
@@ -100,7 +100,7 @@ void recorder_open(struct recorder *recorder, const char *path)
 	recording_write(&recorder->db, path);
 	resume(recorder);
 	bounds_make_room(&recorder->bounds, recorder->age_at_boot + uptime());
-	recorder->machine = read_machine_figures();
+	recorder->machine = read_machine_stats();
 	recorder->clock_offset = clock_offset();
 }
 
@@ -130,8 +130,8 @@ static void learn(struct recorder *recorder, const struct interval *rows)
 	struct file_questions questions = {};
 
 	for (const struct usage *usage = rows->usages; usage; usage = usage->hh.next) {
-		workload_expect(usage->key.cgroup ? usage->key.cgroup->name : NULL);
-		workload_expect(usage->key.charged ? usage->key.charged->name : NULL);
+		workload_queue_lookup(usage->key.cgroup ? usage->key.cgroup->name : NULL);
+		workload_queue_lookup(usage->key.charged ? usage->key.charged->name : NULL);
 		if (usage->key.file)
 			activity_wonder(recorder->activity, &questions, usage->key.file, true,
 					affords_pages(recorder, usage));
@@ -143,7 +143,7 @@ static void learn(struct recorder *recorder, const struct interval *rows)
 static void write_head(struct recorder *recorder, const struct draft *draft, bool is_cut)
 {
 	const struct interval *interval = &recorder->activity->finished;
-	const struct machine_figures *machine = &draft->machine;
+	const struct machine_stats *machine = &draft->machine;
 	uint64_t waited = 0;
 
 	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next)
@@ -266,7 +266,7 @@ static void set_times(struct recorder *recorder, struct draft *draft)
 		       last = recorder->last_time;
 	const double offset = clock_offset(), step = offset - recorder->clock_offset;
 	const int64_t since_end = (monotonic_time() - interval->end) * 1000;
-	char then[WHEN_MAX], now[WHEN_MAX];
+	char then[TIMESTAMP_MAX], now[TIMESTAMP_MAX];
 	bool went_back;
 
 	recorder->clock_offset = offset;
@@ -280,14 +280,14 @@ static void set_times(struct recorder *recorder, struct draft *draft)
 	draft->age = MAX(recorder->age_at_boot + uptime() - since_end, (int64_t)recorder->age);
 	if (went_back)
 		note("the clock has stepped back from %s to %s; the recording goes on, and has that time twice",
-		     format_when(then, last), format_when(now, draft->start));
+		     format_timestamp(then, last), format_timestamp(now, draft->start));
 }
 
 static void set_machine(struct recorder *recorder, struct draft *draft)
 {
-	const struct machine_figures before = recorder->machine;
+	const struct machine_stats before = recorder->machine;
 
-	recorder->machine = read_machine_figures();
+	recorder->machine = read_machine_stats();
 	draft->machine = recorder->machine;
 	for (int i = 0; i < NR_PRESSURES; i++)
 		if (draft->machine.stalled[i] != UNKNOWN)
@@ -323,8 +323,8 @@ void recorder_write(struct recorder *recorder)
 	struct draft draft = {};
 	bool is_written;
 
-	for (size_t i = 0; loss_text(i); i++)
-		words_take(&draft.caveats, xstrdup(loss_text(i)));
+	for (size_t i = 0; incomplete_reason(i); i++)
+		strlist_take(&draft.caveats, xstrdup(incomplete_reason(i)));
 	set_machine(recorder, &draft);
 	recorder->askable_pages = MIN(recorder->askable_pages +
 					      PAGES_PER_SECOND * (interval->end - interval->start),
@@ -334,7 +334,7 @@ void recorder_write(struct recorder *recorder)
 	if (!is_written && recorder->db.is_damaged)
 		is_written = write_to_sound_file(recorder, &draft);
 	note_outcome(recorder, is_written);
-	words_free(&draft.caveats);
+	strlist_free(&draft.caveats);
 	if (recorder->follows) {
 		recorder->last = draft.id;
 		recorder->last_time = draft.time;

@@ -28,7 +28,7 @@ struct recorder {
 	bool follows;			/* the next interval starts where that one ended */
 	uint64_t saved_rows;		/* that quiet intervals did not use */
 	double askable_pages;
-	struct machine_figures machine;	/* at the end of the last interval */
+	struct machine_stats machine;	/* at the end of the last interval */
 	uint64_t snapshot_interval;	/* the last that has one */
 	double snapshot_due;
 	uint64_t missed, missed_in_a_row;	/* intervals that could not be written */

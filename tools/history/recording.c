@@ -134,7 +134,7 @@ void recording_read(struct db *db, const char *path)
 static void hold(int fd)
 {
 	writer.fd = fd;
-	helper_withhold_lock(fd);
+	helper_exclude_lock_fd(fd);
 }
 
 /* An error other than ENOENT tells nothing, and the next write reports it. */

@@ -31,20 +31,20 @@ bool replay_is_wanted(const struct replay *replay)
 /* It lasts until the next call. */
 static const char *holding(const struct replay *replay)
 {
-	char first[WHEN_MAX], last[WHEN_MAX];
+	char first[TIMESTAMP_MAX], last[TIMESTAMP_MAX];
 	static char *text;
 
 	free(text);
-	text = xasprintf("'%s' holds %s to %s", replay->path, format_when(first, replay->first),
-			 format_when(last, replay->last));
+	text = xasprintf("'%s' holds %s to %s", replay->path, format_timestamp(first, replay->first),
+			 format_timestamp(last, replay->last));
 	return text;
 }
 
 static uint64_t read_when(const struct replay *replay, const char *option, const char *text,
-			  struct when_context context)
+			  struct timestamp_context context)
 {
 	uint64_t when;
-	const char *problem = parse_when(text, &context, &when);
+	const char *problem = parse_timestamp(text, &context, &when);
 
 	if (problem)
 		fail_usage("%s '%s': %s; %s", option, text, problem, holding(replay));
@@ -128,12 +128,12 @@ static void read_chapters(struct replay *replay)
 void replay_open(struct replay *replay)
 {
 	struct db *db = &replay->db;
-	char from[WHEN_MAX], to[WHEN_MAX];
+	char from[TIMESTAMP_MAX], to[TIMESTAMP_MAX];
 	const uint64_t now = wall_time();
 	uint64_t since = 0, until = INT64_MAX;
 
 	recording_read(db, replay->path);
-	workloads_of_the_past();
+	workloads_use_recorded();
 	db_begin(db);
 	replay->first = db_run(db, "SELECT start FROM intervals ORDER BY time LIMIT 1", NO_VALUES);
 	replay->last = db_run(db, "SELECT max(time) FROM intervals", NO_VALUES);
@@ -141,17 +141,17 @@ void replay_open(struct replay *replay)
 		fail("'%s' holds no interval yet", replay->path);
 	if (replay->since)
 		since = read_when(replay, "--since", replay->since,
-				  (struct when_context){ .now = now, .latest = now });
+				  (struct timestamp_context){ .now = now, .latest = now });
 	if (replay->until)
 		until = read_when(replay, "--until", replay->until,
-				  (struct when_context){ now, now, .earliest = since, .is_end = true });
+				  (struct timestamp_context){ now, now, .earliest = since, .is_end = true });
 	if (until < since)
 		fail_usage("--until comes before --since; %s", holding(replay));
 	find_moments(replay, since, until);
 	if (!replay->count)
 		fail("nothing was recorded%s%s%s%s; %s%s", replay->since ? " since " : "",
-		     replay->since ? format_when(from, since) : "", replay->until ? " until " : "",
-		     replay->until ? format_when(to, until) : "", holding(replay),
+		     replay->since ? format_timestamp(from, since) : "", replay->until ? " until " : "",
+		     replay->until ? format_timestamp(to, until) : "", holding(replay),
 		     since > replay->first && until < replay->last ? ", with a gap there" : "");
 	read_chapters(replay);
 	db_end(db);
@@ -173,7 +173,7 @@ char *replay_cgroup(struct query *query, int column)
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		texts[i] = query_text(query, column + 1 + i);
 	if (name && *name == '/')
-		workload_tell(name,
+		workload_set_recorded(name,
 			      &(struct workload){ { texts[0], texts[2], texts[3] }, texts[1] });
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		free(texts[i]);
@@ -212,7 +212,7 @@ char *replay_path(const char *given)
 	return tidy(path);
 }
 
-static void resolve_cgroup(const struct replay *replay, char **given, const struct words *cgroups)
+static void resolve_cgroup(const struct replay *replay, char **given, const struct strlist *cgroups)
 {
 	char *name = tidy(xasprintf("/%s", path_below(*given, CGROUP_MOUNT) ?: *given));
 	bool is_there = false;
@@ -229,7 +229,7 @@ static void resolve_cgroup(const struct replay *replay, char **given, const stru
 
 void replay_resolve(struct replay *replay, struct selector *selector)
 {
-	struct words cgroups = {};
+	struct strlist cgroups = {};
 	struct query *query;
 
 	if (!selector_is_set(selector))
@@ -244,12 +244,12 @@ void replay_resolve(struct replay *replay, struct selector *selector)
 		char *name = replay_cgroup(query, 0);
 
 		name[cgroup_prefix(name, SIZE_MAX)] = '\0';
-		words_take(&cgroups, name);
+		strlist_take(&cgroups, name);
 	}
 	for (size_t i = 0; i < selector->cgroups.count; i++)
 		resolve_cgroup(replay, &selector->cgroups.at[i], &cgroups);
 	selector_resolve_among(selector, &cgroups);
-	words_free(&cgroups);
+	strlist_free(&cgroups);
 }
 
 static void add_path(struct filter *filter, char *path)
@@ -262,7 +262,7 @@ static void add_path(struct filter *filter, char *path)
 		(struct subtrees){ .path = path, .at = top, .count = 1 };
 }
 
-void replay_attach(struct replay *replay, struct activity *activity, const struct words *paths)
+void replay_attach(struct replay *replay, struct activity *activity, const struct strlist *paths)
 {
 	struct filter *filter = &activity->filter;
 

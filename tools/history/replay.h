@@ -58,7 +58,7 @@ char *replay_cgroup(struct query *query, int column);
 #define CGROUP_COLUMNS	"c.name, c.container, c.container_id, c.pod, c.unit"
 
 /* In place of activity_start(), with the paths of its filter. */
-void replay_attach(struct replay *replay, struct activity *activity, const struct words *paths);
+void replay_attach(struct replay *replay, struct activity *activity, const struct strlist *paths);
 
 /*
  * Makes the sum of the moments from @first up to @end the finished interval. Where one was cut

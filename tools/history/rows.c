@@ -12,7 +12,7 @@ static void write_files(struct catalog *catalog, const struct interval *rows)
 			first_sight(usage->key.file, mapped);
 	for (const struct usage *usage = rows->usages; usage; usage = usage->hh.next) {
 		const struct usage_key *key = &usage->key;
-		const struct entity *user = key->cgroup && workload_expect(key->cgroup->name) ?
+		const struct entity *user = key->cgroup && workload_queue_lookup(key->cgroup->name) ?
 						    key->cgroup :
 						    key->charged;
 		const bool is_mapped = key->file && key->file->mark == mapped;

@@ -87,7 +87,7 @@ struct snapshot *snapshot_take(struct activity *activity)
 		snapshot->order[i] = (struct sort_item){ .number = ~amounts.cached, .index = i };
 	}
 	sort_by_number(snapshot->order, listing->count);
-	snapshot->caveat = loss_text(0) ? xstrdup(loss_text(0)) : NULL;
+	snapshot->caveat = incomplete_reason(0) ? xstrdup(incomplete_reason(0)) : NULL;
 	return snapshot;
 }
 

@@ -121,8 +121,8 @@ static const char *store(const struct arg *arg)
 		problem = parse_seconds(optarg, arg->seconds);
 		if (!problem && (*arg->seconds < 0.001 || *arg->seconds > 86400))
 			problem = "it must lie between 0.001 and 86400 seconds";
-	} else if (arg->words) {
-		words_take(arg->words, xstrdup(optarg));
+	} else if (arg->strings) {
+		strlist_take(arg->strings, xstrdup(optarg));
 	} else if (arg->pids) {
 		problem = read_count(&pid, 1, INT_MAX);
 		if (!problem && !pids_have(arg->pids, pid))

@@ -28,11 +28,11 @@ uint64_t extents_length(const struct extents *set)
 	return length;
 }
 
-void extents_common(struct extents *result, const struct extents *a, const struct extents *b)
+void extents_intersect(struct extents *result, const struct extents *a, const struct extents *b)
 {
 	result->count = 0;
 	for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
-		extents_add(result, extent_within(a->at[i], b->at[j]));
+		extents_add(result, extent_intersect(a->at[i], b->at[j]));
 		if (a->at[i].end < b->at[j].end)
 			i++;
 		else
@@ -40,7 +40,7 @@ void extents_common(struct extents *result, const struct extents *a, const struc
 	}
 }
 
-void extents_without(struct extents *result, const struct extents *a, const struct extents *b)
+void extents_subtract(struct extents *result, const struct extents *a, const struct extents *b)
 {
 	result->count = 0;
 	for (size_t i = 0, j = 0; i < a->count; i++) {

@@ -38,7 +38,7 @@ char *read_file(const char *path, size_t max, size_t *length)
 	return fd < 0 ? NULL : read_and_close(fd, max, length);
 }
 
-bool find_figure(const char *text, const char *key, uint64_t *value)
+bool find_key_value(const char *text, const char *key, uint64_t *value)
 {
 	size_t length = strlen(key);
 
@@ -61,7 +61,7 @@ int write_file(const char *path, const char *text)
 	return error;
 }
 
-void allow_many_files(void)
+void raise_open_file_limit(void)
 {
 	struct rlimit files;
 

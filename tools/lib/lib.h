@@ -104,7 +104,7 @@ char *path_join(const char *dir, const char *rest);
  */
 
 /* A tree of unreadable files must not bury the report. */
-#define LOSSES_SHOWN	10
+#define MAX_REASONS_SHOWN	10
 
 enum status {
 	STATUS_DONE = 0,
@@ -133,7 +133,7 @@ __printf(1, 2) void incomplete(const char *format, ...);
 bool is_complete(void);
 void reset_complete(void);
 /* The texts of those since then, from 0. NULL after the last. */
-const char *loss_text(size_t index);
+const char *incomplete_reason(size_t index);
 
 /* A line that the next one, or any message, overwrites. Only a terminal gets it. */
 __printf(1, 2) void progress(const char *format, ...);
@@ -232,19 +232,19 @@ static inline uint64_t hashmap_key(const struct hashmap *map, size_t position)
 /* words.c: a list of strings, which it owns. */
 
 /* Start from zero. */
-struct words {
+struct strlist {
 	char **at;
 	size_t count, capacity;
 };
 
 /* Takes @word over. */
-void words_take(struct words *words, char *word);
-bool words_have(const struct words *words, const char *word);
+void strlist_take(struct strlist *words, char *word);
+bool strlist_has(const struct strlist *words, const char *word);
 /* Also drops those that repeat. */
-void words_sort(struct words *words);
+void strlist_sort(struct strlist *words);
 /* The first @most, with commas, and how many more there are. The caller frees it. */
-char *words_join(const struct words *words, size_t most);
-void words_free(struct words *words);
+char *strlist_join(const struct strlist *words, size_t most);
+void strlist_free(struct strlist *words);
 
 /* args.c: a command's options as one table, which drives both their reading and their help. */
 
@@ -268,7 +268,7 @@ struct arg {
 	const char **file;
 	uint64_t *count, *size;
 	double *factor, *seconds;
-	struct words *words;	/* these two take one more each time */
+	struct strlist *strings;/* these two take one more each time */
 	struct pids *pids;
 	unsigned int *choice;	/* the place of one of those in the usage */
 
@@ -301,7 +301,7 @@ struct extents {
 	size_t count, capacity;
 };
 
-static inline struct extent extent_within(struct extent a, struct extent b)
+static inline struct extent extent_intersect(struct extent a, struct extent b)
 {
 	const uint64_t first = MAX(a.first, b.first);
 
@@ -333,8 +333,8 @@ static inline uint64_t bytes_in_pages(struct extent pages, uint64_t size)
 void extents_add(struct extents *set, struct extent extent);
 uint64_t extents_length(const struct extents *set);
 /* These replace what @result had. It is neither of the others. */
-void extents_common(struct extents *result, const struct extents *a, const struct extents *b);
-void extents_without(struct extents *result, const struct extents *a, const struct extents *b);
+void extents_intersect(struct extents *result, const struct extents *a, const struct extents *b);
+void extents_subtract(struct extents *result, const struct extents *a, const struct extents *b);
 void extents_free(struct extents *set);
 
 /* files.c: small text files, as those of /proc and /sys. */
@@ -346,10 +346,10 @@ char *read_and_close(int fd, size_t max, size_t *length);
 int write_file(const char *path, const char *text);
 
 /* Raises the limit on descriptors as far as it goes. */
-void allow_many_files(void);
+void raise_open_file_limit(void);
 
 /* The number after @key at the start of a line, as in meminfo and memory.stat. */
-bool find_figure(const char *text, const char *key, uint64_t *value);
+bool find_key_value(const char *text, const char *key, uint64_t *value);
 
 /* lines.c: reads a file that people may have edited, a line at a time. A problem ends the tool. */
 
@@ -472,9 +472,9 @@ char *format_count(char *to, uint64_t count);
 
 /* when.c: points in time as people type and read them. They are milliseconds since 1970. */
 
-#define WHEN_MAX	32
+#define TIMESTAMP_MAX	32
 
-struct when_context {
+struct timestamp_context {
 	uint64_t now;		/* for "10m ago" and "yesterday" */
 	/* A time without its date or year is the last such time up to this... */
 	uint64_t latest;
@@ -484,10 +484,10 @@ struct when_context {
 };
 
 /* Takes the forms that pagecachetop(8) lists. Returns NULL, or what is wrong. */
-const char *parse_when(const char *text, const struct when_context *context, uint64_t *when);
+const char *parse_timestamp(const char *text, const struct timestamp_context *context, uint64_t *when);
 
 /* 2026-03-01 14:05:30, in local time. Returns @to. */
-char *format_when(char *to, uint64_t when);
+char *format_timestamp(char *to, uint64_t when);
 
 /*
  * write-guard.c
@@ -498,12 +498,12 @@ char *format_when(char *to, uint64_t when);
  */
 
 /* These signals, which ask to end, are blocked from now on. */
-void guard_signals(const sigset_t *ending);
+void write_guard_signals(const sigset_t *ending);
 /* One of them was taken, and the last report is on its way. */
-void guard_remember(int number);
+void write_guard_remember(int number);
 
 /* Around each write that can block. */
-void guard_begin(void);
-void guard_end(void);
+void write_guard_begin(void);
+void write_guard_end(void);
 
 #endif

@@ -5,7 +5,7 @@ static void (*diverted)(const char *text, bool fatal);
 static void (*relayed)(enum message_kind kind, const char *text);
 static int failure_status = STATUS_UNMEASURED;
 static const char *command_name;
-static char *losses[LOSSES_SHOWN + 1];
+static char *losses[MAX_REASONS_SHOWN + 1];
 static size_t nr_losses;
 static bool progress_shown, progress_disabled;
 
@@ -13,24 +13,24 @@ static void say(const char *raw, bool fatal, const char *tail)
 {
 	char *text = text_printable(raw);
 
-	guard_begin();
+	write_guard_begin();
 	progress_end();
 	if (diverted)
 		diverted(text, fatal);
 	if (!diverted || fatal)
 		fprintf(stderr, "pagecachetop: %s%s\n", text, tail);
-	guard_end();
+	write_guard_end();
 	free(text);
 }
 
 static void add_loss(const char *text)
 {
-	if (nr_losses > LOSSES_SHOWN)
+	if (nr_losses > MAX_REASONS_SHOWN)
 		return;
 	for (size_t i = 0; i < nr_losses; i++)
 		if (!strcmp(losses[i], text))
 			return;
-	say(nr_losses < LOSSES_SHOWN ? text : "more is missing from the result than is listed here",
+	say(nr_losses < MAX_REASONS_SHOWN ? text : "more is missing from the result than is listed here",
 	    false, "");
 	losses[nr_losses++] = xstrdup(text);
 }
@@ -160,7 +160,7 @@ bool is_complete(void)
 	return !nr_losses;
 }
 
-const char *loss_text(size_t index)
+const char *incomplete_reason(size_t index)
 {
 	return index < nr_losses ? losses[index] : NULL;
 }

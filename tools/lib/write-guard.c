@@ -34,7 +34,7 @@ static void on_tick(int tick)
 	_exit(128 + number);
 }
 
-void guard_signals(const sigset_t *ending)
+void write_guard_signals(const sigset_t *ending)
 {
 	const struct sigaction action = { .sa_handler = on_tick, .sa_flags = SA_RESTART };
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK };
@@ -43,7 +43,7 @@ void guard_signals(const sigset_t *ending)
 	has_timer = !sigaction(TICK, &action, NULL) && !timer_create(CLOCK_MONOTONIC, &event, &timer);
 }
 
-void guard_remember(int number)
+void write_guard_remember(int number)
 {
 	taken = number;
 }
@@ -59,12 +59,12 @@ static void tick_every(time_t seconds)
 	errno = error;
 }
 
-void guard_begin(void)
+void write_guard_begin(void)
 {
 	tick_every(1);
 }
 
-void guard_end(void)
+void write_guard_end(void)
 {
 	tick_every(0);
 }

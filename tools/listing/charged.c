@@ -40,13 +40,13 @@ void listing_add_cgroup(struct listing *listing, const struct pct_cgroup_record 
 void listing_select(struct listing *listing, struct selector *selector)
 {
 	struct charged_cgroup *cgroup;
-	struct words removed = {};
+	struct strlist removed = {};
 
 	for (cgroup = listing->cgroups; cgroup; cgroup = cgroup->hh.next)
 		if (cgroup->removed)
-			words_take(&removed, xstrdup(cgroup->name));
+			strlist_take(&removed, xstrdup(cgroup->name));
 	selector_resolve_names(selector, &removed);
-	words_free(&removed);
+	strlist_free(&removed);
 	listing_count_only(listing, selector);
 }
 
@@ -57,7 +57,7 @@ void listing_count_only(struct listing *listing, const struct selector *selector
 
 		if (*name != '/')
 			incomplete("the name of %s is too long to tell if it is selected", cgroup->name);
-		cgroup->counted = *name == '/' && selector_passes(selector, name);
+		cgroup->counted = *name == '/' && selector_matches(selector, name);
 		free(name);
 	}
 	listing->by_charge = true;
@@ -66,7 +66,7 @@ void listing_count_only(struct listing *listing, const struct selector *selector
 void listing_expect_workloads(const struct listing *listing)
 {
 	for (const struct charged_cgroup *cgroup = listing->cgroups; cgroup; cgroup = cgroup->hh.next)
-		workload_expect(cgroup->name);
+		workload_queue_lookup(cgroup->name);
 }
 
 void listing_forget_cgroups(struct listing *listing)
@@ -119,7 +119,7 @@ const char *listing_cgroup_name(const struct listing *listing, uint64_t id)
 {
 	const struct charged_cgroup *cgroup = find_cgroup(listing, id);
 
-	return cgroup ? cgroup_reported(cgroup->name) : NULL;
+	return cgroup ? cgroup_for_report(cgroup->name) : NULL;
 }
 
 const char *entry_charged_to(const struct listing *listing, const struct entry *entry)
@@ -146,7 +146,7 @@ const char *entry_charged_to(const struct listing *listing, const struct entry *
 
 char *entry_ask_charged_to(const struct listing *listing, const struct entry *entry)
 {
-	const int fd = listing->channel ? reach(entry_path(entry), entry->fs->dev) : -1;
+	const int fd = listing->channel ? lookup_path(entry_path(entry), entry->fs->dev) : -1;
 	struct walk walk = {};
 	char *name = NULL;
 

@@ -44,7 +44,7 @@ static void recount(struct listing *listing, struct entry *entry, struct extent 
 	charges->count = 0;
 	while ((range = entry_next_range(listing, entry, range))) {
 		const struct extent run = { range->index, range->index + range->len };
-		const uint64_t pages = extent_length(extent_within(run, part));
+		const uint64_t pages = extent_length(extent_intersect(run, part));
 
 		if (pages)
 			add_pages(charges, range, pages);

@@ -156,7 +156,7 @@ static void count_run(uint64_t first, uint64_t pages, void *data)
 {
 	struct count *count = data;
 
-	pages = extent_length(extent_within((struct extent){ first, first + pages }, count->part));
+	pages = extent_length(extent_intersect((struct extent){ first, first + pages }, count->part));
 	count->pages.nrpages += pages;
 	count->pages.beyond += first >= count->end ? pages : 0;
 }
@@ -278,7 +278,7 @@ static int read_tree(struct file_scan *scan, const struct user_path *top, bool w
 	if (probe_holds_no_cache(&fs))
 		return 0;
 	if (!listing->channel && scan->scope < SCAN_NAMES && probe_may_open(&fs))
-		return PROBE_HARMFUL;
+		return PROBE_WOULD_EVICT;
 	scan->use_cachestat = fs.f_type != OVERLAYFS_SUPER_MAGIC;
 	scan->unchecked = top->path;
 	scan->crawl.has_mounts = top->has_mounts;

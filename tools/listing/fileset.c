@@ -12,10 +12,10 @@
 const struct arg *fileset_args(struct fileset *set)
 {
 	const struct arg args[] = {
-		{ "--files-from FILE|-", .words = &set->lists },
+		{ "--files-from FILE|-", .strings = &set->lists },
 		{ "-0, --null", .flag = &set->nul_ended },
-		{ "--include GLOB", .words = &set->sieve.include },
-		{ "--exclude GLOB", .words = &set->sieve.exclude },
+		{ "--include GLOB", .strings = &set->sieve.include },
+		{ "--exclude GLOB", .strings = &set->sieve.exclude },
 		{ "--one-file-system", .flag = &set->one_mount },
 		{ "--follow", .flag = &set->follows },
 		{ "--no-follow", .flag = &set->follows_none },
@@ -23,7 +23,7 @@ const struct arg *fileset_args(struct fileset *set)
 		{ "--range FROM-TO", .text = &set->range },
 		{ "-p, --pid PID", .pids = &set->pids },
 		{ "--children", .flag = &set->with_children },
-		{ "--cgroup PATH", .words = &set->selector.cgroups },
+		{ "--cgroup PATH", .strings = &set->selector.cgroups },
 		{}
 	};
 	static struct arg kept[ARRAY_SIZE(args)];
@@ -51,7 +51,7 @@ bool fileset_is_narrowed(const struct fileset *set)
 	       sieve_has_range(&set->sieve) || set->sieve.max_size != UINT64_MAX;
 }
 
-static void read_list(struct words *paths, const char *list, bool nul_ended)
+static void read_list(struct strlist *paths, const char *list, bool nul_ended)
 {
 	struct lines lines;
 	const char *line;
@@ -63,7 +63,7 @@ static void read_list(struct words *paths, const char *list, bool nul_ended)
 			lines_fail(&lines, "a list may have %d lines; give directories",
 				   LIST_LINES_MAX);
 		if (*line)
-			words_take(paths, xstrdup(line));
+			strlist_take(paths, xstrdup(line));
 	}
 	lines_close(&lines);
 }
@@ -112,12 +112,12 @@ void fileset_open(struct fileset *set, char *const *paths, size_t count)
 		const int error = user_path_try_open(&set->places[set->nr_places], paths[i]);
 
 		if (error)
-			user_path_missed(paths[i], error);
+			user_path_report_error(paths[i], error);
 		else
 			set->nr_places++;
 	}
 	for (size_t i = 0; i < count; i++)
-		words_take(&set->given, xstrdup(paths[i]));
+		strlist_take(&set->given, xstrdup(paths[i]));
 	for (size_t i = 0; i < set->lists.count; i++)
 		read_list(&set->given, set->lists.at[i], set->nul_ended);
 	add_other_places(set, opened);
@@ -156,19 +156,19 @@ static void begin(struct fileset *set, struct listing *listing)
 
 static void select_cgroups(struct fileset *set, struct listing *listing)
 {
-	struct words tops = {};
+	struct strlist tops = {};
 
 	if (!selector_is_set(&set->selector))
 		return;
 	listing_select(listing, &set->selector);
-	selector_tops(&set->selector, &tops);
+	selector_roots(&set->selector, &tops);
 	for (size_t i = 0; i < tops.count; i++)
 		if (strcmp(tops.at[i], "/") && cgroup_cache(tops.at[i]).cached == UNKNOWN &&
-		    cgroup_number(tops.at[i]))
+		    cgroup_get_id(tops.at[i]))
 			incomplete(
 				"'%s' has no memory controller, so its pages are charged further up; %s",
 				tops.at[i], "write +memory to its parent's cgroup.subtree_control");
-	words_free(&tops);
+	strlist_free(&tops);
 }
 
 static bool passes_without_name(const struct entry *entry, const void *data)
@@ -263,7 +263,7 @@ void fileset_cut(const struct fileset *set, struct listing *listing, bool keep_e
 
 void fileset_list_all(struct fileset *set, struct listing *listing, enum scan_scope scope)
 {
-	struct words held = {};
+	struct strlist held = {};
 
 	/* What a process has open may have no page yet. */
 	set->holders.paths = set->has_paths ? NULL : &held;
@@ -275,9 +275,9 @@ void fileset_list_all(struct fileset *set, struct listing *listing, enum scan_sc
 		search_names(listing, NULL, 0);
 		return;
 	}
-	words_sort(&held);
+	strlist_sort(&held);
 	add_places(set, held.at, held.count);
-	words_free(&held);
+	strlist_free(&held);
 	if (fileset_has_users(set))
 		scope = SCAN_ALL;
 	scan_files(listing, set->places, set->nr_places, scope);

@@ -11,7 +11,7 @@
  * Start from FILESET_EMPTY, read fileset_args() and selector_args(), then call fileset_prepare().
  */
 struct fileset {
-	struct words lists;
+	struct strlist lists;
 	bool nul_ended, one_mount, with_children;
 	const char *range;
 	struct sieve sieve;
@@ -23,7 +23,7 @@ struct fileset {
 	bool keeps_named;		/* a file that was named is listed unmeasured, as by SCAN_NAMES */
 
 	bool has_paths;			/* if not, it is the whole machine */
-	struct words given;		/* the paths, with those of the lists */
+	struct strlist given;		/* the paths, with those of the lists */
 	struct user_path *places;
 	size_t nr_places, nr_open;	/* the open ones are first */
 	struct holders holders;

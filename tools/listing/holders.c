@@ -131,7 +131,7 @@ static void take(void *data, size_t step, const void *head, const char *text)
 				 sizeof(*holders->holdings));
 	holders->holdings[holders->count++] = *(const struct holding *)head;
 	if (*text)
-		words_take(holders->paths, xstrdup(text));
+		strlist_take(holders->paths, xstrdup(text));
 }
 
 static void give_up(void *data, size_t step, const char *why)

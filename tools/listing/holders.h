@@ -15,7 +15,7 @@ struct holding {
 struct holders {
 	struct holding *holdings;	/* by id, one for each file */
 	size_t count, capacity;
-	struct words *paths;		/* optional: gets a path to each regular file */
+	struct strlist *paths;		/* optional: gets a path to each regular file */
 };
 
 /* All files of some processes, to which it may add. Ends the tool if one of those given is not there. */

@@ -113,7 +113,7 @@ static int descend(struct layer_crawl *layer, int fd, const char *path, bool is_
 /* As the overlay sees it, with nothing mounted in it. Returns -1 if no mount of ours shows it. */
 static int open_layer(struct layer_crawl *layer, const struct pct_layer_record *root)
 {
-	const struct mount *mount = mount_showing(root->dev, root->name);
+	const struct mount *mount = mount_for_name(root->dev, root->name);
 	int fd = mount && !mount->has_server ? open_mount(mount) : -1;
 
 	if (fd >= 0 && mount->has_mounts) {

@@ -56,7 +56,7 @@ static void resolve(void *data, size_t step)
 		helper_send(&target, sizeof(target), target.path);
 		user_path_close(&target);
 	} else if (error != -ENOENT && error != -ENOTDIR && error != -ELOOP) {
-		user_path_missed(link->name, error);
+		user_path_report_error(link->name, error);
 	}
 }
 

@@ -73,7 +73,7 @@ void listing_cut(struct listing *listing);
 void listing_select(struct listing *listing, struct selector *selector);
 /* The same, for one that is resolved. */
 void listing_count_only(struct listing *listing, const struct selector *selector);
-/* Announces each cgroup that has pages with workload_expect(). */
+/* Announces each cgroup that has pages with workload_queue_lookup(). */
 void listing_expect_workloads(const struct listing *listing);
 /* Keeps the first entry of each file, or the first that has a name. */
 void listing_drop_repeats(struct listing *listing);

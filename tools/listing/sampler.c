@@ -31,7 +31,7 @@ static void place_new_files(struct sampler *sampler)
 		any_new = is_unplaced(&listing->entries[i]) &&
 			  !find_number(sampler->outside, sampler->nr_outside, key_of(&listing->entries[i]));
 	if (any_new) {
-		mounts_forget();
+		mounts_invalidate();
 		search_unplaced(listing);
 	}
 	sampler->outside = xreallocarray(sampler->outside, listing->count, sizeof(*sampler->outside));
@@ -53,7 +53,7 @@ static uint64_t sample_places(struct sampler *sampler, const struct user_path *p
 		place_new_files(sampler);
 		listing_drop_unplaced(listing, false);
 	} else {
-		mounts_forget();
+		mounts_invalidate();
 		scan_files(listing, places, count, SCAN_CACHED);
 	}
 	if (!listing->channel || count > 1)
@@ -96,20 +96,20 @@ static uint64_t sample_paths(struct sampler *sampler)
 
 static uint64_t sample_cgroups(const struct selector *selector)
 {
-	struct words tops = {};
+	struct strlist tops = {};
 	uint64_t sum = 0;
 
-	selector_tops(selector, &tops);
+	selector_roots(selector, &tops);
 	for (size_t i = 0; i < tops.count; i++) {
 		const uint64_t bytes = cgroup_cache(tops.at[i]).cached;
 
 		/* What goes by a name may come and go. */
-		if (bytes == UNKNOWN && (!selector_has_names(selector) || cgroup_number(tops.at[i])))
+		if (bytes == UNKNOWN && (!selector_has_names(selector) || cgroup_get_id(tops.at[i])))
 			fail("the cgroup %s has no memory.stat; %s", tops.at[i],
 			     "it must exist, with +memory in its parent's cgroup.subtree_control");
 		sum += bytes == UNKNOWN ? 0 : bytes;
 	}
-	words_free(&tops);
+	strlist_free(&tops);
 	return sum;
 }
 

@@ -7,7 +7,7 @@
 
 /* Start from zero, and set at most one of @paths and @selector. */
 struct sampler {
-	struct words paths;
+	struct strlist paths;
 	struct selector selector;	/* resolved */
 
 	bool started;

@@ -168,9 +168,9 @@ static bool visit_layer(void *data, const char *rest, const struct dirent64 *dir
 	/* A layer above may hide the directory. */
 	if (fd < 0)
 		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
-	crawl_pretend(&search->crawl, path_join(search->path, rest));
+	crawl_set_dir(&search->crawl, path_join(search->path, rest));
 	confirm(search, fd, dirent->d_name);
-	crawl_pretend(&search->crawl, NULL);
+	crawl_set_dir(&search->crawl, NULL);
 	close(fd);
 	return search->left;
 }
@@ -326,9 +326,9 @@ static void search_machine(struct search *search)
 			continue;
 		search->overlays = is_overlay(fs);
 		/* This reads the other namespaces' tables, unless ours shows all of it. */
-		mount_showing(fs->dev, "/");
-		while ((mount = mount_next_alias(fs->dev, mount)))
-			if (mount == mount_showing(fs->dev, mount_root(mount)))
+		mount_for_name(fs->dev, "/");
+		while ((mount = mount_next_of_dev(fs->dev, mount)))
+			if (mount == mount_for_name(fs->dev, mount_root(mount)))
 				search_mount(mount, mount->target, is_behind_server(mount), search);
 	}
 }

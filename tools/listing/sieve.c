@@ -5,7 +5,7 @@
 #include "listing/sieve.h"
 
 /* Leaves a glob with no slash, or one for a whole path. */
-static void prepare_globs(struct words *globs, const char *option)
+static void prepare_globs(struct strlist *globs, const char *option)
 {
 	for (size_t i = 0; i < globs->count; i++) {
 		char *glob = globs->at[i];
@@ -63,7 +63,7 @@ static bool matches_a_name(const char *glob, const char *names)
 	return false;
 }
 
-static bool any_matches(const struct words *globs, const char *path, const char *names)
+static bool any_matches(const struct strlist *globs, const char *path, const char *names)
 {
 	for (size_t i = 0; i < globs->count; i++)
 		if (strchr(globs->at[i], '/') ? !fnmatch(globs->at[i], path, FNM_LEADING_DIR) :

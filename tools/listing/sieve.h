@@ -6,7 +6,7 @@
 #include "sys/sys.h"
 
 struct sieve {
-	struct words include, exclude;
+	struct strlist include, exclude;
 	uint64_t max_size;
 	struct extent range;		/* bytes */
 };
@@ -30,7 +30,7 @@ static inline bool sieve_has_range(const struct sieve *sieve)
 /* The pages of a file of @size bytes that have some of the range. */
 static inline struct extent sieve_pages(const struct sieve *sieve, uint64_t size)
 {
-	return extent_pages(extent_within(sieve->range, (struct extent){ 0, size }));
+	return extent_pages(extent_intersect(sieve->range, (struct extent){ 0, size }));
 }
 
 /* Of a file or directory at @path, under @place, which is NULL for the whole machine. */

@@ -78,9 +78,9 @@ static void flush(struct output *out)
 	for (const char *from = out->start; from < out->at;) {
 		ssize_t count;
 
-		guard_begin();
+		write_guard_begin();
 		count = TEMP_FAILURE_RETRY(write(out->fd, from, out->at - from));
-		guard_end();
+		write_guard_end();
 		if (count < 0)
 			output_fail(out);
 		from += count;

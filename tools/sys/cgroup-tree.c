@@ -11,7 +11,7 @@ bool cgroup_is_leaf(const struct cgroup_node *node)
 	return stat(node->directory, &st) || st.st_nlink == 2;
 }
 
-static void list_children(const char *directory, struct words *children)
+static void list_children(const char *directory, struct strlist *children)
 {
 	const struct dirent *entry;
 	DIR *dir = opendir(directory);
@@ -22,9 +22,9 @@ static void list_children(const char *directory, struct words *children)
 	}
 	while ((entry = readdir(dir)))
 		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") && strcmp(entry->d_name, ".."))
-			words_take(children, xasprintf("%s/%s", directory, entry->d_name));
+			strlist_take(children, xasprintf("%s/%s", directory, entry->d_name));
 	closedir(dir);
-	words_sort(children);
+	strlist_sort(children);
 }
 
 /* PATH_MAX bounds the depth. */
@@ -33,13 +33,13 @@ static void descend(const struct mount *mount, const char *directory,
 {
 	char *name = cgroup_at(mount, directory);
 	struct cgroup_node node = { name, directory, .parent = parent };
-	struct words children = {};
+	struct strlist children = {};
 
 	if (visit(&node, data) && !cgroup_is_leaf(&node))
 		list_children(directory, &children);
 	for (size_t i = 0; i < children.count; i++)
 		descend(mount, children.at[i], &node, visit, data);
-	words_free(&children);
+	strlist_free(&children);
 	free(name);
 }
 

@@ -72,7 +72,7 @@ bool cgroup_within(const char *name, const char *top)
 	return *top ? name_up == top_up && path_below(name, top) : name_up <= top_up;
 }
 
-const char *cgroup_reported(const char *name)
+const char *cgroup_for_report(const char *name)
 {
 	if (name && !strncmp(name, UP, strlen(UP)) && strchr("/ ", name[strlen(UP)]))
 		incomplete("cgroups outside this cgroup namespace are named from /.., %s",
@@ -103,10 +103,10 @@ static const struct mount *next_mount(const struct mount *last)
 {
 	const bool old = is_version_1();
 	const struct mount *mount =
-		last ? last->next_alike :
+		last ? last->next_of_type :
 		       mount_first_of_type(mounts_own(), old ? "cgroup" : "cgroup2");
 
-	for (; mount; mount = mount->next_alike)
+	for (; mount; mount = mount->next_of_type)
 		if (!mount_is_covered(mount) && (!old || has_file(mount->target, "memory.stat")))
 			break;
 	return mount;
@@ -284,10 +284,10 @@ struct cgroup_cache cgroup_cache(const char *name)
 	struct cgroup_cache cache = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 	bool old = is_version_1();
 
-	find_figure(text ?: "", old ? "total_cache" : "file", &cache.cached);
-	find_figure(text ?: "", old ? "total_dirty" : "file_dirty", &cache.dirty);
-	find_figure(text ?: "", old ? "total_writeback" : "file_writeback", &cache.writeback);
-	find_figure(text ?: "", old ? "total_shmem" : "shmem", &cache.shmem);
+	find_key_value(text ?: "", old ? "total_cache" : "file", &cache.cached);
+	find_key_value(text ?: "", old ? "total_dirty" : "file_dirty", &cache.dirty);
+	find_key_value(text ?: "", old ? "total_writeback" : "file_writeback", &cache.writeback);
+	find_key_value(text ?: "", old ? "total_shmem" : "shmem", &cache.shmem);
 	free(text);
 	free(dir);
 	return cache;
@@ -305,7 +305,7 @@ uint64_t cgroup_other_memory(const char *name)
 	uint64_t sum = text ? strtoull(kernel ?: "", NULL, 10) : UNKNOWN, part;
 
 	for (size_t i = 0; text && i < ARRAY_SIZE(*parts) && parts[is_version_1()][i]; i++)
-		sum += find_figure(text, parts[is_version_1()][i], &part) ? part : 0;
+		sum += find_key_value(text, parts[is_version_1()][i], &part) ? part : 0;
 	free(kernel);
 	free(text);
 	free(dir);
@@ -337,11 +337,11 @@ struct cgroup_usage cgroup_usage(const char *name)
 	} else {
 		usage.used = number_in(dir, old ? "memory.usage_in_bytes" : "memory.current");
 		text = read_in(dir, "", "memory.stat");
-		find_figure(text ?: "", old ? "total_active_file" : "active_file", &active);
-		find_figure(text ?: "", old ? "total_inactive_file" : "inactive_file", &inactive);
-		find_figure(text ?: "", old ? "total_cache" : "file", &usage.cache);
-		find_figure(text ?: "", old ? "total_shmem" : "shmem", &shmem);
-		find_figure(text ?: "", old ? "total_mapped_file" : "file_mapped", &usage.mapped);
+		find_key_value(text ?: "", old ? "total_active_file" : "active_file", &active);
+		find_key_value(text ?: "", old ? "total_inactive_file" : "inactive_file", &inactive);
+		find_key_value(text ?: "", old ? "total_cache" : "file", &usage.cache);
+		find_key_value(text ?: "", old ? "total_shmem" : "shmem", &shmem);
+		find_key_value(text ?: "", old ? "total_mapped_file" : "file_mapped", &usage.mapped);
 		usage.reclaimable = active + inactive;
 		usage.cache -= MIN(usage.cache, shmem);
 		free(text);
@@ -360,7 +360,7 @@ int cgroup_enter(const char *name)
 	return error;
 }
 
-uint64_t cgroup_number(const char *name)
+uint64_t cgroup_get_id(const char *name)
 {
 	char *dir = cgroup_directory(name);
 	struct stat st;

@@ -43,8 +43,8 @@ bool child_ended(struct child *child, const struct signals *signals)
 
 	/* Ctrl-C and Ctrl-\ have reached the whole process group already. */
 	while ((number = signals_next(signals, &from_terminal))) {
-		child->interrupted |= signal_asks_to_end(number);
-		if (signal_asks_to_end(number) && (!from_terminal || number == SIGHUP))
+		child->interrupted |= is_termination_signal(number);
+		if (is_termination_signal(number) && (!from_terminal || number == SIGHUP))
 			kill(child->pid, number);
 	}
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
@@ -56,7 +56,7 @@ bool child_ended(struct child *child, const struct signals *signals)
 	return ended;
 }
 
-int child_exit_alike(const struct child *child)
+int child_propagate_status(const struct child *child)
 {
 	int number = WTERMSIG(child->status);
 	sigset_t set;

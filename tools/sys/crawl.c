@@ -55,7 +55,7 @@ const char *crawl_path(struct crawl *crawl, const char *name)
 	return crawl->path;
 }
 
-void crawl_pretend(struct crawl *crawl, char *path)
+void crawl_set_dir(struct crawl *crawl, char *path)
 {
 	free(crawl->path);
 	crawl->path = path;
@@ -186,7 +186,7 @@ void crawl_tree(struct crawl *crawl, int fd, const char *path)
 		crawl->trouble(crawl, path, errno);
 		return;
 	}
-	crawl_pretend(crawl, xstrdup(path));
+	crawl_set_dir(crawl, xstrdup(path));
 	descent.buffer = xreallocarray(NULL, ENTRY_BUFFER, 1);
 	enter(&descent, fd);
 	while (descent.depth) {
@@ -200,5 +200,5 @@ void crawl_tree(struct crawl *crawl, int fd, const char *path)
 	free(descent.buffer);
 	free(descent.names);
 	free(descent.levels);
-	crawl_pretend(crawl, NULL);
+	crawl_set_dir(crawl, NULL);
 }

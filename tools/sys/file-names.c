@@ -47,7 +47,7 @@ static const char *block_device_path(uint32_t dev)
 	return text;
 }
 
-void beware_unseen_mounts(void)
+void warn_if_mounts_invisible(void)
 {
 	if (!proc_shows_all())
 		incomplete("some files have no path, as the mounts of other namespaces %s",
@@ -58,22 +58,22 @@ static const char *unmounted_path(uint32_t dev, const char *fstype, const char *
 				  const char *mark)
 {
 	/* It may be mounted, with only other parts of it in view. */
-	const char *state = mount_showing(dev, NULL) || !proc_shows_all() ? "[" : "[unmounted ";
+	const char *state = mount_for_name(dev, NULL) || !proc_shows_all() ? "[" : "[unmounted ";
 
-	beware_unseen_mounts();
+	warn_if_mounts_invisible();
 	return JOIN(state, fstype ?: "filesystem", " ", dev_text(dev), "]", name, mark);
 }
 
 const char *filesystem_path(uint32_t dev, const char *fstype)
 {
-	const struct mount *mount = mount_showing(dev, NULL);
+	const struct mount *mount = mount_for_name(dev, NULL);
 
 	return mount ? mount->target : unmounted_path(dev, fstype, "", "");
 }
 
 static const char *metadata_label(const struct file_name *file)
 {
-	const struct mount *mount = mount_showing(file->dev, NULL);
+	const struct mount *mount = mount_for_name(file->dev, NULL);
 
 	return JOIN("[", file->fstype ?: "filesystem", " metadata of ",
 		    mount ? mount->target : dev_text(file->dev), "]");
@@ -99,7 +99,7 @@ const char *file_path(const struct file_name *file)
 	if (!(file->flags & PCT_RELATIVE))
 		return *mark ? JOIN(file->name, mark) : file->name;
 
-	mount = mount_showing(file->dev, file->name);
+	mount = mount_for_name(file->dev, file->name);
 	if (!mount)
 		return unmounted_path(file->dev, file->fstype,
 				      file->name + (file->flags & PCT_TREE ? PCT_TREE_LEN : 0), mark);

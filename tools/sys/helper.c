@@ -57,12 +57,12 @@ void helper_set_timeout(unsigned int seconds)
 	patience = seconds;
 }
 
-void helper_withhold(int fd)
+void helper_exclude_fd(int fd)
 {
 	withheld = fd;
 }
 
-void helper_withhold_lock(int fd)
+void helper_exclude_lock_fd(int fd)
 {
 	withheld_lock = fd;
 }

@@ -6,8 +6,8 @@ struct kernel_cache read_kernel_cache(void)
 	char *text = read_file("/proc/meminfo", SIZE_MAX, NULL);
 	uint64_t buffers, cached, swap;
 
-	if (!text || !find_figure(text, "Buffers", &buffers) ||
-	    !find_figure(text, "Cached", &cached) || !find_figure(text, "SwapCached", &swap))
+	if (!text || !find_key_value(text, "Buffers", &buffers) ||
+	    !find_key_value(text, "Cached", &cached) || !find_key_value(text, "SwapCached", &swap))
 		fail("cannot read /proc/meminfo; run: sudo mount -t proc none /proc");
 	free(text);
 	return (struct kernel_cache){ (buffers + cached + swap) << 10, swap << 10 };
@@ -17,7 +17,7 @@ static uint64_t bytes_of(const char *meminfo, const char *key)
 {
 	uint64_t kibibytes;
 
-	return find_figure(meminfo ?: "", key, &kibibytes) ? kibibytes << 10 : UNKNOWN;
+	return find_key_value(meminfo ?: "", key, &kibibytes) ? kibibytes << 10 : UNKNOWN;
 }
 
 /* Of its lines "some" and "full". */
@@ -33,10 +33,10 @@ static void read_pressure(const char *path, uint64_t stalled[2])
 	free(text);
 }
 
-struct machine_figures read_machine_figures(void)
+struct machine_stats read_machine_stats(void)
 {
 	char *text = read_file("/proc/meminfo", 1 << 20, NULL);
-	struct machine_figures figures = {
+	struct machine_stats figures = {
 		.cached = bytes_of(text, "Cached"),
 		.dirty = bytes_of(text, "Dirty"),
 		.writeback = bytes_of(text, "Writeback"),
@@ -50,7 +50,7 @@ struct machine_figures read_machine_figures(void)
 	return figures;
 }
 
-bool uses_generations(void)
+bool mglru_enabled(void)
 {
 	char *enabled = read_file("/sys/kernel/mm/lru_gen/enabled", 64, NULL);
 	const bool uses = enabled && strtoul(enabled, NULL, 0) & 1;

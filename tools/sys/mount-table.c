@@ -49,7 +49,7 @@ static void add_mount(struct mount_table *table, struct mount *mount)
 		table->types = xreallocarray(table->types, 2 * ++table->nr_types, sizeof(mount));
 		table->types[type] = mount;
 	} else {
-		table->types[type + 1]->next_alike = mount;
+		table->types[type + 1]->next_of_type = mount;
 	}
 	table->types[type + 1] = mount;
 	mount->table = table;

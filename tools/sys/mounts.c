@@ -29,7 +29,7 @@ struct aliases {
 static struct mount_table own;
 static struct namespace *others;
 static struct aliases *filesystems;
-/* It rises with mounts_forget(). The others say in which one that was last done. */
+/* It rises with mounts_invalidate(). The others say in which one that was last done. */
 static unsigned int generation = 1, own_read_in, sought_in, all_read_in;
 static double all_due;
 static char *(*ask_root)(int fd, const void *data);
@@ -188,7 +188,7 @@ static void read_all_others(void)
 		all_due += REST_FACTOR * (monotonic_time() - started);
 }
 
-void mounts_forget(void)
+void mounts_invalidate(void)
 {
 	clear_table(&own);
 	generation++;
@@ -246,7 +246,7 @@ bool mounts_may_lie_below(int id, const char *path)
 	return may;
 }
 
-void mounts_ask_roots(char *(*ask)(int fd, const void *data), const void *data)
+void mounts_set_root_resolver(char *(*ask)(int fd, const void *data), const void *data)
 {
 	ask_root = ask;
 	ask_data = data;
@@ -260,7 +260,7 @@ const char *mount_root(const struct mount *mount)
 
 	if (!mount->root_unasked || !ask_root)
 		return mount->root;
-	fd = mount_is_covered(mount) ? -1 : reach(mount->target, STALL_MOUNT(mount->id));
+	fd = mount_is_covered(mount) ? -1 : lookup_path(mount->target, STALL_MOUNT(mount->id));
 	if (fd >= 0) {
 		root = ask_root(fd, ask_data);
 		close(fd);
@@ -282,7 +282,7 @@ static bool is_better(const struct mount *mount, const struct mount *than, bool 
 	return strlen(mount->root) < strlen(than->root) + is_older;
 }
 
-const struct mount *mount_next_alias(uint32_t dev, const struct mount *last)
+const struct mount *mount_next_of_dev(uint32_t dev, const struct mount *last)
 {
 	const struct aliases *aliases;
 
@@ -331,7 +331,7 @@ static const struct mount *best_mount(struct aliases *aliases, const char *name)
 }
 
 /* The table that gives the answer is read again first, and the others only if none does. */
-const struct mount *mount_showing(uint32_t dev, const char *name)
+const struct mount *mount_for_name(uint32_t dev, const char *name)
 {
 	const struct mount *mount;
 

@@ -47,7 +47,7 @@ bool probe_holds_no_cache(const struct statfs *fs)
 
 int probe_may_open(const struct statfs *fs)
 {
-	return fs->f_type == FUSE_SUPER_MAGIC ? PROBE_HARMFUL : 0;
+	return fs->f_type == FUSE_SUPER_MAGIC ? PROBE_WOULD_EVICT : 0;
 }
 
 /* A @count of 0 has no end. */
@@ -228,7 +228,7 @@ static const char *problem(int error)
 		return "the kernel tells only those who own or may write it; run this with sudo";
 	if (error == -EACCES)
 		return "permission denied; run this with sudo";
-	if (error == PROBE_HARMFUL)
+	if (error == PROBE_WOULD_EVICT)
 		return "opening a file on FUSE can drop its pages; use the module";
 	return strerror(-error);
 }
@@ -302,7 +302,7 @@ static void give_up(void *data, size_t step, const char *why)
 	incomplete("'%s' is left out: %s", ((const struct visit *)data)->place->path, why);
 }
 
-bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data)
+bool probe_user_path(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data)
 {
 	struct visit visit = { .place = place, .found = found, .data = data };
 

@@ -151,7 +151,7 @@ void add_descendants(struct pids *pids)
 		char *status = proc_read(pid, "status");
 
 		all = grow(all, count, &capacity, sizeof(*all));
-		if (status && find_figure(status, "PPid", &parent))
+		if (status && find_key_value(status, "PPid", &parent))
 			all[count++] = (struct lineage){ parent, pid, pids_have(pids, pid) };
 		free(status);
 	}
@@ -184,7 +184,7 @@ uint64_t descendants_memory(void)
 		char *status = proc_read(live_thread(family.at[i]), "status");
 
 		for (size_t j = 0; status && j < ARRAY_SIZE(parts); j++)
-			sum += find_figure(status, parts[j], &part) ? part << 10 : 0;
+			sum += find_key_value(status, parts[j], &part) ? part << 10 : 0;
 		free(status);
 		add_children(&family, family.at[i]);
 	}

@@ -19,7 +19,7 @@ void signals_open(struct signals *signals)
 		if (!sigaction(ending[i], NULL, &action) && action.sa_handler != SIG_IGN)
 			sigaddset(&set, ending[i]);
 	}
-	guard_signals(&set);
+	write_guard_signals(&set);
 	sigaddset(&set, SIGCHLD);
 	sigaddset(&set, SIGCONT);
 	sigaddset(&set, SIGWINCH);
@@ -39,8 +39,8 @@ int signals_next(const struct signals *signals, bool *from_terminal)
 		return 0;
 	if (from_terminal)
 		*from_terminal = info.ssi_code == SI_KERNEL;
-	if (signal_asks_to_end(info.ssi_signo))
-		guard_remember(info.ssi_signo);
+	if (is_termination_signal(info.ssi_signo))
+		write_guard_remember(info.ssi_signo);
 	return info.ssi_signo;
 }
 

@@ -65,9 +65,9 @@ bool errand_glance(struct glance *glance);
 /* A step is given up after this long without progress. */
 void helper_set_timeout(unsigned int seconds);
 /* No helper is to hold @fd, or with -1, whatever was named before. */
-void helper_withhold(int fd);
+void helper_exclude_fd(int fd);
 /* Nor this one, whose lock must end with the tool. */
-void helper_withhold_lock(int fd);
+void helper_exclude_lock_fd(int fd);
 bool in_helper(void);
 
 /* The rest is for the helper. What it sends is held back until the next sign of progress. */
@@ -125,7 +125,7 @@ void signals_open(struct signals *signals);
 /* The next signal that has come, or 0. @from_terminal may be NULL. */
 int signals_next(const struct signals *signals, bool *from_terminal);
 
-static inline bool signal_asks_to_end(int number)
+static inline bool is_termination_signal(int number)
 {
 	return number != SIGCHLD && number != SIGCONT && number != SIGWINCH;
 }
@@ -158,7 +158,7 @@ int child_start(struct child *child, char *const *argv, const struct signals *si
 bool child_ended(struct child *child, const struct signals *signals);
 
 /* The child's exit status. If a signal killed it, the same signal kills the tool. */
-int child_exit_alike(const struct child *child);
+int child_propagate_status(const struct child *child);
 
 /* meminfo.c */
 
@@ -180,16 +180,16 @@ enum pressure {
 };
 
 /* Each can be UNKNOWN. */
-struct machine_figures {
+struct machine_stats {
 	uint64_t cached, dirty, writeback, available;	/* bytes */
 	uint64_t stalled[NR_PRESSURES];			/* microseconds */
 };
 
 /* The stalls are those since the boot. */
-struct machine_figures read_machine_figures(void);
+struct machine_stats read_machine_stats(void);
 
 /* Whether reclaim goes by MGLRU. */
-bool uses_generations(void);
+bool mglru_enabled(void);
 
 /*
  * mount-table.c
@@ -202,7 +202,7 @@ bool uses_generations(void);
 
 struct mount {
 	struct mount *next;	/* in the same table */
-	struct mount *next_alike;	/* the same, of its type */
+	struct mount *next_of_type;	/* the same, of its type */
 	int id, parent;
 	uint32_t dev;
 	pid_t pid;		/* a process in its namespace, or 0 if that is ours */
@@ -263,23 +263,23 @@ bool mounts_may_lie_below(int id, const char *path);
 /* The part of the filesystem that it shows, as the module names that. */
 const char *mount_root(const struct mount *mount);
 /* The tables call each root of NFS "/". @ask gives the true name of one, to be freed, or NULL. */
-void mounts_ask_roots(char *(*ask)(int fd, const void *data), const void *data);
+void mounts_set_root_resolver(char *(*ask)(int fd, const void *data), const void *data);
 
 /*
  * The best mount that shows @name, which is from the root of the filesystem @dev:
  * one of ours before another namespace's, and a visible one before a covered one.
  * With no @name, the one that shows most of the filesystem. NULL if there is none.
  */
-const struct mount *mount_showing(uint32_t dev, const char *name);
+const struct mount *mount_for_name(uint32_t dev, const char *name);
 
-/* All mounts of @dev that mount_showing() has had to consider. Start with NULL. */
-const struct mount *mount_next_alias(uint32_t dev, const struct mount *last);
+/* All mounts of @dev that mount_for_name() has had to consider. Start with NULL. */
+const struct mount *mount_next_of_dev(uint32_t dev, const struct mount *last);
 
 /* Reads the table of @pid, or ours if that is 0, apart from those above. */
 void mounts_visit(pid_t pid, void (*visit)(const struct mount *mount, void *data), void *data);
 
 /* Ends the life of every mount. A table is read again when it is next to give an answer. */
-void mounts_forget(void);
+void mounts_invalidate(void);
 
 /*
  * hidden-mounts.c
@@ -315,24 +315,24 @@ const char *file_path(const struct file_name *file);
 const char *filesystem_path(uint32_t dev, const char *fstype);
 
 /* Where no mount was found, marks the result as incomplete if one may be out of sight. */
-void beware_unseen_mounts(void);
+void warn_if_mounts_invisible(void);
 
 /* reach.c: looks a path up as open(2) does, but never waits for good. */
 
 /* Returns an O_PATH descriptor, or a negative errno. @path can be longer than PATH_MAX. */
-int reach(const char *path, uint64_t stall_key);
+int lookup_path(const char *path, uint64_t stall_key);
 
 /* The same, but it may wait, and a link after the first @trusted bytes gives ELOOP. */
-int reach_without_links(const char *path, size_t trusted);
+int lookup_path_nofollow(const char *path, size_t trusted);
 
 /* Whether a lookup of @path, up to any link in it, is answered by the dentry cache. */
-bool reach_is_cached(const char *path);
+bool lookup_is_cached(const char *path);
 
 /* The length of a "/proc/PID/root/" at the start: a link that needs no filesystem. */
-size_t other_root_length(const char *path);
+size_t proc_root_length(const char *path);
 
 /* What to tell the user about the errno of the last call. */
-const char *reach_problem(int error);
+const char *lookup_strerror(int error);
 
 /* user-path.c: a path that the user gave, and the mounts below it. */
 
@@ -348,7 +348,7 @@ struct user_path {
 	bool has_links;		/* some link below it has added a place */
 };
 
-/* Returns 0, or a negative errno as reach() does. */
+/* Returns 0, or a negative errno as lookup_path() does. */
 int user_path_try_open(struct user_path *place, const char *given);
 /* The same for the target of the symbolic link @link. One in another process's root stays there. */
 int user_path_try_follow(struct user_path *place, const char *link);
@@ -365,7 +365,7 @@ size_t user_paths_find(struct user_path *places, char *const *given, size_t coun
 /* Opens such a one, and returns 0 or a negative errno. */
 int user_path_reopen(struct user_path *place);
 /* Marks the result as incomplete, for such an errno. */
-void user_path_missed(const char *given, int error);
+void user_path_report_error(const char *given, int error);
 
 /* What the module may call it: short enough for that. It lasts until the next call. */
 const char *user_path_label(const struct user_path *place);
@@ -416,7 +416,7 @@ void crawl_tree(struct crawl *crawl, int fd, const char *path);
 const char *crawl_path(struct crawl *crawl, const char *name);
 
 /* Outside a crawl, has crawl_path() take @path, which it takes over, for the directory. NULL ends that. */
-void crawl_pretend(struct crawl *crawl, char *path);
+void crawl_set_dir(struct crawl *crawl, char *path);
 
 /* Opens @name for reading, with no effect on a device or a link. EXDEV at a mount point. */
 int crawl_open(const struct crawl *crawl, int dirfd, const char *name, int flags);
@@ -455,7 +455,7 @@ bool cgroup_has_only_us(const char *name);
 bool cgroup_within(const char *name, const char *top);
 
 /* Returns @name, which may be NULL, for a report. That is incomplete if it is not a true name. */
-const char *cgroup_reported(const char *name);
+const char *cgroup_for_report(const char *name);
 
 /* Bytes, or UNKNOWN. */
 struct cgroup_cache {
@@ -482,7 +482,7 @@ struct cgroup_usage cgroup_usage(const char *name);
 int cgroup_enter(const char *name);
 
 /* The kernel's id for it, or 0 if it is gone or out of sight. */
-uint64_t cgroup_number(const char *name);
+uint64_t cgroup_get_id(const char *name);
 
 /* cgroup-tree.c: the cgroups that there are now. */
 
@@ -517,18 +517,18 @@ struct memory {
 /* Of @cgroup alone, or with NULL of the machine. Ends the tool if /proc is not there. */
 struct memory read_memory(const char *cgroup);
 
-struct allowance {
+struct memory_bound {
 	uint64_t bytes;
 	char where[PATH_MAX];	/* "the machine", or the cgroup whose limit it is */
 };
 
-struct room {
-	struct allowance free;		/* with nothing pushed out, and with a margin */
-	struct allowance available;	/* if all other cache is */
+struct headroom {
+	struct memory_bound free;		/* with nothing pushed out, and with a margin */
+	struct memory_bound available;	/* if all other cache is */
 };
 
 /* The least of the machine, @cgroup and its ancestors. NULL is our own cgroup. */
-void find_room(struct room *room, const char *cgroup);
+void find_headroom(struct headroom *room, const char *cgroup);
 
 /* Stays the same for as long as reclaim and drop_caches take nothing. UNKNOWN if nobody tells. */
 uint64_t reclaim_count(void);
@@ -566,7 +566,7 @@ const uint64_t *pagemap_cgroups(const void *map, size_t count);
 /* What was found is true, but the holes of a giant sparse file were not looked at. */
 #define PROBE_PARTIAL	(-ENODATA)
 /* See probe_may_open(). */
-#define PROBE_HARMFUL	(-EMEDIUMTYPE)
+#define PROBE_WOULD_EVICT	(-EMEDIUMTYPE)
 
 /* Its files hold no page cache, and opening one can have effects. */
 bool probe_holds_no_cache(const struct statfs *fs);
@@ -595,7 +595,7 @@ int probe_mincore(int fd, uint64_t size, probe_run_fn *found, void *data);
 int probe_mincore_part(int fd, uint64_t size, struct extent part, probe_run_fn *found, void *data);
 
 /* The same for a place, in a helper. Returns false, and has said why, if it is left out. */
-bool probe_place(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data);
+bool probe_user_path(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data);
 
 /* Where the contents of a file or block device end. */
 uint64_t probe_size(int fd);

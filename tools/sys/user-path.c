@@ -40,7 +40,7 @@ static char *kernel_name(const struct user_path *place)
 
 static bool leads_to(const char *path, const struct statx *stx)
 {
-	int fd = reach(path, STALL_MOUNT(stx->stx_mnt_id));
+	int fd = lookup_path(path, STALL_MOUNT(stx->stx_mnt_id));
 	struct statx found;
 	bool same;
 
@@ -68,7 +68,7 @@ static char *choose_name(const struct user_path *place, const char *given, const
 
 int user_path_try_open(struct user_path *place, const char *given)
 {
-	int fd = reach(given, STALL_PATH);
+	int fd = lookup_path(given, STALL_PATH);
 	struct statx stx;
 
 	if (fd < 0)
@@ -94,7 +94,7 @@ int user_path_try_open(struct user_path *place, const char *given)
 
 int user_path_try_follow(struct user_path *place, const char *link)
 {
-	const int length = other_root_length(link);
+	const int length = proc_root_length(link);
 	const struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
 	char *root, *root_name, *name, *path = NULL;
 	struct user_path top = {}, inside = {};
@@ -126,7 +126,7 @@ void user_path_open(struct user_path *place, const char *given)
 	int error = user_path_try_open(place, given);
 
 	if (error == -ETIMEDOUT)
-		fail("cannot open '%s': %s", given, reach_problem(error));
+		fail("cannot open '%s': %s", given, lookup_strerror(error));
 	if (error)
 		fail("cannot open '%s': %s; %s", given, strerror(-error),
 		     error == -EACCES ? "run this with sudo" : "check the path");
@@ -138,16 +138,16 @@ struct user_path *user_paths_open(char *const *given, size_t count)
 
 	/* Each holds a descriptor, and a shell's wildcard can give thousands. */
 	if (count > 100)
-		allow_many_files();
+		raise_open_file_limit();
 	for (size_t i = 0; i < count; i++)
 		user_path_open(&places[i], given[i]);
 	return places;
 }
 
-void user_path_missed(const char *given, int error)
+void user_path_report_error(const char *given, int error)
 {
 	incomplete("'%s' is left out: %s%s", given,
-		   error == -ETIMEDOUT ? reach_problem(error) : strerror(-error),
+		   error == -ETIMEDOUT ? lookup_strerror(error) : strerror(-error),
 		   error == -EACCES ? "; run this with sudo" : "");
 }
 
@@ -171,7 +171,7 @@ static void find_one(void *data, size_t step)
 		free(unescaped);
 	}
 	if (error) {
-		user_path_missed(given, error);
+		user_path_report_error(given, error);
 		return;
 	}
 	helper_send(&place, sizeof(place), place.path);
@@ -206,7 +206,7 @@ size_t user_paths_find(struct user_path *places, char *const *given, size_t coun
 
 int user_path_reopen(struct user_path *place)
 {
-	const int fd = reach(place->path, STALL_PATH);
+	const int fd = lookup_path(place->path, STALL_PATH);
 	struct statx stx;
 
 	if (fd < 0)

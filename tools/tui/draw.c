@@ -122,10 +122,10 @@ static void draw_past_summary(const struct screen *screen)
 {
 	const struct summary *summary = &screen->summary;
 	const attr_t figure = screen->styles[STYLE_FIGURE];
-	char size[NUMBER_MAX], when[WHEN_MAX];
+	char size[NUMBER_MAX], when[TIMESTAMP_MAX];
 	struct pen pen = { screen, 0, 0 };
 
-	put(&pen, screen->styles[STYLE_WARNING], "%s", format_when(when, screen->report.time));
+	put(&pen, screen->styles[STYLE_WARNING], "%s", format_timestamp(when, screen->report.time));
 	put(&pen, A_NORMAL, " in %.1f s", screen->report.interval);
 	put_name(&pen, "  cache ",
 		 summary->cached == UNKNOWN ? "-" : format_size(size, summary->cached));
@@ -282,7 +282,7 @@ static int draw_footer(const struct screen *screen)
 	const struct shortage *shortage = screen->top->activity.finished.shortages;
 	int bottom = getmaxy(screen->window);
 	struct pen pen = footer_line(screen, &bottom);
-	char when[WHEN_MAX];
+	char when[TIMESTAMP_MAX];
 
 	if (screen->need) {
 		put(&pen, A_NORMAL, "Esc back  p pause  ? help  q quit");
@@ -310,7 +310,7 @@ static int draw_footer(const struct screen *screen)
 		pen = footer_line(screen, &bottom);
 		put(&pen, screen->styles[STYLE_WARNING],
 		    "after a gap: nothing was recorded since %s",
-		    format_when(when, screen->top->replay->moments[screen->moment - 1].time));
+		    format_timestamp(when, screen->top->replay->moments[screen->moment - 1].time));
 	}
 	for (int i = 0; i < SHORTAGES_SHOWN && shortage && shortage->shown; i++) {
 		draw_shortage(screen, shortage, &bottom);
@@ -397,7 +397,7 @@ void screen_draw(struct screen *screen)
 		draw_tabs(screen);
 		draw_table(screen, draw_footer(screen));
 	}
-	guard_begin();
+	write_guard_begin();
 	wrefresh(screen->window);
-	guard_end();
+	write_guard_end();
 }

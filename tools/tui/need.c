@@ -4,18 +4,18 @@
 static void select_work(struct need *need, const struct entity *of, enum entity_kind kind)
 {
 	struct filter *filter = &need->activity.filter;
-	struct words *names = filter->selector.names;
+	struct strlist *names = filter->selector.names;
 
 	need->name = kind == ENTITY_CGROUP ? xstrdup(of->name) :
 					     xasprintf("%s-%" PRIu64, of->name, of->pid);
 	if (kind == ENTITY_PROCESS)
 		pids_add(&filter->pids, of->pid);
 	else if (of->by == GROUP_NONE || of->by == GROUP_ANCESTOR)
-		words_take(&filter->selector.cgroups, xstrdup(of->name));
+		strlist_take(&filter->selector.cgroups, xstrdup(of->name));
 	else
-		words_take(&names[of->by - GROUP_CONTAINER], xstrdup(of->name));
+		strlist_take(&names[of->by - GROUP_CONTAINER], xstrdup(of->name));
 	if (of->by == GROUP_CONTAINER && of->detail)
-		words_take(&names[WORKLOAD_POD], xstrdup(of->detail));
+		strlist_take(&names[WORKLOAD_POD], xstrdup(of->detail));
 }
 
 struct need *need_open(const struct channel *channel, const struct entity *of, enum entity_kind kind)

@@ -91,8 +91,8 @@ static void follow_size(void)
 
 static void summarize(struct summary *summary, const struct interval *interval)
 {
-	const struct machine_figures machine = screen.top->replay ? interval->machine :
-								    read_machine_figures();
+	const struct machine_stats machine = screen.top->replay ? interval->machine :
+								    read_machine_stats();
 	double seconds = MAX(interval->end - interval->start, 0.001), lookups;
 	uint64_t pages[PCT_NR_COUNTS] = {};
 
@@ -315,23 +315,23 @@ static void type_when(int key)
 {
 	const struct replay *replay = screen.top->replay;
 	const struct moment *first = replay->moments, *last = first + replay->count - 1;
-	const struct when_context context = { .now = wall_time(), .latest = last->time };
-	char from[WHEN_MAX], to[WHEN_MAX];
+	const struct timestamp_context context = { .now = wall_time(), .latest = last->time };
+	char from[TIMESTAMP_MAX], to[TIMESTAMP_MAX];
 	const char *problem;
 	uint64_t when;
 
 	screen.typing_when = edit(screen.when, key);
 	if (screen.typing_when || !*screen.when)
 		return;
-	problem = parse_when(screen.when, &context, &when);
+	problem = parse_timestamp(screen.when, &context, &when);
 	if (!problem)
 		show_moment(replay_find(replay, when));
 	if (problem)
 		note("%s", problem);
 	else if (when > replay->moments[screen.moment].time ||
 		 when + 1000 <= replay->moments[screen.moment].start)
-		note("not recorded; this spans %s to %s", format_when(from, first->start),
-		     format_when(to, last->time));
+		note("not recorded; this spans %s to %s", format_timestamp(from, first->start),
+		     format_timestamp(to, last->time));
 }
 
 /* Returns false if @key is none of a replay's own. */
@@ -463,7 +463,7 @@ static void read_signals(void)
 	int number;
 
 	while ((number = signals_next(&screen.top->signals, NULL)))
-		screen.done |= signal_asks_to_end(number);
+		screen.done |= is_termination_signal(number);
 }
 
 static void choose_tables(struct top *top)
@@ -516,9 +516,9 @@ bool top_screen(struct top *top)
 		}
 	}
 	leave_need();
-	guard_begin();
+	write_guard_begin();
 	endwin();
-	guard_end();
+	write_guard_end();
 	divert_messages(NULL);
 	if (screen.message)
 		note("%s", screen.message);

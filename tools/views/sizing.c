@@ -126,12 +126,12 @@ static void follow_cgroups(struct sample_sink *sink)
 
 	if (!sizing->by_cgroup)
 		return;
-	selector_tops(&sizing->activity->filter.selector, &sizing->cgroups);
+	selector_roots(&sizing->activity->filter.selector, &sizing->cgroups);
 	if (sizing->cgroups.count > PCT_CGROUPS_MAX)
 		fail("that is %zu cgroups, and size can follow %d; select one above them",
 		     sizing->cgroups.count, PCT_CGROUPS_MAX);
 	for (size_t i = 0; i < sizing->cgroups.count; i++) {
-		ids[count] = cgroup_number(sizing->cgroups.at[i]);
+		ids[count] = cgroup_get_id(sizing->cgroups.at[i]);
 		count += !!ids[count];
 	}
 	for (size_t i = 0; i < sizing->nr_followed; i++)
@@ -144,7 +144,7 @@ static void follow_cgroups(struct sample_sink *sink)
 	sizing->nr_followed = count;
 }
 
-static uint64_t other_memory(const struct words *cgroups)
+static uint64_t other_memory(const struct strlist *cgroups)
 {
 	uint64_t sum = 0;
 
@@ -209,7 +209,7 @@ static double tend(struct sample_sink *sink)
 
 static enum policy kernel_policy(const struct sizing *sizing)
 {
-	if (!uses_generations())
+	if (!mglru_enabled())
 		return POLICY_LISTS;
 	return steer(sizing, PCT_STEER_ASK_MGLRU, 0) ? POLICY_REVISED : POLICY_GENERATIONS;
 }
@@ -224,13 +224,13 @@ char *sizing_start(struct sizing *sizing, unsigned int flags)
 	/* Our own root may not be mounted, and then has no id. */
 	sizing->by_cgroup = selector_has_names(selector) ||
 			    (selector->cgroups.count &&
-			     (!words_have(&selector->cgroups, "/") || cgroup_number("/")));
+			     (!strlist_has(&selector->cgroups, "/") || cgroup_get_id("/")));
 	sizing->of_command = flags & PCT_START_DESCENDANTS;
 	sizing->facts = (struct facts){
 		.start = monotonic_time(), .other_memory = UNKNOWN, .of_command = sizing->of_command,
 	};
 	for (size_t i = 0; i < selector->cgroups.count && sizing->by_cgroup; i++)
-		if (!cgroup_number(selector->cgroups.at[i]))
+		if (!cgroup_get_id(selector->cgroups.at[i]))
 			return xasprintf("the cgroup %s is gone, or is not mounted here",
 					 selector->cgroups.at[i]);
 	activity->sink = &sizing->sink;
@@ -251,7 +251,7 @@ void sizing_stop(struct sizing *sizing)
 {
 	activity_stop(sizing->activity);
 	curve_close(&sizing->curve);
-	words_free(&sizing->cgroups);
+	strlist_free(&sizing->cgroups);
 	munmap(sizing->sink.samples, SAMPLES_BYTES);
 }
 

@@ -17,7 +17,7 @@ struct sizing {
 	double overhead;		/* what unmapping may cost a process, or 0 for the default */
 
 	bool of_command, by_cgroup;
-	struct words cgroups;		/* the topmost that pass the filter */
+	struct strlist cgroups;		/* the topmost that pass the filter */
 	uint64_t followed[PCT_CGROUPS_MAX];
 	size_t nr_followed;
 	struct curve curve;

@@ -20,7 +20,7 @@ void top_follow_view(struct top *top)
 	top->activity.wants_cmdlines |= table_uses(&top->table, "cmdline");
 	top->activity.chases_cmdlines = top->activity.wants_cmdlines && !top->table.all_columns;
 	if (!top->replay && (table_uses_workloads(&top->table) || table_is_for_people(&top->table)))
-		arrivals_start();
+		container_watch_start();
 	activity_want_suspects(&top->activity,
 			       view->has_suspects && (format == FORMAT_TABLE || format == FORMAT_JSON));
 }
@@ -69,7 +69,7 @@ static void show_inside(struct top *top, size_t index, struct entity *file)
 	for (int victims = 0; victims < 2 && !top->activity.filter.nr_paths; victims++) {
 		const struct entity *cgroup = groups_cgroup(&top->groups, index, victims);
 		char *path = !cgroup ? NULL : file->past ? past_inside(file->past, cgroup->name) :
-							   path_inside(cgroup->name, &name);
+							   path_in_container(cgroup->name, &name);
 
 		if (path) {
 			row_show_inside(&top->row, &top->table, path, cgroup->name,
@@ -103,9 +103,9 @@ static const struct row *whole_row(void *data, size_t index)
 			    (top->with_charged_to || (top->with_workload && !top->of_cgroup)) && !view->split);
 	groups_row(&top->groups, index, &top->row);
 	if (top->with_cgroup)
-		cgroup_reported(top->row.cgroup);
+		cgroup_for_report(top->row.cgroup);
 	if (top->with_charged_to)
-		cgroup_reported(top->row.charged_to);
+		cgroup_for_report(top->row.charged_to);
 	if (top->with_workload)
 		row_set_workload(&top->row, top->of_cgroup ? top->row.cgroup : top->row.charged_to);
 	if (!table_is_for_people(table))

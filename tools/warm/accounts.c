@@ -28,7 +28,7 @@ struct account {
 
 static struct account machine = { .chosen = true }, unattributed = { .parent = &machine };
 static struct account *cgroups;
-static const struct words *chosen_cgroups;
+static const struct strlist *chosen_cgroups;
 static bool knows_cgroups;
 
 static struct account *find(uint64_t id)
@@ -67,7 +67,7 @@ static void find_cgroups(void)
 	knows_cgroups = true;
 }
 
-void accounts_begin(const struct words *chosen)
+void accounts_begin(const struct strlist *chosen)
 {
 	chosen_cgroups = chosen;
 	knows_cgroups = false;
@@ -93,7 +93,7 @@ struct account *account_of(uint64_t id)
 
 struct account *account_named(const char *name)
 {
-	const uint64_t id = name ? cgroup_number(name) : 0;
+	const uint64_t id = name ? cgroup_get_id(name) : 0;
 
 	return id ? account_of(id) : &machine;
 }
@@ -119,7 +119,7 @@ static void read_room(struct account *account, double seconds)
 		return;
 	account->read_at = now;
 	account->memory = (struct memory){ .size = UNKNOWN };
-	if (account == &machine || (account->name && cgroup_number(account->name) == account->id))
+	if (account == &machine || (account->name && cgroup_get_id(account->name) == account->id))
 		account->memory = read_memory(account->name);
 	/* Before Linux 6.7, a locked large folio still counts as available, hence the bound. */
 	account->room = memory->size == UNKNOWN ? UNKNOWN :

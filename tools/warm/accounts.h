@@ -20,7 +20,7 @@ struct claim {
  * Call before each round of claims. It ends the life of the accounts that have none. In the
  * @chosen cgroups and below them, more than half of the room may be pinned.
  */
-void accounts_begin(const struct words *chosen);
+void accounts_begin(const struct strlist *chosen);
 
 /* That of the cgroup with this inode number. With 0, for pages that may be any cgroup's. */
 struct account *account_of(uint64_t id);

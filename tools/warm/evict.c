@@ -49,7 +49,7 @@ static struct extent cached_block(const struct opened *file, uint64_t page)
 
 	/* The largest folio is what one page table maps. */
 	for (uint64_t size = page_size() / sizeof(uint64_t); size > 1; size /= 2) {
-		const struct extent block = extent_within(
+		const struct extent block = extent_intersect(
 			whole, (struct extent){ page - page % size, page - page % size + size });
 		uint64_t cached = 0;
 

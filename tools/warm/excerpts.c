@@ -66,7 +66,7 @@ static void send_cached(struct piece piece, const struct opened *file)
 		while (cached < end && cached->end <= run.first)
 			cached++;
 		for (const struct extent *at = cached; at < end && at->first < run.end; at++) {
-			piece.pages = extent_within(*at, run);
+			piece.pages = extent_intersect(*at, run);
 			helper_send(&piece, sizeof(piece), name);
 		}
 	}

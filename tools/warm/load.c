@@ -45,7 +45,7 @@ struct loader {
 	struct target *last;
 
 	/* Each helper's own. */
-	struct room room;		/* as it began */
+	struct headroom room;		/* as it began */
 	uint64_t issued_before;
 	uint64_t free, free_seen;	/* bytes: what should be left, and what was at the last look */
 	double free_seen_at;
@@ -82,7 +82,7 @@ static void await_stragglers(const struct loader *loader, struct opened *file)
 	struct extents late = {};
 
 	opened_measure(file);
-	extents_common(&late, &file->missing, &file->unsure);
+	extents_intersect(&late, &file->missing, &file->unsure);
 	for (size_t i = 0; i < late.count; i++)
 		await(loader, file, late.at[i]);
 	if (late.count)
@@ -177,7 +177,7 @@ static void show_progress(const struct loader *loader)
  */
 static uint64_t free_memory(struct loader *loader)
 {
-	struct room room;
+	struct headroom room;
 
 	if (!loader->loading->evicts_nothing)
 		return UNKNOWN;
@@ -185,7 +185,7 @@ static uint64_t free_memory(struct loader *loader)
 		return 0;
 	if (loader->free < loader->free_seen / 2 + page_size() ||
 	    monotonic_time() > loader->free_seen_at + LOOK_SECONDS) {
-		find_room(&room, loader->cgroup);
+		find_headroom(&room, loader->cgroup);
 		loader->free = room.free.bytes;
 		loader->free_seen = loader->free;
 		loader->free_seen_at = monotonic_time();
@@ -204,7 +204,7 @@ static bool admits(void *data, struct target *target)
 	struct loader *loader = data;
 
 	target->cgroup = loader->cgroup;
-	if (free_memory(loader) >= page_size() || reach_is_cached(target->path)) {
+	if (free_memory(loader) >= page_size() || lookup_is_cached(target->path)) {
 		take_memory(loader, KERNEL_BYTES_PER_FILE);
 		return true;
 	}
@@ -283,11 +283,11 @@ static void visit(void *data, struct opened *file)
 		return;
 	}
 	if (file->target->portion) {
-		extents_common(&portion, missing, file->target->portion);
+		extents_intersect(&portion, missing, file->target->portion);
 		missing = &portion;
 	}
 	if (loader->only_active) {
-		extents_common(&active, missing, &file->target->excerpt->active);
+		extents_intersect(&active, missing, &file->target->excerpt->active);
 		missing = &active;
 	}
 	/* What a wait reads ahead may not be wanted, and would arrive after the file is measured. */
@@ -337,7 +337,7 @@ static void begin(void *data)
 	/* If the cgroup runs out of memory meanwhile, this must die in place of its service. */
 	offer_to_oom_killer(true);
 	enter_cgroup(loader);
-	find_room(&loader->room, loader->cgroup);
+	find_headroom(&loader->room, loader->cgroup);
 	fitting = pages_in(loader->room.available.bytes / ROOM_PART) / loader->request_max;
 	loader->issued_before = loader->issued;
 	loader->free = loader->room.free.bytes;
@@ -345,7 +345,7 @@ static void begin(void *data)
 	loader->null = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	if (loader->null < 0)
 		fail("cannot open /dev/null: %s", strerror(errno));
-	allow_many_files();
+	raise_open_file_limit();
 	getrlimit(RLIMIT_NOFILE, &files);
 	loader->size = MAX(MIN(MIN(loading->jobs, fitting),
 			       MAX(files.rlim_cur, SPARE_FDS) - SPARE_FDS),

@@ -117,8 +117,8 @@ bool opened_look(struct opened *file)
 	if (error && error != PROBE_PARTIAL)
 		file->blind = true;
 	file->failed |= file->blind && error && error != -EPERM;
-	extents_common(&file->cached, &found, &file->chosen);
-	extents_common(&file->active, &found_active, &file->chosen);
+	extents_intersect(&file->cached, &found, &file->chosen);
+	extents_intersect(&file->active, &found_active, &file->chosen);
 	return !file->blind || !file->chosen.count;
 }
 
@@ -162,7 +162,7 @@ static void find_data(struct opened *file)
 		}
 		helper_heartbeat();
 	}
-	extents_common(&file->wanted, &found, &file->chosen);
+	extents_intersect(&file->wanted, &found, &file->chosen);
 }
 
 static void find_wanted(struct opened *file)
@@ -172,7 +172,7 @@ static void find_wanted(struct opened *file)
 	if (file->job->aim == AIM_LOADED && file->may_have_holes && file->chosen.count)
 		find_data(file);
 	else
-		extents_without(&file->wanted, &file->chosen, &(struct extents){});
+		extents_subtract(&file->wanted, &file->chosen, &(struct extents){});
 	file->target->wanted = extents_length(&file->wanted);
 	file->target->nr_mappings = 0;
 	for (const struct extent *at = file->wanted.at; at < file->wanted.at + file->wanted.count; at++)
@@ -205,6 +205,6 @@ void opened_measure(struct opened *file)
 	cached = opened_look(file) ? extents_length(&file->cached) : UNKNOWN;
 	if (aim != AIM_SAVED && !file->wanted.count)
 		find_wanted(file);
-	extents_without(&file->missing, &file->wanted, &file->cached);
+	extents_subtract(&file->missing, &file->wanted, &file->cached);
 	opened_record(file, cached, cached == UNKNOWN ? UNKNOWN : extents_length(&file->missing));
 }

@@ -47,7 +47,7 @@ static int open_directory(const struct target *target, size_t length)
 	dir.length = length;
 	dir.trusted = trusted;
 	dir.unchanged = (struct timespec){};
-	dir.fd = reach_without_links(dir.path, trusted);
+	dir.fd = lookup_path_nofollow(dir.path, trusted);
 	if (dir.fd >= 0 && fstatfs(dir.fd, &dir.fs))
 		dir.fs.f_type = FUSE_SUPER_MAGIC;
 	return dir.fd;
@@ -183,12 +183,12 @@ static int inspect(struct opened *file, int fd, struct statx *stx)
 static struct extent pages_in_range(const struct opened *file)
 {
 	const uint64_t size = file->stamp.size;
-	const struct extent bytes = extent_within(file->job->range, (struct extent){ 0, size });
+	const struct extent bytes = extent_intersect(file->job->range, (struct extent){ 0, size });
 	const struct extent pages = extent_pages(bytes);
 
 	if (file->job->aim != AIM_EVICTED || !extent_length(bytes))
 		return pages;
-	return extent_within(pages, (struct extent){
+	return extent_intersect(pages, (struct extent){
 		pages_in(bytes.first), bytes.end == size ? pages.end : bytes.end / page_size() });
 }
 
@@ -199,7 +199,7 @@ static void choose(struct opened *file)
 
 	file->chosen.count = 0;
 	if (target->excerpt)
-		extents_common(&file->chosen, &target->excerpt->pages,
+		extents_intersect(&file->chosen, &target->excerpt->pages,
 			       &(struct extents){ &range, 1, 1 });
 	else
 		extents_add(&file->chosen, range);
@@ -256,13 +256,13 @@ static int open_carefully(struct opened *file, const char *name, bool opens, str
 		file->fd = fd;
 		if (file->job->channel && !opens)
 			return 0;
-		return opens || file->job->only_looks ? PROBE_HARMFUL : NOT_NOW;
+		return opens || file->job->only_looks ? PROBE_WOULD_EVICT : NOT_NOW;
 	}
 	if (!error && file->magic == FUSE_SUPER_MAGIC && file->target->state == TARGET_WAITING)
 		measure_unopened(file, fd);
 	/* It would also take them from a process that has them mapped or locked. */
 	if (!error && file->magic == FUSE_SUPER_MAGIC && !file->job->locks && is_mapped(file, fd))
-		error = PROBE_HARMFUL;
+		error = PROBE_WOULD_EVICT;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	error = error ?: open_for_reading(file, AT_FDCWD, link, 0);
 	if (fd >= 0)
@@ -357,7 +357,7 @@ static void tell(const struct opened *file, int error)
 			   target->path);
 	else if (error == -ESTALE)
 		incomplete("'%s' is left out: that name now leads to another file", target->path);
-	else if (error == PROBE_HARMFUL && !file->job->only_looks)
+	else if (error == PROBE_WOULD_EVICT && !file->job->only_looks)
 		incomplete("'%s' is left out: opening a file on FUSE can drop all of its pages",
 			   target->path);
 	else if (error != PASS_OVER)

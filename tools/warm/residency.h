@@ -15,7 +15,7 @@ struct loading {
 	uint64_t budget;		/* bytes that may be read */
 	const char *cgroup;		/* the one to charge; else the job's charges hold, or ours */
 	bool evicts_nothing;		/* it takes only memory that is free */
-	struct words chosen;		/* the cgroups that the user has picked, with those below */
+	struct strlist chosen;		/* the cgroups that the user has picked, with those below */
 };
 
 void job_load(struct job *job, const struct loading *loading);

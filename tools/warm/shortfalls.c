@@ -37,9 +37,9 @@ static char *room_text(const struct tally *tally, enum shortfall cause)
 {
 	const char *others = tally->has_other_cgroups ? ", or that of other cgroups," : "";
 	char size[NUMBER_MAX];
-	struct room room;
+	struct headroom room;
 
-	find_room(&room, tally->cgroup);
+	find_headroom(&room, tally->cgroup);
 	if (cause == SHORT_FULL)
 		return xasprintf("the free room of %s%s is spent; give a --budget to evict other cache",
 				 room.free.where, others);
@@ -83,17 +83,17 @@ static char *cause_text(const struct job *job, const struct tally *tally, enum s
 static void tell(const struct job *job, const struct tally *tally, unsigned int causes,
 		 const struct loading *loading)
 {
-	struct words texts = {};
+	struct strlist texts = {};
 	char size[NUMBER_MAX], *all;
 
 	for (unsigned int cause = 1; cause <= causes; cause *= 2)
 		if (causes & cause)
-			words_take(&texts, cause_text(job, tally, cause, loading));
-	all = words_join(&texts, texts.count);
+			strlist_take(&texts, cause_text(job, tally, cause, loading));
+	all = strlist_join(&texts, texts.count);
 	incomplete("%s of %s %s: %s", format_size(size, tally->pages * page_size()),
 		   files_of(tally), job->aim == AIM_EVICTED ? "stayed" : "is not cached", all);
 	free(all);
-	words_free(&texts);
+	strlist_free(&texts);
 }
 
 static unsigned int causes_of(const struct target *target)

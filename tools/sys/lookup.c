@@ -24,7 +24,7 @@ static int open_piece(int dirfd, const char *path, uint64_t resolve)
 	return fd;
 }
 
-size_t other_root_length(const char *path)
+size_t proc_root_length(const char *path)
 {
 	int length = 0;
 
@@ -56,10 +56,10 @@ static int open_pieces(int fd, const char *path, size_t root, uint64_t resolve)
 
 static int open_long(const char *path, uint64_t resolve)
 {
-	return open_pieces(AT_FDCWD, path, MIN(other_root_length(path), PATH_MAX), resolve);
+	return open_pieces(AT_FDCWD, path, MIN(proc_root_length(path), PATH_MAX), resolve);
 }
 
-bool reach_is_cached(const char *path)
+bool lookup_is_cached(const char *path)
 {
 	const int fd = open_long(path, RESOLVE_CACHED | RESOLVE_NO_SYMLINKS);
 
@@ -68,7 +68,7 @@ bool reach_is_cached(const char *path)
 	return fd != -EAGAIN;
 }
 
-int reach_without_links(const char *path, size_t trusted)
+int lookup_path_nofollow(const char *path, size_t trusted)
 {
 	char *start = trusted ? xasprintf("%.*s", (int)trusted, path) : NULL;
 	const int fd = start ? open_long(start, 0) : AT_FDCWD;
@@ -93,7 +93,7 @@ static void give_up(void *data, size_t step, const char *why)
 	snprintf(last_why, sizeof(last_why), "%s", why);
 }
 
-int reach(const char *path, uint64_t stall_key)
+int lookup_path(const char *path, uint64_t stall_key)
 {
 	struct helper_job errand = {
 		.steps = 1, .data = (void *)path, .run = run, .give_up = give_up, .stall_key = stall_key,
@@ -111,7 +111,7 @@ int reach(const char *path, uint64_t stall_key)
 	return *last_why ? -ETIMEDOUT : open_long(path, 0);
 }
 
-const char *reach_problem(int error)
+const char *lookup_strerror(int error)
 {
 	return *last_why ? last_why : strerror(-error);
 }

@@ -117,7 +117,7 @@ static struct tm day_near(time_t seconds, int days)
 }
 
 /* 10m ago, -1h30m, now-6h or now-1d/d. Returns false if @text is none of these. */
-static bool parse_relative(const char *text, const struct when_context *context, double *seconds)
+static bool parse_relative(const char *text, const struct timestamp_context *context, double *seconds)
 {
 	const bool has_now = take(&text, "now"), is_ahead = take(&text, "+"),
 		   has_sign = is_ahead || take(&text, "-");
@@ -274,7 +274,7 @@ static const char *settle(const struct stamp *stamp, time_t *seconds)
 }
 
 /* Fills in the missing date or year, with the first that lies on the right side of the bound. */
-static const char *complete(struct stamp *stamp, const struct when_context *context, time_t *seconds)
+static const char *complete(struct stamp *stamp, const struct timestamp_context *context, time_t *seconds)
 {
 	const int direction = context->earliest ? 1 : -1;
 	/* A date that is only a little on the wrong side does not mean another year. */
@@ -295,7 +295,7 @@ static const char *complete(struct stamp *stamp, const struct when_context *cont
 	return problem;
 }
 
-static const char *resolve(struct stamp *stamp, const struct when_context *context, time_t *seconds)
+static const char *resolve(struct stamp *stamp, const struct timestamp_context *context, time_t *seconds)
 {
 	const char *problem;
 	struct tm date;
@@ -306,7 +306,7 @@ static const char *resolve(struct stamp *stamp, const struct when_context *conte
 
 		today.fields &= OFFSET;
 		today.tm = (struct tm){ .tm_gmtoff = stamp->tm.tm_gmtoff };
-		complete(&today, &(struct when_context){ .latest = context->now }, seconds);
+		complete(&today, &(struct timestamp_context){ .latest = context->now }, seconds);
 		today.tm.tm_mday += stamp->days_ahead;
 		timegm(&today.tm);
 		set_date(&stamp->tm, today.tm);
@@ -320,7 +320,7 @@ static const char *resolve(struct stamp *stamp, const struct when_context *conte
 }
 
 /* The C library has only one way to ask about a zone such as Europe/Paris. */
-static const char *resolve_in_zone(struct stamp *stamp, const struct when_context *context,
+static const char *resolve_in_zone(struct stamp *stamp, const struct timestamp_context *context,
 				   time_t *seconds)
 {
 	char *path = xasprintf("/usr/share/zoneinfo/%s", stamp->zone);
@@ -341,7 +341,7 @@ static const char *resolve_in_zone(struct stamp *stamp, const struct when_contex
 	return problem;
 }
 
-const char *parse_when(const char *text, const struct when_context *context, uint64_t *when)
+const char *parse_timestamp(const char *text, const struct timestamp_context *context, uint64_t *when)
 {
 	struct stamp stamp = {};
 	const char *problem;
@@ -361,11 +361,11 @@ const char *parse_when(const char *text, const struct when_context *context, uin
 	return problem;
 }
 
-char *format_when(char *to, uint64_t when)
+char *format_timestamp(char *to, uint64_t when)
 {
 	const time_t seconds = MIN(when / 1000, SECONDS_MAX);
 	struct tm tm;
 
-	strftime(to, WHEN_MAX, "%F %T", localtime_r(&seconds, &tm));
+	strftime(to, TIMESTAMP_MAX, "%F %T", localtime_r(&seconds, &tm));
 	return to;
 }

@@ -23,12 +23,12 @@ static const char *problem;
 /* In milliseconds, or -1. With @since, @text is the end of a span. */
 static int64_t parse(const char *text, uint64_t since)
 {
-	const struct when_context context = { NOW * 1000ULL, NOW * 1000ULL, since * 1000, since };
+	const struct timestamp_context context = { NOW * 1000ULL, NOW * 1000ULL, since * 1000, since };
 	uint64_t when;
 
 	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
 	tzset();
-	problem = parse_when(text, &context, &when);
+	problem = parse_timestamp(text, &context, &when);
 	return problem ? -1 : (int64_t)when;
 }
 

@@ -10,7 +10,7 @@ struct inner_table {
 	UT_hash_handle hh;
 	uint32_t *devs;
 	size_t capacity;
-	struct words roots, points;
+	struct strlist roots, points;
 	char id[];
 };
 
@@ -22,8 +22,8 @@ static void add_mount(const struct mount *mount, void *data)
 
 	table->devs = grow(table->devs, table->roots.count, &table->capacity, sizeof(*table->devs));
 	table->devs[table->roots.count] = mount->dev;
-	words_take(&table->roots, xstrdup(mount->root));
-	words_take(&table->points, xstrdup(mount->point));
+	strlist_take(&table->roots, xstrdup(mount->root));
+	strlist_take(&table->points, xstrdup(mount->point));
 }
 
 static void forget_tables(void)
@@ -32,8 +32,8 @@ static void forget_tables(void)
 
 	HASH_ITER(hh, tables, table, next) {
 		HASH_DEL(tables, table);
-		words_free(&table->roots);
-		words_free(&table->points);
+		strlist_free(&table->roots);
+		strlist_free(&table->points);
 		free(table->devs);
 		free(table);
 	}
@@ -56,7 +56,7 @@ static const struct inner_table *table_of(const char *id, const char *cgroup)
 	table = xcalloc(1, sizeof(*table) + strlen(id) + 1);
 	stpcpy(table->id, id);
 	HASH_ADD_STR(tables, id, table);
-	pid = workloads_are_past() ? 0 : cgroup_any_process(cgroup);
+	pid = workloads_are_recorded() ? 0 : cgroup_any_process(cgroup);
 	if (pid)
 		mounts_visit(pid, add_mount, table);
 	return table;
@@ -96,7 +96,7 @@ static const char *path_in_layer(const char *path)
 	return NULL;
 }
 
-bool may_be_inside(const char *path)
+bool may_be_container_path(const char *path)
 {
 	static const char *const signs[] = {
 		"/docker/", "/overlay2/", "/merged/", "/io.containerd.", "/containers/storage/",
@@ -109,7 +109,7 @@ bool may_be_inside(const char *path)
 	return path_below(path, "/proc") || path_in_layer(path);
 }
 
-char *path_inside(const char *cgroup, const struct file_name *file)
+char *path_in_container(const char *cgroup, const struct file_name *file)
 {
 	const struct workload *workload = workload_of(cgroup);
 	const struct inner_table *table;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/lib.h"
 
-void words_take(struct words *words, char *word)
+void strlist_take(struct strlist *words, char *word)
 {
 	words->at = grow(words->at, words->count, &words->capacity, sizeof(word));
 	words->at[words->count++] = word;
 }
 
-bool words_have(const struct words *words, const char *word)
+bool strlist_has(const struct strlist *words, const char *word)
 {
 	for (size_t i = 0; word && i < words->count; i++)
 		if (!strcmp(words->at[i], word))
@@ -20,7 +20,7 @@ static int compare(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-void words_sort(struct words *words)
+void strlist_sort(struct strlist *words)
 {
 	size_t kept = 0;
 
@@ -35,7 +35,7 @@ void words_sort(struct words *words)
 	words->count = kept;
 }
 
-char *words_join(const struct words *words, size_t most)
+char *strlist_join(const struct strlist *words, size_t most)
 {
 	char *text = xstrdup("");
 
@@ -49,10 +49,10 @@ char *words_join(const struct words *words, size_t most)
 	return text;
 }
 
-void words_free(struct words *words)
+void strlist_free(struct strlist *words)
 {
 	while (words->count)
 		free(words->at[--words->count]);
 	free(words->at);
-	*words = (struct words){};
+	*words = (struct strlist){};
 }

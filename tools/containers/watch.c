@@ -42,7 +42,7 @@ static bool watch(struct cgroup_node *node, void *unused)
 	struct watched *watched;
 	int descriptor;
 
-	if (workload_expect(node->name))
+	if (workload_queue_lookup(node->name))
 		return false;
 	descriptor = inotify_add_watch(inotify, node->directory, IN_CREATE | IN_DELETE | IN_ONLYDIR);
 	if (descriptor < 0 && errno == ENOSPC)
@@ -59,7 +59,7 @@ static bool watch(struct cgroup_node *node, void *unused)
 	return true;
 }
 
-void arrivals_start(void)
+void container_watch_start(void)
 {
 	if (inotify >= 0)
 		return;
@@ -70,7 +70,7 @@ void arrivals_start(void)
 	workloads_look_up();
 }
 
-int arrivals_fd(void)
+int container_watch_fd(void)
 {
 	return inotify;
 }
@@ -93,7 +93,7 @@ static void take_event(const struct inotify_event *event)
 	free(name);
 }
 
-void arrivals_take(void)
+void container_watch_read(void)
 {
 	uint64_t buffer[4096];
 	const ssize_t length = read(inotify, buffer, sizeof(buffer));

@@ -14,7 +14,7 @@ static uint64_t meminfo_bytes(const char *text, const char *key)
 {
 	uint64_t kib;
 
-	if (!text || !find_figure(text, key, &kib))
+	if (!text || !find_key_value(text, key, &kib))
 		fail("cannot read /proc/meminfo; run: sudo mount -t proc none /proc");
 	return kib << 10;
 }
@@ -57,7 +57,7 @@ struct memory read_memory(const char *cgroup)
 	};
 }
 
-static void narrow(struct allowance *allowance, uint64_t bytes, const char *cgroup)
+static void narrow(struct memory_bound *allowance, uint64_t bytes, const char *cgroup)
 {
 	if (bytes >= allowance->bytes)
 		return;
@@ -66,7 +66,7 @@ static void narrow(struct allowance *allowance, uint64_t bytes, const char *cgro
 		 cgroup ? "cgroup " : "machine", cgroup ?: "");
 }
 
-static void narrow_to(struct room *room, const char *cgroup)
+static void narrow_to(struct headroom *room, const char *cgroup)
 {
 	const struct memory memory = read_memory(cgroup);
 
@@ -82,7 +82,7 @@ static bool is_true_root(const char *name)
 	return !name[1] && proc_namespace(0, "cgroup") == INITIAL_CGROUP_NAMESPACE;
 }
 
-void find_room(struct room *room, const char *cgroup)
+void find_headroom(struct headroom *room, const char *cgroup)
 {
 	char *name = cgroup ? xstrdup(cgroup) : cgroup_of_thread(getpid());
 
@@ -104,8 +104,8 @@ uint64_t reclaim_count(void)
 {
 	char *text = read_file("/proc/vmstat", SIZE_MAX, NULL);
 	uint64_t stolen, drops;
-	const bool known = text && find_figure(text, "pgsteal_file", &stolen) &&
-			   find_figure(text, "drop_pagecache", &drops);
+	const bool known = text && find_key_value(text, "pgsteal_file", &stolen) &&
+			   find_key_value(text, "drop_pagecache", &drops);
 
 	free(text);
 	return known ? stolen + drops : UNKNOWN;
