@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-# Cleaning does not read the configuration, and is for any kernel.
+# "make clean" does not read the configuration, and must work with any kernel.
 ifdef CONFIG_MODULES
 pct_lacking := $(shell $(CONFIG_SHELL) $(src)/module/requires.sh $(abspath $(objtree)))
 $(if $(pct_lacking),$(error $(pct_lacking)))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between kernels. features.sh finds the PCT_HAVE_* ones. */
+/* All differences between kernel versions. features.sh defines the PCT_HAVE_* macros. */
 #ifndef _PCT_COMPAT_H
 #define _PCT_COMPAT_H
 
@@ -41,10 +41,10 @@ static __always_inline unsigned long pct_ftrace_arg(struct ftrace_regs *fregs,
 #endif
 }
 
-/* Both trampolines load the arguments back from where they saved them. */
+/* On these architectures, the ftrace trampoline reloads the arguments that it saved. */
 #define PCT_CAN_SET_ARGS (IS_ENABLED(CONFIG_X86_64) || IS_ENABLED(CONFIG_ARM64))
 
-/* Gives the hooked function other second and third arguments. */
+/* Replaces the second and third arguments of the hooked function. */
 static __always_inline void pct_ftrace_set_args(struct ftrace_regs *fregs, unsigned long second,
 						unsigned long third)
 {
@@ -126,16 +126,17 @@ static inline const struct dentry *pct_first_alias(const struct inode *inode)
 }
 
 /*
- * Since Linux 6.5, overlayfs may look for a file's data only when d_real() asks for
- * it. That reads directories, and WARNs if the data is missing. Since 6.9, d_real()
- * can be asked for the metadata instead, which is always at hand.
+ * Since Linux 6.5, overlayfs may delay the lookup of a file's data until d_real() asks for it.
+ * That lookup reads directories, and WARNs if the data is missing. Since 6.9, d_real() can be
+ * asked for the metadata instead, which needs no lookup.
  */
 #define PCT_LAZY_OVERLAY_DATA	__is_defined(PCT_HAVE_BACKING_FILE_OPEN)
 #define PCT_OVERLAY_METADATA	__is_defined(PCT_HAVE_D_REAL_TYPE)
 
 /*
- * The inode behind @dentry, with no I/O. @lazy is from pct_overlay_is_lazy(). If it is
- * set, the result may be an inode with no pages: that of the metadata, or the overlay's own.
+ * Returns the underlying inode of @dentry without doing I/O. @lazy is the result of
+ * pct_overlay_is_lazy(). If @lazy is set, the result may be an inode with no pages: the
+ * metadata inode, or the overlay's own.
  */
 static inline struct inode *pct_real_inode_nowait(struct dentry *dentry, bool lazy)
 {
@@ -146,20 +147,23 @@ static inline struct inode *pct_real_inode_nowait(struct dentry *dentry, bool la
 #endif
 }
 
-/* The same for an overlay's regular @file that is open, and not by O_PATH. It cannot sleep. */
+/* The same for an open regular @file of an overlay, not opened with O_PATH. Does not sleep. */
 static inline struct inode *pct_real_inode_of_file(struct file *file)
 {
 #ifdef PCT_HAVE_D_REAL_TYPE
 	return pct_real_inode_nowait(file->f_path.dentry, true);
 #else
-	/* With verity=on, d_real() can sleep even now. Up to 6.12, this is the layer's file. */
+	/*
+	 * With verity=on, d_real() can sleep even for an open file. Up to Linux 6.12,
+	 * private_data is the file in the underlying layer.
+	 */
 	while (file_inode(file)->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC)
 		file = file->private_data;
 	return file_inode(file);
 #endif
 }
 
-/* The name that was opened: the overlay's, for a file behind one. */
+/* The dentry that user space opened. For a file under an overlay, that is the overlay's. */
 static inline const struct dentry *pct_opened_dentry(struct file *file)
 {
 #ifdef PCT_HAVE_FILE_USER_PATH
@@ -169,7 +173,7 @@ static inline const struct dentry *pct_opened_dentry(struct file *file)
 #endif
 }
 
-/* The pipe that @iter fills, where splice(2) goes through ->read_iter(). */
+/* The pipe that @iter fills, on kernels where splice(2) goes through ->read_iter(). */
 static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 {
 #ifdef PCT_HAVE_ITER_PIPE
@@ -192,12 +196,13 @@ static inline struct pipe_inode_info *pct_iter_pipe(const struct iov_iter *iter)
 #define PCT_RECLAIM_END_PROBE(name)	void name(void *unused, unsigned long nr_reclaimed)
 #endif
 
-/* Free without lockdep, and like the checks of rcu_dereference(). */
+/* Like the checks of rcu_dereference(), this costs nothing without lockdep. */
 #define pct_assert_rcu() RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "pagecache_trace: needs RCU")
 
 /*
- * Stays on this CPU, which is an RCU read-side section too. Where that can be
- * preempted, rcu_read_lock() is two calls, and a tenth of what a hit costs.
+ * Disables preemption, which also starts an RCU read-side critical section. With preemptible
+ * RCU, rcu_read_lock() and rcu_read_unlock() would be two function calls, a tenth of the cost
+ * of counting a hit.
  */
 static __always_inline void pct_pin_cpu(void) __acquires(RCU)
 {
@@ -213,14 +218,17 @@ static __always_inline void pct_unpin_cpu(void) __releases(RCU)
 	preempt_enable();
 }
 
-/* Its workers keep off the CPUs that are set aside for real-time work. */
+/* Unbound workers stay off the CPUs that are isolated for real-time work. */
 #ifdef PCT_HAVE_SYSTEM_DFL_WQ
 #define PCT_UNBOUND_WQ system_dfl_wq
 #else
 #define PCT_UNBOUND_WQ system_unbound_wq
 #endif
 
-/* The return addresses of a @task that cannot wake. None, where modules may not ask. */
+/*
+ * Saves the stack trace of @task, which must be unable to wake up. Returns 0 on kernels that do
+ * not export stack_trace_save_tsk().
+ */
 static inline unsigned int pct_stack_of(struct task_struct *task, unsigned long *addresses,
 					unsigned int size)
 {
@@ -231,7 +239,7 @@ static inline unsigned int pct_stack_of(struct task_struct *task, unsigned long 
 #endif
 }
 
-/* The kernel counts a system call that reads or writes when it is over. */
+/* These identify the current read or write: the kernel increments them when it returns. */
 #ifdef CONFIG_TASK_XACCT
 #define pct_read_serial()	((u32)current->ioac.syscr)
 #define pct_write_serial()	((u32)current->ioac.syscw)
@@ -240,7 +248,7 @@ static inline unsigned int pct_stack_of(struct task_struct *task, unsigned long 
 #define pct_write_serial()	0U
 #endif
 
-/* The PG_* bits. Unlike folio_test_*(), this may be given what is no folio any more. */
+/* The PG_* bits. Unlike folio_test_*(), this is safe on a folio that has been freed. */
 static inline unsigned long pct_folio_flags(const struct folio *folio)
 {
 	/* Newer kernels wrap the word in a structure. */
@@ -271,14 +279,14 @@ static inline bool pct_vma_has_recency(struct vm_area_struct *vma)
 }
 
 /*
- * Since Linux 6.18, a fault maps all of a large folio. No header shows that, so
- * this goes by the type of folio->flags, which changed in the same release.
+ * Since Linux 6.18, a fault maps a whole large folio. No header shows that, so this tests the
+ * type of folio->flags, which changed in the same release.
  */
 #define PCT_MAPS_WHOLE_FOLIOS __is_defined(PCT_HAVE_MEMDESC_FLAGS)
 
 /*
- * Since Linux 7.2, only the faulting page counts against mmap_miss. This has left no trace in
- * a header, so it is the one feature that goes by the version. Only a prediction depends on it.
+ * Since Linux 7.2, only the faulting page counts against mmap_miss. No header shows that, so
+ * this is the only feature that is detected by version number. It affects only predictions.
  */
 #define PCT_FAULT_IS_ONE_HIT __is_defined(PCT_HAVE_LINUX_7_2)
 

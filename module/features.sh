@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# Ask the compiler what this kernel offers, and write the answers for compat.h.
+# Detect kernel features by compiling probes, and write the results for compat.h.
 # Version numbers would be wrong for every kernel with backports.
 #
 # usage: features.sh OUTPUT SYMVERS CC FLAGS...
@@ -23,7 +23,7 @@ compile()
 			-fsyntax-only -x c -
 }
 
-# Without this, a broken compiler would pass for a kernel with no features.
+# Without this, a broken compiler would look like a kernel with no features.
 compile linux/mm.h 'folio_put(p)' "$@"
 
 while read -r feature header body; do

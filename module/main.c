@@ -26,7 +26,7 @@ static int __init pct_init(void)
 	return err;
 }
 
-/* Open files and attached hooks each pin the module, so none is left here. */
+/* Open files and attached hooks each pin the module, so none exist at this point. */
 static void __exit pct_exit(void)
 {
 	pct_tracefs_remove();

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the tool and the module say to each other through
- * objects/mm/pages/channel. It is private to one version of both.
+ * The protocol between the tool and the module, over objects/mm/pages/channel in tracefs. It is
+ * private: the tool and the module must be of the same version.
  *
- * A request is an ioctl. Its answer is a run of records in the caller's own
- * buffer, so nothing can be lost on the way, and the module keeps no reference
- * to an inode, dentry or mount once the ioctl returns. Closing the descriptor
- * undoes everything. Every request fails with EPERM without CAP_SYS_ADMIN.
+ * A request is an ioctl. The reply is a sequence of records in the caller's own buffer, so no
+ * record can be lost, and the module keeps no reference to an inode, dentry or mount once the
+ * ioctl returns. Closing the descriptor undoes everything. Every request fails with EPERM
+ * without CAP_SYS_ADMIN.
  */
 #ifndef _PCT_PROTOCOL_H
 #define _PCT_PROTOCOL_H
@@ -15,7 +15,7 @@
 #include <linux/types.h>
 
 #define PCT_VERSION		"1.0.0"
-/* Raised whenever the layout or meaning of anything below changes. */
+/* Increment this whenever the layout or meaning of anything below changes. */
 #define PCT_PROTOCOL		9
 
 enum pct_record_type {
@@ -36,9 +36,9 @@ enum pct_record_type {
 };
 
 /*
- * Every record starts with this. @size covers all of it and is a multiple
- * of 8. A name is raw bytes with a NUL after them. A device number is the
- * kernel's: major << 20 | minor.
+ * The header of every record. @size is the size of the whole record, and a multiple of 8. Names
+ * are raw bytes followed by a NUL. Device numbers are in the kernel's format:
+ * major << 20 | minor.
  */
 struct pct_record {
 	__u16 type;
@@ -49,37 +49,37 @@ struct pct_record {
 /* Flags of a file. The first four are also those of mm:dump_inode. */
 enum pct_file_flag {
 	PCT_NAMELESS	= 1 << 0,	/* the name is empty */
-	PCT_DELETED	= 1 << 1,	/* no link is left; the name is unmarked */
-	PCT_CUT		= 1 << 2,	/* only the end of the name is given */
-	PCT_RELATIVE	= 1 << 3,	/* named from the root of its filesystem */
-	PCT_UNPLACED	= 1 << 4,	/* may or may not be under the path */
-	PCT_PSEUDO	= 1 << 5,	/* a label, as "memfd:x" or "SYSV0000002a" */
+	PCT_DELETED	= 1 << 1,	/* unlinked; the name has no "(deleted)" suffix */
+	PCT_CUT		= 1 << 2,	/* the start of the name was truncated */
+	PCT_RELATIVE	= 1 << 3,	/* the name is relative to the filesystem's root */
+	PCT_UNPLACED	= 1 << 4,	/* unknown whether it is under the path */
+	PCT_PSEUDO	= 1 << 5,	/* a pseudo name, as "memfd:x" or "SYSV0000002a" */
 	PCT_BDEV	= 1 << 6,	/* a block device: ino is its number */
-	PCT_METADATA	= 1 << 7,	/* the filesystem's own, and never named */
+	PCT_METADATA	= 1 << 7,	/* filesystem metadata, which has no name */
 	PCT_SHMEM	= 1 << 8,	/* tmpfs or shared memory: never dirty */
-	PCT_OPENED	= 1 << 9,	/* named as a task opened it */
+	PCT_OPENED	= 1 << 9,	/* the name is the one that a task opened */
 	PCT_TREE	= 1 << 10,	/* see PCT_TREE_LEN */
 	PCT_MAPPED	= 1 << 11,	/* in counts: some process had it mapped */
 };
 
 /*
- * NFS can have several roots in one filesystem. A PCT_RELATIVE name of it starts
- * with this many bytes, a slash and hex digits, that stand for the root.
+ * One NFS superblock can have several roots. A PCT_RELATIVE name on NFS starts with a prefix of
+ * this many bytes, a slash and hex digits, that identifies its root.
  */
 #define PCT_TREE_LEN		9
 
 enum pct_fs_flag {
-	PCT_FS_WHOLE	= 1 << 0,	/* all of it is under the path */
+	PCT_FS_WHOLE	= 1 << 0,	/* the whole filesystem is under the path */
 	PCT_FS_OVERLAY	= 1 << 1,	/* its files' pages belong to other inodes */
-	PCT_FS_INTERNAL	= 1 << 2,	/* the kernel's own mount, as for memfd */
-	PCT_FS_LAYER	= 1 << 3,	/* not under the path, but may be a layer */
-	PCT_FS_PASSTHROUGH = 1 << 4,	/* FUSE: pages may be those of unknown files */
+	PCT_FS_INTERNAL	= 1 << 2,	/* a kernel-internal mount, as for memfd */
+	PCT_FS_LAYER	= 1 << 3,	/* outside the path, but may be an overlay's layer */
+	PCT_FS_PASSTHROUGH = 1 << 4,	/* FUSE: pages may belong to unknown files */
 };
 
 /*
- * The inodes up to the next such record were found through this filesystem.
- * @name is the first place at or under the path where it is mounted, if any.
- * A filesystem can come more than once, and with no inode after it.
+ * The inode records up to the next filesystem record were found through this filesystem. @name
+ * is its first mount point at or under the path, if any. A filesystem can be reported more than
+ * once, and with no inode records after it.
  */
 struct pct_fs_record {
 	struct pct_record head;
@@ -90,9 +90,9 @@ struct pct_fs_record {
 };
 
 /*
- * With no name: the overlay @dev has the directory @layer among its layers or work
- * directories, and all of those are told. With a PCT_RELATIVE name: that is where on
- * @dev the directory is.
+ * If the name is empty, the directory with the id @layer is a layer or work directory of the
+ * overlay @dev; all such directories of that overlay are reported. Otherwise the name is the
+ * PCT_RELATIVE path of that directory on the filesystem @dev.
  */
 struct pct_layer_record {
 	struct pct_record head;
@@ -103,10 +103,10 @@ struct pct_layer_record {
 };
 
 /*
- * An inode with cached pages; each comes once in a walk. @dev and @ino are
- * those of the inode that holds the pages, also under an overlay. @id is the
- * same in every walk for as long as the inode stays in memory. Of @nrpages,
- * @beyond lie past the end of the file, if PCT_WALK_ENDS asked for that.
+ * An inode with cached pages, reported once per walk. @dev and @ino identify the inode that
+ * holds the pages, even under an overlay. @id is the same in every walk for as long as the
+ * inode stays in memory. @beyond is how many of @nrpages lie past the end of the file; it is
+ * set only with PCT_WALK_ENDS.
  */
 struct pct_inode_record {
 	struct pct_record head;
@@ -121,10 +121,10 @@ struct pct_inode_record {
 };
 
 /*
- * Pages of the last inode that are charged to @cgroup, or to none if it is 0.
- * A cgroup can come more than once for an inode: add them up. They are counted
- * after the inode's nrpages was read, so on a busy file the two can differ.
- * With PCT_WALK_EVICTED, the last is for no cgroup, and has only @evicted.
+ * The pages of the preceding inode that are charged to @cgroup, or uncharged if that is 0. One
+ * inode can have several records for the same cgroup: add them up. The pages are counted after
+ * the inode's nrpages was read, so the totals can differ on a busy file. With PCT_WALK_EVICTED,
+ * the inode's last charge record has no cgroup, and only @evicted is set.
  */
 struct pct_charge_record {
 	struct pct_record head;
@@ -140,8 +140,9 @@ struct pct_charge_record {
 };
 
 /*
- * A run of like pages of the last inode, after its charges. Only those name @cgroup.
- * @kpf holds 1 << KPF_* bits, and this one.
+ * A run of pages with the same state in the preceding inode. Range records follow the inode's
+ * charge records; only those cause a cgroup record to be sent for @cgroup. @kpf holds 1 <<
+ * KPF_* bits, and 1 << PCT_KPF_ACTIVE_FILE.
  */
 #define PCT_KPF_ACTIVE_FILE	63
 
@@ -159,8 +160,8 @@ enum pct_cgroup_flag {
 };
 
 /*
- * Comes before the first use of @id in an answer. @name is as in
- * /proc/PID/cgroup, in the caller's cgroup namespace, and empty if too long.
+ * Precedes the first use of @id in a reply. @name is as in /proc/PID/cgroup, in the caller's
+ * cgroup namespace. It is empty if it would be too long.
  */
 struct pct_cgroup_record {
 	struct pct_record head;
@@ -171,16 +172,16 @@ struct pct_cgroup_record {
 
 enum pct_task_flag {
 	PCT_TASK_KERNEL = 1 << 0,	/* a kernel thread, or an interrupt */
-	PCT_TASK_CHOSEN = 1 << 1,	/* see @pids in the request to start */
+	PCT_TASK_CHOSEN = 1 << 1,	/* selected by @pids in the start request */
 };
 
 #define PCT_LINEAGE		16
 
 /*
- * Comes before the first use of @process in an answer, and again for each
- * thread and each exec: the last one is the newest. @process is never reused.
- * @pid is in the caller's namespace, and 0 if the process is outside it. With
- * PCT_START_LINEAGE, so are those of its parent and further ancestors.
+ * Precedes the first use of @process in a reply, and is repeated for each thread and each exec;
+ * the last record is the newest. @process is never reused. @pid is in the caller's pid
+ * namespace, and 0 if the process is outside it. With PCT_START_LINEAGE, @lineage has the pids
+ * of its parent and further ancestors in the same form.
  */
 struct pct_task_record {
 	struct pct_record head;
@@ -191,10 +192,10 @@ struct pct_task_record {
 };
 
 /*
- * Comes before the first use of @file in an answer, possibly with no counts.
- * @file lasts as long as the file, and differs if its inode number is reused.
- * The name is from the root of its filesystem. If one @file
- * comes twice, the last is the newest. @nrpages is the count at the flush.
+ * Precedes the first use of @file in a reply; the file may have no counts. The id @file is
+ * stable for the life of the file, and changes if the inode number is reused. The name is
+ * relative to the filesystem's root. If a file is reported twice, the last record is the
+ * newest. @nrpages is the number of cached pages at the flush.
  */
 struct pct_file_record {
 	struct pct_record head;
@@ -208,9 +209,9 @@ struct pct_file_record {
 };
 
 /*
- * A name by which @file was opened, where it can have others: a hard link, or a
- * path from the root of the overlay @dev. It comes after @file's own record.
- * Counts have @link in place of @file, and it lasts as long as the name.
+ * A name by which @file was opened, for a file that can have several: a hard link, or a path
+ * from the root of the overlay @dev. It follows the record of @file. Counts for this name have
+ * @link in place of @file. The id @link is stable for as long as the name exists.
  */
 struct pct_link_record {
 	struct pct_record head;
@@ -221,21 +222,21 @@ struct pct_link_record {
 	char name[];
 };
 
-/* Whatever is counted. The tool adds up each of these, and knows it only as a column. */
+/* Everything that is counted. The tool adds up each count, and shows it as a column. */
 enum pct_count {
-	/* In pages that were looked up. */
+	/* Pages that were looked up. */
 	PCT_MISSES,
 	PCT_HITS,
 	PCT_READAHEAD,
-	PCT_FAULTS,		/* those of the three that were page faults */
+	PCT_FAULTS,		/* how many of the above were page faults */
 	PCT_NR_LOOKUP_COUNTS,
-	/* In pages that changed, which are shown as bytes. */
+	/* Pages that changed state. The tool shows these in bytes. */
 	PCT_ADDED = PCT_NR_LOOKUP_COUNTS,
 	PCT_DIRTIED,
 	PCT_REFAULTED,
 	PCT_REMOVED,
 	PCT_WASTED,
-	PCT_CREATED,		/* added by a write with no read; only while any channel samples */
+	PCT_CREATED,		/* added by a write without a read; counted only while sampling */
 	PCT_NR_COUNTS,
 };
 
@@ -250,13 +251,13 @@ enum pct_cause {
 };
 
 /*
- * What one thread of @process, in @cgroup, did to @file since the last flush.
- * Add up records with the same keys. PCT_REMOVED and PCT_WASTED come in records
- * of their own, with a @cause, the cgroup that the pages were @charged to and,
- * for PCT_CAUSE_LIMIT, the cgroup at its @limit. The flag PCT_OPENED says that
- * the thread came by the name of @file. Without it, any of its names may apply.
+ * What one thread of @process, in @cgroup, did to @file since the last flush. Add up records
+ * that have the same keys. PCT_REMOVED and PCT_WASTED come in separate records, which also have
+ * a @cause, the cgroup that the pages were @charged to and, for PCT_CAUSE_LIMIT, the cgroup
+ * that hit its @limit. PCT_OPENED means that the thread opened the file by the name in the
+ * record of @file. Without it, the thread may have used any of the file's names.
  *
- * A key that is 0 means "other": the table was full. Files go first, so
+ * A key of 0 means "other": the table was full. The file is dropped from the key first, so
  * @process and @cgroup are often still known.
  */
 struct pct_counts_record {
@@ -270,7 +271,7 @@ struct pct_counts_record {
 	__u64 counts[PCT_NR_COUNTS];
 };
 
-/* The keys of the use records that follow. */
+/* The process and cgroup of the PCT_REC_USE records that follow. */
 struct pct_doer_record {
 	struct pct_record head;
 	__u64 process;
@@ -278,8 +279,8 @@ struct pct_doer_record {
 };
 
 /*
- * A file record and a counts record in one, for a plain file with small counts. If @link
- * is not 0, it is a link record too: the name is that one's, and the file has none.
+ * A file record and a counts record in one, for an ordinary file with small counts. If @link is
+ * not 0, this is also a link record: the name belongs to the link, and the file has none.
  */
 struct pct_use_record {
 	struct pct_record head;
@@ -308,14 +309,14 @@ enum pct_wait {
 };
 
 /*
- * How one @thread waited for @file since the last flush. The keys and PCT_OPENED
- * are as in a counts record, but the record of @file may have come in an earlier
- * answer. Times are nanoseconds of CLOCK_MONOTONIC.
+ * How long one @thread waited for @file since the last flush. The keys and PCT_OPENED are as in
+ * a counts record, but the record of @file may have come in an earlier reply. Times are
+ * CLOCK_MONOTONIC nanoseconds.
  *
- * A wait is all the sleeps of one call, and counts in @waits where it begins. If
- * the thread is still asleep, @since says from when, and @so_far is what the call
- * had waited by then. No later answer repeats that: the sleep goes on until a
- * woken record ends it.
+ * A wait is all the sleeps of one call, and is counted in @waits in the interval in which it
+ * begins. If the thread is still asleep, @since is when that sleep began, and @so_far is how
+ * long the call had waited before it. Later replies do not repeat this: the sleep continues
+ * until a woken record ends it.
  */
 struct pct_wait_record {
 	struct pct_record head;
@@ -331,25 +332,25 @@ struct pct_wait_record {
 	__u64 so_far;
 };
 
-/* Ends the sleep that an earlier answer left open for @thread, if one did. */
+/* Ends the sleep that an earlier reply left open for @thread, if there is one. */
 struct pct_woken_record {
 	struct pct_record head;
 	__u64 thread;
 	__u64 time;
 };
 
-/* Pages are sampled in aligned chunks of this many, in which readahead can be replayed. */
+/* Pages are sampled in aligned chunks of this many, so that readahead can be simulated. */
 #define PCT_CHUNK_PAGES		64
 
 enum pct_use_kind {
 	PCT_USE_READ,
 	PCT_USE_WRITE,
-	PCT_USE_FAULT,		/* the page will be unmapped, so its next use is seen too */
+	PCT_USE_FAULT,		/* the page will be unmapped, so its next access is seen too */
 	PCT_USE_PROGRAM,	/* mapped code or constants: seen once after each sweep */
-	PCT_USE_UNSEEN,		/* mapped, and not to be unmapped */
-	PCT_USE_THROTTLED,	/* left mapped, as a process cannot afford another fault */
-	PCT_USE_SAME_FOLIO,	/* mapped by a fault in the same folio, and perhaps not used */
-	PCT_USE_TOO_LARGE,	/* a mapping that a sweep passes over, below the level @depth */
+	PCT_USE_UNSEEN,		/* mapped, and cannot be unmapped */
+	PCT_USE_THROTTLED,	/* left mapped, because a process is over its budget */
+	PCT_USE_SAME_FOLIO,	/* mapped by a fault in the same folio; perhaps not accessed */
+	PCT_USE_TOO_LARGE,	/* a mapping that sweeps skip while the level is below @depth */
 	PCT_USE_DROP,
 	PCT_USE_TRUNCATE,
 	PCT_NR_USE_KINDS,
@@ -357,22 +358,23 @@ enum pct_use_kind {
 
 enum pct_sample_flag {
 	PCT_SAMPLE_OPENED	= 1 << 0,	/* as PCT_OPENED in a counts record */
-	PCT_SAMPLE_SEQUENTIAL	= 1 << 1,	/* readahead would take it for that */
+	PCT_SAMPLE_SEQUENTIAL	= 1 << 1,	/* readahead would treat it as sequential */
 	PCT_SAMPLE_RANDOM	= 1 << 2,	/* the program has turned readahead off */
-	PCT_SAMPLE_PARTIAL	= 1 << 3,	/* a write that needs the page's old bytes */
-	PCT_SAMPLE_OLD		= 1 << 4,	/* the real cache knows of an earlier use */
+	PCT_SAMPLE_PARTIAL	= 1 << 3,	/* a write that must read the page first */
+	PCT_SAMPLE_OLD		= 1 << 4,	/* the real cache shows an earlier access */
 	PCT_SAMPLE_SPARED	= 1 << 5,	/* see PCT_STEER_SPARE */
-	PCT_SAMPLE_NO_RECENCY	= 1 << 6,	/* reclaim ignores accesses through this mapping */
-	PCT_SAMPLE_ONE_HIT	= 1 << 7,	/* fault-around's pages do not keep read-around on */
+	PCT_SAMPLE_NO_RECENCY	= 1 << 6,	/* reclaim ignores accesses through the mapping */
+	PCT_SAMPLE_ONE_HIT	= 1 << 7,	/* fault-around does not keep read-around on */
 };
 
 /*
- * A use of @nr pages from @index on, in a chunk that has @extent pages of @file. The chunk
- * is in the sample up to the level @depth. @name is the file or link in the same answer
- * that the task came by, or 0 if the table was full. @window is the file's readahead.
+ * An access to @nr pages starting at @index, in a chunk that holds @extent pages of @file. The
+ * chunk is sampled at every level up to @depth. @name is the id of the file or link record in
+ * the same reply by which the task opened the file, or 0 if the table was full. @window is the
+ * file's readahead window in pages.
  *
- * A drop has no name. A truncation has only @file, and the pages from @index to @last.
- * A mapping that is too large has no pages.
+ * A drop has no @name. A truncation has only @file, and the page range from @index to @last. A
+ * mapping that is too large has no pages.
  */
 struct pct_sample {
 	__u64 file;
@@ -397,19 +399,19 @@ struct pct_hello {
 
 enum pct_scope {
 	/*
-	 * As walk-fs. The inodes that it counts as unplaced come too, with no
-	 * name. With an overlay under the path, those include the cached files
+	 * As walk-fs, but the inodes that walk-fs only counts as unplaced are reported too,
+	 * without a name. If there is an overlay under the path, they include the cached files
 	 * of every filesystem that could be one of its layers.
 	 */
 	PCT_SCOPE_PATH,
 	/*
-	 * As walk-file: one inode, also with no pages, or none for a file that
-	 * cannot hold page cache. This is how to learn the id behind a name.
+	 * As walk-file: one inode, even if it has no pages, or no record for a file that cannot
+	 * hold page cache. Use this to get the id of a file.
 	 */
 	PCT_SCOPE_FILE,
 	/*
-	 * Every filesystem, mounted or not, and the block devices. Names are
-	 * PCT_RELATIVE. Overlays come first, and take the inodes they can name.
+	 * Every filesystem, mounted or not, and the block devices. Names are PCT_RELATIVE.
+	 * Overlays are walked first, and claim the inodes that they have a name for.
 	 */
 	PCT_SCOPE_MACHINE,
 	/* One inode of any type, with the PCT_RELATIVE name that hooks would give it. */
@@ -418,51 +420,59 @@ enum pct_scope {
 
 enum pct_walk_flag {
 	PCT_WALK_NO_NAMES	= 1 << 0,	/* leave every file's name empty */
-	PCT_WALK_TOTALS		= 1 << 1,	/* of inodes, only the unplaced */
+	PCT_WALK_TOTALS		= 1 << 1,	/* report only the unplaced inodes */
 	PCT_WALK_CHARGES	= 1 << 2,	/* per page: charge records */
 	PCT_WALK_RANGES		= 1 << 3,	/* per page: range records */
 	PCT_WALK_ENDS		= 1 << 4,	/* count the pages past each file's end */
 	PCT_WALK_ONE_MOUNT	= 1 << 5,	/* skip the search for mounts below */
-	PCT_WALK_FEW_IDS	= 1 << 6,	/* 0 as the id of a file with no flag */
+	PCT_WALK_FEW_IDS	= 1 << 6,	/* the id is 0 for a file with no flag */
 	PCT_WALK_FEW_UNPLACED	= 1 << 7,	/* see PCT_UNPLACED_FEW */
 	PCT_WALK_IN_USE		= 1 << 8,	/* an overlay's file need not be opened */
-	PCT_WALK_EVICTED	= 1 << 9,	/* per page: those that reclaim took */
-	PCT_WALK_EMPTIED	= 1 << 10,	/* also inodes that have only those */
+	PCT_WALK_EVICTED	= 1 << 9,	/* per page: count evicted pages */
+	PCT_WALK_EMPTIED	= 1 << 10,	/* also inodes with only evicted pages */
 	PCT_WALK_FILE_IDS	= 1 << 11,	/* ids are as @file in a file record */
-	PCT_WALK_LAYERS		= 1 << 12,	/* layer records; no unplaced file is elsewhere */
-	PCT_WALK_BY_NAMES	= 1 << 13,	/* where that is cheaper: see @names_worth */
-	PCT_WALK_ONLY_NAMES	= 1 << 14,	/* the same, wherever it can be done */
+	PCT_WALK_LAYERS		= 1 << 12,	/* report the layers of overlays */
+	PCT_WALK_BY_NAMES	= 1 << 13,	/* walk by dentries if that is cheaper */
+	PCT_WALK_ONLY_NAMES	= 1 << 14,	/* walk by dentries wherever possible */
 	PCT_WALK_ALL_FLAGS	= (1 << 15) - 1,
 };
 
-/* With that flag, unplaced inodes past this many may be only counted, if they have no dentry. */
+/*
+ * With PCT_WALK_FEW_UNPLACED: once this many unplaced inodes have been reported, further ones
+ * with no dentry may be only counted.
+ */
 #define PCT_UNPLACED_FEW	256
-/* With PCT_WALK_BY_NAMES, a scan that meets very many stops, and says that so many names are cheaper. */
+/*
+ * With PCT_WALK_BY_NAMES: a scan that meets very many inodes with no dentry stops, and returns
+ * this as @names_worth.
+ */
 #define PCT_NAMES_FEW		128
 
 /*
- * Walks from @fd, which may be O_PATH. No path is looked up, as that can block.
+ * Walks from @fd, which may be an O_PATH descriptor. The module looks up no path, because that
+ * can block.
  *
- * Fails as a write to walk-fs does; with E2BIG past PCT_MOUNTS_MAX; with EINTR on
- * any signal; and with ENOSPC if the records need more than @size bytes, when
- * @used says how many.
+ * Fails as a write to walk-fs does; with E2BIG beyond PCT_MOUNTS_MAX mounts; with EINTR on any
+ * signal; and with ENOSPC if the records need more than @size bytes, in which case @used is the
+ * size needed.
  */
 struct pct_walk_request {
-	__u64 path;		/* const char *: what to call @fd if it has no name here */
+	__u64 path;		/* const char *: used if @fd has no path in this namespace */
 	__s32 fd;
 	__u16 scope;
 	__u16 flags;
 	__u64 buffer;		/* aligned to 8 */
 	__u64 size;
-	/* The answer, with the totals of mm:dump_summary. */
+	/* Output, with the totals of mm:dump_summary. */
 	__u64 used;
 	__u64 inodes;
 	__u64 nrpages;
 	__u64 unplaced;
 	__u64 unplaced_pages;
 	/*
-	 * Unless 0, the walk is no whole scan, as to go by up to so many names is cheaper. It is
-	 * whole only if the directories have just the @names that it found in memory, whose inode
+	 * If @names_worth is not 0, the inode list was not scanned to the end, because reading
+	 * up to that many directory entries is cheaper. The result is then complete only if the
+	 * directories hold exactly the @names entries that were found in memory, whose inode
 	 * numbers add up to @ino_sum.
 	 */
 	__u64 names_worth;
@@ -473,80 +483,90 @@ struct pct_walk_request {
 enum pct_start_flag {
 	/* Count only the caller's descendants. It should be their subreaper. */
 	PCT_START_DESCENDANTS	= 1 << 0,
-	/* Also take samples, of the tasks that are counted, and chosen if there are @pids. */
+	/* Also sample the tasks that are counted; if @pids is given, only the selected ones. */
 	PCT_START_SAMPLES	= 1 << 1,
-	/* Unmap sampled pages of theirs, so as to see each use. */
+	/* Unmap their sampled pages, so that each access is seen. */
 	PCT_START_UNMAP		= 1 << 2,
 	/* Sample only in the cgroups that PCT_STEER_FOLLOW names, and below them. */
 	PCT_START_CGROUPS	= 1 << 3,
-	/* The descendants of @pids are chosen too. */
+	/* The descendants of @pids are selected too. */
 	PCT_START_CHILDREN	= 1 << 4,
 	PCT_START_LINEAGE	= 1 << 5,
-	/* Count every file as "other", which costs less. Not with samples. */
+	/* Count every file as "other", which is cheaper. Ignored with PCT_START_SAMPLES. */
 	PCT_START_NO_FILES	= 1 << 6,
 	PCT_START_ALL_FLAGS	= (1 << 7) - 1,
 };
 
 /*
- * Starts counting. The caller's own process and its helpers, the children with no
- * exit signal, are left out, but for the pages that they remove. poll(2) gives
- * POLLIN when the table is half full: flush then, and nothing has to go to
- * "other". Fails with EBUSY if this channel counts already, and with EUSERS past
- * PCT_COUNTERS_MAX.
+ * Starts counting. The caller's process and its helpers (children with no exit signal) are not
+ * counted, except for the pages that they remove. poll(2) returns POLLIN when the table is half
+ * full; flush then, so that nothing has to be counted as "other". Fails with EBUSY if this
+ * channel is already counting, and with EUSERS beyond PCT_COUNTERS_MAX counters.
  *
- * On failure, @message names the hook that could not attach, if that was why.
- * On success it is empty, or says what cannot be counted on this kernel.
+ * If a hook could not be attached, @message names it. On success, @message is empty, or says
+ * what cannot be counted on this kernel.
  */
 struct pct_start_request {
 	__u32 flags;
 	__u32 table_size;	/* bytes, from PCT_TABLE_MIN to PCT_TABLE_MAX */
-	__u64 pids;		/* an array of __u32, which chooses processes; ESRCH if one is gone */
+	__u64 pids;		/* __u32[]: processes to select; ESRCH if one is gone */
 	__u64 nr_pids;		/* up to PCT_PIDS_MAX */
-	/* The answer. */
-	__u64 time;		/* at which counting began, as in a wait record */
+	/* Output. */
+	__u64 time;		/* when counting began, as in a wait record */
 	char message[248];
 };
 
-/* Takes all counts since the last flush, after one RCU grace period. */
+/* Returns all counts since the last flush. Waits for one RCU grace period. */
 struct pct_flush_request {
 	__u64 buffer;		/* aligned to 8 */
 	__u64 size;		/* at least twice table_size */
 	__u64 samples;		/* room for PCT_SAMPLES_MAX, if the channel samples */
-	__u64 with_uses;	/* 1 if the answer may have use records */
-	/* The answer. */
+	__u64 with_uses;	/* 1 if the reply may have PCT_REC_USE records */
+	/* Output. */
 	__u64 used;
-	__u64 doubtful;		/* times that a hit or a cause may be wrong */
-	__u64 too_deep;		/* times that a thread was past PCT_ANCESTORS_MAX */
-	__u64 time;		/* at which these counts end, as in a wait record */
-	/* Sleeps that found no room. Forget all open ones: the next answer has them anew. */
+	__u64 doubtful;		/* how often a hit or a cause may have been misclassified */
+	__u64 too_deep;		/* how often a thread exceeded PCT_ANCESTORS_MAX */
+	__u64 time;		/* when these counts end, as in a wait record */
+	/*
+	 * Sleeps that were lost for lack of space. If this is not 0, discard all open sleeps:
+	 * the next reply reports them again.
+	 */
 	__u64 lost_waits;
 	__u64 nr_samples;
-	/* Scaled up by the level: uses that found no room, and pages that stayed mapped too long. */
+	/*
+	 * Both are scaled up by the sampling level: the pages of samples that were dropped
+	 * because the buffer was full, and pages that were unmapped too late.
+	 */
 	__u64 lost_pages;
 	__u64 late_pages;
 };
 
-/* The overhead that is all of a process's CPU time, and so no limit; and the default. */
+/* An overhead of all of a process's CPU time, which means no limit; and the default. */
 #define PCT_OVERHEAD_ALL	1000000
 #define PCT_OVERHEAD_DEFAULT	30000
 
 enum pct_steer_action {
-	/* Raises the level, from 0, to @value. One chunk in 2 to the power of that is sampled. */
+	/* Raises the sampling level, initially 0, to @value. One chunk in 2^@value is sampled. */
 	PCT_STEER_LEVEL,
 	/*
-	 * Unmaps the sampled pages that are mapped now. Returns how many pages those processes
-	 * have mapped that were too busy for it. Fails with EINTR on any signal.
+	 * Unmaps the sampled pages that are currently mapped. Returns the number of mapped file
+	 * pages in processes that were skipped because their mmap_lock was busy. Fails with
+	 * EINTR on any signal.
 	 */
 	PCT_STEER_SWEEP,
-	/* Leaves the mappings of the file @value alone, as far as there is room, or no longer. */
+	/*
+	 * Stops, or resumes, unmapping the file with the id @value. Best effort: ids can
+	 * collide.
+	 */
 	PCT_STEER_SPARE,
 	PCT_STEER_WATCH,
-	/* Adds the cgroup with the id @value, or takes it out. ENOSPC past PCT_CGROUPS_MAX. */
+	/* Adds or removes the cgroup with the id @value. ENOSPC beyond PCT_CGROUPS_MAX. */
 	PCT_STEER_FOLLOW,
 	PCT_STEER_LEAVE,
 	/*
-	 * Limits what unmapping may cost each process to the share @value of its CPU time. Until
-	 * then, those that PCT_START_DESCENDANTS counts have no limit, and others the default.
+	 * Limits the cost of unmapping to @value millionths of each process's CPU time. Until
+	 * this is set, the processes that PCT_START_DESCENDANTS counts have no limit, and all
+	 * others have PCT_OVERHEAD_DEFAULT.
 	 */
 	PCT_STEER_OVERHEAD,
 	/* Changes nothing. Returns 1 if this kernel has the MGLRU of Linux 6.14 and later. */

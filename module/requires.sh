@@ -19,7 +19,7 @@ exported()
 	grep -qw "$1" "$kernel/Module.symvers" || lacks "$2 ($1: Linux 6.1, RHEL 9.5)"
 }
 
-# configured OPTION...: any of them.
+# configured OPTION...: at least one of the options must be set.
 configured()
 {
 	for option; do
@@ -32,7 +32,7 @@ for file in Module.symvers include/generated/autoconf.h; do
 	[ -r "$kernel/$file" ] || lacks $file
 done
 exported filemap_get_folios "a page cache of folios"
-# It stopped being inline when the tree came.
+# This function was inline until VMAs moved to a maple tree.
 exported find_vma_intersection "VMAs in a maple tree"
 for option in EVENT_TRACING MEMCG KPROBES KALLSYMS STACKTRACE; do
 	configured $option

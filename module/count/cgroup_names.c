@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Names the cgroups that hooks come upon. A hook cannot: the name is behind a
- * lock of kernfs's, which sleeps on PREEMPT_RT, and on cgroup v1 a rename frees
- * it at once. Nor can it wait for the flush, or a tool that is stopped would
- * hold dead cgroups. So a hook takes a reference, and a worker soon trades that
- * for the name.
+ * Resolves the names of the cgroups that hooks see. A hook cannot do that itself: the name is
+ * protected by a kernfs lock, which sleeps on PREEMPT_RT, and on cgroup v1 a rename frees the
+ * name immediately. Nor can it be left to the flush, or a stopped tool would pin dead cgroups.
+ * So the hook takes a reference, and a worker soon copies the name and drops the reference.
  */
 #include "compat.h"
 #include "count/cgroup_names.h"
@@ -56,7 +55,7 @@ static void call_worker(struct irq_work *work)
 			   msecs_to_jiffies(PCT_CGROUP_HOLD_MS));
 }
 
-/* Names start at @root, which the caller holds. */
+/* Names are relative to @root, to which the caller holds a reference. */
 void pct_cgroup_names_init(struct pct_cgroup_names *names, struct pct_table *table,
 			   const struct cgroup *root)
 {
@@ -68,9 +67,9 @@ void pct_cgroup_names_init(struct pct_cgroup_names *names, struct pct_table *tab
 }
 
 /*
- * Returns the id of @cgroup once the table has an entry for it, or else 0. For
- * hooks, under the RCU read lock. One may run in the scheduler, where no timer can
- * be started.
+ * Adds an entry for @cgroup if there is none. Returns the cgroup's id, or 0 if the table is
+ * full. Called by hooks, under the RCU read lock. A hook may run inside the scheduler, where no
+ * timer can be started, so the worker is queued through an irq_work.
  */
 u64 pct_cgroup_names_add(struct pct_cgroup_names *names, struct cgroup *cgroup)
 {
@@ -96,8 +95,8 @@ u64 pct_cgroup_names_add(struct pct_cgroup_names *names, struct cgroup *cgroup)
 }
 
 /*
- * No hook may be using the table any more. On return every name is in it, and no
- * cgroup is held. This waits for no worker to be found, as memory may be short.
+ * No hook may be using the table any more. On return, all names are resolved and no cgroup is
+ * held. This does not wait for a worker to start, which can take long when memory is short.
  */
 void pct_cgroup_names_finish(struct pct_cgroup_names *names)
 {

@@ -15,7 +15,7 @@ struct pct_cgroup_entry {
 	unsigned int flags;
 	unsigned int len;
 	const char *name;
-	/* Held, and on that list, until it has been named. */
+	/* Until the name is resolved, we hold a reference, and the entry is on the waiting list. */
 	struct cgroup *cgroup;
 	struct llist_node waiting;
 	char buffer[];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The life of a channel's counter. Each has tables of its own, so one tool
- * cannot fill, delay or see another's.
+ * Creates, starts and destroys a channel's counter. Each counter has its own tables, so one
+ * tool cannot fill, delay or read those of another.
  */
 #include <linux/mutex.h>
 #include <linux/pid_namespace.h>
@@ -18,7 +18,7 @@
 #include "lib/cgroups.h"
 #include "limits.h"
 
-/* Guards changes to the list. */
+/* Protects changes to pct_counters. */
 static DEFINE_MUTEX(counters_lock);
 struct list_head pct_counters __read_mostly = LIST_HEAD_INIT(pct_counters);
 static atomic_t nr_counters;
@@ -33,7 +33,7 @@ static void destroy(struct pct_counter *counter)
 {
 	size_t i;
 
-	/* Naming can still fill a table, and so wake. */
+	/* Resolving names can still make a table half full, and so queue a wakeup. */
 	for (i = 0; i < ARRAY_SIZE(counter->intervals); i++)
 		pct_cgroup_names_finish(&counter->intervals[i].cgroups);
 	irq_work_sync(&counter->wake);

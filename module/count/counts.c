@@ -3,13 +3,13 @@
 
 #include "count/counts.h"
 
-/* What an event adds, besides its place. */
+/* What an event adds to its row. */
 struct amounts {
 	enum pct_count what;
 	unsigned long nr;
-	/* Of pages that are added: what the file holds with them. */
+	/* For added pages: the file's number of cached pages, including the new ones. */
 	unsigned long nrpages;
-	/* Of lookups, in place of the rest. */
+	/* For lookups: the counts to add. The other members are then unused. */
 	const unsigned long *pages;
 };
 
@@ -22,7 +22,7 @@ static __always_inline unsigned long begin_search(void)
 	return atomic_long_read_acquire(&pct_recent_epoch);
 }
 
-/* Counts in the rows of the current task, and keeps them for the next time. */
+/* Counts in the current task's rows, and caches those rows for the next event. */
 static __always_inline void search(struct inode *inode, struct file *file, add_fn add,
 				   const struct amounts *amounts)
 {
@@ -72,7 +72,7 @@ void pct_search_for_hits(struct inode *inode, struct file *file, unsigned long n
 	search(inode, file, add_plain, &(struct amounts){ PCT_HITS, nr });
 }
 
-/* From @rows on, the thread may have come by another name than the last time. */
+/* Counts hits in the remaining @rows, when the thread may be using another name than before. */
 void pct_count_renamed_hits(struct pct_row *const *rows, struct file *file, unsigned long nr)
 {
 	count_in_rows(rows, file->f_mapping->host, file, add_plain,
@@ -150,13 +150,13 @@ void pct_count(struct inode *inode, enum pct_count what, unsigned long nr)
 	count_change(inode, what, nr, 0);
 }
 
-/* @nrpages is what the file holds with these pages. */
+/* @nrpages is the file's number of cached pages, including the new ones. */
 void pct_count_added(struct inode *inode, unsigned long nr, unsigned long nrpages)
 {
 	count_change(inode, PCT_ADDED, nr, nrpages);
 }
 
-/* The kernel announces a whole batch of folios before it lowers its own count. */
+/* The kernel traces the removal of a whole batch of folios before it decrements nrpages. */
 static void update_after_removal(struct pct_file_entry *file, const struct inode *inode,
 				 const struct pct_removal *removal)
 {

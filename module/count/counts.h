@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Adds what a hook saw to every counter. It runs in any context but an NMI, with
- * locks of the page cache held, so it waits for no lock and allocates nothing.
+ * Adds what a hook saw to every counter. This code runs in any context except NMI, with page
+ * cache locks held, so it never waits for a lock or allocates memory.
  */
 #ifndef _PCT_COUNTS_H
 #define _PCT_COUNTS_H
@@ -9,7 +9,7 @@
 #include "count/recent.h"
 #include "count/rows.h"
 
-/* These need pct_pin_cpu(), and a task. @pages has PCT_NR_LOOKUP_COUNTS entries. */
+/* These need pct_pin_cpu() and task context. @pages has PCT_NR_LOOKUP_COUNTS entries. */
 void pct_count_lookups(struct inode *inode, struct file *file, const unsigned long *pages);
 void pct_search_for_hits(struct inode *inode, struct file *file, unsigned long nr);
 void pct_count_renamed_hits(struct pct_row *const *rows, struct file *file, unsigned long nr);
@@ -25,7 +25,7 @@ static __always_inline void pct_update_size(struct pct_file_entry *file, const s
 	WRITE_ONCE(file->size, i_size_read(inode));
 }
 
-/* @nrpages is what the file holds with pages that are added. */
+/* For PCT_ADDED, @nrpages is the file's number of cached pages, including the new ones. */
 static __always_inline void pct_update_file(struct pct_file_entry *file, const struct inode *inode,
 					    enum pct_count what, unsigned long nrpages)
 {
@@ -36,7 +36,10 @@ static __always_inline void pct_update_file(struct pct_file_entry *file, const s
 	pct_update_size(file, inode);
 }
 
-/* Counts one page that a task adds or dirties, and returns true, if it goes where the last did. */
+/*
+ * Fast path for one page that a task adds or dirties. Counts it and returns true if it is for
+ * the same thread and file as this CPU's last change.
+ */
 static __always_inline bool pct_count_page(const struct address_space *mapping, enum pct_count what)
 {
 	const struct inode *inode = mapping->host;
@@ -58,7 +61,7 @@ static __always_inline bool pct_count_page(const struct address_space *mapping, 
 	return found;
 }
 
-/* As pct_count_lookups(). This is most of what a hit costs. */
+/* Like pct_count_lookups(), for hits only. This is most of the cost of counting a hit. */
 static __always_inline void pct_count_hits(struct inode *inode, struct file *file, unsigned long nr)
 {
 	const struct pct_recent *recent = pct_recent_slot(inode);

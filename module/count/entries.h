@@ -9,7 +9,7 @@
 #include "count/keys.h"
 #include "count/table.h"
 
-/* What a counter's tables hold. Hooks fill it in, and flush.c turns it into records. */
+/* The entries of a counter's tables. Hooks fill them in, and flush.c turns them into records. */
 
 struct pct_link_key {
 	u64 file;
@@ -35,7 +35,7 @@ static __always_inline struct pct_row_key pct_key_of_row(struct pct_task_key tas
 	};
 }
 
-/* The path of a directory, which is the start of some name in the same table. */
+/* The path of a directory. @text points to the start of a name in the same table. */
 struct pct_directory {
 	u64 digest;
 	size_t len;
@@ -46,7 +46,7 @@ struct pct_task_entry {
 	struct pct_entry entry;
 	struct pct_task_key key;
 	const struct pct_counter *counter;
-	/* Not one of the descendants that are followed, or else the tool itself. */
+	/* @untracked: not a descendant that the counter tracks. @owner: the tool itself. */
 	bool untracked;
 	bool owner;
 	u64 cgroup;
@@ -54,7 +54,7 @@ struct pct_task_entry {
 	struct pct_task_record record;
 };
 
-/* Never changed once a file points to it, and in no bucket. */
+/* Immutable once a file entry points to it. It is in no hash bucket. */
 struct pct_name_entry {
 	struct pct_entry entry;
 	const char *text;
@@ -67,15 +67,15 @@ struct pct_file_entry {
 	struct pct_entry entry;
 	struct pct_file_key key;
 	const struct pct_name_entry *name;
-	/* The first row that was made for it, other than for a removal. */
+	/* The first row that was created for this file, not counting rows for removals. */
 	struct pct_row *first;
-	/* The pct_opened_digest() that @name is from, if a task opened it so. */
+	/* The pct_opened_digest() of @name, if a task opened the file by that name. */
 	u64 opened;
 	bool deleted;
 	bool mapped;
 	bool ino_ambiguous;
 	unsigned int flags;
-	/* Its id in records. The flush works it out, to spare the hook. */
+	/* The file's id in records. The flush computes it, to keep the hook cheap. */
 	u64 file;
 	loff_t size;
 	unsigned long nrpages;
@@ -83,24 +83,24 @@ struct pct_file_entry {
 	unsigned long nrpages_seen;
 };
 
-/* A name by which a file was opened, where it can have others. */
+/* A name by which a file was opened, for a file that can have several. */
 struct pct_link_entry {
 	struct pct_entry entry;
 	struct pct_link_key key;
 	const struct pct_file_entry *file;
 	const struct pct_name_entry *name;
 	u32 dev;
-	/* Its id in records, once the flush has written it. */
+	/* The link's id in records, once the flush has written it. */
 	u64 link;
 };
 
-/* One thread's counts for one file, so that two CPUs never write to one. */
+/* One thread's counts for one file. Rows are per thread so that CPUs do not share them. */
 struct pct_row {
 	struct pct_entry entry;
 	struct pct_row_key key;
 	/*
-	 * The row of the name that the thread used last, which may be this one. Pages
-	 * that are added or dirtied come with no name, and follow it.
+	 * The row for the name that the thread used last, which may be this row. The hooks for
+	 * added and dirtied pages get no name, so they count in that row.
 	 */
 	struct pct_row *latest;
 	/* The pct_opened_digest() of this row's name, or 0. */
@@ -110,21 +110,21 @@ struct pct_row {
 	const struct pct_task_entry *task;
 	struct pct_link_entry *link;
 	u32 cause;
-	/* It went into the answer with its file. */
+	/* The row was already written to the reply, in one record with its file. */
 	bool sent;
 	u64 charged;
 	u64 limit;
 };
 
-/* One thread's waits for one file and cause, which is the variant in its key. */
+/* One thread's waits for one file and cause. The cause is the key's variant. */
 struct pct_wait_entry {
 	struct pct_entry entry;
 	struct pct_row_key key;
 	const struct pct_task_entry *task;
-	/* The one that has the file's name, if this interval has seen the thread use it. */
+	/* The row that has the file's name, if the thread used the file in this interval. */
 	const struct pct_row *row;
 	bool ino_ambiguous;
-	/* As in its record. */
+	/* As in struct pct_wait_record. */
 	u64 waited, waits, longest, since, so_far;
 };
 
@@ -134,7 +134,7 @@ struct pct_woken_entry {
 	u64 time;
 };
 
-/* What found no room at all. There is one for each CPU. */
+/* Per-CPU counts for events that did not fit in the table at all. */
 struct pct_overflow {
 	atomic_long_t pages[PCT_NR_CAUSES][PCT_NR_COUNTS];
 } ____cacheline_aligned;
@@ -149,7 +149,7 @@ struct pct_interval {
 	atomic_long_t lost_waits;
 };
 
-/* One channel's counting. Hooks write to one interval while the other is read. */
+/* The counting state of one channel. Hooks write to one interval while the other is read. */
 struct pct_counter {
 	struct list_head list;
 	struct pct_interval __rcu *active;
@@ -160,7 +160,7 @@ struct pct_counter {
 	bool descendants_only;
 	bool with_lineage;
 	bool with_files;
-	/* The chosen processes. With @with_children, so are their descendants. */
+	/* The selected processes. With @with_children, their descendants are selected too. */
 	struct pid **pids;
 	unsigned int nr_pids;
 	bool with_children;

@@ -7,7 +7,7 @@
 #include "lib/paths.h"
 #include "limits.h"
 
-/* The length of the path to @dentry, and a digest of the hashes of its names. */
+/* Returns the length of the path to @dentry, and a digest of its components' hashes. */
 static struct pct_directory measure_path(const struct dentry *dentry)
 {
 	struct pct_directory dir = {};
@@ -26,9 +26,9 @@ static struct pct_directory measure_path(const struct dentry *dentry)
 }
 
 /*
- * Returns NULL if there is no name or no room. A thread tends to use several
- * files of one directory, so @last, which only that thread may pass, spares it
- * most of the climb. For a label, see pct_name_in_filesystem().
+ * Returns NULL if the dentry has no name or the table is full. A thread tends to use several
+ * files of one directory, so @last caches that directory's path; only the thread that owns
+ * @last may pass it. For a pseudo dentry, see the locking rule of pct_name_in_filesystem().
  */
 struct pct_name_entry *pct_copy_name(struct pct_table *table, const struct dentry *dentry,
 				     struct pct_directory *last)
@@ -53,7 +53,7 @@ struct pct_name_entry *pct_copy_name(struct pct_table *table, const struct dentr
 		entry->flags = pct_name_in_filesystem(&name, dentry);
 		if (entry->flags & PCT_NAMELESS)
 			return NULL;
-		/* Not if a rename came between the survey and the climb. */
+		/* Do not cache the path if a rename raced with building it. */
 		if (last && entry->flags == PCT_RELATIVE && name.start == name.buffer &&
 		    measure_path(READ_ONCE(dentry->d_parent)).digest == dir.digest) {
 			*last = dir;

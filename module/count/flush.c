@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A flush swaps a counter's two intervals, waits for the hooks to leave the old
- * one, and then has it to itself, to turn it into records.
+ * A flush swaps a counter's two intervals, waits until no hook uses the old one, and then turns
+ * the old one into records without any locking.
  */
 #include <linux/ktime.h>
 #include <linux/sched.h>
@@ -62,13 +62,13 @@ static u64 id_of_link(const struct pct_link_entry *link)
 			      name ? name->len : 0);
 }
 
-/* The name that a use record of @file and @row would have, or NULL if none can stand for them. */
+/* The name for a combined record of @file and @row, or NULL if they need separate records. */
 static __always_inline const struct pct_name_entry *plain_name(const struct pct_file_entry *file,
 							       const struct pct_row *row)
 {
 	const struct pct_name_entry *name = row->link ? row->link->name : file->name;
 
-	/* The record of its task must have come. */
+	/* The task's record must precede this one. */
 	if ((const void *)row->task > (const void *)file || file->flags & ~PCT_SHMEM ||
 	    file->deleted || file->mapped || !name)
 		return NULL;
@@ -84,7 +84,10 @@ static noinline int put_task_key(struct pct_reply *reply, const struct pct_task_
 	return pct_reply_put(reply, PCT_REC_DOER, &record.head, sizeof(record), NULL, 0);
 }
 
-/* Writes a use record if it can, or else a file record. *@last_task is the task of the last use. */
+/*
+ * Writes @file and its first row as one record if possible, and otherwise a file record.
+ * *@last_task is the task of the previous combined record.
+ */
 static __always_inline int put_use(struct pct_reply *reply, struct pct_file_entry *file,
 				   const struct pct_task_entry **last_task)
 {
@@ -94,7 +97,7 @@ static __always_inline int put_use(struct pct_reply *reply, struct pct_file_entr
 	unsigned long bits = 0;
 	int err;
 
-	/* Spelled out, as a loop takes twice as long. */
+	/* Unrolled by hand, because a loop takes twice as long. */
 #define TAKE(count) ({							\
 	const unsigned long pages = atomic_long_read(&row->pages[count]); \
 									\
@@ -259,8 +262,8 @@ static int put_overflow(struct pct_reply *reply, const struct pct_overflow *over
 }
 
 /*
- * An entry is allocated after those that it refers to, and so is written after.
- * A wait can come by its row later, so the waits are left to the end.
+ * An entry is allocated after the entries that it refers to, so it is also written after them.
+ * The exception is a wait, which can get its row later, so the waits are written last.
  */
 static int put_interval(struct pct_reply *reply, const struct pct_interval *interval,
 			bool with_uses)
@@ -319,10 +322,13 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 	int err;
 
 	might_sleep();
-	/* No record is twice the size of its entry, so then all of them fit. */
+	/* A record is less than twice the size of its entry, so this guarantees that all fit. */
 	if (request->size < 2ULL * counter->table_size)
 		return -EINVAL;
-	/* Nothing may come between the two, or waits would count past the end. */
+	/*
+	 * Nothing may run between reading the time and the swap, or waits would count past the
+	 * end.
+	 */
 	local_irq_disable();
 	request->time = ktime_get_mono_fast_ns();
 	rcu_assign_pointer(counter->active, &counter->intervals[old == counter->intervals]);

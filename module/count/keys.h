@@ -9,12 +9,11 @@
 #include "lib/identity.h"
 
 /*
- * No hook holds a task or an inode once it has returned. A key has their
- * addresses, with enough beside them to notice when one is reused. That of a
- * file is in lib/identity.h.
+ * No hook keeps a reference to a task or an inode. A key holds the address, and enough other
+ * data to detect that the address was reused. The key of a file is in lib/identity.h.
  */
 
-/* A thread, until it execs or moves to another cgroup. All 0 in an interrupt. */
+/* Identifies a thread until it execs or moves to another cgroup. All 0 in an interrupt. */
 struct pct_task_key {
 	u64 task;
 	u64 instance;

@@ -6,7 +6,7 @@
 
 struct pct_recent *pct_recents __read_mostly;
 DEFINE_PER_CPU(const struct pct_recent *, pct_last_change);
-/* Never 0, which is that of an empty slot. */
+/* Never 0, which is the epoch of an empty slot. */
 atomic_long_t pct_recent_epoch __read_mostly = ATOMIC_LONG_INIT(1);
 
 int pct_recents_create(void)
@@ -29,6 +29,6 @@ void pct_recents_destroy(void)
 
 void pct_recents_invalidate(void)
 {
-	/* Whoever sees the new epoch, as begin_search() does, sees the new tables. */
+	/* Pairs with begin_search(): whoever sees the new epoch also sees the new tables. */
 	atomic_long_inc_return_release(&pct_recent_epoch);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The rows that threads have lately counted in. One look here stands for a search
- * of every counter's table, so further counters cost next to nothing.
+ * A per-CPU cache of the rows that threads have recently counted in. One lookup here replaces a
+ * search of every counter's table, so additional counters cost almost nothing.
  *
- * Each CPU has its own, for tasks alone and with preemption off. A thread that has
- * moved only searches again.
+ * It is used only in task context, with preemption disabled. A thread that migrates to another
+ * CPU simply misses, and searches the tables again.
  */
 #ifndef _PCT_RECENT_H
 #define _PCT_RECENT_H
@@ -17,12 +17,12 @@
 #define PCT_RECENT_BITS 5
 
 struct pct_recent {
-	/* The rows are in the active tables for as long as this is pct_recent_epoch. */
+	/* The rows are in the active tables for as long as this equals pct_recent_epoch. */
 	unsigned long epoch;
 	const struct task_struct *task;
 	const struct inode *inode;
 	u64 digest;
-	/* The thread's first row for the file in each counter, and then NULL. */
+	/* The thread's first row for the file in each counter, terminated by NULL. */
 	struct pct_row *rows[PCT_COUNTERS_MAX + 1];
 } __aligned(128);
 
@@ -31,13 +31,13 @@ extern struct pct_recent *pct_recents;
 DECLARE_PER_CPU(const struct pct_recent *, pct_last_change);
 extern atomic_long_t pct_recent_epoch;
 
-/* They exist while the hooks are attached. */
+/* The caches exist while the hooks are attached. */
 int pct_recents_create(void);
 void pct_recents_destroy(void);
 /* Call after the active tables have changed, and before waiting for the grace period. */
 void pct_recents_invalidate(void);
 
-/* All of a row's key but its two addresses. */
+/* A digest of a row's key, except for its two addresses. */
 static __always_inline u64 pct_recent_digest(struct task_struct *task, const struct inode *inode)
 {
 	u64 digest = cgroup_id(pct_task_cgroup(task));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds or makes the row that an event is counted in, in any context that a hook has.
- * Names are copied at once: the file or process may be gone by the flush.
+ * Finds or creates the row in which an event is counted, in any context that a hook runs in.
+ * Names are copied immediately, because the file or process may be gone by the flush.
  */
 #include <linux/rculist.h>
 
@@ -14,12 +14,12 @@
 #include "lib/identity.h"
 #include "lib/paths.h"
 
-/* What a hook saw, and the counter that has no row for it yet. */
+/* What a hook saw, and the interval in which it is to be counted. */
 struct event {
 	/* NULL in an interrupt. */
 	struct task_struct *task;
 	struct inode *inode;
-	/* Where known: the file that was read, or else a name of the inode. */
+	/* If known: the file that was read, or else a dentry of the inode. */
 	struct file *file;
 	const struct dentry *dentry;
 	const struct pct_removal *removal;
@@ -71,14 +71,14 @@ static __always_inline void set_name(const struct event *event, struct pct_file_
 	if (!name)
 		return;
 	name->flags |= event->file ? PCT_OPENED : 0;
-	/* Only a flush reads through the pointer, a grace period later. */
+	/* No barrier is needed: only the flush dereferences this, a grace period later. */
 	WRITE_ONCE(file->name, name);
 }
 
 /*
- * The kernel may hold i_lock around the hook, or the xarray's lock, which nests
- * inside it, so it can only be tried for. Without it, RCU is enough to read the
- * first name, unless that can be a label, as also a memfd on tmpfs has.
+ * The hook may be called with i_lock held, or with the xarray lock, which nests inside i_lock,
+ * so we can only trylock. Without i_lock, RCU is enough to read the first alias, unless that
+ * may be a pseudo dentry, which an unlinked tmpfs file such as a memfd can have too.
  */
 static noinline void name_from_alias(const struct event *event, struct pct_file_entry *file)
 {
@@ -238,7 +238,10 @@ static noinline struct pct_row *get_row_of_link(const struct event *event,
 	return row;
 }
 
-/* @first is the thread's row for the file itself. Only that thread comes with a name. */
+/*
+ * Switches to the row for the name of event->file. @first is the thread's row for the file
+ * itself, and only that thread calls this.
+ */
 static __always_inline struct pct_row *follow_name(const struct event *event,
 						   struct pct_task_entry *task,
 						   struct pct_row *first)
@@ -255,7 +258,7 @@ static __always_inline struct pct_row *follow_name(const struct event *event,
 	return row;
 }
 
-/* As the table fills up, first the file is given up, and then the task. */
+/* As the table fills up, events lose first their file and then their task. */
 static __always_inline struct pct_target make_target(const struct pct_counter *counter,
 						     const struct event *event,
 						     struct pct_row *first)
@@ -273,14 +276,14 @@ static __always_inline struct pct_target make_target(const struct pct_counter *c
 	else
 		ignored = pct_is_untracked(counter, event->interval, event->task) ||
 			  (pct_is_owner(counter, event->task) && !removal);
-	/* Whoever adds or removes a page, the file's own count must follow. */
+	/* The file's page count must be updated even if the task that changes it is ignored. */
 	if (counter->with_files && (!ignored || !event->file))
 		target.file = get_file_entry(event, task);
 	if (ignored)
 		return target;
 	if (task && target.file && !first) {
 		first = new_row(event, &event->key, task, target.file);
-		/* Only a flush reads through the pointer, a grace period later. */
+		/* No barrier is needed: only the flush dereferences this, a grace period later. */
 		if (!removal && !READ_ONCE(target.file->first))
 			WRITE_ONCE(target.file->first, first);
 	}
@@ -318,15 +321,15 @@ struct pct_target pct_find_target(const struct pct_counter *counter, struct task
 	return find_target(counter, task, inode, file, removal);
 }
 
-/* The same, compiled for the first read of a file. */
+/* The same, specialized for the first read of a file. */
 struct pct_target pct_find_opened(const struct pct_counter *counter, struct file *file)
 {
 	return find_target(counter, current, file->f_mapping->host, file, NULL);
 }
 
 /*
- * What @task does to @inode from now on, it does by the name of @file. @task is the
- * current one, or one that cannot wake.
+ * Attributes what @task does to @inode from now on to the name of @file. @task is the current
+ * task, or one that cannot wake up.
  */
 void pct_count_opened(struct task_struct *task, struct inode *inode, struct file *file)
 {

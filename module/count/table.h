@@ -9,17 +9,17 @@
 
 #include "protocol.h"
 
-/* Whatever a table holds starts with this, and goes on with its key. */
+/* The header of every table entry. The entry's key follows it directly. */
 struct pct_entry {
 	struct pct_entry *next;
 	u32 size;
-	/* The record that it becomes, or 0 for none. */
+	/* The type of record that the entry becomes, or 0 for none. */
 	u32 type;
 };
 
 /*
- * A hash table in one block of memory, which any context can add to without a
- * lock. Entries are never removed: the table is cleared once nobody uses it.
+ * A hash table in one block of memory, to which any context can add without a lock. Entries are
+ * never removed; the whole table is cleared once nobody uses it.
  */
 struct pct_table {
 	struct pct_entry **buckets;
@@ -28,17 +28,17 @@ struct pct_table {
 	u32 capacity;
 	/* Queued when the table becomes half full. */
 	struct irq_work *half_full;
-	/* Apart from what is read on every lookup. */
+	/* In a cache line of its own, away from the members that every lookup reads. */
 	atomic_t used ____cacheline_aligned;
 };
 
-/* Only entries that may use the reserve get the last eighth of a table. */
+/* The last eighth of a table is reserved for PCT_ROOM_RESERVE allocations. */
 enum pct_room {
 	PCT_ROOM_COMMON,
 	PCT_ROOM_RESERVE,
 };
 
-/* The first two words of a key must be enough to spread the entries. */
+/* Only the first two words of a key are hashed. */
 static __always_inline struct pct_entry **
 pct_table_bucket(const struct pct_table *table, const u64 *key)
 {
@@ -52,7 +52,7 @@ static __always_inline bool pct_entry_is(const struct pct_entry *entry,
 {
 	const u64 *other = (const u64 *)(entry + 1);
 
-	/* Spelled out, so that @key can stay in registers. */
+	/* Unrolled by hand, so that @key can stay in registers. */
 	BUILD_BUG_ON(words != 2 && words != 3 && words != 6);
 	return entry->type == type && other[0] == key[0] && other[1] == key[1] &&
 	       (words < 3 || other[2] == key[2]) &&
@@ -70,7 +70,7 @@ static __always_inline void *__pct_table_find(const struct pct_table *table,
 	return entry;
 }
 
-/* An entry that is in no bucket yet, and uninitialized past its header. */
+/* Returns an unhashed entry with only its header initialized, or NULL if the table is full. */
 static __always_inline void *pct_table_alloc(struct pct_table *table, size_t size,
 					     enum pct_room room)
 {
@@ -93,7 +93,7 @@ static __always_inline void *pct_table_alloc(struct pct_table *table, size_t siz
 	return entry;
 }
 
-/* Publishes @entry and returns it, or the one with its key that came first. */
+/* Publishes @entry and returns it, or returns an existing entry with the same key. */
 static __always_inline void *__pct_table_insert(struct pct_table *table, struct pct_entry *entry,
 						enum pct_record_type type,
 						const u64 *key, unsigned int words)
@@ -115,7 +115,7 @@ static __always_inline void *__pct_table_insert(struct pct_table *table, struct 
 	return entry;
 }
 
-/* @key points to a structure or an array of u64, and its type gives their number. */
+/* @key points to a structure or an array of u64. Its type determines the key's length. */
 #define pct_table_find(table, type, key) \
 	__pct_table_find(table, type, (const u64 *)(key), sizeof(*(key)) / sizeof(u64))
 #define pct_table_insert(table, entry, type, key) \
@@ -126,7 +126,7 @@ static inline bool pct_table_half_full(const struct pct_table *table)
 	return atomic_read(&table->used) >= table->capacity / 2;
 }
 
-/* In the order in which they were allocated, once nobody can add to it. */
+/* Iterates in allocation order. Nobody may be adding to the table. */
 #define pct_table_for_each(entry, table)					\
 	for (void *__at = (table)->entries, *__end = __at + atomic_read(&(table)->used); \
 	     (entry) = __at, __at < __end; __at += (entry)->size)

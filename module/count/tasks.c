@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells who a thread is, and whether a counter follows it. */
+/* Identifies threads, and decides whether a counter tracks them. */
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
@@ -64,7 +64,7 @@ bool pct_is_selected(const struct pct_counter *counter, struct pct_interval *int
 	return false;
 }
 
-/* An orphan still leads to the tool, which is its subreaper. */
+/* The tool is a subreaper, so it remains an ancestor of its orphaned descendants. */
 bool pct_is_untracked(const struct pct_counter *counter, struct pct_interval *interval,
 		      struct task_struct *task)
 {

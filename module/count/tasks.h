@@ -4,12 +4,12 @@
 
 #include "count/entries.h"
 
-/* Sleeps. pct_release_pids() undoes it, also if it has failed. */
+/* May sleep. Call pct_release_pids() afterwards, even on failure. */
 int pct_select_pids(struct pct_counter *counter, const struct pct_start_request *request);
 void pct_release_pids(struct pct_counter *counter);
 
 /*
- * The rest need RCU. @task is the current one, or one that cannot wake. It is
+ * The functions below need RCU. @task is the current task, or one that cannot wake up. It is
  * NULL for an interrupt.
  */
 bool pct_is_untracked(const struct pct_counter *counter, struct pct_interval *interval,
@@ -21,7 +21,7 @@ struct pct_task_entry *pct_new_task(const struct pct_counter *counter,
 				    struct pct_interval *interval, struct task_struct *task,
 				    struct pct_task_key key);
 
-/* NULL if there is no room. */
+/* Returns NULL if the table is full. */
 static __always_inline struct pct_task_entry *
 pct_get_task(const struct pct_counter *counter, struct pct_interval *interval,
 	     struct task_struct *task, const struct pct_task_key key)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Adds a thread's sleeps to every counter. An entry is written by its thread, or by
- * the one that wakes it, and so by one CPU at a time. No inode is looked at: the
- * name is in the row that the thread made before it slept.
+ * Adds a thread's sleeps to every counter. An entry is written only by its thread or by the
+ * thread's waker, and so by one CPU at a time. No inode is accessed here: the file's name is in
+ * the row that the thread created before it slept.
  *
- * A flush does not wait for a sleeper. It reports the sleep as open, and the tool
- * goes on counting until it hears of the end.
+ * A flush does not wait for a sleeping thread. It reports the sleep as open, and the tool keeps
+ * adding time until a woken record ends it.
  */
 #include <linux/rculist.h>
 
@@ -23,7 +23,7 @@ static struct pct_row_key wait_key(const struct pct_sleep *sleep)
 	return key;
 }
 
-/* Returns NULL for a thread that is left out, or if there is no room. */
+/* Returns NULL if the thread is ignored or the table is full. */
 static noinline struct pct_wait_entry *new_wait(const struct pct_counter *counter,
 						struct pct_interval *interval,
 						struct task_struct *task,
@@ -53,7 +53,7 @@ static noinline struct pct_wait_entry *new_wait(const struct pct_counter *counte
 	return pct_table_insert(&interval->table, &wait->entry, PCT_REC_WAIT, &key);
 }
 
-/* Does nothing if the running interval has this sleep already. */
+/* Does nothing if the active interval already has this sleep. */
 void pct_count_sleep_in(const struct pct_counter *counter, struct task_struct *task,
 			const struct pct_sleep *sleep)
 {
@@ -90,7 +90,7 @@ static noinline void add_woken(const struct pct_counter *counter, struct pct_int
 {
 	struct pct_woken_entry *woken;
 
-	/* A stranger stays one, so the tool has never heard of its sleep. */
+	/* An untracked task stays untracked, so its sleep was never reported. */
 	if (pct_table_find(&interval->table, PCT_REC_WOKEN, &sleep->thread) ||
 	    pct_is_untracked(counter, interval, task))
 		return;
@@ -117,7 +117,7 @@ void pct_count_woken(struct task_struct *task, const struct pct_sleep *sleep, u6
 			add_woken(counter, interval, task, sleep, now);
 			continue;
 		}
-		/* The clocks of two CPUs can be a little apart. */
+		/* The clocks of two CPUs can differ slightly. */
 		time = max(now, wait->since) - wait->since;
 		wait->since = 0;
 		wait->waited += time;

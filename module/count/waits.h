@@ -7,10 +7,10 @@
 
 struct pct_counter;
 
-/* A stretch of a wait: one sleep, or one pass of reclaim. */
+/* One part of a wait: a sleep, or a pass of direct reclaim. */
 struct pct_sleep {
 	struct pct_task_key thread;
-	/* All 0 if it is for no file. */
+	/* All 0 if the sleep is not for a file. */
 	struct pct_file_key file;
 	u64 since;
 	enum pct_wait cause;
@@ -19,10 +19,10 @@ struct pct_sleep {
 	bool first;
 };
 
-/* Counts the sleeps that a hook forgot before their end. */
+/* The number of sleeps whose tracking entry was evicted before they ended. */
 extern atomic_long_t pct_lost_sleeps;
 
-/* All need RCU, and may run in the scheduler. @task is the current one, or cannot wake. */
+/* These need RCU, and may run inside the scheduler. @task is current, or cannot wake up. */
 void pct_count_sleep(struct task_struct *task, const struct pct_sleep *sleep);
 void pct_count_sleep_in(const struct pct_counter *counter, struct task_struct *task,
 			const struct pct_sleep *sleep);

@@ -73,7 +73,7 @@ TRACE_DEFINE_ENUM(PCT_WAIT_WRITEBACK);
 TRACE_DEFINE_ENUM(PCT_WAIT_SYNC);
 TRACE_DEFINE_ENUM(PCT_WAIT_RECLAIM);
 
-/* This fires in whatever wakes @task. perf also gives it to those that follow @task. */
+/* This fires in the context that wakes @task. perf also delivers it to events bound to @task. */
 DECLARE_EVENT_CLASS(pct_wait_end,
 	TP_PROTO(struct task_struct *task, dev_t dev, u64 ino, enum pct_wait cause, u64 ns,
 		 bool first),

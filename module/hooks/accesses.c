@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tells the samplers how pages are used. What the real cache did about it is left out, as
- * a cache of another size would have done something else.
+ * Reports page accesses to the samplers. Whether the real cache hit or missed is left out,
+ * because a cache of another size would have behaved differently.
  */
 #include <linux/pagemap.h>
 
@@ -12,10 +12,10 @@
 #include "limits.h"
 #include "sample/unmap.h"
 
-/* In pages, times the sampling interval. No two sampled chunks in a row are further apart. */
+/* Consecutive sampled chunks are at most this many pages apart, times 2^level. */
 #define SCAN_GAP	(4 * PCT_CHUNK_PAGES)
 
-/* Whether the page had a use before: it is cached, and not by readahead, or was evicted. */
+/* Whether the page was accessed before: it is cached and already used, or it was evicted. */
 static unsigned int age_flag(struct address_space *mapping, pgoff_t index)
 {
 	struct pct_run run = { .index = index };
@@ -37,7 +37,7 @@ static void sample_read(struct pct_sampler *sampler, struct file *file, pgoff_t 
 	if (!pct_any_sampled(sampler, access.inode, first, last) || !pct_is_cache(mapping) ||
 	    !pct_samples_task(sampler, current))
 		return;
-	/* It comes back for a page that is not there. */
+	/* A nowait read of an absent page will be retried, and is sampled then. */
 	if (nowait && !pct_is_folio(xa_load(&mapping->i_pages, first)))
 		return;
 	access.flags = age_flag(mapping, first) |
@@ -83,7 +83,10 @@ static void put_written(struct pct_sampler *sampler, struct file *file, pgoff_t 
 		pct_put_access(sampler, &access);
 }
 
-/* A page that keeps some of its bytes has to be read first. Those from @whole to @rest do not. */
+/*
+ * A partly overwritten page must be read first. The pages from @whole up to @rest are
+ * overwritten completely.
+ */
 void pct_sample_write(struct file *file, loff_t pos, size_t len)
 {
 	struct address_space *mapping = file->f_mapping;
@@ -110,7 +113,7 @@ void pct_sample_write(struct file *file, loff_t pos, size_t len)
 		pct_count(mapping->host, PCT_CREATED, count_absent(mapping, whole, rest - 1));
 }
 
-/* One entry of a page table can map all of such a folio, and then hides its pages' uses. */
+/* One page table entry can map a whole PMD-sized folio, which hides the accesses to its pages. */
 static bool widen_to_huge_page(const struct vm_area_struct *vma, struct pct_access *access)
 {
 	const unsigned long nr = PMD_SIZE / PAGE_SIZE;
@@ -130,8 +133,8 @@ static bool widen_to_huge_page(const struct vm_area_struct *vma, struct pct_acce
 }
 
 /*
- * Returns false if @sampler has nothing to do with this fault. @access gets the pages that the
- * fault maps even if it is narrowed to one.
+ * Returns false if @sampler ignores this fault. Otherwise sets @access to the pages that the
+ * fault maps even if fault-around is narrowed to one page.
  */
 static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fault *vmf,
 			   struct pct_access *access)
@@ -158,8 +161,8 @@ static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fa
 }
 
 /*
- * A scan enters each folio at its first page, soon after it has left the previous one. The
- * chunks in between that are not sampled stay mapped, and have no faults.
+ * A sequential scan enters each folio at its first page, shortly after the end of the previous
+ * one. There can be a gap, because unsampled chunks stay mapped and cause no faults.
  */
 static bool is_scanning(struct pct_sampler *sampler, const struct pct_access *folio, pgoff_t index)
 {
@@ -171,7 +174,10 @@ static bool is_scanning(struct pct_sampler *sampler, const struct pct_access *fo
 	       (index - expected) >> pct_level(sampler) <= SCAN_GAP;
 }
 
-/* The use of a folio's other pages cannot be seen until it is unmapped, and a scan uses them all. */
+/*
+ * Accesses to the folio's other pages are invisible until it is unmapped. A sequential scan is
+ * assumed to access them all.
+ */
 static void put_fault(struct pct_sampler *sampler, const struct pct_access *folio, pgoff_t index)
 {
 	struct pct_access access = *folio;
@@ -257,7 +263,7 @@ void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last
 	rcu_read_unlock();
 }
 
-/* The work would drop it from a cache of any size. */
+/* The workload would drop this folio from a cache of any size. */
 void pct_sample_drop(struct folio *folio)
 {
 	const struct pct_access access = {
@@ -275,7 +281,7 @@ void pct_sample_drop(struct folio *folio)
 	rcu_read_unlock();
 }
 
-/* By any task, and whether or not the pages are cached. */
+/* Truncations are reported for every task, and whether or not the pages are cached. */
 void pct_sample_truncate(struct address_space *mapping, pgoff_t first, pgoff_t last)
 {
 	const struct pct_access access = { mapping->host, NULL, first, last, PCT_USE_TRUNCATE };

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The table of struct pct_call. Nothing is ever freed from it: a new thread
- * takes the entry in its set that has been idle for longest, if it can of a
- * thread that is not waiting.
+ * A set-associative table of struct pct_call. Entries are never freed: a new thread takes over
+ * the least recently used entry of its set, preferring one whose thread is not waiting.
  */
 #include <linux/hash.h>
 #include <linux/jiffies.h>
@@ -17,7 +16,7 @@
 #define WAYS		8
 #define SET_BITS	ilog2(PCT_CALLS_MAX / WAYS)
 
-/* The owners share a cache line that is only read, once they have settled. */
+/* The owners share a cache line, which is read-only in the steady state. */
 struct call_set {
 	struct task_struct *owners[WAYS];
 	struct {
@@ -58,7 +57,7 @@ static noinline void reset(struct pct_call *call, const struct task_struct *task
 	*call = (struct pct_call){ .task = task, .start_time = task->start_time };
 }
 
-/* It may be that of an earlier thread, which had the same task_struct. */
+/* The entry may belong to an earlier thread that had the same task_struct address. */
 static __always_inline struct pct_call *find_address(const struct task_struct *task)
 {
 	struct call_set *set = set_of(task);
@@ -85,7 +84,7 @@ static __always_inline struct pct_call *find(const struct task_struct *task)
 	return call;
 }
 
-/* No thread ends in a wait, so an earlier one's entry never passes. */
+/* No thread exits during a wait, so the entry of an earlier thread never matches. */
 struct pct_call *pct_call_find_asleep(const struct task_struct *task)
 {
 	struct pct_call *call = find_address(task);
@@ -128,7 +127,7 @@ static unsigned int pick_victim(const struct call_set *set)
 	return best;
 }
 
-/* If a full set takes an entry that is in use, counts can be off, but no memory is harmed. */
+/* Evicting an entry that is in use can make counts wrong, but cannot corrupt memory. */
 static noinline struct pct_call *take(struct task_struct *task)
 {
 	struct call_set *set = set_of(task);
@@ -158,7 +157,7 @@ static __always_inline struct pct_call *get(struct task_struct *task)
 	return call;
 }
 
-/* The current thread's entry, made if need be. Not for an interrupt. */
+/* The current thread's entry, created if necessary. Needs task context. */
 struct pct_call *pct_call_get(void)
 {
 	struct pct_call *call = get(current);

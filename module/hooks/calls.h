@@ -13,59 +13,62 @@ struct folio;
 
 #define PCT_NO_LIMIT	(-1)
 
-/* The file of a call that may come to wait. */
+/* The file that a call would be waiting for if it slept. */
 struct pct_wait_context {
 	struct pct_file_key file;
-	/* Of the read, write or fault. It changes when that is over. */
+	/* The serial number of the read, write or fault. It changes when that call ends. */
 	u32 serial;
 	bool ino_ambiguous;
 	bool waited;
-	/* It was taken from the system call, before any hook saw the file. */
+	/* The file was taken from the system call's arguments, before any hook saw it. */
 	bool early;
 };
 
 /*
- * What a thread was last seen doing. The hooks fire when a function is entered,
- * never when it returns, so this is how one tells the next.
+ * What a thread was last seen doing. Hooks run when a function is entered, never when it
+ * returns, so this is how one hook passes state to the next.
  *
- * It goes by the thread, which may be preempted or moved between two hooks, and
- * lasts for one attachment. Only that thread touches it, and never from an
- * interrupt, but while it sleeps. No reference is held: the pointers are compared,
- * never followed.
+ * The state is per thread, because a thread may be preempted or migrated between two hooks. It
+ * is freed when the hooks are detached. Only the thread itself accesses it, never from an
+ * interrupt, except that others may do so while the thread sleeps. No reference is held: the
+ * pointers are only compared, never dereferenced.
  */
 struct pct_call {
 	const struct task_struct *task;
 	u64 start_time;
 	unsigned long last_used;
 
-	/* Pages that it asked for and found absent, and is about to read in. */
+	/* Pages that the thread looked up and found absent, and is about to read in. */
 	struct {
 		const struct address_space *mapping;
 		pgoff_t first, last;
-		/* The read cannot wait, so they are not counted until they come. */
+		/*
+		 * This is a nowait read, so the misses are counted only when the pages are
+		 * added.
+		 */
 		bool uncounted;
 	} missed;
 
-	/* Set when it prefetches from this mapping, and cleared when it reads ahead there. */
+	/* Set when the thread prefetches from a mapping, and cleared when it reads ahead there. */
 	const struct address_space *prefetching;
 
-	/* Pages that its write found absent, where they may never be made dirty. */
+	/* Pages that the thread's write found absent, on a filesystem that may never dirty them. */
 	struct {
 		const struct address_space *mapping;
 		pgoff_t first, last;
 	} writing;
 
-	/* Its last read that could not wait, and the pages that it may have got. */
+	/* The thread's last nowait read, and the pages that it may or may not have got. */
 	struct {
 		const struct file *file;
 		loff_t prev_pos;
 		pgoff_t first, end;
 	} nowait;
 
-	/* File plus position of a page that its last splice may not have got. */
+	/* The file's address plus the position of a page that the last splice may not have got. */
 	u64 overhang;
 
-	/* Its last page fault, which can pass the hooks many times. */
+	/* The thread's last page fault, which can enter the hooks several times. */
 	struct {
 		const struct address_space *mapping;
 		pgoff_t index;
@@ -75,18 +78,18 @@ struct pct_call {
 	/* Set by a truncation, and cleared by an invalidation. */
 	const struct address_space *truncating;
 
-	/* The folio that reclaim has announced, and is about to remove. */
+	/* The folio that reclaim is about to remove, as seen by workingset_eviction(). */
 	struct {
 		const struct folio *folio;
 		/* The depth of the cgroup at its limit, or PCT_NO_LIMIT. */
 		int limit_level;
 	} reclaim;
 
-	/* The wait that it is in, unless the cause is PCT_WAIT_NONE. */
+	/* The thread's current sleep, unless the cause is PCT_WAIT_NONE. */
 	struct pct_sleep sleep;
-	/* A bit for each cause whose note is of a call that may not be over. */
+	/* A bit for each cause whose wait context belongs to a call that may still be running. */
 	unsigned int has_context;
-	/* Where its last sync returns to, or 0 if that tells nothing. */
+	/* The return address of the thread's last sync, or 0 if that cannot identify a sync. */
 	unsigned long sync_caller;
 	/* See pct_call_context(). */
 	struct pct_wait_context contexts[PCT_WAIT_SYNC];
@@ -98,7 +101,7 @@ static __always_inline struct pct_wait_context *pct_call_context(struct pct_call
 	return &call->contexts[cause - PCT_WAIT_READ];
 }
 
-/* A new call begins, in which a sleep for @cause would be for @inode. */
+/* Sets the wait context for a new call: a sleep for @cause would be a wait for @inode. */
 static __always_inline void pct_call_expect(struct pct_call *call, enum pct_wait cause,
 					    const struct inode *inode, u32 serial)
 {
@@ -110,7 +113,7 @@ static __always_inline void pct_call_expect(struct pct_call *call, enum pct_wait
 	call->has_context |= BIT(cause);
 }
 
-/* The kernel counts a fault when it is over, however often it was tried. */
+/* The kernel counts a fault once, when it completes, however often it was retried. */
 static inline unsigned long pct_fault_serial(void)
 {
 	return current->min_flt + current->maj_flt;
@@ -124,7 +127,7 @@ static inline bool pct_call_is_faulting(const struct pct_call *call,
 
 DECLARE_PER_CPU(struct pct_call *, pct_last_call);
 
-/* The current thread's entry if it was the last that this CPU found. Not for an interrupt. */
+/* The current thread's entry if it is the last one that this CPU used. Needs task context. */
 static __always_inline struct pct_call *pct_call_cached(void)
 {
 	struct pct_call *call = this_cpu_read(pct_last_call);
@@ -136,10 +139,10 @@ int pct_calls_create(void);
 void pct_calls_destroy(void);
 struct pct_call *pct_call_find(void);
 struct pct_call *pct_call_get(void);
-/* The same, in any context, for a @task that cannot run. */
+/* The same for a @task that cannot run, from any context. */
 struct pct_call *pct_call_find_of(const struct task_struct *task);
 struct pct_call *pct_call_get_of(struct task_struct *task);
-/* The entry of any @task if that is in a wait, and else NULL. It changes nothing. */
+/* The entry of any @task if it is in a wait, or else NULL. Changes nothing. */
 struct pct_call *pct_call_find_asleep(const struct task_struct *task);
 
 #endif /* _PCT_CALLS_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Counts the pages that enter the cache, are made dirty and leave it, and why. */
+/* Counts the pages that are added to the cache, dirtied and removed, and why they are removed. */
 #include <linux/pagemap.h>
 #include <linux/shmem_fs.h>
 
@@ -29,7 +29,7 @@ static void count_added(struct inode *inode, pgoff_t index, unsigned long nr,
 /* The part of a new folio that the current call missed is not readahead. */
 static void mark_missed(struct pct_call *call, struct folio *folio, unsigned long nr)
 {
-	/* Read once, as a full table may be giving the entry to another thread. */
+	/* Read once, because a full table may be reassigning the entry to another thread. */
 	const pgoff_t from = READ_ONCE(call->missed.first), to = READ_ONCE(call->missed.last);
 	pgoff_t first = max(folio->index, from), last = min(folio->index + nr - 1, to);
 	struct inode *inode = folio->mapping->host;
@@ -73,8 +73,8 @@ static noinline void on_any_add(struct folio *folio)
 	if (folio_test_hugetlb(folio))
 		return;
 	/*
-	 * A filesystem reads its own blocks past our hooks, and has them start
-	 * out as referenced. A page for a write is unused until it is dirtied.
+	 * A filesystem reads its metadata without passing our lookup hooks, and those folios
+	 * start out referenced. A page that is added for a write is unused until it is dirtied.
 	 */
 	metadata = folio_test_referenced(folio) || !pct_is_readable(mapping->host);
 	call = pct_call_find();
@@ -87,7 +87,7 @@ static noinline void on_any_add(struct folio *folio)
 	count_added(mapping->host, folio->index, nr, READ_ONCE(mapping->nrpages));
 }
 
-/* Most are one page of a file, which is read ahead or about to be written. */
+/* The fast path is for the usual case: one file page, read ahead or about to be written. */
 void pct_on_add(void *unused, struct folio *folio)
 {
 	const struct address_space *mapping = folio->mapping;
@@ -104,7 +104,7 @@ void pct_on_add(void *unused, struct folio *folio)
 		pct_count_added(mapping->host, 1, READ_ONCE(mapping->nrpages));
 }
 
-/* tmpfs has no tracepoint. This comes before the folio is in the mapping. */
+/* tmpfs has no tracepoint. This hook runs before the folio is in the mapping. */
 void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_t index)
 {
 	unsigned long nr = folio_nr_pages(folio);
@@ -123,13 +123,13 @@ static noinline void on_any_dirtying(struct folio *folio, struct address_space *
 	call = in_task() ? pct_call_get() : NULL;
 	if (call)
 		pct_expect_dirtying(call, mapping->host);
-	/* A fault has used one page. It may have read the rest of the folio in. */
+	/* A fault uses only one page. The rest of the folio may be readahead. */
 	if (nr == 1 || !pct_call_is_faulting(call, mapping))
 		pct_states_set(folio_pfn(folio), nr, PCT_PAGE_USED);
 	pct_count(mapping->host, PCT_DIRTIED, nr);
 }
 
-/* Most are one page of a write that was announced. */
+/* The fast path is for the usual case: one page of a write that pct_on_write() has seen. */
 void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping)
 {
 	struct pct_call *call = in_task() ? pct_call_cached() : NULL;
@@ -149,8 +149,8 @@ void pct_on_refault(struct folio *folio)
 }
 
 /*
- * The folio is in @limit or below it, so a depth is enough to find @limit again.
- * A pointer could be one to a cgroup that has been freed since.
+ * The folio is charged to @limit or a descendant, so the depth is enough to find @limit again.
+ * A saved pointer could refer to a cgroup that has been freed by then.
  */
 void pct_on_reclaim(struct folio *folio, const struct mem_cgroup *limit)
 {
@@ -174,7 +174,10 @@ static bool is_truncation(struct folio *folio, const struct pct_call *call)
 	       folio_pos(folio) >= i_size_read(mapping->host);
 }
 
-/* As its inode is freed. FUSE may give no link count, but frees a deleted file at once. */
+/*
+ * For an inode that is being evicted. FUSE may always report a link count of 0, but it evicts a
+ * deleted file immediately, not from reclaim or at unmount.
+ */
 static bool was_deleted(const struct inode *inode)
 {
 	return !inode->i_nlink &&
@@ -217,7 +220,7 @@ void pct_on_remove(void *unused, struct folio *folio)
 	if (folio_test_hugetlb(folio))
 		return;
 	removal.wasted = pct_states_set(folio_pfn(folio), removal.nr, PCT_PAGE_USED);
-	/* It was used in a way that we do not see, or by a call that raced. */
+	/* The page was used in a way that no hook sees, or by a racing call. */
 	if (removal.nr == 1 && folio_test_referenced(folio))
 		removal.wasted = 0;
 	rcu_read_lock();
@@ -247,7 +250,7 @@ void pct_on_migrate(struct folio *to, struct folio *from)
 				   pct_state_exchange(folio_pfn(from) + i, PCT_PAGE_USED));
 }
 
-/* An inode that is freed is truncated too, though its file may live on. */
+/* An inode that is evicted is truncated too, although its file may still exist. */
 static void sample_truncation(struct address_space *mapping, loff_t start, u64 end)
 {
 	const loff_t size = i_size_read(mapping->host);
@@ -275,7 +278,7 @@ void pct_on_invalidate(void)
 		call->truncating = NULL;
 }
 
-/* ramfs makes no page dirty, nor does a client that writes through to its server. */
+/* ramfs never dirties a page, nor does a client that writes through to its server. */
 static bool may_write_undirtied(struct inode *inode)
 {
 	const struct super_block *sb = inode->i_sb;
@@ -291,7 +294,7 @@ void pct_on_write(const struct kiocb *iocb, const struct iov_iter *iter)
 	struct inode *inode = file_inode(file);
 	u64 pos;
 
-	/* The pages of a write come with no file, and so with no name. */
+	/* The hooks for added and dirtied pages get no struct file, so record the name now. */
 	if (pct_opened_by_link(file))
 		pct_count_opened(current, inode, file);
 	pct_call_expect(pct_call_get(), PCT_WAIT_THROTTLE, file->f_mapping->host,
@@ -308,7 +311,10 @@ void pct_on_write(const struct kiocb *iocb, const struct iov_iter *iter)
 		pct_use_pages(file->f_mapping, pos >> PAGE_SHIFT, (pos + len - 1) >> PAGE_SHIFT);
 }
 
-/* Also of a file that a rename replaces. Its name is gone by the time that its pages go. */
+/*
+ * Also called for a file that a rename replaces. The name is saved now, because it is gone by
+ * the time the pages are removed.
+ */
 void pct_on_unlink(const struct dentry *dentry)
 {
 	struct inode *inode = d_inode(dentry);

@@ -16,7 +16,7 @@ void pct_on_add(void *unused, struct folio *folio);
 void pct_on_remove(void *unused, struct folio *folio);
 void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mapping);
 
-/* Each runs on entry to a function of the kernel's, and cannot sleep. */
+/* Each runs on entry to a kernel function, and cannot sleep. */
 void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_t index);
 void pct_on_refault(struct folio *folio);
 void pct_on_reclaim(struct folio *folio, const struct mem_cgroup *limit);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tells from its stack why a thread sleeps. No hook sees a call end, and one on
- * its return would cost every hit and could run out of instances. The stack costs
- * only those that sleep, and cannot be out of date.
+ * Determines from a thread's stack why it sleeps. No hook sees a call return; a return probe
+ * would slow down every hit, and could run out of instances. Reading the stack costs only the
+ * threads that sleep, and the stack is never stale.
  *
- * Functions go by name, which also finds the compiler's clones of them, and those
- * of a module that is loaded later.
+ * Functions are matched by name, which also finds the compiler's clones of them, and the
+ * functions of modules that are loaded later.
  */
 #include <linux/bitfield.h>
 #include <linux/hash.h>
@@ -48,18 +48,18 @@ static const struct {
 	{ "__x64_sys_fdatasync", PCT_IN_SYNC },
 	{ "__arm64_sys_fsync", PCT_IN_SYNC },
 	{ "__arm64_sys_fdatasync", PCT_IN_SYNC },
-	/* A read's own buffer may be in swap, and its access time may wait for a journal. */
+	/* A read's user buffer may be in swap, and its atime update may wait for a journal. */
 	{ "handle_mm_fault", PCT_IN_NESTED },
 	{ "touch_atime", PCT_IN_NESTED },
-	/* These only spare us the rest of the stack. */
+	/* These only end the scan early. */
 	{ "do_syscall_64", PCT_IN_OTHER },
 	{ "kthread", PCT_IN_OTHER },
 };
 
 /*
- * What is known of return addresses. Each word has one, whose top bits say nothing,
- * above two facts: the step from there to the next one on the stack, or 0 if that is
- * unknown, and its function's meaning. An address may be in either of two words.
+ * A two-way cache of return addresses. Each word holds, from the top: the address without its
+ * constant top bits; the step to the next return address on the stack, or 0 if unknown; and the
+ * activity of the address's function.
  */
 #define CACHE_BITS	12
 #define ACTIVITY_BITS	4
@@ -67,7 +67,7 @@ static const struct {
 #define INFO_BITS	(ACTIVITY_BITS + STEP_BITS)
 static unsigned long frame_cache[BIT(CACHE_BITS)];
 
-/* What the frames so far have shown, from the innermost on. */
+/* The result of scanning the frames so far, starting at the innermost. */
 struct scan {
 	unsigned long sync_caller;
 	enum pct_activity activity;
@@ -78,7 +78,7 @@ static noinline enum pct_activity activity_at(unsigned long address)
 	char name[KSYM_SYMBOL_LEN];
 	size_t i;
 
-	/* The call is before the address that it returns to, which may be the next function's. */
+	/* A return address may be the start of the next function, so look up the byte before it. */
 	sprint_symbol_no_offset(name, address - 1);
 	name[strcspn(name, ". ")] = '\0';
 	for (i = 0; i < ARRAY_SIZE(functions); i++)
@@ -87,7 +87,7 @@ static noinline enum pct_activity activity_at(unsigned long address)
 	return PCT_IN_UNKNOWN;
 }
 
-/* Returns the word that has @address, or NULL. */
+/* Returns the cache word for @address and sets *@info, or returns NULL. */
 static __always_inline unsigned long *cache_find(unsigned long address, unsigned long *info)
 {
 	unsigned int i = hash_long(address, CACHE_BITS), way;
@@ -100,7 +100,7 @@ static __always_inline unsigned long *cache_find(unsigned long address, unsigned
 	return NULL;
 }
 
-/* Returns the meaning of @address, and remembers that and any @step. */
+/* Returns the activity of @address, and caches it, together with @step unless that is 0. */
 static enum pct_activity cache_add(unsigned long address, unsigned long step)
 {
 	unsigned long info, *word = cache_find(address, &info);
@@ -111,7 +111,7 @@ static enum pct_activity cache_add(unsigned long address, unsigned long step)
 		unsigned int i = hash_long(address, CACHE_BITS);
 
 		info = activity_at(address);
-		/* If both are taken, those that are in use come to stay by chance. */
+		/* If both ways are taken, evict at random, so that hot addresses end up staying. */
 		word = &frame_cache[READ_ONCE(frame_cache[i]) &&
 		       (!READ_ONCE(frame_cache[i ^ 1]) || jiffies % 2) ? i ^ 1 : i];
 	}
@@ -120,7 +120,7 @@ static enum pct_activity cache_add(unsigned long address, unsigned long step)
 	return info;
 }
 
-/* Whether no function further out can change what a thread is said to do. */
+/* Whether no outer frame can change the result. */
 static bool is_final(enum pct_activity activity)
 {
 	return activity != PCT_IN_UNKNOWN && activity != PCT_IN_WRITE &&
@@ -128,8 +128,8 @@ static bool is_final(enum pct_activity activity)
 }
 
 /*
- * The innermost function decides, but all that happens in a sync is part of that.
- * Returns whether the verdict is final.
+ * The innermost known function decides, except that everything inside a sync counts as sync.
+ * Returns whether the result is final.
  */
 static __always_inline bool scan_frame(struct scan *scan, unsigned long address,
 				       enum pct_activity activity)
@@ -157,13 +157,14 @@ static enum pct_activity classify(const unsigned long *addresses, unsigned int c
 
 #ifdef CONFIG_UNWINDER_ORC
 /*
- * A step is the words up to the next return address. A frame with a frame pointer can
- * vary in size, so its step also has how many words down its callee keeps that pointer.
+ * A step is the number of words to the next return address. A frame with a frame pointer can
+ * vary in size, so its step also records how many words below the return address the callee
+ * saved that pointer, which lets take_step() verify the size.
  */
 #define STEP_WORDS	GENMASK(STEP_BITS - 1, 3)
 #define STEP_POINTER	GENMASK(2, 0)
 
-/* From the return address at @slot, whose function had @bp. Returns 0 if there is no telling. */
+/* The step from the return address at @slot, whose function had @bp. Returns 0 if unknown. */
 static unsigned long step_from(const unsigned long *slot, unsigned long bp,
 			       const struct unwind_state *next)
 {
@@ -171,7 +172,7 @@ static unsigned long step_from(const unsigned long *slot, unsigned long bp,
 	const unsigned long words = next_slot - slot;
 	int down;
 
-	/* An exception's frame, or a return that a tracer has diverted. */
+	/* An exception frame, or a return address that a tracer has replaced. */
 	if (next->regs || !FIELD_FIT(STEP_WORDS, words) ||
 	    READ_ONCE_NOCHECK(*next_slot) != next->ip)
 		return 0;
@@ -184,7 +185,7 @@ static unsigned long step_from(const unsigned long *slot, unsigned long bp,
 	return 0;
 }
 
-/* Returns the next return address's place, or NULL if @step does not tell. */
+/* Returns the location of the next return address, or NULL if @step does not apply. */
 static __always_inline const unsigned long *take_step(const unsigned long *slot, unsigned long step)
 {
 	const unsigned long *next = slot + FIELD_GET(STEP_WORDS, step);
@@ -219,8 +220,8 @@ static noinline enum pct_activity unwind(unsigned long sync_caller)
 }
 
 /*
- * The ORC unwinder searches a table for each frame, which is most of what a wait
- * would cost. So it is asked only until the size of each frame is known.
+ * The ORC unwinder searches a table for each frame, which would be most of the cost of timing a
+ * wait. So it is used only until the size of each frame is cached.
  */
 enum pct_activity pct_current_activity(unsigned long sync_caller)
 {
@@ -255,7 +256,7 @@ enum pct_activity pct_task_activity(struct task_struct *task, unsigned long sync
 	return classify(addresses, pct_stack_of(task, addresses, PCT_FRAMES_MAX), sync_caller);
 }
 
-/* A new module may have the addresses of one that has gone. */
+/* A new module may reuse the addresses of one that was unloaded. */
 static int on_module(struct notifier_block *block, unsigned long state, void *module)
 {
 	size_t i;

@@ -8,14 +8,14 @@ struct task_struct;
 
 /* What a thread's stack shows it to be doing. */
 enum pct_activity {
-	/* Its stack cannot be read. */
+	/* The stack cannot be read. */
 	PCT_IN_UNKNOWN,
-	/* None of those below, so any call of theirs is over. */
+	/* None of the activities below, so any earlier such call has ended. */
 	PCT_IN_OTHER,
-	/* Something else, but maybe in the midst of one of them. */
+	/* Something else, which may be nested inside one of the activities below. */
 	PCT_IN_NESTED,
 	PCT_IN_READ,
-	/* It asks a server whether the cached pages are still good. */
+	/* Asking a server whether the cached pages are still valid. */
 	PCT_IN_REVALIDATE,
 	PCT_IN_FAULT,
 	PCT_IN_WRITE,
@@ -27,9 +27,12 @@ enum pct_activity {
 int pct_frames_init(void);
 void pct_frames_exit(void);
 
-/* @sync_caller is a return address that shows a sync, or 0. Neither sleeps or takes a lock. */
+/*
+ * @sync_caller is a return address that identifies a sync, or 0. Neither function sleeps or
+ * takes a lock.
+ */
 enum pct_activity pct_current_activity(unsigned long sync_caller);
-/* Of a @task that cannot wake. */
+/* @task must be unable to wake up. */
 enum pct_activity pct_task_activity(struct task_struct *task, unsigned long sync_caller);
 
 #endif /* _PCT_FRAMES_H */

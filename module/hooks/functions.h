@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel's functions that are hooked, the most frequent first. hooks.c includes
- * this once for each thing that it makes of it.
+ * The hooked kernel functions, the most frequently called first. hooks.c includes this file
+ * several times, with different definitions of HOOK().
  *
- *	HOOK(function, whether we need it, the call of its handler)
+ *	HOOK(function, whether it is required, the call of its handler)
  *
- * OPTIONAL is for one that the compiler may have inlined, and says what is then lost.
- * SPLICER is needed unless splice(2) can go through ->read_iter(). Even then, a vendor's
- * kernel may have it for some filesystems, as RHEL 9.6 has for tmpfs.
+ * OPTIONAL is for a function that the compiler may have inlined; its argument says what is lost
+ * without it. FOR_SPLICE is required unless splice(2) goes through ->read_iter(). Even then, a
+ * vendor kernel may have the function for some filesystems, as RHEL 9.6 does for tmpfs.
  */
 HOOK(filemap_read, NEEDED, pct_on_read(PTR(0), PTR(1))),
 HOOK(filemap_map_pages, NEEDED, pct_on_map_pages(PTR(0), ARG(1), ARG(2), fregs)),

@@ -2,14 +2,17 @@
 #include "hooks/hits.h"
 #include "limits.h"
 
-/* Whether each slot from @slot up to @end begins a ready folio, and no mark is near any. */
+/*
+ * Whether every slot from @slot up to @end starts an uptodate folio whose whole word of page
+ * state bits is PCT_PAGE_USED.
+ */
 static __always_inline bool small_folios_are_hits(void __rcu *const *slot, void __rcu *const *end)
 {
 	unsigned long states = 0, flags = BIT(PG_uptodate);
 	struct pct_state_window window;
 	void *entry = rcu_dereference(*slot);
 
-	/* In a cold read, the first says it all. */
+	/* In a cold read, the first page already fails the test. */
 	if (!pct_is_folio(entry) || !pct_state_window(&window, entry) ||
 	    READ_ONCE(window.chunk[pct_state_index(folio_pfn(entry))]))
 		return false;
@@ -20,15 +23,18 @@ static __always_inline bool small_folios_are_hits(void __rcu *const *slot, void 
 		static_assert(offsetof(struct folio, flags) == 0);
 		if (unlikely(frame >= PCT_STATE_CHUNK_PAGES))
 			return false;
-		/* Each is read once, and READ_ONCE() would make the loop a sixth longer. */
+		/*
+		 * Each word is read once anyway, and READ_ONCE() would make the loop a sixth
+		 * longer.
+		 */
 		states |= data_race(window.chunk[frame / PCT_STATES_PER_WORD]);
-		/* The same, and only a hint. */
+		/* Likewise, and the flags are only a hint. */
 		flags &= data_race(*folio_flags);
 	} while (++slot != end);
 	return flags && !states;
 }
 
-/* Of @nr slots of a lowest node, from @offset on. The first is the page at @pfn. */
+/* Checks @nr slots of a leaf node, starting at @offset. The first is the page at @pfn. */
 static __always_inline bool slots_are_hits(const struct xarray *xa, const struct xa_node *node,
 					   unsigned long offset, unsigned long nr,
 					   unsigned long pfn)
@@ -51,7 +57,10 @@ static __always_inline bool slots_are_hits(const struct xarray *xa, const struct
 	return false;
 }
 
-/* How many pages of @node, from @first on, are hits: 0 unless all are up to @last, or a slot's end. */
+/*
+ * Checks the pages from @first up to @last, or to the end of the leaf node or of the slot in a
+ * higher node. Returns their number if all are hits, and otherwise 0.
+ */
 static noinline unsigned long hits_in_node(struct xarray *xa, struct xa_node *node, pgoff_t first,
 					   pgoff_t last)
 {

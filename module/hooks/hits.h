@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Whether pages are plain hits, which is what a warm read costs. In doubt they are
- * not, and the caller looks more closely. It holds the RCU read lock.
+ * The fast path of a warm read: checks whether all pages are plain hits. If in doubt, these
+ * functions return false, and the caller takes the slow path. The caller holds the RCU read
+ * lock.
  *
- * A page that another call is still reading in is no plain hit, as it is waited for.
- * That bit is only a hint, so it does not matter if the folio has gone.
+ * A page that another call is still reading in is not a plain hit, because the reader must wait
+ * for it. PG_uptodate is only a hint here, so it does not matter if the folio has been freed.
  */
 #ifndef _PCT_HITS_H
 #define _PCT_HITS_H

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Attaches to the kernel while anybody listens, and not otherwise.
+ * Attaches the hooks while there is at least one listener.
  *
- * The kernel has tracepoints for some of what we need. For the rest, ftrace
- * calls us on entry to a function, which costs less than a kprobe.
+ * The kernel has tracepoints for some of what we need. For the rest, ftrace calls us on entry
+ * to a function, which is cheaper than a kprobe.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -46,7 +46,7 @@ enum function {
 
 static const struct {
 	const char *name;
-	/* What is lost without it: empty if we need it, and NULL if it is not to be hooked. */
+	/* What is lost without it. Empty if it is required, and NULL if it is not hooked. */
 	const char *loss;
 } functions[] = {
 #define HOOK(name, need, ...)	{ #name, need }
@@ -54,9 +54,9 @@ static const struct {
 };
 
 /*
- * These tracepoints are not exported, so register_trace_*() cannot be used. The branch
- * that is not chosen makes the same check: a probe of any other type, which would trap
- * under kCFI, fails the build.
+ * These tracepoints are not exported, so register_trace_*() cannot be used. The unused branch
+ * of __builtin_choose_expr() does the same type check: a probe of the wrong type, which would
+ * trap under kCFI, fails the build.
  */
 #define PROBE(name, probe) \
 	{ #name, __builtin_choose_expr(1, probe, check_trace_callback_type_##name(probe)) }
@@ -69,7 +69,10 @@ static struct probe {
 	PROBE(mm_filemap_delete_from_page_cache, pct_on_remove),
 	PROBE(writeback_dirty_folio, pct_on_dirty),
 	PROBE(mm_filemap_add_to_page_cache, pct_on_add),
-	/* What ends a wait is in place before what begins one, and goes after it. */
+	/*
+	 * The probes that end a wait are attached before those that begin one, and detached
+	 * after.
+	 */
 	PROBE(sched_wakeup, pct_on_wakeup),
 	PROBE(sched_switch, pct_on_switch),
 	PROBE(folio_wait_writeback, pct_on_writeback_wait),
@@ -81,15 +84,15 @@ static struct probe {
 	PROBE(mm_vmscan_node_reclaim_begin, pct_on_node_reclaim_begin),
 };
 
-/* Guards all below. It nests inside event_mutex and a channel's lock. */
+/* Protects the variables below. It nests inside event_mutex and a channel's lock. */
 static DEFINE_MUTEX(hooks_lock);
 static unsigned int listeners;
 static struct ftrace_ops *ops;
 static unsigned long addresses[NR_FUNCTIONS] __read_mostly;
-/* What the last attempt to attach was busy with. */
+/* What the last attempt was attaching to, for its error message. */
 static const char *attaching;
 static bool found;
-/* Of a function that was not found. */
+/* The warning about an optional function that was not found. */
 static char caveat[128];
 
 #define ARG(n) pct_ftrace_arg(fregs, n)
@@ -109,8 +112,8 @@ static __always_inline void dispatch(unsigned long ip, unsigned long parent_ip,
 }
 
 /*
- * One ftrace_ops serves every function, since each takes a grace period of
- * Tasks RCU to remove. Nothing that it calls is hooked, so it cannot recurse.
+ * One ftrace_ops serves all functions, because removing each ops takes a Tasks RCU grace
+ * period. This handler calls nothing that is hooked, so it cannot recurse.
  */
 static void notrace on_entry(unsigned long ip, unsigned long parent_ip,
 			     struct ftrace_ops *unused, struct ftrace_regs *fregs)
@@ -119,10 +122,10 @@ static void notrace on_entry(unsigned long ip, unsigned long parent_ip,
 }
 
 /*
- * A kprobe that is never armed is how a module asks for an address; nothing is
- * ever called by it. Giving ftrace the names would have it look up the name of
- * every function in the kernel, for each. A name must match exactly: a clone
- * that the compiler made may take other arguments.
+ * Finds the functions' addresses with kprobes that are never armed. Nothing is ever called
+ * through these addresses. Passing the names to ftrace instead would make it resolve the name
+ * of every kernel function, once for each of ours. Names must match exactly, because a clone
+ * made by the compiler may take different arguments.
  */
 static int find_functions(void)
 {
@@ -180,7 +183,7 @@ static int attach_functions(void)
 	if (!ops)
 		return -ENOMEM;
 	ops->func = on_entry;
-	/* Permanent, or kernel.ftrace_enabled=0 would stop the counts in silence. */
+	/* Permanent, or kernel.ftrace_enabled=0 would silently stop the counting. */
 	ops->flags = FTRACE_OPS_FL_PERMANENT | PCT_FTRACE_ARGS_FLAG;
 	for (i = 0; i < NR_FUNCTIONS && !err; i++) {
 		attaching = functions[i].name;
@@ -196,7 +199,7 @@ static int attach_functions(void)
 	return err;
 }
 
-/* Returns once no call of on_entry() is left, also none that was preempted. */
+/* Returns once no call of on_entry() is running, including preempted ones. */
 static void detach_functions(void)
 {
 	unregister_ftrace_function(ops);
@@ -252,9 +255,10 @@ static void detach(void)
 }
 
 /*
- * Whatever takes up a note is in place before whatever leaves it, or one left in
- * between would be taken for a later call's. Functions leave calls for the probes,
- * and the probes leave marks for the functions: so the marks come last.
+ * A hook that consumes state must be attached before the hook that produces it, or state left
+ * in between would be attributed to a later call. The function hooks produce struct pct_call
+ * state for the probes, and the probes produce page state bits for the function hooks. So the
+ * order is probes, functions, page state bits.
  */
 static int attach(void)
 {
@@ -286,8 +290,8 @@ destroy:
 }
 
 /*
- * Adds a listener. @message, which may have no room, is set to why that failed,
- * or else to what cannot be counted, if anything.
+ * Adds a listener. On failure, @message is set to the reason. On success, it is set to what
+ * cannot be counted on this kernel, if anything. @size may be 0.
  */
 int pct_hooks_get(char *message, size_t size)
 {

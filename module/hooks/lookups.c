@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Counts the pages that reads and faults ask for. A call is seen as it begins,
- * when it is still plain which pages are absent, and counted in one go.
+ * Counts the pages that reads and faults look up. A call is seen on entry, when it is still
+ * clear which pages are absent, and all of its pages are counted at once.
  *
- * That is right for a call that waits for its pages. One that cannot, as with
- * RWF_NOWAIT or io_uring, may get any part of them and come back for the rest.
- * Up to its first page that is not ready, it is counted as usual. From there on
- * what must be counted at once is marked PCT_PAGE_COUNTED, for the retry to pass
- * over, and hits are left to the retry or to complete_nowait_read().
+ * That is correct for a call that waits for its pages. A nowait read, as with RWF_NOWAIT or
+ * io_uring, may get only some of them, and be retried for the rest. It is counted as usual up
+ * to its first page that is not ready. From there on, the pages that must be counted
+ * immediately are set to PCT_PAGE_COUNTED, so that the retry skips them, and hits are left to
+ * the retry or to complete_nowait_read().
  */
 #include <linux/backing-dev.h>
 #include <linux/fadvise.h>
@@ -31,21 +31,21 @@
 
 #define FOLIO_UPTODATE	BIT(PG_uptodate)
 #define FOLIO_LOCKED	BIT(PG_locked)
-/* Reaching it starts the next readahead. */
+/* Reaching such a folio starts the next readahead. */
 #define FOLIO_READAHEAD	BIT(PG_readahead)
 #define FOLIO_ACCESSED	(BIT(PG_referenced) | BIT(PG_active))
 
 enum origin {
 	ORIGIN_READ,
 	ORIGIN_FAULT,
-	/* A read that is over, and got its pages: this is complete_nowait_read(). */
+	/* A finished nowait read that got its pages; see complete_nowait_read(). */
 	ORIGIN_COMPLETED,
 };
 
 struct lookup {
 	struct file *file;
 	struct address_space *mapping;
-	/* IOCB_NOWAIT, IOCB_WAITQ and IOCB_NOIO, if it cannot wait. */
+	/* The IOCB_NOWAIT, IOCB_WAITQ and IOCB_NOIO flags of a read that cannot wait. */
 	int nowait;
 	enum origin origin;
 	pgoff_t first_absent, last_absent;
@@ -56,19 +56,19 @@ struct lookup {
 static_assert(PCT_MISSES == (int)PCT_LOOKUP_MISS && PCT_HITS == (int)PCT_LOOKUP_HIT &&
 	      PCT_READAHEAD == (int)PCT_LOOKUP_READAHEAD);
 
-/* Set once and for all, to spare the others a look at their struct pct_call. */
+/* Never cleared. Until it is set, reads need not look up their struct pct_call. */
 static bool nowait_reads_seen __read_mostly;
 
 /*
- * The folio's flags, or none if it has gone. No reference is taken: to drop the
- * last one is to free the folio, under locks that sleep on PREEMPT_RT.
+ * The folio's flags, or 0 if it has left @mapping. No reference is taken: dropping the last one
+ * would free the folio, under locks that sleep on PREEMPT_RT.
  */
 static unsigned long peek_folio_flags(const struct folio *folio,
 				      const struct address_space *mapping)
 {
 	unsigned long flags = pct_folio_flags(folio);
 
-	/* A folio loses its mapping before it is freed, and its flags mean something else. */
+	/* A folio loses its mapping before it is freed and its flags take on another meaning. */
 	smp_rmb();
 	return READ_ONCE(folio->mapping) == mapping ? flags : 0;
 }
@@ -83,9 +83,10 @@ static __always_inline void add_result(struct lookup *lookup, pgoff_t index, uns
 }
 
 /*
- * Whether this call is the retry that a counted page has been waiting for. It
- * is not if the first try got the page after all. A thread that goes on with
- * the same file has put that right in complete_nowait_read(); for the others, ask the folio.
+ * Whether this call is the retry of the nowait read that counted the page. It is not if that
+ * read got the page after all. For a thread that continues with the same file,
+ * complete_nowait_read() has already handled that case. For other threads, the folio's flags
+ * show whether it was accessed.
  */
 static noinline bool is_retry(const struct lookup *lookup, struct folio *folio)
 {
@@ -98,7 +99,7 @@ static noinline bool is_retry(const struct lookup *lookup, struct folio *folio)
 	return !(peek_folio_flags(folio, lookup->mapping) & FOLIO_ACCESSED);
 }
 
-/* Whether a page with @state was read in for nobody, or too late to save this lookup a wait. */
+/* Whether a page in @state was read ahead, or was prefetched too late to avoid a wait. */
 static __always_inline bool counts_as_readahead(const struct lookup *lookup,
 						const struct folio *folio,
 						enum pct_page_state state)
@@ -121,7 +122,7 @@ static __always_inline void lookup_present(struct lookup *lookup, struct folio *
 	}
 }
 
-/* Returns true if a read that cannot wait may not get as far as these pages. */
+/* Returns true if a nowait read may stop before it reaches these pages. */
 static noinline bool lookup_nowait(struct lookup *lookup, struct folio *folio, pgoff_t index,
 				   unsigned long pfn, unsigned long nr)
 {
@@ -153,9 +154,10 @@ static noinline void lookup_absent(struct lookup *lookup, pgoff_t index, unsigne
 }
 
 /*
- * Marks as used the folios that begin in the slots from @offset on, as far as they are near
- * *@folio, which becomes the last of them. None may be PCT_PAGE_COUNTED, and it stops at one
- * that is PCT_PAGE_PREFETCHED. Returns the next slot.
+ * Marks as used the folios that start in the slots from @offset on, as long as they are in the
+ * same chunk of page state bits as *@folio. Sets *@folio to the last of them, and returns the
+ * next slot. No page may be PCT_PAGE_COUNTED, and the loop stops at one that is
+ * PCT_PAGE_PREFETCHED.
  */
 static __always_inline unsigned int use_small_folios(const struct xa_node *node,
 						     unsigned long offset, unsigned long end,
@@ -182,8 +184,8 @@ static __always_inline unsigned int use_small_folios(const struct xa_node *node,
 }
 
 /*
- * What lookup_present() does, for the pages that follow @run in its node, in a loop
- * that is tight enough for a cold read. It emits no event. @run grows by them.
+ * Does what lookup_present() does for the pages that follow @run in its node, in a loop that is
+ * fast enough for a cold read, and extends @run over them. Emits no trace event.
  */
 static noinline void lookup_rest_of_node(struct lookup *lookup, struct pct_run *run, pgoff_t last)
 {
@@ -248,7 +250,7 @@ static __always_inline void lookup_batch(struct lookup *lookup, pgoff_t first, p
 	}
 }
 
-/* Tells the hooks that follow what this call left open. */
+/* Saves the absent and unready pages of this lookup for later hooks. */
 static noinline void save_pending(const struct lookup *lookup, pgoff_t last)
 {
 	struct pct_call *call = pct_call_get();
@@ -272,10 +274,10 @@ static noinline void save_pending(const struct lookup *lookup, pgoff_t last)
 }
 
 /*
- * Between the batches of a very long read. With CONFIG_PREEMPTION, ftrace waits
- * for Tasks RCU before it frees the trampoline that called us, and to Tasks RCU
- * cond_resched() is a preemption like any other. Without, we must not leave the
- * CPU, and preemptible() does not know.
+ * Called between the batches of a very long read. With CONFIG_PREEMPTION, ftrace waits for
+ * Tasks RCU before it frees the trampoline that called us, and Tasks RCU treats cond_resched()
+ * as an ordinary preemption. Without CONFIG_PREEMPTION we must not schedule, and preemptible()
+ * would not tell us so.
  */
 static noinline void maybe_resched(void)
 {
@@ -317,7 +319,7 @@ static noinline void lookup_pages(struct file *file, pgoff_t first, pgoff_t last
 		pct_expect_read(pct_call_get(), lookup.mapping->host);
 }
 
-/* Counts the pages and returns true, if each is a hit and ready, and no event is wanted. */
+/* Counts the pages and returns true if all are plain hits and the trace event is disabled. */
 static __always_inline bool lookup_warm(struct file *file, pgoff_t first, pgoff_t last)
 {
 	struct address_space *mapping = file->f_mapping;
@@ -334,7 +336,7 @@ static __always_inline bool lookup_warm(struct file *file, pgoff_t first, pgoff_
 	return warm;
 }
 
-/* The file's last position now tells how far this thread's last try came. */
+/* Counts the rest of the thread's last nowait read: f_ra.prev_pos now shows how far it got. */
 static noinline void complete_nowait_read(struct file *file)
 {
 	loff_t pos = READ_ONCE(file->f_ra.prev_pos);
@@ -348,7 +350,7 @@ static noinline void complete_nowait_read(struct file *file)
 	first = call->nowait.first;
 	end = call->nowait.end;
 	call->nowait.end = 0;
-	/* That file was closed, and this one has its address. */
+	/* The saved file was closed, and this one reuses its address. */
 	if (call->nowait.file == file && pos == -1 && call->nowait.prev_pos != -1)
 		call->nowait.file = NULL;
 	if (call->nowait.file != file || pos == call->nowait.prev_pos || pos <= 0)
@@ -366,11 +368,11 @@ static noinline bool is_cached(struct address_space *mapping, pgoff_t index)
 }
 
 /*
- * How much of @len fits into @pipe, which takes a page in each free slot.
+ * Returns how much of @len fits into @pipe, where each free slot takes one page.
  *
- * Where splice goes through ->read_iter(), a slot takes a folio. A read from
- * inside a page may then reach one page further, or may not. That page is
- * counted, and *@first passes over it if the next read turns out to start there.
+ * On kernels where splice goes through ->read_iter(), a slot takes a folio, so a read that
+ * starts inside a page may or may not reach one page further. That page is counted, and if the
+ * next read turns out to start there, *@first is advanced so that it is not counted twice.
  */
 static __always_inline size_t fit_pipe(const struct pipe_inode_info *pipe, struct file *file,
 				       loff_t pos, size_t len, pgoff_t *first)
@@ -406,7 +408,7 @@ static __always_inline loff_t lookup_bytes(struct file *file, loff_t pos, size_t
 		len = fit_pipe(pipe, file, pos, len, &first);
 	if (unlikely(!len))
 		return prev;
-	/* It goes on in the page where the last read ended. */
+	/* Do not count a page again if the read continues in the page where the last one ended. */
 	if (offset_in_page(pos) && prev > 0 && prev <= pos &&
 	    (prev - 1) >> PAGE_SHIFT == first && is_cached(file->f_mapping, first))
 		first++;
@@ -425,7 +427,7 @@ void pct_on_read(const struct kiocb *iocb, const struct iov_iter *iter)
 		     iocb->ki_flags & (IOCB_NOWAIT | IOCB_WAITQ | IOCB_NOIO));
 }
 
-/* tmpfs never reads f_ra, and so does not keep prev_pos: do that for it. */
+/* tmpfs does not use f_ra, and so does not maintain prev_pos. Do that for it. */
 void pct_on_shmem_read(const struct kiocb *iocb, const struct iov_iter *iter)
 {
 	struct file *file = iocb->ki_filp;
@@ -441,8 +443,8 @@ void pct_on_splice(struct file *file, const loff_t *pos,
 }
 
 /*
- * readahead(2), MADV_WILLNEED and io_uring's advice all come here. The pages that the
- * thread adds next are prefetched, and so are those that readahead has already brought.
+ * readahead(2), MADV_WILLNEED and io_uring's fadvise all come here. The pages that the thread
+ * adds next count as prefetched, and so do those that readahead has already brought in.
  */
 void pct_on_fadvise(struct file *file, loff_t pos, loff_t len, int advice)
 {
@@ -456,7 +458,7 @@ void pct_on_fadvise(struct file *file, loff_t pos, loff_t len, int advice)
 		return;
 	pct_call_get()->prefetching = mapping;
 
-	/* force_page_cache_ra() cuts the request to this many pages. */
+	/* force_page_cache_ra() limits the request to this many pages. */
 	most = max_t(unsigned long, inode_to_bdi(mapping->host)->io_pages, file->f_ra.ra_pages);
 	if (!most)
 		return;
@@ -488,9 +490,9 @@ void pct_on_readahead(const struct readahead_control *request)
 }
 
 /*
- * One fault can call ->map_pages() and then ->fault(): under the VMA's lock, again
- * under mmap_lock, and again after waiting. MAP_POPULATE and mlock(2) start that
- * last try afresh, with no FAULT_FLAG_TRIED.
+ * One fault can call ->map_pages() and then ->fault() several times: under the VMA lock, again
+ * under mmap_lock, and again after waiting. MAP_POPULATE and mlock(2) make that last attempt
+ * without FAULT_FLAG_TRIED.
  */
 void pct_on_fault(const struct vm_fault *vmf)
 {
@@ -514,8 +516,8 @@ void pct_on_fault(const struct vm_fault *vmf)
 }
 
 /*
- * The neighbours that get mapped are no lookups. Their use will never be seen,
- * so they are taken for used. The kernel leaves out those that are not ready.
+ * The neighbouring pages that fault-around maps are not lookups. No hook will see an access to
+ * them, so they are marked as used. The kernel skips those that are not ready.
  */
 void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
 		      struct ftrace_regs *fregs)
@@ -538,7 +540,7 @@ void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
 	rcu_read_unlock();
 }
 
-/* A write is no lookup, but it uses the pages that are there, and those that it adds. */
+/* A write is not a lookup, but it uses the pages that are cached and those that it adds. */
 void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last)
 {
 	pgoff_t first_absent = NO_PAGE, last_absent = 0, end;

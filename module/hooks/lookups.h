@@ -13,14 +13,14 @@ struct pipe_inode_info;
 struct readahead_control;
 struct vm_fault;
 
-/* What find_get_page's page field holds. */
+/* The values of the page field of the find_get_page event. */
 enum pct_lookup {
 	PCT_LOOKUP_MISS,
 	PCT_LOOKUP_HIT,
 	PCT_LOOKUP_READAHEAD,
 };
 
-/* Each runs in a task, on entry to the kernel's function, and cannot sleep. */
+/* Each runs in task context, on entry to a kernel function, and cannot sleep. */
 void pct_on_read(const struct kiocb *iocb, const struct iov_iter *iter);
 void pct_on_shmem_read(const struct kiocb *iocb, const struct iov_iter *iter);
 void pct_on_splice(struct file *file, const loff_t *pos,

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Two bits for each page frame, which tell a hit from the first use of a page
- * that was read ahead. The kernel's own flags cannot: they are per folio.
+ * Two state bits for each page frame, which distinguish a hit from the first use of a page that
+ * was read ahead. The kernel's own flags cannot do that, because they are per folio.
  *
- * They exist while the hooks are attached, and start as "used", which is right
- * for what was cached before. A hit only reads them. Hooks take no lock, and
- * nothing that they may have seen is freed before they are detached.
+ * The bits exist while the hooks are attached. They start as PCT_PAGE_USED, which is right for
+ * pages that were cached earlier. A hit only reads them. Hooks take no lock, so nothing that
+ * they may have seen is freed until they are detached.
  */
 #include <linux/ioport.h>
 #include <linux/log2.h>
@@ -23,7 +23,7 @@
 static struct pct_state_map empty_map __read_mostly;
 struct pct_state_map *pct_state_map __read_mostly = &empty_map;
 
-/* Guards growth. It nests inside the locks of memory hotplug. */
+/* Serializes growing the map. It nests inside the memory hotplug locks. */
 static DEFINE_MUTEX(grow_lock);
 
 static int grow_directory(unsigned long nr_chunks)
@@ -33,7 +33,7 @@ static int grow_directory(unsigned long nr_chunks)
 	lockdep_assert_held(&grow_lock);
 	if (nr_chunks <= pct_state_map->nr_chunks)
 		return 0;
-	/* So that the smaller ones never add up to more than this one. */
+	/* Double the size, so that the old directories never add up to more than this one. */
 	nr_chunks = roundup_pow_of_two(nr_chunks);
 	larger = pct_zalloc(struct_size(larger, chunks, nr_chunks), PCT_MEM_STATES);
 	if (!larger)
@@ -82,7 +82,7 @@ static int cover_resource(struct resource *ram, void *unused)
 	return cover(PFN_DOWN(ram->start), PFN_DOWN(ram->end));
 }
 
-/* Memory comes online whatever becomes of its marks: without them it raises pct_doubtful. */
+/* Never block memory from coming online. Pages with no state bits increment pct_doubtful. */
 static int on_memory_change(struct notifier_block *block, unsigned long action, void *arg)
 {
 	const struct memory_notify *range = arg;
@@ -95,11 +95,11 @@ static int on_memory_change(struct notifier_block *block, unsigned long action, 
 static struct notifier_block memory_notifier = { .notifier_call = on_memory_change };
 
 /*
- * Goes by what /proc/iomem calls System RAM. The span of a node will not do: it
- * takes in holes and device memory. RAM is listed there before it can come
- * online, so with the notifier in place first, none is missed.
+ * Covers what /proc/iomem calls System RAM. A node's span is not usable, because it includes
+ * holes and device memory. RAM is listed in /proc/iomem before it can come online, so by
+ * registering the notifier first we miss none.
  *
- * Hooks may be running. pct_state_map_destroy() must follow, also after a failure.
+ * Hooks may be running. Call pct_state_map_destroy() afterwards, even on failure.
  */
 int pct_state_map_create(void)
 {
@@ -127,7 +127,7 @@ void pct_state_map_destroy(void)
 	}
 }
 
-/* How many of @nr frames from @pfn are in its word, and their bits there. */
+/* Returns how many of the @nr frames from @pfn share its word, and sets *@mask to their bits. */
 static __always_inline unsigned long span(unsigned long pfn, unsigned long nr,
 					  unsigned long *mask)
 {

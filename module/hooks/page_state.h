@@ -14,27 +14,27 @@
 enum pct_page_state {
 	PCT_PAGE_USED,		/* a hit */
 	PCT_PAGE_UNUSED,	/* the first use of readahead */
-	PCT_PAGE_COUNTED,	/* nothing: a read that could not wait was counted */
-	PCT_PAGE_PREFETCHED,	/* a hit if the page is ready by then, and else readahead */
+	PCT_PAGE_COUNTED,	/* nothing: a nowait read has already counted it */
+	PCT_PAGE_PREFETCHED,	/* a hit if the page is ready by then, or else readahead */
 };
 
 #define PCT_STATE_BITS		2
 #define PCT_STATE_MASK		(BIT(PCT_STATE_BITS) - 1)
-/* The lower bit of every mark in a word. It is set while nobody has used the page. */
+/* The low bit of every state in a word. It is set until the page is first used. */
 #define PCT_STATE_LOW_BITS	(~0UL / PCT_STATE_MASK)
 #define PCT_STATES_PER_WORD	(BITS_PER_LONG / PCT_STATE_BITS)
 #define PCT_STATE_CHUNK_SHIFT	18
 #define PCT_STATE_CHUNK_PAGES	BIT(PCT_STATE_CHUNK_SHIFT)
 
-/* The directory of the chunks. One is NULL where the machine has no RAM. */
+/* The directory of the chunks of state bits. A chunk is NULL where there is no RAM. */
 struct pct_state_map {
 	unsigned long nr_chunks;
-	/* The one that this replaced, which a hook may still be reading. */
+	/* The directory that this one replaced, which a hook may still be reading. */
 	struct pct_state_map *smaller;
 	unsigned long *chunks[];
 };
 
-/* Never NULL. Hooks take it with pct_state_map_get(). */
+/* Never NULL. Hooks read it with pct_state_map_get(). */
 extern struct pct_state_map *pct_state_map;
 
 static __always_inline const struct pct_state_map *pct_state_map_get(void)
@@ -69,7 +69,7 @@ static __always_inline enum pct_page_state pct_state_get(unsigned long pfn)
 	return READ_ONCE(chunk[pct_state_index(pfn)]) >> pct_state_shift(pfn) & PCT_STATE_MASK;
 }
 
-/* @map is from pct_state_map_get(), which a loop needs to call only once. */
+/* @map is from pct_state_map_get(), so that a loop needs to call that only once. */
 static __always_inline bool pct_state_is_used(const struct pct_state_map *map, unsigned long pfn)
 {
 	const unsigned long *chunk = pct_state_chunk(map, pfn);
@@ -78,7 +78,7 @@ static __always_inline bool pct_state_is_used(const struct pct_state_map *map, u
 	return likely(!word) || !(word >> pct_state_shift(pfn) & PCT_STATE_MASK);
 }
 
-/* Sets the marks under @mask in the word of @pfn, and returns those that were there. */
+/* Sets the states under @mask in the word that covers @pfn, and returns the old bits. */
 static __always_inline unsigned long pct_states_exchange(unsigned long pfn, unsigned long mask,
 							 enum pct_page_state state)
 {
@@ -105,13 +105,13 @@ static __always_inline enum pct_page_state pct_state_exchange(unsigned long pfn,
 	return pct_states_exchange(pfn, PCT_STATE_MASK << shift, state) >> shift;
 }
 
-/* The marks of one chunk, for a loop that comes by the entries of a mapping. */
+/* One chunk of state bits, for a loop that indexes it directly by folio address. */
 struct pct_state_window {
 	unsigned long *chunk;
 	unsigned long base;
 };
 
-/* Returns false if there is none around @folio, or addresses do not tell frames. */
+/* Returns false if no chunk covers @folio, or frame numbers do not follow from addresses. */
 static __always_inline bool pct_state_window(struct pct_state_window *window, struct folio *folio)
 {
 	const unsigned long pfn = folio_pfn(folio);
@@ -124,8 +124,9 @@ static __always_inline bool pct_state_window(struct pct_state_window *window, st
 }
 
 /*
- * The frame of @entry in the window, or else at least PCT_STATE_CHUNK_PAGES. Whatever is
- * no folio has low bits set or lies far away, so this one test will do.
+ * The frame number of @entry within the window, or at least PCT_STATE_CHUNK_PAGES if it is
+ * outside. An entry that is not a folio has low bits set or is far away, so the same range
+ * check rejects it.
  */
 static __always_inline u64 pct_frame_in(const struct pct_state_window *window, const void *entry)
 {

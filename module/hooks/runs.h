@@ -8,15 +8,15 @@
 #include "hooks/page_state.h"
 
 /*
- * Steps through the slots of a mapping, a run of pages at a time, at a few
- * instructions a page. It takes no reference to a folio, and so must not look
- * inside one: the shape of the xarray alone says which frame holds which page.
- * The caller holds the RCU read lock.
+ * An iterator over the slots of a mapping, one run of pages at a time, at a cost of a few
+ * instructions per page. It takes no reference to a folio, and so must not read one: the shape
+ * of the xarray alone determines which frame holds which page. The caller holds the RCU read
+ * lock.
  */
 struct pct_run {
 	pgoff_t index;
 	unsigned long nr;
-	/* NULL if the pages are absent. Else the first of them is at @pfn. */
+	/* NULL if the pages are absent. Otherwise the first page is at @pfn. */
 	struct folio *folio;
 	unsigned long pfn;
 	/* Where the next run starts, or NULL if it must be searched for. */
@@ -32,7 +32,7 @@ static __always_inline void pct_run_fill(struct pct_run *run, void *entry,
 		run->pfn = folio_pfn(run->folio) + into_folio;
 }
 
-/* Returns false if the slot changed under us, or leads further down. */
+/* Returns false if the slot changed concurrently, or points to a lower node. */
 static __always_inline bool pct_run_from_node(struct pct_run *run, struct xarray *xa)
 {
 	const unsigned int shift = run->node->shift;
@@ -54,8 +54,8 @@ static __always_inline bool pct_run_from_node(struct pct_run *run, struct xarray
 }
 
 /*
- * The lowest node that covers @index, as xas_load() finds it but at a third of
- * the cost. If there is none, *@entry is what the mapping holds at @index.
+ * Returns the lowest node that covers @index, like xas_load() but at a third of the cost. If
+ * there is none, *@entry is what the mapping holds at @index.
  */
 static __always_inline struct xa_node *pct_find_node(struct xarray *xa, pgoff_t index,
 						     void **entry)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Times the waits for the cache. A call that may wait leaves a note of its file.
- * When the scheduler takes a thread with a note off its CPU, the stack says whether
- * that call is what it sleeps in. The sleep ends when the thread is woken.
+ * Times the waits for the page cache. A call that may wait saves its file in a wait context.
+ * When a thread with a wait context goes to sleep, its stack shows whether it is still in that
+ * call. The sleep ends when the thread is woken.
  */
 #include <linux/file.h>
 #include <linux/ktime.h>
@@ -33,7 +33,7 @@ enum pct_wait pct_cause_of(enum pct_activity activity)
 void pct_begin_sleep(struct task_struct *task, struct pct_call *call, enum pct_wait cause,
 		     struct pct_wait_context *context)
 {
-	/* Not the call's own, which a full table may be giving to another thread. */
+	/* Work on a copy, because a full table may be reassigning @call to another thread. */
 	struct pct_sleep sleep = {
 		.since = ktime_get_mono_fast_ns(), .cause = cause, .first = true,
 	};
@@ -68,7 +68,7 @@ static void end_sleep(struct task_struct *task, struct pct_call *call)
 				  sleep.cause, max(now, sleep.since) - sleep.since, sleep.first);
 }
 
-/* Spares most threads a look at their stack, and keeps an old file from a new call. */
+/* Saves most threads a stack scan, and keeps a new call from being charged to an old file. */
 static unsigned int drop_stale_contexts(struct pct_call *call)
 {
 	if (pct_call_context(call, PCT_WAIT_READ)->serial != pct_read_serial())
@@ -101,8 +101,8 @@ static void begin_unseen_sleep(struct file *file, enum pct_wait cause)
 }
 
 /*
- * A read of FUSE or NFS can wait for the server before it comes to any hook, and any
- * call may have begun before they were attached.
+ * Takes the file from the system call's arguments. A FUSE or NFS read can wait for the server
+ * before it reaches any hook, and any call may have begun before the hooks were attached.
  */
 static void follow_syscall(enum pct_activity activity, bool like_direct_io)
 {
@@ -120,11 +120,11 @@ static void follow_syscall(enum pct_activity activity, bool like_direct_io)
 								      pct_cause_of(activity)))
 			begin_unseen_sleep(file, syscall.cause);
 	}
-	/* Were it the last reference, the rest would be left to the return to user space. */
+	/* Safe here: the last fput() defers its work until the return to user space. */
 	fput(file);
 }
 
-/* @prev_state is from before a signal could call the sleep off. */
+/* @prev_state is not used, because it was read before a signal could cancel the sleep. */
 void pct_on_switch(void *unused, bool preempt, struct task_struct *prev, struct task_struct *next,
 		   unsigned int prev_state)
 {
@@ -165,7 +165,7 @@ void pct_on_wakeup(void *unused, struct task_struct *task)
 		end_sleep(task, call);
 }
 
-/* The folio may be one of swap, or have been truncated. */
+/* The folio may be in the swap cache, or may have been truncated. */
 void pct_on_writeback_wait(void *unused, struct folio *folio, struct address_space *mapping)
 {
 	struct pct_call *call = pct_call_get();
@@ -177,7 +177,7 @@ void pct_on_writeback_wait(void *unused, struct folio *folio, struct address_spa
 	pct_call_expect(call, PCT_WAIT_WRITEBACK, mapping->host, 0);
 }
 
-/* The file is the one that the thread needs the memory for, if it is for one. */
+/* The wait is charged to the file for which the thread needs the memory, if there is one. */
 static void begin_reclaim(void)
 {
 	struct pct_call *call = pct_call_get();
@@ -212,7 +212,7 @@ PCT_RECLAIM_END_PROBE(pct_on_reclaim_end)
 		end_sleep(current, call);
 }
 
-/* The functions that do the work are jumped to, so only the caller's is on the stack. */
+/* The functions that do the work are tail calls, so only the caller remains on the stack. */
 void pct_on_sync(struct file *file, unsigned long caller)
 {
 	struct pct_call *call = pct_call_get();
@@ -227,7 +227,7 @@ void pct_on_sync(struct file *file, unsigned long caller)
 	call->sync_caller = caller;
 }
 
-/* The compiler may have put vfs_fsync() into it. follow_syscall() then finds the file. */
+/* The compiler may have inlined vfs_fsync() here. follow_syscall() then finds the file. */
 void pct_on_sync_syscall(void)
 {
 	struct pct_call *call = pct_call_find();

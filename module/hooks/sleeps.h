@@ -7,7 +7,7 @@
 #include "hooks/frames.h"
 #include "lib/identity.h"
 
-/* A read that has asked its server first is still the same read. */
+/* A read that first waited to revalidate with its server is still the same wait. */
 static __always_inline void pct_expect_read(struct pct_call *call, const struct inode *inode)
 {
 	struct pct_wait_context *context = pct_call_context(call, PCT_WAIT_READ);
@@ -24,25 +24,25 @@ static __always_inline bool pct_expects_dirtying(struct pct_call *call, const st
 	return context->file.inode == (unsigned long)inode && context->serial == pct_write_serial();
 }
 
-/* For pages that no write has announced: a device's, or a mapping's. */
+/* For pages that pct_on_write() did not see: those of a block device or a shared mapping. */
 static __always_inline void pct_expect_dirtying(struct pct_call *call, const struct inode *inode)
 {
 	if (pct_expects_dirtying(call, inode))
 		call->has_context |= BIT(PCT_WAIT_THROTTLE);
-	/* What a filesystem changes of its own is not what the writer is held back for. */
+	/* A writer is not throttled for the metadata that the filesystem dirties on its behalf. */
 	else if (S_ISREG(inode->i_mode) ? !pct_is_metadata(inode) : !current->journal_info)
 		pct_call_expect(call, PCT_WAIT_THROTTLE, inode, pct_write_serial());
 }
 
-/* Whether a thread in this @state waits for anything, and not just for work or a CPU. */
+/* Whether a thread in @state is blocked, as opposed to idle or runnable. */
 static inline bool pct_is_sleep(unsigned int state)
 {
 	return (state & TASK_NORMAL) && !(state & TASK_NOLOAD);
 }
 
-/* The cause of a sleep in the midst of @activity. */
+/* The cause of a sleep during @activity. */
 enum pct_wait pct_cause_of(enum pct_activity activity);
-/* Begins the sleep of @task, which is the current one or cannot wake. @context may be NULL. */
+/* Begins a sleep of @task, which is current or cannot wake up. @context may be NULL. */
 void pct_begin_sleep(struct task_struct *task, struct pct_call *call, enum pct_wait cause,
 		     struct pct_wait_context *context);
 
@@ -55,7 +55,7 @@ PCT_RECLAIM_BEGIN_PROBE(pct_on_reclaim_begin);
 void pct_on_node_reclaim_begin(void *unused, int nid, int order, gfp_t gfp_flags);
 PCT_RECLAIM_END_PROBE(pct_on_reclaim_end);
 
-/* Each runs on entry to a function of the kernel's, which returns to @caller. */
+/* Each runs on entry to a kernel function. @caller is that function's return address. */
 void pct_on_sync(struct file *file, unsigned long caller);
 void pct_on_sync_syscall(void);
 

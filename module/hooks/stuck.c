@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds the threads that were waiting before a counter began. People start to look
- * once something hangs, and a thread that hangs passes no hook.
+ * Finds the threads that were already waiting when a counter started. People start the tool
+ * once something hangs, and a hung thread passes no hook.
  */
 #include <linux/fdtable.h>
 #include <linux/file.h>
@@ -15,21 +15,21 @@
 #include "hooks/stuck.h"
 #include "hooks/syscalls.h"
 
-/* What a thread was found in, and the sleep that this is true of. */
+/* What a thread was doing during one sleep, which @switches identifies. */
 struct sleeper {
 	unsigned long switches;
 	struct pct_syscall syscall;
 	struct file *file;
 };
 
-/* Until the lock is dropped, such a thread cannot wake, nor can its stack change. */
+/* While pi_lock is held, such a thread cannot wake up, and its stack cannot change. */
 static bool is_asleep(const struct task_struct *task)
 {
 	lockdep_assert_held(&task->pi_lock);
 	if (!pct_is_sleep(READ_ONCE(task->__state)) || READ_ONCE(task->on_rq))
 		return false;
 #ifdef CONFIG_SMP
-	/* As in try_to_wake_up(): it leaves its run queue before it leaves its CPU. */
+	/* As in try_to_wake_up(): a task leaves its run queue before it leaves its CPU. */
 	smp_rmb();
 	/* Pairs with finish_task(). */
 	return !smp_load_acquire(&task->on_cpu);
@@ -47,7 +47,7 @@ static int take_file(const void *data, struct file *file, unsigned int fd)
 	return 1;
 }
 
-/* Without its stack, the system call and the kind of sleep must do. */
+/* If the stack cannot be read, the system call and the task state decide. */
 static enum pct_wait find_cause(struct task_struct *task, const struct sleeper *sleeper)
 {
 	const enum pct_activity activity = pct_task_activity(task, 0);
@@ -77,7 +77,7 @@ static void count_existing(const struct pct_counter *counter, struct task_struct
 		inode = pct_cache_inode(sleeper->file);
 		pct_count_opened(task, inode, sleeper->file);
 	}
-	/* The other counters have such a sleep already. */
+	/* The hooks already track this sleep, and the other counters have it. */
 	if (call) {
 		struct pct_sleep sleep = call->sleep;
 
@@ -89,7 +89,7 @@ static void count_existing(const struct pct_counter *counter, struct task_struct
 		return;
 	}
 	call = pct_call_get_of(task);
-	/* With no bit in ->noted, the thread's next sleep is looked at afresh. */
+	/* No bit is set in ->has_context, so the thread's next sleep is classified afresh. */
 	if (inode) {
 		struct pct_wait_context context = {
 			.file = pct_key_of_file(inode), .ino_ambiguous = pct_ino_ambiguous(inode),
@@ -129,7 +129,7 @@ static void examine(const struct pct_counter *counter, struct task_struct *task)
 	if (!sleeper.file && !candidate)
 		return;
 
-	/* If it has run since, the hooks have seen it. */
+	/* If the thread has run in the meantime, the hooks have seen it. */
 	raw_spin_lock_irq(&task->pi_lock);
 	if (is_asleep(task) && sleeper.switches == task->nvcsw + task->nivcsw)
 		count_existing(counter, task, &sleeper);

@@ -4,7 +4,7 @@
 
 struct pct_counter;
 
-/* @counter must have been started. Sleeps. */
+/* @counter must have been started. May sleep. */
 void pct_find_stuck(const struct pct_counter *counter);
 
 #endif /* _PCT_STUCK_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the file of a call that no hook has seen, from the registers that it was made with. */
+/* Finds the file of a system call that no hook has seen, from the saved user registers. */
 #include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
 #include <uapi/linux/audit.h>
@@ -41,7 +41,10 @@ struct pct_syscall pct_syscall_of(struct task_struct *task)
 	unsigned long args[6];
 	long number;
 
-	/* These made no call, or have no descriptors left, or number their calls otherwise. */
+	/*
+	 * Skip tasks with no system call or no descriptors, and compat calls, whose numbers
+	 * differ.
+	 */
 	if (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING) ||
 	    (IS_ENABLED(CONFIG_64BIT) && !(syscall_get_arch(task) & __AUDIT_ARCH_64BIT)))
 		return call;

@@ -7,15 +7,15 @@
 struct file;
 struct task_struct;
 
-/* A system call on a descriptor, and the wait that is its own. */
+/* A system call on a descriptor, and the kind of wait that such a call can have. */
 struct pct_syscall {
 	enum pct_wait cause;
 	unsigned int fd;
 };
 
-/* The one that @task is in or returning from. @task is the current one, or asleep. */
+/* The system call that @task is in or returning from. @task is current, or asleep. */
 struct pct_syscall pct_syscall_of(struct task_struct *task);
-/* Whether a call on @file can wait for the cache for @cause. */
+/* Whether a call on @file can wait for the page cache with this @cause. */
 bool pct_file_can_wait(struct file *file, enum pct_wait cause);
 
 #endif /* _PCT_SYSCALLS_H */

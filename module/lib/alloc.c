@@ -25,9 +25,9 @@ static void *alloc(size_t size, enum pct_memory type, gfp_t gfp)
 {
 	void *memory;
 
-	/* A tool that looks at memory should fail rather than kill for it. */
+	/* A monitoring tool should fail rather than invoke the OOM killer. */
 	gfp |= __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
-	/* kvmalloc() would take huge pages, and clear each without a break. */
+	/* kvmalloc() would use huge pages, and clear each one without rescheduling. */
 	memory = size > SZ_64K ? __vmalloc(size, gfp) : kvmalloc(size, gfp);
 	if (memory && trace_internal_alloc_enabled())
 		trace_internal_alloc(pct_id_of_address(memory), size, type_names[type]);

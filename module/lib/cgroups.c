@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The names of cgroups, removed ones too. */
+/* The names of cgroups, including removed ones. */
 #include <linux/kernfs.h>
 #include <linux/nsproxy.h>
 
@@ -24,9 +24,9 @@ unsigned int pct_cgroup_flags(const struct cgroup *cgroup)
 }
 
 /*
- * Writes the path from @root to @cgroup, and returns its length, or -E2BIG.
- * Works under RCU, which cgroup_path_ns() does not. Not for hooks: it takes a
- * lock that sleeps on PREEMPT_RT.
+ * Writes the path from @root to @cgroup, and returns its length, or -E2BIG. Unlike
+ * cgroup_path_ns(), this works under RCU. Hooks must not call it: it takes a lock that sleeps
+ * on PREEMPT_RT.
  */
 ssize_t pct_cgroup_name(const struct cgroup *cgroup, const struct cgroup *root,
 			char *buffer, size_t size)
@@ -34,6 +34,6 @@ ssize_t pct_cgroup_name(const struct cgroup *cgroup, const struct cgroup *root,
 	struct kernfs_node *from = cgroup->root == root->root ? root->kn : NULL;
 	int len = kernfs_path_from_node(cgroup->kn, from, buffer, size);
 
-	/* Some kernels cut a name to fit, and return the length of what is left. */
+	/* Some kernels truncate the name to fit, and return the truncated length. */
 	return len < 0 || len >= size - 1 ? -E2BIG : len;
 }

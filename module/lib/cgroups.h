@@ -6,8 +6,8 @@
 #include <linux/memcontrol.h>
 
 /*
- * Every cgroup here is in the hierarchy of the memory controller, so that ids
- * can be compared on a machine with cgroup v1 too.
+ * All cgroups here are in the memory controller's hierarchy, so that ids can be compared on
+ * cgroup v1 too.
  */
 static inline struct cgroup *pct_cgroup_in(const struct css_set *cset)
 {
@@ -16,7 +16,7 @@ static inline struct cgroup *pct_cgroup_in(const struct css_set *cset)
 	return cset->subsys[memory_cgrp_id]->cgroup;
 }
 
-/* Both results last while the caller holds the RCU read lock. */
+/* The results of these two are valid while the caller holds the RCU read lock. */
 static inline struct cgroup *pct_task_cgroup(struct task_struct *task)
 {
 	return pct_cgroup_in(task_css_set(task));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What tells one file or process from another, without giving an address away.
- * Ids can be made in any context, and none is 0.
+ * Ids for files and processes that do not leak kernel addresses. They can be computed in any
+ * context, and are never 0.
  */
 #include <linux/fs.h>
 #include <linux/mutex.h>
@@ -16,9 +16,10 @@ static siphash_key_t secret __read_mostly;
 u64 pct_salt __read_mostly;
 
 /*
- * Sleeps. Comes before all else here, and may come twice: an event can be enabled
- * before the module's init runs. get_random_once() will not do. It queues work
- * that holds the module, and that runs in freed memory if init then fails.
+ * Must be called before anything else in this file. May sleep. It can be called more than once,
+ * because an event can be enabled before the module's init function runs. get_random_once() is
+ * not usable here: it queues work that refers to the module, and that work would run in freed
+ * memory if init then failed.
  */
 void pct_identity_init(void)
 {
@@ -50,14 +51,14 @@ u64 pct_id_of_name(u64 within, const char *name, size_t len)
 	return pct_id_of_pair(within, siphash(name, len, &secret));
 }
 
-/* Both parts last through exec. Needs RCU. */
+/* The tgid and the leader's start time both survive exec. The caller holds the RCU read lock. */
 u64 pct_process_id(const struct task_struct *task)
 {
 	pct_assert_rcu();
 	return pct_id_of_pair(task->tgid, task->group_leader->start_time);
 }
 
-/* A FUSE server may give no link count at all. There, the name must be gone too. */
+/* A FUSE server may always report a link count of 0, so there the dentry must be unlinked too. */
 bool pct_is_deleted(const struct inode *inode)
 {
 	const struct dentry *alias;

@@ -9,7 +9,7 @@
 #include "compat.h"
 #include "protocol.h"
 
-/* Here and below: NFS and ntfs3 leave some inodes with no operations at all. */
+/* NFS and ntfs3 leave i_fop and i_op NULL in some inodes. */
 static inline bool pct_has_reader(const struct inode *inode)
 {
 	const struct file_operations *fops = READ_ONCE(inode->i_fop);
@@ -23,8 +23,8 @@ static inline bool pct_is_readable(const struct inode *inode)
 }
 
 /*
- * An inode that a filesystem keeps its own blocks in has no name, and no way to
- * be read. Its i_mode cannot tell: that is left over from the slab's last user.
+ * An inode that caches a filesystem's own metadata has no dentry, and no operation to read it.
+ * Its i_mode proves nothing: that is left over from the slab object's last user.
  */
 static inline bool pct_is_metadata(const struct inode *inode)
 {
@@ -34,7 +34,7 @@ static inline bool pct_is_metadata(const struct inode *inode)
 	       !(ops && (ops->lookup || ops->get_link));
 }
 
-/* The entries of a DAX file are counted as pages too, but hold no memory. */
+/* nrpages also counts the entries of a DAX file, which hold no memory. */
 static inline unsigned long pct_cached_pages(const struct inode *inode)
 {
 	unsigned long nrpages = READ_ONCE(inode->i_data.nrpages);
@@ -42,7 +42,7 @@ static inline unsigned long pct_cached_pages(const struct inode *inode)
 	return nrpages && !IS_DAX(inode) ? nrpages : 0;
 }
 
-/* Pages, or what reclaim has left of them. */
+/* Whether the inode has pages, or shadow entries of evicted pages. */
 static inline bool pct_has_entries(const struct inode *inode)
 {
 	return !xa_empty(&inode->i_data.i_pages) && !IS_DAX(inode);
@@ -53,16 +53,16 @@ static inline bool pct_is_fuse(const struct super_block *sb)
 	return sb->s_magic == FUSE_SUPER_MAGIC;
 }
 
-/* Tells the name by which @file was opened from the other names of its inode. */
+/* A digest that distinguishes the name by which @file was opened from its other names. */
 static __always_inline u64 pct_opened_digest(struct file *file)
 {
 	const struct dentry *dentry = pct_opened_dentry(file);
 
-	/* The address alone can be reused. The hash is also of the parent. */
+	/* The address alone can be reused. The name hash also covers the parent. */
 	return (unsigned long)dentry + READ_ONCE(dentry->d_name.hash_len);
 }
 
-/* Whether others may come to the pages of @file by another name. */
+/* Whether the pages of @file can also be reached by another name. */
 static inline bool pct_opened_by_link(struct file *file)
 {
 	const struct super_block *sb = pct_opened_dentry(file)->d_sb;
@@ -100,7 +100,7 @@ static inline unsigned int pct_inode_flags(const struct inode *inode)
 	return pct_is_metadata(inode) ? PCT_METADATA : 0;
 }
 
-/* Differs between live inodes, and nearly always when an address is reused. */
+/* Unique among live inodes, and almost always different when an address is reused. */
 static inline u64 pct_id_of_inode(unsigned long address, u64 ino, u32 generation)
 {
 	return pct_id_of_pair(address, (u64)generation << 32 ^ ino);
@@ -111,7 +111,7 @@ static inline u64 pct_inode_id(const struct inode *inode)
 	return pct_id_of_inode((unsigned long)inode, inode->i_ino, inode->i_generation);
 }
 
-/* Lasts for as long as the inode stays in memory. */
+/* Identifies an inode for as long as it stays in memory. */
 struct pct_file_key {
 	u64 inode;
 	u64 ino;
@@ -127,7 +127,7 @@ static __always_inline struct pct_file_key pct_key_of_file(const struct inode *i
 	};
 }
 
-/* On btrfs, a file and its snapshot differ in nothing that the VFS knows. */
+/* On btrfs, a file and its snapshot have the same device, inode number and generation. */
 static __always_inline bool pct_ino_ambiguous(const struct inode *inode)
 {
 	return inode->i_sb->s_magic == BTRFS_SUPER_MAGIC;
@@ -135,7 +135,7 @@ static __always_inline bool pct_ino_ambiguous(const struct inode *inode)
 
 extern u64 pct_salt;
 
-/* No two numbers give the same. It is the finalizer of SplitMix64. */
+/* The finalizer of SplitMix64. It is a bijection. */
 static inline u64 pct_mix64(u64 number)
 {
 	number = (number ^ number >> 30) * 0xbf58476d1ce4e5b9;
@@ -143,13 +143,13 @@ static inline u64 pct_mix64(u64 number)
 	return number ^ number >> 31;
 }
 
-/* For what is no secret, at a fifth of the cost. */
+/* An id for values that need not be hidden, at a fifth of the cost of siphash. */
 static inline u64 pct_id_of_number(u64 within, u64 number)
 {
 	return pct_mix64(pct_mix64(within ^ pct_salt) + number) ?: 1;
 }
 
-/* Where it can, this stays the same when the inode is dropped and read in again. */
+/* Unless @ino_ambiguous, the id stays the same when the inode is evicted and read again. */
 static inline u64 pct_file_id(const struct pct_file_key *key, bool ino_ambiguous)
 {
 	if (ino_ambiguous)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Paths from dentries. Unlike d_path(), this takes no lock and never waits for
- * a rename, so a hook can use it under i_lock or in an interrupt; and it keeps
- * the end of a path that does not fit.
+ * Builds paths from dentries. Unlike d_path(), this takes no lock and never blocks on a rename,
+ * so a hook can use it under i_lock or in an interrupt. If a path does not fit, its end is
+ * kept.
  *
- * Each component is one that its dentry really had. If two directories on the
- * way are moved meanwhile, the path as a whole may never have existed.
+ * Each component is a name that its dentry really had. If two directories on the path are moved
+ * concurrently, the path as a whole may never have existed.
  */
 #include <linux/fs.h>
 #include <linux/string.h>
@@ -15,7 +15,7 @@
 #include "limits.h"
 #include "protocol.h"
 
-/* A rename is a few hundred instructions, unless it was interrupted or preempted. */
+/* A rename takes a few hundred instructions, unless it is interrupted or preempted. */
 #define RENAME_SPINS 1000
 #define ELLIPSIS "..."
 
@@ -36,7 +36,7 @@ void pct_name_prepend(struct pct_name *name, const char *text, size_t len)
 static __always_inline const struct dentry *step(struct pct_name *name,
 						 const struct dentry *dentry)
 {
-	/* The bare count. On PREEMPT_RT, a reader of d_seq itself sleeps on d_lock. */
+	/* Use the bare seqcount: on PREEMPT_RT, a reader of d_seq sleeps on d_lock. */
 	const seqcount_t *renames = &dentry->d_seq.seqcount;
 	const size_t room = name->start - name->buffer;
 	unsigned int spins;
@@ -47,7 +47,7 @@ static __always_inline const struct dentry *step(struct pct_name *name,
 		const unsigned char *text = READ_ONCE(dentry->d_name.name);
 		const size_t len = READ_ONCE(dentry->d_name.len), kept = min(len, room);
 
-		/* Only a length and a text that belong together are safe to copy. */
+		/* Copying is safe only if the length and the pointer belong to the same name. */
 		if (read_seqcount_retry(renames, seq))
 			continue;
 		memcpy(name->start - kept, text + len - kept, kept);
@@ -64,9 +64,9 @@ static __always_inline const struct dentry *step(struct pct_name *name,
 }
 
 /*
- * Prepends the path from @root to @dentry, or from the root of the filesystem
- * if @root is NULL. Returns false if the parents do not lead there, as with a
- * file opened by handle. The caller holds the RCU read lock.
+ * Prepends the path from @root to @dentry, or from the root of the filesystem if @root is NULL.
+ * Returns false if the chain of parents does not reach that root, as for a file opened by
+ * handle. The caller holds the RCU read lock.
  */
 bool pct_name_from_root(struct pct_name *name, const struct dentry *dentry,
 			const struct dentry *root)
@@ -94,9 +94,9 @@ static noinline void prepend_root_id(struct pct_name *name, const struct dentry 
 }
 
 /*
- * Names @dentry from the root of its filesystem, and returns the enum
- * pct_file_flag bits that describe the name. The caller holds the RCU read
- * lock, and for a label also a reference or its inode's i_lock.
+ * Sets @name to the path of @dentry from the root of its filesystem, and returns the enum
+ * pct_file_flag bits that describe the name. The caller holds the RCU read lock. For a pseudo
+ * dentry, it must also hold a reference, or the inode's i_lock.
  */
 unsigned int pct_name_in_filesystem(struct pct_name *name,
 				    const struct dentry *dentry)
@@ -130,15 +130,16 @@ static size_t utf8_len(const u8 *text, size_t left)
 	for (i = 1; i < len; i++)
 		if ((text[i] & 0xc0) != 0x80)
 			return 0;
-	/* Too long a form could spell a control character. */
+	/* An overlong encoding could hide a control character. */
 	if ((text[0] == 0xe0 && text[1] < 0xa0) || (text[0] == 0xf0 && text[1] < 0x90))
 		return 0;
 	return len;
 }
 
 /*
- * The length of the character at @text, and whether it must be escaped. Beside
- * ASCII's controls, terminals obey the C1 ones, as bytes and as UTF-8.
+ * Returns the length of the character at @text, and sets *@escape if it must be escaped.
+ * Terminals interpret not only the ASCII control characters but also the C1 ones, both as
+ * single bytes and in UTF-8.
  */
 static size_t next_char(const u8 *text, size_t left, bool *escape)
 {
@@ -166,9 +167,9 @@ static size_t escaped_len(const u8 *text, size_t len)
 }
 
 /*
- * Writes @text to @out as an event shows it: at most PCT_EVENT_NAME_MAX bytes,
- * whose number is returned, and a NUL. If *@truncated is set, or the text is too long
- * and sets it, "..." stands for the start that is missing.
+ * Writes @text to @out, escaped for a trace event: at most PCT_EVENT_NAME_MAX bytes and a NUL.
+ * Returns the length. Sets *@truncated if the text is too long. If *@truncated is set, here or
+ * by the caller, the output starts with "...".
  */
 size_t pct_name_escape(char *out, const char *text, size_t len, bool *truncated)
 {

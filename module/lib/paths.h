@@ -5,10 +5,10 @@
 #include <linux/fs.h>
 #include <linux/magic.h>
 
-/* What d_path() puts after the name of a deleted file, and so do we. */
+/* The suffix that d_path() appends to the name of a deleted file. Our events do the same. */
 #define DELETED_SUFFIX " (deleted)"
 
-/* A path that grows from the end of its buffer to the front. It has no NUL. */
+/* A path that is built backwards from the end of its buffer. It is not NUL-terminated. */
 struct pct_name {
 	char *buffer;
 	char *start;
@@ -34,19 +34,19 @@ static inline size_t pct_name_len(const struct pct_name *name)
 	return name->end - name->start;
 }
 
-/* A dentry in no directory, as a memfd has. It is not freed through RCU. */
+/* A pseudo dentry is in no directory, like that of a memfd. It is freed without RCU delay. */
 static inline bool pct_is_pseudo(const struct dentry *dentry)
 {
 	return READ_ONCE(dentry->d_flags) & DCACHE_NORCU;
 }
 
-/* Beside the kernel's own mounts, NFS makes one for a copy between servers. */
+/* Kernel-internal mounts have pseudo dentries, and NFS makes one for a server-to-server copy. */
 static inline bool pct_may_have_pseudo(const struct super_block *sb)
 {
 	return (sb->s_flags & (SB_KERNMOUNT | SB_NOUSER)) || sb->s_magic == NFS_SUPER_MAGIC;
 }
 
-/* Each mount of NFSv3 has a root of its own, also where they share a superblock. */
+/* Each NFSv3 mount has its own root dentry, even if mounts share a superblock. */
 static inline bool pct_has_many_roots(const struct super_block *sb)
 {
 	return sb->s_magic == NFS_SUPER_MAGIC;

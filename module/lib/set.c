@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Open addressing, since its keys are sparse addresses: an xarray would take a
- * node for nearly each, and an rhashtable an object.
+ * A hash table with open addressing. The keys are sparse addresses, so an xarray would need a
+ * node for nearly every key, and an rhashtable an object for each.
  */
 #include <linux/errno.h>
 #include <linux/hash.h>

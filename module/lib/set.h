@@ -5,14 +5,14 @@
 #include <linux/types.h>
 
 /*
- * A growing set of numbers other than 0, for one thread. All zeros is empty. Either all
- * are added with a value, or none.
+ * A growable set of nonzero numbers, with no locking. A zeroed structure is an empty set.
+ * Either every key is added with a value, or none is.
  */
 struct pct_set {
 	u64 *slots;
 	size_t count;
 	unsigned int order;
-	/* Then a value for each slot follows the slots. */
+	/* If set, an array of values, one for each slot, follows the slots. */
 	bool has_values;
 };
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A token bucket for each process, kept as the time by which its allowance will have paid for
- * the page faults that were charged to it.
+ * A token bucket for each process. Its state is the time at which the process's allowance will
+ * have paid for all the page faults that were charged to it.
  *
- * No hook sees the end of a fault, so its cost is estimated from that of an unmapping, which
- * takes the same locks and changes the same page tables.
+ * No hook sees the end of a fault, so the cost of a fault is estimated from the measured cost
+ * of unmapping a page, which takes the same locks and changes the same page tables.
  */
 #include <linux/math64.h>
 #include <linux/sched/signal.h>
@@ -17,20 +17,20 @@
 #include "sample/budget.h"
 
 #define ACCOUNTS_BYTES	(PCT_ACCOUNTS_MAX * sizeof(struct pct_account))
-/* An account can save up this much of its allowance, and overdraw as much. */
+/* An account can save up this many seconds of its allowance, and overdraw by as many. */
 #define BURST_SECONDS	2
 #define BURST_NS	((s64)BURST_SECONDS * NSEC_PER_SEC)
-/* The limit holds in any span of this length, bursts included. */
+/* The limit holds in any window of this length, including bursts. */
 #define SPAN_SECONDS	10
-/* A process's CPU usage is measured over at least this long, and over so many of its threads. */
+/* CPU usage is measured over at least USAGE_NS, and over at most THREADS_MAX threads. */
 #define USAGE_NS	(NSEC_PER_SEC / 4)
 #define THREADS_MAX	256
-/* An idle process has the allowance of one that runs for this fraction of the time. */
+/* An idle process gets the allowance of one that runs for 1/IDLE_DIVISOR of the time. */
 #define IDLE_DIVISOR	6
-/* A fault is priced at so many unmappings, which leaves a margin for TLB and cache misses. */
+/* A fault is priced at this many unmappings, which leaves a margin for TLB and cache misses. */
 #define FAULT_PRICE	3
 #define UNMAP_NS_MIN	700
-/* A new process has these faults free, as it would take about as many to map its files anyway. */
+/* A new process gets this many free faults, about what it takes to map its files anyway. */
 #define FREE_FAULTS	32
 
 /* Processes whose pids collide share an account, which can only lower their cost. */
@@ -81,12 +81,12 @@ void pct_budget_calibrate(struct pct_budget *budget, u64 unmap_ns)
 {
 	const u64 old = budget->unmap_ns;
 
-	/* An outlier was preempted, or waited for a lock. */
+	/* Clamp outliers, which come from preemption or lock contention. */
 	unmap_ns = clamp_t(u64, unmap_ns, UNMAP_NS_MIN, min_t(u64, 3 * old, NSEC_PER_SEC));
 	WRITE_ONCE(budget->unmap_ns, (7 * old + unmap_ns) / 8);
 }
 
-/* The first thread of the process that has @mm, or NULL if it has no limit. Needs RCU. */
+/* The group leader of the process that owns @mm, or NULL if it has no limit. Needs RCU. */
 static struct task_struct *limited_process(const struct pct_budget *budget, struct mm_struct *mm)
 {
 	const struct pct_counter *exempt = READ_ONCE(budget->exempt);
@@ -105,7 +105,7 @@ static struct pct_account *account_of(const struct pct_budget *budget,
 	return &budget->accounts[process->tgid % PCT_ACCOUNTS_MAX];
 }
 
-/* A lower bound, as thread_group_cputime() is not exported, and would visit every thread. */
+/* A lower bound: thread_group_cputime() is not exported, and would visit every thread. */
 static u64 runtime_of(struct task_struct *process)
 {
 	u64 runtime = READ_ONCE(process->signal->sum_sched_runtime);
@@ -121,8 +121,8 @@ static u64 runtime_of(struct task_struct *process)
 }
 
 /*
- * No more than one CPU's time counts: an unmapping interrupts every thread that is running,
- * so each of them has to afford it alone.
+ * At most one CPU's time is counted: an unmapping interrupts every running thread of the
+ * process, so each thread must be able to afford it on its own.
  */
 static void update_share(const struct pct_budget *budget, struct pct_account *account,
 			 struct task_struct *process, u64 now)
@@ -193,7 +193,7 @@ bool pct_budget_allows(const struct pct_budget *budget, struct mm_struct *mm,
 	if (process) {
 		s64 limit = ktime_get_mono_fast_ns();
 
-		/* A young process may not live to repay more. */
+		/* Limit the overdraft to the process's age: it may exit before repaying more. */
 		if (credit == PCT_OVERDRAFT)
 			limit += min_t(s64, limit - process->start_time, BURST_NS);
 		allows = READ_ONCE(account_of(budget, process)->paid_until) <= limit;

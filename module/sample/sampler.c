@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A sampler's life, and its two buffers, which take turns with its counter's intervals. */
+/*
+ * Creates and destroys samplers, and fills their two buffers, which are swapped together with
+ * the counter's intervals.
+ */
 #include <linux/mutex.h>
 #include <linux/pagemap.h>
 #include <linux/uaccess.h>
@@ -17,7 +20,7 @@
 #define WAKE_AT		(PCT_SAMPLES_MAX / 4)
 #define COPY_BATCH	1024UL
 
-/* Guards changes to the list and to the rank. */
+/* Protects changes to pct_samplers and pct_highest_rank. */
 static DEFINE_MUTEX(samplers_lock);
 struct list_head pct_samplers __read_mostly = LIST_HEAD_INIT(pct_samplers);
 u64 pct_highest_rank __read_mostly;
@@ -105,7 +108,7 @@ bool pct_is_excluded(const struct pct_sampler *sampler, const struct inode *inod
 	return READ_ONCE(sampler->excluded[file % PCT_SPARED_MAX]) == file;
 }
 
-/* Puts the cgroup @new in the slot of @old. Either is 0 for none. */
+/* Replaces the cgroup id @old with @new. Pass 0 as @old to add, or as @new to remove. */
 int pct_sampler_replace_cgroup(struct pct_sampler *sampler, u64 old, u64 new)
 {
 	unsigned int i = 0;

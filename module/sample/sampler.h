@@ -16,11 +16,11 @@
 /* The samples of one of a counter's intervals, in the order in which they were taken. */
 struct pct_samples {
 	struct pct_sample *at;
-	/* Both may be far past what fits. */
+	/* Both keep counting after the buffer is full. */
 	atomic_long_t used, lost;
 };
 
-/* Pages that faults have mapped, the oldest first. Each holds its mm by mmgrab(). */
+/* A FIFO of the pages that faults have mapped. Each entry holds its mm by mmgrab(). */
 struct pct_mapped {
 	raw_spinlock_t lock;
 	unsigned int head, tail;
@@ -28,42 +28,45 @@ struct pct_mapped {
 	unsigned int nr_pages;
 	struct kthread_worker *worker;
 	struct kthread_work work;
-	/* Where the last fault was, and the jiffy in which the worker last changed CPUs. */
+	/* The CPU of the last fault, and the time in jiffies when the worker last changed CPUs. */
 	unsigned int cpu;
 	unsigned long moved_at;
 	struct pct_mapped_page {
 		struct mm_struct *mm;
 		unsigned long address;
-		/* The sampled pages that the fault has mapped. */
+		/* The number of sampled pages that the fault mapped. */
 		unsigned int nr_pages;
 	} *pages;
 };
 
-/* Passes a counter's owner the uses of some pages, for it to replay. */
+/* Passes the accesses to a sample of pages to the tool, which simulates caches with them. */
 struct pct_sampler {
 	struct list_head list;
-	/* One chunk in 2 to the power of this is sampled. It never falls. */
+	/* One chunk in 2^@level is sampled. The level never decreases. */
 	unsigned int level;
 	struct pct_counter *counter;
-	/* With @by_cgroup, tasks must be in one of these. A slot that is 0 is free. */
+	/* With @by_cgroup, only tasks in or below these cgroups are sampled. 0 is a free slot. */
 	u64 cgroups[PCT_CGROUPS_MAX];
 	unsigned int nr_cgroups;
 	bool by_cgroup;
 	bool unmaps;
-	/* The ids of files whose mappings are left alone, each at its hash. */
+	/* A direct-mapped hash table of the ids of files that are not to be unmapped. */
 	u64 *excluded;
 	struct pct_budget budget;
 	struct pct_samples samples[2] ____cacheline_aligned;
 	struct pct_mapped mapped;
 	atomic_long_t late;
-	/* By the hash of a thread: the page after its last fault's folio, if it may be scanning. */
+	/*
+	 * Indexed by a hash of the thread: the page after the folio of its last fault, if the
+	 * thread may be scanning sequentially.
+	 */
 	pgoff_t scans[1 << PCT_SCAN_BITS];
 };
 
-/* One use of some pages, of which the sampler picks its own. */
+/* One access to a range of pages, of which each sampler takes those in its sample. */
 struct pct_access {
 	struct inode *inode;
-	/* By which the current task came to them, if it did. */
+	/* The file through which the current task accessed the pages, or NULL. */
 	struct file *file;
 	pgoff_t first, last;
 	enum pct_use_kind kind;
@@ -71,7 +74,7 @@ struct pct_access {
 };
 
 DECLARE_STATIC_KEY_FALSE(pct_sampling);
-/* No sampler takes a chunk of a higher rank. */
+/* No sampler takes a chunk whose pct_chunk_rank() is higher than this. */
 extern u64 pct_highest_rank;
 /* Read under RCU. */
 extern struct list_head pct_samplers;
@@ -85,8 +88,8 @@ static __always_inline unsigned int pct_level(const struct pct_sampler *sampler)
 }
 
 /*
- * Multiples of an irrational number spread more evenly than a hash does. So any stretch of
- * a file, and any run of inode numbers, has very nearly its share of the sample.
+ * Multiples of an irrational number are spread more evenly than hash values. So any range of a
+ * file, and any run of inode numbers, gets very nearly its share of the sample.
  */
 static __always_inline u64 pct_chunk_rank(const struct inode *inode, pgoff_t index)
 {
@@ -111,7 +114,7 @@ static inline bool pct_any_sampled(const struct pct_sampler *sampler, const stru
 	return false;
 }
 
-/* A quick test, which is all that most uses cost. */
+/* A quick filter that rules out most accesses. */
 static __always_inline bool pct_may_be_sampled(const struct inode *inode, pgoff_t first,
 					       pgoff_t last)
 {
@@ -129,7 +132,7 @@ int pct_sampler_flush(void *sampler, const struct pct_interval *old,
 void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level);
 int pct_sampler_replace_cgroup(struct pct_sampler *sampler, u64 old, u64 new);
 void pct_sampler_exclude(struct pct_sampler *sampler, u64 file, bool excluded);
-/* Returns once no hook uses it. */
+/* Returns once no hook uses the sampler. */
 void pct_sampler_stop(struct pct_sampler *sampler);
 void pct_sampler_destroy(struct pct_sampler *sampler);
 
@@ -139,7 +142,7 @@ bool pct_sampler_wants_flush(const struct pct_sampler *sampler);
 bool pct_sampler_is_full(const struct pct_sampler *sampler);
 bool pct_is_excluded(const struct pct_sampler *sampler, const struct inode *inode);
 
-/* And these with RCU. */
+/* These need the RCU read lock. */
 bool pct_samples_task(const struct pct_sampler *sampler, struct task_struct *task);
 void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access);
 

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The use of a mapped page runs no kernel code. So a sampled page is unmapped, as reclaim
- * would do it, and its next use is a minor fault. The page itself stays in the cache.
+ * An access to a mapped page runs no kernel code. To observe such accesses, a sampled page is
+ * unmapped, as reclaim would do, so that the next access is a minor fault. The page itself
+ * stays in the cache.
  *
- * Only the last PCT_MAPPED_KEPT pages that faulted stay mapped. The uses that this hides are
- * hits in any cache that is much larger, however fast the program runs. A timer would hide
- * more of them the faster it ran.
+ * Only the last PCT_MAPPED_KEPT faulted pages stay mapped. The accesses that this hides are
+ * hits in any much larger cache, however fast the program runs. Unmapping on a timer would
+ * instead hide more accesses the faster the program ran.
  *
- * Every process that maps a page pays for its unmapping, whether or not it is being sampled.
- * If one of them cannot, the page stays mapped until a later sweep, and the tool is told.
+ * Every process that maps a page is charged for its unmapping, whether or not that process is
+ * being sampled. If one of them is over its budget, the page stays mapped until a later sweep,
+ * and the tool is told.
  */
 #include <linux/delay.h>
 #include <linux/interval_tree_generic.h>
@@ -28,20 +30,23 @@
 #include "walk/inodes.h"
 
 #define VM_UNTOUCHABLE	(VM_LOCKED | VM_IO | VM_PFNMAP | VM_MIXEDMAP)
-/* The worker is woken for so many pages at a time. */
+/* The worker is woken for this many pages at a time. */
 #define BATCH		16
-/* With more than so many pages mapped, a fault gives the worker time; and then, uses are missed. */
+/*
+ * With more than BEHIND pages mapped, a fault spins to let the worker catch up. With more than
+ * LATE, accesses are reported as missed.
+ */
 #define BEHIND		(2 * PCT_MAPPED_KEPT)
 #define LATE		(8 * PCT_MAPPED_KEPT)
 #define SPIN_NS		(50 * NSEC_PER_USEC)
 /* Milliseconds for which a sweep waits for a process's mmap_lock. */
 #define LOCK_TIMEOUT_MS	20
-/* The two newest faults stay mapped whatever their size, as one instruction can need both. */
+/* The two newest faults stay mapped whatever their size: one instruction can need both. */
 #define FAULTS_KEPT	2
 /* The pages that a read fault maps by default, and the cost of a write fault in read faults. */
 #define FAULT_AROUND	max(SZ_64K >> PAGE_SHIFT, 1)
 #define WRITE_FAULT	3
-/* The most segments that lie between one of a program's and its code. */
+/* The most segments between a program's data segment and its code. */
 #define SEGMENTS_MAX	4
 
 /* The kernel's own search of i_mmap is not exported. */
@@ -54,7 +59,7 @@ INTERVAL_TREE_DEFINE(struct vm_area_struct, shared.rb, unsigned long, shared.rb_
 	for (vma = vmas_iter_first(&(mapping)->i_mmap, first, last); vma; \
 	     vma = vmas_iter_next(vma, first, last))
 
-/* What a VMA maps. It holds the inode and not the file, which would keep a flock(2) alive. */
+/* The file range of a VMA. It holds the inode, not the file, which would keep a flock(2) alive. */
 struct extent {
 	struct pct_access access;
 	unsigned long start, end;
@@ -65,7 +70,7 @@ bool pct_is_cache(struct address_space *mapping)
 	return !shmem_mapping(mapping) && !mapping_unevictable(mapping) && !IS_DAX(mapping->host);
 }
 
-/* Whether the VMAs of the same file that adjoin @vma, above or else below it, lead to code. */
+/* Whether the adjacent VMAs of the same file, @above or below @vma, include executable code. */
 static bool leads_to_code(const struct vm_area_struct *vma, bool above)
 {
 	const struct vm_area_struct *next = vma;
@@ -82,7 +87,7 @@ static bool leads_to_code(const struct vm_area_struct *vma, bool above)
 	return false;
 }
 
-/* A program's constants lie beside its code, and are used as often. */
+/* A program's constants are mapped next to its code, and are accessed as often. */
 static bool is_program(const struct vm_area_struct *vma)
 {
 	return vma->vm_flags & VM_EXEC ||
@@ -100,7 +105,7 @@ enum pct_use_kind pct_kind_of_vma(const struct pct_sampler *sampler,
 	return sampler->unmaps ? PCT_USE_FAULT : PCT_USE_UNSEEN;
 }
 
-/* Not ->map_pages(), which CephFS and OCFS2 lack. */
+/* This does not test for ->map_pages(), which CephFS and OCFS2 lack. */
 static bool maps_cache(const struct vm_area_struct *vma)
 {
 	return vma->vm_file && vma->vm_ops && vma->vm_ops->fault &&
@@ -124,8 +129,9 @@ void pct_widen_to_folio(struct pct_access *access)
 }
 
 /*
- * Holds the first extent of @mm that ends after @address. A process can sleep on a dead disk
- * with its lock held, so that is only tried for: -EAGAIN. -ENOENT if there is no extent.
+ * Gets the first extent of @mm that ends after @address, or returns -ENOENT if there is none. A
+ * process can sleep on a dead disk while holding mmap_lock, so this only trylocks, and returns
+ * -EAGAIN if that fails.
  */
 static int get_extent(const struct pct_sampler *sampler, struct mm_struct *mm,
 		      unsigned long address, struct extent *extent)
@@ -166,7 +172,7 @@ static void put_extent(const struct extent *extent)
 		deactivate_super(sb);
 }
 
-/* The most faults that it takes to map @nr pages of @vma again, if none is narrowed. */
+/* The most faults needed to map @nr pages of @vma again, if fault-around is not narrowed. */
 static unsigned int faults_for(const struct vm_area_struct *vma, unsigned int nr)
 {
 	if ((vma->vm_flags & VM_SHARED && vma->vm_flags & VM_WRITE) || !vma->vm_ops->map_pages)
@@ -176,7 +182,7 @@ static unsigned int faults_for(const struct vm_area_struct *vma, unsigned int nr
 
 /*
  * Charges every process that maps the pages of @access for unmapping @nr of them, and returns
- * PCT_USE_FAULT. Or charges none, and returns why the pages have to stay mapped.
+ * PCT_USE_FAULT. If the pages must stay mapped, charges nobody and returns the reason.
  */
 static enum pct_use_kind charge_mappers(struct pct_sampler *sampler,
 					const struct pct_access *access,
@@ -217,7 +223,7 @@ static void map_again(struct mm_struct *mm, unsigned long address, unsigned long
 	mmap_read_unlock(mm);
 }
 
-/* The pages of a file that one VMA has locked. */
+/* The address range in which one VMA has mlocked the pages of a file. */
 struct mlocked {
 	struct mm_struct *mm;
 	unsigned long start, end;
@@ -228,7 +234,7 @@ static bool comes_before(const struct mlocked *a, const struct mlocked *b)
 	return a->mm != b->mm ? (unsigned long)a->mm < (unsigned long)b->mm : a->start < b->start;
 }
 
-/* Moves @mlocked on to the next one, and holds its mm by mmgrab(). Returns false after the last. */
+/* Advances @mlocked to the next range, and holds its mm by mmgrab(). Returns false at the end. */
 static bool next_mlocked(const struct pct_access *access, struct mlocked *mlocked)
 {
 	struct address_space *mapping = access->inode->i_mapping;
@@ -256,8 +262,9 @@ static bool next_mlocked(const struct pct_access *access, struct mlocked *mlocke
 }
 
 /*
- * No lock of the mapping keeps out an mlock(2) between the check and the unmapping. But that
- * flags its VMA before it maps the pages: either it is seen here, or it maps them itself.
+ * No lock of the mapping excludes an mlock(2) between our check and the unmapping. But mlock(2)
+ * sets VM_LOCKED before it maps the pages, so either we see the flag here and map them again,
+ * or mlock(2) maps them itself.
  */
 static void restore_locks(const struct pct_access *access)
 {
@@ -272,7 +279,10 @@ static void restore_locks(const struct pct_access *access)
 	}
 }
 
-/* Which pages of @access, in one chunk, are mapped by any process. Bit 0 is its first page. */
+/*
+ * Sets a bit for each page of @access that any process has mapped. @access lies in one chunk,
+ * and bit 0 is its first page.
+ */
 static void find_mapped(const struct pct_access *access, unsigned long *mapped)
 {
 	pgoff_t next = access->first, index;
@@ -296,8 +306,8 @@ static void find_mapped(const struct pct_access *access, unsigned long *mapped)
 }
 
 /*
- * @access lies in one chunk. A private copy of a page is not touched. Returns whether pages were
- * unmapped. The tool is told of those that have to stay mapped.
+ * Unmaps the pages of @access, which lies in one chunk, except for private copies. Returns
+ * whether any were unmapped. Pages that must stay mapped are reported to the tool.
  */
 static bool unmap_chunk(struct pct_sampler *sampler, const struct pct_access *access,
 			enum pct_credit credit)
@@ -328,7 +338,10 @@ static bool unmap_chunk(struct pct_sampler *sampler, const struct pct_access *ac
 	return false;
 }
 
-/* Unmaps the sampled pages of the folio that was faulted in at @address. Returns as unmap_chunk(). */
+/*
+ * Unmaps the sampled pages of the folio that was faulted in at @address. Returns whether any
+ * were unmapped.
+ */
 static bool unmap_faulted(struct pct_sampler *sampler, const struct extent *extent,
 			  unsigned long address)
 {
@@ -347,7 +360,7 @@ static bool unmap_faulted(struct pct_sampler *sampler, const struct extent *exte
 	return unmapped;
 }
 
-/* The oldest entry, if more than @kept pages are mapped. Only one thread takes entries. */
+/* The oldest entry, if more than @kept pages are mapped. Only one thread removes entries. */
 static struct pct_mapped_page *oldest(struct pct_mapped *mapped, unsigned int kept)
 {
 	bool found;
@@ -370,8 +383,8 @@ static void drop_oldest(struct pct_mapped *mapped)
 }
 
 /*
- * With no limit on the overhead, the worker is a real-time thread on the CPU of the faults. It
- * then runs as soon as a fault returns, and its time is taken from the task that it samples.
+ * With no overhead limit, the worker is a real-time thread on the CPU where the faults happen.
+ * So it runs as soon as a fault returns, and its time is taken from the sampled task.
  */
 static void follow_faults(struct pct_mapped *mapped)
 {
@@ -396,7 +409,7 @@ static void unmap_oldest(struct kthread_work *work)
 		if (!pct_budget_is_limited(&sampler->budget))
 			follow_faults(&sampler->mapped);
 		err = get_extent(sampler, page->mm, page->address, &extent);
-		/* The next fault has us try again. */
+		/* The next fault queues this work again. */
 		if (err == -EAGAIN && !oldest(&sampler->mapped, PCT_MAPPED_MAX / 2))
 			return;
 		if (!err && extent.access.inode && extent.start <= page->address &&
@@ -411,7 +424,7 @@ static void unmap_oldest(struct kthread_work *work)
 	}
 }
 
-/* A hook can neither unmap nor sleep, and faults on other CPUs can outrun the worker. */
+/* A hook can neither unmap nor sleep, so it spins when faults on other CPUs outrun the worker. */
 static void wait_for_worker(const struct pct_mapped *mapped, unsigned int faults)
 {
 	const u64 start = local_clock();
@@ -433,7 +446,7 @@ static unsigned int count_sampled(const struct pct_sampler *sampler,
 	return count;
 }
 
-/* Under a limit, no fault waits for the worker, so the queue can fill up. */
+/* With an overhead limit, faults do not wait for the worker, so the queue can fill up. */
 bool pct_can_unmap_later(const struct pct_sampler *sampler, struct mm_struct *mm)
 {
 	if (!pct_budget_is_limited(&sampler->budget))
@@ -501,8 +514,9 @@ static int sweep_extent(struct pct_sampler *sampler, const struct pct_access *wh
 }
 
 /*
- * Only the tool knows whether a file is worth a thinner sample, so it is asked. A process has
- * @mapped pages mapped, and at most *@swept of them are in the extents that were swept.
+ * Whether a sweep can cover @access at the current level. If not, the tool is told, because
+ * only the tool knows whether the file is worth raising the level. The process has @mapped
+ * pages mapped, of which at most *@swept are in the extents that were already swept.
  */
 static bool fits(struct pct_sampler *sampler, const struct pct_access *access, unsigned long mapped,
 		 unsigned long *swept)
@@ -525,7 +539,7 @@ static __always_inline u64 extent_id(const struct pct_access *access)
 			      access->first * GOLDEN_RATIO_64 + access->last);
 }
 
-/* One unmapping serves every process that maps the same pages, so @done has those. */
+/* An unmapping affects every process that maps the pages, so @done records the swept extents. */
 static int sweep_process(struct pct_sampler *sampler, struct mm_struct *mm, struct pct_set *done)
 {
 	const unsigned long mapped = get_mm_counter(mm, MM_FILEPAGES);
@@ -557,7 +571,7 @@ static int sweep_process(struct pct_sampler *sampler, struct mm_struct *mm, stru
 	return err;
 }
 
-/* Its first thread may have ended. */
+/* The group leader may have exited, so try every thread. */
 static struct mm_struct *grab_mm(struct task_struct *process)
 {
 	struct mm_struct *mm = NULL;

@@ -6,8 +6,8 @@
 #include <linux/security.h>
 
 /*
- * Both the opener and the caller must be privileged: a descriptor can be handed
- * down to an ordinary user, or up to a setuid program as its output.
+ * Both the opener and the caller must be privileged, because a descriptor can be passed to an
+ * ordinary user, or to a setuid program as its output.
  */
 static inline int pct_check_access(const struct file *file)
 {

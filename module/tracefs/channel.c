@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The file through which the tool makes the requests of protocol.h. */
+/* The channel file, which serves the ioctls of protocol.h. */
 #include <linux/ktime.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
@@ -18,7 +18,7 @@
 #include "walk/records.h"
 
 struct channel {
-	/* Serializes the requests that count. Walks keep nothing here. */
+	/* Serializes the start, flush and control requests. Walks keep no state here. */
 	struct mutex lock;
 	struct pct_counter *counter;
 	struct pct_sampler *sampler;
@@ -115,7 +115,10 @@ static int start(struct channel *channel, struct pct_start_request *request)
 		pct_counter_destroy(counter);
 		return err;
 	}
-	/* Not earlier: hooks that have no marks yet would make its counts doubtful. */
+	/*
+	 * Start only now: hooks that run before the page state bits exist increment
+	 * pct_doubtful.
+	 */
 	request->time = ktime_get_mono_fast_ns();
 	pct_counter_start(counter);
 	if (sampler)
@@ -214,7 +217,7 @@ static long channel_ioctl(struct file *file, unsigned int command, unsigned long
 	if ((_IOC_DIR(command) & _IOC_WRITE) && copy_from_user(&request, user, size))
 		return -EFAULT;
 	err = serve(file->private_data, command, &request);
-	/* Also on failure, when the request says why or how much was missing. */
+	/* Copy back on failure too, because the request then holds a message or the size needed. */
 	if (err != -ENOTTY && (_IOC_DIR(command) & _IOC_READ) && copy_to_user(user, &request, size))
 		return -EFAULT;
 	return err;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* walk-fs and walk-file: a path goes in, and mm:dump_* events come out. */
+/* walk-fs and walk-file: writing a path to them emits mm:dump_* trace events. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/jiffies.h>
@@ -20,7 +20,7 @@
 
 #define EVENT_FLAGS (PCT_NAMELESS | PCT_DELETED | PCT_CUT | PCT_RELATIVE)
 
-/* dump_inode's state, the same whatever the kernel's I_DIRTY bits are. */
+/* The state field of dump_inode, which does not depend on the kernel's I_DIRTY values. */
 enum dump_state {
 	DIRTY_TIMES	= 1 << 0,
 	DIRTY_METADATA	= 1 << 1,
@@ -37,7 +37,7 @@ static const char * const events[] = {
 	"dump_header", "dump_inode", "dump_pagecache_range", "dump_summary",
 };
 
-/* The walks that share the events which one of them switched on. */
+/* Concurrent walks share the events that the first of them enabled. */
 static DEFINE_MUTEX(enable_lock);
 static unsigned int enable_count;
 static unsigned long enabled_by_us;
@@ -69,8 +69,8 @@ static int enable_event(unsigned int i)
 }
 
 /*
- * If nobody listens, switch the events on in the top-level buffer. Returns 1 if
- * put_events() must follow, 0 if not, or an error.
+ * If nobody is listening, enables the events in the top-level trace buffer. Returns 1 if the
+ * caller must call put_events(), 0 if not, or a negative error.
  */
 static int get_events(void)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Defines the events, and attaches the hooks while a filemap one is enabled. */
+/* Defines the trace events, and attaches the hooks while a filemap event is enabled. */
 #include <linux/module.h>
 #include <linux/trace_events.h>
 
@@ -8,9 +8,9 @@
 #include "walk/walk.h"
 
 /*
- * The callbacks of TRACE_EVENT_FN() run under tracepoints_mutex, where
- * attaching to another tracepoint would deadlock. This runs under event_mutex
- * only. It also pins the module, which enabling an event in tracefs does not.
+ * The callbacks of TRACE_EVENT_FN() run under tracepoints_mutex, where attaching to another
+ * tracepoint would deadlock. ->reg() runs under event_mutex only. Attaching also pins the
+ * module, which enabling an event in tracefs does not.
  */
 static int filemap_event_reg(struct trace_event_call *call,
 			     enum trace_reg type, void *data)
@@ -39,8 +39,8 @@ static int filemap_event_reg(struct trace_event_call *call,
 #include "events/trace_mm.h"
 
 /*
- * The event macros name their ->reg() outright. Changing it in the init
- * function would be too late: the events can be enabled before that runs.
+ * The event macros hard-code trace_event_reg as ->reg(). Replacing it in the module's init
+ * function would be too late, because the events can be enabled before that runs.
  */
 #define trace_event_reg filemap_event_reg
 #include "events/trace_filemap.h"

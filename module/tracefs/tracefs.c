@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * objects/mm/pages/ in tracefs, which exports no way to add a file, so the inodes
- * are made with libfs alone. Their dentries' d_fsdata must stay NULL, or tracefs
- * takes them for eventfs's.
+ * Creates objects/mm/pages/ in tracefs. tracefs exports no way to add a file, so the inodes are
+ * made with libfs alone. The d_fsdata of their dentries must stay NULL, or tracefs mistakes
+ * them for eventfs dentries.
  */
 #include <linux/delay.h>
 #include <linux/fs.h>
@@ -42,9 +42,9 @@ static int proxy_open(struct inode *inode, struct file *file)
 }
 
 /*
- * With an owner here, the VFS would WARN about an open that races with rmmod.
- * The module is pinned by proxy_open() instead, and revoke_inode() covers the time
- * before that.
+ * With .owner set here, the VFS would WARN about an open that races with rmmod. Instead
+ * proxy_open() pins the module, and revoke_inode() waits for the opens that have not got that
+ * far.
  */
 static const struct file_operations proxy_fops = {
 	.open	= proxy_open,
@@ -81,7 +81,10 @@ static int instantiate(struct inode *dir, struct dentry *dentry,
 	return 0;
 }
 
-/* A directory if @control is NULL. The dentry lives until the tree is removed. */
+/*
+ * Creates a file, or a directory if @control is NULL. The dentry lives until the tree is
+ * removed.
+ */
 static struct dentry *create(struct dentry *parent, const char *name,
 			     struct control_file *control)
 {
@@ -122,8 +125,8 @@ static int create_tree(void)
 }
 
 /*
- * There is one, which the kernel's own files keep. To mount it, as simple_pin_fs()
- * does, would reset its mode and group on RHEL 9.
+ * tracefs has one superblock, which the kernel's own files keep alive. Mounting it, as
+ * simple_pin_fs() does, would reset its mode and group on RHEL 9.
  */
 static void hold(struct super_block *sb, void *unused)
 {
@@ -153,9 +156,9 @@ int pct_tracefs_create(void)
 }
 
 /*
- * An O_PATH descriptor can outlive the module and be opened again through /proc,
- * so the inode gets the kernel's own operations, which refuse. An open that has
- * already seen ours is counted as a reader or a writer until it has failed.
+ * An O_PATH descriptor can outlive the module and be reopened through /proc, so the inode is
+ * made a bad inode, which refuses to be opened. An open that has already seen our operations is
+ * counted as a reader or writer until it has failed, so wait for those counts to drop.
  */
 static void revoke_inode(struct inode *inode)
 {
@@ -175,7 +178,7 @@ void pct_tracefs_remove(void)
 		simple_recursive_removal(top, NULL);
 	for (i = 0; i < ARRAY_SIZE(files) && files[i].inode; i++)
 		revoke_inode(files[i].inode);
-	/* For an open that is neither for reading nor for writing. */
+	/* Wait for opens that are neither for reading nor for writing, and so are not counted. */
 	synchronize_rcu_tasks();
 	deactivate_super(tracefs);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The scan of one filesystem's inodes in memory. */
+/* Scans the in-memory inodes of one filesystem. */
 #include <linux/sched/signal.h>
 
 #include "compat.h"
@@ -7,21 +7,22 @@
 #include "limits.h"
 #include "walk/inodes.h"
 
-/* The steps of one turn of last_empty(). */
+/* The inodes that last_empty() skips in one iteration. */
 #define STRIDE 8
 
-/* What lasts for one hold of the list's lock. */
+/* State that is valid while s_inode_list_lock is held. */
 struct batch {
 	int budget;
 	struct pct_shortcut *shortcut;
 	const struct pct_set *dirs;
-	/* The last directory that was found to be outside. */
+	/* The last directory that was found to be outside shortcut->under. */
 	const struct dentry *outside;
 };
 
 /*
- * Lets others run, and tells a walk when to give up. Any signal does that, not
- * only a fatal one, or Ctrl-C would not end the echo of an interactive shell.
+ * Reschedules if necessary, and returns -EINTR if the walk should stop. Any signal stops it,
+ * not only a fatal one; otherwise Ctrl-C could not interrupt the echo builtin of an interactive
+ * shell.
  */
 int pct_yield(void)
 {
@@ -29,7 +30,7 @@ int pct_yield(void)
 	return task_sigpending(current) ? -EINTR : 0;
 }
 
-/* Each name of the inode is taken off @budget: there can be 65,000. */
+/* Each alias is deducted from @budget, because an inode can have 65,000 of them. */
 static bool is_mountpoint(struct inode *inode, int *budget)
 {
 	const struct dentry *alias;
@@ -54,9 +55,9 @@ static bool is_trap(const struct inode *inode)
 }
 
 /*
- * Whether the shortcut applies to @inode. In doubt it does not.
- * The caller holds the RCU read lock, which keeps the dentries readable. If one
- * is moved meanwhile, the answer is one that was true during the scan.
+ * Whether the shortcut allows @inode to be skipped; false if in doubt. The caller is in an RCU
+ * read-side critical section, which keeps the dentries readable. If a dentry is moved
+ * concurrently, the result was true at some point during the scan.
  */
 static __always_inline bool can_skip(const struct inode *inode, struct batch *batch)
 {
@@ -106,21 +107,21 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 	return false;
 }
 
-/* Moves *@at on if the next inode has no pages. */
+/* Advances *@at if the next inode has no pages. */
 static __always_inline bool step_to_empty(const struct super_block *sb, struct list_head **at)
 {
 	struct list_head *next = (*at)->next;
 
 	if (next == &sb->s_inodes)
 		return false;
-	/* Either value was true during the scan, and READ_ONCE() would cost a fifth more. */
+	/* The race is harmless, and READ_ONCE() would make the scan a fifth slower. */
 	if (data_race(list_entry(next, struct inode, i_sb_list)->i_data.nrpages))
 		return false;
 	*at = next;
 	return true;
 }
 
-/* Most inodes have no pages, and this loop is all that they cost. */
+/* Skips inodes that have no pages. Those are the majority, so this loop is unrolled. */
 static __always_inline struct inode *last_empty(const struct super_block *sb, struct inode *inode,
 						int *budget)
 {
@@ -136,9 +137,9 @@ static __always_inline struct inode *last_empty(const struct super_block *sb, st
 }
 
 /*
- * Takes a reference to the first wanted inode after @cursor, and sets *@found.
- * After PCT_INODE_BATCH steps any will do, to keep our place while others get
- * the lock. Returns NULL at the end of the list.
+ * Takes a reference to the first wanted inode after @cursor, and sets *@found. After
+ * PCT_INODE_BATCH steps it returns any inode, with *@found false, to keep our position while
+ * others take the lock. Returns NULL at the end of the list.
  */
 static __always_inline struct inode *advance(struct super_block *sb,
 					     struct inode *cursor,
@@ -171,10 +172,10 @@ static __always_inline struct inode *advance(struct super_block *sb,
 }
 
 /*
- * The caller keeps @sb active, by a mount or by s_active. The reference to the
- * cursor keeps it on the list, and is dropped only outside the list's lock,
- * since the last iput() takes that lock and sleeps. New inodes go to the head
- * of the list, so the scan ends however fast they are made.
+ * The caller keeps @sb active, through a mount or s_active. Our reference keeps the cursor on
+ * the list. It is dropped only outside s_inode_list_lock, because the last iput() takes that
+ * lock and sleeps. New inodes are added at the head of the list, so the scan ends however fast
+ * they are created.
  */
 static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
 				const struct batch batch, pct_inode_fn fn, void *arg)
@@ -203,7 +204,7 @@ int pct_scan_inodes(struct super_block *sb, enum pct_wanted wanted,
 	return scan(sb, wanted, (struct batch){}, fn, arg);
 }
 
-/* The directories whose inodes' addresses are in @dirs. */
+/* Visits the directories whose inode addresses are in @dirs. */
 int pct_scan_directories(struct super_block *sb, const struct pct_set *dirs,
 			 pct_inode_fn fn, void *arg)
 {
@@ -212,8 +213,8 @@ int pct_scan_directories(struct super_block *sb, const struct pct_set *dirs,
 }
 
 /*
- * PCT_WANT_CACHED, in a loop that is compiled for it. With a @shortcut, the
- * filesystem must have no pct_is_pseudo() dentries.
+ * A scan for PCT_WANT_CACHED, with the loop specialized for it. If @shortcut is given, the
+ * filesystem must have no pseudo dentries.
  */
 int pct_scan_cached(struct super_block *sb, struct pct_shortcut *shortcut,
 		    pct_inode_fn fn, void *arg)

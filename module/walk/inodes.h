@@ -8,20 +8,23 @@
 
 enum pct_wanted {
 	PCT_WANT_CACHED,	/* holds pages */
-	PCT_WANT_ENTRIES,	/* holds pages, or the shadows of some */
+	PCT_WANT_ENTRIES,	/* holds pages or shadow entries */
 	PCT_WANT_OVERLAID,	/* a regular file with a dentry, or an overlay's trap */
 	PCT_WANT_IN_SET,		/* see pct_scan_directories() */
 	PCT_WANT_MOUNTPOINT,	/* has a dentry that something is mounted on */
 };
 
-/* Which cached inodes a scan may pass without a reference. It is read anew at each hold. */
+/*
+ * Which cached inodes a scan may skip without taking a reference. The scan reads this again for
+ * each batch.
+ */
 struct pct_shortcut {
-	/* Those whose only name is not under this directory. */
+	/* Skip inodes whose only name is outside this directory. */
 	const struct dentry *under;
-	/* Also files with no dentry, which are then added up here. */
+	/* Also skip files with no dentry, and add them up in @inodes and @nrpages. */
 	bool nameless;
 	u64 inodes, nrpages;
-	/* Past so many of those, the scan fails with -EOVERFLOW. */
+	/* The scan fails with -EOVERFLOW once @inodes exceeds this. */
 	u64 inodes_max;
 };
 

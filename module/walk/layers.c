@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Once an overlay drops a name, nothing public says what is behind it, nor where its
- * layers are. But to notice layers that overlap, it keeps a trap for each: a dead
- * directory with no name, whose i_private is the layer's root.
+ * Finds the layers of an overlay. Once an overlay dentry is reclaimed, no exported interface
+ * tells which inode was behind it, or where the layers are. But to detect overlapping layers,
+ * overlayfs keeps a "trap" inode for each layer: a dead directory with no dentry, whose
+ * i_private points to the layer's root inode.
  *
- * That pointer is compared, and never followed. An overlay with no trap has unknown layers.
+ * That pointer is only compared, never dereferenced. If an overlay has no trap, its layers are
+ * unknown.
  */
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
@@ -17,7 +19,7 @@
 #include "walk/inodes.h"
 #include "walk/layers.h"
 
-/* An overlay whose mount options are longer counts as lazy. */
+/* An overlay whose mount options are longer than this is assumed to be lazy. */
 #define OPTIONS_BYTES	SZ_16K
 
 /* Only its mount options show that an overlay has data-only layers, or checks fs-verity. */
@@ -42,14 +44,14 @@ bool pct_overlay_is_lazy(struct super_block *sb)
 {
 	if (sb->s_magic != OVERLAYFS_SUPER_MAGIC)
 		return false;
-	/* d_real() goes on into a layer that is an overlay too, whose options we cannot see. */
+	/* d_real() descends into a layer that is itself an overlay, whose options we cannot see. */
 	return PCT_OVERLAY_METADATA || (PCT_LAZY_OVERLAY_DATA && sb->s_stack_depth > 1) ||
 	       has_lazy_options(sb);
 }
 
 int pct_layers_add_trap(struct pct_layers *layers, const struct inode *trap)
 {
-	/* The layer of a nested one does not hold the pages either. */
+	/* With nested overlays, the layer does not hold the pages either. */
 	if (!layers->report || trap->i_sb->s_stack_depth > 1)
 		return 0;
 	layers->traps++;
@@ -94,7 +96,7 @@ int pct_layers_find(struct pct_layers *layers, struct super_block *sb)
 	return pct_scan_directories(sb, &layers->roots, report_root, layers);
 }
 
-/* False only if the one name of @inode is known, and has none of the inodes @roots above it. */
+/* Returns false only if @inode has a single known name, with no ancestor in @roots. */
 static bool may_be_in_layer(const struct pct_set *roots, const struct inode *inode)
 {
 	const struct dentry *at, *parent;

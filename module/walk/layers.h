@@ -8,25 +8,25 @@
 
 struct pct_walk;
 
-/* The directories that the overlays under a path are made of. Set the first two. */
+/* The layer directories of the overlays under a path. Initialize @report and @walk. */
 struct pct_layers {
 	/* The walk's on_layer(), or NULL if it wants no layers. */
 	int (*report)(struct pct_walk *walk, u64 layer, dev_t dev, const char *name,
 		      size_t name_len);
 	struct pct_walk *walk;
-	/* The addresses of their inodes. The caller frees it. */
+	/* The addresses of the layers' root inodes. The caller frees this set. */
 	struct pct_set roots;
 	size_t traps, roots_found;
-	/* Then any file may be an overlay's. */
+	/* Some overlay's layers are unknown, so any file may belong to an overlay. */
 	bool unknown;
-	/* The filesystem of the last pct_layers_find() may have such files. */
+	/* The filesystem last given to pct_layers_find() may hold files of an overlay. */
 	bool here;
 };
 
 /* Whether @sb is an overlay on which d_real_inode() may do I/O, or WARN. May sleep. */
 bool pct_overlay_is_lazy(struct super_block *sb);
 
-/* Both may sleep. All traps come first. */
+/* Both may sleep. Add all traps before the first call of pct_layers_find(). */
 int pct_layers_add_trap(struct pct_layers *layers, const struct inode *trap);
 int pct_layers_find(struct pct_layers *layers, struct super_block *sb);
 bool pct_may_be_overlaid(const struct pct_layers *layers, const struct inode *inode);

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* They are kept as a tree, so that a bind mount is tried only against those that it shows. */
+/*
+ * Mount points are kept as a tree, so that a bind mount is checked only against the mount
+ * points below its root.
+ */
 #include "compat.h"
 #include "lib/alloc.h"
 #include "walk/inodes.h"
 #include "walk/mountpoints.h"
 
 struct pct_point {
-	/* Held. */
+	/* We hold a reference. */
 	struct dentry *dentry;
 	bool is_mountpoint;
 	struct pct_point *parent, *child, *sibling;
-	/* The one that was made before. */
+	/* The node that was allocated before this one. */
 	struct pct_point *earlier;
 };
 
@@ -19,7 +22,7 @@ static struct pct_point *find(const struct pct_mountpoints *points, const struct
 	return pct_set_get(&points->nodes, (unsigned long)dentry);
 }
 
-/* Takes the reference to @dentry over. */
+/* Consumes the caller's reference to @dentry. */
 static struct pct_point *make(struct pct_mountpoints *points, struct dentry *dentry)
 {
 	struct pct_point *point = pct_zalloc(sizeof(*point), PCT_MEM_MOUNT);
@@ -34,7 +37,7 @@ static struct pct_point *make(struct pct_mountpoints *points, struct dentry *den
 	return pct_set_put(&points->nodes, (unsigned long)dentry, point) ? NULL : point;
 }
 
-/* Takes the reference to @dentry over, and adds the directories above it too. */
+/* Adds @dentry and its ancestors. Consumes the caller's reference to @dentry. */
 static int add(struct pct_mountpoints *points, struct dentry *dentry)
 {
 	struct pct_point *below = NULL;
@@ -51,7 +54,10 @@ static int add(struct pct_mountpoints *points, struct dentry *dentry)
 			point = make(points, dentry);
 		if (!point)
 			return -ENOMEM;
-		/* The root is its own parent, and a rename can lead back to any of this climb. */
+		/*
+		 * Avoid a cycle: the root is its own parent, and a concurrent rename can lead
+		 * back to any node that this call added.
+		 */
 		for (made = points->nodes.count - older; known && made; made--, at = at->earlier)
 			if (at == point)
 				return 0;
@@ -70,7 +76,7 @@ static int add(struct pct_mountpoints *points, struct dentry *dentry)
 	}
 }
 
-/* A reference to a mount point among the names of @inode that is not known as one. */
+/* Returns a reference to an alias of @inode that is a mount point not yet in @points. */
 static struct dentry *get_new(const struct pct_mountpoints *points, struct inode *inode)
 {
 	struct dentry *alias, *found = NULL;

@@ -6,7 +6,7 @@
 
 #include "lib/set.h"
 
-/* The mount points of one filesystem, and the directories above them. Start from zero. */
+/* The mount points on one filesystem, and their ancestors. Initialize to zero. */
 struct pct_mountpoints {
 	struct pct_set nodes;
 	struct pct_point *last;
@@ -14,9 +14,12 @@ struct pct_mountpoints {
 
 typedef int (*pct_mountpoint_fn)(struct dentry *dentry, void *arg);
 
-/* Finds those of all mount namespaces. pct_mountpoints_free() must follow, also on failure. */
+/*
+ * Finds the mount points of all mount namespaces. Call pct_mountpoints_free() afterwards, even
+ * on failure.
+ */
 int pct_mountpoints_find(struct pct_mountpoints *points, struct super_block *sb);
-/* Those at or below @dir. An error from @fn ends it. */
+/* Calls @fn for each mount point at or below @dir. An error from @fn ends the iteration. */
 int pct_mountpoints_visit(const struct pct_mountpoints *points, const struct dentry *dir,
 			  pct_mountpoint_fn fn, void *arg);
 void pct_mountpoints_free(struct pct_mountpoints *points);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The pages of one file. */
+/* Iterates over the cached pages of one file. */
 #include <linux/kernel-page-flags.h>
 #include <linux/memcontrol.h>
 #include <linux/mm_inline.h>
@@ -19,7 +19,7 @@ struct range_builder {
 	void *arg;
 };
 
-/* Moves *@index to the next slot in use, if only by an evicted page's shadow. */
+/* Advances *@index to the next slot that holds a folio or a shadow entry. */
 static bool skip_hole(struct address_space *mapping, pgoff_t *index)
 {
 	unsigned long found = *index;
@@ -31,9 +31,9 @@ static bool skip_hole(struct address_space *mapping, pgoff_t *index)
 }
 
 /*
- * @fn gets each folio from @index on, with a reference that keeps it from a split.
- * filemap_get_folios() passes any number of shadows in one RCU section, so it
- * is given a window at a time.
+ * Calls @fn for each folio from @index on, with a reference that prevents a split.
+ * filemap_get_folios() skips any number of shadow entries in one RCU critical section, so it is
+ * given a limited range at a time.
  */
 int pct_visit_folios(struct address_space *mapping, pgoff_t index, pct_folio_fn fn, void *arg)
 {
@@ -76,18 +76,18 @@ static int add_to_tail(struct folio *folio, unsigned long nr, void *arg)
 	return 0;
 }
 
-/* Adds the pages from @end on: of a large folio that the end cuts, or preallocated. */
+/* Adds the pages from index @end on: the tail of a large folio, or preallocated pages. */
 int pct_count_tail(struct address_space *mapping, pgoff_t end, u64 *pages)
 {
 	struct tail tail = { end, pages };
 
-	/* With no tree, there is at most the first page. */
+	/* An xarray with no node holds at most the first page. */
 	if (end && !xa_is_node(rcu_access_pointer(mapping->i_pages.xa_head)))
 		return 0;
 	return pct_visit_folios(mapping, end, add_to_tail, &tail);
 }
 
-/* As cachestat(2): the shadows that reclaim left, and on tmpfs, the pages in swap. */
+/* Counts as cachestat(2) does: shadow entries, and on tmpfs the pages in swap. */
 int pct_count_evicted(struct address_space *mapping, u64 *pages)
 {
 	XA_STATE(xas, &mapping->i_pages, 0);
@@ -114,7 +114,10 @@ int pct_count_evicted(struct address_space *mapping, u64 *pages)
 	return err;
 }
 
-/* MGLRU clears PG_active, and counts the two youngest generations of the folio's cgroup. */
+/*
+ * MGLRU clears PG_active. There, a folio is active if it is in the two youngest generations of
+ * its cgroup.
+ */
 bool pct_is_active_file(struct folio *folio)
 {
 	bool active = folio_test_active(folio);
@@ -133,7 +136,7 @@ bool pct_is_active_file(struct folio *folio)
 	return active && folio_is_file_lru(folio) && !folio_test_unevictable(folio);
 }
 
-/* Not the bits that say where a folio starts, which would end every run there. */
+/* The compound head and tail bits are left out, or every folio would start a new range. */
 static u64 kpage_flags(struct folio *folio)
 {
 	return (u64)folio_test_locked(folio) << KPF_LOCKED |

@@ -4,7 +4,7 @@
 
 #include <linux/pagemap.h>
 
-/* Pages in a row with the same KPF_* flags, each mapped as many times. */
+/* Consecutive pages with the same KPF_* flags and the same map count. */
 struct pct_range {
 	pgoff_t index;
 	unsigned long len;
@@ -17,7 +17,7 @@ struct pct_range {
 typedef int (*pct_folio_fn)(struct folio *folio, unsigned long nr, void *arg);
 typedef int (*pct_range_fn)(const struct pct_range *range, void *arg);
 
-/* Those of @folio whose index is @first or more. */
+/* The number of pages of @folio whose index is at least @first. */
 static inline unsigned long pct_pages_from(struct folio *folio, pgoff_t first)
 {
 	pgoff_t end = folio_next_index(folio);
@@ -29,7 +29,7 @@ int pct_visit_folios(struct address_space *mapping, pgoff_t index, pct_folio_fn 
 int pct_count_tail(struct address_space *mapping, pgoff_t end, u64 *pages);
 int pct_count_evicted(struct address_space *mapping, u64 *pages);
 bool pct_is_active_file(struct folio *folio);
-/* Only if @by_charge does a range have its cgroup, and PCT_KPF_ACTIVE_FILE. */
+/* A range has its cgroup and PCT_KPF_ACTIVE_FILE only if @by_charge is set. */
 int pct_visit_ranges(struct address_space *mapping, bool by_charge, pct_range_fn fn, void *arg);
 
 #endif /* _PCT_PAGES_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A walk for the tool: what control.c does with events, done with records. */
+/* PCT_IOC_WALK: reports a walk as records, where tracefs/control.c emits trace events. */
 #include <linux/file.h>
 #include <linux/pagemap.h>
 #include <linux/uaccess.h>
@@ -12,7 +12,7 @@
 #include "walk/reply.h"
 #include "walk/walk.h"
 
-/* The cgroups of one file that are added up here rather than in the tool. */
+/* How many cgroups' charges are added up here for one file. The tool adds up the rest. */
 #define CHARGE_SLOTS 4
 
 struct listing {
@@ -24,7 +24,7 @@ struct listing {
 	unsigned int nr_charges;
 	/* The first index past the end of the inode that is being reported. */
 	pgoff_t end;
-	/* What the tool calls the start of the walk. */
+	/* The tool's name for the starting point of the walk. */
 	char input[PATH_MAX];
 	char cgroup_name[PATH_MAX];
 };
@@ -79,7 +79,7 @@ static int put_charges(struct listing *listing)
 	return err;
 }
 
-/* Sets *@id to the cgroup that @folio is charged to, and names that once. */
+/* Sets *@id to the cgroup that @folio is charged to, and reports its name the first time. */
 static int put_cgroup(struct listing *listing, struct folio *folio, u64 *id)
 {
 	struct pct_cgroup_record record = {};
@@ -139,7 +139,7 @@ static int charge_folio(struct folio *folio, unsigned long nr, void *arg)
 		return PTR_ERR(charge);
 	charge->nrpages += nr;
 	charge->beyond += pct_pages_from(folio, listing->end);
-	/* As cachestat(2) and /proc/meminfo have it, tmpfs is never dirty. */
+	/* As in cachestat(2) and /proc/meminfo, tmpfs pages never count as dirty. */
 	if (folio_test_dirty(folio) && !folio_test_swapbacked(folio))
 		charge->dirty += nr;
 	if (folio_test_writeback(folio))
@@ -177,7 +177,7 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 	};
 	int err = 0;
 
-	/* The size of a filesystem's own inode says nothing of its contents. */
+	/* The size of a metadata inode says nothing about its contents. */
 	listing->end = found->flags & PCT_METADATA ? ULONG_MAX :
 						     DIV_ROUND_UP_ULL(record.size, PAGE_SIZE);
 	if (walk->flags & PCT_WALK_ENDS && record.nrpages) {

@@ -7,9 +7,9 @@
 #include "protocol.h"
 
 /*
- * The buffer of the task that made a request. Writing to it can fault and sleep,
- * so no lock that another task needs may be held. Once it is full, @used goes on
- * counting, to tell how much would have been enough.
+ * The user buffer that receives the records of a request. Writing to it can fault and sleep, so
+ * the caller must hold no lock that another task needs. Once the buffer is full, @used keeps
+ * growing, to tell the caller what size is needed.
  */
 struct pct_reply {
 	char __user *buffer;
@@ -18,8 +18,8 @@ struct pct_reply {
 };
 
 /*
- * Sets the type and size of @record. If @name is not NULL, it follows. Inlined, so
- * that @fixed_size is a constant.
+ * Sets the type and size of @record, and appends it, followed by @name unless that is NULL.
+ * Inlined, so that @fixed_size is a constant.
  */
 static __always_inline int pct_reply_put(struct pct_reply *reply, enum pct_record_type type,
 					 struct pct_record *record, size_t fixed_size,
@@ -34,7 +34,7 @@ static __always_inline int pct_reply_put(struct pct_reply *reply, enum pct_recor
 		return 0;
 	record->type = type;
 	record->size = size;
-	/* Records are small, and the checks of a copy_to_user() cost more than its copy. */
+	/* Records are small, so the checks in copy_to_user() would cost more than the copy. */
 	if (!user_write_access_begin(to, size))
 		return -EFAULT;
 #pragma GCC unroll 32

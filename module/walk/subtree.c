@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds the inodes under a small directory by its dentries, where a scan would pass
- * all of a large filesystem. Those of deleted files are among them. A file whose name
- * was dropped is not, so the tool has to see that none was.
+ * Finds the inodes under a small directory through the dentry cache, instead of scanning all
+ * inodes of a large filesystem. This finds deleted files too. It misses a file whose dentry was
+ * reclaimed, so the tool must check that there is no such file.
  */
 #include <linux/list_lru.h>
 
@@ -12,14 +12,14 @@
 #include "limits.h"
 #include "walk/subtree.h"
 
-/* A scan of so many inodes costs the tool as much as starting to read directories, and a name. */
+/* The tool's cost to start reading directories, and to read one name, in inodes scanned. */
 #define INODES_PER_START	16384
 #define INODES_PER_NAME		128
 
-/* Up to how many names under a directory of @sb this is the cheaper way. */
+/* The number of names under a directory of @sb up to which this is cheaper than a scan. */
 size_t pct_subtree_worth(struct super_block *sb)
 {
-	/* Nothing counts its inodes, but most have an unused dentry, or are unused themselves. */
+	/* There is no count of inodes, but most are unused or have an unused dentry. */
 	const size_t inodes = list_lru_count(&sb->s_dentry_lru) + list_lru_count(&sb->s_inode_lru);
 
 	if (!pct_subtree_is_local(sb) || inodes < INODES_PER_START)
@@ -42,7 +42,7 @@ static void take_child(struct pct_subtree *subtree, struct dentry *child)
 		subtree->dentries[subtree->count++] = dget_dlock(child);
 }
 
-/* Returns false if @dir has more children than *@left, or than may be passed in one hold. */
+/* Returns false if @dir has more children than *@left, or than PCT_INODE_BATCH. */
 static bool take_children(struct pct_subtree *subtree, struct dentry *dir, size_t *left)
 {
 	size_t budget = min_t(size_t, *left, PCT_INODE_BATCH);
@@ -63,7 +63,10 @@ static bool take_children(struct pct_subtree *subtree, struct dentry *dir, size_
 	return all;
 }
 
-/* Fails with -E2BIG past @most dentries. Sleeps. pct_subtree_free() must follow in any case. */
+/*
+ * Fails with -E2BIG beyond @most dentries. May sleep. Call pct_subtree_free() afterwards, even
+ * on failure.
+ */
 int pct_subtree_gather(struct pct_subtree *subtree, struct dentry *root, size_t most)
 {
 	size_t i;

@@ -5,16 +5,16 @@
 #include "lib/identity.h"
 #include "walk/inodes.h"
 
-/* The dentries under a directory that hold pages, or lead to others. Start from zero. */
+/* The dentries under a directory that hold pages or are directories. Initialize to zero. */
 struct pct_subtree {
-	/* Each is held. The directory itself is the first. */
+	/* We hold a reference to each. The first is the directory itself. */
 	struct dentry **dentries;
 	size_t count, capacity;
-	/* Of the names that were in memory, with pages or not: how many, and their inode numbers. */
+	/* The number of names in memory, with pages or not, and the sum of their inode numbers. */
 	u64 names, ino_sum;
 };
 
-/* To read its directories needs no server. */
+/* Whether directories can be read without asking a server. */
 static inline bool pct_subtree_is_local(const struct super_block *sb)
 {
 	return sb->s_type->fs_flags & FS_REQUIRES_DEV && !pct_is_fuse(sb);

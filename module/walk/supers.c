@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Every filesystem on the machine, mounted anywhere or nowhere.
+ * Iterates over every superblock on the machine, whether or not it is mounted.
  *
- * iterate_supers() is not exported, and iterate_supers_type() cannot be given
- * the types that are not registered: those of block devices, /dev, the initramfs
- * and, before Linux 6.8, btrfs. So this goes round the list of superblocks from
- * the block devices', which is always there.
+ * iterate_supers() is not exported, and iterate_supers_type() cannot reach the unregistered
+ * filesystem types: those of block devices, /dev, the initramfs and, before Linux 6.8, btrfs.
+ * So this follows the circular list of superblocks, starting at blockdev_superblock, which
+ * always exists.
  *
- * The list's lock is private. But an active superblock stays on the list, one
- * that leaves it points to itself, and none is freed before an RCU grace period.
+ * The list's lock is private. But an active superblock stays on the list, a removed one points
+ * to itself, and none is freed before an RCU grace period.
  */
 #include <linux/fs.h>
 #include <linux/mm.h>
@@ -16,20 +16,23 @@
 #include "walk/inodes.h"
 #include "walk/supers.h"
 
-/* The head is a static variable, and the only link that is in no slab object. */
+/* The list head is a static variable, and so the only link outside a slab object. */
 static bool is_list_head(const struct list_head *link)
 {
 	return !virt_addr_valid(link) || !folio_test_slab(virt_to_folio(link));
 }
 
-/* Refuses one that is still being mounted, or already being shut down. */
+/* Fails for a superblock that is still being mounted, or is already being shut down. */
 static bool try_activate(struct super_block *sb)
 {
 	/* Pairs with the barrier before vfs_get_tree() sets the flag. */
 	return (smp_load_acquire(&sb->s_flags) & SB_BORN) && atomic_inc_not_zero(&sb->s_active);
 }
 
-/* Returns the next after the active @sb, made active; or NULL if the list changed. */
+/*
+ * Returns the superblock after the active @sb with an active reference, or NULL if the list
+ * changed.
+ */
 static struct super_block *try_next(const struct super_block *sb)
 {
 	const struct list_head *link = &sb->s_list;
@@ -39,7 +42,7 @@ static struct super_block *try_next(const struct super_block *sb)
 	while (!found) {
 		struct list_head *next = READ_ONCE(link->next);
 
-		/* It has left the list, or is only half on it. */
+		/* This superblock was removed from the list, or is still being added. */
 		if (next == link || !next)
 			break;
 		link = next;
@@ -52,8 +55,8 @@ static struct super_block *try_next(const struct super_block *sb)
 }
 
 /*
- * @fn runs with no lock held. An unmount does not wait for it: that leaves the
- * shutdown to whoever holds the filesystem last, which may then be us.
+ * @fn runs with no lock held. An unmount does not wait for @fn: whoever drops the last active
+ * reference shuts the filesystem down, and that may be us.
  */
 int pct_visit_supers(pct_super_fn fn, void *arg)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which parts of which filesystems lie under a path, and by what names.
+ * Finds which parts of which filesystems are under a path, and under what names.
  *
- * The mount tree is private to the VFS. But a dentry that is a mount point says
- * so, and follow_down_one() steps into the mount, also one that another covers.
+ * The mount tree is private to the VFS. But a dentry has a flag if it is a mount point, and
+ * follow_down_one() steps into the mount, even one that is covered by another.
  */
 #include <linux/fs.h>
 #include <linux/fs_struct.h>
@@ -73,7 +73,7 @@ static int add_view(struct pct_views *views, const struct path *path,
 	memcpy(view->prefix, prefix->start, len);
 	list_add_tail(&view->list, &views->views);
 
-	/* Of two mounts of one directory, the nearer to the path names it. */
+	/* If a directory is mounted twice, its name comes from the mount nearer to the path. */
 	if (!d_is_dir(path->dentry) || view_at(views, path->dentry))
 		return 0;
 	if (pct_set_put(&views->by_root, (unsigned long)path->dentry, view))
@@ -98,8 +98,8 @@ static bool under_our_root(const struct path *path)
 }
 
 /*
- * The absolute name of @path. If it has none, as in another mount namespace or
- * on a lazily unmounted filesystem, the way that the writer got there stands in.
+ * Sets @name to the absolute path of @path. If there is none, as in another mount namespace or
+ * on a lazily unmounted filesystem, the caller's @input is used instead.
  */
 static void name_start(struct pct_name *name, const struct path *path,
 		       const char *input)
@@ -124,8 +124,8 @@ static void name_start(struct pct_name *name, const struct path *path,
 }
 
 /*
- * Starts with the one view of @path, which the writer called @input. If no
- * names are wanted, @scratch has no room here and in the calls that follow.
+ * Creates a set of views that holds only @path, for which the caller wrote @input. If no names
+ * are wanted, @scratch has no buffer, here and in later calls.
  */
 struct pct_views *pct_views_new(const struct path *path, const char *input,
 				struct pct_name *scratch)
@@ -175,7 +175,7 @@ static int add_mount(struct dentry *dentry, void *arg)
 		rcu_read_lock();
 		inside = pct_name_from_root(scratch, dentry, view->path.dentry);
 		rcu_read_unlock();
-		/* Moved just now: what is in it keeps the end of its name. */
+		/* It was moved concurrently, so the paths below it are reported as truncated. */
 		scratch->truncated |= !inside;
 		if (inside)
 			pct_view_prefix(view, scratch);
@@ -185,7 +185,7 @@ static int add_mount(struct dentry *dentry, void *arg)
 	return err;
 }
 
-/* Breadth first: the list of views grows at the end that the loop is heading to. */
+/* Breadth first: new views are appended to the list while the loop runs over it. */
 int pct_views_add_mounts(struct pct_views *views, struct pct_name *scratch)
 {
 	const struct pct_view *view;
@@ -217,7 +217,7 @@ void pct_views_free(struct pct_views *views)
 	struct pct_view *view, *next_view;
 	struct pct_fs *fs, *next_fs;
 
-	/* The dentries first: only the mounts keep their filesystems alive. */
+	/* Drop the dentries first: only the mounts keep their filesystems alive. */
 	list_for_each_entry_safe(fs, next_fs, &views->filesystems, list) {
 		pct_mountpoints_free(&fs->mountpoints);
 		pct_free(fs, sizeof(*fs), PCT_MEM_MOUNT);
@@ -256,8 +256,8 @@ static enum pct_place find_view(const struct pct_views *views,
 }
 
 /*
- * Whether @dentry, of @fs, is under the path. If it is, and @name has room, that
- * becomes its name. The caller holds the RCU read lock.
+ * Whether @dentry, which is on @fs, is under the path. If it is, and @name has a buffer, @name
+ * is set to its path. The caller holds the RCU read lock.
  */
 enum pct_place pct_views_place(const struct pct_views *views,
 			       const struct pct_fs *fs,
@@ -267,7 +267,7 @@ enum pct_place pct_views_place(const struct pct_views *views,
 	enum pct_place place = PCT_PLACE_INSIDE;
 
 	pct_assert_rcu();
-	/* With all of it under the path, one climb both places and names. */
+	/* If the whole filesystem is under the path, building the name is the only check needed. */
 	if (!view || !name->buffer)
 		place = find_view(views, fs, dentry, &view);
 	pct_name_clear(name);

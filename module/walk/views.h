@@ -8,10 +8,10 @@
 #include "lib/paths.h"
 #include "walk/mountpoints.h"
 
-/* A filesystem that shows somewhere under the path. */
+/* A filesystem that is visible somewhere under the path. */
 struct pct_fs {
 	struct super_block *sb;
-	/* The first view of a directory, and the first of the whole of it. */
+	/* Its first view that is a directory, and its first view of the filesystem's root. */
 	const struct pct_view *first;
 	const struct pct_view *whole;
 	unsigned int nr_directories;
@@ -25,7 +25,7 @@ struct pct_view {
 	struct path path;
 	struct pct_fs *fs;
 	struct list_head list;
-	/* Where the writer sees it. "/" is empty, so that names can follow. */
+	/* Its path as the caller sees it. "/" is stored as empty, so that names can be appended. */
 	bool truncated;
 	size_t prefix_len;
 	char prefix[];
@@ -37,7 +37,7 @@ struct pct_views {
 	struct list_head filesystems;
 	unsigned int count;
 	struct pct_set by_root;
-	/* Without the first, as most walks have no other. */
+	/* The first filesystem is not in this set, because most walks have no other. */
 	struct pct_set by_sb;
 };
 

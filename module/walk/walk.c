@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds the inodes that hold pages: under a path, behind one name, or anywhere.
+ * Finds the inodes that hold pages: those under a path, that of one file, or all of them.
  *
- * It goes by each filesystem's list of inodes rather than by directories. That
- * reads nothing, cannot wait for a server, and finds the files whose names the
- * kernel has dropped.
+ * The walk scans each filesystem's inode list instead of reading directories. So it does no
+ * I/O, cannot block on a server, and finds files whose dentries were reclaimed.
  */
 #include <linux/blkdev.h>
 #include <linux/cred.h>
@@ -23,18 +22,21 @@
 #include "walk/views.h"
 #include "walk/walk.h"
 
-/* Where so many files have no name, to look one up costs the tool less than to rule them out. */
+/*
+ * With this many nameless inodes for each name, looking up the name costs the tool less than
+ * ruling the inodes out.
+ */
 #define NAMELESS_PER_NAME	16
 
 struct walker {
 	struct pct_walk *walk;
 	/* NULL for the whole machine. */
 	struct pct_views *views;
-	/* What is being scanned. NULL if none of it is under the path. */
+	/* The filesystem being scanned, or NULL if no part of it is under the path. */
 	const struct pct_fs *fs;
 	struct pct_name name;
 	struct pct_shortcut shortcut;
-	/* Inodes that were reported other than by a scan of their filesystem. */
+	/* Inodes that were already reported, other than by the scan of their own filesystem. */
 	struct pct_set reported;
 	struct pct_layers layers;
 	/* pct_overlay_is_lazy() of the overlay that is being scanned. */
@@ -51,7 +53,7 @@ static bool is_internal(const struct super_block *sb)
 	return sb->s_flags & (SB_KERNMOUNT | SB_NOUSER);
 }
 
-/* Its files count their pages as others do, but those are not cache. */
+/* hugetlbfs files count their pages in nrpages too, but those pages are not cache. */
 static bool is_hugetlbfs(const struct super_block *sb)
 {
 	return sb->s_magic == HUGETLBFS_MAGIC;
@@ -115,7 +117,7 @@ static int report(struct walker *w, struct inode *inode, unsigned int flags)
 	return w->walk->on_inode(w->walk, &found);
 }
 
-/* For an inode that a scan of its own filesystem may come upon as well. */
+/* For an inode that the scan of its own filesystem may find as well. */
 static int report_once(struct walker *w, struct inode *inode, unsigned int flags)
 {
 	int added;
@@ -143,11 +145,12 @@ static enum pct_place place_name(struct walker *w, const struct dentry *alias,
 }
 
 /*
- * Looks for a name of @inode under the path, and leaves it in w->name and its
- * flags in *@flags. The inode is outside only if all of its links are known.
+ * Looks for a name of @inode under the path, and stores it in w->name and its flags in *@flags.
+ * The inode is outside the path only if all of its links are known to be.
  *
- * No reference is taken, which would keep the names in memory for longer. RCU
- * keeps them readable after i_lock is dropped, and the climb can be long.
+ * No dentry reference is taken, because that would keep the dentries in memory for longer.
+ * Building a path can take long, so it is done after dropping i_lock, while RCU keeps the
+ * dentries readable.
  */
 static noinline enum pct_place place_aliases(struct walker *w, struct inode *inode,
 					     unsigned int *flags)
@@ -166,7 +169,7 @@ static noinline enum pct_place place_aliases(struct walker *w, struct inode *ino
 				place = place_name(w, alias, flags);
 			break;
 		}
-		/* A name that was removed is the file's only if it was the last. */
+		/* An unlinked name counts only if the file has no links left. */
 		if (links && d_unlinked(alias))
 			continue;
 		aliases[count++] = alias;
@@ -186,7 +189,7 @@ static noinline enum pct_place place_aliases(struct walker *w, struct inode *ino
 	return outside && outside >= links ? PCT_PLACE_OUTSIDE : PCT_PLACE_UNKNOWN;
 }
 
-/* The same, but quick for a file under the path by its first name, as nearly all are. */
+/* The same, with a fast path for the usual case that the first alias is under the path. */
 static enum pct_place place_inode(struct walker *w, struct inode *inode,
 				  unsigned int *flags)
 {
@@ -226,7 +229,7 @@ static int visit_cached(struct inode *inode, void *arg)
 	return report(w, inode, flags | deleted_flag(inode));
 }
 
-/* What cannot be named here is left to the scan of the layer. */
+/* A file that gets no name here is reported by the scan of its layer. */
 static int visit_overlaid(struct inode *inode, void *arg)
 {
 	struct dentry *dentry;
@@ -240,7 +243,7 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	dentry = d_find_any_alias(inode);
 	if (!dentry)
 		return 0;
-	/* The dentry holds the real inode for us. */
+	/* Our dentry reference keeps the real inode alive. */
 	real = pct_real_inode_nowait(dentry, w->lazy);
 	if ((READ_ONCE(real->i_data.nrpages) || wants_empty(w, real)) &&
 	    place_inode(w, inode, &flags) == PCT_PLACE_INSIDE)
@@ -249,7 +252,7 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	return err;
 }
 
-/* Returns 1, and has reported nothing, if a scan must do it. */
+/* Returns 1, without having reported anything, if a scan is needed instead. */
 static int visit_by_names(struct walker *w, struct super_block *sb)
 {
 	const size_t worth = w->walk->flags & PCT_WALK_ONLY_NAMES ? PCT_SUBTREE_MAX :
@@ -281,7 +284,7 @@ static int visit_by_names(struct walker *w, struct super_block *sb)
 	return err;
 }
 
-/* Where only one directory of the filesystem is wanted, most inodes need no visit. */
+/* If only one directory of the filesystem is wanted, the scan can skip most inodes. */
 static int scan_cached(struct walker *w, struct super_block *sb)
 {
 	struct pct_totals *totals = &w->walk->totals;
@@ -305,7 +308,7 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 	    pct_subtree_is_local(sb))
 		w->shortcut.inodes_max = PCT_NAMES_FEW * NAMELESS_PER_NAME;
 	err = pct_scan_cached(sb, &w->shortcut, visit_cached, w);
-	/* The sum is such that no tree has it. */
+	/* No tree has 0 names with a sum of 1, so the tool sees that the result is incomplete. */
 	if (err == -EOVERFLOW) {
 		totals->names_worth = PCT_NAMES_FEW;
 		totals->ino_sum = 1;
@@ -393,7 +396,7 @@ static int report_view(struct walker *w, const struct pct_view *view,
 	return report_once(w, inode, flags);
 }
 
-/* The files that are mounted below the path. */
+/* Reports the single files that are bind-mounted below the path. */
 static int report_mounted_files(struct walker *w)
 {
 	const struct pct_view *view;
@@ -421,7 +424,7 @@ static int walk_directory(struct walker *w)
 
 	if (!(w->walk->flags & PCT_WALK_ONE_MOUNT))
 		err = pct_views_add_mounts(w->views, &w->name);
-	/* Overlays first: theirs are the names that a container's user knows. */
+	/* Overlays go first, because a container's user knows the files by their overlay names. */
 	err = err ?: scan_views(w, true) ?: report_mounted_files(w) ?:
 	      scan_views(w, false);
 	if (!err && (w->layers.traps || w->layers.unknown))
@@ -447,8 +450,9 @@ static int walk_regular_file(struct walker *w, const struct pct_view *view)
 	struct file *file;
 
 	/*
-	 * Opening finds the data, and fails cleanly where d_real() would WARN. An inode
-	 * with pages is the data, and if the layer is FUSE, opening would drop them.
+	 * Opening the file looks up its data, and fails cleanly where d_real() would WARN. But
+	 * an inode that has pages is already the data inode, and if the layer is FUSE, opening
+	 * would drop those pages.
 	 */
 	if (pct_overlay_is_lazy(view->fs->sb)) {
 		struct inode *real = pct_real_inode_nowait(view->path.dentry, true);
@@ -503,8 +507,8 @@ static int walk_path(struct walker *w, const struct path *path, const char *inpu
 }
 
 /*
- * @input is what the caller wrote to get @path; neither is used for
- * PCT_SCOPE_MACHINE. Sleeps, and holds no reference once it returns.
+ * @input is the text from which the caller got @path. Neither is used for PCT_SCOPE_MACHINE.
+ * May sleep, and holds no reference once it returns.
  */
 int pct_walk(struct pct_walk *walk, const struct path *path, const char *input)
 {

@@ -6,7 +6,7 @@
 
 #include "protocol.h"
 
-/* An inode that a walk came upon. It is valid during the callback. */
+/* An inode that a walk found. It is valid only during the callback. */
 struct pct_found {
 	struct inode *inode;
 	u64 id;
