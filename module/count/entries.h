@@ -67,8 +67,6 @@ struct pct_file_entry {
 	struct pct_entry entry;
 	struct pct_file_key key;
 	const struct pct_name_entry *name;
-	/* The first row that was created for this file, not counting rows for removals. */
-	struct pct_row *first;
 	/* The pct_opened_digest() of @name, if a task opened the file by that name. */
 	u64 opened;
 	bool deleted;
@@ -110,8 +108,6 @@ struct pct_row {
 	const struct pct_task_entry *task;
 	struct pct_link_entry *link;
 	u32 cause;
-	/* The row was already written to the reply, in one record with its file. */
-	bool sent;
 	u64 charged;
 	u64 limit;
 };

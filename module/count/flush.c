@@ -35,7 +35,7 @@ static int put_task(struct pct_reply *reply, const struct pct_task_entry *task)
 	return pct_reply_put(reply, PCT_REC_TASK, &record.head, sizeof(record), NULL, 0);
 }
 
-static noinline int put_file(struct pct_reply *reply, struct pct_file_entry *file)
+static int put_file(struct pct_reply *reply, struct pct_file_entry *file)
 {
 	const struct pct_name_entry *name = file->name;
 	struct pct_file_record record = {
@@ -54,83 +54,6 @@ static noinline int put_file(struct pct_reply *reply, struct pct_file_entry *fil
 			     name ? name->text : "", record.name_len);
 }
 
-static u64 id_of_link(const struct pct_link_entry *link)
-{
-	const struct pct_name_entry *name = link->name;
-
-	return pct_id_of_name(link->file->file + link->dev, name ? name->text : "",
-			      name ? name->len : 0);
-}
-
-/* The name for a combined record of @file and @row, or NULL if they need separate records. */
-static __always_inline const struct pct_name_entry *plain_name(const struct pct_file_entry *file,
-							       const struct pct_row *row)
-{
-	const struct pct_name_entry *name = row->link ? row->link->name : file->name;
-
-	/* The task's record must precede this one. */
-	if ((const void *)row->task > (const void *)file || file->flags & ~PCT_SHMEM ||
-	    file->deleted || file->mapped || !name)
-		return NULL;
-	if (row->link)
-		return !file->name && name->flags == PCT_RELATIVE ? name : NULL;
-	return name->flags == (PCT_RELATIVE | (row->opened ? PCT_OPENED : 0)) ? name : NULL;
-}
-
-static noinline int put_task_key(struct pct_reply *reply, const struct pct_task_entry *task)
-{
-	struct pct_doer_record record = { .process = task->record.process, .cgroup = task->cgroup };
-
-	return pct_reply_put(reply, PCT_REC_DOER, &record.head, sizeof(record), NULL, 0);
-}
-
-/*
- * Writes @file and its first row as one record if possible, and otherwise a file record.
- * *@last_task is the task of the previous combined record.
- */
-static __always_inline int put_use(struct pct_reply *reply, struct pct_file_entry *file,
-				   const struct pct_task_entry **last_task)
-{
-	struct pct_row *row = file->first->latest;
-	const struct pct_name_entry *name = plain_name(file, row);
-	struct pct_use_record record;
-	unsigned long bits = 0;
-	int err;
-
-	/* Unrolled by hand, because a loop takes twice as long. */
-#define TAKE(count) ({							\
-	const unsigned long pages = atomic_long_read(&row->pages[count]); \
-									\
-	record.counts[count] = pages;					\
-	bits |= pages;							\
-})
-	static_assert(ARRAY_SIZE(record.counts) == 7);
-	TAKE(0), TAKE(1), TAKE(2), TAKE(3), TAKE(4), TAKE(5), TAKE(6);
-	if (!name || !bits || bits > U16_MAX || atomic_long_read(&row->pages[PCT_CREATED]))
-		return put_file(reply, file);
-	if (unlikely(*last_task != row->task)) {
-		*last_task = row->task;
-		err = put_task_key(reply, row->task);
-		if (err)
-			return err;
-	}
-	row->sent = true;
-	file->file = pct_file_id(&file->key, file->ino_ambiguous);
-	if (row->link)
-		row->link->link = id_of_link(row->link);
-	record.head.flags = file->flags | name->flags;
-	record.file = file->file;
-	record.link = row->link ? row->link->link : 0;
-	record.ino = file->key.ino;
-	record.size = file->size;
-	record.nrpages = file->nrpages;
-	record.dev = upper_32_bits(file->key.dev_generation);
-	record.name_dev = row->link ? row->link->dev : record.dev;
-	record.name_len = name->len;
-	return pct_reply_put(reply, PCT_REC_USE, &record.head, sizeof(record), name->text,
-			     name->len);
-}
-
 static int put_link(struct pct_reply *reply, struct pct_link_entry *link)
 {
 	const struct pct_name_entry *name = link->name;
@@ -142,9 +65,7 @@ static int put_link(struct pct_reply *reply, struct pct_link_entry *link)
 		.name_len = name ? name->len : 0,
 	};
 
-	if (link->link)
-		return 0;
-	record.link = id_of_link(link);
+	record.link = pct_id_of_name(link->file->file + link->dev, text, record.name_len);
 	link->link = record.link;
 	return pct_reply_put(reply, PCT_REC_LINK, &record.head, sizeof(record),
 			     text, record.name_len);
@@ -176,7 +97,7 @@ u64 pct_naming_entry_id(const struct pct_entry *entry, bool *opened)
 					       ((const struct pct_file_entry *)entry)->file;
 }
 
-static noinline int put_row(struct pct_reply *reply, const struct pct_row *row)
+static int put_row(struct pct_reply *reply, const struct pct_row *row)
 {
 	struct pct_counts_record record = {
 		.head.flags = row->opened ? PCT_OPENED : 0,
@@ -230,7 +151,7 @@ static int put_woken(struct pct_reply *reply, const struct pct_woken_entry *woke
 	return pct_reply_put(reply, PCT_REC_WOKEN, &record.head, sizeof(record), NULL, 0);
 }
 
-static noinline int put_entry(struct pct_reply *reply, struct pct_entry *entry)
+static int put_entry(struct pct_reply *reply, struct pct_entry *entry)
 {
 	switch (entry->type) {
 	case PCT_REC_CGROUP:
@@ -265,10 +186,8 @@ static int put_overflow(struct pct_reply *reply, const struct pct_overflow *over
  * An entry is allocated after the entries that it refers to, so it is also written after them.
  * The exception is a wait, which can get its row later, so the waits are written last.
  */
-static int put_interval(struct pct_reply *reply, const struct pct_interval *interval,
-			bool with_uses)
+static int put_interval(struct pct_reply *reply, const struct pct_interval *interval)
 {
-	const struct pct_task_entry *last_task = NULL;
 	const struct pct_wait_entry *waits = NULL;
 	unsigned int records = 0;
 	struct pct_entry *entry;
@@ -276,14 +195,7 @@ static int put_interval(struct pct_reply *reply, const struct pct_interval *inte
 	int err = 0;
 
 	pct_table_for_each(entry, &interval->table) {
-		struct pct_file_entry *file = (struct pct_file_entry *)entry;
-
-		if (!entry->type ||
-		    (entry->type == PCT_REC_COUNTS && ((struct pct_row *)entry)->sent))
-			continue;
-		if (entry->type == PCT_REC_FILE && with_uses && file->first) {
-			err = put_use(reply, file, &last_task);
-		} else if (entry->type == PCT_REC_WAIT) {
+		if (entry->type == PCT_REC_WAIT) {
 			entry->next = (struct pct_entry *)waits;
 			waits = (const struct pct_wait_entry *)entry;
 		} else {
@@ -336,7 +248,7 @@ int pct_counter_flush(struct pct_counter *counter, struct pct_flush_request *req
 	local_irq_enable();
 	synchronize_rcu();
 	pct_cgroup_names_finish(&old->cgroups);
-	err = put_interval(&reply, old, request->with_uses);
+	err = put_interval(&reply, old);
 	if (fn) {
 		const int fn_err = fn(arg, old, request);
 

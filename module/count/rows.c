@@ -131,7 +131,6 @@ static __always_inline struct pct_file_entry *new_file(const struct event *event
 	if (!file)
 		return NULL;
 	file->name = NULL;
-	file->first = NULL;
 	file->opened = 0;
 	file->flags = pct_inode_flags(inode);
 	file->deleted = false;
@@ -182,7 +181,6 @@ static __always_inline struct pct_row *new_row(const struct event *event,
 	row->link = NULL;
 	memset(row->pages, 0, sizeof(row->pages));
 	row->cause = removal ? removal->cause : PCT_CAUSE_NONE;
-	row->sent = false;
 	row->charged = charged;
 	row->limit = limit;
 	return pct_table_insert(table, &row->entry, PCT_REC_COUNTS, key);
@@ -215,7 +213,6 @@ static struct pct_link_entry *get_link_entry(const struct event *event, struct p
 		return NULL;
 	link->file = file;
 	link->name = pct_copy_name(table, dentry, &task->last_directory);
-	link->link = 0;
 	link->dev = dentry->d_sb->s_dev;
 	return pct_table_insert(table, &link->entry, PCT_REC_LINK, &key);
 }
@@ -281,12 +278,8 @@ static __always_inline struct pct_target make_target(const struct pct_counter *c
 		target.file = get_file_entry(event, task);
 	if (ignored)
 		return target;
-	if (task && target.file && !first) {
+	if (task && target.file && !first)
 		first = new_row(event, &event->key, task, target.file);
-		/* No barrier is needed: only the flush dereferences this, a grace period later. */
-		if (!removal && !READ_ONCE(target.file->first))
-			WRITE_ONCE(target.file->first, first);
-	}
 	row = first && event->file ? follow_name(event, task, first) : first;
 	if (row) {
 		target.first = first;
