@@ -113,13 +113,6 @@ static inline unsigned long pct_inode_state(struct inode *inode)
 #define pct_for_each_alias(alias, inode) \
 	hlist_for_each_entry(alias, &(inode)->i_dentry, PCT_D_ALIAS)
 
-/* The caller holds the d_lock of @dir. */
-#ifdef PCT_HAVE_D_CHILDREN
-#define pct_for_each_child(child, dir) hlist_for_each_entry(child, &(dir)->d_children, d_sib)
-#else
-#define pct_for_each_child(child, dir) list_for_each_entry(child, &(dir)->d_subdirs, d_child)
-#endif
-
 static inline const struct dentry *pct_first_alias(const struct inode *inode)
 {
 	return hlist_entry_safe(READ_ONCE(inode->i_dentry.first), struct dentry, PCT_D_ALIAS);

@@ -21,7 +21,7 @@
 /* Dentries under a directory that is walked through the dentry cache. */
 #define PCT_SUBTREE_MAX		8191
 
-/* Entries that are visited each time s_inode_list_lock or a directory's d_lock is held. */
+/* Steps that a scan takes each time it holds s_inode_list_lock. */
 #define PCT_INODE_BATCH		1024
 /* Page indices that are visited in one RCU read-side critical section. */
 #define PCT_PAGE_BATCH		512

@@ -190,8 +190,6 @@ static __always_inline int scan(struct super_block *sb, enum pct_wanted wanted,
 		err = pct_yield();
 		if (!err && found)
 			err = fn(cursor, arg);
-		if (!err && batch.shortcut && batch.shortcut->inodes > batch.shortcut->inodes_max)
-			err = -EOVERFLOW;
 	}
 	iput(cursor);
 	return err;

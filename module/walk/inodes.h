@@ -24,8 +24,6 @@ struct pct_shortcut {
 	/* Also skip files with no dentry, and add them up in @inodes and @nrpages. */
 	bool nameless;
 	u64 inodes, nrpages;
-	/* The scan fails with -EOVERFLOW once @inodes exceeds this. */
-	u64 inodes_max;
 };
 
 /* Called with a reference to @inode and no lock. An error ends the scan. */

@@ -245,9 +245,6 @@ int pct_walk_ioctl(struct pct_walk_request *request)
 	request->nrpages = listing->walk.totals.nrpages;
 	request->unplaced = listing->walk.totals.unplaced;
 	request->unplaced_pages = listing->walk.totals.unplaced_pages;
-	request->names_worth = listing->walk.totals.names_worth;
-	request->names = listing->walk.totals.names;
-	request->ino_sum = listing->walk.totals.ino_sum;
 
 	cgroup_put(listing->cgroup_root);
 	pct_set_free(&listing->cgroups_named);

@@ -17,16 +17,9 @@
 #include "limits.h"
 #include "walk/inodes.h"
 #include "walk/layers.h"
-#include "walk/subtree.h"
 #include "walk/supers.h"
 #include "walk/views.h"
 #include "walk/walk.h"
-
-/*
- * With this many nameless inodes for each name, looking up the name costs the tool less than
- * ruling the inodes out.
- */
-#define NAMELESS_PER_NAME	16
 
 struct walker {
 	struct pct_walk *walk;
@@ -252,38 +245,6 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	return err;
 }
 
-/* Returns 1, without having reported anything, if a scan is needed instead. */
-static int visit_by_names(struct walker *w, struct super_block *sb)
-{
-	const size_t worth = w->walk->flags & PCT_WALK_ONLY_NAMES ? PCT_SUBTREE_MAX :
-								    pct_subtree_worth(sb);
-	struct pct_subtree subtree = {};
-	struct pct_set seen = {};
-	size_t i;
-	int err;
-
-	if (!worth || pct_may_have_pseudo(sb))
-		return 1;
-	err = pct_subtree_gather(&subtree, w->fs->first->path.dentry, worth);
-	if (err == -E2BIG)
-		err = 1;
-	for (i = 0; i < subtree.count && !err; i++) {
-		struct inode *inode = d_inode(subtree.dentries[i]);
-		/* It may have several names here, or have been renamed. */
-		const int added = pct_set_add(&seen, (unsigned long)inode);
-
-		err = added > 0 ? pct_yield() ?: visit_cached(inode, w) : added;
-	}
-	if (!err) {
-		w->walk->totals.names_worth = worth;
-		w->walk->totals.names = subtree.names;
-		w->walk->totals.ino_sum = subtree.ino_sum;
-	}
-	pct_set_free(&seen);
-	pct_subtree_free(&subtree);
-	return err;
-}
-
 /* If only one directory of the filesystem is wanted, the scan can skip most inodes. */
 static int scan_cached(struct walker *w, struct super_block *sb)
 {
@@ -291,29 +252,13 @@ static int scan_cached(struct walker *w, struct super_block *sb)
 	const struct pct_fs *fs = w->fs;
 	int err;
 
-	if (w->walk->flags & (PCT_WALK_BY_NAMES | PCT_WALK_ONLY_NAMES) &&
-	    w->walk->flags & PCT_WALK_ONE_MOUNT && fs && !fs->whole) {
-		err = visit_by_names(w, sb);
-		if (err <= 0)
-			return err;
-	}
 	if (w->walk->flags & PCT_WALK_EMPTIED)
 		return pct_scan_inodes(sb, PCT_WANT_ENTRIES, visit_cached, w);
 	if (!fs || fs->whole || fs->nr_directories != 1 || w->layers.here ||
 	    pct_may_have_pseudo(sb))
 		return pct_scan_cached(sb, NULL, visit_cached, w);
-	w->shortcut =
-		(struct pct_shortcut){ .under = fs->first->path.dentry, .inodes_max = U64_MAX };
-	if (w->walk->flags & PCT_WALK_BY_NAMES && w->walk->flags & PCT_WALK_ONE_MOUNT &&
-	    pct_subtree_is_local(sb))
-		w->shortcut.inodes_max = PCT_NAMES_FEW * NAMELESS_PER_NAME;
+	w->shortcut = (struct pct_shortcut){ .under = fs->first->path.dentry };
 	err = pct_scan_cached(sb, &w->shortcut, visit_cached, w);
-	/* No tree has 0 names with a sum of 1, so the tool sees that the result is incomplete. */
-	if (err == -EOVERFLOW) {
-		totals->names_worth = PCT_NAMES_FEW;
-		totals->ino_sum = 1;
-		return 0;
-	}
 	totals->unplaced += w->shortcut.inodes;
 	totals->unplaced_pages += w->shortcut.nrpages;
 	return err;

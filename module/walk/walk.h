@@ -21,8 +21,6 @@ struct pct_totals {
 	u64 nrpages;
 	u64 unplaced;
 	u64 unplaced_pages;
-	/* As in struct pct_walk_request. */
-	u64 names_worth, names, ino_sum;
 };
 
 /* The callbacks run with no lock held, and an error from one ends the walk. */

@@ -1,50 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ls has cheaper ways for a small directory and for an overlay. The answer must be the same. */
+/* ls skips work for a part of a filesystem and for an overlay, and must still miss nothing. */
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "lib/lib.h"
-#include "lib/counter.h"
 #include "lib/listed.h"
 
-/* The module judges the size of a filesystem by its unused names. */
-#define MANY_NAMES	20000
 #define UNCACHED	400
 
-static void use_many_names(const char *dir)
-{
-	const int fd = must(open(dir, O_PATH));
-	char name[16];
-
-	for (int i = 0; i < MANY_NAMES; i++) {
-		snprintf(name, sizeof(name), "none-%d", i);
-		faccessat(fd, name, F_OK, 0);
-	}
-}
-
-static bool goes_by_names(const char *dir)
-{
-	static uint64_t buffer[1 << 16];
-	struct pct_walk_request request = {
-		.path = (uintptr_t)dir, .fd = must(open(dir, O_PATH)),
-		.flags = PCT_WALK_BY_NAMES | PCT_WALK_ONE_MOUNT,
-		.buffer = (uintptr_t)buffer, .size = sizeof(buffer),
-	};
-
-	must(ioctl(must(open(CHANNEL, O_RDWR)), PCT_IOC_WALK, &request));
-	return request.names_worth;
-}
-
-/* It stays open. */
-static void delete(const char *path)
+static void delete_while_open(const char *path)
 {
 	must(open(path, O_RDONLY | O_CLOEXEC));
 	must(unlink(path));
 }
 
-static void list_small_directory(struct __test_metadata *_metadata, const char *type)
+static void list_subdirectory(struct __test_metadata *_metadata, const char *type)
 {
 	const char *small, *below, *gone, *file;
 	struct json_object *report;
@@ -57,21 +28,17 @@ static void list_small_directory(struct __test_metadata *_metadata, const char *
 	file = new_cached(below, "file", 1);
 	must(link(new_cached(fs.dir, "outside", 2), format("%s/linked", small)));
 	must(link(new_cached(small, "twice", 4), format("%s/twice", below)));
-	delete(new_cached(small, "deleted", 8));
-	delete(new_cached(gone, "deleted", 16));
+	delete_while_open(new_cached(small, "deleted", 8));
+	delete_while_open(new_cached(gone, "deleted", 16));
 	must(rmdir(gone));
 	must(write(must(open(small, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)),
 		   calloc(32, PAGE_BYTES), 32 * PAGE_BYTES));
 	new_cached(fs.dir, "beside", 64);
-	delete(new_cached(fs.dir, "deleted", 128));
+	delete_while_open(new_cached(fs.dir, "deleted", 128));
 
-	/* By a scan; by the names in memory; and by those, once the dropped ones are back. */
-	for (int way = 0; way < 3; way++) {
-		if (way == 2)
+	for (int reclaimed = 0; reclaimed < 2; reclaimed++) {
+		if (reclaimed)
 			drop_names();
-		if (way)
-			use_many_names(fs.dir);
-		ASSERT_EQ(!!way, goes_by_names(small));
 		report = ls_json(small);
 		EXPECT_EQ(63, total_pages(report));
 		EXPECT_EQ(6, report_rows(report));
@@ -80,14 +47,14 @@ static void list_small_directory(struct __test_metadata *_metadata, const char *
 	}
 }
 
-TEST(a_small_directory_on_a_large_ext4)
+TEST(a_subdirectory_on_ext4)
 {
-	list_small_directory(_metadata, "ext4");
+	list_subdirectory(_metadata, "ext4");
 }
 
-TEST(a_small_directory_on_a_large_xfs)
+TEST(a_subdirectory_on_xfs)
 {
-	list_small_directory(_metadata, "xfs");
+	list_subdirectory(_metadata, "xfs");
 }
 
 FIXTURE(layers) {
@@ -144,7 +111,7 @@ static long inodes_in_memory(void)
 	return atol(read_text("/proc/sys/fs/inode-nr"));
 }
 
-/* Those that are named are all that can be seen, and hold pages. */
+/* @names are exactly the visible files that hold pages. */
 static void check_listing(struct __test_metadata *_metadata, const char *root, const char *dir,
 			  const char *const *names)
 {
