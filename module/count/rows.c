@@ -136,6 +136,7 @@ static __always_inline struct pct_file_entry *new_file(const struct event *event
 	file->deleted = false;
 	file->mapped = mapping_mapped(&event->inode->i_data);
 	file->ino_ambiguous = pct_ino_ambiguous(inode);
+	file->file = 0;
 	file->size = i_size_read(inode);
 	file->nrpages = READ_ONCE(inode->i_data.nrpages);
 	file->nrpages_seen = 0;
@@ -213,6 +214,7 @@ static struct pct_link_entry *get_link_entry(const struct event *event, struct p
 		return NULL;
 	link->file = file;
 	link->name = pct_copy_name(table, dentry, &task->last_directory);
+	link->link = 0;
 	link->dev = dentry->d_sb->s_dev;
 	return pct_table_insert(table, &link->entry, PCT_REC_LINK, &key);
 }
