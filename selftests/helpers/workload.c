@@ -13,7 +13,7 @@
 static _Alignas(4096) char buffer[1 << 20];
 
 /* A read that fails at its first page, so that the hook is nearly all of it. */
-static int ask(const char *path, size_t bytes)
+static int failing_read(const char *path, size_t bytes)
 {
 	void *nowhere = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 	int fd;
 
 	if (argc == 5 && !strcmp(argv[1], "ask"))
-		return ask(argv[2], bytes);
+		return failing_read(argv[2], bytes);
 	if (!bytes || bytes > sizeof(buffer) || calls <= 0)
 		die("usage: workload pread|miss|direct|read|write|fsync|pipe|ask FILE BYTES CALLS");
 	if (!strcmp(argv[1], "pipe"))

@@ -335,7 +335,7 @@ podman_state()
 	echo "[{\"id\":\"$1\",\"names\":[\"$2\"]}]" | put $STORAGE/containers.json
 }
 
-namesakes_are_never_merged()
+workloads_with_the_same_name_are_never_merged()
 {
 	local docker=db@/var/lib/docker/containers podman=db@$STORAGE other=db@/var/lib/2/containers
 	local pod=kubepods.slice/kubepods-pod${UID_A//-/_}.slice
@@ -388,7 +388,7 @@ shop/db-0@/kubepods.slice|app=8 shop/db-0@/kubepods|app=16" "$(listed "$WHO" --b
 }
 
 # Only the first of each pair replaces the selected container.
-a_later_namesake_is_not_followed()
+a_later_workload_with_the_same_name_is_not_followed()
 {
 	local id count=0
 
@@ -492,6 +492,7 @@ a_recording_keeps_the_names_and_the_idle()
 [ -z "${PAGECACHE_TEST_GUEST-}" ] || trap remove_cgroups EXIT
 run_cases each_runtime_and_driver_gives_names bad_state_costs_only_that_name \
 	listings_add_up_and_select views_add_up_and_agree_with_the_kernel \
-	a_name_outlasts_its_container_and_is_followed namesakes_are_never_merged \
-	a_later_namesake_is_not_followed tables_for_people_are_short \
+	a_name_outlasts_its_container_and_is_followed \
+	workloads_with_the_same_name_are_never_merged \
+	a_later_workload_with_the_same_name_is_not_followed tables_for_people_are_short \
 	metrics_have_the_labels_of_cadvisor a_recording_keeps_the_names_and_the_idle

@@ -31,7 +31,7 @@ TEST(a_descendant_that_is_too_deep_makes_the_report_incomplete)
 	EXPECT_NE(NULL, strstr(tool.err, "more than 4096 generations"));
 }
 
-static void ration_descriptors(void *count)
+static void limit_descriptors(void *count)
 {
 	const struct rlimit limit = { *(int *)count, *(int *)count };
 
@@ -40,7 +40,7 @@ static void ration_descriptors(void *count)
 }
 
 /* With more and more, each place that opens a file is in turn the one to fail. */
-TEST(running_out_of_descriptors_is_said_so_wherever_it_happens)
+TEST(running_out_of_descriptors_is_always_reported)
 {
 	const char *const *commands[5], *file;
 	struct command tool;
@@ -58,7 +58,7 @@ TEST(running_out_of_descriptors_is_said_so_wherever_it_happens)
 
 		drop_names();
 		do {
-			command_start(&tool, commands[i], ration_descriptors, &count);
+			command_start(&tool, commands[i], limit_descriptors, &count);
 			command_finish(&tool);
 			if (tool.status && (tool.status != 3 || !strstr(tool.err, "raise ulimit -n")))
 				die("%zu with %d: status %d: %s", i, count, tool.status, tool.err);

@@ -13,11 +13,11 @@
 
 static int ready[2], go[2];
 
-FIXTURE(spaces) {
+FIXTURE(namespaces) {
 	struct scratch fs;
 };
 
-FIXTURE_SETUP(spaces)
+FIXTURE_SETUP(namespaces)
 {
 	scratch_mount(&self->fs, "ext4");
 	must(chdir(self->fs.dir));
@@ -25,7 +25,7 @@ FIXTURE_SETUP(spaces)
 	must(pipe2(go, O_CLOEXEC));
 }
 
-FIXTURE_TEARDOWN(spaces)
+FIXTURE_TEARDOWN(namespaces)
 {
 }
 
@@ -45,7 +45,7 @@ static pid_t await_ready(void)
 }
 
 /* Leaves the process to @survivor. */
-static _Noreturn void end_first_thread(void *(*survivor)(void *), void *data)
+static _Noreturn void exit_main_thread(void *(*survivor)(void *), void *data)
 {
 	pthread_t thread;
 
@@ -73,7 +73,7 @@ static void *linger(void *own_file)
 		pause();
 }
 
-TEST_F(spaces, a_process_holds_the_files_of_all_its_threads)
+TEST_F(namespaces, a_process_holds_the_files_of_all_its_threads)
 {
 	const char *gone = new_cached(self->fs.dir, "gone", 8);
 	pthread_t thread;
@@ -92,7 +92,7 @@ TEST_F(spaces, a_process_holds_the_files_of_all_its_threads)
 		must(open("open", O_RDONLY));
 		must(open(gone, O_RDONLY));
 		ASSERT_EQ(0, pthread_create(&thread, NULL, linger, "private"));
-		end_first_thread(linger, NULL);
+		exit_main_thread(linger, NULL);
 	}
 	await_survivor(pid);
 	await_ready();
@@ -103,7 +103,7 @@ TEST_F(spaces, a_process_holds_the_files_of_all_its_threads)
 		     json_text(report_row(ls_json("--deleted", "-o", "+holder", "."), 0), "holder"));
 }
 
-TEST_F(spaces, a_mount_namespace_is_found_through_any_thread)
+TEST_F(namespaces, a_mount_namespace_is_found_through_any_thread)
 {
 	const char *point = new_dir(self->fs.dir, "point");
 	pid_t thread, pid = fork_named("container", NULL);
@@ -112,7 +112,7 @@ TEST_F(spaces, a_mount_namespace_is_found_through_any_thread)
 		must(unshare(CLONE_NEWNS));
 		must(mount("own", point, "tmpfs", 0, NULL));
 		new_cached(point, "file", 6);
-		end_first_thread(linger, NULL);
+		exit_main_thread(linger, NULL);
 	}
 	thread = await_survivor(pid);
 	EXPECT_EQ(6, file_pages(ls_json("--no-search"),
@@ -131,7 +131,7 @@ static void *hog(void *unused)
 	return linger(NULL);
 }
 
-TEST_F(spaces, a_suspect_is_weighed_without_its_first_thread)
+TEST_F(namespaces, a_suspect_is_measured_after_its_main_thread_exits)
 {
 	const char *cgroup = cgroup_create();
 	json_object *shortage, *suspect;
@@ -143,7 +143,7 @@ TEST_F(spaces, a_suspect_is_weighed_without_its_first_thread)
 	pid = fork_named("hog", cgroup);
 	if (!pid) {
 		read_file("victim", 1 << 20);
-		end_first_thread(hog, NULL);
+		exit_main_thread(hog, NULL);
 	}
 	await_survivor(pid);
 	watch_start(&tool, "eviction", "--cgroup", cgroup);
@@ -161,7 +161,7 @@ TEST_F(spaces, a_suspect_is_weighed_without_its_first_thread)
 #define run_beside_proc(command, ...)	\
 	run_command(command, "unshare", "--pid", "--fork", tool_path(), __VA_ARGS__)
 
-TEST_F(spaces, pids_of_another_namespaces_proc_are_refused)
+TEST_F(namespaces, pids_of_another_namespaces_proc_are_refused)
 {
 	struct command tool;
 
@@ -176,7 +176,7 @@ TEST_F(spaces, pids_of_another_namespaces_proc_are_refused)
 	EXPECT_EQ(3, total_pages(tool.json));
 }
 
-TEST_F(spaces, a_mount_that_is_out_of_sight_is_not_called_unmounted)
+TEST_F(namespaces, an_invisible_mount_is_not_reported_as_unmounted)
 {
 	const char *script = "umount -l \"$1\" && exec \"$0\" ls -J --no-search";
 	const char *label = format("[ext4 %s]/file", self->fs.dev_text);
@@ -261,7 +261,7 @@ TEST_F(cgroups, a_cgroup_namespace_keeps_the_others_out)
 	EXPECT_EQ(20, row_pages(incomplete_report(&tool, "/.."), "cgroup", "/../beside"));
 }
 
-TEST_F(spaces, a_cgroup_with_no_memory_controller_is_not_called_empty)
+TEST_F(namespaces, a_cgroup_with_no_memory_controller_is_not_reported_as_empty)
 {
 	const char *bare = new_dir(cgroup_create(), "bare");
 	struct command tool;

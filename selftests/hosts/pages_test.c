@@ -32,7 +32,7 @@ FIXTURE_TEARDOWN(pages)
 {
 }
 
-static void make_hollow(const char *path, uint64_t bytes)
+static void make_sparse(const char *path, uint64_t bytes)
 {
 	int fd = must(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
 
@@ -58,7 +58,7 @@ TEST_F(pages, pages_past_the_end_hold_memory_and_cache_nothing)
 	small = new_cached(dir, "small", 1);
 	if (stored_pages(small) == 1)
 		SKIP(return, "the kernel has given the file no huge page");
-	make_hollow(format("%s/never-loaded", dir), HUGE_BYTES);
+	make_sparse(format("%s/never-loaded", dir), HUGE_BYTES);
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		EXPECT_EQ(1, run_tool_as(&tool, ways[i], "check", "-J", "--min", "90%", dir));
@@ -74,7 +74,7 @@ TEST_F(pages, pages_past_the_end_hold_memory_and_cache_nothing)
 	}
 
 	/* What one file has too much of must not make up for what another lacks. */
-	make_hollow("huge/half", 2 * HUGE_BYTES);
+	make_sparse("huge/half", 2 * HUGE_BYTES);
 	must(pwrite(must(open("huge/half", O_WRONLY)), "x", 1, 0));
 	for (const char *const *by = ARGV("file", "dir", "mount", "cgroup"); *by; by++) {
 		double inside = mincore_pages(small) + mincore_pages("huge/half");
@@ -88,7 +88,7 @@ TEST_F(pages, a_check_of_nothing_but_empty_files_is_refused)
 {
 	struct command tool;
 
-	make_hollow(format("%s/a", new_dir(".", "hollow")), 0);
+	make_sparse(format("%s/a", new_dir(".", "hollow")), 0);
 	EXPECT_EQ(3, run_tool(&tool, "check", "--min", "90%", "hollow"));
 	EXPECT_NE(NULL, strstr(tool.err, "all of the files are empty"));
 	EXPECT_EQ(3, run_tool(&tool, "check", "--each", "--max", "0", "hollow"));
@@ -139,7 +139,7 @@ TEST_F(pages, a_written_page_was_not_read_ahead_where_nothing_gets_dirty)
 	const char *ram = new_dir(self->fs.dir, "ram"), *paths[2];
 	struct command tool;
 
-	make_hollow("backing", 0);
+	make_sparse("backing", 0);
 	fuse_start(&server, new_dir(self->fs.dir, "fuse"));
 	must(mount("ram", ram, "ramfs", 0, NULL));
 	paths[0] = format("%s/file", ram);
@@ -179,7 +179,7 @@ TEST_F(pages, a_dax_file_is_not_cached)
 	ASSERT_EQ(0, run_command(&command, "mkfs.ext4", "-qF", "-b", "4096", PMEM));
 	must(mount(PMEM, dir, "ext4", 0, "dax"));
 	file = format("%s/file", dir);
-	make_hollow(file, 32 * PAGE_BYTES);
+	make_sparse(file, 32 * PAGE_BYTES);
 	map = mmap(NULL, 32 * PAGE_BYTES, PROT_WRITE, MAP_SHARED, must(open(file, O_RDWR)), 0);
 	ASSERT_NE(MAP_FAILED, map);
 	memset(map, 1, 32 * PAGE_BYTES);
@@ -252,7 +252,7 @@ TEST_F(pages, a_fuse_file_with_no_link_count_is_deleted_only_when_its_name_is)
 	EXPECT_EQ(9, file_pages(ls_json("--deleted", dir), format("%s (deleted)", server.file)));
 }
 
-TEST_F(pages, looking_leaves_the_cache_of_a_fuse_file_alone)
+TEST_F(pages, listing_does_not_drop_the_cache_of_a_fuse_file)
 {
 	struct fuse_server server = { .backing = new_cached(".", "backing", 9) };
 	const char *dir = new_dir(self->fs.dir, "fuse");
@@ -307,7 +307,7 @@ TEST_F(pages, the_pages_of_fuse_passthrough_are_the_backing_files)
 	incomplete_report(&tool, "passthrough");
 }
 
-TEST_F(pages, the_holes_of_a_giant_are_passed_over)
+TEST_F(pages, the_holes_of_a_huge_file_are_skipped)
 {
 	char *files[2] = { new_cached(".", "disk", 3), new_cached(new_tmpfs(".", "tmp"), "f", 3) };
 	struct cache_state state;

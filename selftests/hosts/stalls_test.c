@@ -50,7 +50,7 @@ TEST_F(disk, listings_end_and_mark_what_they_could_not_learn)
 {
 	const char *part = scratch_path(&self->fs, "a"), *script = "\"$0\" ls -J -o +ino \"$1\" | cat";
 	const char *fine = new_cached(self->healthy.dir, "fine", 5);
-	struct command whole, piped, named, checked, unaided;
+	struct command whole, piped, named, checked, no_module;
 	json_object *row;
 
 	/* They wait side by side. */
@@ -58,7 +58,8 @@ TEST_F(disk, listings_end_and_mark_what_they_could_not_learn)
 	command_start(&piped, ARGV("sh", "-c", script, tool_path(), self->fs.dir), NULL, NULL);
 	start_tool(&named, "ls", "-J", part);
 	start_tool(&checked, "check", "-J", "--max", "1", self->fs.dir, fine);
-	command_start(&unaided, ARGV(tool_path(), "ls", "-J", self->fs.dir, fine), lose_sys_admin, NULL);
+	command_start(&no_module, ARGV(tool_path(), "ls", "-J", self->fs.dir, fine),
+		      lose_sys_admin, NULL);
 
 	command_finish(&whole);
 	EXPECT_EQ(0, whole.status);
@@ -73,13 +74,13 @@ TEST_F(disk, listings_end_and_mark_what_they_could_not_learn)
 	EXPECT_NE(NULL, strstr(named.err, STALLED));
 	command_finish(&checked);
 	EXPECT_EQ(5, total_pages(incomplete_report(&checked, STALLED)));
-	command_finish(&unaided);
-	EXPECT_EQ(5, total_pages(incomplete_report(&unaided, STALLED)));
+	command_finish(&no_module);
+	EXPECT_EQ(5, total_pages(incomplete_report(&no_module, STALLED)));
 
 	EXPECT_EQ(0, module_try_unload());
 }
 
-TEST_F(disk, the_eviction_view_goes_on)
+TEST_F(disk, the_eviction_view_continues)
 {
 	struct command tool;
 	uint64_t removed = 0;
@@ -123,7 +124,7 @@ FIXTURE_TEARDOWN(server)
 	fuse_resume(&self->fuse);
 }
 
-TEST_F(server, a_view_goes_on_when_a_path_stops_answering)
+TEST_F(server, a_view_continues_when_a_path_stalls)
 {
 	const char *near = new_cached(self->fs.dir, "near", 1);
 	struct command charges, filtered;
@@ -149,7 +150,7 @@ TEST_F(server, a_view_goes_on_when_a_path_stops_answering)
 	EXPECT_EQ(1, json_int(watch_row(report, "file", self->file), "lookups"));
 }
 
-TEST_F(server, a_path_that_does_not_answer_is_an_error)
+TEST_F(server, a_stalled_path_is_an_error)
 {
 	struct command tools[3];
 

@@ -148,39 +148,39 @@ TEST_F(disk, they_show_if_they_hung_before_anything_was_hooked)
 	must(umount(root));
 }
 
-static int crowd_fd;
-static pthread_t crowd[THREADS];
+static int readers_fd;
+static pthread_t reader_threads[THREADS];
 static pthread_barrier_t barrier;
 
 static void *read_own_page(void *page)
 {
 	pthread_barrier_wait(&barrier);
-	must(pread(crowd_fd, &(char){ 0 }, 1, (long)page * PAGE_BYTES));
+	must(pread(readers_fd, &(char){ 0 }, 1, (long)page * PAGE_BYTES));
 	return NULL;
 }
 
-static void gather_crowd(int fd)
+static void create_readers(int fd)
 {
 	pthread_attr_t small;
 
-	crowd_fd = fd;
+	readers_fd = fd;
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 	pthread_barrier_init(&barrier, NULL, THREADS + 1);
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, 256 << 10);
 	pthread_attr_setinheritsched(&small, PTHREAD_EXPLICIT_SCHED);
 	for (long i = 0; i < THREADS; i++)
-		must(-pthread_create(&crowd[i], &small, read_own_page, (void *)i));
+		must(-pthread_create(&reader_threads[i], &small, read_own_page, (void *)i));
 }
 
-static void release_crowd(int fd)
+static void release_readers(int fd)
 {
 	pthread_barrier_wait(&barrier);
 	for (int i = 0; i < THREADS; i++)
-		pthread_join(crowd[i], NULL);
+		pthread_join(reader_threads[i], NULL);
 }
 
-static void await_crowd(pid_t pid)
+static void await_readers(pid_t pid)
 {
 	DIR *threads = opendir(format("/proc/%d/task", pid));
 	const struct dirent *entry;
@@ -194,15 +194,15 @@ static void await_crowd(pid_t pid)
 TEST_F(disk, a_thousand_all_count_or_the_report_says_that_they_do_not)
 {
 	struct waiter readers = {
-		"readers", .file = self->file, .prepare = gather_crowd, .work = release_crowd,
+		"readers", .file = self->file, .prepare = create_readers, .work = release_readers,
 	};
-	struct command views[2], cramped;
+	struct command views[2], small_table;
 
 	waiter_prepare(&readers);
 	start_view(&views[0]);
 	mapper_suspend();
 	waiter_go(&readers);
-	await_crowd(readers.pid);
+	await_readers(readers.pid);
 	start_view(&views[1]);
 	for (struct command *view = views; view < views + ARRAY_SIZE(views); view++) {
 		double short_by;
@@ -216,8 +216,8 @@ TEST_F(disk, a_thousand_all_count_or_the_report_says_that_they_do_not)
 		EXPECT_EQ(THREADS, (int)(0.5 + wait_sum(view->json, readers.pid, "read", "waited") /
 					       wait_sum(view->json, readers.pid, "read", "longest")));
 	}
-	run_tool(&cramped, "wait", "-J", "-n", "2", "-d", "0.2", "--table-size", "64K");
-	incomplete_report(&cramped, "no room for a sleeping thread");
+	run_tool(&small_table, "wait", "-J", "-n", "2", "-d", "0.2", "--table-size", "64K");
+	incomplete_report(&small_table, "no room for a sleeping thread");
 
 	mapper_resume();
 	waiter_finish(&readers);

@@ -52,7 +52,7 @@ void reclaimer_stop(struct reclaimer *reclaimer)
 }
 
 /* The stress leaves the machine with no memory at times, and the module then says so. */
-static void start_when_there_is_room(struct counter *counter)
+static void start_when_memory_allows(struct counter *counter)
 {
 	while ((errno = counter_try_start(counter, COUNTER_TABLE_BYTES)) == ENOMEM)
 		usleep(POLL_US);
@@ -72,7 +72,7 @@ struct counts outlive_a_reclaiming_cgroup(const struct scratch *disk, const stru
 	run_on_cpu(0, 0);
 	reclaimer_prepare(&reclaimer, scratch_path(disk, "holes"), parent, "dying");
 	reclaimer_start(&reclaimer);
-	start_when_there_is_room(&counter);
+	start_when_memory_allows(&counter);
 	counter_stop(&counter);
 	reclaimer_stop(&reclaimer);
 	must(ftruncate(reclaimer.fd, 0));
@@ -85,7 +85,7 @@ struct counts outlive_a_reclaiming_cgroup(const struct scratch *disk, const stru
 	cgroup_await_freed(parent, 2);
 	cgroup_remove(parent);
 
-	start_when_there_is_room(&counter);
+	start_when_memory_allows(&counter);
 	/* unlink() would leave the pages to whoever lets go of the inode last. */
 	must(truncate(successor, 0));
 	counter_flush(&counter);

@@ -249,7 +249,8 @@ TEST_F(faults, each_allocation_of_a_walk_can_fail)
 }
 
 /* Returns how many of its allocations made a start fail. */
-static int fail_each_of_a_start(struct __test_metadata *_metadata, int fail_nth, unsigned int flags)
+static int fail_each_start_allocation(struct __test_metadata *_metadata, int fail_nth,
+				      unsigned int flags)
 {
 	const uint32_t self = getpid();
 	struct pct_start_request request = {
@@ -277,7 +278,7 @@ static int fail_each_of_a_start(struct __test_metadata *_metadata, int fail_nth,
 
 TEST_F(faults, each_allocation_of_a_counter_and_its_hooks_can_fail)
 {
-	EXPECT_LE(10, fail_each_of_a_start(_metadata, self->fail_nth, 0));
+	EXPECT_LE(10, fail_each_start_allocation(_metadata, self->fail_nth, 0));
 	EXPECT_EQ(0, module_try_unload());
 }
 
@@ -287,8 +288,8 @@ TEST_F(faults, each_allocation_of_a_sampler_can_fail)
 	struct counter counter;
 
 	ASSERT_EQ(0, counter_try_start(&counter, PCT_TABLE_MIN));
-	EXPECT_LT(fail_each_of_a_start(_metadata, self->fail_nth, 0),
-		  fail_each_of_a_start(_metadata, self->fail_nth, PCT_START_SAMPLES));
+	EXPECT_LT(fail_each_start_allocation(_metadata, self->fail_nth, 0),
+		  fail_each_start_allocation(_metadata, self->fail_nth, PCT_START_SAMPLES));
 }
 
 /* Only allocations with the kernel's function @name on their stack count towards the nth. */

@@ -11,7 +11,7 @@
 #include "lib/lib.h"
 #include "../../module/limits.h"
 
-enum { CUT = 4 };
+enum { TRUNCATED = 4 };
 
 FIXTURE(control) {
 	struct scratch fs;
@@ -99,7 +99,7 @@ TEST_F(control, bad_writes_get_their_errno)
 	EXPECT_EQ(EISDIR, walk(WALK_FILE, self->fs.dir));
 }
 
-TEST_F(control, a_path_is_the_writer_s)
+TEST_F(control, a_path_is_resolved_in_the_context_of_the_writer)
 {
 	int fd = must(open(WALK_FS, O_WRONLY)), root = must(open("/", O_PATH));
 	struct trace *trace = &self->trace;
@@ -123,7 +123,7 @@ TEST_F(control, a_path_is_the_writer_s)
 	EXPECT_NE(NULL, trace_find_file(trace, "./one"));
 }
 
-TEST_F(control, no_name_forges_a_line_or_drives_a_terminal)
+TEST_F(control, control_characters_in_names_are_escaped)
 {
 	static const char * const names[][2] = {
 		{ "a b 'c' \"d\"", "a b 'c' \"d\"" },
@@ -179,7 +179,7 @@ TEST(long_paths_keep_their_end)
 	EXPECT_EQ(0, strncmp(fs.dir, event_string(event, "file"), strlen(fs.dir)));
 	event = trace_find_where(&trace, "dump_inode", "nrpages", 2);
 	name = event_string(event, "file");
-	EXPECT_EQ(CUT, event_number(event, "flags"));
+	EXPECT_EQ(TRUNCATED, event_number(event, "flags"));
 	ASSERT_EQ(PCT_EVENT_NAME_MAX, strlen(name));
 	EXPECT_EQ(0, strncmp("...", name, 3));
 	EXPECT_STREQ("/deep/cut\\012", name + strlen(name) - strlen("/deep/cut\\012"));

@@ -56,7 +56,7 @@ static void begin(struct _test_data_counts *self, uint64_t pages)
 }
 
 /* What happened to the file since the last look. */
-static struct counts look(struct _test_data_counts *self)
+static struct counts take_counts(struct _test_data_counts *self)
 {
 	counter_flush(&self->counter);
 	return counter_find(&self->counter, self->fs.dev, self->ino);
@@ -67,7 +67,7 @@ static void make_cold(struct _test_data_counts *self)
 	evict_pages(self->file, 0, TO_END);
 	if (mincore_pages(self->file))
 		die("%s is still cached", self->file);
-	look(self);
+	take_counts(self);
 }
 
 static void read_at(int fd, size_t len, off_t offset)
@@ -84,7 +84,7 @@ TEST_F(counts, cold_and_warm_reads)
 	for (size_t i = 0; i < ARRAY_SIZE(chunks); i++) {
 		make_cold(self);
 		read_file(self->file, chunks[i]);
-		c = look(self);
+		c = take_counts(self);
 		EXPECT_EQ(LARGE, c.lookups) TH_LOG("in calls of %lu", chunks[i]);
 		EXPECT_EQ(0, c.hits) TH_LOG("in calls of %lu", chunks[i]);
 		EXPECT_EQ(LARGE, c.added);
@@ -93,13 +93,13 @@ TEST_F(counts, cold_and_warm_reads)
 	EXPECT_EQ(LARGE, c.misses) TH_LOG("all were absent when the one call began");
 
 	read_file(self->file, CHUNK);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(LARGE, c.lookups);
 	EXPECT_EQ(LARGE, c.hits);
 	EXPECT_EQ(0, c.added);
 
 	evict_pages(self->file, 0, TO_END);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(LARGE, c.removed_by[PCT_CAUSE_DROP]);
 	EXPECT_EQ(0, c.wasted);
 	EXPECT_EQ(0, c.cached);
@@ -114,7 +114,7 @@ TEST_F(counts, parts_of_a_file)
 	begin(self, SMALL);
 	fd = must(open(self->file, O_RDONLY));
 	read_at(fd, PAGE_BYTES, 0);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(1, c.lookups);
 	EXPECT_EQ(1, c.misses);
 	/* The call waited only for its own page, and mincore(2) shows none that is being read. */
@@ -125,12 +125,12 @@ TEST_F(counts, parts_of_a_file)
 	EXPECT_EQ(ahead + 1, c.added);
 
 	evict_pages(self->file, 0, TO_END);
-	EXPECT_EQ(ahead, look(self).wasted);
+	EXPECT_EQ(ahead, take_counts(self).wasted);
 
 	read_pages(self->file, 0, SMALL / 2);
-	look(self);
+	take_counts(self);
 	read_file(self->file, CHUNK);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(SMALL, c.lookups);
 	EXPECT_EQ(SMALL / 2, c.hits);
 
@@ -139,14 +139,14 @@ TEST_F(counts, parts_of_a_file)
 	read_at(fd, 100, 100);
 	read_at(fd, 100, 0);
 	read_at(fd, 2, PAGE_BYTES - 1);
-	EXPECT_EQ(3, look(self).hits);
+	EXPECT_EQ(3, take_counts(self).hits);
 
 	read_at(fd, CHUNK, SMALL * PAGE_BYTES);
 	read_at(fd, 0, 0);
 	read_at(must(open(self->file, O_RDONLY | O_DIRECT)), CHUNK, 0);
-	EXPECT_EQ(0, look(self).lookups);
+	EXPECT_EQ(0, take_counts(self).lookups);
 	read_at(fd, CHUNK, (SMALL - 1) * PAGE_BYTES);
-	EXPECT_EQ(1, look(self).lookups);
+	EXPECT_EQ(1, take_counts(self).lookups);
 }
 
 TEST_F(counts, writes_and_removals)
@@ -161,7 +161,7 @@ TEST_F(counts, writes_and_removals)
 	for (int i = 0; i < 8 * MIB / CHUNK; i++)
 		must(write(fd, buffer, CHUNK));
 	read_file(self->file, CHUNK);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(pages, c.dirtied);
 	EXPECT_EQ(pages, c.added);
 	EXPECT_EQ(pages, c.lookups);
@@ -170,7 +170,7 @@ TEST_F(counts, writes_and_removals)
 	must(fsync(fd));
 	must(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, 2 * MIB));
 	must(ftruncate(fd, 6 * MIB));
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(pages / 2, c.removed);
 	EXPECT_EQ(pages / 2, c.removed_by[PCT_CAUSE_TRUNCATE]);
 	EXPECT_EQ(mincore_pages(self->file), c.cached);
@@ -182,7 +182,7 @@ TEST_F(counts, writes_and_removals)
 		must(syncfs(fd));
 		must(pwrite(fd, buffer, CHUNK, 2 * MIB));
 	} while ((left = mincore_pages(self->file)) == before);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(before + c.added - left, c.removed);
 	EXPECT_EQ(c.removed, c.removed_by[PCT_CAUSE_DROP]);
 	EXPECT_EQ(left, c.cached);
@@ -191,7 +191,7 @@ TEST_F(counts, writes_and_removals)
 	must(unlink(self->file));
 	/* If a worker of btrfs lets go of the inode last, the pages go a little later. */
 	do {
-		c = look(self);
+		c = take_counts(self);
 		truncated += c.removed_by[PCT_CAUSE_TRUNCATE];
 		ASSERT_EQ(c.removed, c.removed_by[PCT_CAUSE_TRUNCATE]);
 		EXPECT_EQ(0, c.wasted);
@@ -307,7 +307,7 @@ TEST_F(counts, other_ways_to_read_count_each_page_once)
 
 			ways[i].read(fd, SMALL * PAGE_BYTES);
 			close(fd);
-			c = look(self);
+			c = take_counts(self);
 			EXPECT_EQ(SMALL, c.lookups) TH_LOG("%s, warm: %d", ways[i].name, warm);
 			EXPECT_EQ(warm ? SMALL : 0, c.hits) TH_LOG("%s", ways[i].name);
 		}
@@ -342,22 +342,22 @@ TEST_F(counts, a_fault_is_one_lookup)
 
 	begin(self, SMALL);
 	faults = touch(self->file, 64, MADV_RANDOM);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(SMALL / 64, faults);
 	EXPECT_EQ(faults, c.lookups);
 	EXPECT_EQ(faults, c.misses);
 
 	make_cold(self);
 	faults = touch(self->file, 1, MADV_NORMAL);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(faults, c.lookups);
 	EXPECT_EQ(SMALL, c.added);
 
 	/* Fault-around maps the neighbours, which are then no lookups. */
 	read_file(self->file, CHUNK);
-	look(self);
+	take_counts(self);
 	faults = touch(self->file, 1, MADV_NORMAL);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_LT(faults, SMALL / 2);
 	EXPECT_EQ(faults, c.lookups);
 	EXPECT_EQ(faults, c.hits);
@@ -417,7 +417,7 @@ TEST_F(counts, a_prefetched_page_that_is_ready_is_a_hit)
 			ways[i].prefetch(fd, offset, CHUNK);
 		await_ready(self->file, SMALL);
 		ways[i].read(fd, 4 * MIB);
-		c = look(self);
+		c = take_counts(self);
 		EXPECT_EQ(SMALL, c.lookups) TH_LOG("way %zu", i);
 		EXPECT_EQ(SMALL, c.hits) TH_LOG("way %zu", i);
 	}
@@ -425,16 +425,16 @@ TEST_F(counts, a_prefetched_page_that_is_ready_is_a_hit)
 	make_cold(self);
 	read_ahead(self->file);
 	EXPECT_EQ(SMALL / 64, touch(self->file, 64, MADV_RANDOM));
-	EXPECT_EQ(SMALL / 64, look(self).hits);
+	EXPECT_EQ(SMALL / 64, take_counts(self).hits);
 
 	make_cold(self);
 	read_ahead(self->file);
 	read_pages(self->file, 0, SMALL / 4);
 	evict_pages(self->file, 0, TO_END);
-	EXPECT_EQ(SMALL / 4 * 3, look(self).wasted);
+	EXPECT_EQ(SMALL / 4 * 3, take_counts(self).wasted);
 }
 
-TEST_F(counts, the_readahead_after_a_prefetch_is_no_prefetch)
+TEST_F(counts, readahead_after_a_prefetch_is_not_a_prefetch)
 {
 	uint64_t ahead, hits = 0;
 	struct counts c;
@@ -445,7 +445,7 @@ TEST_F(counts, the_readahead_after_a_prefetch_is_no_prefetch)
 	prefetch_by_fadvise(fd, 4 * MIB - PAGE_BYTES, PAGE_BYTES);
 	await_ready(self->file, 1);
 	read_at(fd, PAGE_BYTES, 0);
-	ahead = look(self).added - 2;
+	ahead = take_counts(self).added - 2;
 	ASSERT_GT(ahead, 1);
 	await_ready(self->file, ahead + 2);
 
@@ -453,7 +453,7 @@ TEST_F(counts, the_readahead_after_a_prefetch_is_no_prefetch)
 	prefetch_by_fadvise(fd, ahead * PAGE_BYTES, PAGE_BYTES);
 	for (uint64_t page = 1; page <= ahead; page++)
 		read_at(fd, PAGE_BYTES, page * PAGE_BYTES);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(1, c.hits);
 	EXPECT_EQ(ahead - 1, c.readahead);
 
@@ -463,7 +463,7 @@ TEST_F(counts, the_readahead_after_a_prefetch_is_no_prefetch)
 		if (offset == MIB)
 			prefetch_by_fadvise(fd, 4 * MIB - PAGE_BYTES, PAGE_BYTES);
 		read_at(fd, CHUNK, offset);
-		c = look(self);
+		c = take_counts(self);
 		hits += c.hits;
 		await_ready(self->file, c.cached);
 	}
@@ -475,17 +475,17 @@ TEST_F(counts, the_readahead_after_a_prefetch_is_no_prefetch)
 	await_ready(self->file, 1);
 	must(-posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM));
 	by_read(fd, 4 * MIB);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(1, c.hits);
 	EXPECT_EQ(SMALL - 1, c.misses);
 
 	make_cold(self);
 	prefetch_by_fadvise(must(open(self->file, O_RDONLY)), 0, PAGE_BYTES);
 	touch(self->file, SMALL / 2, MADV_NORMAL);
-	c = look(self);
+	c = take_counts(self);
 	await_ready(self->file, c.cached);
 	read_pages(self->file, SMALL / 2 - 1, 1);
-	EXPECT_EQ(1, look(self).readahead) TH_LOG("the page that a fault read around it");
+	EXPECT_EQ(1, take_counts(self).readahead) TH_LOG("the page that a fault read around it");
 }
 
 static void read_a_chunk(int fd)
@@ -548,7 +548,7 @@ TEST_F(counts, refaults_agree_with_memory_stat)
 	read_file(self->file, CHUNK);
 	read_file(self->file, CHUNK);
 	cgroup_enter(CGROUP_ROOT);
-	c = look(self);
+	c = take_counts(self);
 	EXPECT_EQ(LARGE, c.lookups);
 	EXPECT_GE(c.refaulted, LARGE / 4);
 	/* The kernel keeps up to 64 pages on each CPU from its figure. */
@@ -578,7 +578,7 @@ static unsigned int count_moved(struct trace *trace, const char *file)
 	return moved;
 }
 
-TEST(readahead_keeps_its_mark_when_compaction_moves_it)
+TEST(readahead_keeps_its_state_when_compaction_moves_it)
 {
 	const size_t size = read_keyed("/proc/meminfo", "MemFree:") * KIB / 4 * 3;
 	struct counter counter;

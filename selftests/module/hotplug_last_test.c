@@ -46,7 +46,7 @@ static void take_movable_offline(void)
 }
 
 /* "marks" in Documentation/reference/limits.rst, for the RAM of /proc/iomem. */
-static void expect_marks_for_ram(struct __test_metadata *_metadata, struct trace *trace)
+static void expect_state_bits_for_ram(struct __test_metadata *_metadata, struct trace *trace)
 {
 	uint64_t start, end, next = 0, with_ram = 0, bytes = 0;
 	char *rest = read_text("/proc/iomem"), *line;
@@ -86,7 +86,7 @@ static uint64_t unused_pages(struct counter *counter, const struct scratch *fs, 
 	return counter_find(counter, fs->dev, inode_number(file)).wasted;
 }
 
-TEST(marks_cover_the_ram_that_is_present_and_no_hole)
+TEST(page_state_bits_cover_present_ram_and_no_holes)
 {
 	struct counter counter;
 	struct trace trace;
@@ -105,11 +105,11 @@ TEST(marks_cover_the_ram_that_is_present_and_no_hole)
 	plug_memory();
 	load_unused(file);
 	EXPECT_EQ(PAGES, unused_pages(&counter, &fs, file)) TH_LOG("plugged in while counting");
-	expect_marks_for_ram(_metadata, &trace);
+	expect_state_bits_for_ram(_metadata, &trace);
 	counter_stop(&counter);
 
 	counter_start(&counter);
-	expect_marks_for_ram(_metadata, &trace);
+	expect_state_bits_for_ram(_metadata, &trace);
 	load_unused(file);
 	EXPECT_EQ(PAGES, unused_pages(&counter, &fs, file)) TH_LOG("plugged in before");
 

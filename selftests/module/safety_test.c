@@ -18,7 +18,7 @@
 static const char * const controls[] = { WALK_FS, WALK_FILE, CHANNEL };
 
 /* Asks for a walk through any of the three. Returns 0 or the errno. */
-static int use(int fd, const char *control)
+static int request_walk(int fd, const char *control)
 {
 	static char records[1 << 16];
 	struct pct_walk_request request = {
@@ -47,14 +47,14 @@ static void become_root_of_user_namespace(void *unused)
 }
 
 /* Of @fd in a child that has called @become; or, if @again, of what that opens through it. */
-static int use_as(void (*become)(void *), int fd, const char *control, bool again)
+static int request_walk_as(void (*become)(void *), int fd, const char *control, bool again)
 {
 	pid_t pid = must(fork());
 	int status;
 
 	if (!pid) {
 		become(NULL);
-		_exit(use(again ? reopen(fd) : fd, control));
+		_exit(request_walk(again ? reopen(fd) : fd, control));
 	}
 	must(waitpid(pid, &status, 0));
 	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
@@ -66,21 +66,22 @@ TEST(only_an_administrator_may_walk)
 		const char *control = controls[i];
 		int fd = must(open(control, O_WRONLY));
 
-		EXPECT_EQ(0, use(fd, control));
-		EXPECT_EQ(EPERM, use_as(become_nobody, fd, control, false));
-		EXPECT_EQ(EPERM, use_as(become_root_of_user_namespace, fd, control, false));
-		EXPECT_EQ(EACCES, use_as(become_nobody, fd, control, true));
+		EXPECT_EQ(0, request_walk(fd, control));
+		EXPECT_EQ(EPERM, request_walk_as(become_nobody, fd, control, false));
+		EXPECT_EQ(EPERM,
+			  request_walk_as(become_root_of_user_namespace, fd, control, false));
+		EXPECT_EQ(EACCES, request_walk_as(become_nobody, fd, control, true));
 
 		must(fchmod(fd, 0666));
-		EXPECT_EQ(EPERM, use_as(become_nobody, fd, control, true));
-		EXPECT_EQ(EPERM, use_as(become_root_of_user_namespace, fd, control, true));
+		EXPECT_EQ(EPERM, request_walk_as(become_nobody, fd, control, true));
+		EXPECT_EQ(EPERM, request_walk_as(become_root_of_user_namespace, fd, control, true));
 		/* As if it were made the output of a setuid program. */
 		must(seteuid(65534));
 		errno = 0;
 		int theirs = reopen(fd), error = errno;
 
 		must(seteuid(0));
-		EXPECT_EQ(EPERM, theirs < 0 ? error : use(theirs, control));
+		EXPECT_EQ(EPERM, theirs < 0 ? error : request_walk(theirs, control));
 		must(fchmod(fd, 0600));
 	}
 }
@@ -105,7 +106,7 @@ TEST(rmmod_is_refused_or_leaves_nothing)
 		module_load();
 		EXPECT_EQ(-1, reopen(handle));
 		fd = open(controls[i], O_WRONLY);
-		EXPECT_EQ(0, use(fd, controls[i]));
+		EXPECT_EQ(0, request_walk(fd, controls[i]));
 		close(fd);
 	}
 }
@@ -138,7 +139,7 @@ TEST(tracefs_and_debugfs_can_be_unmounted)
 	scratch_mount(&fs, "tmpfs");
 	must(umount2(TRACEFS, MNT_DETACH));
 	umount2("/sys/kernel/debug", MNT_DETACH);
-	EXPECT_EQ(0, use(fd, WALK_FS));
+	EXPECT_EQ(0, request_walk(fd, WALK_FS));
 	close(fd);
 	EXPECT_EQ(0, module_try_unload());
 	module_load();
@@ -215,10 +216,10 @@ TEST(channels_and_counters_are_limited)
 	EXPECT_EQ(EUSERS, counter_try_start(&counter, PCT_TABLE_MIN));
 	for (int i = PCT_COUNTERS_MAX; i < PCT_CHANNELS_MAX; i++)
 		fd = must(open(CHANNEL, O_RDWR));
-	EXPECT_EQ(EUSERS, use(open(CHANNEL, O_RDWR), CHANNEL));
+	EXPECT_EQ(EUSERS, request_walk(open(CHANNEL, O_RDWR), CHANNEL));
 	EXPECT_EQ(0, walk(WALK_FS, "/dev/null"));
 	close(fd);
-	EXPECT_EQ(0, use(open(CHANNEL, O_RDWR), CHANNEL));
+	EXPECT_EQ(0, request_walk(open(CHANNEL, O_RDWR), CHANNEL));
 }
 
 TEST(bad_requests_are_refused)

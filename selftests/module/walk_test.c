@@ -113,7 +113,7 @@ TEST_F(walk, nrpages_is_what_mincore_says)
 	EXPECT_EQ(11, PAGES_OF(trace, files[1]));
 }
 
-TEST_F(walk, links_deleted_files_and_dropped_names)
+TEST_F(walk, links_deleted_files_and_reclaimed_dentries)
 {
 	const char *in = directory(&self->fs, "in"), *out = directory(&self->fs, "out");
 	const char *shared = cached(out, "shared", 7), *gone = cached(in, "gone", 2);

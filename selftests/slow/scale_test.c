@@ -159,7 +159,7 @@ TEST(half_a_million_files)
 	}
 }
 
-TEST(too_many_mounts_are_said_to_be_that)
+TEST(too_many_mounts_are_reported)
 {
 	struct command tool;
 	struct scratch fs;

@@ -14,10 +14,10 @@
 
 #define FILE_BYTES	(4U << 20)
 #define CALL_BYTES	(256U << 10)
-#define WITNESS_WORDS	(CALL_BYTES / sizeof(uint64_t))
-#define WITNESS_CALLS	4
+#define REFERENCE_WORDS	(CALL_BYTES / sizeof(uint64_t))
+#define REFERENCE_CALLS	4
 
-static uint64_t buffer[WITNESS_WORDS];
+static uint64_t buffer[REFERENCE_WORDS];
 static sigjmp_buf truncated;
 
 static void on_sigbus(int signal)
@@ -122,7 +122,7 @@ bool run_fio(void)
 			format("--directory=%s", pick_filesystem()->dir),
 			format("--randseed=%u", pick(RAND_MAX))))
 		die("fio exited with %d:\n%s%s", fio.status, fio.out, fio.err);
-	rest(5000);
+	random_sleep(5000);
 	return true;
 }
 
@@ -137,54 +137,56 @@ bool run_stress_ng(void)
 			"--timeout", "5", "--temp-path", pick_filesystem()->dir,
 			"--seed", format("%u", pick(RAND_MAX))))
 		die("stress-ng --%s exited with %d:\n%s%s", stressor, run.status, run.out, run.err);
-	rest(5000);
+	random_sleep(5000);
 	return true;
 }
 
 /* No two words of any witness are the same, so a page in the wrong place shows too. */
-static uint64_t witness_word(int filesystem, int call, size_t word)
+static uint64_t reference_word(int filesystem, int call, size_t word)
 {
-	return ((filesystem * WITNESS_CALLS + call) * WITNESS_WORDS + word) * 0x9e3779b97f4a7c15;
+	return ((filesystem * REFERENCE_CALLS + call) * REFERENCE_WORDS + word) *
+	       0x9e3779b97f4a7c15;
 }
 
-static int open_witness(int filesystem, int flags)
+static int open_reference(int filesystem, int flags)
 {
-	char *path = scratch_path(&filesystems[filesystem], "witness");
+	char *path = scratch_path(&filesystems[filesystem], "reference");
 	int fd = must(open(path, flags, 0644));
 
 	free(path);
 	return fd;
 }
 
-void make_witnesses(void)
+void make_reference_files(void)
 {
 	for (int i = 0; i < FILESYSTEMS; i++) {
-		int fd = open_witness(i, O_WRONLY | O_CREAT);
+		int fd = open_reference(i, O_WRONLY | O_CREAT);
 
-		for (int call = 0; call < WITNESS_CALLS; call++) {
-			for (size_t word = 0; word < WITNESS_WORDS; word++)
-				buffer[word] = witness_word(i, call, word);
+		for (int call = 0; call < REFERENCE_CALLS; call++) {
+			for (size_t word = 0; word < REFERENCE_WORDS; word++)
+				buffer[word] = reference_word(i, call, word);
 			must(write(fd, buffer, sizeof(buffer)));
 		}
 		close(fd);
 	}
 }
 
-bool check_witnesses(void)
+bool check_reference_files(void)
 {
 	for (int i = 0; i < FILESYSTEMS; i++) {
-		int fd = open_witness(i, O_RDONLY);
+		int fd = open_reference(i, O_RDONLY);
 
-		for (int call = 0; call < WITNESS_CALLS; call++) {
+		for (int call = 0; call < REFERENCE_CALLS; call++) {
 			if (must(read(fd, buffer, sizeof(buffer))) != sizeof(buffer))
-				die("the witness in %s is short", filesystems[i].dir);
-			for (size_t word = 0; word < WITNESS_WORDS; word++) {
-				if (buffer[word] != witness_word(i, call, word))
-					die("the witness in %s has changed", filesystems[i].dir);
+				die("the reference file in %s is short", filesystems[i].dir);
+			for (size_t word = 0; word < REFERENCE_WORDS; word++) {
+				if (buffer[word] != reference_word(i, call, word))
+					die("the reference file in %s has changed",
+					    filesystems[i].dir);
 			}
 		}
 		close(fd);
 	}
-	rest(2000);
+	random_sleep(2000);
 	return true;
 }

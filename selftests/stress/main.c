@@ -25,7 +25,7 @@ static const struct worker {
 } workers[] = {
 	{ "files", use_files },
 	{ "files", use_files },
-	{ "witnesses", check_witnesses },
+	{ "reference files", check_reference_files },
 	{ "fio", run_fio },
 	{ "stress-ng", run_stress_ng },
 	{ "walks", walk_paths },
@@ -55,7 +55,7 @@ unsigned int pick(unsigned int below)
 	return random() % below;
 }
 
-void rest(unsigned int up_to_ms)
+void random_sleep(unsigned int up_to_ms)
 {
 	usleep(pick(up_to_ms * 1000));
 }
@@ -107,7 +107,7 @@ static void set_up(void)
 	}
 	/* Or perf record would spend the whole run on a list of the kernel's modules. */
 	must(mount("none", "/lib/modules", "tmpfs", 0, NULL));
-	make_witnesses();
+	make_reference_files();
 }
 
 static pid_t start(const struct worker *worker, unsigned int seed, unsigned long *rounds)
@@ -123,12 +123,12 @@ static pid_t start(const struct worker *worker, unsigned int seed, unsigned long
 	_exit(0);
 }
 
-static void check_aftermath(void)
+static void check_final_state(void)
 {
 	int error;
 
 	drop_caches(3);
-	ksft_test_result(check_witnesses(), "files are intact\n");
+	ksft_test_result(check_reference_files(), "files are intact\n");
 	for (int i = 0; i < FILESYSTEMS; i++)
 		scratch_unmount(&filesystems[i]);
 	error = module_try_unload();
@@ -179,9 +179,9 @@ int main(int argc, char **argv)
 			i++;
 		/* It may have died in a lull, whose end others wait for. */
 		if (status)
-			shared->lull = false;
+			shared->hooks_paused = false;
 		ksft_test_result(!status, "%s: %lu rounds\n", workers[i].name, rounds[i]);
 	}
-	check_aftermath();
+	check_final_state();
 	ksft_finished();
 }

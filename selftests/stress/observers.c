@@ -18,16 +18,16 @@ static bool module_stays(unsigned int *unloads)
 	*unloads = shared->unloads;
 	if (!shared->unloading)
 		return true;
-	rest(500);
+	random_sleep(500);
 	return false;
 }
 
 /* The same, for a worker that would attach the hooks. */
 static bool may_listen(unsigned int *unloads)
 {
-	if (!shared->lull)
+	if (!shared->hooks_paused)
 		return module_stays(unloads);
-	rest(500);
+	random_sleep(500);
 	return false;
 }
 
@@ -57,7 +57,7 @@ bool walk_paths(void)
 	/* Race with unloading, but so briefly that it can win. */
 	if (shared->unloading) {
 		tolerate("walk", walk(WALK_FS, ""), EINVAL, ENOENT, ENODEV, ENOMEM, EIO);
-		rest(200);
+		random_sleep(200);
 		return false;
 	}
 	switch (pick(8)) {
@@ -71,7 +71,7 @@ bool walk_paths(void)
 		error = walk(WALK_FS, pick_directory());
 	}
 	tolerate("walk", error, ENOENT, ENODEV, ENOMEM);
-	rest(50);
+	random_sleep(50);
 	return !error;
 }
 
@@ -122,10 +122,10 @@ static bool watch(const char *command)
 	} else {
 		start_tool(&tool, command, "-J", "-d", "0.2", pick(2) ? NULL : "--children", "-p1",
 			   "--cgroup=/");
-		rest(5000);
+		random_sleep(5000);
 		if (pick(2)) {
 			kill(tool.pid, SIGSTOP);
-			rest(2000);
+			random_sleep(2000);
 			kill(tool.pid, signal == SIGKILL ? SIGKILL : SIGCONT);
 		}
 		kill(tool.pid, signal);
@@ -160,10 +160,11 @@ bool record_perf(void)
 		    "--per-thread", "--output=/dev/null", "-e", "filemap:find_get_page",
 		    "-e", "filemap:add_to_page_cache", "-e", "filemap:remove_from_page_cache",
 		    "-e", "mm:dump_inode", "--filter", "nrpages>10", "--", "sh", "-c",
-		    format("cat %s/witness >/dev/null; echo / >" WALK_FS, pick_filesystem()->dir));
+		    format("cat %s/reference >/dev/null; echo / >" WALK_FS,
+			   pick_filesystem()->dir));
 	if (perf.status && module_stayed(unloads))
 		die("perf record exited with %d: %s", perf.status, perf.err);
-	rest(5000);
+	random_sleep(5000);
 	return !perf.status;
 }
 
@@ -191,7 +192,7 @@ bool toggle_events(void)
 		if (error && module_stayed(unloads))
 			die("cannot switch an event: %s", strerror(error));
 		done &= !error;
-		rest(500);
+		random_sleep(500);
 	}
 	/* Any round can be the last, and an event that is on holds the module. */
 	must(rmdir(instance));

@@ -14,7 +14,7 @@
 struct shared {
 	atomic_bool stop;
 	/* No listener may start. Only the worker that raised this lowers it. */
-	atomic_bool lull;
+	atomic_bool hooks_paused;
 	/* Whoever would keep the module in use for long must not start. */
 	atomic_bool unloading;
 	/* Counts the starts and ends of unloading, so that a worker can tell it missed none. */
@@ -28,7 +28,7 @@ extern struct scratch mounts;
 
 /* From the worker's own seeded sequence. */
 unsigned int pick(unsigned int below);
-void rest(unsigned int up_to_ms);
+void random_sleep(unsigned int up_to_ms);
 
 const struct scratch *pick_filesystem(void);
 /* One of the contested names; valid until the second call from now. */
@@ -63,7 +63,7 @@ bool use_cgroup(void);
 bool unplug_cpu(void);
 
 /* Files that are only read, and must be the same in the end. */
-void make_witnesses(void);
-bool check_witnesses(void);
+void make_reference_files(void);
+bool check_reference_files(void);
 
 #endif

@@ -38,7 +38,7 @@ static const char *mount_something(const char *dir)
 	switch (pick(3)) {
 	case 0:
 		must(mount(fs->dir, dir, NULL, MS_BIND, NULL));
-		return format("%s/witness", dir);
+		return format("%s/reference", dir);
 	case 1:
 		/* A lazily unmounted overlay may still be using its directories. */
 		overlays++;
@@ -46,7 +46,7 @@ static const char *mount_something(const char *dir)
 			   format("lowerdir=%s,upperdir=%s,workdir=%s", fs->dir,
 				  make_dir(&mounts, format("upper%u", overlays)),
 				  make_dir(&mounts, format("work%u", overlays)))));
-		return format("%s/witness", dir);
+		return format("%s/reference", dir);
 	default:
 		scratch_mount_at(&fresh, types[pick(3)], dir, NULL);
 		file = scratch_path(&fresh, "file");
@@ -63,10 +63,10 @@ bool change_mounts(void)
 	char page[4096];
 
 	must(read(fd, page, sizeof(page)));
-	rest(300);
+	random_sleep(300);
 	if (pick(2)) {
 		must(umount2(dir, MNT_DETACH));
-		rest(300);
+		random_sleep(300);
 		must(read(fd, page, sizeof(page)));
 		close(fd);
 		return true;
@@ -75,7 +75,7 @@ bool change_mounts(void)
 	/* A walk or a crawl holds the mount while it is there. */
 	while (umount(dir)) {
 		tolerate("umount", errno, EBUSY);
-		rest(50);
+		random_sleep(50);
 	}
 	return true;
 }
@@ -86,10 +86,10 @@ bool freeze_filesystem(void)
 	int fd = must(open(filesystems[pick(FILESYSTEMS - 1)].dir, O_RDONLY));
 
 	must(ioctl(fd, FIFREEZE, 0));
-	rest(500);
+	random_sleep(500);
 	must(ioctl(fd, FITHAW, 0));
 	close(fd);
-	rest(10000);
+	random_sleep(10000);
 	return true;
 }
 
@@ -123,7 +123,7 @@ bool squeeze_memory(void)
 	default:
 		write_text("/proc/sys/vm/drop_caches", format("%u", 1 + pick(3)));
 	}
-	rest(10000);
+	random_sleep(10000);
 	return true;
 }
 
@@ -135,11 +135,11 @@ bool use_cgroup(void)
 	cgroup_set(cgroup, "memory.high", "2M");
 	cgroup_enter(cgroup);
 	for (int i = 0; i < 8; i++)
-		read_file(scratch_path(pick_filesystem(), "witness"), 128 << 10);
+		read_file(scratch_path(pick_filesystem(), "reference"), 128 << 10);
 	use_files();
 	cgroup_enter(CGROUP_ROOT);
 	cgroup_remove(cgroup);
-	rest(1000);
+	random_sleep(1000);
 	return true;
 }
 
@@ -153,8 +153,8 @@ bool unplug_cpu(void)
 	online = format("/sys/devices/system/cpu/cpu%u/online", 1 + pick(get_nprocs_conf() - 1));
 	error = try_write(online, "0", 1);
 	tolerate("taking a CPU offline", error, EBUSY);
-	rest(2000);
+	random_sleep(2000);
 	write_text(online, "1");
-	rest(10000);
+	random_sleep(10000);
 	return !error;
 }

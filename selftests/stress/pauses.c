@@ -7,10 +7,10 @@
 #include "lib/reclaim.h"
 #include "stress.h"
 
-static void begin_lull(void)
+static void pause_listeners(void)
 {
-	while (atomic_exchange(&shared->lull, true))
-		rest(200);
+	while (atomic_exchange(&shared->hooks_paused, true))
+		random_sleep(200);
 }
 
 static void wait_seconds(int seconds)
@@ -22,9 +22,9 @@ static void wait_seconds(int seconds)
 bool outlive_cgroups(void)
 {
 	wait_seconds(5 + pick(30));
-	begin_lull();
+	pause_listeners();
 	while (module_hooked())
-		rest(200);
+		random_sleep(200);
 	for (int times = 2 + pick(3); times; times--) {
 		/* ext4 or XFS: btrfs would charge its own blocks to the cgroup, and so keep it. */
 		struct counts c = outlive_a_reclaiming_cgroup(&filesystems[pick(2)],
@@ -34,7 +34,7 @@ bool outlive_cgroups(void)
 			die("of %lu truncated pages, %lu count as removed and %lu as truncated",
 			    SUCCESSOR_PAGES, c.removed, c.removed_by[PCT_CAUSE_TRUNCATE]);
 	}
-	shared->lull = false;
+	shared->hooks_paused = false;
 	return true;
 }
 
@@ -43,20 +43,20 @@ bool reload_module(void)
 	int error;
 
 	wait_seconds(20 + pick(40));
-	begin_lull();
+	pause_listeners();
 	shared->unloading = true;
 	shared->unloads++;
 	for (int times = 1 + pick(3); times; times--) {
 		while ((error = module_try_unload())) {
 			tolerate("rmmod", error, EWOULDBLOCK, EBUSY);
-			rest(20);
+			random_sleep(20);
 		}
-		rest(200);
+		random_sleep(200);
 		module_load();
-		rest(200);
+		random_sleep(200);
 	}
 	shared->unloads++;
 	shared->unloading = false;
-	shared->lull = false;
+	shared->hooks_paused = false;
 	return true;
 }
