@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * busy-files DIR FILES PROCESSES EACH read|write: until it is killed, each process uses EACH of the
- * files DIR/0 and on, once a second.
+ * busy-files DIR FILES PROCESSES EACH read|write: until it is killed, each process accesses
+ * EACH of the files DIR/0, DIR/1, ... once a second.
  */
 #include <fcntl.h>
 #include <stdbool.h>

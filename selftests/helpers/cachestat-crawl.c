@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Prints the cached pages at or under a path, with the least work that needs no module: three
- * system calls a file. It builds no path, prints no row, and counts a hard link twice.
+ * Prints the number of cached pages at or under a path, in the cheapest way that needs no
+ * module: three system calls per file. It builds no paths, prints no rows, and counts a hard
+ * link twice.
  *
- * With --mincore it maps each file instead, as cachestat(2) sees no page behind an overlay.
+ * With --mincore it maps each file instead, because cachestat(2) sees no pages behind an
+ * overlay.
  */
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Runs a command with its output in a file, and prints what it and its children cost:
- * microseconds of CPU and of wall time, KiB at the peak, and new dentries and inodes.
+ * Runs a command with its output in a file, and prints what it and its children cost: CPU time
+ * and wall time in microseconds, peak memory in KiB, and new dentries and inodes.
  */
 #include <fcntl.h>
 #include <spawn.h>
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
 
-	/* The first one brings in the names that it reads. */
+	/* The first snapshot creates the dentries of the files that it reads. */
 	take_snapshot();
 	before = take_snapshot();
 	wall = now_us();

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * cpu-cost WATCHERS SETTLE_MS COMMAND...: print the CPU time, in nanoseconds, of the command, and of
- * the processes WATCHERS (a list, or 0 for none) from the command's start until SETTLE_MS after its end.
+ * cpu-cost WATCHERS SETTLE_MS COMMAND...: prints two CPU times in nanoseconds. One is the
+ * command's. The other is that of the processes WATCHERS (a list of pids, or 0 for none), from
+ * the command's start until SETTLE_MS after its end.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -47,7 +48,7 @@ int main(int argc, char **argv)
 		execvp(argv[3], argv + 3);
 		die("cannot run %s: %m", argv[3]);
 	}
-	/* Its clock can be read until it is reaped. */
+	/* The child's CPU clock can be read until the child is reaped. */
 	must(waitid(P_PID, pid, &info, WEXITED | WNOWAIT));
 	if (info.si_code != CLD_EXITED || info.si_status)
 		die("%s failed", argv[3]);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* descend GENERATIONS FILE: the last of a line of processes reads the file. */
+/* descend GENERATIONS FILE: the last of a chain of descendants reads the file. */
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ static const char *file;
 static char *stack;
 static int left;
 
-/* Only one runs at a time, so they can share all but their stacks. */
+/* Only one process runs at a time, so they can share everything except their stacks. */
 static int descend(void *unused)
 {
 	int status;

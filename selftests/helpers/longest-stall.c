@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * longest-stall COMMAND...: print the longest time, in nanoseconds, that a real-time task on the
- * command's CPU had to wait. On a kernel that preempts only where it is asked to, no spinlock, RCU
- * section or stretch with preemption off can have lasted longer than that and PERIOD_NS.
+ * longest-stall COMMAND...: prints the longest time, in nanoseconds, that a real-time task on
+ * the command's CPU had to wait. With voluntary preemption, no spinlock, RCU critical section
+ * or other non-preemptible section can have lasted longer than that plus PERIOD_NS.
  */
 #include <fcntl.h>
 #include <sched.h>

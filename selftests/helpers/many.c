@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * many files|mounts|cgroups|namespaces|processes COUNT: makes so many, here, each with a
- * file that is read once a second. Prints a line when all are there, and runs until it is killed.
+ * many KIND COUNT: creates COUNT files, mounts, cgroups, namespaces or processes in the current
+ * directory, each with a file that is read once a second. Prints a line when all exist, and
+ * runs until it is killed.
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -21,7 +22,7 @@ static int new_file(const char *dir)
 	return fd;
 }
 
-/* Every other one is a filesystem of its own, and the rest are parts of this one. */
+/* Odd-numbered mounts are new filesystems, and even-numbered ones are bind mounts. */
 static void mount_on(const char *dir, long number)
 {
 	const char *source = format("%s.source", dir);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The trees and files of the benchmarks, made faster than a shell can. */
+/* Creates the trees and files of the benchmarks, faster than a shell can. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ static void make_files(const char *dir, long count, long step)
 	}
 }
 
-/* A file of holes, in which every @step-th page is cached. */
+/* Creates a sparse file in which every @step-th page is cached. */
 static void scatter_pages(const char *path, long count, long step)
 {
 	int fd = must(open(path, O_RDWR | O_CREAT | O_EXCL, 0644));

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * use-pages PATTERN MODE FILE USES [GATE]: use the pages of a file in an order of lib/patterns.h.
- * If PATTERN is a path, that file has the page numbers, one on each line. MODE is read, map or
- * map-write; read-random and map-random turn readahead off. With GATE, a FIFO, first map every
- * page, and then wait for a writer of the FIFO.
+ * use-pages PATTERN MODE FILE USES [GATE]: accesses the pages of a file in one of the orders of
+ * lib/patterns.h. If PATTERN is a path, that file lists the page numbers, one per line. MODE is
+ * read, map or map-write; read-random and map-random turn readahead off. If the FIFO GATE is
+ * given, this first maps every page, and then waits for a writer to open the FIFO.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -50,7 +50,7 @@ int main(int argc, char **argv)
 	if (!strncmp(argv[2], "map", 3))
 		map = mmap(NULL, pattern.pages * PAGE_BYTES, PROT_READ | (writes ? PROT_WRITE : 0),
 			   MAP_SHARED | (argv[5] ? MAP_POPULATE : 0), fds[0], 0);
-	/* Or khugepaged could turn a part of the file into huge pages, whose uses are not seen. */
+	/* Otherwise khugepaged could map part of the file as huge pages, which hides accesses. */
 	if (map)
 		madvise(map, pattern.pages * PAGE_BYTES, MADV_NOHUGEPAGE);
 	if (!strcmp(argv[2], "map-random"))

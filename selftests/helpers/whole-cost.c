@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * whole-cost COMMAND...: print the nanoseconds that one CPU spends on anything while the command
- * runs on it. Unlike the command's CPU time, that takes in the interrupts that wake it.
+ * whole-cost COMMAND...: prints the nanoseconds for which one CPU is busy while the command
+ * runs on it. Unlike the command's CPU time, this includes the interrupts that wake it.
  */
 #include <sched.h>
 #include <signal.h>
@@ -11,7 +11,7 @@
 #include "lib/util.h"
 #include "lib/watch.h"
 
-/* Two looks at the clock are further apart only if something came between them. */
+/* Two consecutive clock readings are further apart only if something else ran in between. */
 #define GAP_NS	500
 
 static sig_atomic_t ended;

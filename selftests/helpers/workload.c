@@ -12,7 +12,7 @@
 
 static _Alignas(4096) char buffer[1 << 20];
 
-/* A read that fails at its first page, so that the hook is nearly all of it. */
+/* A read that fails at its first page, so that nearly all of its cost is the hook. */
 static int failing_read(const char *path, size_t bytes)
 {
 	void *nowhere = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A hybrid host: the memory controller is on version 1, and version 2 is mounted beside it. */
+/* A hybrid host: the memory controller is on cgroup v1, and cgroup v2 is mounted as well. */
 #include <sys/mount.h>
 
 #include "lib/lib.h"
@@ -10,7 +10,7 @@
 /* memory.stat lags behind, and the reader's own code can be charged too. */
 #define SLACK	512
 
-/* The controller can move only while no cgroup has ever had it, so this is one case. */
+/* The controller can move to v1 only if no cgroup has ever used it, so this is a single case. */
 TEST(the_hierarchy_with_the_memory_controller_is_used)
 {
 	const char *memory, *db, *file;

@@ -67,7 +67,7 @@ load()
 
 	make_cgroup "$1"
 	make_file "$file" "$2"
-	# What is not cached of the program would be charged too.
+	# Run dd once beforehand, or its own uncached pages would be charged too.
 	if [ -z "${warm-}" ]; then
 		read_in . "$file"
 		evict "$file"
@@ -105,7 +105,8 @@ has_cached()
 	[[ $(<"$CGROUPS/$1/memory.stat") = *$'\nfile '$(($2 * PAGE_BYTES))$'\n'* ]]
 }
 
-# Two pods of containerd, a driver each, with a container of one name; one of Docker; a service.
+# Two containerd pods, one for each cgroup driver, which both have a container "app"; a Docker
+# container; and a service.
 populate()
 {
 	cri_state "$(id_of a1)" container shop db-0 app
@@ -255,7 +256,7 @@ test/db-0|app=30" "$(listed "$WHO" --by container)"
 		pages /dev/stdin .pod cached)"
 
 	rmdir "$CGROUPS/system.slice/docker-$(id_of c1).scope"
-	# Newer kernels hand the pages of a removed cgroup to its parent, by and by.
+	# Newer kernels eventually move the pages of a removed cgroup to its parent.
 	if [ "$(uname -r | cut -d. -f1)" -lt 7 ]; then
 		assert_eq "web=40" "$(listed .container --by container --container web)"
 	fi
@@ -304,7 +305,7 @@ come_and_go()
 	touch -a -d @0 "$state"
 	make_cgroup "docker/$1"
 	await was_read "$state"
-	# The tool is back in its wait, so it has done all that it does for a newcomer.
+	# The tool is back in poll(2), so it has finished handling the new container.
 	await is_counting
 	read_in "docker/$1" "$SCRATCH/file.99" bs="$PAGE_BYTES" count="$3"
 	rmdir "$CGROUPS/docker/$1"

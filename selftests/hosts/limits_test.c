@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A limit that is reached names itself. */
+/* When a limit is reached, the message names that limit. */
 #include <sys/resource.h>
 
 #include "../../module/limits.h"
@@ -39,7 +39,7 @@ static void limit_descriptors(void *count)
 	must(setrlimit(RLIMIT_NOFILE, &limit));
 }
 
-/* With more and more, each place that opens a file is in turn the one to fail. */
+/* As the limit is raised, each place that opens a file is in turn the one that fails. */
 TEST(running_out_of_descriptors_is_always_reported)
 {
 	const char *const *commands[5], *file;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Processes that are not what /proc/PID shows, and the tool in namespaces of its own. */
+/* Processes whose main thread has exited, and the tool running in its own namespaces. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -44,7 +44,7 @@ static pid_t await_ready(void)
 	return thread;
 }
 
-/* Leaves the process to @survivor. */
+/* Exits the main thread, so that only a thread that runs @survivor is left. */
 static _Noreturn void exit_main_thread(void *(*survivor)(void *), void *data)
 {
 	pthread_t thread;
@@ -201,7 +201,7 @@ FIXTURE_VARIANT(cgroups) {
 FIXTURE_VARIANT_ADD(cgroups, with_the_hosts_mount) { false };
 FIXTURE_VARIANT_ADD(cgroups, with_a_mount_of_its_own) { true };
 
-/* The case goes on in a cgroup namespace, whose root holds only "inner" and "self". */
+/* The case runs in a cgroup namespace whose root holds only "inner" and "self". */
 FIXTURE_SETUP(cgroups)
 {
 	const char *parent = cgroup_create();

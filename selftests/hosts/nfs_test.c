@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* NFS, whose mount table does not tell which directory of the server a mount shows. */
+/* NFS, where the mount table does not say which directory of the server a mount shows. */
 #include <fcntl.h>
 #include <net/if.h>
 #include <sched.h>
@@ -36,7 +36,7 @@ static void serve(const char *control, const char *dir)
 	write_text(format("%s/nfsv4gracetime", control), "10\n");
 	write_text(format("%s/portlist", control), "tcp 2049\n");
 	write_text(format("%s/threads", control), "1\n");
-	/* Where this is refused, the first open waits for the grace time. */
+	/* If the kernel refuses this, the first open waits for the grace period. */
 	try_write(format("%s/v4_end_grace", control), "Y\n", 2);
 	write_text("/proc/self/net/rpc/auth.unix.ip/channel", "nfsd 127.0.0.1 " NEVER " us\n");
 	write_text("/proc/self/net/rpc/nfsd.export/channel",

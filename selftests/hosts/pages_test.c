@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pages that are not what they seem, and looking that must not change them. */
+/* Unusual kinds of pages, and files whose cache a careless tool would change. */
 #include <fcntl.h>
 #include <math.h>
 #include <sys/mman.h>
@@ -73,7 +73,7 @@ TEST_F(pages, pages_past_the_end_hold_memory_and_cache_nothing)
 					      stored_pages(small) * PAGE_BYTES >> 20)));
 	}
 
-	/* What one file has too much of must not make up for what another lacks. */
+	/* Pages past the end of one file must not make up for pages that another file lacks. */
 	make_sparse("huge/half", 2 * HUGE_BYTES);
 	must(pwrite(must(open("huge/half", O_WRONLY)), "x", 1, 0));
 	for (const char *const *by = ARGV("file", "dir", "mount", "cgroup"); *by; by++) {
@@ -171,7 +171,7 @@ TEST_F(pages, a_dax_file_is_not_cached)
 	char *map;
 
 	run_command(&command, "modprobe", "-a", "nd_e820", "nd_pmem");
-	/* Only in a guest is it known to be ours to overwrite. */
+	/* Only in a guest do we know that the device is safe to overwrite. */
 	if (command.status || !getenv("PAGECACHE_TEST_DISKS"))
 		SKIP(return, "there is no " PMEM " to use");
 	while (access(PMEM, F_OK))
@@ -202,7 +202,7 @@ TEST_F(pages, a_block_of_a_device_adds_only_itself_to_a_sum)
 	EXPECT_EQ(4LL << 30, json_int(report_total(ls_json(self->fs.device)), "size"));
 }
 
-/* memory.stat is no witness here: under MGLRU it leaves these out. */
+/* memory.stat cannot confirm this: under MGLRU it leaves these refaults out. */
 TEST_F(pages, a_refault_goes_to_the_cgroup_that_reads_the_page_back)
 {
 	const char *first = cgroup_create(), *second = cgroup_create();
@@ -221,7 +221,7 @@ TEST_F(pages, a_refault_goes_to_the_cgroup_that_reads_the_page_back)
 						      cgroup_name(second)), "refaulted"));
 }
 
-/* By mincore(2), through a descriptor that is open already. */
+/* The cached pages by mincore(2), through a descriptor that is already open. */
 static uint64_t resident(int fd, size_t pages)
 {
 	void *map = mmap(NULL, pages * PAGE_BYTES, PROT_NONE, MAP_SHARED, fd, 0);

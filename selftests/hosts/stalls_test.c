@@ -20,7 +20,7 @@ FIXTURE(disk) {
 	uint64_t ino;
 };
 
-/* A suspended disk holds a cached file, whose name is neither in memory nor in the cache. */
+/* A suspended disk holds a cached file whose dentry and directory blocks are not in memory. */
 FIXTURE_SETUP(disk)
 {
 	int fd;
@@ -53,7 +53,7 @@ TEST_F(disk, listings_end_and_mark_what_they_could_not_learn)
 	struct command whole, piped, named, checked, no_module;
 	json_object *row;
 
-	/* They wait side by side. */
+	/* They all wait for their timeouts concurrently. */
 	start_tool(&whole, "ls", "-J");
 	command_start(&piped, ARGV("sh", "-c", script, tool_path(), self->fs.dir), NULL, NULL);
 	start_tool(&named, "ls", "-J", part);
@@ -108,7 +108,7 @@ FIXTURE(server) {
 	int fd;
 };
 
-/* A healthy filesystem, to which the only way leads through FUSE. */
+/* A healthy filesystem that can be reached only through a FUSE mount. */
 FIXTURE_SETUP(server)
 {
 	scratch_mount(&self->fs, "tmpfs");

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Threads that hang on a disk or a server show while they do, however many, and whenever it began. */
+/*
+ * Threads that hang on a disk or a server are reported while they hang, however many there are,
+ * and even if they hung before the view started.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -74,7 +77,7 @@ FIXTURE_TEARDOWN(disk)
 TEST_F(disk, they_show_in_each_interval_and_in_a_view_that_comes_later)
 {
 	const char *dirty = scratch_path(&self->fs, "dirty");
-	/* The second and the third find the page on its way, which counts as a hit. */
+	/* The second and the third find the page being read in, which counts as a hit. */
 	struct waiter waiters[] = {
 		{ "first", .file = self->file, .work = read_a_byte },
 		{ "second", .file = self->file, .work = read_a_byte },

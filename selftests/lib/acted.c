@@ -24,7 +24,7 @@ char *resident(const char *path)
 	char *text = "";
 	void *map;
 
-	/* Or khugepaged may read in what the mapping lacks. */
+	/* Otherwise khugepaged may read in the pages that the mapping lacks. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	map = mmap(NULL, pages * PAGE_BYTES, PROT_NONE, MAP_SHARED, fd, 0);
 	must(mincore(map, pages * PAGE_BYTES, cached));

@@ -9,7 +9,7 @@
 
 /* The runs of cached pages by mincore(2), as "0-9 20-20". */
 char *resident(const char *path);
-/* So many pages as bytes, for an option. */
+/* A number of pages as a string of bytes, for an option. */
 char *bytes(uint64_t pages);
 char *page_range(uint64_t first, uint64_t end);
 
@@ -19,12 +19,15 @@ char *page_range(uint64_t first, uint64_t end);
 void enter_scratch(const char *type);
 /* A new file with @text. */
 void put_text(const char *path, const char *text);
-/* The times of a file, all three, as text. */
+/* The atime, mtime and ctime of a file, as text. */
 char *times_of(const char *path);
 
-/* Whether the commands below get the module. They do at first. */
+/* Whether the commands below may use the module. By default they may. */
 void use_module(bool uses);
-/* The report of a command that must end with @status and say @why; with NULL, nothing. */
+/*
+ * Runs a command that must exit with @status, and returns its report. Its standard error must
+ * contain @why, or be empty if @why is NULL.
+ */
 struct json_object *acted(int status, const char *why, const char *const argv[]);
 
 #define act(command, ...)		acted(0, NULL, ARGV(tool_path(), command, "-J", __VA_ARGS__))

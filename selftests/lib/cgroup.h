@@ -8,7 +8,7 @@
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
-/* A new cgroup, as a path in CGROUP_ROOT. Removed after the case, with all in it. */
+/* A new cgroup, as a path in CGROUP_ROOT. It and its processes are removed after the case. */
 char *cgroup_create(void);
 
 /* A new cgroup below @parent, which must hold no process. */
@@ -17,19 +17,19 @@ char *cgroup_create_child(const char *parent, const char *name);
 /* Its name in /proc/self/cgroup: the path without CGROUP_ROOT. */
 const char *cgroup_name(const char *cgroup);
 
-/* Move this process. CGROUP_ROOT is the way out. */
+/* Move this process into @cgroup. Pass CGROUP_ROOT to leave again. */
 void cgroup_enter(const char *cgroup);
 
 /* cgroup_set(cgroup, "memory.max", "32M") */
 void cgroup_set(const char *cgroup, const char *file, const char *value);
 
-/* A figure of memory.stat. */
+/* A value from memory.stat. */
 uint64_t cgroup_stat(const char *cgroup, const char *key);
 
 /* Kill the processes in it, and remove it with the cgroups below. */
 void cgroup_remove(const char *cgroup);
 
-/* Whether the kernel lets go of every removed cgroup below @parent within that time. */
+/* Whether the kernel frees every removed cgroup below @parent within @seconds. */
 bool cgroup_await_freed(const char *parent, unsigned int seconds);
 
 #endif

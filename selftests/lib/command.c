@@ -55,7 +55,7 @@ void command_start(struct command *command, const char *const argv[],
 	if (prepare)
 		prepare(data);
 	execvp(argv[0], (char *const *)argv);
-	/* After @prepare, the build directory may be out of reach. */
+	/* After @prepare, the build directory may no longer be accessible. */
 	if (program >= 0)
 		fexecve(program, (char *const *)argv, environ);
 	die("cannot run %s: %m", argv[0]);

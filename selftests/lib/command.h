@@ -25,20 +25,20 @@ struct command {
 const char *tool_path(void);
 
 /*
- * Start argv[0], found through $PATH, with no input. If @prepare is not NULL, the child calls it
- * just before exec: to drop privileges, enter a cgroup, or redirect a descriptor.
- * The output goes to memfds, so it takes no reader, and a whole-machine listing shows it.
+ * Start argv[0], found through $PATH, with no input. If @prepare is not NULL, the child calls
+ * it just before exec, to drop privileges, enter a cgroup, or redirect a descriptor. The output
+ * goes to memfds, so it needs no reader, and it appears in a listing of the whole machine.
  */
 void command_start(struct command *command, const char *const argv[],
 		   void (*prepare)(void *data), void *data);
 
-/* Wait until a running command has printed @lines lines in all, and update out and json. */
+/* Wait until a running command has printed @lines lines in total, and update out and json. */
 void command_wait_lines(struct command *command, unsigned int lines);
 
-/* Wait for its end, and fill in the results. */
+/* Wait for the command to exit, and fill in the results. */
 void command_finish(struct command *command);
 
-/* Both steps. Returns the status. */
+/* command_start() and then command_finish(). Returns the status. */
 int command_run(struct command *command, const char *const argv[]);
 
 /* The same, with a @prepare. */

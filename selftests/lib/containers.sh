@@ -6,7 +6,7 @@
 # shellcheck disable=SC2034 # for the tests
 CGROUPS=/sys/fs/cgroup
 
-# What the runtimes keep on this machine is not for a test to see, or to change.
+# A test must neither see nor change the state of this machine's container runtimes.
 hide_state()
 {
 	local dir
@@ -24,7 +24,7 @@ pages()
 		if \"$3\" == \"lookups\" then 1 else \$page end)\"] | sort | join(\" \")" "$1"
 }
 
-# Whether the tool that was started last counts, and is idle: only then is it in poll(2).
+# Whether the tool that was started last is counting and idle. Only then is it in poll(2).
 is_counting()
 {
 	kill -0 $! || fail "the tool has ended"

@@ -10,7 +10,7 @@
 #include "module.h"
 #include "util.h"
 
-/* Names of one file whose counts are added up. */
+/* The most names of one file whose counts are added up. */
 #define LINKS_MAX 8
 
 int counter_try_start(struct counter *counter, uint32_t table_size)
@@ -23,7 +23,7 @@ int counter_try_start(struct counter *counter, uint32_t table_size)
 	counter->fd = open(CHANNEL, O_RDWR | O_CLOEXEC);
 	if (counter->fd < 0)
 		return errno;
-	/* The process that starts a counter is left out of it. */
+	/* The module does not count the process that starts a counter, so let a child do it. */
 	pid = must(fork());
 	if (!pid)
 		_exit(ioctl(counter->fd, PCT_IOC_START, &request) ? errno : 0);
@@ -55,7 +55,7 @@ void counter_flush(struct counter *counter)
 	request.buffer = (uintptr_t)counter->records;
 	must(ioctl(counter->fd, PCT_IOC_FLUSH, &request));
 	if (request.doubtful)
-		die("the module doubts %llu of its counts", request.doubtful);
+		die("the module reports that %llu counts may be wrong", request.doubtful);
 	counter->used = request.used;
 }
 

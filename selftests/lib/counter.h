@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The module's counters with no tool in between, so that a case can look after every step. */
+/* Direct access to the module's counters, so that a case can check them after every step. */
 #ifndef SELFTESTS_COUNTER_H
 #define SELFTESTS_COUNTER_H
 
@@ -26,10 +26,10 @@ struct counts {
 	const char *name;	/* until the next flush */
 };
 
-/* What counter_start() asks for. */
+/* The table size that counter_start() asks for. */
 #define COUNTER_TABLE_BYTES (2 << 20)
 
-/* Count everybody, the caller too. Returns 0 or the errno. */
+/* Count all processes, including the caller. Returns 0 or the errno. */
 int counter_try_start(struct counter *counter, uint32_t table_size);
 void counter_start(struct counter *counter);
 void counter_stop(struct counter *counter);

@@ -96,7 +96,7 @@ void read_ahead(const char *path)
 	int fd = open_file(path, O_RDONLY);
 	uint64_t pages = span_pages(fd);
 
-	/* One call is cut to the device's readahead size. */
+	/* The kernel limits one call to the device's readahead size. */
 	while (mincore_pages(path) < pages)
 		for (uint64_t i = 0; i < pages; i += 16)
 			must(readahead(fd, i * PAGE_BYTES, 16 * PAGE_BYTES));
@@ -116,7 +116,7 @@ void evict_pages(const char *path, uint64_t first, uint64_t count)
 	must(fsync(fd));
 	must(fstatfs(fd, &fs));
 	advise(fd, first, count, POSIX_FADV_DONTNEED);
-	/* The kernel passes over a page that is still held by whoever ended its read or write. */
+	/* The kernel skips a page that is still held by the completion of its read or write. */
 	while (is_on_disk(fs.f_type) && !first && count == TO_END && mincore_pages(path))
 		advise(fd, first, count, POSIX_FADV_DONTNEED);
 	close(fd);
@@ -149,7 +149,7 @@ uint64_t mincore_pages(const char *path)
 	uint64_t pages = span_pages(fd), cached = 0;
 	bool banned = prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0);
 
-	/* Or khugepaged may read in what the mapping lacks. */
+	/* Otherwise khugepaged may read in the pages that the mapping lacks. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	for (uint64_t first = 0; first < pages; first += CHUNK_BYTES) {
 		uint64_t count = MIN(pages - first, CHUNK_BYTES);

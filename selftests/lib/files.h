@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Files in a known state of the cache, and the kernel's own account of that state. */
+/* Put files in a known cache state, and ask the kernel for that state. */
 #ifndef SELFTESTS_FILES_H
 #define SELFTESTS_FILES_H
 
@@ -22,19 +22,19 @@ void read_pages(const char *path, uint64_t first, uint64_t count);
 /* Read the whole file from start to end in calls of @chunk bytes, with readahead. */
 uint64_t read_file(const char *path, uint64_t chunk);
 
-/* Have all of the file read ahead, and wait until it is there. No page is used. */
+/* Prefetch the whole file, and wait until it is cached. No page is accessed. */
 void read_ahead(const char *path);
 
 /*
- * Write back and drop these pages. A large folio that lies partly outside them stays. For all of
- * a file on a disk, this waits until none is left, so none may be mapped.
+ * Write back and drop these pages. A large folio that lies partly outside them stays. For a
+ * whole file on a disk, this waits until no page is left, so none may be mapped.
  */
 void evict_pages(const char *path, uint64_t first, uint64_t count);
 
 /* Sync, then drop 1: clean pages, 2: dentries and inodes, 3: both. */
 void drop_caches(int what);
 
-/* Keep huge pages and khugepaged from a mapping, if the kernel has them. */
+/* Disable huge pages and khugepaged for a mapping, if the kernel has them. */
 void forbid_huge_pages(void *map, size_t size);
 
 uint64_t inode_number(const char *path);

@@ -15,7 +15,7 @@
 #include "util.h"
 
 #define TRANSFER_MAX		(128 << 10)
-/* Of Linux 6.9. The headers may be older. */
+/* These are from Linux 6.9. The headers may be older. */
 #define INIT2_PASSTHROUGH	(1U << (37 - 32))
 #define OPEN_PASSTHROUGH	(1U << 7)
 #define BACKING_OPEN		_IOW(FUSE_DEV_IOC_MAGIC, 1, uint32_t[4])

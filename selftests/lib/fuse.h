@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A FUSE server that speaks the protocol itself, as libfuse 3.14 knows no passthrough. */
+/* A FUSE server that speaks the protocol itself, because libfuse 3.14 lacks passthrough. */
 #ifndef SELFTESTS_FUSE_H
 #define SELFTESTS_FUSE_H
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* It has a "file" with the contents of @backing, and an empty "dir". The kernel keeps no answer. */
+/*
+ * Serves a "file" with the contents of @backing, and an empty "dir". The kernel caches no
+ * entries or attributes.
+ */
 struct fuse_server {
 	const char *backing;
 	bool no_link_count;
@@ -17,7 +20,7 @@ struct fuse_server {
 };
 
 void fuse_start(struct fuse_server *server, const char *mount_point);
-/* From now on it answers nothing. */
+/* Stop the server, so that it answers no more requests. */
 void fuse_stall(const struct fuse_server *server);
 void fuse_resume(const struct fuse_server *server);
 

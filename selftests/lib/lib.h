@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that a test includes. A library call that cannot do its job ends the case as failed. */
+/* The one header that a test includes. A library call that fails ends the case as failed. */
 #ifndef SELFTESTS_LIB_H
 #define SELFTESTS_LIB_H
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# All that a shell test sources. The test then runs as root, in a private mount
+# The one file that a shell test sources. The test then runs as root, in a private mount
 # namespace, with the module loaded and the tool and helper programs on PATH.
 # It defines a function for each case, and ends with "run_cases NAME...".
 
@@ -73,7 +73,7 @@ make_file()
 	evict "$1"
 }
 
-# The kernel passes over a page that is still held by whoever ended its read or write.
+# The kernel skips a page that is still held by the completion of its read or write.
 evict()
 {
 	while :; do

@@ -47,10 +47,10 @@ char *new_overlay(const char *dir, const char *name, const char *lower)
 	return root;
 }
 
-/* A name that was used lately, or that an overlay's holds, goes in the second pass. */
+/* A dentry that was used recently, or that an overlay's dentry holds, needs a second pass. */
 void drop_names(void)
 {
-	/* In a guest, the tool is slow to find again. */
+	/* Pin the tool's dentries, because looking them up again is slow in a guest. */
 	must(open(tool_path(), O_PATH | O_CLOEXEC));
 	drop_caches(2);
 	drop_caches(2);
@@ -62,7 +62,7 @@ struct json_object *complete_report(const char *const argv[], void (*prepare)(vo
 
 	command_start(&command, argv, prepare, NULL);
 	command_finish(&command);
-	/* One that loses its privileges says that it does without the module. */
+	/* A command that loses its privileges prints one line to say that it lacks the module. */
 	if (command.status || !command.json || !json_flag(command.json, "complete") ||
 	    lines_in(command.err) != !!prepare)
 		die("status %d: %s%.2000s", command.status, command.err, command.out);
@@ -83,7 +83,7 @@ uint64_t json_pages(struct json_object *object, const char *key)
 	uint64_t bytes = json_int(object, key);
 
 	if (bytes % PAGE_BYTES)
-		die("%s is %lu, which is no number of pages", key, bytes);
+		die("%s is %lu, which is not a whole number of pages", key, bytes);
 	return bytes / PAGE_BYTES;
 }
 

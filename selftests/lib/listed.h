@@ -16,7 +16,7 @@ void mount_bind(const char *from, const char *to);
 /* Mounts an overlay of @lower on @dir/@name/root, which it returns. */
 char *new_overlay(const char *dir, const char *name, const char *lower);
 
-/* Makes the kernel forget the names that are not in use, and keep the pages. */
+/* Makes the kernel reclaim unused dentries, and keep the pages. */
 void drop_names(void);
 
 /* The report of a command that must succeed and be complete. */
@@ -26,7 +26,7 @@ struct json_object *complete_report(const char *const argv[], void (*prepare)(vo
 #define ls_json_unaided(...)	\
 	complete_report(ARGV(tool_path(), "ls", "-J", __VA_ARGS__), lose_sys_admin)
 
-/* The report of a command that has ended with 3, and must have said @why it is incomplete. */
+/* The report of a command that must have exited with 3, and said @why it is incomplete. */
 struct json_object *incomplete_report(const struct command *command, const char *why);
 
 /* A column of bytes, in pages. */

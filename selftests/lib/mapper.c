@@ -40,7 +40,7 @@ bool mapper_mount(struct scratch *fs, const char *type)
 	DMSETUP("mknodes", MAPPER_NAME);
 	must(mount(MAPPER_DEVICE, fs->dir, type, MS_NOATIME, NULL));
 	must(stat(MAPPER_DEVICE, &st));
-	/* Not that of btrfs, which makes up a number of its own. */
+	/* This is wrong for btrfs, which uses an anonymous device number. */
 	fs->dev = major(st.st_rdev) << 20 | minor(st.st_rdev);
 	fs->dev_text = format("%u:%u", major(st.st_rdev), minor(st.st_rdev));
 	return true;
@@ -52,7 +52,7 @@ void mapper_remove(const struct scratch *fs)
 		return;
 	mapper_resume();
 	mapper_delay(fs, 0);
-	/* Those that were stuck on it end now. */
+	/* Wait for the processes that were stuck on the device to exit. */
 	while (umount(fs->dir) && errno == EBUSY)
 		usleep(10000);
 	DMSETUP("remove", "--retry", MAPPER_NAME);

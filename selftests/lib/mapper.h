@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A disk that can be made slow, or be stopped, through the device mapper. There is one. */
+/* A single device-mapper disk that can be slowed down or suspended. */
 #ifndef SELFTESTS_MAPPER_H
 #define SELFTESTS_MAPPER_H
 

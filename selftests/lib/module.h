@@ -11,7 +11,7 @@
 #define WALK_FILE	TRACEFS "/objects/mm/pages/walk-file"
 
 bool module_loaded(void);
-/* Whether the hooks are attached, by ftrace's own account. */
+/* Whether the hooks are attached, according to ftrace. */
 bool module_hooked(void);
 
 /* $PAGECACHE_TRACE_KO, or pagecache_trace.ko beside the tests. */

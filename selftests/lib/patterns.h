@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The orders in which the tests and benchmarks of sizing use the pages of a file. */
+/* The page access patterns of the sizing tests and benchmarks. */
 #ifndef SELFTESTS_PATTERNS_H
 #define SELFTESTS_PATTERNS_H
 
@@ -33,7 +33,7 @@ static inline uint64_t pattern_random(uint64_t number)
 	return number ^ number >> 31;
 }
 
-/* A permutation of the numbers below @count, in which neighbours have nothing in common. */
+/* A permutation of the numbers below @count, in which neighbours are uncorrelated. */
 static inline uint64_t pattern_scatter(uint64_t number, uint64_t count)
 {
 	const unsigned int bits = 64 - __builtin_clzll((count - 1) | 2);
@@ -64,7 +64,7 @@ static inline uint64_t pattern_next(struct pattern *pattern)
 	}
 }
 
-/* The next use, as the module would pass it on if it were a read, with the usual readahead. */
+/* The next access, as the module would sample it for a read with the default readahead. */
 static inline struct pct_sample pattern_sample(struct pattern *pattern)
 {
 	const bool in_order = pattern->kind == PATTERN_LOOP ||

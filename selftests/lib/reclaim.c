@@ -21,7 +21,7 @@ void reclaimer_prepare(struct reclaimer *reclaimer, const char *path, const char
 	reclaimer->cgroup = cgroup_create_child(parent, name);
 	/* Unlike memory.max, this never kills. */
 	cgroup_set(reclaimer->cgroup, "memory.high", LIMIT);
-	/* With holes and no atime, no block of the filesystem's own is charged to the cgroup. */
+	/* With a sparse file and no atime, no filesystem metadata is charged to the cgroup. */
 	reclaimer->fd = must(open(path, O_RDWR | O_CREAT | O_NOATIME, 0644));
 	must(ftruncate(reclaimer->fd, FILE_BYTES));
 	reclaimer->ino = inode_number(path);
@@ -51,7 +51,7 @@ void reclaimer_stop(struct reclaimer *reclaimer)
 		die("the reclaimer ended with wait status %#x", status);
 }
 
-/* The stress leaves the machine with no memory at times, and the module then says so. */
+/* The stress test sometimes exhausts memory, and the module then fails with ENOMEM. */
 static void start_when_memory_allows(struct counter *counter)
 {
 	while ((errno = counter_try_start(counter, COUNTER_TABLE_BYTES)) == ENOMEM)
@@ -68,7 +68,7 @@ struct counts outlive_a_reclaiming_cgroup(const struct scratch *disk, const stru
 	struct counts counts;
 	uint64_t ino;
 
-	/* Freed frames are handed out again on the same CPU. This one never goes offline. */
+	/* Freed frames are reused on the same CPU. CPU 0 never goes offline. */
 	run_on_cpu(0, 0);
 	reclaimer_prepare(&reclaimer, scratch_path(disk, "holes"), parent, "dying");
 	reclaimer_start(&reclaimer);
@@ -81,12 +81,15 @@ struct counts outlive_a_reclaiming_cgroup(const struct scratch *disk, const stru
 	make_cached_file(successor, SUCCESSOR_PAGES);
 	ino = inode_number(successor);
 	cgroup_remove(reclaimer.cgroup);
-	/* A CPU's stock of charges can keep it for good. Then the cause alone can be wrong. */
+	/*
+	 * A per-CPU charge stock can keep the cgroup forever. Then only the cause could be
+	 * wrong.
+	 */
 	cgroup_await_freed(parent, 2);
 	cgroup_remove(parent);
 
 	start_when_memory_allows(&counter);
-	/* unlink() would leave the pages to whoever lets go of the inode last. */
+	/* After unlink(), whoever drops the last inode reference would remove the pages. */
 	must(truncate(successor, 0));
 	counter_flush(&counter);
 	counts = counter_find(&counter, tmpfs->dev, ino);

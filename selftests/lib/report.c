@@ -31,7 +31,7 @@ static struct json_object *typed_member(struct json_object *object, const char *
 	struct json_object *value = member(object, key);
 
 	if (!json_object_is_type(value, type))
-		die("'%s' is no %s in %.1000s", key, json_type_to_name(type),
+		die("'%s' is not of type %s in %.1000s", key, json_type_to_name(type),
 		    json_object_to_json_string(object));
 	return value;
 }

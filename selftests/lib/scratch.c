@@ -46,7 +46,7 @@ static int claim_disk(const char **device)
 	return -1;
 }
 
-/* A loop device that goes with its last user. Direct I/O keeps its file out of the cache. */
+/* A loop device that is removed with its last user. Direct I/O keeps its file out of the cache. */
 static int make_loop(const char **device)
 {
 	struct loop_config config = { .info.lo_flags = LO_FLAGS_AUTOCLEAR };
@@ -56,7 +56,7 @@ static int make_loop(const char **device)
 	int fd, file = must(mkostemp(name, O_CLOEXEC));
 
 	must(unlink(name));
-	/* Left to itself, the loop driver believes an overlay on tmpfs that it can do this. */
+	/* Test for O_DIRECT here: the loop driver wrongly assumes it for an overlay on tmpfs. */
 	fd = open(format("/proc/self/fd/%d", file), O_RDWR | O_DIRECT | O_CLOEXEC);
 	if (fd >= 0)
 		config.info.lo_flags |= LO_FLAGS_DIRECT_IO;
@@ -126,7 +126,7 @@ static void mount_disk(struct scratch *fs, const char *type, const char *options
 	close(disk);
 }
 
-/* stat(2) will not do: on btrfs it gives the subvolume's number. */
+/* stat(2) is not usable: on btrfs it gives the subvolume's device number. */
 static void find_dev(struct scratch *fs)
 {
 	char *mounts = read_text("/proc/self/mountinfo"), *line;
@@ -147,7 +147,10 @@ static void find_dev(struct scratch *fs)
 
 bool scratch_lacks(const char *type)
 {
-	/* This loads its module, if there is one, and then fails for want of a device. */
+	/*
+	 * This loads the filesystem's module, if there is one, and then fails for lack of a
+	 * device.
+	 */
 	return !strcmp(type, "btrfs") && mount(NULL, "/", type, 0, NULL) && errno == ENODEV;
 }
 

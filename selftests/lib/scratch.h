@@ -21,7 +21,7 @@ struct scratch {
  */
 void scratch_mount(struct scratch *fs, const char *type);
 
-/* Whether a case that mounts it is skipped. Only btrfs may be missing, as it is in RHEL. */
+/* Whether the kernel lacks @type, so that cases skip. Only btrfs may be missing, as in RHEL. */
 bool scratch_lacks(const char *type);
 
 /* The same on @dir, which must exist, and in the caller's namespace. @options may be NULL. */

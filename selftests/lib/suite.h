@@ -9,7 +9,7 @@
  */
 void suite_start(void);
 
-/* A new name for a trace instance or cgroup, by which it is found once this process is dead. */
+/* A new name for a trace instance or cgroup, by which it is cleaned up after this process dies. */
 char *suite_unique_name(void);
 
 #endif

@@ -75,7 +75,7 @@ void trace_disable(struct trace *trace, const char *events)
 
 void trace_hooked_functions(const char *dir)
 {
-	/* Each name costs a search of all the kernel's. */
+	/* One pattern, because each name costs a search of all kernel symbols. */
 	write_text(format("%s/set_ftrace_filter", dir), "filemap_*\n");
 	write_text(format("%s/current_tracer", dir), "function");
 }

@@ -32,13 +32,13 @@ void trace_disable(struct trace *trace, const char *events);
 /* Have the instance in @dir run the function tracer on functions that the module hooks too. */
 void trace_hooked_functions(const char *dir);
 
-/* Record only what this process, and the children it has from now on, cause. */
+/* Record only the events of this process, and of the children that it creates from now on. */
 void trace_only_self(struct trace *trace);
 
 /* The "trace" file, as cat shows it. Consumes nothing. */
 char *trace_text(struct trace *trace);
 
-/* Move the buffer's events to trace->events, in place of the last ones. Lost events fail. */
+/* Replace trace->events with the buffer's events. The case fails if any were lost. */
 void trace_collect(struct trace *trace);
 
 /* walk(), then trace_collect(). Opens a zeroed @trace and enables "mm" first. */
@@ -49,15 +49,15 @@ size_t trace_count(const struct trace *trace, const char *name);
 size_t trace_count_where(const struct trace *trace, const char *name, const char *field,
 			 uint64_t value);
 
-/* The one such event, or NULL. Two fail. */
+/* The only such event, or NULL. The case fails if there are two. */
 const struct event *trace_find(const struct trace *trace, const char *name);
 const struct event *trace_find_where(const struct trace *trace, const char *name,
 				     const char *field, uint64_t value);
 
-/* The one dump_inode whose "file" is @file, or NULL. Two fail. */
+/* The only dump_inode whose "file" is @file, or NULL. The case fails if there are two. */
 const struct event *trace_find_file(const struct trace *trace, const char *file);
 
-/* A field by its name in "format"; signed ones are extended. A NULL @event fails. */
+/* A field by its name in "format"; signed ones are sign-extended. Fails if @event is NULL. */
 uint64_t event_number(const struct event *event, const char *field);
 const char *event_string(const struct event *event, const char *field);
 

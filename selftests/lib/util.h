@@ -25,7 +25,7 @@ _Noreturn void die(const char *fmt, ...) __printf(1, 2);
 	result_;								\
 })
 
-/* A load that the compiler keeps. */
+/* A load that the compiler cannot optimize away. */
 static inline char peek(const char *address)
 {
 	return __atomic_load_n(address, __ATOMIC_RELAXED);
@@ -46,8 +46,8 @@ void write_text(const char *path, const char *text);
 uint64_t read_keyed(const char *path, const char *key);
 
 /*
- * As fork(2), but the child is killed when its parent ends. One that lived on would hold the
- * program's output open, and the runner would wait for ever.
+ * Like fork(2), but the child is killed when its parent exits. A surviving child would hold the
+ * program's output open, and the runner would wait forever.
  */
 pid_t fork_tied(void);
 

@@ -24,7 +24,7 @@ static void serve(const struct waiter *waiter, int go)
 	const int fd = must(open(waiter->file, waiter->flags | (waiter->read_only ? 0 : O_RDWR)));
 	struct waiter_times *times = waiter->times;
 
-	/* Its own code must not be read in later, nor may it lose time in line for a CPU. */
+	/* Keep page faults on its own code, and waiting for a CPU, out of the measured time. */
 	must(mlockall(MCL_CURRENT));
 	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 99 }));
 	if (waiter->prepare)
@@ -79,7 +79,7 @@ void await_sleep_in(pid_t thread, long number)
 {
 	const char *wanted = format("%ld ", number);
 
-	/* The file says "running" of a thread that is. */
+	/* The file says "running" while the thread runs. */
 	while (strncmp(read_text(format("/proc/%d/syscall", thread)), wanted, strlen(wanted)))
 		usleep(10000);
 }
@@ -126,7 +126,7 @@ static json_object *next_report(struct command *view)
 
 void expect_stuck(struct command *view, pid_t pid, const char *cause, const char *file)
 {
-	/* One report may have been on its way, and the next may have begun before the sleep. */
+	/* One report may already be in progress, and the next may have begun before the sleep. */
 	next_report(view);
 	next_report(view);
 	for (int i = 0; i < 2; i++) {

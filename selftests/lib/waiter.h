@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A child that does something slow, and says by its own clocks how long that took. */
+/* A child process that does something slow, and measures how long that took. */
 #ifndef SELFTESTS_WAITER_H
 #define SELFTESTS_WAITER_H
 
@@ -7,7 +7,7 @@
 
 struct waiter {
 	const char *name, *cgroup, *file;	/* the cgroup may be NULL */
-	/* It has @file open, with these flags beside O_RDWR, or just to read. */
+	/* The child opens @file with @flags, and with O_RDWR unless @read_only is set. */
 	int flags;
 	bool read_only;
 	void (*prepare)(int fd);		/* may be NULL; not timed */
@@ -22,23 +22,23 @@ struct waiter {
 	} *times;
 };
 
-/* Returns when it has prepared, and needs nothing more from any disk but for its work. */
+/* Returns once the child is ready, and needs no more disk I/O except for its work. */
 void waiter_prepare(struct waiter *waiter);
 void waiter_go(const struct waiter *waiter);
 void waiter_finish(const struct waiter *waiter);
-/* The last two. */
+/* waiter_go() and then waiter_finish(). */
 void waiter_run(const struct waiter *waiter);
-/* Waits until the thread sleeps in system call @number, or with -1 outside any. */
+/* Waits until the thread sleeps in system call @number, or outside any if that is -1. */
 void await_sleep_in(pid_t thread, long number);
 
-/* The sum of a column over a process's rows in the wait view: of one @cause, or with NULL all. */
+/* The sum of a column over a process's rows in the wait view, for one @cause, or all if NULL. */
 double wait_sum(json_object *report, pid_t pid, const char *cause, const char *column);
-/* Its one row with that cause, which must be there. */
+/* The process's only row with that cause, which must exist. */
 json_object *wait_row(json_object *report, pid_t pid, const char *cause);
 
 /*
- * Follows a running view, of -J and a short delay, to reports of later intervals. In two, the one
- * thread of @pid must have waited for @file from end to end, or the case fails.
+ * Reads further reports from a running view, which must have -J and a short delay. The case
+ * fails unless the only thread of @pid waits for @file during the whole of two intervals.
  */
 void expect_stuck(struct command *view, pid_t pid, const char *cause, const char *file);
 /* The same, but it must not have waited at all. */

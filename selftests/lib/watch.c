@@ -62,7 +62,10 @@ pid_t fork_named(const char *name, const char *cgroup)
 	char own[16];
 	pid_t pid;
 
-	/* A process has the name of its first lookup in the interval, and a child faults at once. */
+	/*
+	 * A process is reported with the name that it has at its first lookup in the interval,
+	 * and a child faults immediately. So set the name before the fork.
+	 */
 	must(prctl(PR_GET_NAME, own));
 	must(prctl(PR_SET_NAME, name));
 	pid = fork_tied();

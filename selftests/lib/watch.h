@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A top view that reports once, on exactly what a test did between two calls. */
+/* A top view that reports once, on exactly what a test did between its start and its finish. */
 #ifndef SELFTESTS_WATCH_H
 #define SELFTESTS_WATCH_H
 
@@ -7,7 +7,7 @@
 
 #define WATCH_ARGV(view, ...)	ARGV(tool_path(), view, "-J", "-d", "3600", ##__VA_ARGS__)
 
-/* Starts a view with more options, and returns once it counts. */
+/* Starts a view with more options, and returns once it is counting. */
 #define watch_start(command, ...)	watch_start_argv(command, WATCH_ARGV(__VA_ARGS__))
 
 void watch_start_argv(struct command *command, const char *const argv[]);

@@ -21,7 +21,7 @@ await()
 
 	until "$@"; do
 		[ $SECONDS -lt $deadline ] ||
-			fail "lines ${BASH_LINENO[*]}: waited in vain for: $*"$'\n'"$(<"${AWAIT_SHOW:-/dev/null}")"
+			fail "lines ${BASH_LINENO[*]}: timed out waiting for: $*"$'\n'"$(<"${AWAIT_SHOW:-/dev/null}")"
 		nap
 	done
 }
@@ -36,7 +36,7 @@ start()
 	trap '{ kill -9 -- "${STARTED[@]}"; wait; } 2>/dev/null || :' EXIT
 }
 
-# has_line FILE REGEX, for a program that was started last, and must not end before it has.
+# has_line FILE REGEX, of the program that was started last, which must not exit first.
 has_line()
 {
 	local alive=true

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module's own memory: all of it is traced and freed, and it can do without. */
+/* The module's own memory: every allocation is traced and freed, and may fail. */
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/ioctl.h>
@@ -59,7 +59,7 @@ static uint64_t peak_of_pairs(struct trace *trace)
 	return peak;
 }
 
-/* A tree with every reason for a walk to allocate. Returns its cached pages. */
+/* A tree that triggers every allocation of a walk. Returns its number of cached pages. */
 static uint64_t make_tree(struct scratch *fs, int files)
 {
 	const char *dirs[4];
@@ -137,7 +137,7 @@ TEST(past_a_full_table_totals_stay_right)
 	scratch_mount(&fs, "tmpfs");
 	for (int i = 0; i < files; i++)
 		make_file(scratch_path(&fs, "%d", i), 2);
-	/* Once before, so that this program's own pages have had their faults. */
+	/* Warm up, so that this program's own page faults are not counted. */
 	read_file(scratch_path(&fs, "0"), 2 * PAGE_BYTES);
 	ASSERT_EQ(0, counter_try_start(&counter, PCT_TABLE_MIN));
 	counter_flush(&counter);
@@ -167,7 +167,7 @@ FIXTURE_SETUP(faults)
 		SKIP(return, "this kernel cannot inject faults; make test-debug runs the case");
 	write_text(FAILSLAB "/ignore-gfp-wait", "N");
 	write_text(FAILSLAB "/verbose", "0");
-	/* Or the pages of each new slab would count towards the nth, past every filter. */
+	/* Otherwise each new slab's pages would count towards the nth, bypassing every filter. */
 	if (!access(MIN_ORDER, F_OK))
 		write_text(MIN_ORDER, "99");
 }
@@ -183,7 +183,7 @@ FIXTURE_TEARDOWN(faults)
 	try_write(FAILSLAB "/require-end", last, strlen(last));
 }
 
-/* Has this thread's @nth allocation from now fail. */
+/* Makes this thread's @nth allocation from now fail. */
 static void arm(int fail_nth, int nth)
 {
 	char text[16];
@@ -191,7 +191,7 @@ static void arm(int fail_nth, int nth)
 	must(pwrite(fail_nth, text, snprintf(text, sizeof(text), "%d", nth), 0));
 }
 
-/* Returns how many allocations were still to come before the one that fails; 0 if it has. */
+/* Returns how many allocations remained before the failing one, or 0 if it has failed. */
 static int disarm(int fail_nth)
 {
 	char text[16] = "";
@@ -248,7 +248,7 @@ TEST_F(faults, each_allocation_of_a_walk_can_fail)
 	scratch_unmount(&fs);
 }
 
-/* Returns how many of its allocations made a start fail. */
+/* Returns how many of the injected failures made starting a counter fail. */
 static int fail_each_start_allocation(struct __test_metadata *_metadata, int fail_nth,
 				      unsigned int flags)
 {
@@ -282,7 +282,7 @@ TEST_F(faults, each_allocation_of_a_counter_and_its_hooks_can_fail)
 	EXPECT_EQ(0, module_try_unload());
 }
 
-/* Another counter holds the hooks, whose allocations are many. */
+/* Another counter keeps the hooks attached, because attaching makes many allocations. */
 TEST_F(faults, each_allocation_of_a_sampler_can_fail)
 {
 	struct counter counter;

@@ -59,7 +59,10 @@ TEST_F(control, echo_and_cat_need_no_other_step)
 	EXPECT_NE(NULL, strstr(text, "inodes=1 nrpages=256 unplaced=0 unplaced_pages=0 error=0\n"));
 	EXPECT_STREQ("0\n", read_text(TRACEFS "/events/mm/enable"));
 
-	/* What the user switched on stays on, and a listener elsewhere keeps this buffer empty. */
+	/*
+	 * Events that the user enabled stay on, and a listener elsewhere keeps this buffer
+	 * empty.
+	 */
 	write_text(TRACEFS "/events/mm/dump_summary/enable", "1");
 	EXPECT_EQ(0, walk(WALK_FS, dir));
 	EXPECT_STREQ("1\n", read_text(TRACEFS "/events/mm/dump_summary/enable"));
@@ -116,7 +119,7 @@ TEST_F(control, a_path_is_resolved_in_the_context_of_the_writer)
 	trace_collect(trace);
 	EXPECT_NE(NULL, trace_find_file(trace, "/one"));
 
-	/* Where no absolute name leads any more, the way that was written does. */
+	/* If there is no absolute path any more, the path that was written is used. */
 	must(chdir(self->fs.dir));
 	must(umount2(self->fs.dir, MNT_DETACH));
 	ASSERT_EQ(0, trace_walk(trace, WALK_FS, "."));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What reads, writes and faults count as. Each number follows from the work that is done. */
+/* How reads, writes and faults are counted. Each expected number follows from the workload. */
 #include <liburing.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -55,7 +55,7 @@ static void begin(struct _test_data_counts *self, uint64_t pages)
 	counter_start(&self->counter);
 }
 
-/* What happened to the file since the last look. */
+/* The file's counts since the previous call. */
 static struct counts take_counts(struct _test_data_counts *self)
 {
 	counter_flush(&self->counter);
@@ -134,7 +134,7 @@ TEST_F(counts, parts_of_a_file)
 	EXPECT_EQ(SMALL, c.lookups);
 	EXPECT_EQ(SMALL / 2, c.hits);
 
-	/* Going on in a page does not ask for it again, but going back does. */
+	/* Continuing within a page is not another lookup, but seeking back is. */
 	read_at(fd, 100, 0);
 	read_at(fd, 100, 100);
 	read_at(fd, 100, 0);
@@ -189,7 +189,10 @@ TEST_F(counts, writes_and_removals)
 
 	close(fd);
 	must(unlink(self->file));
-	/* If a worker of btrfs lets go of the inode last, the pages go a little later. */
+	/*
+	 * If a btrfs worker drops the last inode reference, the pages are removed a little
+	 * later.
+	 */
 	do {
 		c = take_counts(self);
 		truncated += c.removed_by[PCT_CAUSE_TRUNCATE];
@@ -207,7 +210,7 @@ static void by_sendfile(int fd, size_t size)
 		;
 }
 
-/* From an odd place, into a pipe that has less room than is asked for. */
+/* From an unaligned offset, into a pipe that has less room than is requested. */
 static void by_splice(int fd, size_t size)
 {
 	int ends[2], null = must(open("/dev/null", O_WRONLY));
@@ -219,7 +222,7 @@ static void by_splice(int fd, size_t size)
 		must(splice(ends[0], NULL, null, NULL, moved, 0));
 }
 
-/* Tries first, and waits only when it must, as a server's event loop would. */
+/* Tries RWF_NOWAIT first, and blocks only when it must, as a server's event loop would. */
 static void by_nowait(int fd, size_t size)
 {
 	struct iovec iov = { buffer, CHUNK };
@@ -242,7 +245,7 @@ static void by_uring(int fd, size_t size, size_t chunk, unsigned int depth)
 	struct io_uring_cqe *cqe;
 	struct io_uring ring;
 
-	/* RHEL has it switched off. A ring that exists goes on working. */
+	/* RHEL disables io_uring. An existing ring keeps working once it is disabled again. */
 	if (disabled)
 		write_text(URING_DISABLED, "0");
 	errno = -io_uring_queue_init(depth, &ring, 0);
@@ -297,7 +300,7 @@ TEST_F(counts, other_ways_to_read_count_each_page_once)
 	for (size_t round = 0; round < 2 * ARRAY_SIZE(ways); round++) {
 		const size_t i = round % ARRAY_SIZE(ways);
 
-		/* A hole needs no disk, so a read that cannot wait gets it at the first try. */
+		/* A hole needs no I/O, so a nowait read gets it on the first try. */
 		if (round == ARRAY_SIZE(ways))
 			must(truncate(self->file, 0) ?: truncate(self->file, SMALL * PAGE_BYTES));
 		make_cold(self);
@@ -314,7 +317,7 @@ TEST_F(counts, other_ways_to_read_count_each_page_once)
 	}
 }
 
-/* Touches every @step-th page. Returns the faults that took, by the kernel's count. */
+/* Touches every @step-th page. Returns the number of faults, as counted by the kernel. */
 static uint64_t touch(const char *path, uint64_t step, int advice)
 {
 	const size_t size = SMALL * PAGE_BYTES;
@@ -324,7 +327,7 @@ static uint64_t touch(const char *path, uint64_t step, int advice)
 
 	must(madvise(map, size, advice));
 	forbid_huge_pages(map, size);
-	/* Twice, so that the calls themselves have had their faults. */
+	/* Twice, so that the faults of getrusage() itself are not counted. */
 	must(getrusage(RUSAGE_THREAD, &after));
 	must(getrusage(RUSAGE_THREAD, &before));
 	for (size_t offset = 0; offset < size; offset += step * PAGE_BYTES)
@@ -353,7 +356,7 @@ TEST_F(counts, a_fault_is_one_lookup)
 	EXPECT_EQ(faults, c.lookups);
 	EXPECT_EQ(SMALL, c.added);
 
-	/* Fault-around maps the neighbours, which are then no lookups. */
+	/* Fault-around maps the neighbouring pages, which then cause no lookups. */
 	read_file(self->file, CHUNK);
 	take_counts(self);
 	faults = touch(self->file, 1, MADV_NORMAL);
@@ -403,7 +406,7 @@ TEST_F(counts, a_prefetched_page_that_is_ready_is_a_hit)
 		{ prefetch_by_fadvise, by_read },
 		{ prefetch_by_readahead, by_sendfile },
 		{ prefetch_by_madvise, by_nowait },
-		/* From the first read that cannot wait on, the module takes another path. */
+		/* After the first nowait read, the module takes another code path. */
 		{ prefetch_by_fadvise, by_read },
 	};
 	struct counts c;
@@ -449,7 +452,7 @@ TEST_F(counts, readahead_after_a_prefetch_is_not_a_prefetch)
 	ASSERT_GT(ahead, 1);
 	await_ready(self->file, ahead + 2);
 
-	/* Asking for a page that readahead has brought is a prefetch too. */
+	/* Prefetching a page that readahead has already brought in counts as a prefetch too. */
 	prefetch_by_fadvise(fd, ahead * PAGE_BYTES, PAGE_BYTES);
 	for (uint64_t page = 1; page <= ahead; page++)
 		read_at(fd, PAGE_BYTES, page * PAGE_BYTES);
@@ -469,7 +472,7 @@ TEST_F(counts, readahead_after_a_prefetch_is_not_a_prefetch)
 	}
 	EXPECT_EQ(1, hits);
 
-	/* The kernel reads for POSIX_FADV_RANDOM in the way that it prefetches. */
+	/* The kernel reads for POSIX_FADV_RANDOM through the same path as it prefetches. */
 	make_cold(self);
 	prefetch_by_fadvise(fd, 0, PAGE_BYTES);
 	await_ready(self->file, 1);
@@ -551,14 +554,14 @@ TEST_F(counts, refaults_agree_with_memory_stat)
 	c = take_counts(self);
 	EXPECT_EQ(LARGE, c.lookups);
 	EXPECT_GE(c.refaulted, LARGE / 4);
-	/* The kernel keeps up to 64 pages on each CPU from its figure. */
+	/* The kernel's figure lags by up to 64 pages for each CPU. */
 	EXPECT_LE(labs((long)(cgroup_stat(cgroup, "workingset_refault_file") - c.refaulted)),
 		  64 * sysconf(_SC_NPROCESSORS_ONLN));
 	EXPECT_EQ(c.removed, c.removed_by[PCT_CAUSE_LIMIT]);
 	EXPECT_EQ(c.added - c.removed, c.cached);
 }
 
-/* Of the file's folios, those that the kernel traced as added in one frame and removed in another. */
+/* How many of the file's folios the kernel traced as added in one frame and removed in another. */
 static unsigned int count_moved(struct trace *trace, const char *file)
 {
 	uint64_t *added_at = calloc(SMALL, sizeof(*added_at)), ino = inode_number(file);
@@ -594,7 +597,7 @@ TEST(readahead_keeps_its_state_when_compaction_moves_it)
 	counter_start(&counter);
 	trace_open(&trace);
 	trace_enable(&trace, "filemap/mm_filemap_add_to_page_cache");
-	/* Compaction moves pages up, so the file's are spread over all that is free. */
+	/* Compaction moves pages to higher frames, so spread the file over all free memory. */
 	ballast = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	for (size_t i = 0; i < SLICES; i++) {
 		must(readahead(must(open(file, O_RDONLY)), i * 4 * MIB / SLICES, 4 * MIB / SLICES));
@@ -675,7 +678,7 @@ TEST(names_follow_renames_and_reused_directories)
 		EXPECT_STREQ(format("/%s/sub/%zu.1", dirs[i], i),
 			     counter_find(&counter, fs.dev, inos[i]).name);
 
-	/* A file that a rename replaces has lost its name by the time that its pages go. */
+	/* A file that a rename replaces has lost its name by the time its pages are removed. */
 	make_file("old", 1);
 	make_file("new", 1);
 	inos[3] = inode_number("old");

@@ -138,7 +138,7 @@ TEST(hooks_stay_until_the_last_listener_leaves)
 	EXPECT_TRUE(module_hooked());
 	trace_close(&two);
 	EXPECT_FALSE(module_hooked());
-	/* The events of a walk hook nothing, and go with the module. */
+	/* The events of a walk attach no hooks, and so do not pin the module. */
 	EXPECT_EQ(0, module_try_unload());
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What one hook leaves for another must hold wherever and whenever the two run. */
+/* State that one hook passes to another must stay valid wherever and whenever the two run. */
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/stat.h>
@@ -40,7 +40,7 @@ TEST_F(hooks, a_later_view_inherits_nothing_of_a_dead_cgroup)
 	}
 }
 
-/* All that the reclaimer has read since the counter began is cached, or went for its limit. */
+/* Everything that the reclaimer read is still cached, or was evicted because of its limit. */
 static void expect_only_its_limit(struct __test_metadata *_metadata, struct _test_data_hooks *self,
 				  const struct reclaimer *reclaimer)
 {
@@ -73,7 +73,7 @@ TEST_F(hooks, reclaim_keeps_its_cause_when_other_reclaim_preempts_it)
 		for (int i = 0; i < 300; i++) {
 			usleep(1000);
 			must(pread(quick.fd, page, 1, i * PAGE_BYTES));
-			/* It says EAGAIN if it got less than it was asked for. */
+			/* The write fails with EAGAIN if less was reclaimed than requested. */
 			must(write(reclaim, "4K", 2) < 0 && errno != EAGAIN ? -1 : 0);
 		}
 		_exit(0);
@@ -102,8 +102,9 @@ TEST_F(hooks, counts_hold_while_a_reader_is_driven_off_its_cpu)
 		for (int move = 0; move < 20; move++)
 			run_on_cpu(reader.pid, move % 2);
 		/*
-		 * It stays on CPU 1. If it were bound there, Linux 6.12 would free its mask under
-		 * the run queue's lock, which lockdep reports once kmemleak has logged anything.
+		 * The reader stays on CPU 1 without being bound to it. If it were bound, Linux
+		 * 6.12 would free its CPU mask under the run queue lock, which lockdep reports
+		 * once kmemleak has logged anything.
 		 */
 		must(sched_setaffinity(reader.pid, sizeof(any), &any));
 		write_text(online, "0");
@@ -187,7 +188,7 @@ TEST_F(hooks, a_stopped_view_holds_no_cgroup_and_still_has_its_name)
 	struct command tool;
 
 	make_cached_file(file, 1);
-	/* With no memory controller, whose charges would keep it too. */
+	/* No memory controller, because its charges would also keep the cgroup alive. */
 	must(mkdir(cgroup, 0755));
 	watch_start(&tool, "cgroup", "--path", file);
 	must(kill(tool.pid, SIGSTOP));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * RAM that comes late, and far above the rest. A guest has some behind a virtio-mem device. It
- * cannot be taken out again, so this runs after the other tests.
+ * Hot-added RAM, at an address far above the rest. A guest has some behind a virtio-mem device.
+ * It cannot be removed again, so this runs after the other tests.
  */
 #include <glob.h>
 #include <sys/param.h>
@@ -14,7 +14,7 @@
 #define GIB_SHIFT	30
 #define POLL_US		10000
 
-/* A figure of the movable zone, which has the late RAM and nothing else. */
+/* A statistic of the movable zone, which holds only the hot-added RAM. */
 static uint64_t movable(const char *key)
 {
 	const char *zone = strstr(read_text("/proc/zoneinfo"), "Movable");
@@ -45,7 +45,7 @@ static void take_movable_offline(void)
 			write_text(format("%s/state", blocks.gl_pathv[i]), "offline");
 }
 
-/* "marks" in Documentation/reference/limits.rst, for the RAM of /proc/iomem. */
+/* Checks the size of "marks" in Documentation/reference/limits.rst against /proc/iomem. */
 static void expect_state_bits_for_ram(struct __test_metadata *_metadata, struct trace *trace)
 {
 	uint64_t start, end, next = 0, with_ram = 0, bytes = 0;
@@ -67,18 +67,18 @@ static void expect_state_bits_for_ram(struct __test_metadata *_metadata, struct 
 	EXPECT_LE(bytes, with_ram * (64 << 10) + next * 32);
 }
 
-/* Reads all of the file ahead, into the late RAM. */
+/* Prefetches the whole file into the hot-added RAM. */
 static void load_unused(const char *file)
 {
 	evict_pages(file, 0, TO_END);
 	read_ahead(file);
 	write_text("/proc/sys/vm/stat_refresh", "1");
-	/* The rest may be on their way to a list. */
+	/* The rest may not have been added to an LRU list yet. */
 	if (movable("nr_zone_inactive_file") + movable("nr_zone_active_file") < PAGES / 2)
 		die("%s is not in the movable zone", file);
 }
 
-/* Evicts the file. Only a page that still has its mark counts as wasted. */
+/* Evicts the file. Only a page whose state is still "unused" counts as wasted. */
 static uint64_t unused_pages(struct counter *counter, const struct scratch *fs, const char *file)
 {
 	evict_pages(file, 0, TO_END);

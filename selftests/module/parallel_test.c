@@ -11,7 +11,7 @@
 #define COUNTERS	3
 #define PAGES		512
 #define PASSES		12
-/* Of a read, in pages. Threads differ in it. */
+/* The longest read, in pages. Threads read in different sizes. */
 #define LONGEST		32
 
 FIXTURE(parallel) {
@@ -73,7 +73,7 @@ static void *read_passes(void *data)
 	return NULL;
 }
 
-/* No two write to the same page. */
+/* No two threads write to the same page. */
 static void *write_passes(void *data)
 {
 	struct _test_data_parallel *self = data;

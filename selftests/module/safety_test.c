@@ -17,7 +17,7 @@
 
 static const char * const controls[] = { WALK_FS, WALK_FILE, CHANNEL };
 
-/* Asks for a walk through any of the three. Returns 0 or the errno. */
+/* Requests a walk through any of the three control files. Returns 0 or the errno. */
 static int request_walk(int fd, const char *control)
 {
 	static char records[1 << 16];
@@ -46,7 +46,7 @@ static void become_root_of_user_namespace(void *unused)
 	write_text("/proc/self/uid_map", "0 0 1");
 }
 
-/* Of @fd in a child that has called @become; or, if @again, of what that opens through it. */
+/* Requests a walk in a child that has called @become: on @fd, or if @again on a reopened @fd. */
 static int request_walk_as(void (*become)(void *), int fd, const char *control, bool again)
 {
 	pid_t pid = must(fork());
@@ -119,7 +119,10 @@ TEST(loading_leaves_no_work_behind)
 	char *image = module_image(&size);
 	cpu_set_t one;
 
-	/* So that such work does not get its turn. Closing a file might sleep, and give it one. */
+	/*
+	 * Keep such work from running. Closing a file might sleep and let it run, so none is
+	 * used.
+	 */
 	CPU_ZERO(&one);
 	CPU_SET(must(sched_getcpu()), &one);
 	must(sched_setaffinity(0, sizeof(one), &one));
@@ -154,13 +157,13 @@ TEST(loading_keeps_the_mount_options_of_tracefs)
 	must(stat(TRACEFS, &before));
 	module_unload();
 	must(mount(NULL, TRACEFS, NULL, MS_REMOUNT, "gid=123,mode=750"));
-	/* Not every kernel gives the group to the files that are there. */
+	/* Not every kernel applies the group to existing files. */
 	must(stat(TRACEFS "/trace", &trace_before));
 	module_load();
 	must(stat(TRACEFS, &root));
 	must(stat(TRACEFS "/trace", &trace));
 	must(stat(WALK_FS, &control));
-	/* tracefs also goes through our files as it changes their group back. */
+	/* tracefs also iterates over our files when it changes the group back. */
 	must(mount(NULL, TRACEFS, NULL, MS_REMOUNT,
 		   format("gid=%u,mode=%o", before.st_gid, before.st_mode & 0777)));
 	EXPECT_EQ(123, root.st_gid);
@@ -264,7 +267,7 @@ TEST(a_signal_ends_a_walk)
 	trace_open(&trace);
 	trace_enable(&trace, "mm/dump_summary");
 	write_text(format("%s/events/mm/dump_summary/filter", trace.dir), "error != 0");
-	/* On, so that the walk need not switch it on; and quiet, so that nothing is lost. */
+	/* Enabled, so that the walk need not enable it, and filtered, so that nothing is lost. */
 	write_text(format("%s/events/mm/dump_inode/filter", trace.dir), "nrpages == 0");
 	trace_enable(&trace, "mm/dump_inode");
 	must(sigaction(SIGALRM, &action, NULL));
@@ -279,8 +282,8 @@ TEST(a_signal_ends_a_walk)
 }
 
 /*
- * The words that lie as near to one of the kernel's own objects, or to its code, as others
- * can. An id is a hash, and does that once in a billion times.
+ * Counts the words that are close enough to a known kernel heap or text address to be such an
+ * address themselves. An id is a hash, and matches by chance once in a billion times.
  */
 static unsigned int count_addresses(const void *data, size_t size, const struct event *kmalloc)
 {

@@ -16,7 +16,7 @@ enum { NAMELESS = 1, DELETED = 2 };
 #define SUMMARY(trace, field) event_number(trace_find(trace, "dump_summary"), field)
 #define PAGES_OF(trace, file) event_number(trace_find_file(trace, file), "nrpages")
 
-/* Walks, and holds the summary to the events. */
+/* Walks @path, and checks the summary against the events. */
 static void walk_fs(struct trace *trace, const char *path)
 {
 	uint64_t pages = 0;
@@ -28,7 +28,7 @@ static void walk_fs(struct trace *trace, const char *path)
 		pages += event_number(&trace->events[i], "nrpages");
 	if (strcmp(trace->events[0].name, "dump_header") || SUMMARY(trace, "error") ||
 	    SUMMARY(trace, "inodes") != trace->count - 2 || SUMMARY(trace, "nrpages") != pages)
-		die("the summary of %s is not that of its events", path);
+		die("the summary of %s does not match its events", path);
 }
 
 static char *directory(const struct scratch *fs, const char *name)
@@ -134,7 +134,7 @@ TEST_F(walk, links_deleted_files_and_reclaimed_dentries)
 	if (!variant->evicts)
 		return;
 
-	/* Only the name outside the path is left of one file, and none of another. */
+	/* Only the name outside the path is left of one file, and no name of the other. */
 	must(open(shared, O_RDONLY));
 	drop_caches(2);
 	drop_caches(2);
@@ -215,7 +215,7 @@ TEST_F(walk, overlay_files_have_the_overlay_s_name)
 	walk_fs(trace, chmodded);
 	EXPECT_EQ(5, PAGES_OF(trace, chmodded));
 
-	/* With its layers under the path as well, a file still comes once. */
+	/* Even with its layers under the path as well, a file is reported once. */
 	walk_fs(trace, self->fs.dir);
 	EXPECT_EQ(1024, PAGES_OF(trace, plain));
 	EXPECT_EQ(NULL, trace_find_file(trace, format("%s/plain", lower)));
@@ -274,7 +274,7 @@ TEST(a_walk_does_not_look_for_the_data_of_an_overlay)
 			  O_PATH));
 	trace_open(&trace);
 	trace_enable(&trace, "mm");
-	/* The journal holds the directories in memory until a freeze makes it let go. */
+	/* The journal keeps the directories in memory until a freeze releases them. */
 	fd = must(open(data.dir, O_RDONLY));
 	must(ioctl(fd, FIFREEZE, 0) ?: ioctl(fd, FITHAW, 0));
 	must(mlockall(MCL_CURRENT));
@@ -318,7 +318,7 @@ TEST(btrfs_subvolumes_share_an_inode_number_but_no_id)
 	EXPECT_NE(event_number(one, "id"), event_number(two, "id"));
 }
 
-/* More inodes than one hold of the list's lock passes, few of them cached. */
+/* More inodes than the scan visits in one batch, few of them cached. */
 TEST(a_walk_misses_nothing_and_changes_nothing)
 {
 	static const struct timespec long_ago[2] = { { 1 }, { 2 } };

@@ -44,7 +44,7 @@ KERNEL_REPORT = re.compile(
     r"Busy inodes after unmount|unreferenced object")
 
 # Linux 6.12 counts its fair server as a task that is left on a dying CPU, just before it
-# stops that server. That is so only if the CPU's stopper is the one task that it lists.
+# stops that server. The warning is false only if the CPU's stopper is the one task that it lists.
 FALSE_REPORT = re.compile(
     r"WARNING: [^\n]* sched_cpu_dying\+(?=(?:(?!enqueued tasks).)*enqueued tasks \(2 total\):\n"
     r"[^\n]*name: migration/\d+\n(?![^\n]*pid: ))", re.DOTALL)
@@ -112,7 +112,7 @@ class Machine:
         while not (match := re.search(f"^{pattern}\n", self.received, re.MULTILINE)):
             if time.monotonic() > deadline:
                 self.show_tasks()
-                raise self.fail(f"the guest hung: no answer in {timeout:g} s")
+                raise self.fail(f"the guest hung: no response in {timeout:g} s")
             try:
                 if select.select([self.control], [], [], POLL_SECONDS)[0]:
                     data = self.control.recv(4096)
@@ -196,7 +196,7 @@ class Guest:
                 "-kernel", str(self.kernel / "vmlinux"), "-append", cmdline,
                 "-device", "virtio-serial-pci,max_ports=2",
                 "-device", "virtserialport,chardev=output,nr=1"]
-        # Or it would look for its firmware in the machine's /usr/share.
+        # Otherwise it would look for its firmware in the machine's /usr/share.
         for firmware in "qemu", "seabios":
             args += ["-L", str(self.qemu.parents[1] / "share" / firmware)]
         for disk in DISKS:

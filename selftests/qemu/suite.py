@@ -13,7 +13,7 @@ COLLECTION = "pagecache"
 # Longer than the timeout of one case, after which the harness prints a line.
 SILENT_SECONDS = 700.0
 DIAGNOSTIC_LINES = 300
-# Or, at times of their own, these would clean or move the pages that a case has laid out.
+# Periodic writeback and proactive compaction would clean or move the pages that a case laid out.
 # A writeback interval of 0 would wake the flusher as soon as a device has a dirty page.
 QUIET = "".join(f"[ ! -e /proc/sys/vm/{name} ] || echo {value} >/proc/sys/vm/{name}; "
                 for name, value in [("dirty_writeback_centisecs", 24 * 3600 * 100),

@@ -42,7 +42,7 @@ add_tool()
 	ldd "$PAGECACHETOP" | grep -oP '\s\K/\S+' | xargs cp --dereference --parents -t image
 }
 
-# start_small RUNNER: that takes a name and a command, and runs a container that removes itself.
+# start_small RUNNER: RUNNER takes a name and a command, and runs a container that removes itself.
 start_small()
 {
 	start "$1" small work 1024 9999 >said
@@ -78,7 +78,7 @@ start_containerd()
 start_docker()
 {
 	start_containerd
-	# Docker takes a complaint that this is missing for the version of the parser.
+	# Without this file, Docker mistakes apparmor_parser's warning for its version.
 	install -D /dev/null /etc/apparmor/parser.conf
 	start dockerd --containerd /run/containerd/containerd.sock --bridge none --iptables=false \
 		--ip-forward=false 2>dockerd.log
@@ -91,7 +91,7 @@ docker_once()
 	docker run --rm --network none --volume $VOLUME:/mnt --name "$1" image "${@:2}"
 }
 
-# in_container ARGUMENT...: the tool, with what the manual says that it needs, but for $WITHOUT.
+# in_container ARGUMENT...: the tool, with the options that the manual lists, except $WITHOUT.
 in_container()
 {
 	local option options=()

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Half a million cached files: all are listed, in bounded memory, whoever else is looking. */
+/* Half a million cached files: all are listed, in bounded memory, even beside other listeners. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mount.h>
@@ -21,7 +21,7 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 3000
 
-/* Each is a hole of one page, which is cached as any other page is and needs no disk. */
+/* Each file is a one-page hole, which is cached like any other page but needs no I/O. */
 static void make_files(const char *root)
 {
 	for (int i = 0; i < FILES; i++) {
@@ -39,7 +39,7 @@ static void make_files(const char *root)
 	must(chdir("/"));
 }
 
-/* Standard error of the listings goes to this terminal, once it is named. */
+/* If this is set, standard error of the listings goes to this terminal. */
 static const char *terminal;
 
 static void redirect_errors(void *unused)
@@ -54,7 +54,7 @@ static void start_listing(struct command *command, const char *root)
 				    "cached,file", root), redirect_errors, NULL);
 }
 
-/* Every file must come once, under its own directory. Returns the tool's peak in KiB. */
+/* Every file must be listed once, in its own directory. Returns the tool's peak memory in KiB. */
 static long finish_listing(struct command *command, const char *root)
 {
 	const char *prefix = format("%lu,%s/dir-", PAGE_BYTES, root);
@@ -82,7 +82,7 @@ static long finish_listing(struct command *command, const char *root)
 	return usage.ru_maxrss;
 }
 
-/* The answer goes straight into the tool's memory, so that grows while the walk goes on. */
+/* The module writes its reply directly into the tool's memory, which grows during the walk. */
 static void wait_until_walking(pid_t pid)
 {
 	const char *status = format("/proc/%d/status", pid);
@@ -109,7 +109,7 @@ TEST(half_a_million_files)
 	TH_LOG("peak memory: %ld KiB", peak);
 	EXPECT_GE(MEMORY_MAX_KIB, peak);
 
-	/* A stop in the middle of the walk loses nothing, and Ctrl-C there ends it. */
+	/* SIGSTOP in the middle of the walk loses nothing, and SIGINT ends the walk. */
 	start_listing(&one, fs.dir);
 	wait_until_walking(one.pid);
 	must(kill(one.pid, SIGSTOP));
@@ -142,7 +142,10 @@ TEST(half_a_million_files)
 	ASSERT_EQ(0, run_command(&perf, "perf", "script", "-i", data));
 	EXPECT_EQ(FILES_PER_DIR, lines_in(perf.out));
 
-	/* The most memory goes when every name has to be found again. */
+	/*
+	 * Memory use is highest when the dentries were reclaimed and every name must be found
+	 * again.
+	 */
 	drop_names();
 	screen = must(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK));
 	must(unlockpt(screen));
@@ -152,7 +155,7 @@ TEST(half_a_million_files)
 	peak = finish_listing(&one, fs.dir);
 	TH_LOG("peak memory with the names dropped: %ld KiB", peak);
 	EXPECT_GE(MEMORY_MAX_KIB, peak);
-	/* Quick work shows no progress. */
+	/* No progress is shown if the work is quick. */
 	if (time(NULL) - started > 5) {
 		must(read(screen, shown, sizeof(shown) - 1));
 		EXPECT_NE(NULL, strstr(shown, "Looking for "));

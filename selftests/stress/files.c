@@ -141,7 +141,7 @@ bool run_stress_ng(void)
 	return true;
 }
 
-/* No two words of any witness are the same, so a page in the wrong place shows too. */
+/* All words of all reference files differ, so a page in the wrong place is detected too. */
 static uint64_t reference_word(int filesystem, int call, size_t word)
 {
 	return ((filesystem * REFERENCE_CALLS + call) * REFERENCE_WORDS + word) *

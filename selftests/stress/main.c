@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * stress SEED SECONDS: do at once all that could upset the module. The seed fixes each worker's
- * choices, though not how the workers interleave.
+ * stress SEED SECONDS: concurrently does everything that could break the module. The seed fixes
+ * each worker's choices, but not how the workers interleave.
  */
 #include <limits.h>
 #include <signal.h>
@@ -105,7 +105,7 @@ static void set_up(void)
 		scratch_mount(&filesystems[i], scratch_lacks(types[i]) ? "xfs" : types[i]);
 		must(mkdir(scratch_path(&filesystems[i], "sub"), 0755));
 	}
-	/* Or perf record would spend the whole run on a list of the kernel's modules. */
+	/* Otherwise perf record would spend the whole run listing the kernel's modules. */
 	must(mount("none", "/lib/modules", "tmpfs", 0, NULL));
 	make_reference_files();
 }
@@ -177,7 +177,10 @@ int main(int argc, char **argv)
 
 		while (pids[i] != pid)
 			i++;
-		/* It may have died in a lull, whose end others wait for. */
+		/*
+		 * It may have died while the listeners were paused, which would block the
+		 * others.
+		 */
 		if (status)
 			shared->hooks_paused = false;
 		ksft_test_result(!status, "%s: %lu rounds\n", workers[i].name, rounds[i]);

@@ -142,7 +142,7 @@ bool watch_cache(void)
 	return watch(views[pick(5)]);
 }
 
-/* With no filter, it unmaps pages under every other worker. */
+/* With no filter, size unmaps the pages of every other worker. */
 bool size_cache(void)
 {
 	return watch("size");
@@ -194,7 +194,7 @@ bool toggle_events(void)
 		done &= !error;
 		random_sleep(500);
 	}
-	/* Any round can be the last, and an event that is on holds the module. */
+	/* Any round can be the last, and an enabled event pins the module. */
 	must(rmdir(instance));
 	return done && !shared->unloading;
 }

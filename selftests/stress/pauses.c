@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Workers that send the listeners away for a while. Left to themselves those overlap, and the
- * hooks would hardly ever detach.
+ * Workers that pause all listeners for a while. Otherwise the listeners would overlap, and the
+ * hooks would hardly ever be detached.
  */
 #include "lib/module.h"
 #include "lib/reclaim.h"
@@ -26,7 +26,10 @@ bool outlive_cgroups(void)
 	while (module_hooked())
 		random_sleep(200);
 	for (int times = 2 + pick(3); times; times--) {
-		/* ext4 or XFS: btrfs would charge its own blocks to the cgroup, and so keep it. */
+		/*
+		 * ext4 or XFS: btrfs would charge its metadata to the cgroup, and so keep it
+		 * alive.
+		 */
 		struct counts c = outlive_a_reclaiming_cgroup(&filesystems[pick(2)],
 							      &filesystems[FILESYSTEMS - 1]);
 

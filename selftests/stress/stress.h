@@ -13,11 +13,14 @@
 /* Memory that all workers share. */
 struct shared {
 	atomic_bool stop;
-	/* No listener may start. Only the worker that raised this lowers it. */
+	/* No listener may start. Only the worker that set this clears it. */
 	atomic_bool hooks_paused;
-	/* Whoever would keep the module in use for long must not start. */
+	/* Workers that would keep the module in use for long must not start. */
 	atomic_bool unloading;
-	/* Counts the starts and ends of unloading, so that a worker can tell it missed none. */
+	/*
+	 * Counts the starts and ends of unloading, so that a worker can detect any overlap with
+	 * one.
+	 */
 	atomic_uint unloads;
 };
 
@@ -31,7 +34,7 @@ unsigned int pick(unsigned int below);
 void random_sleep(unsigned int up_to_ms);
 
 const struct scratch *pick_filesystem(void);
-/* One of the contested names; valid until the second call from now. */
+/* One of the names that the workers compete for. The result is valid for two calls. */
 const char *pick_file(const struct scratch *fs);
 
 /* Fail unless @error is 0 or among those listed. */
@@ -39,8 +42,8 @@ const char *pick_file(const struct scratch *fs);
 void tolerate_list(const char *what, int error, const int *allowed);
 
 /*
- * The workers. Each is one round, which a process of its own repeats. A round returns whether it
- * got its work done, and dies if it saw something wrong.
+ * The workers. Each function is one round, which its own process repeats. A round returns
+ * whether it got its work done, and dies if it saw something wrong.
  */
 bool use_files(void);
 bool run_fio(void);
@@ -62,7 +65,7 @@ bool squeeze_memory(void);
 bool use_cgroup(void);
 bool unplug_cpu(void);
 
-/* Files that are only read, and must be the same in the end. */
+/* Files that are only read, and whose contents must never change. */
 void make_reference_files(void);
 bool check_reference_files(void);
 

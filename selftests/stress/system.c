@@ -93,7 +93,7 @@ bool freeze_filesystem(void)
 	return true;
 }
 
-/* Take memory until the kernel reclaims the page cache, and stop before it has to kill. */
+/* Allocate memory until the kernel reclaims the page cache, but stop before the OOM killer. */
 static void hog_memory(void)
 {
 	write_text("/proc/self/oom_score_adj", "1000");

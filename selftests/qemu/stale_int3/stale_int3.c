@@ -13,8 +13,8 @@
 #include <asm/text-patching.h>
 
 /*
- * A real int3 uses these up at once, and then oopses. Memory does not tell the two apart, as the
- * next patch may have put an int3 back.
+ * A real int3 uses up these retries at once, and then oopses. Reading the code cannot tell a real
+ * one from a stale one, because the next patch may have put an int3 back.
  */
 #define MAX_RETRIES 10000
 
