@@ -25,19 +25,25 @@
 /* Only its mount options show that an overlay has data-only layers, or checks fs-verity. */
 static bool has_lazy_options(struct super_block *sb)
 {
-	struct seq_file options = {
-		.buf = pct_zalloc(OPTIONS_BYTES, PCT_MEM_NAME),
-		.size = OPTIONS_BYTES - 1,
-	};
-	bool lazy;
+	size_t size;
 
-	if (!options.buf)
-		return true;
-	lazy = sb->s_op->show_options(&options, sb->s_root) || seq_has_overflowed(&options) ||
-	       strstr(options.buf, "::") || strstr(options.buf, ",datadir+=") ||
-	       strstr(options.buf, ",verity=");
-	pct_free(options.buf, OPTIONS_BYTES, PCT_MEM_NAME);
-	return lazy;
+	/* Most options are short, so start small: this buffer adds to a walk's peak memory. */
+	for (size = SZ_1K; size <= OPTIONS_BYTES; size *= 2) {
+		struct seq_file options = {
+			.buf = pct_zalloc(size, PCT_MEM_NAME),
+			.size = size - 1,
+		};
+		bool lazy;
+
+		if (!options.buf)
+			return true;
+		lazy = sb->s_op->show_options(&options, sb->s_root) || strstr(options.buf, "::") ||
+		       strstr(options.buf, ",datadir+=") || strstr(options.buf, ",verity=");
+		pct_free(options.buf, size, PCT_MEM_NAME);
+		if (lazy || !seq_has_overflowed(&options))
+			return lazy;
+	}
+	return true;
 }
 
 bool pct_overlay_is_lazy(struct super_block *sb)
