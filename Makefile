@@ -33,7 +33,7 @@ endif
 release = $(or $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null), \
 	$(error no kernel headers in $(KDIR): install linux-headers-$(shell uname -r), or set KDIR))
 module_dir = $(BUILD)/$(release)
-# Kbuild says so too, but only amid the kernel's own complaints.
+# Kbuild checks this too, but its message is buried among the kernel's own errors.
 lacking = $(if $(release),$(shell sh module/requires.sh $(KDIR)))
 
 # kbuild writes beside the sources before Linux 6.13, so each kernel gets links to them.
@@ -63,15 +63,19 @@ clean:
 # Guests. Each of these targets installs the Debian packages that it lacks.
 
 KERNELS ?= 6.12 6.1 backports
-# These test the tool's own logic, so the first kernel will do, unless TESTS names them.
+# These test the tool's own logic, so they run on the first kernel only.
 ONCE ?= baseline check containers library lock perf prometheus promises recipes recording replay \
 	restore screen selecting selection stalls top_command top_crowd usage
+# These are slow, and test what seldom changes, so "make test" leaves them to "make test-kernels".
+LONG ?= nfs perf prometheus promises recipes
 GUEST_KERNEL := $(or $(KERNEL),6.12)
 JOBS ?= 2
 RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
+# Tests that TESTS names run on every kernel.
+selection = $(if $(TESTS),,--once '$(ONCE)' --long '$(LONG)' $(1))
 
 .PHONY: guest demo shell test test-slow test-runtimes test-debug test-debug-rt test-rt test-arm64
-.PHONY: test-harness test-series test-all stress bench fuzz lint
+.PHONY: test-kernels test-harness test-series test-all stress bench fuzz lint
 
 guest:
 	@$(QEMU)/packages build guest demo
@@ -83,9 +87,15 @@ demo: guest
 shell: guest
 	@$(QEMU)/run --interactive $(GUEST_KERNEL) 'exec bash --rcfile selftests/qemu/shellrc'
 
+test: KERNELS = 6.12
 test:
 	@$(QEMU)/packages build guest test
-	@$(RUN_TESTS) --kernels '$(KERNELS)' --once '$(if $(TESTS),,$(ONCE))'
+	@$(RUN_TESTS) --kernels '$(KERNELS)' $(call selection,--part quick)
+
+# REST=1 leaves out what "make test" runs.
+test-kernels:
+	@$(QEMU)/packages build guest test
+	@$(RUN_TESTS) --kernels '$(KERNELS)' $(call selection,$(if $(REST),--part rest --no-host))
 
 test-slow:
 	@$(QEMU)/packages build guest test
@@ -122,8 +132,8 @@ test-arm64:
 
 # One at a time, as each takes the machine's CPUs.
 test-all:
-	@$(MAKE) -j1 -k lint test test-debug test-debug-rt test-rt test-arm64 test-series test-slow \
-		test-harness test-install test-package stress fuzz ONCE=
+	@$(MAKE) -j1 -k lint test-kernels test-debug test-debug-rt test-rt test-arm64 test-series \
+		test-slow test-harness test-install test-package stress fuzz ONCE=
 	@$(MAKE) test-package PACKAGE=rpm
 
 SEED ?= $(shell echo $$RANDOM)
@@ -152,7 +162,7 @@ test-harness:
 SERIES ?= 7.2
 
 test-series:
-	@$(MAKE) test KERNELS='$(SERIES)'
+	@$(MAKE) test-kernels KERNELS='$(SERIES)'
 
 lint:
 	@$(QEMU)/packages build guest test lint
@@ -169,8 +179,9 @@ help:
 	@echo 'uninstall     undo either'
 	@echo 'deb, rpm      packages, in build/deb/ or build/rpm/'
 	@echo 'demo, shell   a tour of the product, or a root shell, in a guest'
-	@echo 'test          the selftests, in guests; takes KERNELS and TESTS'
-	@echo 'test-debug    the same and a short stress, with KASAN, lockdep and kmemleak'
+	@echo 'test          the host tests, and most selftests on Linux 6.12; takes KERNELS and TESTS'
+	@echo 'test-kernels  the host tests, and all selftests on Linux 6.12, 6.1 and the newest'
+	@echo 'test-debug    the selftests and a short stress, with KASAN, lockdep and kmemleak'
 	@echo 'test-rt       the same, on PREEMPT_RT'
 	@echo 'test-arm64    the selftests on arm64, with pages of 4 and of 16 KiB'
 	@echo 'test-all      every test there is; it takes hours'
