@@ -78,7 +78,7 @@ evict()
 {
 	while :; do
 		dd of="$1" count=0 oflag=nocache conv=notrunc,fdatasync status=none </dev/null
-		[[ $(stat -f -c %T "$1") =~ ^(ext|xfs|btrfs) && $(mincore_pages "$1") != 0 ]] || break
+		[[ $(mincore_pages "$1") != 0 && $(stat -f -c %T "$1") =~ ^(ext|xfs|btrfs) ]] || break
 	done
 }
 

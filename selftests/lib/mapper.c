@@ -11,6 +11,8 @@
 
 #define DMSETUP(...)	run_mapper(ARGV("dmsetup", "--noudevsync", __VA_ARGS__))
 
+static bool delayed;
+
 static void run_mapper(const char *const argv[])
 {
 	struct command command;
@@ -51,7 +53,8 @@ void mapper_remove(const struct scratch *fs)
 	if (!fs->dir)
 		return;
 	mapper_resume();
-	mapper_delay(fs, 0);
+	if (delayed)
+		mapper_delay(fs, 0);
 	/* Wait for the processes that were stuck on the device to exit. */
 	while (umount(fs->dir) && errno == EBUSY)
 		usleep(10000);
@@ -60,6 +63,7 @@ void mapper_remove(const struct scratch *fs)
 
 void mapper_delay(const struct scratch *fs, unsigned int milliseconds)
 {
+	delayed = milliseconds;
 	DMSETUP("reload", MAPPER_NAME, "--table", table(fs, milliseconds));
 	mapper_suspend();
 	mapper_resume();

@@ -116,7 +116,7 @@ static bool watch(const char *command)
 
 	if (!may_listen(&unloads))
 		return false;
-	/* Once in a while it ends by itself, so that even a very slow machine sees a report. */
+	/* Sometimes let it exit by itself, so that even a very slow machine gets a report. */
 	if (!pick(3)) {
 		run_tool(&tool, command, "-J", "-d", "0.5", "-n", "3");
 	} else {
