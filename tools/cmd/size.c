@@ -3,7 +3,7 @@
 #include "lib/lib.h"
 #include "cmd/commands.h"
 #include "cmd/watch.h"
-#include "mrc/chart.h"
+#include "mrc/mrc.h"
 #include "views/sizing.h"
 
 #define DEFAULT_DELAY	10
@@ -11,7 +11,7 @@
 
 static struct watch watch;
 static struct sizing sizing = { .activity = &watch.top.activity };
-static struct forecast forecast;
+static struct prediction forecast;
 static double target = -1;
 static const char *sizes;
 
@@ -79,7 +79,7 @@ static void write_footer(struct output *out, const struct report *report)
 		free(text);
 	}
 	ratio = cell_text(column_find("hit_ratio"), &forecast.measured, exact);
-	text = forecast_sentence(&forecast, exact);
+	text = prediction_summary(&forecast, exact);
 	output_printf(out, "measured in %.1f s: hit_ratio %s, loaded %s; touched %s%s\n%s\n%s",
 		      report->interval, ratio, format_bytes(loaded, forecast.measured.loaded, exact),
 		      format_bytes(touched, forecast.touched, exact), watch.command ? "" : " so far", text,

@@ -1,24 +1,76 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * A model of the page cache at one size, which holds only the pages of the sample and is as
- * much smaller. replay.c has what it reads in, and a policy what it keeps.
- */
+/* Private to this folder: the pages of the sample, and their state in each simulated cache. */
 #ifndef PAGECACHETOP_CACHE_H
 #define PAGECACHETOP_CACHE_H
 
-#include "mrc/sample.h"
+#include "mrc/mrc.h"
 
-#define NR_LISTS	FIRST_PAGE
-#define NR_TIERS	4
+/* Lower page numbers are the heads of a cache's lists. */
+#define FIRST_PAGE	NR_LISTS
+/* The index of the infinite cache in a curve. */
+#define INFINITE	0
+
+/* sample.c */
+
+struct sampled_file {
+	UT_hash_handle hh;
+	uint64_t id;
+	struct chunk *chunks;
+	/* For each cache, fault misses less fault hits: the kernel's mmap_miss. */
+	uint16_t fault_misses[CACHES_MAX];
+};
+
+/* An aligned run of pages of a file, which is sampled whole or not at all. */
+struct chunk {
+	UT_hash_handle hh;
+	struct chunk_key {
+		uint64_t file, number;
+	} key;
+	struct sampled_file *file;
+	struct chunk *next;			/* of the same file */
+	uint8_t depth, extent;			/* as in struct pct_sample */
+	uint32_t pages[PCT_CHUNK_PAGES];	/* 0 for a page that no cache has loaded yet */
+};
+
+struct sampled_page {
+	uint32_t next_free;
+	/* While nonzero, the page is held: mapped, its accesses unseen, and in every cache. */
+	uint8_t held_sweeps;
+	bool used, unseen;
+	bool throttled;		/* held because unmapping it would slow a process too much */
+	bool maybe_used;	/* mapped by a fault on another page of its folio */
+};
+
+/* Called for a page before its number is freed. */
+typedef void (*forget_fn)(void *data, uint32_t page);
+
+void sample_open(struct sample *sample, uint32_t pages);
+void sample_close(struct sample *sample);
+/* If the chunk is new, adds it with @make, and returns NULL without. */
+struct chunk *sample_chunk(struct sample *sample, const struct pct_sample *access, bool make);
+uint32_t sample_new_page(struct sample *sample);
+void sample_truncate(struct sample *sample, const struct pct_sample *access, forget_fn fn,
+		     void *data);
+/* Raises the level by one. */
+void sample_halve(struct sample *sample, forget_fn fn, void *data);
+/* The standard error of an estimate of @pages, in real pages. */
+uint64_t sample_error(const struct sample *sample, uint64_t pages);
+
+static inline uint32_t chunk_page(struct sample *sample, struct chunk *chunk, unsigned int offset)
+{
+	return chunk->pages[offset] ?: (chunk->pages[offset] = sample_new_page(sample));
+}
+
+/* cache.c */
 
 enum slot_flag {
 	SLOT_CACHED	= BIT(0),
 	SLOT_EVICTED	= BIT(1),
-	SLOT_UNUSED	= BIT(2),	/* read ahead, so its first use is no hit */
-	SLOT_TRIGGER	= BIT(3),	/* its use starts the next readahead */
+	SLOT_UNUSED	= BIT(2),	/* read ahead, so its first access is not a hit */
+	SLOT_READAHEAD	= BIT(3),	/* an access starts the next readahead, as PG_readahead */
 	SLOT_MAPPED	= BIT(4),
-	SLOT_YOUNG	= BIT(5),	/* used through its mapping since reclaim last looked */
-	SLOT_WORKINGSET	= BIT(6),	/* reclaim has found it in demand */
+	SLOT_YOUNG	= BIT(5),	/* accessed through a mapping since reclaim last checked */
+	SLOT_WORKINGSET	= BIT(6),	/* as PG_workingset */
 };
 
 /* A page in one cache, or the head of a list. */
@@ -31,73 +83,33 @@ struct slot {
 	};
 	uint8_t flags;
 	uint8_t list;
-	uint8_t uses;			/* as far as the policy counts them */
+	uint8_t refs;			/* accesses, as far as the policy counts them */
 };
 
-enum cause_of_add {
+enum add_cause {
 	ADD_BY_READ,
 	ADD_BY_FAULT,
 	ADD_BY_WRITE,
-	ADD_UNACCESSED,			/* by readahead for a read, or by a fault that reclaim ignores */
-};
-
-/* In real pages, since the last report. */
-struct outcome {
-	uint64_t loaded;
-	uint64_t cold;			/* lookups that were no hits */
-};
-
-/* How the kernel chooses what to evict: see lists.h, generations.h and revised.h. */
-enum policy { POLICY_LISTS, POLICY_GENERATIONS, POLICY_REVISED, NR_POLICIES };
-
-struct cache {
-	struct sample *sample;
-	enum policy policy;
-	unsigned int number;		/* below CACHES_MAX, and its own */
-	uint64_t size;			/* real pages, or UNKNOWN for no end */
-	struct slot *slots;
-	uint64_t weight;		/* real pages for each of its own */
-	uint32_t capacity, count, lengths[NR_LISTS];
-	uint32_t room;			/* what the pages that are held leave of @capacity */
-	struct outcome outcome;
-
-	/* Each policy starts from zero. */
-	union {
-		struct {
-			uint32_t age;		/* evictions and activations so far */
-			uint32_t shaken_until;	/* the age up to which the active list is not safe */
-			uint32_t owed;		/* towards the next page that leaves that list */
-			uint32_t ratio;		/* of active to inactive pages that is allowed */
-		};
-		struct {
-			uint32_t oldest, agings;
-			uint32_t first;		/* the list of the oldest generation */
-			uint32_t three;		/* 1 if there are three of them, and not four */
-			/* By tier, in real pages, and halved with each generation. */
-			uint64_t scanned[NR_TIERS], refaulted[NR_TIERS];
-		};
-	};
+	ADD_UNACCESSED,		/* by readahead for a read, or by a fault that reclaim ignores */
 };
 
 void cache_open(struct cache *cache, struct sample *sample, enum policy policy,
 		unsigned int number, uint64_t size);
-/* The same, with the pages of @model, which has never been full. */
+/* Opens @cache with the pages of @model, which must never have been full. */
 void cache_copy(struct cache *cache, const struct cache *model, unsigned int number, uint64_t size);
 void cache_close(struct cache *cache);
-/* Call when the sample has another level, or holds other pages. */
+/* Call when the sample's level or its number of held pages has changed. */
 void cache_fit(struct cache *cache);
-/* Leaves no trace of a page. */
+void cache_sample_halved(struct cache *cache);
+/* Adds a page without counting a disk read. */
+void cache_insert(struct cache *cache, uint32_t page);
+/* Removes a page, and any record of its eviction. */
 void cache_remove(struct cache *cache, uint32_t page);
+/* Applies a read, write or fault to @count caches. Its pages must all have numbers. */
+void simulate_access(struct cache *const *caches, size_t count, struct chunk *chunk,
+		     const struct pct_sample *access);
 
-/* Takes a read, a write or a fault, whose pages all have numbers, in each of @count caches. */
-void replay(struct cache *const *caches, size_t count, struct chunk *chunk,
-	    const struct pct_sample *use);
-/* Puts a page in that need not be read. */
-void replay_return(struct cache *cache, uint32_t page);
-/* Call when the sample has been halved. */
-void replay_halved(struct cache *cache);
-
-/* For the policies. A list is a ring: past its newest page is its head, and then its oldest. */
+/* For the policies. A list is a ring: the head comes after the newest page, before the oldest. */
 
 static inline uint32_t oldest_on(const struct cache *cache, unsigned int list)
 {

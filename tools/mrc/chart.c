@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/lib.h"
-#include "mrc/chart.h"
+#include "mrc/mrc.h"
 
 /* A size, a blank and the axis. */
 #define MARGIN		9
 #define WIDTH_MIN	40
 #define WIDTH_MAX	100
-/* Rungs that it reaches past the largest size that was tried, to show today's. */
-#define OVERHANG	(2 * RUNGS_PER_OCTAVE)
+/* How far the axis may extend past the grid to show the current cache size. */
+#define EXTRA_STEPS	(2 * STEPS_PER_OCTAVE)
 
-/* The sizes double at even distances: each column is a part of a rung. */
+/* The x axis is logarithmic: @left and @right are positions on the size grid. */
 struct chart {
-	const struct forecast *forecast;
+	const struct prediction *prediction;
 	FILE *out;
 	unsigned int columns;
 	double left, right;
@@ -20,10 +19,10 @@ struct chart {
 static double position_of(uint64_t bytes)
 {
 	const uint64_t pages = pages_in(bytes);
-	const unsigned int rung = rung_for(pages);
+	const unsigned int step = step_for(pages);
 
-	return !rung ? 0 : rung - (double)(rung_size(rung) - pages) /
-				  (rung_size(rung) - rung_size(rung - 1));
+	return !step ? 0 : step - (double)(step_size(step) - pages) /
+				  (step_size(step) - step_size(step - 1));
 }
 
 static int column_of(const struct chart *chart, uint64_t bytes)
@@ -34,18 +33,20 @@ static int column_of(const struct chart *chart, uint64_t bytes)
 
 static double loaded_at(const struct chart *chart, unsigned int column)
 {
-	const double at = chart->left + (chart->right - chart->left) * column / (chart->columns - 1);
-	const struct row *rows = chart->forecast->ladder;
+	const double at =
+		chart->left + (chart->right - chart->left) * column / (chart->columns - 1);
+	const struct row *rows = chart->prediction->grid;
 	size_t i = 1;
 	double from, to;
 
-	while (i < chart->forecast->rungs && position_of(rows[i].cache_size) <= at)
+	while (i < chart->prediction->grid_count && position_of(rows[i].cache_size) <= at)
 		i++;
-	if (i == chart->forecast->rungs)
+	if (i == chart->prediction->grid_count)
 		return rows[i - 1].loaded;
 	from = position_of(rows[i - 1].cache_size);
 	to = position_of(rows[i].cache_size);
-	return rows[i - 1].loaded + ((double)rows[i].loaded - rows[i - 1].loaded) * (at - from) / (to - from);
+	return rows[i - 1].loaded +
+	       ((double)rows[i].loaded - rows[i - 1].loaded) * (at - from) / (to - from);
 }
 
 static void draw_curve(const struct chart *chart, unsigned int height)
@@ -54,8 +55,8 @@ static void draw_curve(const struct chart *chart, unsigned int height)
 	char size[NUMBER_MAX];
 	uint64_t most = 1;
 
-	for (size_t i = 0; i < chart->forecast->rungs; i++)
-		most = MAX(most, chart->forecast->ladder[i].loaded);
+	for (size_t i = 0; i < chart->prediction->grid_count; i++)
+		most = MAX(most, chart->prediction->grid[i].loaded);
 	for (unsigned int column = 0; column < chart->columns; column++)
 		loaded[column] = loaded_at(chart, column) / most * height;
 	fprintf(chart->out, "%*s\n", MARGIN - 2, "loaded");
@@ -81,12 +82,12 @@ static void draw_axis(const struct chart *chart)
 	int used = 0;
 
 	memset(line, '-', chart->columns);
-	for (unsigned int rung = 0; rung <= chart->right; rung += RUNGS_PER_OCTAVE) {
-		const uint64_t bytes = rung_size(rung) * page_size();
+	for (unsigned int step = 0; step <= chart->right; step += STEPS_PER_OCTAVE) {
+		const uint64_t bytes = step_size(step) * page_size();
 		const int column = column_of(chart, bytes);
 
 		format_size(size, bytes);
-		if (rung < chart->left || (used && column <= used) ||
+		if (step < chart->left || (used && column <= used) ||
 		    column + strlen(size) > chart->columns)
 			continue;
 		line[column] = '+';
@@ -112,29 +113,31 @@ static void draw_mark(const struct chart *chart, const char *word, uint64_t byte
 	if (column + length < (int)chart->columns)
 		fprintf(chart->out, "%*s%c %s %s\n", MARGIN + column, "", sign, word, size);
 	else
-		fprintf(chart->out, "%*s%s %s %c\n", MARGIN + column - length, "", word, size, sign);
+		fprintf(chart->out, "%*s%s %s %c\n", MARGIN + column - length, "", word, size,
+			sign);
 }
 
-char *draw_chart(const struct forecast *forecast, unsigned int width, unsigned int height)
+char *draw_chart(const struct prediction *prediction, unsigned int width, unsigned int height)
 {
-	struct chart chart = { forecast, .columns = MIN(width, WIDTH_MAX) - MARGIN };
+	struct chart chart = { prediction, .columns = MIN(width, WIDTH_MAX) - MARGIN };
 	size_t length;
 	char *text;
 
-	if (forecast->rungs < 2 || width < WIDTH_MIN || height < 2)
+	if (prediction->grid_count < 2 || width < WIDTH_MIN || height < 2)
 		return xstrdup("");
-	chart.left = position_of(forecast->ladder[0].cache_size);
-	chart.right = position_of(forecast->ladder[forecast->rungs - 1].cache_size);
-	if (forecast->cached != UNKNOWN)
-		chart.right = MAX(chart.right, MIN(position_of(forecast->cached), chart.right + OVERHANG));
+	chart.left = position_of(prediction->grid[0].cache_size);
+	chart.right = position_of(prediction->grid[prediction->grid_count - 1].cache_size);
+	if (prediction->cached != UNKNOWN)
+		chart.right = MAX(chart.right,
+				  MIN(position_of(prediction->cached), chart.right + EXTRA_STEPS));
 	chart.right++;
 	chart.out = open_memstream(&text, &length);
 	if (!chart.out)
 		fail_memory();
 	draw_curve(&chart, height);
 	draw_axis(&chart);
-	draw_mark(&chart, "needs", forecast->needed);
-	draw_mark(&chart, "has", forecast->cached);
+	draw_mark(&chart, "needs", prediction->needed);
+	draw_mark(&chart, "has", prediction->cached);
 	if (fclose(chart.out))
 		fail_memory();
 	return text;

@@ -1,31 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Runs a cache of each size on the sample. Nobody knows at the start how large the work is. But a
- * cache is the same as an endless one until it is full, so it starts then, as a copy of that.
+ * Simulates a cache of each size on the sample. The workload's size is not known in advance. But a
+ * cache behaves like the infinite cache until it is full, so it is created only when it is about to
+ * fill, as a copy of the infinite cache.
  */
-#include "mrc/curve.h"
+#include "mrc/cache.h"
 
-#define ENDLESS		0
-/* With fewer pages than these, a cache is no model of one that is larger. */
-#define RESOLUTION	(4 * PCT_CHUNK_PAGES)
-/* A program that no sweep has seen for so long has ended, or is idle. */
+/* A simulated cache with fewer sampled pages is too coarse to model a larger one. */
+#define MIN_CACHE_PAGES	(4 * PCT_CHUNK_PAGES)
+/* A mapping that this many sweeps have not seen is gone or idle. */
 #define HELD_SWEEPS	3
 
-uint64_t rung_size(unsigned int rung)
+uint64_t step_size(unsigned int step)
 {
 	/* 1024 times the fourth roots of 2. */
-	static const uint64_t steps[RUNGS_PER_OCTAVE] = { 1024, 1218, 1448, 1722 };
+	static const uint64_t steps[STEPS_PER_OCTAVE] = { 1024, 1218, 1448, 1722 };
 
-	return steps[rung % RUNGS_PER_OCTAVE] << rung / RUNGS_PER_OCTAVE >> 6;
+	return steps[step % STEPS_PER_OCTAVE] << step / STEPS_PER_OCTAVE >> 6;
 }
 
-unsigned int rung_for(uint64_t size)
+unsigned int step_for(uint64_t size)
 {
-	unsigned int rung = 0;
+	unsigned int step = 0;
 
-	while (rung_size(rung) < size)
-		rung++;
-	return rung;
+	while (step_size(step) < size)
+		step++;
+	return step;
 }
 
 static void list_running(struct curve *curve)
@@ -47,7 +47,8 @@ void curve_open(struct curve *curve, enum policy policy, uint32_t bound,
 	curve->bound = bound;
 	curve->nr_chosen = nr_chosen;
 	for (size_t i = 0; i <= nr_chosen; i++)
-		cache_open(&curve->caches[i], &curve->sample, policy, i, i ? chosen[i - 1] : UNKNOWN);
+		cache_open(&curve->caches[i], &curve->sample, policy, i,
+			   i ? chosen[i - 1] : UNKNOWN);
 	list_running(curve);
 }
 
@@ -58,45 +59,45 @@ void curve_close(struct curve *curve)
 	sample_close(&curve->sample);
 }
 
-/* The further below the top of the ladder, the fewer rungs are kept: 32 at most. */
-static bool is_worth_keeping(const struct curve *curve, unsigned int rung)
+/* The grid gets coarser further below its largest size, and has at most 32 steps. */
+static bool is_worth_keeping(const struct curve *curve, unsigned int step)
 {
-	const unsigned int octaves = (curve->next_rung - 1 - rung) / RUNGS_PER_OCTAVE;
+	const unsigned int octaves = (curve->next_step - 1 - step) / STEPS_PER_OCTAVE;
 
-	if (curve->sample.level && rung_size(rung) >> curve->sample.level < RESOLUTION)
+	if (curve->sample.level && step_size(step) >> curve->sample.level < MIN_CACHE_PAGES)
 		return false;
-	return octaves < 6 || (octaves < 10 && !(rung % 2));
+	return octaves < 6 || (octaves < 10 && !(step % 2));
 }
 
-static void thin_ladder(struct curve *curve)
+static void prune_grid(struct curve *curve)
 {
 	for (size_t i = curve->nr_chosen + 1; i < CACHES_MAX; i++)
-		if (curve->caches[i].slots && !is_worth_keeping(curve, curve->rung_of[i]))
+		if (curve->caches[i].slots && !is_worth_keeping(curve, curve->step_of[i]))
 			cache_close(&curve->caches[i]);
 	list_running(curve);
 }
 
-static uint64_t endless_pages(const struct curve *curve)
+static uint64_t infinite_pages(const struct curve *curve)
 {
-	return curve->caches[ENDLESS].count + curve->sample.held;
+	return curve->caches[INFINITE].count + curve->sample.held;
 }
 
-/* Starts the caches that the next use might fill. */
-static inline void extend_ladder(struct curve *curve)
+/* Creates the caches that the next access might fill. */
+static inline void extend_grid(struct curve *curve)
 {
-	const uint64_t most = (endless_pages(curve) + PCT_CHUNK_PAGES + 1) << curve->sample.level;
+	const uint64_t most = (infinite_pages(curve) + PCT_CHUNK_PAGES + 1) << curve->sample.level;
 
-	while (rung_size(curve->next_rung) <= most) {
-		const unsigned int rung = curve->next_rung++;
+	while (step_size(curve->next_step) <= most) {
+		const unsigned int step = curve->next_step++;
 		size_t i = curve->nr_chosen + 1;
 
-		thin_ladder(curve);
-		if (!is_worth_keeping(curve, rung))
+		prune_grid(curve);
+		if (!is_worth_keeping(curve, step))
 			continue;
 		while (curve->caches[i].slots)
 			i++;
-		cache_copy(&curve->caches[i], &curve->caches[ENDLESS], i, rung_size(rung));
-		curve->rung_of[i] = rung;
+		cache_copy(&curve->caches[i], &curve->caches[INFINITE], i, step_size(step));
+		curve->step_of[i] = step;
 		list_running(curve);
 	}
 }
@@ -113,7 +114,7 @@ static void forget_truncated(void *data, uint32_t page)
 {
 	struct curve *curve = data;
 
-	curve->gone += (uint64_t)curve->sample.pages[page].used << curve->sample.level;
+	curve->truncated += (uint64_t)curve->sample.pages[page].used << curve->sample.level;
 	forget(curve, page);
 }
 
@@ -127,9 +128,9 @@ void curve_set_level(struct curve *curve, unsigned int level)
 {
 	while (curve->sample.level < level) {
 		sample_halve(&curve->sample, forget, curve);
-		thin_ladder(curve);
+		prune_grid(curve);
 		for_each_cache(cache, curve)
-			replay_halved(cache);
+			cache_sample_halved(cache);
 		fit_caches(curve);
 	}
 }
@@ -141,7 +142,7 @@ static void hold(struct curve *curve, uint32_t page, enum pct_use_kind kind)
 	if (!held->held_sweeps) {
 		for_each_cache(cache, curve) {
 			if (!(cache->slots[page].flags & SLOT_CACHED))
-				cache->outcome.loaded += 1ULL << curve->sample.level;
+				cache->counts.loaded += 1ULL << curve->sample.level;
 			cache_remove(cache, page);
 		}
 		curve->sample.held++;
@@ -151,7 +152,7 @@ static void hold(struct curve *curve, uint32_t page, enum pct_use_kind kind)
 	held->throttled = kind == PCT_USE_THROTTLED;
 }
 
-void curve_swept(struct curve *curve)
+void curve_end_sweep(struct curve *curve)
 {
 	struct sample *sample = &curve->sample;
 
@@ -163,106 +164,109 @@ void curve_swept(struct curve *curve)
 		sample->pages[page].throttled = false;
 		fit_caches(curve);
 		for_each_cache(cache, curve)
-			replay_return(cache, page);
+			cache_insert(cache, page);
 	}
 }
 
-static void note_use(struct curve *curve, struct chunk *chunk, const struct pct_sample *use)
+static void count_access(struct curve *curve, struct chunk *chunk, const struct pct_sample *access)
 {
 	const uint64_t weight = 1ULL << curve->sample.level;
-	struct usage_estimate *estimate = &curve->estimate;
+	struct access_stats *estimate = &curve->estimate;
 
-	chunk->extent = MAX(chunk->extent, use->extent);
-	for (unsigned int i = 0; i < use->nr; i++) {
-		const uint32_t page = chunk_page(&curve->sample, chunk, use->index % PCT_CHUNK_PAGES + i);
+	chunk->extent = MAX(chunk->extent, access->extent);
+	for (unsigned int i = 0; i < access->nr; i++) {
+		const uint32_t page =
+			chunk_page(&curve->sample, chunk, access->index % PCT_CHUNK_PAGES + i);
 
-		if (use->kind == PCT_USE_SAME_FOLIO) {
+		if (access->kind == PCT_USE_SAME_FOLIO) {
 			curve->sample.pages[page].maybe_used = true;
 			continue;
 		}
-		if (use->kind > PCT_USE_FAULT)
-			hold(curve, page, use->kind);
-		else if (!curve->sample.pages[page].used && use->flags & PCT_SAMPLE_OLD)
-			estimate->known_firsts += weight;
+		if (access->kind > PCT_USE_FAULT)
+			hold(curve, page, access->kind);
+		else if (!curve->sample.pages[page].used && access->flags & PCT_SAMPLE_OLD)
+			estimate->warm_first_accesses += weight;
 		curve->sample.pages[page].used = true;
 	}
-	estimate->uses += use->kind <= PCT_USE_FAULT ? use->nr * weight : 0;
-	if (use->kind == PCT_USE_READ && use->flags & PCT_SAMPLE_SEQUENTIAL &&
-	    use->window > PCT_CHUNK_PAGES && use->extent == PCT_CHUNK_PAGES) {
-		estimate->scanned += use->nr * weight;
-		estimate->scan_window = MAX(estimate->scan_window, use->window);
-	} else if (use->kind == PCT_USE_READ || use->kind == PCT_USE_FAULT) {
-		estimate->not_scanned += use->nr * weight;
+	estimate->accesses += access->kind <= PCT_USE_FAULT ? access->nr * weight : 0;
+	if (access->kind == PCT_USE_READ && access->flags & PCT_SAMPLE_SEQUENTIAL &&
+	    access->window > PCT_CHUNK_PAGES && access->extent == PCT_CHUNK_PAGES) {
+		estimate->scanned += access->nr * weight;
+		estimate->scan_window = MAX(estimate->scan_window, access->window);
+	} else if (access->kind == PCT_USE_READ || access->kind == PCT_USE_FAULT) {
+		estimate->not_scanned += access->nr * weight;
 	}
-	if (use->kind == PCT_USE_FAULT) {
+	if (access->kind == PCT_USE_FAULT) {
 		curve->has_faults = true;
-		estimate->faults += use->nr * weight;
-		estimate->widely_read += use->window > PCT_CHUNK_PAGES ? use->nr * weight : 0;
+		estimate->faults += access->nr * weight;
+		estimate->wide_faults += access->window > PCT_CHUNK_PAGES ? access->nr * weight : 0;
 	}
 }
 
-static void drop(struct curve *curve, const struct pct_sample *use)
+static void drop(struct curve *curve, const struct pct_sample *access)
 {
-	const struct chunk *chunk = sample_chunk(&curve->sample, use, false);
+	const struct chunk *chunk = sample_chunk(&curve->sample, access, false);
 
-	for (unsigned int i = 0; chunk && i < use->nr; i++)
-		if (chunk->pages[use->index % PCT_CHUNK_PAGES + i])
-			forget(curve, chunk->pages[use->index % PCT_CHUNK_PAGES + i]);
+	for (unsigned int i = 0; chunk && i < access->nr; i++)
+		if (chunk->pages[access->index % PCT_CHUNK_PAGES + i])
+			forget(curve, chunk->pages[access->index % PCT_CHUNK_PAGES + i]);
 }
 
-/* The cost goes by the share that is sampled, so a large sample is for very large work. */
+/* The cost depends on the sampling rate, so only a very large workload gets a large sample. */
 static uint32_t bound_of(const struct curve *curve)
 {
 	static const uint8_t sixteenths[] = { 4, 4, 4, 4, 4, 3, 3, 8 };
 	const unsigned int level = curve->sample.level;
 
-	return level < ARRAY_SIZE(sixteenths) ? curve->bound / 16 * sixteenths[level] : curve->bound;
+	return level < ARRAY_SIZE(sixteenths) ? curve->bound / 16 * sixteenths[level] :
+						curve->bound;
 }
 
-void curve_take(struct curve *curve, const struct pct_sample *use)
+void curve_add_access(struct curve *curve, const struct pct_sample *access)
 {
 	struct sample *sample = &curve->sample;
 	const uint32_t held = sample->held;
 	struct chunk *chunk;
 
-	if (use->kind == PCT_USE_TRUNCATE) {
-		sample_truncate(sample, use, forget_truncated, curve);
+	if (access->kind == PCT_USE_TRUNCATE) {
+		sample_truncate(sample, access, forget_truncated, curve);
 		if (sample->held != held)
 			fit_caches(curve);
 		return;
 	}
-	if (use->depth < sample->level)
+	if (access->depth < sample->level)
 		return;
-	if (use->kind == PCT_USE_DROP) {
-		drop(curve, use);
+	if (access->kind == PCT_USE_DROP) {
+		drop(curve, access);
 		return;
 	}
-	extend_ladder(curve);
-	chunk = sample_chunk(sample, use, true);
-	note_use(curve, chunk, use);
+	extend_grid(curve);
+	chunk = sample_chunk(sample, access, true);
+	count_access(curve, chunk, access);
 	if (sample->held != held)
 		fit_caches(curve);
-	replay(curve->running, curve->nr_running, chunk, use);
-	curve->peak = MAX(curve->peak, endless_pages(curve) << sample->level);
+	simulate_access(curve->running, curve->nr_running, chunk, access);
+	curve->peak = MAX(curve->peak, infinite_pages(curve) << sample->level);
 	while (sample->count > bound_of(curve) || HASH_COUNT(sample->chunks) > curve->bound / 2)
 		curve_set_level(curve, sample->level + 1);
 }
 
-void curve_restart(struct curve *curve)
+void curve_reset_counts(struct curve *curve)
 {
-	curve->estimate = (struct usage_estimate){};
+	curve->estimate = (struct access_stats){};
 	for_each_cache(cache, curve)
-		cache->outcome = (struct outcome){};
+		cache->counts = (struct cache_counts){};
 }
 
 static struct point point_of(const struct curve *curve, const struct cache *cache)
 {
 	const struct sample *sample = &curve->sample;
-	/* Unsampled reads need only room for their readahead. */
-	const uint32_t least = sample->level || curve->has_faults ? RESOLUTION : RESOLUTION / 2;
+	/* If every read is sampled, a cache only needs room for the readahead. */
+	const uint32_t least =
+		sample->level || curve->has_faults ? MIN_CACHE_PAGES : MIN_CACHE_PAGES / 2;
 
 	return (struct point){
-		.size = cache->size, .outcome = cache->outcome,
+		.size = cache->size, .counts = cache->counts,
 		.known = cache->capacity >= sample->held + least ||
 			 (!sample->level && cache->size >= curve->peak),
 	};
@@ -283,7 +287,7 @@ size_t curve_chosen(const struct curve *curve, struct point *points)
 	return curve->nr_chosen;
 }
 
-size_t curve_ladder(const struct curve *curve, struct point *points)
+size_t curve_grid(const struct curve *curve, struct point *points)
 {
 	size_t count = 0;
 
@@ -294,26 +298,26 @@ size_t curve_ladder(const struct curve *curve, struct point *points)
 		count += points[count].known;
 	}
 	qsort(points, count, sizeof(*points), by_size);
-	points[count] = point_of(curve, &curve->caches[ENDLESS]);
+	points[count] = point_of(curve, &curve->caches[INFINITE]);
 	points[count].size = curve->peak;
 	return count + 1;
 }
 
-size_t curve_outline(const struct curve *curve, struct point *points)
+size_t curve_default_points(const struct curve *curve, struct point *points)
 {
-	const size_t last = curve_ladder(curve, points) - 1;
-	const unsigned int top = rung_for(curve->peak);
+	const size_t last = curve_grid(curve, points) - 1;
+	const unsigned int top = step_for(curve->peak);
 	size_t count = 0;
 
 	for (size_t i = 0; i < last; i++) {
-		const unsigned int rung = rung_for(points[i].size);
-		const unsigned int octaves = (top - rung) / RUNGS_PER_OCTAVE;
+		const unsigned int step = step_for(points[i].size);
+		const unsigned int octaves = (top - step) / STEPS_PER_OCTAVE;
 
-		if (!(rung % (octaves < 3 ? 1 : octaves < 5 ? 2 : 4)) && octaves < 9)
+		if (!(step % (octaves < 3 ? 1 : octaves < 5 ? 2 : 4)) && octaves < 9)
 			points[count++] = points[i];
 	}
 	points[count] = points[last];
-	points[count].size = rung_size(top);
+	points[count].size = step_size(top);
 	return count + 1;
 }
 
@@ -336,14 +340,9 @@ static struct page_counts count_pages(const struct sample *sample)
 	return counts;
 }
 
-const struct cache *curve_endless(const struct curve *curve)
-{
-	return &curve->caches[ENDLESS];
-}
-
 uint64_t curve_touched(const struct curve *curve)
 {
-	return count_pages(&curve->sample).used + curve->gone;
+	return count_pages(&curve->sample).used + curve->truncated;
 }
 
 uint64_t curve_unseen(const struct curve *curve)
@@ -361,12 +360,12 @@ uint64_t curve_maybe_used(const struct curve *curve)
 	return count_pages(&curve->sample).maybe_used;
 }
 
-bool curve_can_thin(const struct curve *curve)
+bool curve_can_halve_sample(const struct curve *curve)
 {
-	return curve->sample.count >= 16 * RESOLUTION;
+	return curve->sample.count >= 16 * MIN_CACHE_PAGES;
 }
 
-bool curve_is_starved(const struct curve *curve)
+bool curve_is_undersampled(const struct curve *curve)
 {
-	return curve->sample.level && curve->peak >> curve->sample.level < 4 * RESOLUTION;
+	return curve->sample.level && curve->peak >> curve->sample.level < 4 * MIN_CACHE_PAGES;
 }

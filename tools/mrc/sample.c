@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "mrc/sample.h"
+#include "mrc/cache.h"
 
 void sample_open(struct sample *sample, uint32_t pages)
 {
@@ -16,9 +16,9 @@ static struct sampled_file *find_file(const struct sample *sample, uint64_t id)
 	return file;
 }
 
-struct chunk *sample_chunk(struct sample *sample, const struct pct_sample *use, bool make)
+struct chunk *sample_chunk(struct sample *sample, const struct pct_sample *access, bool make)
 {
-	const struct chunk_key key = { use->file, use->index / PCT_CHUNK_PAGES };
+	const struct chunk_key key = { access->file, access->index / PCT_CHUNK_PAGES };
 	const unsigned int hash = hash_number(key.file + key.number);
 	struct sampled_file *file;
 	struct chunk *chunk;
@@ -30,10 +30,13 @@ struct chunk *sample_chunk(struct sample *sample, const struct pct_sample *use, 
 	if (!file) {
 		file = xcalloc(1, sizeof(*file));
 		file->id = key.file;
-		HASH_ADD_BYHASHVALUE(hh, sample->files, id, sizeof(file->id), hash_number(file->id), file);
+		HASH_ADD_BYHASHVALUE(hh, sample->files, id, sizeof(file->id), hash_number(file->id),
+				     file);
 	}
 	chunk = xcalloc(1, sizeof(*chunk));
-	*chunk = (struct chunk){ .key = key, .file = file, .next = file->chunks, .depth = use->depth };
+	*chunk = (struct chunk){
+		.key = key, .file = file, .next = file->chunks, .depth = access->depth,
+	};
 	file->chunks = chunk;
 	HASH_ADD_BYHASHVALUE(hh, sample->chunks, key, sizeof(key), hash, chunk);
 	return chunk;
@@ -49,16 +52,17 @@ uint32_t sample_new_page(struct sample *sample)
 	return page;
 }
 
-/* Gives up the pages of @chunk from @first to @last of the file. Returns whether any is left. */
-static bool cut_chunk(struct sample *sample, struct chunk *chunk, uint64_t first, uint64_t last,
-		      forget_fn fn, void *data)
+/* Frees the pages of @chunk from index @first to @last of the file. Returns whether any is left. */
+static bool truncate_chunk(struct sample *sample, struct chunk *chunk, uint64_t first,
+			   uint64_t last, forget_fn fn, void *data)
 {
 	uint64_t index = chunk->key.number * PCT_CHUNK_PAGES;
 	bool left = false;
 
 	if (index > last || index + PCT_CHUNK_PAGES <= first)
 		return true;
-	for (uint32_t *page = chunk->pages; page < chunk->pages + PCT_CHUNK_PAGES; page++, index++) {
+	for (uint32_t *page = chunk->pages; page < chunk->pages + PCT_CHUNK_PAGES;
+	     page++, index++) {
 		if (!*page || index < first || index > last) {
 			left |= *page;
 			continue;
@@ -74,14 +78,15 @@ static bool cut_chunk(struct sample *sample, struct chunk *chunk, uint64_t first
 	return left;
 }
 
-/* Also gives up the chunks that are no longer in the sample. */
-static void cut_file(struct sample *sample, struct sampled_file *file, uint64_t first, uint64_t last,
-		     forget_fn fn, void *data)
+/* Also frees the chunks that the current level no longer samples. */
+static void truncate_file(struct sample *sample, struct sampled_file *file, uint64_t first,
+			  uint64_t last, forget_fn fn, void *data)
 {
 	for (struct chunk **link = &file->chunks, *chunk; (chunk = *link);) {
 		const bool out = chunk->depth < sample->level;
 
-		if (cut_chunk(sample, chunk, out ? 0 : first, out ? UINT64_MAX : last, fn, data)) {
+		if (truncate_chunk(sample, chunk, out ? 0 : first, out ? UINT64_MAX : last, fn,
+				   data)) {
 			link = &chunk->next;
 			continue;
 		}
@@ -95,12 +100,13 @@ static void cut_file(struct sample *sample, struct sampled_file *file, uint64_t 
 	}
 }
 
-void sample_truncate(struct sample *sample, const struct pct_sample *use, forget_fn fn, void *data)
+void sample_truncate(struct sample *sample, const struct pct_sample *access, forget_fn fn,
+		     void *data)
 {
-	struct sampled_file *file = find_file(sample, use->file);
+	struct sampled_file *file = find_file(sample, access->file);
 
 	if (file)
-		cut_file(sample, file, use->index, use->last, fn, data);
+		truncate_file(sample, file, access->index, access->last, fn, data);
 }
 
 void sample_halve(struct sample *sample, forget_fn fn, void *data)
@@ -109,17 +115,17 @@ void sample_halve(struct sample *sample, forget_fn fn, void *data)
 
 	sample->level++;
 	HASH_ITER(hh, sample->files, file, next)
-		cut_file(sample, file, UINT64_MAX, 0, fn, data);
+		truncate_file(sample, file, UINT64_MAX, 0, fn, data);
 }
 
 void sample_close(struct sample *sample)
 {
 	while (sample->files)
-		cut_file(sample, sample->files, 0, UINT64_MAX, NULL, NULL);
+		truncate_file(sample, sample->files, 0, UINT64_MAX, NULL, NULL);
 	free(sample->pages);
 }
 
-/* Chunks are picked at even distances, so a file's count is off by about one, however long it is. */
+/* Chunks are evenly spaced, so a file's count is off by about one chunk, whatever its length. */
 uint64_t sample_error(const struct sample *sample, uint64_t pages)
 {
 	double variance = 0, error = sample->count;
@@ -131,7 +137,7 @@ uint64_t sample_error(const struct sample *sample, uint64_t pages)
 	variance *= MIN((double)(pages >> sample->level) / sample->count, 1);
 	variance = MAX(variance, PCT_CHUNK_PAGES * PCT_CHUNK_PAGES / 2);
 	variance *= 1 - 1.0 / (1ULL << sample->level);
-	/* Its square root, by Heron's method: one call is not worth loading libm for. */
+	/* The square root, by Heron's method: one call is not worth linking libm. */
 	for (int i = 0; i < 40; i++)
 		error = (error + variance / error) / 2;
 	return (uint64_t)error << sample->level;

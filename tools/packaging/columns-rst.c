@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints Documentation/reference/columns.rst from the tool's own table. */
 #include "cmd/commands.h"
-#include "mrc/prediction.h"
+#include "mrc/mrc.h"
 #include "views/groups.h"
 
 /* Returns what is to lead the next one. */

@@ -3,7 +3,7 @@
 #include "output/fitting.h"
 #include "tui/state.h"
 #include "tui/timeline.h"
-#include "mrc/chart.h"
+#include "mrc/mrc.h"
 #include "views/shortages.h"
 
 /* Lines of the summary, the tabs and the headings. */
@@ -332,7 +332,7 @@ static void draw_need(const struct screen *screen, int bottom)
 		put(&pen, A_NORMAL, need->measured ? "no lookups" : "counting...");
 		return;
 	}
-	text = forecast_sentence(&need->forecast, screen->top->table.bytes);
+	text = prediction_summary(&need->forecast, screen->top->table.bytes);
 	put(&pen, screen->styles[STYLE_FIGURE], "%s", text);
 	free(text);
 	text = draw_chart(&need->forecast, getmaxx(screen->window), MIN(MAX(lines, 0), CHART_LINES_MAX));

@@ -9,7 +9,7 @@ struct need {
 	char *name;
 	struct activity activity;
 	struct sizing sizing;
-	struct forecast forecast;
+	struct prediction forecast;
 	bool measured;
 };
 

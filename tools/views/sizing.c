@@ -64,7 +64,7 @@ static bool is_under_path(struct sizing *sizing, const struct pct_sample *use)
 /* The module's buffer was full, and meanwhile it has unmapped nothing. */
 static void catch_up(struct sizing *sizing, unsigned int level)
 {
-	if (curve_can_thin(&sizing->curve)) {
+	if (curve_can_halve_sample(&sizing->curve)) {
 		curve_set_level(&sizing->curve, level + 1);
 		steer(sizing, PCT_STEER_LEVEL, sizing->curve.sample.level);
 	}
@@ -96,7 +96,7 @@ static void take(struct sample_sink *sink, const struct pct_flush_request *answe
 			curve_set_level(curve, use->depth);
 			sizing->sweep_due = 0;
 		} else {
-			curve_take(curve, use);
+			curve_add_access(curve, use);
 		}
 		if (curve->sample.level != level)
 			steer(sizing, PCT_STEER_LEVEL, curve->sample.level);
@@ -180,7 +180,7 @@ static void sweep(struct sizing *sizing)
 	const uint64_t skipped = steer(sizing, PCT_STEER_SWEEP, 0);
 
 	if (!makes_up)
-		curve_swept(&sizing->curve);
+		curve_end_sweep(&sizing->curve);
 	sizing->busy_sweeps = skipped ? sizing->busy_sweeps + 1 : 0;
 	if (sizing->busy_sweeps >= BUSY_SWEEPS)
 		sizing->unswept = MAX(sizing->unswept, skipped);
@@ -210,8 +210,8 @@ static double tend(struct sample_sink *sink)
 static enum policy kernel_policy(const struct sizing *sizing)
 {
 	if (!mglru_enabled())
-		return POLICY_LISTS;
-	return steer(sizing, PCT_STEER_ASK_MGLRU, 0) ? POLICY_REVISED : POLICY_GENERATIONS;
+		return POLICY_LRU;
+	return steer(sizing, PCT_STEER_ASK_MGLRU, 0) ? POLICY_MGLRU_6_14 : POLICY_MGLRU;
 }
 
 char *sizing_start(struct sizing *sizing, unsigned int flags)
@@ -226,7 +226,7 @@ char *sizing_start(struct sizing *sizing, unsigned int flags)
 			    (selector->cgroups.count &&
 			     (!strlist_has(&selector->cgroups, "/") || cgroup_get_id("/")));
 	sizing->of_command = flags & PCT_START_DESCENDANTS;
-	sizing->facts = (struct facts){
+	sizing->facts = (struct measurement){
 		.start = monotonic_time(), .other_memory = UNKNOWN, .of_command = sizing->of_command,
 	};
 	for (size_t i = 0; i < selector->cgroups.count && sizing->by_cgroup; i++)
@@ -256,7 +256,7 @@ void sizing_stop(struct sizing *sizing)
 }
 
 /* What the real cache did. The model has neither shared memory nor a filesystem's own blocks. */
-static void measure(struct facts *facts, const struct interval *interval)
+static void measure(struct measurement *facts, const struct interval *interval)
 {
 	const uint64_t mark = new_mark();
 	uint64_t added = 0, created = 0;
@@ -274,9 +274,9 @@ static void measure(struct facts *facts, const struct interval *interval)
 		facts->lookups += lookups_in(usage->counts);
 		facts->hits += usage->counts[PCT_HITS];
 		facts->faults += usage->counts[PCT_FAULTS];
-		facts->ever_missed += usage->counts[PCT_MISSES];
+		facts->total_misses += usage->counts[PCT_MISSES];
 		if (wait == PCT_WAIT_READ || wait == PCT_WAIT_FAULT)
-			facts->ever_waited += usage->waiting.waited;
+			facts->total_waited += usage->waiting.waited;
 		if (file && file->flags & (PCT_SHMEM | PCT_METADATA))
 			continue;
 		if (file && file->flags & PCT_BDEV && !lookups_in(usage->counts))
@@ -287,7 +287,7 @@ static void measure(struct facts *facts, const struct interval *interval)
 			add_known(&facts->cached, file ? file->cached : UNKNOWN);
 	}
 	facts->loaded = added - MIN(created, added);
-	facts->ever_loaded += facts->loaded;
+	facts->total_loaded += facts->loaded;
 }
 
 static void say_unseen(uint64_t pages, const char *what)
@@ -301,7 +301,7 @@ static void say_unseen(uint64_t pages, const char *what)
 static void say_blind_spots(const struct sizing *sizing)
 {
 	const struct curve *curve = &sizing->curve;
-	const struct usage_estimate *estimate = &curve->estimate;
+	const struct access_stats *estimate = &curve->estimate;
 	const uint64_t touched = curve_touched(curve), tolerated = TOLERANCE * estimate->faults;
 
 	say_unseen(curve_unseen(curve), sizing->leave_mapped ?
@@ -316,19 +316,19 @@ static void say_blind_spots(const struct sizing *sizing)
 	if (sizing->late > tolerated)
 		say_unseen(MIN(sizing->late, touched),
 			   "it could not be unmapped in time, so some of its uses were not seen");
-	if (estimate->widely_read > MAX(tolerated, TOLERANCE * estimate->uses))
-		say_unseen(MIN(estimate->widely_read, touched),
+	if (estimate->wide_faults > MAX(tolerated, TOLERANCE * estimate->accesses))
+		say_unseen(MIN(estimate->wide_faults, touched),
 			   "a fault reads more around it than the model does; lower read_ahead_kb");
 	/* A scan has up to two windows in the cache that it has yet to read, and they push others out. */
-	if (MIN(estimate->scanned, estimate->not_scanned) > TOLERANCE * estimate->uses &&
+	if (MIN(estimate->scanned, estimate->not_scanned) > TOLERANCE * estimate->accesses &&
 	    2 * estimate->scan_window > TOLERANCE * touched)
 		say_unseen(MIN(2 * estimate->scan_window, touched),
 			   "a scan reads more ahead than the model does, so the need may be that much higher; lower read_ahead_kb");
-	if (curve_is_starved(curve))
+	if (curve_is_undersampled(curve))
 		say_unseen(touched, "it is too small a part of all that the work has mapped");
 }
 
-void sizing_forecast(struct sizing *sizing, double target, struct forecast *forecast)
+void sizing_forecast(struct sizing *sizing, double target, struct prediction *forecast)
 {
 	const struct activity *activity = sizing->activity;
 	char size[NUMBER_MAX];
@@ -342,7 +342,7 @@ void sizing_forecast(struct sizing *sizing, double target, struct forecast *fore
 				       cache.cached - MIN(cache.shmem, cache.cached);
 	}
 	sizing->facts.unsampled = sizing->taken ? (double)sizing->lost / sizing->taken : 0;
-	forecast_make(forecast, &sizing->curve, &sizing->facts, target);
+	prediction_make(forecast, &sizing->curve, &sizing->facts, target);
 	if (!sizing->facts.lookups)
 		incomplete("the work made no lookups, so there is no curve; %s",
 			   "it may be idle, only write, use O_DIRECT, or not pass the filters");
@@ -353,7 +353,7 @@ void sizing_forecast(struct sizing *sizing, double target, struct forecast *fore
 			   format_size(size, forecast->throttled),
 			   100 * sizing->overhead ?: 100.0 * PCT_OVERHEAD_DEFAULT / PCT_OVERHEAD_ALL,
 			   "and counts as always in use, so the need may be that much lower");
-	curve_restart(&sizing->curve);
+	curve_reset_counts(&sizing->curve);
 	sizing->taken = 0;
 	sizing->lost = 0;
 	sizing->late = 0;

@@ -5,7 +5,7 @@
 
 #include "../module/limits.h"
 #include "activity/activity.h"
-#include "mrc/prediction.h"
+#include "mrc/mrc.h"
 
 /* Start from zero, and fill in the first group. */
 struct sizing {
@@ -21,7 +21,7 @@ struct sizing {
 	uint64_t followed[PCT_CGROUPS_MAX];
 	size_t nr_followed;
 	struct curve curve;
-	struct facts facts;
+	struct measurement facts;
 	/* Pages of the running interval. */
 	uint64_t taken, lost, late, unswept, unplaced;
 	unsigned int busy_sweeps;	/* in a row */
@@ -38,6 +38,6 @@ void sizing_stop(struct sizing *sizing);
  * Call when the activity has finished an interval. Says with incomplete() what the model could not
  * see. @target is the hit ratio that is needed, or negative for the default.
  */
-void sizing_forecast(struct sizing *sizing, double target, struct forecast *forecast);
+void sizing_forecast(struct sizing *sizing, double target, struct prediction *forecast);
 
 #endif

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel's two lists. A page starts on the inactive one, and reclaim takes from its end. A
- * second use makes it active, and so does a return so soon that it would have stayed, had the
- * active pages not been there. Such a return also puts those up for reclaim.
+ * The kernel's two-list LRU. A page starts on the inactive list, and reclaim evicts from the tail
+ * of that list. A second access activates a page. So does a refault whose distance is no larger
+ * than the active list, and such a refault also makes reclaim scan the active list.
  */
-#ifndef PAGECACHETOP_LISTS_H
-#define PAGECACHETOP_LISTS_H
+#ifndef PAGECACHETOP_LRU_H
+#define PAGECACHETOP_LRU_H
 
 #include "mrc/cache.h"
 
 enum list { INACTIVE, ACTIVE };
 
-/* The kernel reclaims so many pages in one pass, and decides for each pass what to scan. */
+/* The kernel reclaims this many pages in a pass, and chooses the lists to scan for each pass. */
 #define PASS_PAGES	32
-#define OWED_UNIT	256
+#define FRACTION_UNIT	256
 
 static inline void activate(struct cache *cache, uint32_t page)
 {
@@ -30,7 +30,7 @@ static inline void deactivate_oldest(struct cache *cache)
 	slot->flags = (slot->flags & ~SLOT_YOUNG) | SLOT_WORKINGSET;
 }
 
-/* The square root of ten times its gigabytes. */
+/* The square root of ten times the size in gigabytes, as in inactive_is_low(). */
 static __noinline void set_ratio(struct cache *cache)
 {
 	const uint64_t gigabytes = cache->size * page_size() >> 30;
@@ -39,7 +39,7 @@ static __noinline void set_ratio(struct cache *cache)
 		cache->ratio++;
 }
 
-/* Where both lists are scanned, it is in the proportion of their lengths. */
+/* When both lists are scanned, each is scanned in proportion to its length. */
 static inline void age_active(struct cache *cache)
 {
 	const uint32_t *lengths = cache->lengths;
@@ -49,15 +49,15 @@ static inline void age_active(struct cache *cache)
 	if (!lengths[INACTIVE])
 		deactivate_oldest(cache);
 	if ((uint64_t)lengths[INACTIVE] * cache->ratio >= lengths[ACTIVE] &&
-	    cache->shaken_until - cache->age - 1 >= PASS_PAGES)
+	    cache->deactivate_until - cache->age - 1 >= PASS_PAGES)
 		return;
-	cache->owed += (uint64_t)OWED_UNIT * lengths[ACTIVE] / lengths[INACTIVE];
-	for (; cache->owed >= OWED_UNIT; cache->owed -= OWED_UNIT)
+	cache->scan_fraction += (uint64_t)FRACTION_UNIT * lengths[ACTIVE] / lengths[INACTIVE];
+	for (; cache->scan_fraction >= FRACTION_UNIT; cache->scan_fraction -= FRACTION_UNIT)
 		if (lengths[ACTIVE])
 			deactivate_oldest(cache);
 }
 
-/* A mapped page that was used gets another round, and if it is used in that too, is activated. */
+/* A young mapped page gets a second chance, and is activated if it is then young again. */
 static inline void scan_inactive(struct cache *cache)
 {
 	const uint32_t page = oldest_on(cache, INACTIVE);
@@ -71,43 +71,43 @@ static inline void scan_inactive(struct cache *cache)
 		return;
 	}
 	slot->flags &= ~SLOT_YOUNG;
-	if (slot->uses)
+	if (slot->refs)
 		activate(cache, page);
 	else
 		move_newest(cache, page, INACTIVE);
-	slot->uses = 1;
+	slot->refs = 1;
 }
 
-static inline void lists_add(struct cache *cache, uint32_t page, enum cause_of_add cause)
+static inline void lru_add(struct cache *cache, uint32_t page, enum add_cause cause)
 {
 	struct slot *slot = &cache->slots[page];
-	bool soon;
+	bool recent;
 
 	while (cache->count >= cache->room) {
 		age_active(cache);
 		scan_inactive(cache);
 	}
-	soon = slot->flags & SLOT_EVICTED && cause != ADD_BY_WRITE &&
+	recent = slot->flags & SLOT_EVICTED && cause != ADD_BY_WRITE &&
 	       cache->age - slot->evicted_at <= cache->lengths[ACTIVE];
-	if (soon)
-		cache->shaken_until = ++cache->age + PASS_PAGES;
-	slot->flags = SLOT_CACHED | (soon ? slot->flags & SLOT_WORKINGSET : 0);
-	slot->uses = 0;
-	link_newest(cache, page, soon ? ACTIVE : INACTIVE);
+	if (recent)
+		cache->deactivate_until = ++cache->age + PASS_PAGES;
+	slot->flags = SLOT_CACHED | (recent ? slot->flags & SLOT_WORKINGSET : 0);
+	slot->refs = 0;
+	link_newest(cache, page, recent ? ACTIVE : INACTIVE);
 	cache->count++;
 }
 
-static inline void lists_touch(struct cache *cache, uint32_t page)
+static inline void lru_touch(struct cache *cache, uint32_t page)
 {
 	struct slot *slot = &cache->slots[page];
-	const bool second = slot->uses && slot->list == INACTIVE;
+	const bool second = slot->refs && slot->list == INACTIVE;
 
-	slot->uses = !second;
+	slot->refs = !second;
 	if (second)
 		activate(cache, page);
 }
 
-static inline void lists_halve(struct cache *cache)
+static inline void lru_halve(struct cache *cache)
 {
 	for (struct slot *slot = cache->slots; slot < cache->slots + cache->sample->end; slot++)
 		if (slot->flags & SLOT_EVICTED)
