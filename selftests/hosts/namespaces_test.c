@@ -169,7 +169,7 @@ TEST_F(namespaces, pids_of_another_namespaces_proc_are_refused)
 	must(unlink("gone"));
 	EXPECT_EQ(3, run_beside_proc(&tool, "ls", "-J", "-p", "1"));
 	EXPECT_STREQ("", tool.out);
-	EXPECT_NE(NULL, strstr(tool.err, "/proc is not that of this PID namespace"));
+	EXPECT_NE(NULL, strstr(tool.err, "/proc belongs to another PID namespace"));
 
 	run_beside_proc(&tool, "ls", "-J", "-o", "+holder", ".");
 	EXPECT_TRUE(json_is_null(report_row(incomplete_report(&tool, "mount a new one"), 0), "holder"));
@@ -247,7 +247,7 @@ TEST_F(cgroups, a_cgroup_namespace_keeps_the_others_out)
 	EXPECT_FALSE(json_is_null(watch_row(report, "cgroup", "/inner"), "cached"));
 	must(kill(all.pid, SIGTERM));
 	command_finish(&all);
-	report = incomplete_report(&all, "for the true names, run this in the host's");
+	report = incomplete_report(&all, "run this in the host's cgroup namespace");
 	EXPECT_EQ(20, json_int(watch_row(report, "cgroup", "/../beside"), "lookups"));
 
 	for (const char *const *name = ARGV("/", "/inner", "inner"); *name; name++) {

@@ -322,7 +322,7 @@ TEST_F(pages, the_holes_of_a_huge_file_are_skipped)
 			run_tool_as(&tool, lose_sys_admin, *command, "-J", files[i]);
 			EXPECT_EQ(exact ? 0 : 3, tool.status);
 			if (!exact)
-				incomplete_report(&tool, "too large to ask about page by page");
+				incomplete_report(&tool, "too large to check page by page");
 			EXPECT_EQ(3 + 1, total_pages(tool.json));
 		}
 		EXPECT_EQ(7ULL << 40, json_int(report_row(tool.json, 1), "offset"));

@@ -28,8 +28,8 @@ flags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -O1 -g -Wall -Wextra -W
 	 -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers \
 	 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	 -iquote ../../tools -isystem $(KSELFTEST) \
-	 $(patsubst -I%,-isystem %,$(shell pkg-config --cflags json-c))
-libs := $(shell pkg-config --libs json-c)
+	 $(patsubst -I%,-isystem %,$(shell pkg-config --cflags json-c mount))
+libs := $(shell pkg-config --libs json-c mount)
 programs := $(patsubst %.c,$(O)/%,$(tests))
 
 .SECONDARY:
@@ -42,6 +42,10 @@ run_tests: $(programs)
 
 $(programs): %: %.o $(objects)
 	$(CC) $(flags) $^ $(libs) -o $@
+
+# This test provides the rest of sys/ itself.
+$(O)/mounts_test: $(O)/mounts.o $(O)/mount-table.o
+vpath mount%.c ../../tools/sys
 
 $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)

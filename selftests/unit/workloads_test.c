@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "containers/containers.h"
+#include "containers/internal.h"
 
 #include "kselftest_harness.h"
 

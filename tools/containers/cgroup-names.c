@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * With the systemd driver, and with the cgroupfs driver:
+ * The names of cgroups with the systemd driver, and with the cgroupfs driver:
  *
  *	Docker		docker-ID.scope			docker/ID
  *	Podman		libpod-ID.scope			libpod_parent/libpod-ID
@@ -8,16 +8,16 @@
  *	CRI-O		crio-ID.scope			crio-ID
  *	a pod		kubepods-QOS-podU_I_D.slice	kubepods/QOS/podU-I-D
  *
- * Where only the kubelet uses systemd's, containerd makes one of both: SLICE:cri-containerd:ID.
+ * If only the kubelet uses the systemd driver, containerd uses SLICE:cri-containerd:ID.
  */
-#include "containers/containers.h"
+#include "containers/internal.h"
 
-/* Where @suffix begins, or NULL. */
-static const char *ending(const char *text, const char *suffix)
+/* Returns where @suffix begins at the end of @text, or NULL. */
+static const char *find_suffix(const char *text, const char *suffix)
 {
-	const size_t length = strlen(text), tail = strlen(suffix);
+	const ssize_t start = strlen(text) - strlen(suffix);
 
-	return length >= tail && !strcmp(text + length - tail, suffix) ? text + length - tail : NULL;
+	return start >= 0 && !strcmp(text + start, suffix) ? text + start : NULL;
 }
 
 bool is_container_id(const char *text, size_t length)
@@ -27,7 +27,9 @@ bool is_container_id(const char *text, size_t length)
 
 bool is_unit_name(const char *text)
 {
-	static const char *const types[] = { ".service", ".scope", ".slice", ".socket", ".mount", ".swap" };
+	static const char *const types[] = {
+		".service", ".scope", ".slice", ".socket", ".mount", ".swap",
+	};
 	const char *dot = strrchr(text, '.');
 
 	for (size_t i = 0; dot && dot != text && i < ARRAY_SIZE(types); i++)
@@ -38,12 +40,12 @@ bool is_unit_name(const char *text)
 
 static void find_id(const char *level, struct cgroup_parts *parts)
 {
-	const char *end = ending(level, ".scope") ?: strchr(level, '\0'), *id;
+	const char *end = find_suffix(level, ".scope") ?: strchr(level, '\0'), *id;
 
 	if (end - level < CONTAINER_ID_LENGTH)
 		return;
 	id = end - CONTAINER_ID_LENGTH;
-	/* A container's monitor has its id too. */
+	/* The cgroup of conmon, the container's monitor, contains the ID too. */
 	if (is_container_id(id, CONTAINER_ID_LENGTH) && (id == level || strchr("-:", id[-1])) &&
 	    !strstr(level, "-conmon-"))
 		memcpy(parts->id, id, CONTAINER_ID_LENGTH);
@@ -67,7 +69,7 @@ size_t pod_stem_length(const char *name)
 {
 	const char *end = strchr(name, '\0'), *dash;
 
-	/* The random ones have no vowels. Those of a CronJob are numbers. */
+	/* Random suffixes have no vowels, and a CronJob's suffixes are numbers. */
 	while ((dash = memrchr(name, '-', end - name)) && end - dash > 5 &&
 	       dash + 1 + strspn(dash + 1, "bcdfghjklmnpqrstvwxz0123456789") == end)
 		end = dash;
@@ -76,7 +78,7 @@ size_t pod_stem_length(const char *name)
 
 size_t cgroup_prefix(const char *name, size_t depth)
 {
-	const char *end = ending(name, CGROUP_REMOVED) ?: strchr(name, '\0'), *at = name;
+	const char *end = find_suffix(name, CGROUP_REMOVED) ?: strchr(name, '\0'), *at = name;
 
 	for (; depth && at < end; depth--)
 		at = strchrnul(at + 1, '/');
@@ -94,7 +96,7 @@ void cgroup_parse(const char *name, struct cgroup_parts *parts)
 	bool in_slices = true;
 
 	*parts = (struct cgroup_parts){};
-	/* For a container of ctr, which has no id in its cgroup's name, this is the namespace. */
+	/* For a container that ctr created, the first level is the containerd namespace. */
 	set_path(parts->runtime, name, cgroup_prefix(name, 1));
 	for (const char *at = name; at < end && *at == '/' && !*parts->id;) {
 		const size_t length = MIN(strchrnul(at + 1, '/'), end) - (at + 1);
@@ -103,8 +105,8 @@ void cgroup_parse(const char *name, struct cgroup_parts *parts)
 
 		*(char *)mempcpy(level, at + 1, MIN(length, NAME_MAX)) = '\0';
 		at += 1 + length;
-		/* As systemd: the first that is no slice, less the sign that escapes a name. */
-		if (in_slices && !ending(level, ".slice") && strcmp(level, "..")) {
+		/* As in systemd: the first level that is not a slice, minus the escape "_". */
+		if (in_slices && !find_suffix(level, ".slice") && strcmp(level, "..")) {
 			in_slices = false;
 			set_path(parts->slice, name, above);
 			if (is_unit_name(level))

@@ -1,49 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The containers, pods and systemd units that cgroups belong to. */
+/* Finds the container, the pod and the systemd unit that a cgroup belongs to: its workload. */
 #ifndef PAGECACHETOP_CONTAINERS_H
 #define PAGECACHETOP_CONTAINERS_H
 
 #include "sys/sys.h"
 
-/* cgroup-names.c: what the name of a cgroup alone tells of its container, pod and unit. */
+/* cgroup-names.c */
 
-#define CONTAINER_ID_LENGTH	64
-#define SHORT_ID_LENGTH		12
-#define SHORT_UID_LENGTH	8
-
-/* A text is empty where there is none. Of containers within containers, the outermost counts. */
-struct cgroup_parts {
-	char id[CONTAINER_ID_LENGTH + 1];
-	char pod_uid[NAME_MAX + 1];
-	char unit[NAME_MAX + 1];
-	/* Who manages each, as far as the name shows it. These are paths, and may be cut short. */
-	char runtime[NAME_MAX + 1], kubelet[NAME_MAX + 1], slice[NAME_MAX + 1];
-	size_t pod_length;	/* of the name of the pod's own cgroup, if it has one */
-	uid_t user;		/* whose session it is in, or 0 */
-};
-
-void cgroup_parse(const char *name, struct cgroup_parts *parts);
-
-/* The length of the first @depth levels of @name, without the mark of a removed cgroup. */
+/* Returns the length of the first @depth levels of @name, without CGROUP_REMOVED. */
 size_t cgroup_prefix(const char *name, size_t depth);
-
-/* The length of a pod's name without the suffixes that Kubernetes generates for each replica. */
-size_t pod_stem_length(const char *name);
-
-bool is_container_id(const char *text, size_t length);
-/* Whether it ends as the name of a unit that has a cgroup, slices too. */
+/* Whether @text has the suffix of a unit type that has a cgroup, including ".slice". */
 bool is_unit_name(const char *text);
 
 /*
- * naming.c
+ * naming.c: keeps apart the workloads that have the same name.
  *
- * The names of a workload. A plain name belongs to the manager that claimed it first, unless
- * another one claimed it too before it was first shown. All others show their full names.
- * So no name changes while the tool runs, and none stands for two workloads.
+ * A name is unique only within one manager: a runtime, a kubelet, or the slice of a unit. The full
+ * name is NAME@MANAGER, where MANAGER is a path. It stays the same if the workload is replaced.
+ *
+ * The first manager that is seen to use a name may show it without the suffix, unless a second one
+ * appears before the name is first shown. So a name never changes while the tool runs, and never
+ * stands for two workloads.
  */
 
-/* Past so many containers, pods or units, the names that were asked for longest ago are forgotten. */
-#define WORKLOADS_KEPT	16384
+#define MANAGER_SEPARATOR	"@/"
 
 enum workload_kind {
 	WORKLOAD_CONTAINER,
@@ -52,81 +32,69 @@ enum workload_kind {
 	NR_WORKLOAD_KINDS,
 };
 
-/*
- * A name is unique only for one manager: a runtime, a kubelet, or the slice of a unit.
- * A full name is NAME@MANAGER, where MANAGER is a path. It stays the same when the
- * manager replaces the workload.
+/**
+ * struct workload - the names of a cgroup's workload; each is NULL if it does not apply
+ * @names: to show: the plain name, the full name if that is ambiguous, or else the start of the ID
+ * @id: the container's ID
+ * @full_names: NAME@MANAGER
  */
-#define MANAGER_SEPARATOR	"@/"
-
 struct workload {
-	/*
-	 * NULL where there is none. A name that cannot be found is the start of the id.
-	 * Where another manager has the same name, this is the full name.
-	 */
 	const char *names[NR_WORKLOAD_KINDS];
-	const char *id;			/* of the container */
+	const char *id;
 	const char *full_names[NR_WORKLOAD_KINDS];
 };
 
-/* @name may be NULL, or a full name from a recording. @manager is a path, empty, or NULL. */
-void workload_claim_name(enum workload_kind kind, const char *name, const char *manager);
-
-/*
- * Sets the full names of @workload, from the manager of each kind, and shows them where a
- * name is shared. They last until the next call. Returns @workload.
- */
-const struct workload *workload_qualify(struct workload *workload, const char *const *managers);
-
-/* Whether @word is @full_name, with or without its manager. @full_name may be NULL. */
+/* Whether @word equals @full_name, with or without its manager. @full_name may be NULL. */
 bool workload_is_called(const char *full_name, const char *word);
 
-/* workload.c: the container, the pod and the unit that a cgroup belongs to. Each name is looked up once. */
+/* workload.c: looks up the names, and caches them. */
 
-/* @cgroup may be NULL, or be no true name. The answer lasts until the next call. */
+/* @cgroup may be NULL, or a placeholder for a name. The result is valid until the next call. */
 const struct workload *workload_of(const char *cgroup);
 
 /*
- * A lookup costs a process. So first announce each cgroup that will be asked about, and one
- * serves them all. Returns whether it is in a container.
+ * A lookup starts a helper process. Queue all cgroups before the first workload_of(), so that one
+ * helper serves them all. Returns whether @cgroup is in a container.
  */
 bool workload_queue_lookup(const char *cgroup);
-/* Does that lookup now, and not at the next question. */
+/* Does the queued lookups now. */
 void workloads_look_up(void);
 
-/* From now on this machine is not asked. Names are those that were told last, or none. */
+/* For replay: from now on, names come only from workload_set_recorded(), not from this machine. */
 void workloads_use_recorded(void);
 bool workloads_are_recorded(void);
 void workload_set_recorded(const char *cgroup, const struct workload *workload);
 
 /*
- * arrivals.c
+ * watch.c: looks up each container's name as soon as its cgroup is created.
  *
- * Learns the name of each container as its cgroup is made. By the time of a report it may have
- * ended, and its runtime may have deleted all that it knew of it.
+ * By the time of the next report, the container may have exited and its state may be deleted.
  */
 
-/* Learns those that are there now. It lasts for the tool's run, and a second call does nothing. */
+/* Looks up the existing containers and starts watching. A second call does nothing. */
 void container_watch_start(void);
-/* When this can be read, call container_watch_read(). It is -1 before the start. */
+/* When this descriptor is readable, call container_watch_read(). It is -1 before the start. */
 int container_watch_fd(void);
 void container_watch_read(void);
 
-/* selector.c: --cgroup, --container, --pod and --unit. Those of one kind add up, and the kinds narrow each other. */
+/*
+ * selector.c: the filters --cgroup, --container, --pod and --unit.
+ *
+ * Filters of the same kind are ORed; different kinds are ANDed.
+ */
 
-/* One of zeros lets every cgroup pass. */
+/* A zeroed selector matches every cgroup. */
 struct selector {
 	struct strlist cgroups;
-	/* As the user gave them. Once resolved, as the columns have them, or a container's whole id. */
+	/* As the user gave them. Once resolved, as reports show them, or a whole container ID. */
 	struct strlist names[NR_WORKLOAD_KINDS];
-	/* Once resolved, the full names of those, which no later namesake matches. */
+	/* Set by resolving, so that a later workload of another manager does not match. */
 	struct strlist full_names[NR_WORKLOAD_KINDS];
 };
 
-/* The options for the names. They are those of the last call. */
+/* Returns the options that fill in ->names. The table is valid until the next call. */
 const struct arg *selector_args(struct selector *selector);
-
-/* Whether it depends on what cgroups belong to, and so may come to let others pass. */
+/* Whether it selects by workload. If so, new cgroups anywhere can come to match. */
 bool selector_has_names(const struct selector *selector);
 
 static inline bool selector_is_set(const struct selector *selector)
@@ -134,86 +102,28 @@ static inline bool selector_is_set(const struct selector *selector)
 	return selector->cgroups.count || selector_has_names(selector);
 }
 
-/* Each ends the tool if what was given means nothing, or is ambiguous. */
+/* The resolve functions exit if a name matches nothing, or is ambiguous. */
 void selector_resolve_cgroups(struct selector *selector);
-/* Among the cgroups that there are, and the @removed ones, which may be NULL. */
+/* Searches the existing cgroups, and @removed, which may be NULL. Does nothing during replay. */
 void selector_resolve_names(struct selector *selector, const struct strlist *removed);
-/* Among @cgroups alone, as those of a recording. The one above then does nothing. */
+/* Searches only @cgroups, such as those of a recording. */
 void selector_resolve_among(struct selector *selector, const struct strlist *cgroups);
 
 bool selector_matches(const struct selector *selector, const char *cgroup);
-
-/* Sets @tops to the cgroups that pass now, less those below them. */
-void selector_roots(const struct selector *selector, struct strlist *tops);
-/* The sum of cgroup_cache() over @tops. */
-struct cgroup_cache cgroups_cache(const struct strlist *tops);
-
+/* Sets @roots to the cgroups that match now and have no matching ancestor. */
+void selector_roots(const struct selector *selector, struct strlist *roots);
+/* Returns the sum of cgroup_cache() over @roots. */
+struct cgroup_cache cgroups_cache(const struct strlist *roots);
 void selector_free(struct selector *selector);
 
-/* inside.c: a file as a container sees it, for people. */
+/* paths.c: the path of a file as a container sees it. */
 
-/* Whether @path is in a runtime's storage, or in the mounts of another namespace. */
+/* Whether @path is in a runtime's storage, or in another mount namespace. */
 bool may_be_container_path(const char *path);
-
 /*
- * The path that @file has in the container that @cgroup is in, for the caller to free, or NULL.
- * Its name is from the root of its filesystem.
+ * Returns the path of @file in the container of @cgroup, for the caller to free, or NULL.
+ * The name in @file must be relative to the root of its filesystem.
  */
 char *path_in_container(const char *cgroup, const struct file_name *file);
-
-/* host-files.c: the files of the host, also from a container that shares its PID namespace. Paths are absolute. */
-
-/* A process that has the host's mounts: 1, or 0 for our own. */
-pid_t host_process(void);
-
-bool host_has(const char *path);
-/* As read_file(), for a regular file alone. */
-char *host_read(const char *path, size_t max);
-/* Adds the names in the directory. */
-void host_list(const char *path, struct strlist *names);
-
-/* state-dirs.c: where the container runtimes of this host keep their state. */
-
-/* It has a directory for each namespace of containerd. */
-#define CONTAINERD_TASKS	"/run/containerd/io.containerd.runtime.v2.task"
-
-enum state_kind {
-	STATE_DOCKER,		/* DIR/ID/config.v2.json */
-	STATE_BUNDLES,		/* DIR/ID/config.json */
-	STATE_STORAGE,		/* DIR/containers.json, DIR/ID/userdata/config.json */
-	NR_STATE_KINDS,
-};
-
-/* Start from zero. Each call adds those that it lacks. */
-struct state_dirs {
-	struct strlist of[NR_STATE_KINDS];
-};
-
-void state_dirs_add_usual(struct state_dirs *dirs);
-void state_dirs_add_rootless(struct state_dirs *dirs, uid_t user);
-/* Wherever a runtime was told to keep it, it mounts the roots of its containers there. */
-void state_dirs_add_mounted(struct state_dirs *dirs);
-
-/*
- * runtime-state.c
- *
- * The names in what the runtimes and the kubelet have written. This is for a helper: it can
- * block, and what it has read once it keeps, and never frees.
- */
-
-/* The bytes of a state file that is read, and of a name that is taken from one. */
-#define STATE_FILE_MAX	(8 << 20)
-#define STATE_NAME_MAX	512
-
-/* Either is NULL if there is none, or it is not known. */
-struct state_names {
-	const char *container;
-	const char *pod;		/* NAMESPACE/NAME */
-	const char *dir;		/* of the runtime's state, in which @container is unique */
-};
-
-/* Of the container @id, which runs for @user. */
-struct state_names state_of_container(const char *id, uid_t user);
-struct state_names state_of_pod(const char *uid);
 
 #endif

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "containers/containers.h"
+#include "containers/internal.h"
 
+/* The first use of a plain name. */
 struct claim {
 	UT_hash_handle hh;
 	bool is_shown, is_shared;
-	char full_name[];		/* of the first manager; its plain name is the key */
+	char full_name[];		/* the key is the part before the manager */
 };
 
-/* The one that was used last is last. */
+/* In LRU order, oldest first. */
 static struct claim *claims[NR_WORKLOAD_KINDS];
 
 static size_t plain_name_length(const char *name)
@@ -52,22 +53,19 @@ static struct claim *claim_name(enum workload_kind kind, const char *full_name)
 
 void workload_claim_name(enum workload_kind kind, const char *name, const char *manager)
 {
-	char *full_name = name ? full_name_of(name, manager) : NULL;
+	char *full_name __autofree = name ? full_name_of(name, manager) : NULL;
 
 	if (full_name)
 		claim_name(kind, full_name);
-	free(full_name);
 }
 
-/* A container in a pod belongs to that pod, and to the pods that replace it in a rollout. */
+/* The manager of a container in a pod is the pod's stem, which stays the same in a rollout. */
 static char *full_name_in_pod(const char *name, const char *pod)
 {
-	char *plain = xasprintf("%.*s", (int)plain_name_length(pod), pod);
-	char *full_name = xasprintf("%s@/%.*s%s", name, (int)pod_stem_length(plain), plain,
-				    pod + strlen(plain));
+	char *plain __autofree = xstrndup(pod, plain_name_length(pod));
 
-	free(plain);
-	return full_name;
+	return xasprintf("%s@/%.*s%s", name, (int)pod_stem_length(plain), plain,
+			 pod + strlen(plain));
 }
 
 const struct workload *workload_qualify(struct workload *workload, const char *const *managers)
@@ -83,7 +81,7 @@ const struct workload *workload_qualify(struct workload *workload, const char *c
 		full_names[kind] = !name ? NULL : pod ? full_name_in_pod(name, pod) :
 							full_name_of(name, managers[kind]);
 		workload->full_names[kind] = full_names[kind];
-		/* The row of a container has its pod's name too. */
+		/* A container's row also shows its pod, which makes the name unique. */
 		if (!name || pod)
 			continue;
 		claim = claim_name(kind, full_names[kind]);

@@ -1,84 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../module/protocol.h"
-#include "containers/containers.h"
+#include "containers/internal.h"
 
-/* All tables are read anew after this long. One may be from before its container was set up. */
+/* The tables expire, as one may have been read before its container was fully set up. */
 #define TABLE_SECONDS	30
 
-/* The mounts of one container. */
-struct inner_table {
-	UT_hash_handle hh;
-	uint32_t *devs;
-	size_t capacity;
-	struct strlist roots, points;
-	char id[];
-};
-
-static struct inner_table *tables;
-
-static void add_mount(const struct mount *mount, void *data)
+/* Returns the mounts of the container @key. The table is empty if the container has exited. */
+static const struct mount_table *container_mounts(const char *key, const char *cgroup)
 {
-	struct inner_table *table = data;
-
-	table->devs = grow(table->devs, table->roots.count, &table->capacity, sizeof(*table->devs));
-	table->devs[table->roots.count] = mount->dev;
-	strlist_take(&table->roots, xstrdup(mount->root));
-	strlist_take(&table->points, xstrdup(mount->point));
-}
-
-static void forget_tables(void)
-{
-	struct inner_table *table, *next;
-
-	HASH_ITER(hh, tables, table, next) {
-		HASH_DEL(tables, table);
-		strlist_free(&table->roots);
-		strlist_free(&table->points);
-		free(table->devs);
-		free(table);
-	}
-}
-
-/* Empty if it has ended. */
-static const struct inner_table *table_of(const char *id, const char *cgroup)
-{
-	struct inner_table *table;
+	static struct hashmap tables = HASHMAP_OF(struct mount_table *);
+	struct mount_table **table;
 	static double expiry;
 	pid_t pid;
 
 	if (monotonic_time() > expiry) {
-		forget_tables();
+		for (size_t i = 0; i < tables.count; i++) {
+			table = hashmap_at(&tables, i);
+			mount_table_clear(*table);
+			free(*table);
+		}
+		hashmap_clear(&tables);
 		expiry = monotonic_time() + TABLE_SECONDS;
 	}
-	HASH_FIND_STR(tables, id, table);
-	if (table)
-		return table;
-	table = xcalloc(1, sizeof(*table) + strlen(id) + 1);
-	stpcpy(table->id, id);
-	HASH_ADD_STR(tables, id, table);
+	table = hashmap_get(&tables, fingerprint_text(0, key));
+	if (*table)
+		return *table;
+	*table = xcalloc(1, sizeof(**table));
 	pid = workloads_are_recorded() ? 0 : cgroup_any_process(cgroup);
 	if (pid)
-		mounts_visit(pid, add_mount, table);
-	return table;
+		mount_table_read(*table, pid);
+	return *table;
 }
 
-static char *through_mounts(const struct inner_table *table, const struct file_name *file)
+/* Uses the mount whose root is the longest prefix of the file's name. */
+static char *path_by_mounts(const struct mount_table *table, const struct file_name *file)
 {
 	const char *point = NULL, *best = NULL;
 
-	for (size_t i = 0; i < table->roots.count; i++) {
-		const char *rest = table->devs[i] == file->dev ? path_below(file->name, table->roots.at[i]) :
-								 NULL;
+	for (const struct mount *mount = table->first; mount; mount = mount->next) {
+		const char *rest = mount->dev == file->dev ? path_below(file->name, mount->root) :
+							     NULL;
 
 		if (rest && (!best || rest > best)) {
-			point = table->points.at[i];
+			point = mount->point;
 			best = rest;
 		}
 	}
 	return best ? path_join(point, best) : NULL;
 }
 
-/* What follows the root of the layer that @path is in, or NULL. */
+/* If @path is in an image layer, returns the part below the root of the layer; otherwise NULL. */
 static const char *path_in_layer(const char *path)
 {
 	static const char *const layers[][2] = {
@@ -98,35 +68,34 @@ static const char *path_in_layer(const char *path)
 
 bool may_be_container_path(const char *path)
 {
-	static const char *const signs[] = {
+	static const char *const markers[] = {
 		"/docker/", "/overlay2/", "/merged/", "/io.containerd.", "/containers/storage/",
 		"/kubelet/pods/",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-		if (strstr(path, signs[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(markers); i++)
+		if (strstr(path, markers[i]))
 			return true;
 	return path_below(path, "/proc") || path_in_layer(path);
 }
 
 char *path_in_container(const char *cgroup, const struct file_name *file)
 {
+	char *mounted __autofree = NULL;
 	const struct workload *workload = workload_of(cgroup);
-	const struct inner_table *table;
-	const char *in_root;
-	char *mounted, *path;
+	const char *key = workload->id, *path;
+	const struct mount_table *table;
 
-	if (!workload->id || *file->name != '/' || file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_CUT))
+	if (!key || *file->name != '/' || file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_CUT))
 		return NULL;
-	/* The id of a container of ctr is its name, which another namespace may have too. */
-	table = table_of(is_container_id(workload->id, strlen(workload->id)) ?
-			 workload->id : workload->full_names[WORKLOAD_CONTAINER], cgroup);
-	mounted = through_mounts(table, file);
-	/* An overlay that has gone with the container was its root. */
-	in_root = !table->roots.count && file->fstype && !strcmp(file->fstype, "overlay") ?
-		  file->name : path_in_layer(file->name);
-	path = !mounted && !in_root ? NULL :
-	       xasprintf("%s%s", mounted ?: in_root, file->flags & PCT_DELETED ? " (deleted)" : "");
-	free(mounted);
-	return path;
+	/* ctr uses a container's name as its ID, which is unique only in a containerd namespace. */
+	if (!is_container_id(key, strlen(key)))
+		key = workload->full_names[WORKLOAD_CONTAINER];
+	table = container_mounts(key, cgroup);
+	mounted = path_by_mounts(table, file);
+	path = mounted ?: path_in_layer(file->name);
+	/* An overlay that disappeared with the container was its root filesystem. */
+	if (!table->count && file->fstype && !strcmp(file->fstype, "overlay"))
+		path = file->name;
+	return path ? xasprintf("%s%s", path, file->flags & PCT_DELETED ? " (deleted)" : "") : NULL;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "containers/containers.h"
+#include "containers/internal.h"
 
 #define CANDIDATES_SHOWN	12
 
@@ -29,7 +29,7 @@ bool selector_has_names(const struct selector *selector)
 	return false;
 }
 
-/* A slice is no cgroup's unit, but holds units. One inside a unit is another systemd's. */
+/* --unit also accepts a slice. A slice inside a unit belongs to a nested systemd. */
 static bool is_in_slice(const char *cgroup, const char *slice)
 {
 	const char *at = strstr(slice, ".slice") ? strstr(cgroup, slice) : NULL;
@@ -41,9 +41,11 @@ static bool is_in_slice(const char *cgroup, const char *slice)
 	return !*parts.slice || at < cgroup + strlen(parts.slice);
 }
 
-static bool passes_kind(const struct selector *selector, enum workload_kind kind, const char *cgroup)
+static bool matches_kind(const struct selector *selector, enum workload_kind kind,
+			 const char *cgroup)
 {
-	const struct strlist *names = &selector->names[kind], *full_names = &selector->full_names[kind];
+	const struct strlist *names = &selector->names[kind];
+	const struct strlist *full_names = &selector->full_names[kind];
 	const struct workload *workload;
 
 	if (!names->count)
@@ -58,60 +60,55 @@ static bool passes_kind(const struct selector *selector, enum workload_kind kind
 	       (kind == WORKLOAD_CONTAINER && strlist_has(full_names, workload->id));
 }
 
-/* By the paths, and by the kinds from @first on. */
-static bool passes_from(const struct selector *selector, enum workload_kind first, const char *cgroup)
+/* Applies --cgroup, and the filters of the kinds from @first on. */
+static bool matches_from(const struct selector *selector, enum workload_kind first,
+			 const char *cgroup)
 {
-	bool passes = !selector->cgroups.count;
+	bool matches = !selector->cgroups.count;
 
-	for (size_t i = 0; i < selector->cgroups.count && !passes; i++)
-		passes = cgroup_within(cgroup, selector->cgroups.at[i]);
-	for (enum workload_kind kind = first; kind < NR_WORKLOAD_KINDS && passes; kind++)
-		passes = passes_kind(selector, kind, cgroup);
-	return passes;
+	for (size_t i = 0; i < selector->cgroups.count && !matches; i++)
+		matches = cgroup_within(cgroup, selector->cgroups.at[i]);
+	for (enum workload_kind kind = first; kind < NR_WORKLOAD_KINDS && matches; kind++)
+		matches = matches_kind(selector, kind, cgroup);
+	return matches;
 }
 
 bool selector_matches(const struct selector *selector, const char *cgroup)
 {
-	return passes_from(selector, 0, cgroup);
+	return matches_from(selector, 0, cgroup);
 }
 
 void selector_resolve_cgroups(struct selector *selector)
 {
 	for (size_t i = 0; i < selector->cgroups.count; i++) {
-		char *given = selector->cgroups.at[i];
+		char *given __autofree = selector->cgroups.at[i];
 
 		selector->cgroups.at[i] = cgroup_name(given);
-		free(given);
 	}
 }
 
+/* The workloads that one argument can mean. */
 struct candidates {
-	struct strlist labels;		/* as the user is told of them */
-	struct strlist names, full_names;	/* what the word becomes, if there is just one label */
+	struct strlist labels;		/* for error messages */
+	char *name, *full_name;		/* of the first one */
 };
 
-/* What one word may mean. */
-struct meanings {
-	struct strlist all;
-	struct candidates named, by_id;
+struct name_search {
+	struct strlist all_labels;
+	struct candidates by_name, by_id;
 };
 
 static void add_candidate(struct candidates *candidates, const char *label, const char *name,
 			  const char *full_name)
 {
 	strlist_take(&candidates->labels, xstrdup(label));
-	strlist_take(&candidates->names, xstrdup(name));
-	strlist_take(&candidates->full_names, xstrdup(full_name));
+	if (!candidates->name) {
+		candidates->name = xstrdup(name);
+		candidates->full_name = xstrdup(full_name);
+	}
 }
 
-static void candidates_free(struct candidates *candidates)
-{
-	strlist_free(&candidates->labels);
-	strlist_free(&candidates->names);
-	strlist_free(&candidates->full_names);
-}
-
-static void consider(struct meanings *meanings, enum workload_kind kind, const char *word,
+static void consider(struct name_search *search, enum workload_kind kind, const char *word,
 		     const char *cgroup)
 {
 	const struct workload *workload = workload_of(cgroup);
@@ -125,55 +122,60 @@ static void consider(struct meanings *meanings, enum workload_kind kind, const c
 	}
 	if (!name)
 		return;
-	label = kind == WORKLOAD_CONTAINER && pod ? xasprintf("%s of %s", name, pod) : xstrdup(name);
-	strlist_take(&meanings->all, label);
+	label = kind == WORKLOAD_CONTAINER && pod ? xasprintf("%s of %s", name, pod) :
+						    xstrdup(name);
+	strlist_take(&search->all_labels, label);
+	/* A pod can be given without its namespace. */
 	if (workload_is_called(full_name, word) ||
 	    (kind == WORKLOAD_POD && strchr(name, '/') &&
 	     workload_is_called(strchr(full_name, '/') + 1, word))) {
-		add_candidate(&meanings->named, kind == WORKLOAD_UNIT || !pod ? full_name : label, name,
-			      full_name);
+		add_candidate(&search->by_name, kind == WORKLOAD_UNIT || !pod ? full_name : label,
+			      name, full_name);
 	} else if (kind == WORKLOAD_CONTAINER && !strncmp(workload->id, word, strlen(word))) {
 		label = xasprintf("%.*s (%s)", SHORT_ID_LENGTH, workload->id, label);
-		add_candidate(&meanings->by_id, label, workload->id, workload->id);
+		add_candidate(&search->by_id, label, workload->id, workload->id);
 		free(label);
 	}
 }
 
-/* A name goes before the start of an id. The caller frees the result. */
+/* Returns the name that @word means, for the caller to free. A name wins over an ID prefix. */
 static char *resolve(struct selector *selector, enum workload_kind kind, const char *word,
 		     const struct strlist *cgroups)
 {
-	struct meanings meanings = {};
+	struct name_search search = {};
+	struct strlist *all = &search.all_labels;
 	struct candidates *found;
 	bool narrowed = false;
-	char *name;
 
 	for (size_t i = 0; i < cgroups->count; i++) {
-		if (passes_from(selector, kind + 1, cgroups->at[i]))
-			consider(&meanings, kind, word, cgroups->at[i]);
+		if (matches_from(selector, kind + 1, cgroups->at[i]))
+			consider(&search, kind, word, cgroups->at[i]);
 		else
 			narrowed = true;
 	}
-	found = meanings.named.labels.count ? &meanings.named : &meanings.by_id;
+	found = search.by_name.name ? &search.by_name : &search.by_id;
 	strlist_sort(&found->labels);
-	strlist_sort(&meanings.all);
-	if (!found->labels.count)
+	strlist_sort(all);
+	if (!found->name)
 		fail_usage("there is no %s %s%s; there %s%s", nouns[kind], word,
 			   narrowed ? " in what the other options select" : "",
-			   !meanings.all.count ? "is none" : meanings.all.count == 1 ? "is " : "are ",
-			   strlist_join(&meanings.all, CANDIDATES_SHOWN));
+			   !all->count ? "is none" : all->count == 1 ? "is " : "are ",
+			   strlist_join(all, CANDIDATES_SHOWN));
 	if (found->labels.count > 1)
 		fail_usage("--%s %s is ambiguous: %s; %s", nouns[kind], word,
 			   strlist_join(&found->labels, CANDIDATES_SHOWN),
-			   found == &meanings.by_id ? "give more of the id" :
-			   kind == WORKLOAD_CONTAINER ? "add --pod, or give NAME@MANAGER or an id" :
+			   found == &search.by_id ? "give more of the ID" :
+			   kind == WORKLOAD_CONTAINER ? "add --pod, or give NAME@MANAGER or an ID" :
 							"give one of these names");
-	name = xstrdup(found->names.at[0]);
-	strlist_take(&selector->full_names[kind], xstrdup(found->full_names.at[0]));
-	strlist_free(&meanings.all);
-	candidates_free(&meanings.named);
-	candidates_free(&meanings.by_id);
-	return name;
+	strlist_take(&selector->full_names[kind], found->full_name);
+	if (found != &search.by_id) {
+		free(search.by_id.name);
+		free(search.by_id.full_name);
+	}
+	strlist_free(&search.by_name.labels);
+	strlist_free(&search.by_id.labels);
+	strlist_free(all);
+	return found->name;
 }
 
 static bool collect(struct cgroup_node *node, void *cgroups)
@@ -185,19 +187,18 @@ static bool collect(struct cgroup_node *node, void *cgroups)
 
 void selector_resolve_among(struct selector *selector, const struct strlist *cgroups)
 {
-	/* The widest first, as that tells apart the containers of one name. */
+	/* Units and pods come first, as they can tell apart containers that have the same name. */
 	for (enum workload_kind kind = NR_WORKLOAD_KINDS; kind--;) {
 		for (size_t i = 0; i < selector->names[kind].count; i++) {
 			char **given = &selector->names[kind].at[i];
-			char *word = xasprintf("%s%s", *given,
-					       kind == WORKLOAD_UNIT && !is_unit_name(*given) &&
-					       !strstr(*given, MANAGER_SEPARATOR) ? ".service" : "");
+			const bool bare = kind == WORKLOAD_UNIT && !is_unit_name(*given) &&
+					     !strstr(*given, MANAGER_SEPARATOR);
+			char *word __autofree = xasprintf("%s%s", *given, bare ? ".service" : "");
 
 			if (!**given)
 				fail_usage("--%s needs the name of a %s", nouns[kind], nouns[kind]);
 			free(*given);
 			*given = resolve(selector, kind, word, cgroups);
-			free(word);
 		}
 	}
 }
@@ -216,47 +217,47 @@ void selector_resolve_names(struct selector *selector, const struct strlist *rem
 	strlist_free(&cgroups);
 }
 
-struct top_search {
+struct root_search {
 	const struct selector *selector;
-	struct strlist *tops;
+	struct strlist *roots;
 };
 
-static bool find_tops(struct cgroup_node *node, void *data)
+static bool find_roots(struct cgroup_node *node, void *data)
 {
-	const struct top_search *search = data;
+	const struct root_search *search = data;
 
 	if (!selector_matches(search->selector, node->name))
 		return true;
-	strlist_take(search->tops, xstrdup(node->name));
+	strlist_take(search->roots, xstrdup(node->name));
 	return false;
 }
 
-void selector_roots(const struct selector *selector, struct strlist *tops)
+void selector_roots(const struct selector *selector, struct strlist *roots)
 {
 	const struct strlist *given = &selector->cgroups;
 
-	strlist_free(tops);
+	strlist_free(roots);
 	if (selector_has_names(selector)) {
-		cgroups_visit(NULL, find_tops, &(struct top_search){ selector, tops });
+		cgroups_visit(NULL, find_roots, &(struct root_search){ selector, roots });
 		return;
 	}
 	for (size_t i = 0; i < given->count; i++) {
-		bool is_top = !strlist_has(tops, given->at[i]);
+		bool is_root = !strlist_has(roots, given->at[i]);
 
-		for (size_t j = 0; j < given->count && is_top; j++)
-			is_top = !cgroup_within(given->at[i], given->at[j]) ||
+		for (size_t j = 0; j < given->count && is_root; j++)
+			is_root = !cgroup_within(given->at[i], given->at[j]) ||
 				 !strcmp(given->at[i], given->at[j]);
-		if (is_top)
-			strlist_take(tops, xstrdup(given->at[i]));
+		if (is_root)
+			strlist_take(roots, xstrdup(given->at[i]));
 	}
 }
 
-struct cgroup_cache cgroups_cache(const struct strlist *tops)
+struct cgroup_cache cgroups_cache(const struct strlist *roots)
 {
 	struct cgroup_cache sum = {};
 
-	for (size_t i = 0; i < tops->count; i++) {
-		const struct cgroup_cache cache = cgroup_cache(tops->at[i]);
+	for (size_t i = 0; i < roots->count; i++) {
+		const struct cgroup_cache cache = cgroup_cache(roots->at[i]);
 
 		add_known(&sum.cached, cache.cached);
 		add_known(&sum.dirty, cache.dirty);

@@ -3,7 +3,7 @@
 
 #include "containers/containers.h"
 
-/* A cgroup that is in no container. */
+/* A cgroup outside any container, under which a container can appear. */
 struct watched {
 	UT_hash_handle hh, by_name;
 	int descriptor;
@@ -13,17 +13,18 @@ struct watched {
 static struct watched *by_descriptor, *by_name;
 static int inotify = -1;
 
-static void say_blind(int error)
+static void warn_once(int error)
 {
-	static bool said;
+	static bool warned;
 
-	if (!said)
-		note("a container that soon ends may show its id, as inotify fails: %s; see %s",
-		     strerror(error), "fs.inotify.max_user_watches and max_user_instances");
-	said = true;
+	if (!warned)
+		note("cannot watch for new containers: %s; %s; raise %s", strerror(error),
+		     "short-lived ones may be shown by ID",
+		     "fs.inotify.max_user_watches or max_user_instances");
+	warned = true;
 }
 
-/* The kernel would keep the watch on a removed cgroup for good. */
+/* The kernel does not drop the watch on a removed cgroup by itself. */
 static void unwatch(const char *name)
 {
 	struct watched *watched;
@@ -44,9 +45,10 @@ static bool watch(struct cgroup_node *node, void *unused)
 
 	if (workload_queue_lookup(node->name))
 		return false;
-	descriptor = inotify_add_watch(inotify, node->directory, IN_CREATE | IN_DELETE | IN_ONLYDIR);
+	descriptor = inotify_add_watch(inotify, node->directory,
+				       IN_CREATE | IN_DELETE | IN_ONLYDIR);
 	if (descriptor < 0 && errno == ENOSPC)
-		say_blind(errno);
+		warn_once(errno);
 	HASH_FIND_INT(by_descriptor, &descriptor, watched);
 	if (watched || descriptor < 0)
 		return true;
@@ -65,7 +67,7 @@ void container_watch_start(void)
 		return;
 	inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (inotify < 0)
-		say_blind(errno);
+		warn_once(errno);
 	cgroups_visit(NULL, watch, NULL);
 	workloads_look_up();
 }
@@ -75,10 +77,10 @@ int container_watch_fd(void)
 	return inotify;
 }
 
-static void take_event(const struct inotify_event *event)
+static void handle_event(const struct inotify_event *event)
 {
+	char *name __autofree = NULL;
 	const struct watched *parent;
-	char *name;
 
 	if (event->mask & IN_Q_OVERFLOW)
 		cgroups_visit(NULL, watch, NULL);
@@ -90,7 +92,6 @@ static void take_event(const struct inotify_event *event)
 		cgroups_visit(name, watch, NULL);
 	else
 		unwatch(name);
-	free(name);
 }
 
 void container_watch_read(void)
@@ -101,7 +102,7 @@ void container_watch_read(void)
 	for (ssize_t at = 0; at < length;) {
 		const struct inotify_event *event = (const void *)((const char *)buffer + at);
 
-		take_event(event);
+		handle_event(event);
 		at += sizeof(*event) + event->len;
 	}
 	workloads_look_up();

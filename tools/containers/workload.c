@@ -1,50 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "containers/containers.h"
+#include "containers/internal.h"
 
-/* A container or a pod. */
+/* The result of looking up a container or a pod. */
 struct known {
 	UT_hash_handle hh;
 	char *names[WORKLOAD_POD + 1];
 	char *manager;
 	enum workload_kind kind;
 	uid_t user;
-	bool asked_containers;
+	bool asked_containers;		/* see name_pod_from_containers() */
 	char *pod_uid;			/* of a container, until it is looked up */
 	char id[];
 };
 
-/* The one that was asked for last is last. */
-static struct known *all[WORKLOAD_POD + 1];
+/* In LRU order, oldest first. */
+static struct known *cache[WORKLOAD_POD + 1];
 static struct known **pending;
 static size_t nr_pending, pending_capacity;
 
-/* What a recording says of a cgroup. */
-struct told {
-	UT_hash_handle hh;
-	struct workload workload;
-	char cgroup[];
-};
-
-static struct told *past;
-static bool are_past;
+/* For replay, by cgroup. The entries own their strings. */
+static struct hashmap recorded = HASHMAP_OF(struct workload);
+static bool use_recorded;
 
 void workloads_use_recorded(void)
 {
-	are_past = true;
+	use_recorded = true;
 }
 
 bool workloads_are_recorded(void)
 {
-	return are_past;
+	return use_recorded;
 }
 
-static struct told *find_told(const char *cgroup)
+/* A cgroup keeps its entry when it is removed. */
+static struct workload *recorded_workload(const char *cgroup)
 {
 	const size_t length = cgroup_prefix(cgroup, SIZE_MAX);
-	struct told *told;
 
-	HASH_FIND(hh, past, cgroup, length, told);
-	return told;
+	return hashmap_get(&recorded, fingerprint_bytes(0, cgroup, length));
 }
 
 static void replace(const char **text, const char *with)
@@ -55,35 +48,29 @@ static void replace(const char **text, const char *with)
 
 void workload_set_recorded(const char *cgroup, const struct workload *workload)
 {
-	const size_t length = cgroup_prefix(cgroup, SIZE_MAX);
-	struct told *told = find_told(cgroup);
+	struct workload *entry = recorded_workload(cgroup);
+	const char *const *names = workload->names;
 	struct cgroup_parts parts;
 
-	if (!told) {
-		told = xcalloc(1, sizeof(*told) + length + 1);
-		memcpy(told->cgroup, cgroup, length);
-		HASH_ADD(hh, past, cgroup, length, told);
-	}
 	for (enum workload_kind kind = 0; kind < NR_WORKLOAD_KINDS; kind++)
-		replace(&told->workload.names[kind], workload->names[kind]);
-	replace(&told->workload.id, workload->id ?: workload->names[WORKLOAD_CONTAINER]);
+		replace(&entry->names[kind], names[kind]);
+	replace(&entry->id, workload->id ?: names[WORKLOAD_CONTAINER]);
 	cgroup_parse(cgroup, &parts);
-	if (!workload->names[WORKLOAD_POD])
-		workload_claim_name(WORKLOAD_CONTAINER, workload->names[WORKLOAD_CONTAINER], parts.runtime);
-	workload_claim_name(WORKLOAD_POD, workload->names[WORKLOAD_POD], parts.kubelet);
-	workload_claim_name(WORKLOAD_UNIT, workload->names[WORKLOAD_UNIT], parts.slice);
+	if (!names[WORKLOAD_POD])
+		workload_claim_name(WORKLOAD_CONTAINER, names[WORKLOAD_CONTAINER], parts.runtime);
+	workload_claim_name(WORKLOAD_POD, names[WORKLOAD_POD], parts.kubelet);
+	workload_claim_name(WORKLOAD_UNIT, names[WORKLOAD_UNIT], parts.slice);
 }
 
+/* Also marks the entry as the most recently used. */
 static struct known *find(enum workload_kind kind, const char *id)
 {
 	struct known *known;
 
-	HASH_FIND_STR(all[kind], id, known);
+	HASH_FIND_STR(cache[kind], id, known);
 	if (known && known->hh.next) {
-		const unsigned int hash = known->hh.hashv;
-
-		HASH_DEL(all[kind], known);
-		HASH_ADD_BYHASHVALUE(hh, all[kind], id, strlen(id), hash, known);
+		HASH_DEL(cache[kind], known);
+		HASH_ADD_STR(cache[kind], id, known);
 	}
 	return known;
 }
@@ -94,7 +81,7 @@ static struct known *add(enum workload_kind kind, const char *id)
 
 	known->kind = kind;
 	stpcpy(known->id, id);
-	HASH_ADD_STR(all[kind], id, known);
+	HASH_ADD_STR(cache[kind], id, known);
 	return known;
 }
 
@@ -105,12 +92,12 @@ static struct known *add_pending(enum workload_kind kind, const char *id)
 	return pending[nr_pending++];
 }
 
-static void forget_oldest(enum workload_kind kind)
+static void trim_cache(enum workload_kind kind)
 {
-	while (HASH_COUNT(all[kind]) > WORKLOADS_KEPT) {
-		struct known *known = all[kind];
+	while (HASH_COUNT(cache[kind]) > WORKLOADS_KEPT) {
+		struct known *known = cache[kind];
 
-		HASH_DEL(all[kind], known);
+		HASH_DEL(cache[kind], known);
 		free(known->names[WORKLOAD_CONTAINER]);
 		free(known->names[WORKLOAD_POD]);
 		free(known->manager);
@@ -118,44 +105,38 @@ static void forget_oldest(enum workload_kind kind)
 	}
 }
 
-/* Which name of which pending one is sent. With NR_WORKLOAD_KINDS, it is the manager. */
-struct answer {
-	size_t index;
-	enum workload_kind kind;
-};
+/* The helper sends each string with its address, which is the same in the tool. */
+static void send_string(char **destination, const char *text)
+{
+	if (text)
+		helper_send(&destination, sizeof(destination), text);
+}
 
-/* Those of users are a step of their own: a stuck home must not cost the others their names. */
-static void look_up(void *unused, size_t of_users)
+static void take_string(void *unused, size_t step, const void *head, const char *text)
+{
+	**(char **const *)head = xstrdup(text);
+}
+
+/* Rootless containers are step 1, so that a stalled home directory affects only their names. */
+static void look_up(void *unused, size_t rootless)
 {
 	for (size_t i = 0; i < nr_pending; i++) {
-		const struct known *known = pending[i];
+		struct known *known = pending[i];
 		struct state_names names;
 
-		if (!known->user != !of_users)
+		if (!known->user != !rootless)
 			continue;
 		names = known->kind == WORKLOAD_POD ? state_of_pod(known->id) :
 						      state_of_container(known->id, known->user);
-		if (names.container)
-			helper_send(&(struct answer){ i, WORKLOAD_CONTAINER }, sizeof(struct answer),
-				    names.container);
-		if (names.container && names.dir)
-			helper_send(&(struct answer){ i, NR_WORKLOAD_KINDS }, sizeof(struct answer), names.dir);
-		if (names.pod)
-			helper_send(&(struct answer){ i, WORKLOAD_POD }, sizeof(struct answer), names.pod);
+		send_string(&known->names[WORKLOAD_CONTAINER], names.container);
+		send_string(&known->manager, names.container ? names.dir : NULL);
+		send_string(&known->names[WORKLOAD_POD], names.pod);
 	}
-}
-
-static void take(void *unused, size_t step, const void *head, const char *text)
-{
-	const struct answer *answer = head;
-	struct known *known = pending[answer->index];
-
-	*(answer->kind == NR_WORKLOAD_KINDS ? &known->manager : &known->names[answer->kind]) = xstrdup(text);
 }
 
 static void give_up(void *unused, size_t step, const char *why)
 {
-	note("some containers show their ids, as their names cannot be read: %s", why);
+	note("cannot read the names of some containers, so their IDs are shown: %s", why);
 }
 
 static uint64_t stall_key(void *unused, size_t step)
@@ -163,43 +144,48 @@ static uint64_t stall_key(void *unused, size_t step)
 	return STALL_STATE(step);
 }
 
+/* Passes the name of a container's pod on to that pod, and claims the new names. */
+static void finish_lookup(struct known *known)
+{
+	struct known *pod = known->pod_uid ? find(WORKLOAD_POD, known->pod_uid) : NULL;
+	char **names = known->names;
+
+	if (pod && names[WORKLOAD_POD] && !pod->names[WORKLOAD_POD])
+		pod->names[WORKLOAD_POD] = xstrdup(names[WORKLOAD_POD]);
+	if (!names[WORKLOAD_POD] && !known->pod_uid)
+		workload_claim_name(WORKLOAD_CONTAINER, names[WORKLOAD_CONTAINER], known->manager);
+	if (known->kind == WORKLOAD_POD)
+		pod = known;
+	if (pod)
+		workload_claim_name(WORKLOAD_POD, pod->names[WORKLOAD_POD], pod->manager);
+	free(known->pod_uid);
+}
+
 void workloads_look_up(void)
 {
-	bool of_users = false;
+	bool rootless = false;
 
 	if (!nr_pending)
 		return;
 	for (size_t i = 0; i < nr_pending; i++)
-		of_users |= !!pending[i]->user;
+		rootless |= !!pending[i]->user;
 	helper_run(&(struct helper_job){
-		.steps = 1 + of_users, .run = look_up, .take = take, .give_up = give_up,
+		.steps = 1 + rootless, .run = look_up, .take = take_string, .give_up = give_up,
 		.stall_key_of = stall_key,
 	});
-	for (size_t i = 0; i < nr_pending; i++) {
-		struct known *pod = pending[i]->pod_uid ? find(WORKLOAD_POD, pending[i]->pod_uid) : NULL;
-		const char *name = pending[i]->names[WORKLOAD_POD];
-
-		if (pod && name && !pod->names[WORKLOAD_POD])
-			pod->names[WORKLOAD_POD] = xstrdup(name);
-		if (!name && !pending[i]->pod_uid)
-			workload_claim_name(WORKLOAD_CONTAINER, pending[i]->names[WORKLOAD_CONTAINER],
-					    pending[i]->manager);
-		pod = pending[i]->kind == WORKLOAD_POD ? pending[i] : pod;
-		if (pod)
-			workload_claim_name(WORKLOAD_POD, pod->names[WORKLOAD_POD], pod->manager);
-		free(pending[i]->pod_uid);
-	}
+	for (size_t i = 0; i < nr_pending; i++)
+		finish_lookup(pending[i]);
 	nr_pending = 0;
-	forget_oldest(WORKLOAD_CONTAINER);
-	forget_oldest(WORKLOAD_POD);
+	trim_cache(WORKLOAD_CONTAINER);
+	trim_cache(WORKLOAD_POD);
 }
 
-/* One that ctr made has the cgroup /NAMESPACE/ID, and any word for its id. */
-static struct known *find_plain(const char *cgroup)
+/* A container that ctr created has the cgroup /NAMESPACE/ID, where the ID can be any word. */
+static struct known *find_ctr_container(const char *cgroup)
 {
+	char *bundle __autofree = NULL;
 	const size_t first = cgroup_prefix(cgroup, 1), length = cgroup_prefix(cgroup, 2);
 	struct known *known;
-	char *bundle;
 
 	if (first == length || memmem(cgroup, first, ".slice", strlen(".slice")))
 		return NULL;
@@ -209,13 +195,13 @@ static struct known *find_plain(const char *cgroup)
 		known = add(WORKLOAD_CONTAINER, bundle);
 		known->names[WORKLOAD_CONTAINER] = xstrdup(strrchr(bundle, '/') + 1);
 		known->manager = xasprintf(CONTAINERD_TASKS "%.*s", (int)first, cgroup);
-		workload_claim_name(WORKLOAD_CONTAINER, known->names[WORKLOAD_CONTAINER], known->manager);
+		workload_claim_name(WORKLOAD_CONTAINER, known->names[WORKLOAD_CONTAINER],
+				    known->manager);
 	}
-	free(bundle);
 	return known;
 }
 
-static bool expect(const char *cgroup, struct cgroup_parts *parts)
+static bool queue_lookup(const char *cgroup, struct cgroup_parts *parts)
 {
 	cgroup_parse(cgroup, parts);
 	workload_claim_name(WORKLOAD_UNIT, *parts->unit ? parts->unit : NULL, parts->slice);
@@ -234,29 +220,28 @@ bool workload_queue_lookup(const char *cgroup)
 {
 	struct cgroup_parts parts;
 
-	if (are_past)
-		return cgroup && find_told(cgroup) && find_told(cgroup)->workload.id;
+	if (use_recorded)
+		return cgroup && recorded_workload(cgroup)->id;
 	return cgroup && *cgroup == '/' &&
-	       (expect(cgroup, &parts) || (!*parts.pod_uid && find_plain(cgroup)));
+	       (queue_lookup(cgroup, &parts) || (!*parts.pod_uid && find_ctr_container(cgroup)));
 }
 
-static bool expect_node(struct cgroup_node *node, void *unused)
+static bool queue_node(struct cgroup_node *node, void *unused)
 {
 	return !workload_queue_lookup(node->name);
 }
 
-/* If the logs do not have the name of a pod, its containers do. */
-static void ask_containers(struct known *pod, const char *cgroup, size_t length)
+/* If the kubelet's logs lack the name of a pod, look it up in the state of its containers. */
+static void name_pod_from_containers(struct known *pod, const char *cgroup, size_t length)
 {
-	char *top;
+	char *top __autofree = NULL;
 
 	if (!pod || pod->names[WORKLOAD_POD] || pod->asked_containers || !length)
 		return;
 	pod->asked_containers = true;
-	top = xasprintf("%.*s", (int)length, cgroup);
-	cgroups_visit(top, expect_node, NULL);
+	top = xstrndup(cgroup, length);
+	cgroups_visit(top, queue_node, NULL);
 	workloads_look_up();
-	free(top);
 }
 
 const struct workload *workload_of(const char *cgroup)
@@ -270,17 +255,19 @@ const struct workload *workload_of(const char *cgroup)
 	workload = (struct workload){};
 	if (!cgroup || *cgroup != '/')
 		return &workload;
-	if (are_past) {
-		workload = find_told(cgroup) ? find_told(cgroup)->workload : workload;
+	if (use_recorded) {
+		workload = *recorded_workload(cgroup);
 		cgroup_parse(cgroup, &parts);
-		return workload_qualify(&workload,
-					(const char *[]){ parts.runtime, parts.kubelet, parts.slice });
+		return workload_qualify(&workload, (const char *[]){
+			parts.runtime, parts.kubelet, parts.slice,
+		});
 	}
-	expect(cgroup, &parts);
+	queue_lookup(cgroup, &parts);
 	workloads_look_up();
 	pod = *parts.pod_uid ? find(WORKLOAD_POD, parts.pod_uid) : NULL;
-	ask_containers(pod, cgroup, parts.pod_length);
-	container = *parts.id ? find(WORKLOAD_CONTAINER, parts.id) : pod ? NULL : find_plain(cgroup);
+	name_pod_from_containers(pod, cgroup, parts.pod_length);
+	container = *parts.id ? find(WORKLOAD_CONTAINER, parts.id) :
+		    pod ? NULL : find_ctr_container(cgroup);
 	if (container) {
 		memcpy(short_id, parts.id, SHORT_ID_LENGTH);
 		workload.id = *parts.id ? parts.id : container->names[WORKLOAD_CONTAINER];

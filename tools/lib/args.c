@@ -5,7 +5,7 @@
 #define NAME_BYTES	32
 /* The width of the column of usages in the help. */
 #define USAGE_WIDTH	22
-/* getopt_long() gives this and the place of an option, which no letter can be. */
+/* For a long option, getopt_long() returns this plus its index. It is above all letters. */
 #define FIRST_LONG	0x100
 
 struct parser {
@@ -16,26 +16,12 @@ struct parser {
 	char shorts[2 * ARGS_MAX + 4];
 };
 
-void pids_add(struct pids *pids, pid_t pid)
-{
-	pids->at = grow(pids->at, pids->count, &pids->capacity, sizeof(pid));
-	pids->at[pids->count++] = pid;
-}
-
-bool pids_have(const struct pids *pids, pid_t pid)
-{
-	for (size_t i = 0; i < pids->count; i++)
-		if (pids->at[i] == pid)
-			return true;
-	return false;
-}
-
 static char letter_of(const struct arg *arg)
 {
 	return arg->usage[1] == '-' ? '\0' : arg->usage[1];
 }
 
-static void add(struct parser *parser, const struct arg *arg)
+static void add_option(struct parser *parser, const struct arg *arg)
 {
 	const char *name = strstr(arg->usage, "--");
 	char *copy = parser->names[parser->count], *end = strchr(parser->shorts, '\0');
@@ -79,28 +65,24 @@ static const char *read_count(uint64_t *count, uint64_t min, uint64_t max)
 	return problem;
 }
 
+/* @choices is as " a|b|c". */
 static const char *read_choice(unsigned int *choice, const char *choices)
 {
-	char *problem = xstrdup("it must be");
+	char *copy __autofree = xstrdup(choices + 1);
+	struct strlist others = {};
+	char *rest = copy, *word;
 
-	for (*choice = 0; *choices; ++*choice) {
-		size_t length = strcspn(++choices, "|");
-		char *longer;
-
-		if (length == strlen(optarg) && !strncasecmp(optarg, choices, length)) {
-			free(problem);
-			return NULL;
-		}
-		longer = xasprintf("%s%s%.*s", problem, !*choice ? " " : choices[length] ? ", " : " or ",
-				   (int)length, choices);
-		free(problem);
-		problem = longer;
-		choices += length;
+	for (*choice = 0; strcasecmp(word = strsep(&rest, "|"), optarg); ++*choice) {
+		if (!rest)
+			return xasprintf("it must be %s%s%s", strlist_join(&others, SIZE_MAX),
+					 others.count ? " or " : "", word);
+		strlist_take(&others, xstrdup(word));
 	}
-	return problem;
+	strlist_free(&others);
+	return NULL;
 }
 
-/* Returns NULL, or what is wrong with optarg. */
+/* Parses and stores optarg. Returns NULL, or an error message. */
 static const char *store(const struct arg *arg)
 {
 	const char *problem = NULL;
@@ -133,7 +115,7 @@ static const char *store(const struct arg *arg)
 	return problem;
 }
 
-static void take(struct parser *parser, int option)
+static void handle_option(struct parser *parser, int option)
 {
 	const char letter[] = { '-', option, '\0' }, *name, *problem;
 	size_t i = option < FIRST_LONG ? 0 : option - FIRST_LONG;
@@ -171,13 +153,13 @@ bool parse_args(int argc, char **argv, const struct syntax *syntax)
 	stpcpy(parser.shorts, syntax->runs_command ? "+:h" : ":h");
 	for (size_t i = 0; i < ARRAY_SIZE(syntax->tables); i++)
 		for (const struct arg *arg = syntax->tables[i]; arg && arg->usage; arg++)
-			add(&parser, arg);
+			add_option(&parser, arg);
 	while ((option = next_option(argc, argv, &parser)) != -1) {
 		if (option == 'h') {
 			print_help(&parser, syntax->about);
 			return false;
 		}
-		take(&parser, option);
+		handle_option(&parser, option);
 	}
 	return true;
 }

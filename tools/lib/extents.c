@@ -11,7 +11,7 @@ void extents_add(struct extents *set, struct extent extent)
 		last->end = MAX(last->end, extent.end);
 		return;
 	}
-	/* Most files have one, and there may be millions of them. */
+	/* grow() would start at 16, but most files have one extent and there can be millions. */
 	if (set->count == set->capacity) {
 		set->capacity = MAX(2 * set->count, 1);
 		set->at = xreallocarray(set->at, set->capacity, sizeof(extent));
@@ -49,7 +49,7 @@ void extents_subtract(struct extents *result, const struct extents *a, const str
 		for (; j < b->count && b->at[j].first < rest.end; j++) {
 			extents_add(result, (struct extent){ rest.first, b->at[j].first });
 			rest.first = MAX(rest.first, b->at[j].end);
-			/* It may reach into the next. */
+			/* This extent of @b may overlap the next extent of @a too. */
 			if (b->at[j].end > rest.end)
 				break;
 		}

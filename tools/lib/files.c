@@ -6,11 +6,10 @@
 char *read_and_close(int fd, size_t max, size_t *length)
 {
 	size_t used = 0, capacity = 8192;
+	char *text = xreallocarray(NULL, capacity, 1);
 	ssize_t count;
-	char *text;
 	int error;
 
-	text = xreallocarray(NULL, capacity, 1);
 	do {
 		text = grow(text, used + 1, &capacity, 1);
 		count = TEMP_FAILURE_RETRY(read(fd, text + used, capacity - used - 1));
@@ -38,11 +37,18 @@ char *read_file(const char *path, size_t max, size_t *length)
 	return fd < 0 ? NULL : read_and_close(fd, max, length);
 }
 
+char *read_kernel_file(const char *format, ...)
+{
+	char *path __autofree = format_varargs(format);
+
+	return read_file(path, SIZE_MAX, NULL);
+}
+
 bool find_key_value(const char *text, const char *key, uint64_t *value)
 {
 	size_t length = strlen(key);
 
-	for (const char *at = text; (at = strstr(at, key)); at += length) {
+	for (const char *at = text ?: ""; (at = strstr(at, key)); at += length) {
 		if ((at == text || at[-1] == '\n') && (at[length] == ' ' || at[length] == ':')) {
 			*value = strtoull(at + length + 1, NULL, 10);
 			return true;
@@ -69,4 +75,63 @@ void raise_open_file_limit(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+}
+
+void lines_open(struct lines *lines, const char *path, char end)
+{
+	const bool is_stdin = !strcmp(path, "-");
+
+	*lines = (struct lines){
+		.name = is_stdin ? "standard input" : path, .end = end,
+		.file = is_stdin ? stdin : fopen(path, "re"),
+	};
+	if (!lines->file)
+		fail("cannot open '%s': %s", path, strerror(errno));
+	lines->text = xreallocarray(NULL, LINE_BYTES_MAX + 1, 1);
+}
+
+void lines_fail(const struct lines *lines, const char *format, ...)
+{
+	fail("%s, line %" PRIu64 ": %s", lines->name, MAX(lines->number, 1),
+	     format_varargs(format));
+}
+
+static char *clean_line(const struct lines *lines, size_t length)
+{
+	char *text = lines->text;
+
+	if (lines->number == 1 && (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2)))
+		lines_fail(lines, "it is in UTF-16; save it as UTF-8");
+	if (strlen(text) < length)
+		lines_fail(lines, "it has a NUL byte%s", lines->about_nul ?: "");
+	if (length && text[length - 1] == '\r')
+		text[length - 1] = '\0';
+	return lines->number == 1 ? skip_bom(text) : text;
+}
+
+/* getdelim(3) would read a line of any length into memory. */
+char *lines_next(struct lines *lines)
+{
+	size_t length = 0;
+	int c;
+
+	while ((c = getc_unlocked(lines->file)) != EOF && c != lines->end &&
+	       length < LINE_BYTES_MAX)
+		lines->text[length++] = c;
+	if (ferror(lines->file))
+		fail("cannot read %s: %s", lines->name, strerror(errno));
+	if (c == EOF && !length)
+		return NULL;
+	lines->number++;
+	lines->text[length] = '\0';
+	if (c != EOF && c != lines->end && strlen(lines->text) == length)
+		lines_fail(lines, "it is longer than %d bytes", LINE_BYTES_MAX);
+	return lines->end ? clean_line(lines, length) : lines->text;
+}
+
+void lines_close(struct lines *lines)
+{
+	if (lines->file != stdin)
+		fclose(lines->file);
+	free(lines->text);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What any part of the tool may use. Nothing here knows about the page cache. */
+/* General-purpose code for all parts of the tool. Nothing here knows about the page cache. */
 #ifndef PAGECACHETOP_LIB_H
 #define PAGECACHETOP_LIB_H
 
@@ -26,43 +26,58 @@
 #include <unistd.h>
 #include <uthash.h>
 
-/* util.c: small things that every file needs. An x function ends the tool if memory runs out. */
-
 #define __printf(string, first)	__attribute__((__format__(printf, string, first)))
 #define __flatten		__attribute__((__flatten__))
 #define __noinline		__attribute__((__noinline__))
 #define __noreturn		__attribute__((__noreturn__))
+/* For a pointer variable: calls free() on it when it goes out of scope. */
+#define __autofree		__attribute__((__cleanup__(free_variable)))
+
+static inline void free_variable(void *variable)
+{
+	free(*(void **)variable);
+}
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
-#define container_of(pointer, type, member)	((type *)((char *)(pointer) - offsetof(type, member)))
 #define BIT(n)			(1U << (n))
+#define container_of(ptr, type, member)	((type *)((char *)(ptr) - offsetof(type, member)))
 
-/* The kernel's encoding of a device number, which is not that of stat(2). */
+/* The kernel's encoding of a device number, which differs from that of stat(2). */
 #define KDEV(major, minor)	((uint32_t)(major) << 20 | (minor))
 #define KDEV_MAJOR(dev)		((unsigned int)((dev) >> 20))
 #define KDEV_MINOR(dev)		((unsigned int)((dev) & 0xfffff))
 
-/* A number that is not known. Text that is not known is NULL. */
+/* A number that is not known. An unknown string is NULL. */
 #define UNKNOWN			UINT64_MAX
 
-/* A sum too large to hold, as of sparse files, is not known either. */
+/* The sum becomes UNKNOWN if a term is, or if it overflows, as the sizes of sparse files can. */
 static inline void add_known(uint64_t *sum, uint64_t amount)
 {
 	if (__builtin_add_overflow(*sum, amount, sum))
 		*sum = UNKNOWN;
 }
 
-/* What fail_memory() does. It must not return, nor allocate. */
-extern void (*on_no_memory)(void);
-__noreturn void fail_memory(void);
+/* util.c: memory, pages, clocks, paths and lists. The x functions exit if memory runs out. */
 
 void *xcalloc(size_t count, size_t size);
 void *xreallocarray(void *old, size_t count, size_t size);
 char *xstrdup(const char *text);
+char *xstrndup(const char *text, size_t length);
 __printf(1, 0) char *xvasprintf(const char *format, va_list args);
 __printf(1, 2) char *xasprintf(const char *format, ...);
 
-/* Makes room for element @count of an array that has room for *@capacity. */
+/* In a variadic function: xasprintf() of its parameter @format and the arguments after it. */
+#define format_varargs(format) ({		\
+	va_list __args;				\
+	char *__text;				\
+						\
+	va_start(__args, format);		\
+	__text = xvasprintf(format, __args);	\
+	va_end(__args);				\
+	__text;					\
+})
+
+/* Returns @array, enlarged if necessary so that element @count exists. Updates *@capacity. */
 static inline void *grow(void *array, size_t count, size_t *capacity, size_t size)
 {
 	if (count < *capacity)
@@ -83,27 +98,50 @@ static inline uint64_t pages_to_bytes(uint64_t pages)
 	return pages == UNKNOWN ? UNKNOWN : pages * page_size();
 }
 
-/* The pages that @bytes span. */
+/* Rounds up. */
 uint64_t pages_in(uint64_t bytes);
-/* Seconds on a clock that never steps. */
+/* In seconds, from CLOCK_MONOTONIC. */
 double monotonic_time(void);
-/* Milliseconds since 1970. */
+/* In milliseconds since 1970. */
 uint64_t wall_time(void);
 
-/* What follows @dir in @path: "" or "/...". NULL if @path is not at or under @dir. */
+/* Returns the rest of @path after @dir, "" or "/...". Returns NULL if @path is outside @dir. */
 const char *path_below(const char *path, const char *dir);
-
-/* @dir followed by @rest, which is as path_below() gives it. The caller frees it. */
+/* The inverse of path_below(). The caller frees the result. */
 char *path_join(const char *dir, const char *rest);
 
+/* A list that owns its strings. Like the other lists here, it is empty when zeroed. */
+struct strlist {
+	char **at;
+	size_t count, capacity;
+};
+
+/* Appends @text, and takes ownership of it. */
+void strlist_take(struct strlist *list, char *text);
+/* @text may be NULL. */
+bool strlist_has(const struct strlist *list, const char *text);
+/* Also removes duplicates. */
+void strlist_sort(struct strlist *list);
+/* Returns "a, b and 3 more", with at most @max strings. The caller frees it. */
+char *strlist_join(const struct strlist *list, size_t max);
+void strlist_free(struct strlist *list);
+
+struct pids {
+	pid_t *at;
+	size_t count, capacity;
+};
+
+void pids_add(struct pids *pids, pid_t pid);
+bool pids_have(const struct pids *pids, pid_t pid);
+
 /*
- * message.c
+ * message.c: messages on standard error.
  *
- * One line on standard error: the thing, the cause and the next step. The text
- * is made safe for a terminal, so file names can go in as they are.
+ * A message is one line that names the thing, the cause and the next step. It is escaped for the
+ * terminal, so file names can be passed as they are.
  */
 
-/* A tree of unreadable files must not bury the report. */
+/* Limits incomplete(), so that a tree of unreadable files does not bury the report. */
 #define MAX_REASONS_SHOWN	10
 
 enum status {
@@ -118,9 +156,10 @@ __printf(1, 2) void note(const char *format, ...);
 /* Says which way a command has taken, but only if PAGECACHETOP_DEBUG is set. */
 __printf(1, 2) void debug(const char *format, ...);
 
-/* Exits with STATUS_UNMEASURED, or with what set_failure_status() chose. */
+/* These exit with STATUS_UNMEASURED, or with the status given to set_failure_status(). */
 __printf(1, 2) __noreturn void fail(const char *format, ...);
-/* Returns unless the errno @error says so. */
+__noreturn void fail_memory(void);
+/* Fails if @error is EMFILE or ENFILE, so that a file is not mistaken for a missing one. */
 void fail_if_out_of_descriptors(int error);
 void set_failure_status(int status);
 
@@ -128,20 +167,20 @@ void set_failure_status(int status);
 __printf(1, 2) __noreturn void fail_usage(const char *format, ...);
 void set_command_name(const char *name);
 
-/* Says what was lost, once. Reports are marked as not complete until reset_complete(). */
+/* Marks reports as incomplete until reset_complete(). Prints each distinct reason once. */
 __printf(1, 2) void incomplete(const char *format, ...);
 bool is_complete(void);
 void reset_complete(void);
-/* The texts of those since then, from 0. NULL after the last. */
+/* Returns a reason given since the last reset, counting from 0, or NULL after the last. */
 const char *incomplete_reason(size_t index);
 
-/* A line that the next one, or any message, overwrites. Only a terminal gets it. */
+/* Shows a status line, which the next message overwrites, if standard error is a terminal. */
 __printf(1, 2) void progress(const char *format, ...);
 void progress_end(void);
 void progress_disable(void);
 bool progress_is_shown(void);
 
-/* While the screen is in use, @sink takes the messages. NULL ends that. */
+/* Sends messages to @sink while the full-screen interface is up. NULL restores standard error. */
 void divert_messages(void (*sink)(const char *text, bool fatal));
 
 enum message_kind {
@@ -151,35 +190,42 @@ enum message_kind {
 	MESSAGE_FAILURE,
 };
 
-/* In a helper process, @relay takes every message. It does not return from a failure. */
+/*
+ * A helper process passes its messages to @relay, which must not return from MESSAGE_FAILURE.
+ * The main process hands them to message_deliver().
+ */
 void relay_messages(void (*relay)(enum message_kind kind, const char *text));
-/* Where they arrive, this does what the helper meant. */
 void message_deliver(enum message_kind kind, const char *text);
 
-/* hash: uthash, ending the tool as an x function does if memory runs out. */
+/* Hashing. uthash is for tables that need deletion; the others use struct hashmap. */
 
 #undef uthash_fatal
 #define uthash_fatal(message)	fail("%s", message)
 
-/* For the _BYHASHVALUE macros: uthash's own function costs ten times as much. */
+/* Also for uthash's _BYHASHVALUE macros, as its own function costs ten times as much. */
 static inline unsigned int hash_number(uint64_t number)
 {
 	return number * 0x9e3779b97f4a7c15ULL >> 32;
 }
 
-/* Goes on from @hash. With 64 bits, two are as good as never the same by chance. */
+/* Mixes @number into @hash. With 64 bits, accidental collisions are negligible. */
 static inline uint64_t fingerprint(uint64_t hash, uint64_t number)
 {
 	hash = ((hash + 1) * 0xd6e8feb86659fd93ULL ^ number) * 0x9e3779b97f4a7c15ULL;
 	return hash ^ hash >> 32;
 }
 
+static inline uint64_t fingerprint_bytes(uint64_t hash, const char *bytes, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		hash = fingerprint(hash, (unsigned char)bytes[i]);
+	return hash;
+}
+
 /* @text may be NULL. */
 static inline uint64_t fingerprint_text(uint64_t hash, const char *text)
 {
-	for (const char *at = text; at && *at; at++)
-		hash = fingerprint(hash, (unsigned char)*at);
-	return fingerprint(hash, text ? 0x100 : 0x200);
+	return fingerprint(fingerprint_bytes(hash, text, strlen(text ?: "")), text ? 0x100 : 0x200);
 }
 
 /*
@@ -229,73 +275,46 @@ static inline uint64_t hashmap_key(const struct hashmap *map, size_t position)
 	return ((const uint64_t *)hashmap_at(map, position))[-1];
 }
 
-/* words.c: a list of strings, which it owns. */
+/* args.c: one table of options drives both the parser and the help. */
 
-/* Start from zero. */
-struct strlist {
-	char **at;
-	size_t count, capacity;
-};
-
-/* Takes @word over. */
-void strlist_take(struct strlist *words, char *word);
-bool strlist_has(const struct strlist *words, const char *word);
-/* Also drops those that repeat. */
-void strlist_sort(struct strlist *words);
-/* The first @most, with commas, and how many more there are. The caller frees it. */
-char *strlist_join(const struct strlist *words, size_t most);
-void strlist_free(struct strlist *words);
-
-/* args.c: a command's options as one table, which drives both their reading and their help. */
-
-/* Start from zero. */
-struct pids {
-	pid_t *at;
-	size_t count, capacity;
-};
-
-void pids_add(struct pids *pids, pid_t pid);
-bool pids_have(const struct pids *pids, pid_t pid);
-
-/* A table of them ends with one that has no usage. */
+/* A table ends with an entry whose @usage is NULL. */
 struct arg {
-	const char *usage;	/* as "-d, --delay SECONDS" or "--by file|dir" */
+	const char *usage;	/* such as "-d, --delay SECONDS" or "--by file|dir" */
 	const char *help;	/* at most 54 columns */
 
-	/* Where it goes, which also says how it is read. */
+	/* Set one of these. It receives the value, and selects how the value is parsed. */
 	bool *flag;
 	const char **text;
 	const char **file;
 	uint64_t *count, *size;
 	double *factor, *seconds;
-	struct strlist *strings;/* these two take one more each time */
-	struct pids *pids;
-	unsigned int *choice;	/* the place of one of those in the usage */
+	struct strlist *strings;	/* for an option that can be repeated */
+	struct pids *pids;		/* likewise */
+	unsigned int *choice;		/* the index of the alternative in @usage */
 
-	uint64_t min, max;	/* of a count; a @max of 0 is none */
-	/* Optional: called once it is stored, with optarg still set. */
-	void (*then)(void);
+	uint64_t min, max;	/* limits for @count; a @max of 0 means no limit */
+	void (*then)(void);	/* optional: called after the value is stored, with optarg set */
 };
 
 struct syntax {
-	const char *about;	/* the lines of the help before the options */
+	const char *about;	/* the help text that precedes the options */
 	const struct arg *tables[6];
-	bool runs_command;	/* the options end at the first word that is none */
+	bool runs_command;	/* stop at the first argument that is not an option */
 };
 
-/* Ends the tool if one is wrong. Returns false if it has printed the help, up to the options. */
+/* Exits on a usage error. For --help, prints @about and the options, and returns false. */
 bool parse_args(int argc, char **argv, const struct syntax *syntax);
 
-/* extents.c: parts of a file. */
+/* extents.c: ranges of bytes or pages in a file. */
 
-/* From @first up to, but without, @end. */
+/* @end is exclusive. */
 struct extent {
 	uint64_t first, end;
 };
 
 #define WHOLE_FILE	((struct extent){ 0, UINT64_MAX })
 
-/* In order, with a gap between any two. Start from zero. */
+/* Sorted extents that neither overlap nor touch. */
 struct extents {
 	struct extent *at;
 	size_t count, capacity;
@@ -313,7 +332,7 @@ static inline uint64_t extent_length(struct extent extent)
 	return extent.end - extent.first;
 }
 
-/* The pages that have any of @bytes. */
+/* The pages that overlap @bytes. */
 static inline struct extent extent_pages(struct extent bytes)
 {
 	const uint64_t first = bytes.first / page_size();
@@ -321,74 +340,60 @@ static inline struct extent extent_pages(struct extent bytes)
 	return (struct extent){ first, extent_length(bytes) ? pages_in(bytes.end) : first };
 }
 
-/* How much of a file of @size bytes lies in @pages, which it spans. */
+/* How many bytes of a file of @size bytes lie in @pages, which must be within the file. */
 static inline uint64_t bytes_in_pages(struct extent pages, uint64_t size)
 {
-	return extent_length(pages) ?
-		       MIN(pages.end * page_size(), size) - pages.first * page_size() :
-		       0;
+	if (!extent_length(pages))
+		return 0;
+	return MIN(pages.end * page_size(), size) - pages.first * page_size();
 }
 
-/* It must not start before the last one. It may be empty. */
+/* @extent may be empty. It must not start before the last extent of @set. */
 void extents_add(struct extents *set, struct extent extent);
 uint64_t extents_length(const struct extents *set);
-/* These replace what @result had. It is neither of the others. */
+/* These overwrite @result, which must be neither @a nor @b. */
 void extents_intersect(struct extents *result, const struct extents *a, const struct extents *b);
 void extents_subtract(struct extents *result, const struct extents *a, const struct extents *b);
 void extents_free(struct extents *set);
 
-/* files.c: small text files, as those of /proc and /sys. */
+/* files.c: text files. */
 
-/* All of a file and a NUL, for the caller to free. NULL with errno, EFBIG past @max. */
+/*
+ * These return the whole file, NUL-terminated, for the caller to free. @length may be NULL.
+ * On failure they return NULL and set errno, to EFBIG if the file has more than @max bytes.
+ */
 char *read_file(const char *path, size_t max, size_t *length);
 char *read_and_close(int fd, size_t max, size_t *length);
-/* One write(2) to a file that exists. Returns 0 or a negative errno. */
+/* The same with a formatted path and no size limit, for /proc and /sys. */
+__printf(1, 2) char *read_kernel_file(const char *format, ...);
+/* Does one write(2) to an existing file. Returns 0 or a negative errno. */
 int write_file(const char *path, const char *text);
-
-/* Raises the limit on descriptors as far as it goes. */
 void raise_open_file_limit(void);
 
-/* The number after @key at the start of a line, as in meminfo and memory.stat. */
+/* Finds the number after @key at the start of a line, as in meminfo. @text may be NULL. */
 bool find_key_value(const char *text, const char *key, uint64_t *value);
-
-/* lines.c: reads a file that people may have edited, a line at a time. A problem ends the tool. */
 
 #define LINE_BYTES_MAX	(1 << 20)
 
+/* Reads a file that people may have edited, line by line. Any error is fatal. */
 struct lines {
 	const char *name;
 	FILE *file;
-	char end;
-	const char *about_nul;	/* optional: what to say of a NUL inside a line */
-	uint64_t number;	/* of the last line that was read */
+	char end;		/* the line terminator */
+	const char *about_nul;	/* optional: advice to append to the error for a NUL byte */
+	uint64_t number;	/* of the line that was read last */
 	char *text;
 };
 
-/*
- * "-" is standard input. If @end is a newline, a BOM and each line's carriage return are dropped.
- */
+/* "-" is standard input. If @end is a newline, a BOM and carriage returns are dropped. */
 void lines_open(struct lines *lines, const char *path, char end);
-/* The next line, which may be empty, or NULL. It lasts until the next call. */
+/* Returns the next line, which is valid until the next call, or NULL at the end. */
 char *lines_next(struct lines *lines);
 void lines_close(struct lines *lines);
-
-/* Names the file and the line. */
+/* As fail(), with the file name and the line number in front. */
 __printf(2, 3) __noreturn void lines_fail(const struct lines *lines, const char *format, ...);
 
-/* shorten.c: printable text in the locale's encoding, measured in the cells of a terminal. */
-
-int text_width(const char *text);
-
-/* The bytes at the start of @text that fill no more than @width cells. */
-size_t text_prefix(const char *text, int width);
-
-/* @text in at most @width cells, with @ellipsis for its middle. The caller frees it. */
-char *text_shorten(const char *text, int width, const char *ellipsis);
-
-/* Cuts each container's id and pod's UID in @text to its start and a "*", but in a file's own name. */
-void shorten_ids(char *text, bool is_file);
-
-/* sort.c */
+/* sort.c: sorts keys, each of which carries the index of the caller's element. */
 
 struct sort_item {
 	union {
@@ -398,24 +403,22 @@ struct sort_item {
 	size_t index;
 };
 
-/* Ascending and stable, in time that is linear in @count. */
+/* Ascending and stable, in linear time. */
 void sort_by_number(struct sort_item *items, size_t count);
-/* The first of the sorted @items that has @number, or NULL. */
+/* Returns the first of the sorted @items that has @number, or NULL. */
 struct sort_item *find_number(struct sort_item *items, size_t count, uint64_t number);
-/* By bytes, with NULL last; then by index. */
+/* In strcmp() order with NULL last, and then by index. */
 void sort_by_text(struct sort_item *items, size_t count);
 
 /*
- * text.c
+ * text.c: escapes and shortens names, which can contain any byte.
  *
- * A name is any bytes that its owner chose. These keep it text wherever it goes.
- *
- * A byte that the format cannot carry is written as \xHH. A backslash stays as
- * it is, unless it would read as such an escape: then it is \x5c. So different
- * names stay different, and systemd's \x2d stays readable.
+ * A byte that the output format cannot carry is written as \xHH. A backslash is written as \x5c
+ * only if it would otherwise read as such an escape. So different names stay different, and
+ * systemd's \x2d stays readable.
  */
 
-/* What some editors put at the start of a file. */
+/* The byte order mark that some editors put at the start of a file. */
 #define UTF8_BOM	"\xef\xbb\xbf"
 
 static inline char *skip_bom(char *text)
@@ -424,31 +427,37 @@ static inline char *skip_bom(char *text)
 }
 
 enum text_style {
-	TEXT_ASCII,	/* for a terminal that may not know UTF-8 */
-	TEXT_UTF8,	/* for one that does */
-	TEXT_JSON,	/* a string, with its quotes */
-	TEXT_CSV,	/* a cell, quoted if need be, and never a formula */
+	TEXT_ASCII,	/* for a terminal that may not support UTF-8 */
+	TEXT_UTF8,	/* for a terminal that does */
+	TEXT_JSON,	/* a JSON string, with its quotes */
+	TEXT_CSV,	/* a cell, quoted if necessary, that no spreadsheet takes for a formula */
 	TEXT_LABEL,	/* the value of a Prometheus label, with its quotes */
 };
 
 /* The most that text_escape() writes for a name of @length bytes. */
 #define TEXT_ESCAPED_MAX(length)	(6 * (size_t)(length) + 4)
 
-/* @name has a NUL at @length and none before. Returns the end of the text, with no NUL. */
+/* @length must be strlen(@name). Returns the end of the output, which is not NUL-terminated. */
 char *text_escape(char *to, const char *name, size_t length, enum text_style style);
-
 /* Undoes TEXT_UTF8 or TEXT_ASCII, in place. Returns @text. */
 char *text_unescape(char *text);
-
-/* @name for the user's terminal. The caller frees it. */
+/* Escapes @name for the user's terminal. The caller frees the result. */
 char *text_printable(const char *name);
-
-/* Loads the user's character set, once. It is too slow to do on every run. */
+/* Loads the user's character set, if that has not been done. */
 void text_use_locale(void);
 
-/* units.c: numbers as people type and read them. A parser returns NULL, or what is wrong. */
+/* These take printable text in the locale's encoding. Widths are in terminal columns. */
+int text_width(const char *text);
+/* Returns the length in bytes of the longest prefix that fits in @width. */
+size_t text_prefix(const char *text, int width);
+/* Replaces the middle of @text with @ellipsis if it is too wide. The caller frees the result. */
+char *text_shorten(const char *text, int width, const char *ellipsis);
+/* Abbreviates container IDs and pod UIDs in place, with "*". If @is_file, spares the base name. */
+void shorten_ids(char *text, bool is_file);
 
-/* Room for anything that a format_ function writes. */
+/* units.c: numbers as people type and read them. A parser returns NULL, or an error message. */
+
+/* The buffer size for the format_ functions. */
 #define NUMBER_MAX	32
 
 /* 4096, 512M, 512MiB, 0.5g, 512 MB. As in /proc/meminfo, every unit is a power of 1024. */
@@ -459,50 +468,49 @@ const char *parse_factor(const char *text, double *factor);
 const char *parse_seconds(const char *text, double *seconds);
 const char *parse_count(const char *text, uint64_t *count);
 
-/* 512B, 74.4M. Returns @to. */
+/* 512B, 74.4M. This and the next three return @to. */
 char *format_size(char *to, uint64_t bytes);
-/* The same, or all of its digits if @exact. */
+/* As format_size(), or the plain number if @exact. */
 char *format_bytes(char *to, uint64_t bytes, bool exact);
-/* 40us, 12.5ms, 3.20s. Returns @to. */
+/* 40us, 12.5ms, 3.20s */
 char *format_duration(char *to, uint64_t nanoseconds);
-/* As seconds, to the microsecond below: 0, 0.0125, 3.2. Returns @to. */
+/* 0, 0.0125, 3.2: seconds, truncated to microseconds. */
 char *format_seconds(char *to, uint64_t nanoseconds);
-/* Returns the end of the digits, with no NUL. */
+/* Faster than sprintf(). Returns the end of the digits, which are not NUL-terminated. */
 char *format_count(char *to, uint64_t count);
 
-/* when.c: points in time as people type and read them. They are milliseconds since 1970. */
+/* timestamp.c: times as people type and read them. In the tool they are milliseconds since 1970. */
 
 #define TIMESTAMP_MAX	32
 
 struct timestamp_context {
 	uint64_t now;		/* for "10m ago" and "yesterday" */
-	/* A time without its date or year is the last such time up to this... */
+	/* A time that lacks its date or year means the last such time up to @latest... */
 	uint64_t latest;
-	/* ...or if this is not 0, the first such time from this on. */
+	/* ...or, if @earliest is not 0, the first such time from @earliest on. */
 	uint64_t earliest;
-	bool is_end;		/* of a span, so that "now/d" is the end of the day */
+	bool is_end;		/* it ends a span, so "now/d" is the end of the day */
 };
 
-/* Takes the forms that pagecachetop(8) lists. Returns NULL, or what is wrong. */
-const char *parse_timestamp(const char *text, const struct timestamp_context *context, uint64_t *when);
-
+/* Accepts the forms that pagecachetop(8) lists. Returns NULL, or an error message. */
+const char *parse_timestamp(const char *text, const struct timestamp_context *context,
+			    uint64_t *when);
 /* 2026-03-01 14:05:30, in local time. Returns @to. */
 char *format_timestamp(char *to, uint64_t when);
 
 /*
- * write-guard.c
+ * write-guard.c: keeps the tool killable while it is blocked in a write.
  *
- * While the tool takes its signals as input, none can end a write that blocks.
- * If a reader takes nothing for a few seconds, a signal that asks to end then
- * has its default effect.
+ * The tool blocks termination signals and reads them from a signalfd, so they cannot interrupt a
+ * write to a full pipe. If one has arrived and a guarded write stays blocked for a few seconds,
+ * the signal gets its default action.
  */
 
-/* These signals, which ask to end, are blocked from now on. */
-void write_guard_signals(const sigset_t *ending);
-/* One of them was taken, and the last report is on its way. */
+/* Declares the termination signals that the caller is about to block. */
+void write_guard_signals(const sigset_t *signals);
+/* Records that such a signal was read, and so is no longer pending. */
 void write_guard_remember(int number);
-
-/* Around each write that can block. */
+/* Call these around each write that can block. */
 void write_guard_begin(void);
 void write_guard_end(void);
 

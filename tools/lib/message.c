@@ -5,13 +5,13 @@ static void (*diverted)(const char *text, bool fatal);
 static void (*relayed)(enum message_kind kind, const char *text);
 static int failure_status = STATUS_UNMEASURED;
 static const char *command_name;
-static char *losses[MAX_REASONS_SHOWN + 1];
-static size_t nr_losses;
+static char *reasons[MAX_REASONS_SHOWN + 1];
+static size_t nr_reasons;
 static bool progress_shown, progress_disabled;
 
-static void say(const char *raw, bool fatal, const char *tail)
+static void print_message(const char *raw, bool fatal, const char *tail)
 {
-	char *text = text_printable(raw);
+	char *text __autofree = text_printable(raw);
 
 	write_guard_begin();
 	progress_end();
@@ -20,19 +20,18 @@ static void say(const char *raw, bool fatal, const char *tail)
 	if (!diverted || fatal)
 		fprintf(stderr, "pagecachetop: %s%s\n", text, tail);
 	write_guard_end();
-	free(text);
 }
 
-static void add_loss(const char *text)
+static void add_reason(const char *text)
 {
-	if (nr_losses > MAX_REASONS_SHOWN)
+	if (nr_reasons > MAX_REASONS_SHOWN)
 		return;
-	for (size_t i = 0; i < nr_losses; i++)
-		if (!strcmp(losses[i], text))
+	for (size_t i = 0; i < nr_reasons; i++)
+		if (!strcmp(reasons[i], text))
 			return;
-	say(nr_losses < MAX_REASONS_SHOWN ? text : "more is missing from the result than is listed here",
-	    false, "");
-	losses[nr_losses++] = xstrdup(text);
+	print_message(nr_reasons < MAX_REASONS_SHOWN ? text :
+		      "the result is incomplete for more reasons than are shown", false, "");
+	reasons[nr_reasons++] = xstrdup(text);
 }
 
 bool progress_is_shown(void)
@@ -53,30 +52,25 @@ void message_deliver(enum message_kind kind, const char *text)
 	if (relayed)
 		relayed(kind, text);
 	else if (kind == MESSAGE_INCOMPLETE)
-		add_loss(text);
+		add_reason(text);
 	else if (kind == MESSAGE_PROGRESS)
 		show_progress(text);
 	else
-		say(text, kind == MESSAGE_FAILURE, "");
+		print_message(text, kind == MESSAGE_FAILURE, "");
 	if (kind == MESSAGE_FAILURE)
 		exit(failure_status);
 }
 
-#define DELIVER(kind, format)				\
-	do {						\
-		va_list args;				\
-		char *text;				\
-							\
-		va_start(args, format);			\
-		text = xvasprintf(format, args);	\
-		va_end(args);				\
-		message_deliver(kind, text);		\
-		free(text);				\
-	} while (0)
+/* Frees @text. */
+static void deliver(enum message_kind kind, char *text)
+{
+	message_deliver(kind, text);
+	free(text);
+}
 
 void note(const char *format, ...)
 {
-	DELIVER(MESSAGE_NOTE, format);
+	deliver(MESSAGE_NOTE, format_varargs(format));
 }
 
 void debug(const char *format, ...)
@@ -96,13 +90,14 @@ void debug(const char *format, ...)
 
 void fail(const char *format, ...)
 {
-	DELIVER(MESSAGE_FAILURE, format);
+	deliver(MESSAGE_FAILURE, format_varargs(format));
 	__builtin_unreachable();
 }
 
-static void say_no_memory(void)
+/* This must not allocate memory. */
+void fail_memory(void)
 {
-	static const char text[] = "out of memory; ask about less, or raise the limit";
+	static const char text[] = "out of memory; select fewer files, or raise the memory limit";
 
 	if (relayed)
 		relayed(MESSAGE_FAILURE, text);
@@ -112,17 +107,12 @@ static void say_no_memory(void)
 	exit(failure_status);
 }
 
-static __attribute__((constructor)) void watch_memory(void)
-{
-	on_no_memory = say_no_memory;
-}
-
 void fail_if_out_of_descriptors(int error)
 {
 	if (error == EMFILE)
-		fail("too many open files: out of descriptors; raise ulimit -n, or give fewer paths");
+		fail("too many open files; raise ulimit -n, or give fewer paths");
 	if (error == ENFILE)
-		fail("too many open files on this machine: out of descriptors; raise fs.file-max");
+		fail("too many open files on this machine; raise fs.file-max");
 }
 
 void set_failure_status(int status)
@@ -132,16 +122,12 @@ void set_failure_status(int status)
 
 void fail_usage(const char *format, ...)
 {
-	char tail[64], *text;
-	va_list args;
+	char *text __autofree = format_varargs(format);
+	char tail[64];
 
 	snprintf(tail, sizeof(tail), "; see pagecachetop %s%s--help",
 		 command_name ?: "", command_name ? " " : "");
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	say(text, true, tail);
-	free(text);
+	print_message(text, true, tail);
 	exit(STATUS_USAGE);
 }
 
@@ -152,23 +138,23 @@ void set_command_name(const char *name)
 
 void incomplete(const char *format, ...)
 {
-	DELIVER(MESSAGE_INCOMPLETE, format);
+	deliver(MESSAGE_INCOMPLETE, format_varargs(format));
 }
 
 bool is_complete(void)
 {
-	return !nr_losses;
+	return !nr_reasons;
 }
 
 const char *incomplete_reason(size_t index)
 {
-	return index < nr_losses ? losses[index] : NULL;
+	return index < nr_reasons ? reasons[index] : NULL;
 }
 
 void reset_complete(void)
 {
-	while (nr_losses)
-		free(losses[--nr_losses]);
+	while (nr_reasons)
+		free(reasons[--nr_reasons]);
 }
 
 void progress(const char *format, ...)
@@ -176,13 +162,13 @@ void progress(const char *format, ...)
 	static double last;
 	double now = monotonic_time();
 
-	/* The first call only starts the clock, so that quick work shows nothing. */
+	/* The first call only starts the clock, so that a quick command shows no progress. */
 	if (!last)
 		last = now;
 	if (now - last < 0.25)
 		return;
 	last = now;
-	DELIVER(MESSAGE_PROGRESS, format);
+	deliver(MESSAGE_PROGRESS, format_varargs(format));
 }
 
 void progress_end(void)

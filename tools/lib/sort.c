@@ -18,7 +18,7 @@ static void radix_pass(struct sort_item *to, const struct sort_item *from, size_
 		to[next[from[i].number >> shift & (DIGITS - 1)]++] = from[i];
 }
 
-/* qsort() would cost more than all the rest of a listing. */
+/* A radix sort that skips the bits that all keys share. qsort() would dominate a long listing. */
 void sort_by_number(struct sort_item *items, size_t count)
 {
 	struct sort_item *from = items, *to, *spare;

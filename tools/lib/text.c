@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <langinfo.h>
 #include <locale.h>
+#include <wchar.h>
 
 #include "lib/lib.h"
 
-static const char hex_digits[] = "0123456789abcdef";
+#define HEX		"0123456789abcdef"
+/* The lengths of a container ID and of a pod UID. The UID may have four dashes as well. */
+#define ID_DIGITS	64
+#define UID_DIGITS	32
 
-/* The length of the character at @s, or 0 if it is not well-formed UTF-8. */
-static int decode(const unsigned char *s, uint32_t *code)
+/* Returns the length of the character at @s, or 0 if it is not well-formed UTF-8. */
+static int decode_utf8(const unsigned char *s, uint32_t *code)
 {
-	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	static const uint32_t min_code[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	int length = *s >= 0xf0 ? 4 : *s >= 0xe0 ? 3 : 2;
 
 	*code = *s;
@@ -23,7 +27,7 @@ static int decode(const unsigned char *s, uint32_t *code)
 			return 0;
 		*code = *code << 6 | (s[i] & 0x3f);
 	}
-	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+	if (*code < min_code[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
 		return 0;
 	return length;
 }
@@ -36,20 +40,21 @@ static bool is_control(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069);
 }
 
-static bool reads_as_escape(const unsigned char *s)
+/* Returns the byte that the escape at @s stands for, or -1 if there is no escape. */
+static int escaped_byte(const unsigned char *s)
 {
-	long byte;
+	int byte;
 
 	if (s[0] != '\\' || s[1] != 'x' || !isxdigit(s[2]) || !isxdigit(s[3]))
-		return false;
+		return -1;
 	byte = strtol((const char[]){ s[2], s[3], '\0' }, NULL, 16);
-	return byte < ' ' || byte > '~' || byte == '\\';
+	return byte < ' ' || byte > '~' || byte == '\\' ? byte : -1;
 }
 
 static char *put_hex(char *to, unsigned int value, int digits)
 {
 	while (digits--)
-		*to++ = hex_digits[value >> 4 * digits & 0xf];
+		*to++ = HEX[value >> 4 * digits & 0xf];
 	return to;
 }
 
@@ -59,12 +64,12 @@ static char *escape_all(char *to, const unsigned char *s, enum text_style style)
 
 	while (*s) {
 		uint32_t code;
-		int length = decode(s, &code);
+		int length = decode_utf8(s, &code);
 
 		if (length && style == TEXT_JSON && is_control(code)) {
 			to = put_hex(mempcpy(to, "\\u", 2), code, 4);
 			s += length;
-		} else if (!length || is_control(code) || reads_as_escape(s) ||
+		} else if (!length || is_control(code) || escaped_byte(s) >= 0 ||
 			   (style == TEXT_ASCII && length > 1)) {
 			if (in_string)
 				*to++ = '\\';
@@ -89,12 +94,12 @@ static bool reads_as_formula(const char *name)
 	return *name == '=' || *name == '+' || *name == '-' || *name == '@';
 }
 
-/* The compiler makes each operation on this one instruction, where the machine has such. */
+/* Long listings spend much of their time here, so names are checked with SIMD instructions. */
 struct chunk {
 	__attribute__((vector_size(16))) signed char bytes;
 };
 
-/* Copies a chunk, and marks the bytes that may mean something special in some style. */
+/* Copies a chunk, and marks in @special the bytes that need escaping or quoting in any style. */
 static inline void copy_chunk(char *to, const char *from, struct chunk *special)
 {
 	typeof(special->bytes) c;
@@ -105,7 +110,7 @@ static inline void copy_chunk(char *to, const char *from, struct chunk *special)
 			  (c == '\\');
 }
 
-/* Copies @name, and tells if that is all that it needs. A short one takes the slow way. */
+/* Copies @name. Returns false if it may need escaping, or is too short to check this way. */
 static inline bool copy_plain(char *to, const char *name, size_t length)
 {
 	size_t last = length - sizeof(struct chunk);
@@ -140,7 +145,7 @@ static __noinline char *quote_and_escape(char *to, const char *name, size_t leng
 
 char *text_escape(char *to, const char *name, size_t length, enum text_style style)
 {
-	/* Nearly every cell of a long listing. */
+	/* The fast path, for nearly every file name in a long listing. */
 	if (style == TEXT_CSV && *name == '/' && copy_plain(to, name, length))
 		return to + length;
 	return quote_and_escape(to, name, length, style);
@@ -151,11 +156,10 @@ char *text_unescape(char *text)
 	char *end = text;
 
 	for (const char *at = text; *at; at++, end++) {
-		const char byte = reads_as_escape((const unsigned char *)at) ?
-				  strtol((const char[]){ at[2], at[3], '\0' }, NULL, 16) : 0;
+		const int byte = escaped_byte((const unsigned char *)at);
 
-		*end = byte ?: *at;
-		at += byte ? 3 : 0;
+		*end = byte > 0 ? byte : *at;
+		at += byte > 0 ? 3 : 0;
 	}
 	*end = '\0';
 	return text;
@@ -186,4 +190,77 @@ char *text_printable(const char *name)
 	}
 	*text_escape(text, name, length, style) = '\0';
 	return text;
+}
+
+/* Moves *@text past one character, and returns its width. */
+static int next_char(const char **text)
+{
+	mbstate_t state = {};
+	wchar_t wide;
+	/* ASCII skips mbrtowc(), which takes over a hundred instructions. */
+	size_t length = isascii(**text) ? SIZE_MAX : mbrtowc(&wide, *text, MB_LEN_MAX, &state);
+
+	if (length > MB_LEN_MAX) {
+		++*text;
+		return 1;
+	}
+	*text += length;
+	return abs(wcwidth(wide));
+}
+
+int text_width(const char *text)
+{
+	int width = 0;
+
+	while (*text)
+		width += next_char(&text);
+	return width;
+}
+
+size_t text_prefix(const char *text, int width)
+{
+	const char *end = text, *next = text;
+
+	while (*next && (width -= next_char(&next)) >= 0)
+		end = next;
+	return end - text;
+}
+
+char *text_shorten(const char *text, int width, const char *ellipsis)
+{
+	int left = text_width(text), room = width - text_width(ellipsis);
+	const char *tail = text;
+
+	if (left <= width || room < 2)
+		return xasprintf("%.*s", (int)text_prefix(text, width), text);
+	/* The end of a path is more informative than its start, so it gets two thirds. */
+	while (left > room - room / 3)
+		left -= next_char(&tail);
+	/* Drop the combining marks of the last character that was removed. */
+	tail += text_prefix(tail, 0);
+	return xasprintf("%.*s%s%s", (int)text_prefix(text, room - left), text, ellipsis, tail);
+}
+
+void shorten_ids(char *text, bool is_file)
+{
+	char *end = is_file ? strrchr(text, '/') ?: text : strchr(text, '\0');
+
+	for (char *at = text; end - at >= UID_DIGITS;) {
+		const bool is_pod = !strncmp(at, "pod", 3);
+		size_t length, kept = 0;
+
+		if (is_pod)
+			at += strncmp(at, "pods/", 5) ? 3 : 5;
+		length = strspn(at, is_pod ? HEX "-_" : HEX);
+		if (length == ID_DIGITS)
+			kept = 12;
+		else if (is_pod && (length == UID_DIGITS || length == UID_DIGITS + 4))
+			kept = 8;
+		if (kept) {
+			at[kept] = '*';
+			memmove(at + kept + 1, at + length, strlen(at + length) + 1);
+			end -= length - kept - 1;
+		}
+		at += kept ?: length ?: !is_pod;
+	}
 }

@@ -22,7 +22,7 @@ struct stamp {
 	char zone[64];		/* its name, or "" */
 };
 
-/* For strptime(), in any order. None has a day and a month that could be mistaken for each other. */
+/* Formats for strptime(), which may come in any order. None is ambiguous about day and month. */
 static const struct {
 	const char *format;
 	enum field fields;
@@ -37,7 +37,7 @@ static const struct {
 	{ "E%m%d %T", MONTH_DAY | CLOCK }, { "F%m%d %T", MONTH_DAY | CLOCK },
 };
 
-/* Those that logs use for one zone only. CST, IST and BST, for example, each stand for several. */
+/* The unambiguous abbreviations. CST, IST and BST, for example, each stand for several zones. */
 static const struct {
 	const char *name;
 	int hours;
@@ -59,8 +59,8 @@ static const struct {
 	{ " M month months ", 365.25 * DAY / 12 }, { " y year years ", 365.25 * DAY },
 };
 
-/* Skips @word, and the blanks after it, if that comes next. */
-static bool take(const char **text, const char *word)
+/* Consumes @word and the blanks after it. Each accept_ function advances *@text on a match. */
+static bool accept_word(const char **text, const char *word)
 {
 	if (strncasecmp(*text, word, strlen(word)))
 		return false;
@@ -69,8 +69,8 @@ static bool take(const char **text, const char *word)
 	return true;
 }
 
-/* Returns false unless digits come next. strtod() alone would also take "inf" and "1e3". */
-static bool take_number(const char **text, double *number)
+/* strtod() alone would also accept "inf" and "1e3". */
+static bool accept_number(const char **text, double *number)
 {
 	const size_t length = strspn(*text, DIGITS ".");
 	char *end;
@@ -79,15 +79,15 @@ static bool take_number(const char **text, double *number)
 	if (!length || end != *text + length)
 		return false;
 	*text = end;
-	return take(text, "");
+	return accept_word(text, "");
 }
 
 /* Adds up 1h30m or "2 days 3 hours", and returns the seconds. Stops at anything else. */
-static double take_duration(const char **text)
+static double accept_duration(const char **text)
 {
 	double number, sum = 0;
 
-	for (const char *at = *text; take_number(&at, &number); *text = at) {
+	for (const char *at = *text; accept_number(&at, &number); *text = at) {
 		char word[16], padded[20];
 		size_t i = 0;
 
@@ -99,13 +99,13 @@ static double take_duration(const char **text)
 		if (i == ARRAY_SIZE(units))
 			break;
 		sum += number * units[i].seconds;
-		take(&at, word);
+		accept_word(&at, word);
 	}
 	return sum;
 }
 
-/* Noon, so many days after the local day of @seconds. */
-static struct tm day_near(time_t seconds, int days)
+/* Returns local noon, @days after the day of @seconds. */
+static struct tm noon_of(time_t seconds, int days)
 {
 	struct tm tm;
 
@@ -117,24 +117,25 @@ static struct tm day_near(time_t seconds, int days)
 }
 
 /* 10m ago, -1h30m, now-6h or now-1d/d. Returns false if @text is none of these. */
-static bool parse_relative(const char *text, const struct timestamp_context *context, double *seconds)
+static bool parse_relative(const char *text, const struct timestamp_context *context,
+			   double *seconds)
 {
-	const bool has_now = take(&text, "now"), is_ahead = take(&text, "+"),
-		   has_sign = is_ahead || take(&text, "-");
+	const bool has_now = accept_word(&text, "now"), is_ahead = accept_word(&text, "+");
+	const bool has_sign = is_ahead || accept_word(&text, "-");
 	const char *start = text;
-	double span = take_duration(&text);
+	double span = accept_duration(&text);
 	const bool has_unit = text != start;
 
-	if (!has_unit && !take_number(&text, &span))
+	if (!has_unit && !accept_number(&text, &span))
 		span = 0;
 	if (text == start ? !has_now || has_sign : has_now && !has_sign)
 		return false;
-	/* A number alone could be anything. */
-	if (!has_now && !has_sign && !take(&text, "ago") && !has_unit)
+	/* A bare number is ambiguous. */
+	if (!has_now && !has_sign && !accept_word(&text, "ago") && !has_unit)
 		return false;
 	*seconds = MIN(MAX(context->now / 1e3 + (is_ahead ? span : -span), 0), SECONDS_MAX);
-	if (has_now && take(&text, "/d")) {
-		struct tm tm = day_near(*seconds, context->is_end);
+	if (has_now && accept_word(&text, "/d")) {
+		struct tm tm = noon_of(*seconds, context->is_end);
 
 		*seconds = mktime(&(struct tm){ .tm_year = tm.tm_year, .tm_mon = tm.tm_mon,
 						.tm_mday = tm.tm_mday, .tm_isdst = -1 });
@@ -145,28 +146,29 @@ static bool parse_relative(const char *text, const struct timestamp_context *con
 /* @SECONDS, or without the @, ten digits of seconds or thirteen of milliseconds. */
 static bool parse_epoch(const char *text, double *seconds)
 {
-	const bool is_marked = take(&text, "@");
+	const bool is_marked = accept_word(&text, "@");
 	const size_t digits = strspn(text, DIGITS);
 
-	if (!take_number(&text, seconds) || *text)
+	if (!accept_number(&text, seconds) || *text)
 		return false;
 	*seconds /= digits == 13 ? 1000 : 1;
 	return (is_marked || digits == 10 || digits == 13) && *seconds <= SECONDS_MAX;
 }
 
-static bool take_part(const char **text, struct stamp *stamp, const char *format, enum field fields)
+static bool accept_part(const char **text, struct stamp *stamp, const char *format,
+			enum field fields)
 {
 	struct tm tm = stamp->tm;
 	const char *rest = stamp->fields & fields ? NULL : strptime(*text, format, &tm);
 
-	/* With fewer digits for the year, the order of day and month would be in doubt. */
+	/* Reject part of a word or number, and a two-digit year, which could be a day. */
 	if (!rest || isdigit((unsigned char)*rest) || (fields & YEAR && tm.tm_year < 0) ||
 	    (isalpha((unsigned char)*rest) && isalpha((unsigned char)rest[-1])))
 		return false;
 	if (strstr(format, "%T") && *rest && strchr(".,", *rest))
 		for (double place = 0.1; isdigit((unsigned char)*++rest); place /= 10)
 			stamp->fraction += (*rest - '0') * place;
-	/* strptime() works the weekday out from a date. */
+	/* strptime() derives the weekday from a date, but we need the one that was typed. */
 	tm.tm_wday = fields & WEEKDAY ? tm.tm_wday : stamp->tm.tm_wday;
 	stamp->tm = tm;
 	stamp->fields |= fields;
@@ -175,7 +177,7 @@ static bool take_part(const char **text, struct stamp *stamp, const char *format
 }
 
 /* Go prints a zone that has no name as its offset a second time: -0300 -03. */
-static bool take_offset_again(const char **text, const struct stamp *stamp)
+static bool accept_repeated_offset(const char **text, const struct stamp *stamp)
 {
 	struct tm tm = {};
 	const char *rest = stamp->fields & OFFSET ? strptime(*text, "%z", &tm) : NULL;
@@ -193,31 +195,29 @@ static void set_date(struct tm *tm, struct tm date)
 	tm->tm_mday = date.tm_mday;
 }
 
-/* Returns false if @text is no timestamp. */
+/* Returns false if @text is not a timestamp. */
 static bool read_stamp(const char *text, struct stamp *stamp)
 {
 	static const char *const words[] = { "yesterday", "today", "tomorrow" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(words) && !stamp->fields; i++) {
-		stamp->fields = take(&text, words[i]) ? DATE | DAYS_AHEAD : 0;
+		stamp->fields = accept_word(&text, words[i]) ? DATE | DAYS_AHEAD : 0;
 		stamp->days_ahead = (int)i - 1;
 	}
-	/* ISO 8601's basic format. strptime() would also take it with digits missing. */
+	/* ISO 8601's basic format. strptime() would also accept it with digits missing. */
 	if (strspn(text, DIGITS) == 8 && strspn(text + 8, "T" DIGITS) == 7)
-		take_part(&text, stamp, "%Y%m%dT%H%M%S", DATE | CLOCK);
+		accept_part(&text, stamp, "%Y%m%dT%H%M%S", DATE | CLOCK);
 	if (strspn(text, DIGITS) == 8)
-		take_part(&text, stamp, "%Y%m%d", DATE);
+		accept_part(&text, stamp, "%Y%m%d", DATE);
 	while (*(text += strspn(text, " ,\t\r\n"))) {
 		size_t i = 0;
 		int length = 0;
 
 		text += toupper((unsigned char)*text) == 'T' && isdigit((unsigned char)text[1]);
 		while (i < ARRAY_SIZE(parts) &&
-		       !take_part(&text, stamp, parts[i].format, parts[i].fields))
+		       !accept_part(&text, stamp, parts[i].format, parts[i].fields))
 			i++;
-		if (i < ARRAY_SIZE(parts))
-			continue;
-		if (take_offset_again(&text, stamp))
+		if (i < ARRAY_SIZE(parts) || accept_repeated_offset(&text, stamp))
 			continue;
 		if (*stamp->zone || !stamp->fields ||
 		    sscanf(text, "%63[A-Za-z/_-]%n", stamp->zone, &length) != 1)
@@ -238,8 +238,8 @@ static bool is_same_clock(const struct tm *a, const struct tm *b)
 	       a->tm_hour == b->tm_hour && a->tm_min == b->tm_min && a->tm_sec == b->tm_sec;
 }
 
-/* Sets *@seconds even if it returns a problem, as near as it can. */
-static const char *settle(const struct stamp *stamp, time_t *seconds)
+/* Returns NULL, or an error message. Even then, *@seconds is set to an approximation. */
+static const char *to_epoch(const struct stamp *stamp, time_t *seconds)
 {
 	const char *abbreviation = strchr(stamp->zone, '/') ? "" : stamp->zone;
 	struct tm tm = stamp->tm;
@@ -251,7 +251,7 @@ static const char *settle(const struct stamp *stamp, time_t *seconds)
 		return "there is no such day or second";
 	if (stamp->fields & OFFSET)
 		return NULL;
-	/* Where the clocks change, an hour is skipped or comes twice. So try the offsets around. */
+	/* Daylight saving skips or repeats an hour, so try the offsets of the adjacent days too. */
 	for (time_t near = as_utc + DAY; near >= as_utc - DAY; near -= DAY) {
 		const time_t found = as_utc - localtime_r(&near, &tm)->tm_gmtoff;
 
@@ -273,11 +273,12 @@ static const char *settle(const struct stamp *stamp, time_t *seconds)
 	return "that zone is unknown or ambiguous; give it as +01:00, UTC or Europe/Paris";
 }
 
-/* Fills in the missing date or year, with the first that lies on the right side of the bound. */
-static const char *complete(struct stamp *stamp, const struct timestamp_context *context, time_t *seconds)
+/* Fills in the missing date or year: the nearest one that respects the limit in @context. */
+static const char *infer_date(struct stamp *stamp, const struct timestamp_context *context,
+			      time_t *seconds)
 {
 	const int direction = context->earliest ? 1 : -1;
-	/* A date that is only a little on the wrong side does not mean another year. */
+	/* A date up to a month beyond the limit does not mean another year. */
 	const time_t slack = stamp->fields & MONTH_DAY ? 31 * DAY : 0;
 	const time_t bound = (time_t)((context->earliest ?: context->latest) / 1000) -
 			     direction * slack;
@@ -285,17 +286,18 @@ static const char *complete(struct stamp *stamp, const struct timestamp_context 
 
 	for (int step = -2; step <= 2; step++) {
 		if (stamp->fields & MONTH_DAY)
-			stamp->tm.tm_year = day_near(bound, 0).tm_year + direction * step;
+			stamp->tm.tm_year = noon_of(bound, 0).tm_year + direction * step;
 		else
-			set_date(&stamp->tm, day_near(bound, direction * step));
-		problem = settle(stamp, seconds);
+			set_date(&stamp->tm, noon_of(bound, direction * step));
+		problem = to_epoch(stamp, seconds);
 		if (direction * (*seconds - bound) >= 0)
 			break;
 	}
 	return problem;
 }
 
-static const char *resolve(struct stamp *stamp, const struct timestamp_context *context, time_t *seconds)
+static const char *resolve(struct stamp *stamp, const struct timestamp_context *context,
+			   time_t *seconds)
 {
 	const char *problem;
 	struct tm date;
@@ -306,12 +308,13 @@ static const char *resolve(struct stamp *stamp, const struct timestamp_context *
 
 		today.fields &= OFFSET;
 		today.tm = (struct tm){ .tm_gmtoff = stamp->tm.tm_gmtoff };
-		complete(&today, &(struct timestamp_context){ .latest = context->now }, seconds);
+		infer_date(&today, &(struct timestamp_context){ .latest = context->now }, seconds);
 		today.tm.tm_mday += stamp->days_ahead;
 		timegm(&today.tm);
 		set_date(&stamp->tm, today.tm);
 	}
-	problem = stamp->fields & YEAR ? settle(stamp, seconds) : complete(stamp, context, seconds);
+	problem = stamp->fields & YEAR ? to_epoch(stamp, seconds) :
+					 infer_date(stamp, context, seconds);
 	date = stamp->tm;
 	timegm(&date);
 	if (!problem && stamp->fields & WEEKDAY && date.tm_wday != stamp->tm.tm_wday)
@@ -319,12 +322,12 @@ static const char *resolve(struct stamp *stamp, const struct timestamp_context *
 	return problem;
 }
 
-/* The C library has only one way to ask about a zone such as Europe/Paris. */
+/* Setting TZ is the only way to ask the C library about a zone such as Europe/Paris. */
 static const char *resolve_in_zone(struct stamp *stamp, const struct timestamp_context *context,
 				   time_t *seconds)
 {
-	char *path = xasprintf("/usr/share/zoneinfo/%s", stamp->zone);
-	char *own = getenv("TZ") ? xstrdup(getenv("TZ")) : NULL;
+	char *path __autofree = xasprintf("/usr/share/zoneinfo/%s", stamp->zone);
+	char *own __autofree = getenv("TZ") ? xstrdup(getenv("TZ")) : NULL;
 	const char *problem = "there is no such zone in /usr/share/zoneinfo";
 	struct stat st;
 
@@ -336,19 +339,18 @@ static const char *resolve_in_zone(struct stamp *stamp, const struct timestamp_c
 			setenv("TZ", own, true);
 		tzset();
 	}
-	free(own);
-	free(path);
 	return problem;
 }
 
-const char *parse_timestamp(const char *text, const struct timestamp_context *context, uint64_t *when)
+const char *parse_timestamp(const char *text, const struct timestamp_context *context,
+			    uint64_t *when)
 {
 	struct stamp stamp = {};
 	const char *problem;
 	time_t seconds = 0;
 	double exact;
 
-	take(&text, "");
+	accept_word(&text, "");
 	if (parse_epoch(text, &exact) || parse_relative(text, context, &exact)) {
 		*when = exact * 1000 + 0.5;
 		return NULL;

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <strings.h>
-
 #include "lib/lib.h"
 
 static const char size_units[] = "BKMGTPE";
 
-/* whole + fraction / scale, and the unit after it. strtod() takes too much and rounds. */
+/* The value is whole + fraction / scale. strtod() would round it, and accept "inf" and "1e3". */
 struct decimal {
 	uint64_t whole, fraction, scale;
 	char unit[8];
@@ -54,7 +52,7 @@ static double to_double(const struct decimal *number, double divisor)
 	       (number->scale * divisor);
 }
 
-/* The power of two that @unit stands for, or -1. */
+/* Returns the power of two that @unit stands for, or -1. */
 static int unit_shift(const char *unit)
 {
 	const char *letter = strchr(size_units, toupper((unsigned char)*unit));
@@ -109,7 +107,9 @@ const char *parse_factor(const char *text, double *factor)
 
 const char *parse_seconds(const char *text, double *seconds)
 {
-	static const struct { const char *name; unsigned int times, parts;
+	static const struct {
+		const char *name;
+		unsigned int multiplier, divisor;
 	} units[] = {
 		{ "", 1, 1 },	{ "s", 1, 1 },	  { "ms", 1, 1000 },
 		{ "m", 60, 1 }, { "h", 3600, 1 }, { "d", 86400, 1 },
@@ -119,7 +119,7 @@ const char *parse_seconds(const char *text, double *seconds)
 
 	for (size_t i = 0; i < ARRAY_SIZE(units) && !problem; i++) {
 		if (!strcmp(number.unit, units[i].name)) {
-			*seconds = to_double(&number, units[i].parts) * units[i].times;
+			*seconds = to_double(&number, units[i].divisor) * units[i].multiplier;
 			return NULL;
 		}
 	}
@@ -144,7 +144,7 @@ char *format_size(char *to, uint64_t bytes)
 	const char *unit = size_units;
 	double value = bytes;
 
-	/* Any more would be rounded to 1024.0. */
+	/* From 1023.95 on, the value would print as 1024.0. */
 	for (; value >= 1023.95; unit++)
 		value /= 1024;
 	snprintf(to, NUMBER_MAX, "%.*f%c", unit != size_units, value, *unit);
@@ -161,7 +161,7 @@ char *format_bytes(char *to, uint64_t bytes, bool exact)
 
 char *format_duration(char *to, uint64_t nanoseconds)
 {
-	/* Any more would be rounded to 1000. */
+	/* Each threshold is where the smaller unit would print as 1000. */
 	if (nanoseconds >= 999950000)
 		snprintf(to, NUMBER_MAX, "%.2fs", nanoseconds / 1e9);
 	else if (nanoseconds >= 999500)
@@ -173,8 +173,8 @@ char *format_duration(char *to, uint64_t nanoseconds)
 
 char *format_seconds(char *to, uint64_t nanoseconds)
 {
-	char *end = to + snprintf(to, NUMBER_MAX, "%" PRIu64 ".%06" PRIu64, nanoseconds / 1000000000,
-				  nanoseconds % 1000000000 / 1000);
+	char *end = to + snprintf(to, NUMBER_MAX, "%" PRIu64 ".%06" PRIu64,
+				  nanoseconds / 1000000000, nanoseconds % 1000000000 / 1000);
 
 	while (end[-1] == '0')
 		end--;

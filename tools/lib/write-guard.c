@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/lib.h"
 
-#define PATIENCE_SECONDS	3
-/* Ignored by default, and of no other use to the tool. */
-#define TICK			SIGURG
+#define GRACE_SECONDS	3
+/* This signal is ignored by default, and the tool has no other use for it. */
+#define TICK_SIGNAL	SIGURG
 
 static sigset_t guarded;
 static timer_t timer;
 static bool has_timer;
-static _Atomic int taken, ticks;
+static _Atomic int received, ticks;
 
-static int ending_signal(void)
+static int termination_signal(void)
 {
 	sigset_t pending;
 
@@ -18,39 +18,40 @@ static int ending_signal(void)
 	for (int number = 1; number <= SIGTERM; number++)
 		if (sigismember(&guarded, number) && sigismember(&pending, number))
 			return number;
-	return taken;
+	return received;
 }
 
 static void on_tick(int tick)
 {
-	int number = ending_signal();
+	int number = termination_signal();
 
-	if (!number || ++ticks <= PATIENCE_SECONDS)
+	if (!number || ++ticks <= GRACE_SECONDS)
 		return;
 	signal(number, SIG_DFL);
 	raise(number);
 	sigprocmask(SIG_UNBLOCK, &guarded, NULL);
-	/* The first process of a PID namespace survives that. */
+	/* PID 1 of a namespace ignores signals that have the default action. */
 	_exit(128 + number);
 }
 
-void write_guard_signals(const sigset_t *ending)
+void write_guard_signals(const sigset_t *signals)
 {
 	const struct sigaction action = { .sa_handler = on_tick, .sa_flags = SA_RESTART };
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK };
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL };
 
-	guarded = *ending;
-	has_timer = !sigaction(TICK, &action, NULL) && !timer_create(CLOCK_MONOTONIC, &event, &timer);
+	guarded = *signals;
+	has_timer = !sigaction(TICK_SIGNAL, &action, NULL) &&
+		    !timer_create(CLOCK_MONOTONIC, &event, &timer);
 }
 
 void write_guard_remember(int number)
 {
-	taken = number;
+	received = number;
 }
 
 static void tick_every(time_t seconds)
 {
-	const struct itimerspec period = { .it_interval.tv_sec = seconds, .it_value.tv_sec = seconds };
+	const struct itimerspec period = { { seconds }, { seconds } };
 	int error = errno;
 
 	ticks = 0;

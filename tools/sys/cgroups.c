@@ -1,61 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glob.h>
 
-#include "sys/sys.h"
+#include "sys/internal.h"
 
 #define UP	"/.."
 
-/* The line of the memory controller of version 1, in the text of a /proc/PID/cgroup. */
-static const char *version_1_line(const char *text)
+/*
+ * Returns the memory controller's cgroup in the @text of a /proc/PID/cgroup, for the caller to
+ * free, or NULL. Each line is ID:CONTROLLERS:NAME, and the line of version 2 has no controllers.
+ */
+static char *parse_proc_cgroup(char *text, bool *is_v1)
 {
-	for (const char *line = text; *line; line += *line == '\n') {
-		const char *at = line + strcspn(line, ":\n");
+	const char *name = NULL, *controller;
+	char *line, *controllers;
 
-		while (*at == ':' || *at == ',') {
-			size_t length = strcspn(++at, ",:\n");
-
-			if (length == strlen("memory") && !strncmp(at, "memory", length))
-				return line;
-			at += length;
-			if (*at == ':')
-				break;
+	*is_v1 = false;
+	while (!*is_v1 && (line = strsep(&text, "\n"))) {
+		strsep(&line, ":");
+		controllers = strsep(&line, ":");
+		while (line && (controller = strsep(&controllers, ","))) {
+			*is_v1 |= !strcmp(controller, "memory");
+			if (*is_v1 || !*controller)
+				name = line;
 		}
-		line = strchrnul(line, '\n');
 	}
-	return NULL;
+	return name ? xstrdup(name) : NULL;
+}
+
+static char *own_cgroup(bool *is_v1)
+{
+	char *text __autofree = read_kernel_file("/proc/self/cgroup");
+
+	return parse_proc_cgroup(text, is_v1);
 }
 
 static bool is_version_1(void)
 {
-	static int known = -1;
+	static bool known, is_v1;
 
-	if (known < 0) {
-		char *text = read_file("/proc/self/cgroup", SIZE_MAX, NULL);
-
-		known = text && version_1_line(text);
-		free(text);
-	}
-	return known;
-}
-
-/* Frees @text. */
-static char *name_in(char *text)
-{
-	const char *line = text ? version_1_line(text) ?: strstr(text, "0::/") : NULL;
-	const char *start = line ? strstr(line, ":/") : NULL;
-	char *name = start ? xasprintf("%.*s", (int)strcspn(start + 1, "\n"), start + 1) : NULL;
-
-	free(text);
-	return name;
+	if (!known)
+		free(own_cgroup(&is_v1));
+	known = true;
+	return is_v1;
 }
 
 char *cgroup_of_thread(pid_t thread)
 {
-	return name_in(proc_read(thread, "cgroup"));
+	char *text __autofree = proc_read(thread, "cgroup");
+
+	return parse_proc_cgroup(text, &(bool){ false });
 }
 
-/* How often *@name starts by going up. Moves it past that, to "" or "/...". */
-static unsigned int climb(const char **name)
+/* Advances *@name past each leading "/..", to "" or "/...". Returns how many there were. */
+static unsigned int skip_up_levels(const char **name)
 {
 	unsigned int levels = 0;
 
@@ -67,7 +64,7 @@ static unsigned int climb(const char **name)
 
 bool cgroup_within(const char *name, const char *top)
 {
-	unsigned int name_up = climb(&name), top_up = climb(&top);
+	unsigned int name_up = skip_up_levels(&name), top_up = skip_up_levels(&top);
 
 	return *top ? name_up == top_up && path_below(name, top) : name_up <= top_up;
 }
@@ -75,129 +72,114 @@ bool cgroup_within(const char *name, const char *top)
 const char *cgroup_for_report(const char *name)
 {
 	if (name && !strncmp(name, UP, strlen(UP)) && strchr("/ ", name[strlen(UP)]))
-		incomplete("cgroups outside this cgroup namespace are named from /.., %s",
-			   "and its own root is /; for the true names, run this in the host's");
+		incomplete("%s; for their full names, run this in the host's cgroup namespace",
+			   "cgroups are named relative to this cgroup namespace, some from /..");
 	return name;
-}
-
-static char *read_in(const char *dir, const char *rest, const char *file)
-{
-	char *path = xasprintf("%s%s/%s", dir, rest, file);
-	char *text = read_file(path, SIZE_MAX, NULL);
-
-	free(path);
-	return text;
 }
 
 static bool has_file(const char *dir, const char *file)
 {
-	char *path = xasprintf("%s/%s", dir, file);
-	bool has = !access(path, F_OK);
+	char *path __autofree = xasprintf("%s/%s", dir, file);
 
-	free(path);
-	return has;
+	return !access(path, F_OK);
 }
 
-/* The mount of our hierarchy after @last, or the first. */
+/* Iterates over the visible mounts of the memory controller's hierarchy. Start with NULL. */
 static const struct mount *next_mount(const struct mount *last)
 {
-	const bool old = is_version_1();
-	const struct mount *mount =
-		last ? last->next_of_type :
-		       mount_first_of_type(mounts_own(), old ? "cgroup" : "cgroup2");
+	const bool v1 = is_version_1();
+	const struct mount *mount = last ? last->next_of_type :
+				    mount_first_of_type(mounts_own(), v1 ? "cgroup" : "cgroup2");
 
 	for (; mount; mount = mount->next_of_type)
-		if (!mount_is_covered(mount) && (!old || has_file(mount->target, "memory.stat")))
+		if (!mount_is_covered(mount) && (!v1 || has_file(mount->target, "memory.stat")))
 			break;
 	return mount;
 }
 
-static bool holds_us(const char *dir, const char *name)
+static bool has_own_pid(const char *dir, const char *name)
 {
-	char *pids = read_in(dir, name, "cgroup.procs"), *at = pids;
-	long pid = 0;
+	char *pids __autofree = read_kernel_file("%s%s/cgroup.procs", dir, name);
 
-	while (at && *at && pid != getpid()) {
-		pid = strtol(at, &at, 10);
-		at += !!*at;
-	}
-	free(pids);
-	return pid == getpid();
+	for (char *rest = pids; rest;)
+		if (atoi(strsep(&rest, "\n")) == getpid())
+			return true;
+	return false;
 }
 
-/* No name tells which directory, so many @levels down, is our root. Our own PID does. */
-static char *find_home(const struct mount *mount, unsigned int levels)
+/*
+ * The root of our cgroup namespace is @levels below @mount, but the kernel does not show its name.
+ * So search for the directory under which our own cgroup lists our PID.
+ */
+static char *find_namespace_root(const struct mount *mount, unsigned int levels)
 {
-	char *own = name_in(read_file("/proc/self/cgroup", SIZE_MAX, NULL));
-	char *pattern = xstrdup(mount->target), *home = NULL;
+	char *own __autofree = own_cgroup(&(bool){ false });
+	char *pattern __autofree = xcalloc(strlen(mount->target) + 2 * levels + 1, 1);
+	char *root = NULL;
 	glob_t found = {};
 
-	for (; levels; levels--) {
-		char *longer = path_join(pattern, "/*");
-
-		free(pattern);
-		pattern = longer;
-	}
+	for (char *end = stpcpy(pattern, mount->target); levels; levels--)
+		end = stpcpy(end, "/*");
 	if (own && !path_below(own, UP) && !glob(pattern, GLOB_ONLYDIR | GLOB_NOSORT, NULL, &found))
-		for (size_t i = 0; i < found.gl_pathc && !home; i++)
-			if (holds_us(found.gl_pathv[i], own))
-				home = xstrdup(found.gl_pathv[i]);
+		for (size_t i = 0; i < found.gl_pathc && !root; i++)
+			if (has_own_pid(found.gl_pathv[i], own))
+				root = xstrdup(found.gl_pathv[i]);
 	globfree(&found);
-	free(pattern);
-	free(own);
-	return home;
+	return root;
 }
 
-/* Where @mount shows the root of our cgroup namespace, or NULL. It lasts until the next call. */
-static const char *home_in(const struct mount *mount)
+/* The directory of our cgroup namespace's root in @mount, or NULL. Valid until the next call. */
+static const char *namespace_root(const struct mount *mount)
 {
 	const char *root = mount_root(mount);
-	unsigned int levels = climb(&root);
-	static int mount_id = -1;
-	static char *home;
+	unsigned int levels = skip_up_levels(&root);
+	static int cached_id = -1;
+	static char *cached;
 
 	if (*root || !levels)
 		return *root ? NULL : mount->target;
-	if (mount_id != mount->id) {
-		free(home);
-		home = find_home(mount, levels);
-		mount_id = mount->id;
+	if (cached_id != mount->id) {
+		free(cached);
+		cached = find_namespace_root(mount, levels);
+		cached_id = mount->id;
 	}
-	return home;
+	return cached;
 }
 
-/* The way from the directory @home to @dir. */
-static char *relative_name(const char *home, const char *dir)
+/* Returns the path from the directory @root to @dir, which may start with "/..". */
+static char *relative_name(const char *root, const char *dir)
 {
-	char *above = xstrdup(home), *name = xcalloc(strlen(dir) + 2 * strlen(home) + 2, 1);
-	char *end = name;
+	char *ancestor __autofree = xstrdup(root);
+	char *name = xcalloc(strlen(dir) + 2 * strlen(root) + 2, 1), *end = name;
 	const char *rest;
 
-	while (!(rest = path_below(dir, above))) {
-		*strrchr(above, '/') = '\0';
+	while (!(rest = path_below(dir, ancestor))) {
+		*strrchr(ancestor, '/') = '\0';
 		end = stpcpy(end, UP);
 	}
 	stpcpy(end, *rest || *name ? rest : "/");
-	free(above);
 	return name;
 }
 
 char *cgroup_at(const struct mount *mount, const char *directory)
 {
-	return home_in(mount) ? relative_name(home_in(mount), directory) :
-				path_join(mount_root(mount), path_below(directory, mount->target));
+	const char *root = namespace_root(mount);
+
+	return root ? relative_name(root, directory) :
+		      path_join(mount_root(mount), path_below(directory, mount->target));
 }
 
+/* Returns NULL if @path is NULL, or is not the directory of a cgroup. */
 static char *name_of_directory(const char *path)
 {
-	char *real = realpath(path, NULL), *name = NULL;
-	const struct mount *mount = NULL;
+	char *real __autofree = path ? realpath(path, NULL) : NULL;
 
-	while (real && !name && has_file(real, "cgroup.procs") && (mount = next_mount(mount)))
+	if (!real || !has_file(real, "cgroup.procs"))
+		return NULL;
+	for (const struct mount *mount = NULL; (mount = next_mount(mount));)
 		if (path_below(real, mount->target))
-			name = cgroup_at(mount, real);
-	free(real);
-	return name;
+			return cgroup_at(mount, real);
+	return NULL;
 }
 
 const struct mount *cgroups_mount(void)
@@ -210,7 +192,7 @@ const struct mount *cgroups_mount(void)
 	return best;
 }
 
-/* A new mount would cover the others, or reset the options of the whole hierarchy. */
+/* We do not mount it ourselves: that could hide other mounts, or reset the hierarchy's options. */
 void cgroups_require_mount(void)
 {
 	if (!next_mount(NULL))
@@ -225,8 +207,8 @@ char *cgroup_directory(const char *name)
 
 		if (!cgroup_within(name, root))
 			continue;
-		if (home_in(mount))
-			return path_join(home_in(mount), name);
+		if (namespace_root(mount))
+			return path_join(namespace_root(mount), name);
 		if (rest)
 			return path_join(mount->target, rest);
 	}
@@ -235,137 +217,125 @@ char *cgroup_directory(const char *name)
 
 char *cgroup_name(const char *given)
 {
-	const struct mount *mount = next_mount(NULL);
-	char *name, *path;
+	char *absolute __autofree = xasprintf("%s%s", *given == '/' ? "" : "/", given);
+	char *directory __autofree = cgroup_directory(absolute);
+	char *name;
 
 	if (!*given)
 		fail_usage("--cgroup needs the name of a cgroup");
 	if (!strcmp(given, "/"))
 		return xstrdup(given);
 	cgroups_require_mount();
-	name = name_of_directory(given);
-	if (name)
-		return name;
-	name = xasprintf("%s%s", *given == '/' ? "" : "/", given);
-	path = cgroup_directory(name);
-	free(name);
-	name = path ? name_of_directory(path) : NULL;
-	free(path);
+	name = name_of_directory(given) ?: name_of_directory(directory);
 	if (!name)
-		fail("there is no cgroup '%s' in %s; %s/proc/PID/cgroup names that of a process",
-		     given, mount->target, is_version_1() ? "the memory line of " : "");
+		fail("there is no cgroup '%s' in %s; %s/proc/PID/cgroup shows a process's cgroup",
+		     given, next_mount(NULL)->target, is_version_1() ? "the memory line of " : "");
 	return name;
+}
+
+/* Reads the file @v2 of a cgroup, or @v1 on version 1. Returns NULL if it cannot. */
+static char *read_cgroup_file(const char *name, const char *v2, const char *v1)
+{
+	char *dir __autofree = name ? cgroup_directory(name) : NULL;
+	const char *file = is_version_1() ? v1 : v2;
+
+	return dir && file ? read_kernel_file("%s/%s", dir, file) : NULL;
+}
+
+/* Returns UNKNOWN if the file is missing, or says "max". */
+static uint64_t read_number(const char *name, const char *v2, const char *v1)
+{
+	char *text __autofree = read_cgroup_file(name, v2, v1);
+
+	return text && isdigit(*text) ? strtoull(text, NULL, 10) : UNKNOWN;
+}
+
+/* Returns the value of a key in the text of memory.stat, or @fallback. */
+static uint64_t stat_value(const char *text, const char *v2, const char *v1, uint64_t fallback)
+{
+	uint64_t value;
+
+	return find_key_value(text, is_version_1() ? v1 : v2, &value) ? value : fallback;
 }
 
 pid_t cgroup_any_process(const char *name)
 {
-	char *dir = cgroup_directory(name), *pids = dir ? read_in(dir, "", "cgroup.procs") : NULL;
-	const pid_t pid = atoi(pids ?: "");
+	char *pids __autofree = read_cgroup_file(name, "cgroup.procs", "cgroup.procs");
 
-	free(pids);
-	free(dir);
-	return pid;
+	return atoi(pids ?: "");
 }
 
 bool cgroup_has_only_us(const char *name)
 {
-	char *dir = cgroup_directory(name), *pids = dir ? read_in(dir, "", "cgroup.procs") : NULL;
-	const bool is_so = pids && atoi(pids) == getpid() && strchr(pids, '\n') == strrchr(pids, '\n');
+	char *pids __autofree = read_cgroup_file(name, "cgroup.procs", "cgroup.procs");
 
-	free(pids);
-	free(dir);
-	return is_so;
+	return pids && atoi(pids) == getpid() && strchr(pids, '\n') == strrchr(pids, '\n');
 }
 
 struct cgroup_cache cgroup_cache(const char *name)
 {
-	char *dir = name ? cgroup_directory(name) : NULL;
-	char *text = dir ? read_in(dir, "", "memory.stat") : NULL;
-	struct cgroup_cache cache = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
-	bool old = is_version_1();
+	char *text __autofree = read_cgroup_file(name, "memory.stat", "memory.stat");
 
-	find_key_value(text ?: "", old ? "total_cache" : "file", &cache.cached);
-	find_key_value(text ?: "", old ? "total_dirty" : "file_dirty", &cache.dirty);
-	find_key_value(text ?: "", old ? "total_writeback" : "file_writeback", &cache.writeback);
-	find_key_value(text ?: "", old ? "total_shmem" : "shmem", &cache.shmem);
-	free(text);
-	free(dir);
-	return cache;
+	return (struct cgroup_cache){
+		.cached = stat_value(text, "file", "total_cache", UNKNOWN),
+		.dirty = stat_value(text, "file_dirty", "total_dirty", UNKNOWN),
+		.writeback = stat_value(text, "file_writeback", "total_writeback", UNKNOWN),
+		.shmem = stat_value(text, "shmem", "total_shmem", UNKNOWN),
+	};
 }
 
-/* By its parts: memory.stat can lag behind memory.current, so their difference has false peaks. */
+/* Not memory.current minus the cache: memory.stat can lag, which would give false peaks. */
 uint64_t cgroup_other_memory(const char *name)
 {
-	static const char *const parts[2][4] = {
-		{ "anon", "shmem", "sock", "kernel" }, { "total_rss", "total_shmem" },
+	char *text __autofree = read_cgroup_file(name, "memory.stat", "memory.stat");
+	char *kmem __autofree = read_cgroup_file(name, NULL, "memory.kmem.usage_in_bytes");
+
+	if (!text)
+		return UNKNOWN;
+	/* Version 1 has no keys for sockets and the kernel, and a file for the latter instead. */
+	return stat_value(text, "anon", "total_rss", 0) +
+	       stat_value(text, "shmem", "total_shmem", 0) + stat_value(text, "sock", "sock", 0) +
+	       stat_value(text, "kernel", "kernel", strtoull(kmem ?: "", NULL, 10));
+}
+
+struct memory cgroup_memory(const char *name)
+{
+	char *text __autofree = NULL;
+	const uint64_t max = read_number(name, "memory.max", "memory.limit_in_bytes");
+	const uint64_t high = read_number(name, "memory.high", NULL), limit = MIN(max, high);
+	uint64_t used, reclaimable, cache, mapped;
+
+	/* Version 1 shows a huge number instead of "max". */
+	if (limit > INT64_MAX / 2)
+		return (struct memory){ .size = UNKNOWN };
+	used = read_number(name, "memory.current", "memory.usage_in_bytes");
+	text = read_cgroup_file(name, "memory.stat", "memory.stat");
+	reclaimable = stat_value(text, "active_file", "total_active_file", 0) +
+		      stat_value(text, "inactive_file", "total_inactive_file", 0);
+	cache = sub_or_zero(stat_value(text, "file", "total_cache", 0),
+			    stat_value(text, "shmem", "total_shmem", 0));
+	mapped = stat_value(text, "file_mapped", "total_mapped_file", 0);
+	return (struct memory){
+		.size = limit,
+		.free = sub_or_zero(limit, used),
+		.available = sub_or_zero(limit + reclaimable, used),
+		.cache = cache,
+		.mapped = MIN(mapped, cache),
 	};
-	char *dir = cgroup_directory(name);
-	char *text = dir ? read_in(dir, "", "memory.stat") : NULL;
-	char *kernel = text && is_version_1() ? read_in(dir, "", "memory.kmem.usage_in_bytes") : NULL;
-	uint64_t sum = text ? strtoull(kernel ?: "", NULL, 10) : UNKNOWN, part;
-
-	for (size_t i = 0; text && i < ARRAY_SIZE(*parts) && parts[is_version_1()][i]; i++)
-		sum += find_key_value(text, parts[is_version_1()][i], &part) ? part : 0;
-	free(kernel);
-	free(text);
-	free(dir);
-	return sum;
-}
-
-/* UNKNOWN also for "max". */
-static uint64_t number_in(const char *dir, const char *file)
-{
-	char *text = dir ? read_in(dir, "", file) : NULL;
-	const uint64_t number = text && isdigit(*text) ? strtoull(text, NULL, 10) : UNKNOWN;
-
-	free(text);
-	return number;
-}
-
-struct cgroup_usage cgroup_usage(const char *name)
-{
-	const bool old = is_version_1();
-	char *dir = cgroup_directory(name), *text;
-	const uint64_t max = number_in(dir, old ? "memory.limit_in_bytes" : "memory.max");
-	const uint64_t high = number_in(dir, "memory.high");
-	struct cgroup_usage usage = { .limit = MIN(max, high) };
-	uint64_t active = 0, inactive = 0, shmem = 0;
-
-	/* Version 1 has a huge number in place of "max". */
-	if (usage.limit > INT64_MAX / 2) {
-		usage.limit = UNKNOWN;
-	} else {
-		usage.used = number_in(dir, old ? "memory.usage_in_bytes" : "memory.current");
-		text = read_in(dir, "", "memory.stat");
-		find_key_value(text ?: "", old ? "total_active_file" : "active_file", &active);
-		find_key_value(text ?: "", old ? "total_inactive_file" : "inactive_file", &inactive);
-		find_key_value(text ?: "", old ? "total_cache" : "file", &usage.cache);
-		find_key_value(text ?: "", old ? "total_shmem" : "shmem", &shmem);
-		find_key_value(text ?: "", old ? "total_mapped_file" : "file_mapped", &usage.mapped);
-		usage.reclaimable = active + inactive;
-		usage.cache -= MIN(usage.cache, shmem);
-		free(text);
-	}
-	free(dir);
-	return usage;
 }
 
 int cgroup_enter(const char *name)
 {
-	char *dir = cgroup_directory(name), *path = dir ? path_join(dir, "/cgroup.procs") : NULL;
-	const int error = write_file(path ?: "", "0");
+	char *dir __autofree = cgroup_directory(name);
+	char *path __autofree = dir ? path_join(dir, "/cgroup.procs") : NULL;
 
-	free(path);
-	free(dir);
-	return error;
+	return path ? write_file(path, "0") : -ENOENT;
 }
 
 uint64_t cgroup_get_id(const char *name)
 {
-	char *dir = cgroup_directory(name);
+	char *dir __autofree = cgroup_directory(name);
 	struct stat st;
-	const bool found = dir && !stat(dir, &st);
 
-	free(dir);
-	return found ? st.st_ino : 0;
+	return dir && !stat(dir, &st) ? st.st_ino : 0;
 }

@@ -4,19 +4,19 @@
 
 #include "sys/sys.h"
 
-/* Directories below this depth are closed on the way down, and found again by "..". */
+/* To save descriptors, deeper directories are closed on the way down, and reopened by "..". */
 #define LEVELS_OPEN	64
 #define ENTRY_BUFFER	(32 << 10)
 
 struct level {
 	int fd;
-	dev_t dev;		/* these two only while it is closed */
+	dev_t dev;		/* @dev and @ino are set only while @fd is closed */
 	ino_t ino;
 	size_t length;		/* of its path */
-	size_t first, next;	/* its subdirectories, in the stack of names */
+	size_t first, next;	/* offsets of its subdirectories in the stack of names */
 };
 
-struct descent {
+struct crawl_state {
 	struct crawl *crawl;
 	struct level *levels;
 	size_t depth, levels_capacity;
@@ -41,7 +41,7 @@ int crawl_open(const struct crawl *crawl, int dirfd, const char *name, int flags
 
 	flags |= O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
 	fd = open_once(crawl, dirfd, name, flags | O_NOATIME);
-	/* O_NOATIME is for the owner. */
+	/* Only the file's owner may use O_NOATIME. */
 	return fd < 0 && errno == EPERM ? open_once(crawl, dirfd, name, flags) : fd;
 }
 
@@ -63,16 +63,16 @@ void crawl_set_dir(struct crawl *crawl, char *path)
 	crawl->capacity = crawl->length;
 }
 
-static void report_trouble(struct crawl *crawl, const char *name, int error)
+static void report_error(struct crawl *crawl, const char *name, int error)
 {
-	/* What went away or was replaced meanwhile is not missing, nor is another mount. */
+	/* An entry that was removed or replaced meanwhile is not an error, nor is a mount point. */
 	if (error != ENOENT && error != ENOTDIR && error != ELOOP && error != EXDEV)
 		crawl->trouble(crawl, crawl_path(crawl, name), error);
 }
 
-static void take_entry(struct descent *descent, int fd, struct dirent64 *entry)
+static void visit_entry(struct crawl_state *state, int fd, struct dirent64 *entry)
 {
-	struct crawl *crawl = descent->crawl;
+	struct crawl *crawl = state->crawl;
 	const char *name = entry->d_name;
 	struct stat st;
 
@@ -80,64 +80,64 @@ static void take_entry(struct descent *descent, int fd, struct dirent64 *entry)
 		return;
 	if (entry->d_type == DT_UNKNOWN) {
 		if (fstatat(fd, name, &st, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT)) {
-			report_trouble(crawl, name, errno);
+			report_error(crawl, name, errno);
 			return;
 		}
 		entry->d_type = IFTODT(st.st_mode);
 	}
 	crawl->entries++;
 	helper_heartbeat();
-	descent->stopped = !crawl->visit(crawl, fd, entry);
+	state->stopped = !crawl->visit(crawl, fd, entry);
 	if (entry->d_type == DT_DIR &&
 	    (!crawl->enters || crawl->enters(crawl, crawl_path(crawl, name)))) {
 		size_t size = strlen(name) + 1;
 
-		descent->names = grow(descent->names, descent->names_used + size,
-				      &descent->names_capacity, 1);
-		memcpy(descent->names + descent->names_used, name, size);
-		descent->names_used += size;
+		state->names = grow(state->names, state->names_used + size,
+				    &state->names_capacity, 1);
+		memcpy(state->names + state->names_used, name, size);
+		state->names_used += size;
 	}
 }
 
-/* Reads the directory @fd, whose path is in place, and makes it the deepest level. */
-static void enter(struct descent *descent, int fd)
+/* Pushes a level for the directory @fd, and reads it. ->path must already be its path. */
+static void enter_dir(struct crawl_state *state, int fd)
 {
 	ssize_t size = 0;
 
-	descent->levels = grow(descent->levels, descent->depth, &descent->levels_capacity,
-			       sizeof(*descent->levels));
-	descent->levels[descent->depth++] = (struct level){
-		.fd = fd, .length = descent->crawl->length,
-		.first = descent->names_used, .next = descent->names_used,
+	state->levels = grow(state->levels, state->depth, &state->levels_capacity,
+			     sizeof(*state->levels));
+	state->levels[state->depth++] = (struct level){
+		.fd = fd, .length = state->crawl->length,
+		.first = state->names_used, .next = state->names_used,
 	};
-	descent->stopped = descent->crawl->opened && !descent->crawl->opened(descent->crawl, fd);
-	while (!descent->stopped && (size = getdents64(fd, descent->buffer, ENTRY_BUFFER)) > 0) {
-		for (ssize_t at = 0; at < size && !descent->stopped;) {
-			struct dirent64 *entry = (struct dirent64 *)(descent->buffer + at);
+	state->stopped = state->crawl->opened && !state->crawl->opened(state->crawl, fd);
+	while (!state->stopped && (size = getdents64(fd, state->buffer, ENTRY_BUFFER)) > 0) {
+		for (ssize_t at = 0; at < size && !state->stopped;) {
+			struct dirent64 *entry = (struct dirent64 *)(state->buffer + at);
 
-			take_entry(descent, fd, entry);
+			visit_entry(state, fd, entry);
 			at += entry->d_reclen;
 		}
 	}
 	if (size < 0)
-		report_trouble(descent->crawl, "", errno);
+		report_error(state->crawl, "", errno);
 }
 
-static void go_down(struct descent *descent, struct level *level)
+static void go_down(struct crawl_state *state, struct level *level)
 {
-	const char *name = descent->names + level->next;
-	struct crawl *crawl = descent->crawl;
+	const char *name = state->names + level->next;
+	struct crawl *crawl = state->crawl;
 	int fd = crawl_open(crawl, level->fd, name, O_DIRECTORY);
 	struct stat st;
 
 	helper_heartbeat();
 	level->next += strlen(name) + 1;
 	if (fd < 0) {
-		report_trouble(crawl, name, errno);
+		report_error(crawl, name, errno);
 		return;
 	}
-	/* The way back needs the right to search the directory below. */
-	if (descent->depth > LEVELS_OPEN && !faccessat(fd, ".", X_OK, AT_EACCESS) &&
+	/* Reopening the parent by ".." will need search permission on the child. */
+	if (state->depth > LEVELS_OPEN && !faccessat(fd, ".", X_OK, AT_EACCESS) &&
 	    !fstat(level->fd, &st)) {
 		close(level->fd);
 		level->fd = -1;
@@ -146,7 +146,7 @@ static void go_down(struct descent *descent, struct level *level)
 	}
 	crawl_path(crawl, name);
 	crawl->length += 1 + strlen(name);
-	enter(descent, fd);
+	enter_dir(state, fd);
 }
 
 static int open_parent(int fd, const struct level *parent)
@@ -160,18 +160,18 @@ static int open_parent(int fd, const struct level *parent)
 	return -1;
 }
 
-static void go_up(struct descent *descent, const struct level *level)
+static void go_up(struct crawl_state *state, const struct level *level)
 {
-	struct level *parent = --descent->depth ? &descent->levels[descent->depth - 1] : NULL;
+	struct level *parent = --state->depth ? &state->levels[state->depth - 1] : NULL;
 
-	descent->names_used = level->first;
+	state->names_used = level->first;
 	if (parent)
-		descent->crawl->length = parent->length;
-	if (parent && parent->fd < 0 && !descent->stopped) {
+		state->crawl->length = parent->length;
+	if (parent && parent->fd < 0 && !state->stopped) {
 		parent->fd = open_parent(level->fd, parent);
-		/* Something was moved, and what is left of the parent is out of reach. */
-		if (parent->fd < 0 && parent->next < descent->names_used)
-			report_trouble(descent->crawl, "", ESTALE);
+		/* A directory was moved, so the rest of the parent cannot be read. */
+		if (parent->fd < 0 && parent->next < state->names_used)
+			report_error(state->crawl, "", ESTALE);
 	}
 	if (level->fd >= 0)
 		close(level->fd);
@@ -179,7 +179,7 @@ static void go_up(struct descent *descent, const struct level *level)
 
 void crawl_tree(struct crawl *crawl, int fd, const char *path)
 {
-	struct descent descent = { .crawl = crawl };
+	struct crawl_state state = { .crawl = crawl };
 
 	fd = crawl_open(crawl, fd, ".", O_DIRECTORY);
 	if (fd < 0) {
@@ -187,18 +187,18 @@ void crawl_tree(struct crawl *crawl, int fd, const char *path)
 		return;
 	}
 	crawl_set_dir(crawl, xstrdup(path));
-	descent.buffer = xreallocarray(NULL, ENTRY_BUFFER, 1);
-	enter(&descent, fd);
-	while (descent.depth) {
-		struct level *level = &descent.levels[descent.depth - 1];
+	state.buffer = xreallocarray(NULL, ENTRY_BUFFER, 1);
+	enter_dir(&state, fd);
+	while (state.depth) {
+		struct level *level = &state.levels[state.depth - 1];
 
-		if (!descent.stopped && level->fd >= 0 && level->next < descent.names_used)
-			go_down(&descent, level);
+		if (!state.stopped && level->fd >= 0 && level->next < state.names_used)
+			go_down(&state, level);
 		else
-			go_up(&descent, level);
+			go_up(&state, level);
 	}
-	free(descent.buffer);
-	free(descent.names);
-	free(descent.levels);
+	free(state.buffer);
+	free(state.names);
+	free(state.levels);
 	crawl_set_dir(crawl, NULL);
 }

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../module/protocol.h"
 #include "sys/sys.h"
 
-/* Joins the strings up to a NULL, in a buffer that the next call reuses. */
+/* Concatenates a NULL-terminated array of strings, in a buffer that the next call reuses. */
 static const char *join(const char *const *parts)
 {
 	static size_t capacity;
@@ -31,37 +30,30 @@ static const char *dev_text(uint32_t dev)
 
 static const char *block_device_path(uint32_t dev)
 {
-	char *path = xasprintf("/sys/dev/block/%s/uevent", dev_text(dev));
-	char *uevent = read_file(path, 65536, NULL);
+	char *uevent __autofree = read_kernel_file("/sys/dev/block/%s/uevent", dev_text(dev));
 	char *name = uevent ? strstr(uevent, "DEVNAME=") : NULL;
-	const char *text;
 
-	if (name) {
-		*strchrnul(name, '\n') = '\0';
-		text = JOIN("/dev/", strchr(name, '=') + 1);
-	} else {
-		text = JOIN("[block device ", dev_text(dev), "]");
-	}
-	free(uevent);
-	free(path);
-	return text;
+	if (!name)
+		return JOIN("[block device ", dev_text(dev), "]");
+	*strchrnul(name, '\n') = '\0';
+	return JOIN("/dev/", name + strlen("DEVNAME="));
 }
 
 void warn_if_mounts_invisible(void)
 {
 	if (!proc_shows_all())
-		incomplete("some files have no path, as the mounts of other namespaces %s",
-			   "are out of sight; run this in the host's PID namespace, with its /proc");
+		incomplete("%s; run this in the host's PID namespace, with its /proc",
+			   "some files have no path, as other mount namespaces are not visible");
 }
 
 static const char *unmounted_path(uint32_t dev, const char *fstype, const char *name,
-				  const char *mark)
+				  const char *suffix)
 {
-	/* It may be mounted, with only other parts of it in view. */
+	/* It may still be mounted where we cannot look, or with only other subtrees visible. */
 	const char *state = mount_for_name(dev, NULL) || !proc_shows_all() ? "[" : "[unmounted ";
 
 	warn_if_mounts_invisible();
-	return JOIN(state, fstype ?: "filesystem", " ", dev_text(dev), "]", name, mark);
+	return JOIN(state, fstype ?: "filesystem", " ", dev_text(dev), "]", name, suffix);
 }
 
 const char *filesystem_path(uint32_t dev, const char *fstype)
@@ -81,7 +73,7 @@ static const char *metadata_label(const struct file_name *file)
 
 const char *file_path(const struct file_name *file)
 {
-	const char *mark = file->flags & PCT_DELETED ? " (deleted)" : "";
+	const char *suffix = file->flags & PCT_DELETED ? " (deleted)" : "";
 	const struct mount *mount;
 	const char *rest;
 
@@ -95,14 +87,15 @@ const char *file_path(const struct file_name *file)
 		return JOIN(file->flags & PCT_SHMEM ? "[shared memory " : "[",
 			    file->name + (*file->name == '/'), "]");
 	if (file->flags & PCT_CUT)
-		return JOIN("[...]", file->name, mark);
+		return JOIN("[...]", file->name, suffix);
 	if (!(file->flags & PCT_RELATIVE))
-		return *mark ? JOIN(file->name, mark) : file->name;
+		return *suffix ? JOIN(file->name, suffix) : file->name;
 
 	mount = mount_for_name(file->dev, file->name);
-	if (!mount)
-		return unmounted_path(file->dev, file->fstype,
-				      file->name + (file->flags & PCT_TREE ? PCT_TREE_LEN : 0), mark);
+	if (!mount) {
+		rest = file->name + (file->flags & PCT_TREE ? PCT_TREE_LEN : 0);
+		return unmounted_path(file->dev, file->fstype, rest, suffix);
+	}
 	rest = path_below(file->name, mount->root);
-	return JOIN(*rest && !mount->target[1] ? "" : mount->target, rest, mark);
+	return JOIN(*rest && !mount->target[1] ? "" : mount->target, rest, suffix);
 }

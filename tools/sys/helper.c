@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -7,74 +6,74 @@
 
 #include "sys/sys.h"
 
-/* Patience is counted in these, so that it does not run out while the tool is stopped. */
+/* The timeout is counted in ticks, so that it does not expire while the tool is suspended. */
 #define TICKS_PER_SECOND	10
-/* How long an obstacle is left alone, if its helper could be killed. */
+/* After a stall, steps with the same key are skipped for this long, and until the helper dies. */
 #define RETRY_SECONDS		30
 #define BATCH_BYTES		(32 << 10)
 
-enum parcel_kind {
-	PARCEL_FIND,
-	PARCEL_MESSAGE,
-	PARCEL_STEP,		/* the next one begins */
-	PARCEL_BEAT,
-	PARCEL_WAIT,
+enum packet_kind {
+	PACKET_RESULT,
+	PACKET_MESSAGE,
+	PACKET_STEP_DONE,
+	PACKET_HEARTBEAT,
+	PACKET_WAIT,
 };
 
-/* A head and a text follow, each padded to 8 bytes. */
-struct parcel {
-	enum parcel_kind kind;
+/* The head and the text of helper_send() follow, each padded to 8 bytes. */
+struct packet {
+	enum packet_kind kind;
 	enum message_kind message;
 	uint32_t head_size, size;
 };
 
-struct batch {
+struct buffer {
 	char *bytes;
 	size_t used, capacity;
 };
 
 struct stall {
 	uint64_t stall_key;
-	pid_t helper;		/* 0 once it is gone */
+	pid_t helper;		/* 0 once it has been reaped */
 	double retry;
 };
 
-union passed_fd {
+union fd_message {
 	struct cmsghdr align;
 	char space[CMSG_SPACE(sizeof(int))];
 };
 
-static unsigned int patience = 10;
-static int withheld = -1, withheld_lock = -1;
+static unsigned int timeout = 10;
+static int excluded_fd = -1, excluded_lock_fd = -1;
 static struct stall *stalls;
 static size_t nr_stalls, stalls_capacity;
-/* In a helper. */
-static int to_tool = -1;
-static struct batch outbox;
+/* These two are used only in a helper. */
+static int parent_socket = -1;
+static struct buffer outbox;
 
 void helper_set_timeout(unsigned int seconds)
 {
-	patience = seconds;
+	timeout = seconds;
 }
 
 void helper_exclude_fd(int fd)
 {
-	withheld = fd;
+	excluded_fd = fd;
 }
 
 void helper_exclude_lock_fd(int fd)
 {
-	withheld_lock = fd;
+	excluded_lock_fd = fd;
 }
 
 bool in_helper(void)
 {
-	return to_tool >= 0;
+	return parent_socket >= 0;
 }
 
 static void transmit(int fd)
 {
-	union passed_fd control = {
+	union fd_message control = {
 		.align = { CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS },
 	};
 	struct iovec rest = { outbox.bytes, outbox.used };
@@ -85,7 +84,7 @@ static void transmit(int fd)
 
 	memcpy(CMSG_DATA(&control.align), &fd, sizeof(fd));
 	while (rest.iov_len) {
-		ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(to_tool, &message, MSG_NOSIGNAL));
+		ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(parent_socket, &message, MSG_NOSIGNAL));
 
 		if (sent < 0)
 			_exit(EXIT_FAILURE);
@@ -100,30 +99,30 @@ void helper_flush(void)
 	transmit(-1);
 }
 
-static void pack(struct parcel parcel, const void *head, size_t size, const char *text)
+static void pack(struct packet packet, const void *head, size_t size, const char *text)
 {
 	size_t length = strlen(text);
 	char *at;
 
-	parcel.head_size = roundup(size, 8);
-	parcel.size = sizeof(parcel) + parcel.head_size + roundup(length + 1, 8);
-	outbox.bytes = grow(outbox.bytes, outbox.used + parcel.size, &outbox.capacity, 1);
-	at = memset(outbox.bytes + outbox.used, 0, parcel.size);
-	at = mempcpy(at, &parcel, sizeof(parcel));
+	packet.head_size = roundup(size, 8);
+	packet.size = sizeof(packet) + packet.head_size + roundup(length + 1, 8);
+	outbox.bytes = grow(outbox.bytes, outbox.used + packet.size, &outbox.capacity, 1);
+	at = memset(outbox.bytes + outbox.used, 0, packet.size);
+	at = mempcpy(at, &packet, sizeof(packet));
 	memcpy(at, head, size);
-	memcpy(at + parcel.head_size, text, length);
-	outbox.used += parcel.size;
+	memcpy(at + packet.head_size, text, length);
+	outbox.used += packet.size;
 }
 
-static void announce(enum parcel_kind kind, int fd)
+static void send_now(enum packet_kind kind, int fd)
 {
-	pack((struct parcel){ .kind = kind }, "", 0, "");
+	pack((struct packet){ .kind = kind }, "", 0, "");
 	transmit(fd);
 }
 
 void helper_send(const void *head, size_t size, const char *text)
 {
-	pack((struct parcel){ .kind = PARCEL_FIND }, head, size, text);
+	pack((struct packet){ .kind = PACKET_RESULT }, head, size, text);
 	if (outbox.used >= BATCH_BYTES)
 		helper_flush();
 }
@@ -137,9 +136,9 @@ void helper_heartbeat(void)
 	if (!in_helper())
 		return;
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	tick = (int64_t)now.tv_sec * TICKS_PER_SECOND + now.tv_nsec / (1000000000 / TICKS_PER_SECOND);
+	tick = (now.tv_sec * 1000000000LL + now.tv_nsec) / (1000000000 / TICKS_PER_SECOND);
 	if (tick != last)
-		announce(PARCEL_BEAT, -1);
+		send_now(PACKET_HEARTBEAT, -1);
 	last = tick;
 }
 
@@ -147,60 +146,60 @@ void helper_wait(void)
 {
 	char answer;
 
-	announce(PARCEL_WAIT, -1);
-	if (TEMP_FAILURE_RETRY(read(to_tool, &answer, 1)) != 1)
+	send_now(PACKET_WAIT, -1);
+	if (TEMP_FAILURE_RETRY(read(parent_socket, &answer, 1)) != 1)
 		_exit(EXIT_FAILURE);
 }
 
 void helper_send_fd(int fd)
 {
-	announce(PARCEL_BEAT, fd);
+	send_now(PACKET_HEARTBEAT, fd);
 }
 
 static void relay(enum message_kind kind, const char *text)
 {
-	pack((struct parcel){ .kind = PARCEL_MESSAGE, .message = kind }, "", 0, text);
+	pack((struct packet){ .kind = PACKET_MESSAGE, .message = kind }, "", 0, text);
 	helper_flush();
 	if (kind == MESSAGE_FAILURE)
 		_exit(EXIT_FAILURE);
 }
 
-static void let_go(void)
+static void detach_from_parent(void)
 {
 	sigset_t all;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (withheld >= 0)
-		close(withheld);
-	if (withheld_lock >= 0)
-		close(withheld_lock);
+	if (excluded_fd >= 0)
+		close(excluded_fd);
+	if (excluded_lock_fd >= 0)
+		close(excluded_lock_fd);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		close(fd);
 }
 
-static __noreturn void be_helper(const struct helper_job *job, const int ends[2], size_t first,
-				 size_t end)
+static __noreturn void helper_main(const struct helper_job *job, const int ends[2], size_t first,
+				   size_t end)
 {
-	let_go();
+	detach_from_parent();
 	close(ends[0]);
-	to_tool = ends[1];
-	/* No signal comes for a tool that has ended already. */
-	if (!recv(to_tool, &(char){ 0 }, 1, MSG_DONTWAIT))
+	parent_socket = ends[1];
+	/* PR_SET_PDEATHSIG has no effect if the parent has already exited. */
+	if (!recv(parent_socket, &(char){ 0 }, 1, MSG_DONTWAIT))
 		_exit(EXIT_FAILURE);
 	relay_messages(relay);
 	for (size_t step = first; step < end; step++) {
 		job->run(job->data, step);
-		announce(PARCEL_STEP, -1);
+		send_now(PACKET_STEP_DONE, -1);
 	}
 	_exit(EXIT_SUCCESS);
 }
 
-/* As recv(2), to the end of @inbox. */
-static ssize_t receive(struct helper_job *job, int socket, struct batch *inbox)
+/* Appends to @inbox. Returns what recv(2) does. */
+static ssize_t receive(struct helper_job *job, int socket, struct buffer *inbox)
 {
-	union passed_fd control;
+	union fd_message control;
 	struct iovec room;
 	struct msghdr message = {
 		.msg_iov = &room, .msg_iovlen = 1,
@@ -221,42 +220,42 @@ static ssize_t receive(struct helper_job *job, int socket, struct batch *inbox)
 	return count;
 }
 
-/* Takes the parcels that have come whole. */
-static void unpack(const struct helper_job *job, int socket, struct batch *inbox, size_t *step)
+/* Handles the packets that are complete, and leaves the rest in @inbox. */
+static void unpack(const struct helper_job *job, int socket, struct buffer *inbox, size_t *step)
 {
 	size_t done = 0;
 
-	while (inbox->used - done >= sizeof(struct parcel)) {
-		const struct parcel *parcel = (const void *)(inbox->bytes + done);
-		const char *head = (const char *)(parcel + 1);
+	while (inbox->used - done >= sizeof(struct packet)) {
+		const struct packet *packet = (const void *)(inbox->bytes + done);
+		const char *head = (const char *)(packet + 1);
 
-		if (inbox->used - done < parcel->size)
+		if (inbox->used - done < packet->size)
 			break;
-		if (parcel->kind == PARCEL_FIND)
-			job->take(job->data, *step, head, head + parcel->head_size);
-		else if (parcel->kind == PARCEL_MESSAGE)
-			message_deliver(parcel->message, head);
-		else if (parcel->kind == PARCEL_WAIT)
+		if (packet->kind == PACKET_RESULT)
+			job->take(job->data, *step, head, head + packet->head_size);
+		else if (packet->kind == PACKET_MESSAGE)
+			message_deliver(packet->message, head);
+		else if (packet->kind == PACKET_WAIT)
 			send(socket, "", 1, MSG_NOSIGNAL);
-		*step += parcel->kind == PARCEL_STEP;
-		done += parcel->size;
+		*step += packet->kind == PACKET_STEP_DONE;
+		done += packet->size;
 	}
 	inbox->used -= done;
 	memmove(inbox->bytes, inbox->bytes + done, inbox->used);
 }
 
-/* Returns false if the helper fell silent, and true if it ended. */
-static bool listen_to(struct helper_job *job, int socket, size_t *step)
+/* Returns true if the helper exited, and false if it timed out. */
+static bool receive_all(struct helper_job *job, int socket, size_t *step)
 {
 	const struct timeval tick = { .tv_usec = 1000000 / TICKS_PER_SECOND };
-	unsigned int silence = 0;
-	struct batch inbox = {};
+	unsigned int idle_ticks = 0;
+	struct buffer inbox = {};
 	ssize_t count = -1;
 
 	setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof(tick));
-	while (count && silence < patience * TICKS_PER_SECOND) {
+	while (count && idle_ticks < timeout * TICKS_PER_SECOND) {
 		count = receive(job, socket, &inbox);
-		silence = count > 0 ? 0 : silence + 1;
+		idle_ticks = count > 0 ? 0 : idle_ticks + 1;
 		unpack(job, socket, &inbox, step);
 	}
 	free(inbox.bytes);
@@ -267,18 +266,18 @@ static void give_up_on_stall(const struct helper_job *job, size_t step)
 {
 	char why[64];
 
-	snprintf(why, sizeof(why), "no answer in %u s; is its disk or server stalled?", patience);
+	snprintf(why, sizeof(why), "no answer in %u s; is its disk or server stalled?", timeout);
 	job->give_up(job->data, step, why);
 }
 
-static void leave_behind(pid_t helper, uint64_t stall_key)
+static void abandon_helper(pid_t helper, uint64_t stall_key)
 {
 	kill(helper, SIGKILL);
 	stalls = grow(stalls, nr_stalls, &stalls_capacity, sizeof(*stalls));
 	stalls[nr_stalls++] = (struct stall){ stall_key, helper, monotonic_time() + RETRY_SECONDS };
 }
 
-static void review_stalls(void)
+static void expire_stalls(void)
 {
 	for (size_t i = nr_stalls; i--;) {
 		if (stalls[i].helper && waitpid(stalls[i].helper, NULL, __WALL | WNOHANG))
@@ -293,16 +292,16 @@ static uint64_t stall_key(const struct helper_job *job, size_t step)
 	return job->stall_key_of ? job->stall_key_of(job->data, step) : job->stall_key;
 }
 
-static bool is_barred(uint64_t what)
+static bool is_stalled(uint64_t key)
 {
 	for (size_t i = 0; i < nr_stalls; i++)
-		if (stalls[i].stall_key == what)
+		if (stalls[i].stall_key == key)
 			return true;
 	return false;
 }
 
-/* Has one helper do the steps from @step to @end. Returns the first that is left. */
-static size_t dispatch(struct helper_job *job, size_t step, size_t end)
+/* Runs the steps from @step up to @end in one helper. Returns the next step to run. */
+static size_t run_steps(struct helper_job *job, size_t step, size_t end)
 {
 	pid_t helper;
 	int ends[2];
@@ -312,39 +311,41 @@ static size_t dispatch(struct helper_job *job, size_t step, size_t end)
 		fail_if_out_of_descriptors(errno);
 		fail("cannot open a socket to a helper process: %s", strerror(errno));
 	}
-	/* With no exit signal, it is no child to waitpid(-1), and is the tool to the module. */
+	/* Without an exit signal, waitpid(-1) ignores it, and the module counts it as the tool. */
 	helper = syscall(SYS_clone, 0, 0, 0, 0, 0);
 	if (!helper)
-		be_helper(job, ends, step, end);
+		helper_main(job, ends, step, end);
 	close(ends[1]);
-	ended = listen_to(job, ends[0], &step);
+	ended = receive_all(job, ends[0], &step);
 	close(ends[0]);
 
 	if (!ended)
-		leave_behind(helper, stall_key(job, MIN(step, end - 1)));
+		abandon_helper(helper, stall_key(job, MIN(step, end - 1)));
 	else if (helper > 0)
 		TEMP_FAILURE_RETRY(waitpid(helper, NULL, __WALL));
 	if (step == end)
 		return end;
 	if (!ended)
 		give_up_on_stall(job, step);
+	else if (helper > 0)
+		job->give_up(job->data, step, "the helper process was killed");
 	else
-		job->give_up(job->data, step, helper > 0 ? "the helper process was killed" :
-				"cannot start a helper process; raise the limit on processes or memory");
+		job->give_up(job->data, step,
+			     "cannot start a helper process; raise the process or memory limit");
 	return step + 1;
 }
 
 void helper_run(struct helper_job *job)
 {
 	job->fd = -1;
-	review_stalls();
+	expire_stalls();
 	for (size_t step = 0; step < job->steps;) {
 		size_t end = step;
 
-		while (end < job->steps && !is_barred(stall_key(job, end)))
+		while (end < job->steps && !is_stalled(stall_key(job, end)))
 			end++;
 		if (end > step)
-			step = dispatch(job, step, end);
+			step = run_steps(job, step, end);
 		else
 			give_up_on_stall(job, step++);
 	}
@@ -354,30 +355,30 @@ static int take_glance(void *data)
 {
 	struct glance *glance = data;
 
-	let_go();
+	detach_from_parent();
 	return !glance->look(glance);
 }
 
 bool errand_glance(struct glance *glance)
 {
 	struct pollfd ended = { .events = POLLIN };
-	unsigned int silence = 0, progress = 0;
+	unsigned int idle_ticks = 0, progress = 0;
 	int status = -1;
 	pid_t helper;
 	char *stack;
 
-	review_stalls();
-	if (is_barred(glance->stall_key))
+	expire_stalls();
+	if (is_stalled(glance->stall_key))
 		return false;
 	stack = xreallocarray(NULL, GLANCE_STACK, 1);
 	helper =
 		clone(take_glance, stack + GLANCE_STACK, CLONE_VM | CLONE_PIDFD, glance, &ended.fd);
 	while (helper > 0 && poll(&ended, 1, 1000 / TICKS_PER_SECOND) <= 0) {
-		silence = glance->progress == progress ? silence + 1 : 0;
+		idle_ticks = glance->progress == progress ? idle_ticks + 1 : 0;
 		progress = glance->progress;
 		/* Its stack is left to it, though it is killed before it can run on. */
-		if (silence == patience * TICKS_PER_SECOND) {
-			leave_behind(helper, glance->stall_key);
+		if (idle_ticks == timeout * TICKS_PER_SECOND) {
+			abandon_helper(helper, glance->stall_key);
 			close(ended.fd);
 			return false;
 		}

@@ -3,10 +3,10 @@
 
 #include "sys/sys.h"
 
-/* Why the last errand was given up, if it was. */
-static char last_why[128];
+/* Empty unless the helper of the last lookup was given up. */
+static char give_up_reason[128];
 
-/* O_PATH alone would stop at a directory that is mounted on demand. */
+/* Tries O_DIRECTORY first, because O_PATH alone does not trigger an automount. */
 static int open_piece(int dirfd, const char *path, uint64_t resolve)
 {
 	int fd = -ENOTDIR;
@@ -32,8 +32,8 @@ size_t proc_root_length(const char *path)
 }
 
 /*
- * Opens @path in pieces that the kernel will take, and closes @fd. @resolve holds after @root
- * bytes.
+ * Opens @path relative to @fd, in pieces of less than PATH_MAX bytes, and closes @fd.
+ * The @resolve flags do not apply to the first @root bytes.
  */
 static int open_pieces(int fd, const char *path, size_t root, uint64_t resolve)
 {
@@ -70,11 +70,10 @@ bool lookup_is_cached(const char *path)
 
 int lookup_path_nofollow(const char *path, size_t trusted)
 {
-	char *start = trusted ? xasprintf("%.*s", (int)trusted, path) : NULL;
+	char *start __autofree = trusted ? xstrndup(path, trusted) : NULL;
 	const int fd = start ? open_long(start, 0) : AT_FDCWD;
 	const char *rest = start ? path + trusted + strspn(path + trusted, "/") : path;
 
-	free(start);
 	if (trusted && (fd < 0 || !*rest))
 		return fd;
 	return open_pieces(fd, rest, 0, RESOLVE_NO_SYMLINKS);
@@ -90,28 +89,29 @@ static void run(void *data, size_t step)
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	snprintf(last_why, sizeof(last_why), "%s", why);
+	snprintf(give_up_reason, sizeof(give_up_reason), "%s", why);
 }
 
 int lookup_path(const char *path, uint64_t stall_key)
 {
-	struct helper_job errand = {
-		.steps = 1, .data = (void *)path, .run = run, .give_up = give_up, .stall_key = stall_key,
+	struct helper_job job = {
+		.steps = 1, .data = (void *)path, .run = run, .give_up = give_up,
+		.stall_key = stall_key,
 	};
 	int fd = open_long(path, in_helper() ? 0 : RESOLVE_CACHED);
 
-	*last_why = '\0';
+	*give_up_reason = '\0';
 	fail_if_out_of_descriptors(-fd);
 	if (fd >= 0 || fd == -ENOENT || in_helper())
 		return fd;
-	helper_run(&errand);
-	if (errand.fd >= 0)
-		return errand.fd;
-	/* It failed promptly, or means something to this process alone, as /dev/stdin does. */
-	return *last_why ? -ETIMEDOUT : open_long(path, 0);
+	helper_run(&job);
+	if (job.fd >= 0)
+		return job.fd;
+	/* The lookup does not block. Repeat it for its errno, or for a path like /dev/stdin. */
+	return *give_up_reason ? -ETIMEDOUT : open_long(path, 0);
 }
 
 const char *lookup_strerror(int error)
 {
-	return *last_why ? last_why : strerror(-error);
+	return *give_up_reason ? give_up_reason : strerror(-error);
 }

@@ -1,123 +1,147 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "sys/sys.h"
+#include "sys/internal.h"
 
-/* Of the free memory, this much is left for what others allocate meanwhile. */
-#define MARGIN_PART	64
+/* The margin of free memory that is left for other processes: a fraction, plus a constant. */
+#define MARGIN_DIVISOR	64
 #define MARGIN_BYTES	(256 << 10)
 
-static uint64_t less(uint64_t amount, uint64_t taken)
-{
-	return amount - MIN(amount, taken);
-}
+#define OOM_SCORE_ADJ	"/proc/self/oom_score_adj"
 
+/* Returns UNKNOWN if @key is missing, or @text is NULL. */
 static uint64_t meminfo_bytes(const char *text, const char *key)
 {
 	uint64_t kib;
 
-	if (!text || !find_key_value(text, key, &kib))
+	return find_key_value(text, key, &kib) ? kib << 10 : UNKNOWN;
+}
+
+static uint64_t require_bytes(const char *text, const char *key)
+{
+	const uint64_t bytes = meminfo_bytes(text, key);
+
+	if (bytes == UNKNOWN)
 		fail("cannot read /proc/meminfo; run: sudo mount -t proc none /proc");
-	return kib << 10;
+	return bytes;
+}
+
+struct kernel_cache read_kernel_cache(void)
+{
+	char *text __autofree = read_kernel_file("/proc/meminfo");
+	const uint64_t swap = require_bytes(text, "SwapCached");
+
+	return (struct kernel_cache){
+		require_bytes(text, "Buffers") + require_bytes(text, "Cached") + swap, swap,
+	};
+}
+
+/* Reads the totals of the lines "some" and "full". */
+static void read_pressure(const char *resource, uint64_t stalled[2])
+{
+	char *text __autofree = read_kernel_file("/proc/pressure/%s", resource);
+	const char *at = text;
+
+	for (int i = 0; i < 2; i++) {
+		at = at ? strstr(at + 1, "total=") : NULL;
+		stalled[i] = at ? strtoull(at + strlen("total="), NULL, 10) : UNKNOWN;
+	}
+}
+
+struct machine_stats read_machine_stats(void)
+{
+	char *text __autofree = read_kernel_file("/proc/meminfo");
+	struct machine_stats stats = {
+		.cached = meminfo_bytes(text, "Cached"),
+		.dirty = meminfo_bytes(text, "Dirty"),
+		.writeback = meminfo_bytes(text, "Writeback"),
+		.available = meminfo_bytes(text, "MemAvailable"),
+	};
+
+	add_known(&stats.cached, meminfo_bytes(text, "Buffers"));
+	read_pressure("io", stats.stalled + PRESSURE_IO_SOME);
+	read_pressure("memory", stats.stalled + PRESSURE_MEMORY_SOME);
+	return stats;
+}
+
+bool mglru_enabled(void)
+{
+	char *enabled __autofree = read_kernel_file("/sys/kernel/mm/lru_gen/enabled");
+
+	return enabled && strtoul(enabled, NULL, 0) & 1;
 }
 
 static struct memory machine_memory(void)
 {
-	char *text = read_file("/proc/meminfo", SIZE_MAX, NULL);
-	char *least = read_file("/proc/sys/vm/min_free_kbytes", 64, NULL);
-	/* Reclaim works until the high watermark, which is half as much again as the least. */
-	const uint64_t reserve = (strtoull(least ?: "", NULL, 10) << 10) * 3 / 2;
-	const uint64_t available = meminfo_bytes(text, "MemAvailable");
-	const struct memory memory = {
-		.size = meminfo_bytes(text, "MemTotal"),
-		.free = MIN(less(meminfo_bytes(text, "MemFree"), reserve), available),
-		.available = available,
-		.cache = less(meminfo_bytes(text, "Cached") + meminfo_bytes(text, "Buffers") +
-			      meminfo_bytes(text, "SReclaimable"), meminfo_bytes(text, "Shmem")),
-	};
+	char *text __autofree = read_kernel_file("/proc/meminfo");
+	char *min_free __autofree = read_kernel_file("/proc/sys/vm/min_free_kbytes");
+	/* Reclaim continues up to the high watermark, which is 1.5 times the minimum. */
+	const uint64_t reserve = (strtoull(min_free ?: "", NULL, 10) << 10) * 3 / 2;
+	const uint64_t unused = sub_or_zero(require_bytes(text, "MemFree"), reserve);
+	const uint64_t available = require_bytes(text, "MemAvailable");
+	const uint64_t cache = require_bytes(text, "Cached") + require_bytes(text, "Buffers") +
+			       require_bytes(text, "SReclaimable");
 
-	free(least);
-	free(text);
-	return memory;
+	return (struct memory){
+		.size = require_bytes(text, "MemTotal"),
+		.free = MIN(unused, available),
+		.available = available,
+		.cache = sub_or_zero(cache, require_bytes(text, "Shmem")),
+	};
 }
 
 struct memory read_memory(const char *cgroup)
 {
-	struct cgroup_usage usage;
-
-	if (!cgroup)
-		return machine_memory();
-	usage = cgroup_usage(cgroup);
-	if (usage.limit == UNKNOWN)
-		return (struct memory){ .size = UNKNOWN };
-	return (struct memory){
-		.size = usage.limit,
-		.free = less(usage.limit, usage.used),
-		.available = less(usage.limit + usage.reclaimable, usage.used),
-		.cache = usage.cache,
-		.mapped = MIN(usage.mapped, usage.cache),
-	};
+	return cgroup ? cgroup_memory(cgroup) : machine_memory();
 }
 
-static void narrow(struct memory_bound *allowance, uint64_t bytes, const char *cgroup)
+static void tighten(struct memory_bound *bound, uint64_t bytes, const char *cgroup)
 {
-	if (bytes >= allowance->bytes)
+	if (bytes >= bound->bytes)
 		return;
-	allowance->bytes = bytes;
-	snprintf(allowance->where, sizeof(allowance->where), "the %s%s",
-		 cgroup ? "cgroup " : "machine", cgroup ?: "");
+	bound->bytes = bytes;
+	snprintf(bound->where, sizeof(bound->where), "the %s%s", cgroup ? "cgroup " : "machine",
+		 cgroup ?: "");
 }
 
-static void narrow_to(struct headroom *room, const char *cgroup)
+static void apply_limit(struct headroom *headroom, const char *cgroup)
 {
 	const struct memory memory = read_memory(cgroup);
+	const uint64_t margin = memory.size / MARGIN_DIVISOR + MARGIN_BYTES;
 
 	if (memory.size == UNKNOWN)
 		return;
-	narrow(&room->free, less(memory.free, memory.size / MARGIN_PART + MARGIN_BYTES), cgroup);
-	narrow(&room->available, memory.available, cgroup);
+	tighten(&headroom->free, sub_or_zero(memory.free, margin), cgroup);
+	tighten(&headroom->available, memory.available, cgroup);
 }
 
-/* That has no limit, so the mount table need not be read for it. */
-static bool is_true_root(const char *name)
+void find_headroom(struct headroom *headroom, const char *cgroup)
 {
-	return !name[1] && proc_namespace(0, "cgroup") == INITIAL_CGROUP_NAMESPACE;
-}
+	char *name __autofree = cgroup ? xstrdup(cgroup) : cgroup_of_thread(getpid());
 
-void find_headroom(struct headroom *room, const char *cgroup)
-{
-	char *name = cgroup ? xstrdup(cgroup) : cgroup_of_thread(getpid());
-
-	room->free.bytes = UNKNOWN;
-	room->available.bytes = UNKNOWN;
-	narrow_to(room, NULL);
-	/* Up to the root, which in a container has a limit too. */
-	for (bool more = name; more && !is_true_root(name);) {
-		char *slash = strrchr(name, '/');
-
-		narrow_to(room, name);
-		more = name[1];
-		slash[slash == name] = '\0';
+	headroom->free.bytes = UNKNOWN;
+	headroom->available.bytes = UNKNOWN;
+	apply_limit(headroom, NULL);
+	/* This includes the root, which has a limit too in a container. */
+	for (size_t length = strlen(name ?: ""); length;) {
+		name[length] = '\0';
+		apply_limit(headroom, name);
+		length = path_parent_length(name, length);
 	}
-	free(name);
 }
 
 uint64_t reclaim_count(void)
 {
-	char *text = read_file("/proc/vmstat", SIZE_MAX, NULL);
+	char *text __autofree = read_kernel_file("/proc/vmstat");
 	uint64_t stolen, drops;
-	const bool known = text && find_key_value(text, "pgsteal_file", &stolen) &&
-			   find_key_value(text, "drop_pagecache", &drops);
 
-	free(text);
-	return known ? stolen + drops : UNKNOWN;
+	return find_key_value(text, "pgsteal_file", &stolen) &&
+	       find_key_value(text, "drop_pagecache", &drops) ? stolen + drops : UNKNOWN;
 }
 
 void offer_to_oom_killer(bool offer)
 {
-	static const char path[] = "/proc/self/oom_score_adj";
+	char *score __autofree = read_kernel_file(OOM_SCORE_ADJ);
 	static bool is_offered;
-	char *score = read_file(path, 64, NULL);
 
 	if (offer ? score && !atoi(score) : is_offered)
-		is_offered = !write_file(path, offer ? "1000" : "0") && offer;
-	free(score);
+		is_offered = !write_file(OOM_SCORE_ADJ, offer ? "1000" : "0") && offer;
 }

@@ -2,123 +2,10 @@
 #include <libmount.h>
 #include <sys/sysmacros.h>
 
-#include "sys/sys.h"
+#include "sys/internal.h"
 
-static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
-{
-	struct mount *mount = xcalloc(1, sizeof(*mount));
-	const char *target = mnt_fs_get_target(fs) ?: "/";
-	dev_t dev = mnt_fs_get_devno(fs);
-
-	mount->id = mnt_fs_get_id(fs);
-	mount->parent = mnt_fs_get_parent_id(fs);
-	mount->dev = KDEV(major(dev), minor(dev));
-	mount->pid = pid;
-	mount->root = xstrdup(mnt_fs_get_root(fs) ?: "/");
-	mount->target = pid ? xasprintf("/proc/%d/root%s", pid, target[1] ? target : "") :
-			      xstrdup(target);
-	mount->fstype = xstrdup(mnt_fs_get_fstype(fs) ?: "");
-	mount->source = xstrdup(mnt_fs_get_source(fs) ?: "");
-	mount->options =
-		strcmp(mount->fstype, "overlay") ? NULL : xstrdup(mnt_fs_get_fs_options(fs) ?: "");
-	mount->point = target[1] ? strchr(mount->target, '\0') - strlen(target) : "/";
-	mount->has_server =
-		mnt_fs_is_netfs(fs) || !strcmp(mount->fstype, "virtiofs") ||
-		!strcmp(mount->fstype, "ceph") ||
-		(!strncmp(mount->fstype, "fuse", 4) && strcmp(mount->fstype, "fusectl"));
-	mount->root_unasked = !strcmp(mount->fstype, "nfs") || !strcmp(mount->fstype, "nfs4");
-	mount->covered = -1;
-	return mount;
-}
-
-/* Where the first of @fstype is in ->types, or would be. */
-static size_t find_type(const struct mount_table *table, const char *fstype)
-{
-	size_t i = 0;
-
-	while (i < 2 * table->nr_types && strcmp(table->types[i]->fstype, fstype))
-		i += 2;
-	return i;
-}
-
-static void add_mount(struct mount_table *table, struct mount *mount)
-{
-	const size_t type = find_type(table, mount->fstype);
-
-	if (type == 2 * table->nr_types) {
-		table->types = xreallocarray(table->types, 2 * ++table->nr_types, sizeof(mount));
-		table->types[type] = mount;
-	} else {
-		table->types[type + 1]->next_of_type = mount;
-	}
-	table->types[type + 1] = mount;
-	mount->table = table;
-	table->count++;
-	HASH_ADD_BYHASHVALUE(by_id, table->by_id, id, sizeof(mount->id), hash_number(mount->id),
-			     mount);
-}
-
-void mount_table_read(struct mount_table *table, pid_t pid)
-{
-	char *path = pid ? xasprintf("/proc/%d/mountinfo", pid) : xstrdup("/proc/self/mountinfo");
-	struct libmnt_iter *iter = mnt_new_iter(MNT_ITER_FORWARD);
-	struct libmnt_table *parsed = mnt_new_table();
-	struct mount **link = &table->first;
-	struct libmnt_fs *fs;
-	int error;
-
-	if (!iter || !parsed)
-		fail_memory();
-	error = -mnt_table_parse_file(parsed, path);
-	fail_if_out_of_descriptors(error);
-	while (!error && !mnt_table_next_fs(parsed, iter, &fs)) {
-		*link = new_mount(fs, pid);
-		add_mount(table, *link);
-		link = &(*link)->next;
-	}
-	for (const struct mount *mount = table->first; mount; mount = mount->next) {
-		struct mount *parent = (struct mount *)mount_parent(mount);
-
-		if (parent && parent != mount)
-			parent->has_mounts = true;
-	}
-	mnt_unref_table(parsed);
-	mnt_free_iter(iter);
-	free(path);
-}
-
-void mount_table_clear(struct mount_table *table)
-{
-	HASH_CLEAR(by_id, table->by_id);
-	HASH_CLEAR(by_point, table->by_point);
-	for (struct mount *mount = table->first, *next; mount; mount = next) {
-		next = mount->next;
-		free(mount->root);
-		free(mount->target);
-		free(mount->fstype);
-		free(mount->source);
-		free(mount->options);
-		free(mount);
-	}
-	free(table->types);
-	*table = (struct mount_table){};
-}
-
-const struct mount *mount_by_id(const struct mount_table *table, int id)
-{
-	const struct mount *mount = NULL;
-
-	if (table)
-		HASH_FIND_BYHASHVALUE(by_id, table->by_id, &id, sizeof(id), hash_number(id), mount);
-	return mount;
-}
-
-const struct mount *mount_first_of_type(const struct mount_table *table, const char *fstype)
-{
-	const size_t type = find_type(table, fstype);
-
-	return type < 2 * table->nr_types ? table->types[type] : NULL;
-}
+/* In a key of ->by_point, this stands for any parent. */
+#define ANY_PARENT	(-1)
 
 size_t path_parent_length(const char *path, size_t length)
 {
@@ -127,44 +14,146 @@ size_t path_parent_length(const char *path, size_t length)
 	return slash ? MAX(slash - path, 1) : 0;
 }
 
-/* The last one whose point is the first @length bytes of @path. */
-static const struct mount *mounted_at(struct mount_table *table, const char *path, size_t length)
+struct mount *mount_map_find(const struct hashmap *map, uint64_t key)
 {
-	const struct mount *found;
+	struct mount **slot = hashmap_find(map, key);
 
-	for (struct mount *mount = table->by_point ? NULL : table->first; mount;
-	     mount = mount->next) {
-		HASH_FIND(by_point, table->by_point, mount->point, strlen(mount->point),
-			  mount->twin);
-		if (mount->twin)
-			HASH_DELETE(by_point, table->by_point, mount->twin);
-		HASH_ADD_KEYPTR(by_point, table->by_point, mount->point, strlen(mount->point),
-				mount);
-	}
-	HASH_FIND(by_point, table->by_point, path, length, found);
-	return found;
+	return slot ? *slot : NULL;
 }
 
-const struct mount *mount_nearest(struct mount_table *table, const char *path)
+static bool has_server(struct libmnt_fs *fs, const char *fstype)
+{
+	return mnt_fs_is_netfs(fs) || !strcmp(fstype, "virtiofs") || !strcmp(fstype, "ceph") ||
+	       (!strncmp(fstype, "fuse", 4) && strcmp(fstype, "fusectl"));
+}
+
+static struct mount *new_mount(struct libmnt_fs *fs, pid_t pid)
+{
+	const char *point = mnt_fs_get_target(fs) ?: "/", *fstype = mnt_fs_get_fstype(fs) ?: "";
+	struct mount *mount = xcalloc(1, sizeof(*mount));
+	const dev_t dev = mnt_fs_get_devno(fs);
+
+	mount->id = mnt_fs_get_id(fs);
+	mount->parent = mnt_fs_get_parent_id(fs);
+	mount->dev = KDEV(major(dev), minor(dev));
+	mount->pid = pid;
+	mount->root = xstrdup(mnt_fs_get_root(fs) ?: "/");
+	mount->target = pid ? xasprintf("/proc/%d/root%s", pid, point[1] ? point : "") :
+			      xstrdup(point);
+	mount->point = point[1] ? strchr(mount->target, '\0') - strlen(point) : "/";
+	mount->fstype = xstrdup(fstype);
+	if (!strcmp(fstype, "overlay"))
+		mount->options = xstrdup(mnt_fs_get_fs_options(fs) ?: "");
+	mount->has_server = has_server(fs, fstype);
+	mount->root_unresolved = !strcmp(fstype, "nfs") || !strcmp(fstype, "nfs4");
+	mount->covered = -1;
+	return mount;
+}
+
+static void index_point(struct mount *mount, int parent)
+{
+	const uint64_t key = fingerprint_bytes(parent, mount->point, strlen(mount->point));
+	struct mount **slot = hashmap_get(&mount->table->by_point, key);
+
+	*slot = *slot ?: mount;
+}
+
+/* Mounts are added from the last to the first. */
+static void prepend_mount(struct mount_table *table, struct mount *mount)
+{
+	struct mount **of_type = hashmap_get(&table->by_type, fingerprint_text(0, mount->fstype));
+
+	mount->table = table;
+	mount->next = table->first;
+	table->first = mount;
+	table->count++;
+	mount->next_of_type = *of_type;
+	*of_type = mount;
+	*(struct mount **)hashmap_get(&table->by_id, mount->id) = mount;
+	index_point(mount, ANY_PARENT);
+	if (mount->parent != mount->id)
+		index_point(mount, mount->parent);
+}
+
+void mount_table_read(struct mount_table *table, pid_t pid)
+{
+	char *path __autofree = pid ? xasprintf("/proc/%d/mountinfo", pid) : NULL;
+	struct libmnt_iter *iter = mnt_new_iter(MNT_ITER_BACKWARD);
+	struct libmnt_table *parsed = mnt_new_table();
+	struct libmnt_fs *fs;
+	int error;
+
+	if (!iter || !parsed)
+		fail_memory();
+	*table = (struct mount_table){
+		.by_id = MOUNT_MAP, .by_type = MOUNT_MAP, .by_point = MOUNT_MAP,
+	};
+	error = -mnt_table_parse_file(parsed, path ?: "/proc/self/mountinfo");
+	fail_if_out_of_descriptors(error);
+	while (!error && !mnt_table_next_fs(parsed, iter, &fs))
+		prepend_mount(table, new_mount(fs, pid));
+	for (const struct mount *mount = table->first; mount; mount = mount->next) {
+		struct mount *parent = *(struct mount **)hashmap_get(&table->by_id, mount->parent);
+
+		if (parent && parent != mount)
+			parent->has_mounts = true;
+	}
+	mnt_unref_table(parsed);
+	mnt_free_iter(iter);
+}
+
+void mount_table_clear(struct mount_table *table)
+{
+	for (struct mount *mount = table->first, *next; mount; mount = next) {
+		next = mount->next;
+		free(mount->root);
+		free(mount->target);
+		free(mount->fstype);
+		free(mount->options);
+		free(mount);
+	}
+	hashmap_clear(&table->by_id);
+	hashmap_clear(&table->by_type);
+	hashmap_clear(&table->by_point);
+	*table = (struct mount_table){};
+}
+
+const struct mount *mount_by_id(const struct mount_table *table, int id)
+{
+	return table ? mount_map_find(&table->by_id, id) : NULL;
+}
+
+const struct mount *mount_first_of_type(const struct mount_table *table, const char *fstype)
+{
+	return mount_map_find(&table->by_type, fingerprint_text(0, fstype));
+}
+
+const struct mount *mount_nearest(const struct mount_table *table, const char *path)
 {
 	const struct mount *mount = NULL;
 
 	for (size_t length = strlen(path); length && !mount;
 	     length = path_parent_length(path, length))
-		mount = mounted_at(table, path, length);
+		mount = mount_map_find(&table->by_point,
+				       fingerprint_bytes(ANY_PARENT, path, length));
 	return mount;
 }
 
-/* Whether a mount on @under, other than @except, lies at or above @path. */
-static bool is_mounted_over(const struct mount *under, const struct mount *except, const char *path)
+const struct mount *mount_on_path(const struct mount *parent, const struct mount *except,
+				  const char *path, size_t skip)
 {
-	for (size_t length = under->has_mounts ? strlen(path) : 0; length;
-	     length = path_parent_length(path, length))
-		for (const struct mount *other = mounted_at(under->table, path, length); other;
-		     other = other->twin)
-			if (other->parent == under->id && other != under && other != except)
-				return true;
-	return false;
+	const struct hashmap *by_point = &parent->table->by_point;
+	const struct mount *first = NULL;
+
+	for (size_t length = parent->has_mounts ? strlen(path) : 0; length > skip;
+	     length = path_parent_length(path, length)) {
+		const struct mount *mount;
+
+		mount = mount_map_find(by_point, fingerprint_bytes(parent->id, path, length));
+		if (mount && mount != except)
+			first = mount;
+	}
+	return first;
 }
 
 bool mount_is_covered(const struct mount *mount)
@@ -174,9 +163,9 @@ bool mount_is_covered(const struct mount *mount)
 
 	if (mount->covered >= 0)
 		return mount->covered;
-	/* A table that changed while it was read could hold a loop: bound the climb. */
+	/* A table that changed while it was read can contain a loop, so bound the climb. */
 	for (size_t left = mount->table->count; left && at && at != child && !covered; left--) {
-		covered = is_mounted_over(at, child, (child ?: at)->point);
+		covered = mount_on_path(at, child, (child ?: at)->point, 0);
 		child = at;
 		at = mount_parent(at);
 	}

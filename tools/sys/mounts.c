@@ -1,101 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The mount tables of all namespaces, indexed by filesystem.
+ *
+ * mounts_invalidate() starts a new generation, which makes every table stale. A host can have
+ * hundreds of namespaces, so a stale table is read again only when it is about to give an answer.
+ * All tables are read only when none has the answer.
+ */
 #include <utlist.h>
 
-#include "sys/sys.h"
+#include "sys/internal.h"
 
-/* With more than so many namespaces, to read them all again takes one part in so many of the time. */
+/* With more namespaces than this, reading all tables may use only 1/REREAD_RATIO of the time. */
 #define FEW_NAMESPACES	16
-#define REST_FACTOR	200
+#define REREAD_RATIO	200
 
-/* Nothing tells when the mounts of another change. */
+/* A mount namespace other than ours. */
 struct namespace {
-	struct mount_table table;	/* first, so that a mount leads back here */
-	UT_hash_handle hh;
+	struct mount_table table;
 	ino_t id;
-	pid_t pid;
+	pid_t pid;			/* a process in it, or 0 if the namespace is gone */
 	unsigned int read_in, seen_in;	/* generations */
 };
 
-/* The mounts of one filesystem, in our namespace or in all others. */
-struct aliases {
-	UT_hash_handle hh;
-	uint64_t key;
+/* The mounts of one filesystem, either in our namespace or in all others. */
+struct fs_mounts {
 	struct mount *newest;
-	/* Found when they are wanted: the best of all, and of each root. */
+	/* Filled in on demand: the best mount overall, and the best one for each root. */
 	const struct mount *best;
-	struct mount *by_root;
+	struct hashmap by_root;
 };
 
 static struct mount_table own;
-static struct namespace *others;
-static struct aliases *filesystems;
-/* It rises with mounts_invalidate(). The others say in which one that was last done. */
-static unsigned int generation = 1, own_read_in, sought_in, all_read_in;
-static double all_due;
-static char *(*ask_root)(int fd, const void *data);
-static const void *ask_data;
+/* The kernel reuses namespace and device numbers, so these do not grow without bound. */
+static struct hashmap namespaces = HASHMAP_OF(struct namespace *);
+static struct hashmap filesystems = HASHMAP_OF(struct fs_mounts);
+/* The current generation, and the last one in which each step was done. */
+static unsigned int generation = 1, own_read_in, scanned_in, all_read_in;
+static double next_read_of_all;
+static char *(*resolve_root)(int fd, const void *data);
+static const void *resolve_data;
 
-static uint64_t key_of(uint32_t dev, bool is_own)
+static uint64_t fs_key(uint32_t dev, bool is_own)
 {
 	return (uint64_t)dev << 1 | is_own;
 }
 
-static struct aliases *find_aliases(uint64_t key)
+/* Returns NULL if there are no such mounts. */
+static struct fs_mounts *find_fs(uint32_t dev, bool is_own)
 {
-	struct aliases *aliases;
+	struct fs_mounts *fs = hashmap_find(&filesystems, fs_key(dev, is_own));
 
-	HASH_FIND_BYHASHVALUE(hh, filesystems, &key, sizeof(key), hash_number(key), aliases);
-	return aliases;
+	return fs && fs->newest ? fs : NULL;
 }
 
-/* Those of @mount, which is about to come or go. */
-static struct aliases *change_aliases(const struct mount *mount)
+/* Returns the entry that @mount is about to join or leave, with its cached choices reset. */
+static struct fs_mounts *reset_fs(const struct mount *mount)
 {
-	const uint64_t key = key_of(mount->dev, !mount->pid);
-	struct aliases *aliases = find_aliases(key);
+	struct fs_mounts *fs = hashmap_get(&filesystems, fs_key(mount->dev, !mount->pid));
 
-	if (!aliases) {
-		aliases = xcalloc(1, sizeof(*aliases));
-		aliases->key = key;
-		HASH_ADD_BYHASHVALUE(hh, filesystems, key, sizeof(key), hash_number(key), aliases);
-	}
-	aliases->best = NULL;
-	HASH_CLEAR(by_root, aliases->by_root);
-	return aliases;
+	hashmap_clear(&fs->by_root);
+	*fs = (struct fs_mounts){ .newest = fs->newest, .by_root = MOUNT_MAP };
+	return fs;
 }
 
 static void read_table(struct mount_table *table, pid_t pid)
 {
 	mount_table_read(table, pid);
 	for (struct mount *mount = table->first; mount; mount = mount->next) {
-		struct aliases *aliases = change_aliases(mount);
+		struct fs_mounts *fs = reset_fs(mount);
 
-		DL_PREPEND2(aliases->newest, mount, earlier_alias, alias);
+		DL_PREPEND2(fs->newest, mount, prev_of_dev, next_of_dev);
 	}
 }
 
 static void clear_table(struct mount_table *table)
 {
 	for (struct mount *mount = table->first; mount; mount = mount->next) {
-		struct aliases *aliases = change_aliases(mount);
+		struct fs_mounts *fs = reset_fs(mount);
 
-		DL_DELETE2(aliases->newest, mount, earlier_alias, alias);
-		if (!aliases->newest) {
-			HASH_DEL(filesystems, aliases);
-			free(aliases);
-		}
+		DL_DELETE2(fs->newest, mount, prev_of_dev, next_of_dev);
 	}
 	mount_table_clear(table);
-}
-
-void mounts_visit(pid_t pid, void (*visit)(const struct mount *mount, void *data), void *data)
-{
-	struct mount_table table = {};
-
-	mount_table_read(&table, pid);
-	for (const struct mount *mount = table.first; mount; mount = mount->next)
-		visit(mount, data);
-	mount_table_clear(&table);
 }
 
 struct mount_table *mounts_own(void)
@@ -106,55 +91,63 @@ struct mount_table *mounts_own(void)
 	return &own;
 }
 
-static void drop(struct namespace *namespace)
+void mounts_invalidate(void)
 {
-	clear_table(&namespace->table);
-	HASH_DEL(others, namespace);
-	free(namespace);
+	clear_table(&own);
+	generation++;
 }
 
-/* If its process has left it, it is dropped, to be found anew. */
-static void read_again(struct namespace *namespace)
+static struct namespace *namespace_at(size_t position)
 {
-	if (namespace->seen_in != generation &&
-	    proc_namespace(namespace->pid, "mnt") != namespace->id) {
-		drop(namespace);
+	return *(struct namespace **)hashmap_at(&namespaces, position);
+}
+
+static void drop_namespace(struct namespace *ns)
+{
+	clear_table(&ns->table);
+	ns->pid = 0;
+}
+
+/* Returns false if the table was not stale. If its process has left, the next scan finds it. */
+static bool refresh_namespace(struct namespace *ns)
+{
+	if (!ns->pid || ns->read_in == generation)
+		return false;
+	if (ns->seen_in != generation && proc_namespace(ns->pid, "mnt") != ns->id) {
+		drop_namespace(ns);
+	} else {
+		clear_table(&ns->table);
+		read_table(&ns->table, ns->pid);
+		ns->read_in = generation;
+	}
+	return true;
+}
+
+static void add_namespace(ino_t id, pid_t pid)
+{
+	struct namespace **slot = hashmap_get(&namespaces, id);
+	struct namespace *ns = *slot ?: xcalloc(1, sizeof(*ns));
+
+	*slot = ns;
+	if (ns->seen_in == generation)
 		return;
-	}
-	clear_table(&namespace->table);
-	read_table(&namespace->table, namespace->pid);
-	namespace->read_in = generation;
-}
-
-static void meet(ino_t id, pid_t pid)
-{
-	struct namespace *namespace;
-
-	HASH_FIND(hh, others, &id, sizeof(id), namespace);
-	if (namespace && namespace->seen_in == generation)
-		return;
-	if (!namespace) {
-		namespace = xcalloc(1, sizeof(*namespace));
-		namespace->id = id;
-		HASH_ADD(hh, others, id, sizeof(id), namespace);
-	}
-	namespace->seen_in = generation;
-	/* With another process, it may be another namespace: their numbers are reused. */
-	if (namespace->pid != pid && namespace->read_in != generation) {
-		namespace->pid = pid;
-		read_again(namespace);
+	ns->id = id;
+	ns->seen_in = generation;
+	/* If the process differs, this may be a new namespace with a reused number. */
+	if (ns->pid != pid && ns->read_in != generation) {
+		ns->pid = pid;
+		refresh_namespace(ns);
 	}
 }
 
-/* Reads the tables of new namespaces, and drops those of the ones that have gone. */
-static void seek_others(void)
+/* Reads the tables of new namespaces, and drops the tables of namespaces that are gone. */
+static void scan_namespaces(void)
 {
 	const ino_t ours = proc_namespace(0, "mnt");
-	struct namespace *namespace, *next;
 	DIR *proc = proc_open(0, NULL);
 	pid_t pid;
 
-	sought_in = generation;
+	scanned_in = generation;
 	while ((pid = proc_next(proc))) {
 		ino_t id = proc_namespace(pid, "mnt");
 
@@ -163,116 +156,77 @@ static void seek_others(void)
 			id = proc_namespace(pid, "mnt");
 		}
 		if (id && id != ours)
-			meet(id, pid);
+			add_namespace(id, pid);
 	}
-	HASH_ITER(hh, others, namespace, next) {
-		if (namespace->seen_in != generation && namespace->read_in != generation)
-			drop(namespace);
+	for (size_t i = 0; i < namespaces.count; i++) {
+		struct namespace *ns = namespace_at(i);
+
+		if (ns->seen_in != generation && ns->read_in != generation)
+			drop_namespace(ns);
 	}
 }
 
-static void read_all_others(void)
+static void refresh_all(void)
 {
 	const double started = monotonic_time();
-	struct namespace *namespace, *next;
+	size_t count = 0;
 
 	all_read_in = generation;
-	if (sought_in != generation)
-		seek_others();
-	HASH_ITER(hh, others, namespace, next) {
-		if (namespace->read_in != generation)
-			read_again(namespace);
+	if (scanned_in != generation)
+		scan_namespaces();
+	for (size_t i = 0; i < namespaces.count; i++) {
+		refresh_namespace(namespace_at(i));
+		count += !!namespace_at(i)->pid;
 	}
-	all_due = started;
-	if (HASH_COUNT(others) > FEW_NAMESPACES)
-		all_due += REST_FACTOR * (monotonic_time() - started);
+	next_read_of_all = started;
+	if (count > FEW_NAMESPACES)
+		next_read_of_all += REREAD_RATIO * (monotonic_time() - started);
 }
 
-void mounts_invalidate(void)
+const struct mount_table *mounts_table_of(int id)
 {
-	clear_table(&own);
-	generation++;
-}
-
-/* In a chroot, the mount that holds the root is listed only as a parent. */
-static bool mentions(const struct mount_table *table, int id)
-{
-	const struct mount *mount = mount_by_id(table, id) ?: table->first;
-
-	while (mount && mount->id != id && mount->parent != id)
-		mount = mount->next;
-	return mount;
-}
-
-const struct mount_table *mounts_around(int id)
-{
-	if (mentions(mounts_own(), id))
+	if (hashmap_find(&mounts_own()->by_id, id))
 		return &own;
-	for (struct namespace *namespace = others; namespace; namespace = namespace->hh.next) {
-		const ino_t its = namespace->id;
+	for (size_t i = 0; i < namespaces.count; i++) {
+		struct namespace *ns = namespace_at(i);
 
-		if (!mentions(&namespace->table, id))
-			continue;
-		if (namespace->read_in != generation)
-			read_again(namespace);
-		HASH_FIND(hh, others, &its, sizeof(its), namespace);
-		if (namespace && mentions(&namespace->table, id))
-			return &namespace->table;
-		break;
+		if (hashmap_find(&ns->table.by_id, id) &&
+		    (!refresh_namespace(ns) || hashmap_find(&ns->table.by_id, id)))
+			return &ns->table;
 	}
 	if (all_read_in == generation)
 		return NULL;
-	read_all_others();
-	return mounts_around(id);
+	refresh_all();
+	return mounts_table_of(id);
 }
 
-bool mounts_may_lie_below(int id, const char *path)
+void mounts_set_root_resolver(char *(*resolve)(int fd, const void *data), const void *data)
 {
-	char *text, *line, *below;
-	bool may;
-
-	/* The kernel escapes these. */
-	if (!path[1] || strpbrk(path, " \t\n\\#"))
-		return true;
-	text = read_file("/proc/self/mountinfo", SIZE_MAX, NULL);
-	if (!text)
-		return true;
-	line = xasprintf("\n%d ", id);
-	below = xasprintf(" %s/", path);
-	may = (atoi(text) != id && !strstr(text, line)) || strstr(text, below);
-	free(below);
-	free(line);
-	free(text);
-	return may;
-}
-
-void mounts_set_root_resolver(char *(*ask)(int fd, const void *data), const void *data)
-{
-	ask_root = ask;
-	ask_data = data;
+	resolve_root = resolve;
+	resolve_data = data;
 }
 
 const char *mount_root(const struct mount *mount)
 {
-	struct mount *changed = (struct mount *)mount;
+	struct mount *writable = (struct mount *)mount;
 	char *root = NULL;
 	int fd;
 
-	if (!mount->root_unasked || !ask_root)
+	if (!mount->root_unresolved || !resolve_root)
 		return mount->root;
 	fd = mount_is_covered(mount) ? -1 : lookup_path(mount->target, STALL_MOUNT(mount->id));
 	if (fd >= 0) {
-		root = ask_root(fd, ask_data);
+		root = resolve_root(fd, resolve_data);
 		close(fd);
 	}
-	free(changed->root);
-	/* No name is below this. */
-	changed->root = root ?: xstrdup("[unknown]");
-	changed->root_unasked = false;
+	free(writable->root);
+	/* No file name matches this placeholder. */
+	writable->root = root ?: xstrdup("[unknown]");
+	writable->root_unresolved = false;
 	return mount->root;
 }
 
-/* Of equals, the oldest is the familiar one. */
+/* On a tie the older mount wins, as its path is the one that people know. */
 static bool is_better(const struct mount *mount, const struct mount *than, bool is_older)
 {
 	if (!than)
@@ -284,68 +238,65 @@ static bool is_better(const struct mount *mount, const struct mount *than, bool 
 
 const struct mount *mount_next_of_dev(uint32_t dev, const struct mount *last)
 {
-	const struct aliases *aliases;
+	const struct fs_mounts *fs;
 
-	if (last && (last->alias || last->pid))
-		return last->alias;
-	aliases = last ? NULL : find_aliases(key_of(dev, true));
-	aliases = aliases ?: find_aliases(key_of(dev, false));
-	return aliases ? aliases->newest : NULL;
+	if (last && (last->next_of_dev || last->pid))
+		return last->next_of_dev;
+	fs = last ? NULL : find_fs(dev, true);
+	fs = fs ?: find_fs(dev, false);
+	return fs ? fs->newest : NULL;
 }
 
-static void sort_by_root(struct aliases *aliases)
+static void index_roots(struct fs_mounts *fs)
 {
-	for (struct mount *mount = aliases->newest, *rival; mount; mount = mount->alias) {
+	for (struct mount *mount = fs->newest; mount; mount = mount->next_of_dev) {
 		const char *root = mount_root(mount);
+		const uint64_t key = fingerprint_bytes(0, root, strlen(root));
+		struct mount **slot = hashmap_get(&fs->by_root, key);
 
-		HASH_FIND(by_root, aliases->by_root, root, strlen(root), rival);
-		if (!is_better(mount, rival, true))
-			continue;
-		if (rival)
-			HASH_DELETE(by_root, aliases->by_root, rival);
-		HASH_ADD_KEYPTR(by_root, aliases->by_root, root, strlen(root), mount);
+		if (is_better(mount, *slot, true))
+			*slot = mount;
 	}
 }
 
-static const struct mount *best_mount(struct aliases *aliases, const char *name)
+static const struct mount *best_mount(struct fs_mounts *fs, const char *name)
 {
 	const struct mount *best = NULL, *mount;
 
-	if (!aliases)
+	if (!fs)
 		return NULL;
-	for (mount = aliases->best ? NULL : aliases->newest; mount; mount = mount->alias)
-		if (is_better(mount, aliases->best, true))
-			aliases->best = mount;
-	/* The roots of NFS are all alike until they have been asked for. */
-	if (!name || (!aliases->best->has_server && path_below(name, mount_root(aliases->best))))
-		return aliases->best;
-	if (!aliases->by_root)
-		sort_by_root(aliases);
-	for (size_t length = MAX(strlen(name), 1); length;
-	     length = path_parent_length(name, length)) {
-		HASH_FIND(by_root, aliases->by_root, *name ? name : "/", length, mount);
+	for (mount = fs->best ? NULL : fs->newest; mount; mount = mount->next_of_dev)
+		if (is_better(mount, fs->best, true))
+			fs->best = mount;
+	/* On NFS, ->best was chosen before the roots were resolved, so it may not be the best. */
+	if (!name || (!fs->best->has_server && path_below(name, mount_root(fs->best))))
+		return fs->best;
+	if (!fs->by_root.count)
+		index_roots(fs);
+	name = *name ? name : "/";
+	for (size_t length = strlen(name); length; length = path_parent_length(name, length)) {
+		mount = mount_map_find(&fs->by_root, fingerprint_bytes(0, name, length));
 		if (mount && is_better(mount, best, false))
 			best = mount;
 	}
 	return best;
 }
 
-/* The table that gives the answer is read again first, and the others only if none does. */
 const struct mount *mount_for_name(uint32_t dev, const char *name)
 {
 	const struct mount *mount;
 
 	mounts_own();
-	mount = best_mount(find_aliases(key_of(dev, true)), name);
+	mount = best_mount(find_fs(dev, true), name);
 	while (!mount) {
-		mount = best_mount(find_aliases(key_of(dev, false)), name);
-		if (mount && ((struct namespace *)mount->table)->read_in != generation) {
-			read_again((struct namespace *)mount->table);
-			mount = NULL;
-		} else if (!mount && sought_in != generation) {
-			seek_others();
-		} else if (!mount && all_read_in != generation && monotonic_time() >= all_due) {
-			read_all_others();
+		mount = best_mount(find_fs(dev, false), name);
+		if (mount) {
+			if (refresh_namespace(container_of(mount->table, struct namespace, table)))
+				mount = NULL;
+		} else if (scanned_in != generation) {
+			scan_namespaces();
+		} else if (all_read_in != generation && monotonic_time() >= next_read_of_all) {
+			refresh_all();
 		} else {
 			break;
 		}

@@ -3,7 +3,7 @@
 
 #define PAGEMAP_FRAME	((1ULL << 55) - 1)
 
-/* Both files are arrays of 64-bit numbers. What cannot be read is 0. */
+/* Both files are arrays of 64-bit numbers. If the read fails, all entries are 0. */
 static void read_entries(int fd, uint64_t first, uint64_t *entries, size_t count)
 {
 	const size_t size = count * sizeof(*entries);
@@ -35,7 +35,7 @@ bool pagemap_all(const void *map, size_t count, uint64_t bits)
 	return true;
 }
 
-/* 0 without CAP_SYS_ADMIN. */
+/* The kernel reports frame 0 to a process without CAP_SYS_ADMIN. */
 static uint64_t frame_of(uint64_t entry)
 {
 	return entry & PAGEMAP_PRESENT ? entry & PAGEMAP_FRAME : 0;
@@ -43,7 +43,7 @@ static uint64_t frame_of(uint64_t entry)
 
 /*
  * Older kernels, such as 6.1, give the cgroup only for the first page of a large folio. Folios are
- * aligned to their size, and the largest is what one page table maps.
+ * aligned to their size, and are at most PMD-sized.
  */
 static void read_cgroups(int fd, uint64_t frame, uint64_t *cgroups, size_t count)
 {

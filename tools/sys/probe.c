@@ -1,22 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "sys/sys.h"
 
-/* Not in older headers. New system calls are numbered alike on every architecture. */
+/* Not in older headers. New system calls have the same order on every architecture. */
 #ifndef SYS_cachestat
 #define SYS_cachestat	(SYS_openat2 + 14)
 #endif
 
-/* Pages that are mapped at once. */
+/* The number of pages that are mapped at a time. */
 #define WINDOW		(64 << 10)
 /* The smallest huge page of any architecture. */
 #define HUGE_BYTES_MIN	(1 << 20)
-/* No folio is so large, so none reaches this far past the end of its file. */
+/* No folio is this large, so none extends this far past the end of its file. */
 #define FAR_BYTES	(1ULL << 30)
-/* mincore(2) takes as long for a hole as for data. More of them than this are passed over. */
+/* mincore(2) is as slow for holes as for data, so holes are skipped if they exceed this. */
 #define HOLE_BYTES_MAX	(4ULL << 30)
 
 struct scan {
@@ -24,7 +23,7 @@ struct scan {
 	uint64_t size;
 	probe_run_fn *found;
 	void *data;
-	bool truthful;
+	bool permitted;
 	bool goes_on;		/* the page after the last one that was scanned is cached */
 };
 
@@ -76,20 +75,20 @@ int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages)
 void *probe_map(int fd, struct extent pages, int protection)
 {
 	const size_t length = extent_length(pages) * page_size();
-	/* khugepaged can act before the advice is given. The ban must end, or a command inherits it. */
+	/* khugepaged could act before madvise(). Restore THP after it, as children inherit it. */
 	const bool is_large = length >= HUGE_BYTES_MIN;
-	const bool banned = is_large && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) &&
-			    !prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	const bool thp_disabled = is_large && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) &&
+				  !prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	void *map = mmap(NULL, length, protection, MAP_SHARED, fd, pages.first * page_size());
 
 	if (map != MAP_FAILED && is_large)
 		madvise(map, length, MADV_NOHUGEPAGE);
-	if (banned)
+	if (thp_disabled)
 		prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
 	return map == MAP_FAILED ? NULL : map;
 }
 
-static int ask(int fd, uint64_t first, size_t count, unsigned char *resident)
+static int map_and_mincore(int fd, uint64_t first, size_t count, unsigned char *resident)
 {
 	void *map = probe_map(fd, (struct extent){ first, first + count }, PROT_NONE);
 	const int error = !map || mincore(map, count * page_size(), resident) ? -errno : 0;
@@ -100,33 +99,33 @@ static int ask(int fd, uint64_t first, size_t count, unsigned char *resident)
 }
 
 /*
- * To a user who may not write a file, mincore(2) says that every page is cached.
- * It says so even of one that cannot be, which is how to tell.
+ * To a user who may not write a file, mincore(2) reports every page as cached. Detect that by
+ * asking about a page far past the end, which cannot be cached.
  */
-static int check_truthful(int fd, uint64_t size)
+static int check_permitted(int fd, uint64_t size)
 {
 	unsigned char resident = 0;
-	int error = ask(fd, pages_in(size + FAR_BYTES), 1, &resident);
+	int error = map_and_mincore(fd, pages_in(size + FAR_BYTES), 1, &resident);
 
 	return error ?: resident & 1 ? -EPERM : 0;
 }
 
-/* With @one_run, it ends at a window that starts with an absent page. */
+/* With @one_run, stops at the first window whose first page is not cached. */
 static int scan_range(struct scan *scan, uint64_t first, uint64_t last, bool one_run)
 {
-	/* The kernel sets no bit but the lowest. One more page shows if it may be lying. */
+	/* The kernel sets only bit 0. The extra page often saves check_permitted(). */
 	static unsigned char resident[WINDOW + 1];
 
 	for (; first < last && (scan->goes_on || !one_run); first += WINDOW) {
 		size_t count = MIN(last - first, WINDOW);
 		unsigned char *at = resident, *end = resident + count, *run;
-		int error = ask(scan->fd, first, count + 1, resident);
+		int error = map_and_mincore(scan->fd, first, count + 1, resident);
 
-		if (!error && !scan->truthful && resident[0] && resident[count])
-			error = check_truthful(scan->fd, scan->size);
+		if (!error && !scan->permitted && resident[0] && resident[count])
+			error = check_permitted(scan->fd, scan->size);
 		if (error)
 			return error;
-		scan->truthful = true;
+		scan->permitted = true;
 		scan->goes_on = resident[count];
 		while ((run = memchr(at, 1, end - at))) {
 			at = memchr(run, 0, end - run) ?: end;
@@ -137,7 +136,7 @@ static int scan_range(struct scan *scan, uint64_t first, uint64_t last, bool one
 	return 0;
 }
 
-/* cachestat(2) passes over what is absent at no cost, and so tells where to look. */
+/* Bisects with cachestat(2), which skips absent pages at no cost. */
 static int scan_halves(struct scan *scan, uint64_t first, uint64_t last)
 {
 	uint64_t middle = first + (last - first) / 2;
@@ -152,7 +151,7 @@ static int scan_halves(struct scan *scan, uint64_t first, uint64_t last)
 	return scan_halves(scan, first, middle) ?: scan_halves(scan, middle, last);
 }
 
-/* A filesystem that knows nothing of holes calls it all data, hence @budget. */
+/* Scans at most @budget pages, as a filesystem without SEEK_HOLE reports everything as data. */
 static int scan_data(struct scan *scan, uint64_t budget)
 {
 	uint64_t done = 0;
@@ -180,13 +179,13 @@ static int scan_sparse(struct scan *scan, uint64_t stored)
 {
 	struct pct_charge_record pages;
 	struct statfs fs;
-	int error = fstatfs(scan->fd, &fs) ? -errno : check_truthful(scan->fd, scan->size);
+	int error = fstatfs(scan->fd, &fs) ? -errno : check_permitted(scan->fd, scan->size);
 
 	if (error)
 		return error;
 	if (fs.f_type != OVERLAYFS_SUPER_MAGIC && !count_range(scan->fd, 0, 1, &pages))
 		return scan_halves(scan, 0, pages_in(scan->size));
-	/* Elsewhere, a hole that was read is cached as zeros. */
+	/* Except on tmpfs, a hole that was read is cached as zeros, and this misses it. */
 	return scan_data(scan, pages_in(stored + HOLE_BYTES_MAX)) ?:
 	       fs.f_type == TMPFS_MAGIC ? 0 : PROBE_PARTIAL;
 }
@@ -222,7 +221,7 @@ uint64_t probe_size(int fd)
 	return MAX(size, 0);
 }
 
-static const char *problem(int error)
+static const char *probe_strerror(int error)
 {
 	if (error == -EPERM)
 		return "the kernel tells only those who own or may write it; run this with sudo";
@@ -238,20 +237,20 @@ void probe_failed(const char *path, int error)
 	fail_if_out_of_descriptors(-error);
 	if (error == PROBE_PARTIAL)
 		incomplete("the holes of '%s' are left out: %s", path,
-			   "they are too large to ask about page by page; use the module");
+			   "they are too large to check page by page; use the module");
 	else
-		incomplete("'%s' is left out: %s", path, problem(error));
+		incomplete("'%s' is left out: %s", path, probe_strerror(error));
 }
 
-struct visit {
-	const struct user_path *place;
+struct probe_job {
+	const struct user_path *upath;
 	uint64_t size;
 	probe_run_fn *found;
 	void *data;
 	bool done;
 };
 
-/* The helper sends each run, and at last one of no pages that starts at the file's size. */
+/* The helper sends each run. At the end it sends the file size as @first, with a @count of 0. */
 static void send_run(uint64_t first, uint64_t count, void *unused)
 {
 	const uint64_t run[] = { first, count };
@@ -259,11 +258,11 @@ static void send_run(uint64_t first, uint64_t count, void *unused)
 	helper_send(run, sizeof(run), "");
 }
 
-static int send_runs(const struct user_path *place)
+static int send_runs(const struct user_path *upath)
 {
 	struct statfs fs;
-	int error = fstatfs(place->fd, &fs) ? -errno : probe_may_open(&fs);
-	int fd = error ? -1 : user_path_read(place);
+	int error = fstatfs(upath->fd, &fs) ? -errno : probe_may_open(&fs);
+	int fd = error ? -1 : user_path_read(upath);
 	uint64_t size;
 
 	if (fd < 0)
@@ -276,40 +275,40 @@ static int send_runs(const struct user_path *place)
 	return error;
 }
 
-static void run_visit(void *data, size_t step)
+static void run_probe(void *data, size_t step)
 {
-	const struct user_path *place = ((const struct visit *)data)->place;
-	int error = send_runs(place);
+	const struct user_path *upath = ((const struct probe_job *)data)->upath;
+	int error = send_runs(upath);
 
 	if (error)
-		probe_failed(place->path, error);
+		probe_failed(upath->path, error);
 }
 
 static void take_run(void *data, size_t step, const void *head, const char *text)
 {
 	const uint64_t *run = head;
-	struct visit *visit = data;
+	struct probe_job *job = data;
 
-	visit->done = !run[1];
-	if (visit->done)
-		visit->size = run[0];
+	job->done = !run[1];
+	if (job->done)
+		job->size = run[0];
 	else
-		visit->found(run[0], run[1], visit->data);
+		job->found(run[0], run[1], job->data);
 }
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	incomplete("'%s' is left out: %s", ((const struct visit *)data)->place->path, why);
+	incomplete("'%s' is left out: %s", ((const struct probe_job *)data)->upath->path, why);
 }
 
-bool probe_user_path(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data)
+bool probe_user_path(const struct user_path *upath, uint64_t *size, probe_run_fn *found, void *data)
 {
-	struct visit visit = { .place = place, .found = found, .data = data };
+	struct probe_job job = { .upath = upath, .found = found, .data = data };
 
 	helper_run(&(struct helper_job){
-		.steps = 1, .data = &visit, .run = run_visit, .take = take_run, .give_up = give_up,
-		.stall_key = place->dev,
+		.steps = 1, .data = &job, .run = run_probe, .take = take_run, .give_up = give_up,
+		.stall_key = upath->dev,
 	});
-	*size = visit.size;
-	return visit.done;
+	*size = job.size;
+	return job.done;
 }

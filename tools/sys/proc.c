@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "sys/sys.h"
 
-#define PROC_PATH_MAX		64
-
 bool proc_is_ours(void)
 {
-	char *status = read_file("/proc/self/status", 1 << 20, NULL);
+	char *status __autofree = read_kernel_file("/proc/self/status");
 	const char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
-	bool ours = status;
 
-	/* The line has our PID in each namespace, from that of /proc inwards. */
-	if (line) {
-		line += strlen("\nNSpid:\t");
-		ours = line[strcspn(line, "\t\n")] == '\n';
-	}
-	free(status);
-	return ours;
+	if (!line)
+		return status;
+	/* The line lists our PID in each namespace, from that of /proc inwards. */
+	line += strlen("\nNSpid:\t");
+	return line[strcspn(line, "\t\n")] == '\n';
 }
 
 bool proc_shows_all(void)
@@ -23,7 +18,7 @@ bool proc_shows_all(void)
 	static bool asked, all;
 	struct stat st;
 
-	/* A kernel without PID namespaces has the other links. */
+	/* A kernel without PID namespaces lacks ns/pid, but still has ns/mnt. */
 	if (!asked && stat("/proc/1/ns/pid", &st))
 		all = errno == ENOENT && !stat("/proc/1/ns/mnt", &st);
 	else if (!asked)
@@ -32,34 +27,24 @@ bool proc_shows_all(void)
 	return all;
 }
 
-static const char *proc_path(char path[PROC_PATH_MAX], pid_t pid, const char *file)
-{
-	snprintf(path, PROC_PATH_MAX, "/proc/%d/%s", pid, file);
-	return path;
-}
-
 ino_t proc_namespace(pid_t pid, const char *type)
 {
-	char *path = pid ? xasprintf("/proc/%d/ns/%s", pid, type) : xasprintf("/proc/self/ns/%s", type);
+	char *path __autofree = pid ? xasprintf("/proc/%d/ns/%s", pid, type) :
+				      xasprintf("/proc/self/ns/%s", type);
 	struct stat st;
 
-	if (stat(path, &st))
-		st.st_ino = 0;
-	free(path);
-	return st.st_ino;
+	return stat(path, &st) ? 0 : st.st_ino;
 }
 
 char *proc_read(pid_t pid, const char *file)
 {
-	char path[PROC_PATH_MAX];
-
-	return read_file(proc_path(path, pid, file), SIZE_MAX, NULL);
+	return read_kernel_file("/proc/%d/%s", pid, file);
 }
 
 DIR *proc_open(pid_t pid, const char *folder)
 {
-	char path[PROC_PATH_MAX];
-	DIR *dir = opendir(pid ? proc_path(path, pid, folder) : "/proc");
+	char *path __autofree = pid ? xasprintf("/proc/%d/%s", pid, folder) : NULL;
+	DIR *dir = opendir(path ?: "/proc");
 
 	if (!dir)
 		fail_if_out_of_descriptors(errno);
@@ -79,28 +64,21 @@ pid_t proc_next(DIR *dir)
 	return 0;
 }
 
-static bool has_memory(pid_t thread)
-{
-	char *statm = proc_read(thread, "statm");
-	bool has = statm && *statm != '0';
-
-	free(statm);
-	return has;
-}
-
 pid_t live_thread(pid_t pid)
 {
-	char path[PROC_PATH_MAX];
+	char *path __autofree = xasprintf("/proc/%d/task", pid);
 	struct stat st;
 	DIR *threads;
 	pid_t thread;
 
-	/* The directory has two links, and one for each thread. */
-	if (stat(proc_path(path, pid, "task"), &st) || st.st_nlink <= 3)
+	/* The directory's link count is two plus the number of threads. */
+	if (stat(path, &st) || st.st_nlink <= 3)
 		return pid;
 	threads = proc_open(pid, "task");
 	while ((thread = proc_next(threads))) {
-		if (has_memory(thread)) {
+		char *statm __autofree = proc_read(thread, "statm");
+
+		if (statm && *statm != '0') {
 			closedir(threads);
 			return thread;
 		}
@@ -108,84 +86,64 @@ pid_t live_thread(pid_t pid)
 	return pid;
 }
 
-/* Returns false if the kernel does not tell. */
-static bool add_children(struct pids *family, pid_t parent)
-{
-	DIR *threads = proc_open(parent, "task");
-	bool told = false;
-	pid_t thread, child;
-
-	while ((thread = proc_next(threads))) {
-		char file[PROC_PATH_MAX / 2], *list, *at;
-
-		snprintf(file, sizeof(file), "task/%d/children", thread);
-		list = proc_read(parent, file);
-		for (at = list; at && (child = strtol(at, &at, 10));)
-			pids_add(family, child);
-		told |= !!list;
-		free(list);
-	}
-	return told;
-}
-
-struct lineage {
-	pid_t parent, child;
-	bool taken;
-};
-
-static int by_parent(const void *a, const void *b)
-{
-	return ((const struct lineage *)a)->parent - ((const struct lineage *)b)->parent;
-}
-
-/* By each process's parent, as the lists of children can miss some, and not every kernel has them. */
+/* Uses the parent of each process, as the "children" files are optional, and can miss some. */
 void add_descendants(struct pids *pids)
 {
-	size_t count = 0, capacity = 0;
-	struct lineage *all = grow(NULL, count, &capacity, sizeof(*all));
+	struct hashmap children = HASHMAP_OF(struct pids);
 	DIR *proc = proc_open(0, NULL);
 	uint64_t parent;
 	pid_t pid;
 
 	while ((pid = proc_next(proc))) {
-		char *status = proc_read(pid, "status");
+		char *status __autofree = proc_read(pid, "status");
 
-		all = grow(all, count, &capacity, sizeof(*all));
-		if (status && find_key_value(status, "PPid", &parent))
-			all[count++] = (struct lineage){ parent, pid, pids_have(pids, pid) };
-		free(status);
+		if (find_key_value(status, "PPid", &parent) && !pids_have(pids, pid))
+			pids_add(hashmap_get(&children, parent), pid);
 	}
-	qsort(all, count, sizeof(*all), by_parent);
 	for (size_t i = 0; i < pids->count; i++) {
-		const struct lineage key = { .parent = pids->at[i] };
-		struct lineage *at = bsearch(&key, all, count, sizeof(key), by_parent);
+		struct pids *found = hashmap_get(&children, pids->at[i]);
 
-		while (at && at > all && at[-1].parent == key.parent)
-			at--;
-		for (; at && at < all + count && at->parent == key.parent; at++) {
-			if (!at->taken)
-				pids_add(pids, at->child);
-			at->taken = true;
-		}
+		for (size_t j = 0; j < found->count; j++)
+			pids_add(pids, found->at[j]);
+		found->count = 0;
 	}
-	free(all);
+	for (size_t i = 0; i < children.count; i++)
+		free(((struct pids *)hashmap_at(&children, i))->at);
+	hashmap_clear(&children);
 }
 
-/* What processes share counts for each of them, so this errs on the high side. */
+/* Cheap enough to poll, unlike a scan of /proc. Returns false if the kernel lacks these files. */
+static bool add_children(struct pids *family, pid_t parent)
+{
+	DIR *threads = proc_open(parent, "task");
+	bool supported = false;
+	pid_t thread, child;
+
+	while ((thread = proc_next(threads))) {
+		char *list __autofree = read_kernel_file("/proc/%d/task/%d/children", parent,
+							 thread);
+
+		for (char *at = list; at && (child = strtol(at, &at, 10));)
+			pids_add(family, child);
+		supported |= !!list;
+	}
+	return supported;
+}
+
+/* Shared pages count once for each process, so this can only overestimate. */
 uint64_t descendants_memory(void)
 {
-	static const char *const parts[] = { "RssAnon", "RssShmem", "VmPTE" };
+	static const char *const keys[] = { "RssAnon", "RssShmem", "VmPTE" };
 	struct pids family = {};
-	uint64_t sum = 0, part;
+	uint64_t sum = 0, kib;
 
 	if (!proc_is_ours() || !add_children(&family, getpid()))
 		return UNKNOWN;
 	for (size_t i = 0; i < family.count; i++) {
-		char *status = proc_read(live_thread(family.at[i]), "status");
+		char *status __autofree = proc_read(live_thread(family.at[i]), "status");
 
-		for (size_t j = 0; status && j < ARRAY_SIZE(parts); j++)
-			sum += find_key_value(status, parts[j], &part) ? part << 10 : 0;
-		free(status);
+		for (size_t j = 0; j < ARRAY_SIZE(keys); j++)
+			sum += find_key_value(status, keys[j], &kib) ? kib << 10 : 0;
 		add_children(&family, family.at[i]);
 	}
 	free(family.at);

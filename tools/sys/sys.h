@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the tool asks of Linux without the module: processes, mounts, cgroups and files. */
+/* The Linux interfaces that need no module: processes, mounts, paths, cgroups and memory. */
 #ifndef PAGECACHETOP_SYS_H
 #define PAGECACHETOP_SYS_H
 
@@ -12,41 +12,45 @@
 #include "lib/lib.h"
 
 /*
- * helper.c
+ * helper.c: runs work that can block on a filesystem.
  *
- * Work that can block on the user's filesystems. A stalled disk holds its caller
- * beyond SIGKILL, so the work is done by a copy of the process, which can be left
- * behind. That helper holds neither the channel nor the standard streams, and
- * what it changes in memory is lost: it sends what it finds, and its messages.
+ * A stalled disk or server can make a process unkillable. So such work runs in a forked helper
+ * process, which the tool abandons after a timeout. The helper holds neither the module's channel
+ * nor the standard streams. Its changes to memory are lost; it sends back results and messages.
  */
 
-/* What a step may get stuck on. A filesystem goes by its device number. */
-#define STALL_MOUNT(id)	(1ULL << 32 | (uint32_t)(id))
+/* A stall key names what a step can block on. The key of a filesystem is its device number. */
+#define STALL_MOUNT(id)		(1ULL << 32 | (uint32_t)(id))
 #define STALL_PATH		(2ULL << 32)
 #define STALL_PROC		(3ULL << 32)
 #define STALL_STATE(part)	(4ULL << 32 | (part))
-#define STALL_CMDLINE	(5ULL << 32)
+#define STALL_CMDLINE		(5ULL << 32)
 #define STALL_LINK		(6ULL << 32)
 
+/**
+ * struct helper_job - work for a helper process, in steps that fail independently
+ * @steps: the number of steps
+ * @data: passed to each callback
+ * @run: called in the helper, to do one step
+ * @take: called in the tool, for each helper_send()
+ * @give_up: called in the tool, for a step that timed out or was skipped; later steps still run
+ * @stall_key: after a step times out, all steps with its key are skipped for a while
+ * @stall_key_of: optional; replaces @stall_key if the steps have different keys
+ * @fd: set to the descriptor from helper_send_fd(), or to -1
+ */
 struct helper_job {
 	size_t steps;
 	void *data;
-	/* In the helper: does one step. */
 	void (*run)(void *data, size_t step);
-	/* Gets each helper_send(). */
 	void (*take)(void *data, size_t step, const void *head, const char *text);
-	/* The step was not finished, or not tried. The next one is. */
 	void (*give_up)(void *data, size_t step, const char *why);
-	/* One that has stalled a step is not tried again for a while. */
 	uint64_t stall_key;
-	/* In place of that, where the steps differ. */
 	uint64_t (*stall_key_of)(void *data, size_t step);
-
-	int fd;			/* from helper_send_fd(), or -1 */
+	int fd;
 };
 
-/* Returns when each step is done or given up. */
-void helper_run(struct helper_job *errand);
+/* Returns when every step has finished or has been given up. */
+void helper_run(struct helper_job *job);
 
 #define GLANCE_STACK	(96 << 10)
 
@@ -64,65 +68,63 @@ bool errand_glance(struct glance *glance);
 
 /* A step is given up after this long without progress. */
 void helper_set_timeout(unsigned int seconds);
-/* No helper is to hold @fd, or with -1, whatever was named before. */
+/* Helpers close these two, so that an abandoned one cannot pin the module or a lock. -1 is none. */
 void helper_exclude_fd(int fd);
-/* Nor this one, whose lock must end with the tool. */
 void helper_exclude_lock_fd(int fd);
 bool in_helper(void);
 
-/* The rest is for the helper. What it sends is held back until the next sign of progress. */
+/* The rest is called in a helper. Results are buffered until the next heartbeat or step. */
 void helper_send(const void *head, size_t size, const char *text);
-/* A sign of progress. It is cheap, and does nothing outside a helper. */
+void helper_send_fd(int fd);
+/* Reports progress, which restarts the timeout. It is cheap, and does nothing outside a helper. */
 void helper_heartbeat(void);
 void helper_flush(void);
-/* Waits until all that was sent has been taken. */
+/* Waits until the tool has taken all results. */
 void helper_wait(void);
-void helper_send_fd(int fd);
 
-/* proc.c: processes as /proc shows them. A process is any of its threads: the first may be gone. */
+/* proc.c: processes, as /proc shows them. */
 
-/* The inode numbers of the initial namespaces, which are fixed. */
+/* The inode numbers of the initial namespaces are fixed. */
 #define INITIAL_PID_NAMESPACE		0xeffffffcU
 #define INITIAL_CGROUP_NAMESPACE	0xeffffffbU
 
-#define PROC_IS_FOREIGN	"/proc is not that of this PID namespace; mount a new one"
+#define PROC_IS_FOREIGN	"/proc belongs to another PID namespace; mount a new one"
 
-/* Whether the PIDs in /proc are those of our own PID namespace. */
+/* Whether /proc belongs to our own PID namespace. */
 bool proc_is_ours(void);
-/* Whether it has every process of the machine. */
+/* Whether /proc shows every process of the machine. */
 bool proc_shows_all(void);
-
-/* What tells apart the namespaces of a @type, as "mnt". Ours if @pid is 0. Or 0. */
+/* The inode number of a namespace such as "mnt", of @pid or, if that is 0, ours. 0 on failure. */
 ino_t proc_namespace(pid_t pid, const char *type);
 
-/* The text of /proc/@pid/@file, for the caller to free, or NULL. */
+/* Returns the text of /proc/@pid/@file, for the caller to free, or NULL. */
 char *proc_read(pid_t pid, const char *file);
-
-/* Opens /proc/@pid/@folder, or /proc itself if @pid is 0. NULL with errno. */
+/* Opens /proc/@pid/@folder, or /proc itself if @pid is 0. Returns NULL and sets errno on error. */
 DIR *proc_open(pid_t pid, const char *folder);
-/* The next process or thread in @dir, which may be NULL. At the end, closes it and returns 0. */
+/* Returns the next PID in @dir, which may be NULL. At the end, closes @dir and returns 0. */
 pid_t proc_next(DIR *dir);
 
-/* A thread of the process that still has its memory, or else @pid. */
+/* The main thread can exit before the others. Returns a thread that has not, or else @pid. */
 pid_t live_thread(pid_t pid);
-
-/* Adds the descendants of those that it has. */
+/* Adds all descendants of the processes in @pids. */
 void add_descendants(struct pids *pids);
-
-/* Bytes of anonymous and shared memory and of page tables that our descendants have, or UNKNOWN. */
+/* Bytes of anonymous memory, shared memory and page tables of our descendants, or UNKNOWN. */
 uint64_t descendants_memory(void);
 
-/* signals.c: signals as input to a poll(2) loop, so that none can cut a report short. */
+/*
+ * signals.c: signals, and the child command that follows "--".
+ *
+ * Signals are read from a descriptor in a poll(2) loop, so that none can interrupt a report.
+ */
 
 struct signals {
 	int fd;
 	sigset_t old_mask;
 };
 
-/* Takes over SIGCHLD, CONT and WINCH, and those of HUP, INT, QUIT and TERM that are not ignored. */
+/* Handles SIGCHLD, CONT and WINCH, and also SIGHUP, INT, QUIT and TERM unless they are ignored. */
 void signals_open(struct signals *signals);
-
-/* The next signal that has come, or 0. @from_terminal may be NULL. */
+/* Returns the next pending signal, or 0. @from_terminal may be NULL. */
 int signals_next(const struct signals *signals, bool *from_terminal);
 
 static inline bool is_termination_signal(int number)
@@ -130,12 +132,10 @@ static inline bool is_termination_signal(int number)
 	return number != SIGCHLD && number != SIGCONT && number != SIGWINCH;
 }
 
-/* As poll(2), up to @deadline on monotonic_time(), which may be INFINITY. */
+/* As poll(2), until monotonic_time() reaches @deadline, which may be INFINITY. */
 void poll_until(struct pollfd *fds, size_t count, double deadline);
 
-/* child.c: the command that follows "--". */
-
-/* As env(1) has them. */
+/* The exit statuses of env(1). */
 enum {
 	STATUS_TOOL_FAILED = 125,
 	STATUS_CANNOT_RUN = 126,
@@ -144,31 +144,28 @@ enum {
 
 struct child {
 	pid_t pid;
-	int status;		/* of waitpid(2), once it has ended */
-	bool interrupted;	/* the tool was asked to end while it ran */
+	int status;		/* from waitpid(2), once the child has exited */
+	bool interrupted;	/* the tool got a termination signal while the child ran */
 };
 
-/* Runs @argv. Returns 0, or says why it cannot and returns the status for that. */
+/* Runs @argv. Returns 0, or prints the error and returns the exit status for it. */
 int child_start(struct child *child, char *const *argv, const struct signals *signals);
-
 /*
- * Call when @signals is readable. Passes on a signal that asks to end, reaps
- * every child that has ended, and tells whether this one is among them.
+ * Call this when @signals is readable. It forwards termination signals to @child, reaps all
+ * children that have exited, and returns whether @child was one of them.
  */
 bool child_ended(struct child *child, const struct signals *signals);
-
-/* The child's exit status. If a signal killed it, the same signal kills the tool. */
+/* Returns the child's exit status. If a signal killed the child, kills the tool with it too. */
 int child_propagate_status(const struct child *child);
 
-/* meminfo.c */
+/* memory.c: the memory of the machine, and how much more page cache fits. Amounts are in bytes. */
 
-/* The kernel's own figures, in bytes. */
 struct kernel_cache {
 	uint64_t total;		/* Buffers + Cached + SwapCached */
 	uint64_t swap;		/* SwapCached */
 };
 
-/* Ends the tool if /proc/meminfo cannot be read. */
+/* Exits if /proc/meminfo cannot be read. */
 struct kernel_cache read_kernel_cache(void);
 
 enum pressure {
@@ -179,124 +176,132 @@ enum pressure {
 	NR_PRESSURES
 };
 
-/* Each can be UNKNOWN. */
+/* Each field can be UNKNOWN. */
 struct machine_stats {
-	uint64_t cached, dirty, writeback, available;	/* bytes */
-	uint64_t stalled[NR_PRESSURES];			/* microseconds */
+	uint64_t cached, dirty, writeback, available;
+	uint64_t stalled[NR_PRESSURES];		/* PSI totals, in microseconds since boot */
 };
 
-/* The stalls are those since the boot. */
 struct machine_stats read_machine_stats(void);
-
-/* Whether reclaim goes by MGLRU. */
 bool mglru_enabled(void);
 
+/* What the inode, dentry, struct file and VMA of one file cost, rounded up. */
+#define KERNEL_BYTES_PER_FILE	2048
+
+struct memory {
+	uint64_t size;		/* UNKNOWN for a cgroup with no limit; the rest is then 0 */
+	uint64_t free;		/* can be allocated without reclaim */
+	uint64_t available;	/* can be allocated if all other page cache is reclaimed */
+	uint64_t cache;		/* page cache without tmpfs, including locked pages */
+	uint64_t mapped;	/* for a cgroup, an upper bound on the mapped part of @cache */
+};
+
+/* Of @cgroup, whatever its ancestors allow, or of the machine if NULL. Exits without /proc. */
+struct memory read_memory(const char *cgroup);
+
+struct memory_bound {
+	uint64_t bytes;
+	char where[PATH_MAX];	/* what sets the bound: "the machine" or "the cgroup NAME" */
+};
+
+/* As in struct memory, but @free leaves a margin for other processes. */
+struct headroom {
+	struct memory_bound free, available;
+};
+
+/* Takes the minimum over the machine, @cgroup and its ancestors. NULL means our own cgroup. */
+void find_headroom(struct headroom *headroom, const char *cgroup);
+/* A counter that changes whenever reclaim or drop_caches evicts file pages, or UNKNOWN. */
+uint64_t reclaim_count(void);
+/* Makes us the OOM killer's first choice, or undoes that. Leaves a score that the user has set. */
+void offer_to_oom_killer(bool offer);
+
 /*
- * mount-table.c
+ * mount-table.c: the mounts of one namespace, from mountinfo.
  *
- * The mounts of one namespace. This asks nothing of a filesystem, whose server may have stopped.
- *
- * A device is the superblock's, in the kernel's encoding. On btrfs and overlayfs
- * that is not the st_dev of stat(2).
+ * Nothing here accesses a filesystem, so a stalled server cannot block it. A device number is the
+ * superblock's, in the kernel's encoding. On btrfs and overlayfs, it differs from st_dev.
  */
 
 struct mount {
-	struct mount *next;	/* in the same table */
-	struct mount *next_of_type;	/* the same, of its type */
+	struct mount_table *table;
+	struct mount *next, *next_of_type;	/* in that table */
 	int id, parent;
 	uint32_t dev;
-	pid_t pid;		/* a process in its namespace, or 0 if that is ours */
-	char *target;		/* for another namespace, under /proc/PID/root */
-	const char *point;	/* the end of @target: the path in its own namespace */
-	char *fstype, *source;
-	char *options;		/* of an overlay, and else NULL */
-	bool has_server;	/* FUSE or a network: a question may never be answered */
-	bool has_mounts;	/* on it */
-	struct mount_table *table;
+	pid_t pid;		/* a process in the mount's namespace, or 0 if that is ours */
+	char *target;		/* our path to it: for another namespace, under /proc/PID/root */
+	const char *point;	/* its path in its own namespace */
+	char *fstype;
+	char *options;		/* of an overlay; otherwise NULL */
+	bool has_server;	/* FUSE or a network filesystem, where any access can hang */
+	bool has_mounts;	/* it is the parent of another mount */
 
-	/* The rest is private. */
+	/* private: */
 	char *root;		/* see mount_root() */
-	bool root_unasked;
-	signed char covered;	/* see mount_is_covered() */
-	struct mount *alias, *earlier_alias;	/* of the same filesystem, the newest first */
-	struct mount *twin;	/* the one before it with the same point */
-	UT_hash_handle by_id, by_point, by_root;
+	bool root_unresolved;
+	signed char covered;	/* caches mount_is_covered(); -1 at first */
+	struct mount *next_of_dev, *prev_of_dev;	/* newest first */
 };
 
-/* Start from zero. */
 struct mount_table {
 	struct mount *first;	/* in the kernel's order */
 	size_t count;
-	struct mount *by_id, *by_point;
-	struct mount **types;	/* the first and the last of each */
-	size_t nr_types;
+
+	/* private: */
+	struct hashmap by_id;	/* NULL for a parent that is not listed, as in a chroot */
+	struct hashmap by_type, by_point;
 };
 
-/* That of @pid, or ours if that is 0. It stays empty if the process is gone, or there is no /proc. */
+/* Reads the table of @pid, or ours if that is 0. It is empty if the process or /proc is missing. */
 void mount_table_read(struct mount_table *table, pid_t pid);
 void mount_table_clear(struct mount_table *table);
 
-/* Each returns NULL if there is none. */
+/* These return NULL if there is no such mount. */
 const struct mount *mount_by_id(const struct mount_table *table, int id);
 const struct mount *mount_first_of_type(const struct mount_table *table, const char *fstype);
-/* The last one whose point is nearest above @path, or at it. */
-const struct mount *mount_nearest(struct mount_table *table, const char *path);
+/* The newest mount with the longest mount point that is a prefix of @path. */
+const struct mount *mount_nearest(const struct mount_table *table, const char *path);
 
 static inline const struct mount *mount_parent(const struct mount *mount)
 {
 	return mount_by_id(mount->table, mount->parent);
 }
 
-/* Whether another mount lies over its mount point. */
+/* Whether another mount hides @mount, so that its path leads elsewhere. */
 bool mount_is_covered(const struct mount *mount);
 
-/* The length of the directory above the first @length bytes of @path, or 0 if that is none. */
-size_t path_parent_length(const char *path, size_t length);
-
-/* mounts.c: the mount tables of our namespace, and of the others where it has no answer. */
+/* mounts.c: the cached mount tables of all namespaces. */
 
 struct mount_table *mounts_own(void);
-/* The table that has the mount @id, as statx(2) gives it, or one mounted on that. Or NULL. */
-const struct mount_table *mounts_around(int id);
-/* False if the mount @id is ours and none lies below @path. Cheaper than a table. */
-bool mounts_may_lie_below(int id, const char *path);
-/* The part of the filesystem that it shows, as the module names that. */
-const char *mount_root(const struct mount *mount);
-/* The tables call each root of NFS "/". @ask gives the true name of one, to be freed, or NULL. */
-void mounts_set_root_resolver(char *(*ask)(int fd, const void *data), const void *data);
-
-/*
- * The best mount that shows @name, which is from the root of the filesystem @dev:
- * one of ours before another namespace's, and a visible one before a covered one.
- * With no @name, the one that shows most of the filesystem. NULL if there is none.
- */
-const struct mount *mount_for_name(uint32_t dev, const char *name);
-
-/* All mounts of @dev that mount_for_name() has had to consider. Start with NULL. */
-const struct mount *mount_next_of_dev(uint32_t dev, const struct mount *last);
-
-/* Reads the table of @pid, or ours if that is 0, apart from those above. */
-void mounts_visit(pid_t pid, void (*visit)(const struct mount *mount, void *data), void *data);
-
-/* Ends the life of every mount. A table is read again when it is next to give an answer. */
+/* Marks all tables as stale. All pointers to their mounts become invalid. */
 void mounts_invalidate(void);
 
+/* The directory of the filesystem that @mount shows, as the module names it. */
+const char *mount_root(const struct mount *mount);
+/* mountinfo shows each NFS root as "/". @resolve returns the real one, to be freed, or NULL. */
+void mounts_set_root_resolver(char *(*resolve)(int fd, const void *data), const void *data);
+
 /*
- * hidden-mounts.c
- *
- * Reaches the files that mounts hide, and leaves the mounts that others see as
- * they are. Each returns a descriptor, or -1 with errno.
+ * Returns the best mount that shows @name, a path from the root of the filesystem @dev, or NULL.
+ * It prefers our namespace to others, then visible mounts to covered ones, then a shorter root.
+ * If @name is NULL, any mount of @dev qualifies.
+ */
+const struct mount *mount_for_name(uint32_t dev, const char *name);
+/* Iterates over the mounts of @dev in the tables that have been read so far. Start with NULL. */
+const struct mount *mount_next_of_dev(uint32_t dev, const struct mount *last);
+
+/*
+ * hidden-mounts.c: opens what mounts hide, with no effect on the mounts that others see.
+ * These return an O_PATH descriptor, or -1 with errno.
  */
 
-/* The tree at @fd, with nothing mounted in it. */
+/* Clones the tree at @fd without the mounts below it. */
 int open_without_mounts(int fd);
-
-/* The root of @mount, as O_PATH, even if another mount covers it. */
+/* Opens the root of @mount, even if it is covered. */
 int open_mount(const struct mount *mount);
 
-/* file-names.c: turns the names that the module has into paths, by the mount tables. */
+/* file-names.c: turns the module's names into paths. A result is valid until the next call. */
 
-/* What the module knows of a file. */
 struct file_name {
 	uint32_t dev;		/* the filesystem that @name belongs to */
 	uint64_t ino;
@@ -305,183 +310,157 @@ struct file_name {
 	const char *fstype;	/* NULL if not known */
 };
 
-/*
- * A path for the file, else a label in brackets that says what it is, or NULL
- * for a nameless one. The text lasts until the next call.
- */
+/* Returns a path, or else a description in brackets, or NULL if the file has no name. */
 const char *file_path(const struct file_name *file);
-
-/* Where a filesystem is mounted, or a label for it. It lasts as that of file_path(). */
+/* Returns the mount point of a filesystem, or else a description in brackets. */
 const char *filesystem_path(uint32_t dev, const char *fstype);
-
-/* Where no mount was found, marks the result as incomplete if one may be out of sight. */
+/* Call this if no mount was found. Marks the result as incomplete if we cannot see all mounts. */
 void warn_if_mounts_invisible(void);
 
-/* reach.c: looks a path up as open(2) does, but never waits for good. */
+/* lookup.c: path lookup with a timeout. Paths may be longer than PATH_MAX. */
 
-/* Returns an O_PATH descriptor, or a negative errno. @path can be longer than PATH_MAX. */
+/* Returns an O_PATH descriptor, or a negative errno: -ETIMEDOUT if a helper was given up. */
 int lookup_path(const char *path, uint64_t stall_key);
-
-/* The same, but it may wait, and a link after the first @trusted bytes gives ELOOP. */
-int lookup_path_nofollow(const char *path, size_t trusted);
-
-/* Whether a lookup of @path, up to any link in it, is answered by the dentry cache. */
-bool lookup_is_cached(const char *path);
-
-/* The length of a "/proc/PID/root/" at the start: a link that needs no filesystem. */
-size_t proc_root_length(const char *path);
-
-/* What to tell the user about the errno of the last call. */
+/* Describes the @error of the last lookup_path(). */
 const char *lookup_strerror(int error);
+/* As lookup_path(), but can block. A symbolic link after the first @trusted bytes gives -ELOOP. */
+int lookup_path_nofollow(const char *path, size_t trusted);
+/* Whether the dentry cache can resolve @path, up to its first symbolic link, without blocking. */
+bool lookup_is_cached(const char *path);
+/* Returns the length of a leading "/proc/PID/root/", or 0. */
+size_t proc_root_length(const char *path);
 
 /* user-path.c: a path that the user gave, and the mounts below it. */
 
 struct user_path {
-	int fd;			/* O_PATH; -1 for one of a long list */
-	char *path;		/* absolute and without links, if it has such a name */
+	int fd;			/* O_PATH; -1 after user_paths_find() */
+	char *path;		/* canonical, if the file has such a path */
 	mode_t mode;
-	uint32_t dev;		/* as stat(2) has it, which need not be the superblock's */
+	uint32_t dev;		/* from stat(2), so not always the superblock's */
 	int mount_id;
-	bool has_mounts;	/* false only if none lies below */
-	bool one_mount;		/* those are to be left out */
-	bool is_linked;		/* not given, but the target of a symbolic link */
-	bool has_links;		/* some link below it has added a place */
+	bool has_mounts;	/* false only if there is certainly no mount below it */
+	bool one_mount;		/* leave out the mounts below it */
+	bool is_linked;		/* the target of a symbolic link, which the user did not name */
+	bool has_links;		/* a symbolic link below it has added another path */
 };
 
 /* Returns 0, or a negative errno as lookup_path() does. */
-int user_path_try_open(struct user_path *place, const char *given);
-/* The same for the target of the symbolic link @link. One in another process's root stays there. */
-int user_path_try_follow(struct user_path *place, const char *link);
-/* As user_path_try_open(), but a failure ends the tool. */
-void user_path_open(struct user_path *place, const char *given);
-void user_path_close(struct user_path *place);
-/* An array of them, for all of the tool's run. */
+int user_path_try_open(struct user_path *upath, const char *given);
+/* The same for the target of @link. A link under /proc/PID/root is resolved inside that root. */
+int user_path_try_follow(struct user_path *upath, const char *link);
+/* As user_path_try_open(), but exits on failure. */
+void user_path_open(struct user_path *upath, const char *given);
+void user_path_close(struct user_path *upath);
+/* Calls user_path_open() for each path, and returns a new array. */
 struct user_path *user_paths_open(char *const *given, size_t count);
+
 /*
- * Adds those of @given that can be opened to @places, closed, and says which cannot. Returns how
- * many.
+ * For long lists: looks up all paths in one helper, and keeps none open. Stores those that it
+ * finds in @paths and returns their number. Reports the others with user_path_report_error().
  */
-size_t user_paths_find(struct user_path *places, char *const *given, size_t count);
-/* Opens such a one, and returns 0 or a negative errno. */
-int user_path_reopen(struct user_path *place);
-/* Marks the result as incomplete, for such an errno. */
+size_t user_paths_find(struct user_path *paths, char *const *given, size_t count);
+/* Opens a path from user_paths_find(). Returns 0 or a negative errno. */
+int user_path_reopen(struct user_path *upath);
+/* Marks the result as incomplete because of the negative errno @error. */
 void user_path_report_error(const char *given, int error);
 
-/* What the module may call it: short enough for that. It lasts until the next call. */
-const char *user_path_label(const struct user_path *place);
+/* A name that is short enough to pass to the module. It is valid until the next call. */
+const char *user_path_label(const struct user_path *upath);
+/* Opens the file for reading, which can block. Returns a descriptor, or -1 with errno. */
+int user_path_read(const struct user_path *upath);
+/* Returns the mount that the path is on, or NULL. */
+const struct mount *user_path_mount(const struct user_path *upath);
 
-/* In a helper, opens a file or block device for reading. Returns a descriptor, or -1 with errno. */
-int user_path_read(const struct user_path *place);
-
-/* The mount that it is on, if that is known. */
-const struct mount *user_path_mount(const struct user_path *place);
-
-/* Gets a mount below a place, and its path. @behind_server: it, or one on the way, has one. */
+/* @behind_server: @mount, or a mount between it and the user's path, has a server. */
 typedef void user_path_mount_fn(const struct mount *mount, const char *path, bool behind_server,
-			    void *data);
-
-/* Visits the mounts below, also the covered ones. False if they cannot be known. */
-bool user_path_visit_mounts(const struct user_path *place, user_path_mount_fn *visit, void *data);
+				void *data);
+/* Visits the mounts below the path, even covered ones. Returns false if there is no mount table. */
+bool user_path_visit_mounts(const struct user_path *upath, user_path_mount_fn *visit, void *data);
 
 /*
- * crawl.c
+ * crawl.c: walks the directories of one mount, to any depth.
  *
- * Reads the directories of one mount, to any depth, and changes no timestamp if it
- * may. That can block, so it belongs in a helper.
+ * It leaves access times alone where permitted. It can block, so call it in a helper.
  */
 
+/**
+ * struct crawl - the callbacks and the position of a directory walk
+ * @visit: gets each entry, never with DT_UNKNOWN; returns false to stop
+ * @trouble: gets each path that could not be read
+ * @enters: optional; returns whether to descend into the directory at @path
+ * @opened: optional; gets each directory before it is read; returns false to stop
+ * @has_mounts: set this if there may be mount points, which must not be crossed
+ * @entries: the number of entries visited, over all walks
+ * @path: the current directory, or NULL outside a walk
+ * @length: of @path, which has no trailing slash and is not NUL-terminated
+ * @capacity: of @path
+ */
 struct crawl {
-	/* Gets each entry, with a d_type that is known. Returns false to end the crawl. */
 	bool (*visit)(struct crawl *crawl, int dirfd, const struct dirent64 *entry);
-	/* Gets what could not be read. */
 	void (*trouble)(struct crawl *crawl, const char *path, int error);
-	/* Optional: whether to read the directory at @path. */
 	bool (*enters)(struct crawl *crawl, const char *path);
-	/* Optional: gets each directory before it is read. Returns false to end the crawl. */
 	bool (*opened)(struct crawl *crawl, int fd);
-	/* There may be mount points to keep out of. */
 	bool has_mounts;
-	/* Entries so far, in all crawls. */
 	uint64_t entries;
-
-	/* Of the directory that is being read, with no slash or NUL at its end; else NULL. */
 	char *path;
 	size_t length, capacity;
 };
 
-/* Crawls the directory @fd, which is called @path. */
+/* Walks the directory @fd, whose name is @path. */
 void crawl_tree(struct crawl *crawl, int fd, const char *path);
-
-/* The path of @name in the directory that is being read. It lasts until the next call. */
+/* Returns the path of @name in the current directory. It is valid until the next call. */
 const char *crawl_path(struct crawl *crawl, const char *name);
-
-/* Outside a crawl, has crawl_path() take @path, which it takes over, for the directory. NULL ends that. */
+/* Sets the current directory outside a walk. Takes ownership of @path, which may be NULL. */
 void crawl_set_dir(struct crawl *crawl, char *path);
-
-/* Opens @name for reading, with no effect on a device or a link. EXDEV at a mount point. */
+/* Opens @name for reading, without blocking or following a link. EXDEV at a mount point. */
 int crawl_open(const struct crawl *crawl, int dirfd, const char *name, int flags);
 
 /*
- * cgroups.c
+ * cgroups.c: the hierarchy that has the memory controller, of either cgroup version.
  *
- * Control groups in the hierarchy that has the memory controller, of either version.
- * Names are as in /proc/PID/cgroup: from "/.." for one outside our cgroup namespace.
+ * Names are as in /proc/PID/cgroup, so a cgroup outside our cgroup namespace starts with "/..".
+ * The caller frees each char * that is returned.
  */
 
-/* What follows the name of one that is gone. */
+/* Appended to the name of a cgroup that no longer exists. */
 #define CGROUP_REMOVED	" (removed)"
 
-/* The mount that shows most of them, or NULL. */
+/* Returns the mount that shows the largest part of the hierarchy, or NULL. */
 const struct mount *cgroups_mount(void);
-/* Ends the tool if there is none. */
+/* Exits if there is no such mount. */
 void cgroups_require_mount(void);
 
-/* From a directory under @mount to its name, and back; that is NULL if no mount shows it. */
+/* Returns the name of the cgroup at @directory, which is under @mount. */
 char *cgroup_at(const struct mount *mount, const char *directory);
+/* Returns the directory of a cgroup, or NULL if no mount shows it. */
 char *cgroup_directory(const char *name);
-
-/* The name of what the user gave as a name or a directory. Ends the tool if there is none. */
+/* Resolves a name or a directory that the user gave. Exits if there is no such cgroup. */
 char *cgroup_name(const char *given);
-
-/* That of a thread, for the caller to free, or NULL. */
+/* Returns NULL if the thread is gone. */
 char *cgroup_of_thread(pid_t thread);
 
-/* One that is in it, and not below it; or 0. */
+/* Returns a process that is directly in the cgroup, or 0. */
 pid_t cgroup_any_process(const char *name);
-/* Whether this process is the only one in it. */
 bool cgroup_has_only_us(const char *name);
-
-/* Whether @name is @top or below it. */
+/* Whether @name is @top or one of its descendants. */
 bool cgroup_within(const char *name, const char *top);
-
-/* Returns @name, which may be NULL, for a report. That is incomplete if it is not a true name. */
+/* Returns @name, which may be NULL. Marks the result as incomplete if it starts with "/..". */
 const char *cgroup_for_report(const char *name);
 
-/* Bytes, or UNKNOWN. */
+/* Each field is in bytes, or UNKNOWN. */
 struct cgroup_cache {
 	uint64_t cached, dirty, writeback;
 	uint64_t shmem;			/* the part of @cached that is tmpfs or shared memory */
 };
 
-/* The page cache that is charged to it and those below. @name may be NULL. */
+/* The page cache that is charged to the cgroup and its descendants. @name may be NULL. */
 struct cgroup_cache cgroup_cache(const char *name);
-
-/* Bytes that are charged there and below, and are no cache that reclaim can drop; or UNKNOWN. */
+/* The bytes charged there that are not reclaimable page cache, or UNKNOWN. */
 uint64_t cgroup_other_memory(const char *name);
 
-/* Bytes, there and below. */
-struct cgroup_usage {
-	uint64_t limit;			/* the lower of memory.max and memory.high, or UNKNOWN */
-	uint64_t used, reclaimable;
-	uint64_t cache, mapped;		/* @cache is without tmpfs, @mapped with it */
-};
-
-struct cgroup_usage cgroup_usage(const char *name);
-
-/* Moves this process there. Returns 0 or a negative errno. */
+/* Moves this process into the cgroup. Returns 0 or a negative errno. */
 int cgroup_enter(const char *name);
-
-/* The kernel's id for it, or 0 if it is gone or out of sight. */
+/* Returns the kernel's ID of the cgroup, or 0 if it is gone or not visible. */
 uint64_t cgroup_get_id(const char *name);
 
 /* cgroup-tree.c: the cgroups that there are now. */
@@ -497,49 +476,10 @@ bool cgroup_is_leaf(const struct cgroup_node *node);
 /* Returns whether to visit those below it too. They are listed only then. */
 typedef bool cgroup_visit_fn(struct cgroup_node *node, void *data);
 
-/* From the cgroup @top down, or with NULL, all that a mount shows. Parents come first. */
+/* Visits @top and its descendants, parents first. If @top is NULL, visits all visible cgroups. */
 void cgroups_visit(const char *top, cgroup_visit_fn *visit, void *data);
 
-/* room.c: how much more page cache fits, on the machine and under the limits of a cgroup. */
-
-/* The inode, dentry, open file and mapping of a file, rounded up. */
-#define KERNEL_BYTES_PER_FILE	2048
-
-/* The memory of the machine or of one cgroup, in bytes. */
-struct memory {
-	uint64_t size;			/* UNKNOWN for a cgroup with no limit; the rest is then 0 */
-	uint64_t free;			/* can be taken with no reclaim */
-	uint64_t available;		/* can be taken if all other cache is reclaimed */
-	uint64_t cache;			/* of files on a disk, also the locked part */
-	uint64_t mapped;		/* at least the part of @cache that is mapped */
-};
-
-/* Of @cgroup alone, or with NULL of the machine. Ends the tool if /proc is not there. */
-struct memory read_memory(const char *cgroup);
-
-struct memory_bound {
-	uint64_t bytes;
-	char where[PATH_MAX];	/* "the machine", or the cgroup whose limit it is */
-};
-
-struct headroom {
-	struct memory_bound free;		/* with nothing pushed out, and with a margin */
-	struct memory_bound available;	/* if all other cache is */
-};
-
-/* The least of the machine, @cgroup and its ancestors. NULL is our own cgroup. */
-void find_headroom(struct headroom *room, const char *cgroup);
-
-/* Stays the same for as long as reclaim and drop_caches take nothing. UNKNOWN if nobody tells. */
-uint64_t reclaim_count(void);
-
-/*
- * Makes this process the OOM killer's first choice, or undoes that. A score that the user has
- * set stays as it is.
- */
-void offer_to_oom_killer(bool offer);
-
-/* pagemap.c: what /proc tells about the pages that this process has mapped. */
+/* pagemap.c: the pages that this process has mapped. */
 
 /* Bits of an entry; see Documentation/admin-guide/mm/pagemap.rst in the kernel. */
 #define PAGEMAP_PRESENT		(1ULL << 63)
@@ -549,26 +489,29 @@ void offer_to_oom_killer(bool offer);
 bool pagemap_all(const void *map, size_t count, uint64_t bits);
 
 /*
- * The inode number of the cgroup that each of the @count pages at @map is charged to, or 0 where
- * that is unknown. The kernel tells only root. The result lasts until the next call.
+ * Returns the ID of the cgroup that each of the @count pages at @map is charged to, or 0 where that
+ * is unknown. This needs root. The array is valid until the next call.
  */
 const uint64_t *pagemap_cgroups(const void *map, size_t count);
 
-/* probe.c: asks the kernel about one open file, without the module. */
+/*
+ * probe.c: finds the cached pages of one open file, without the module.
+ *
+ * A function that returns an int gives 0, a negative errno or a PROBE_ code. -EPERM means that the
+ * kernel hides the file's residency from this user.
+ */
 
-/* The headers of RHEL 9 lack it. */
+/* The headers of RHEL 9 lack this. */
 #ifndef FUSE_SUPER_MAGIC
 #define FUSE_SUPER_MAGIC 0x65735546
 #endif
 
-/* Each returns 0 or a negative errno: EPERM where the kernel will not tell the truth. */
-
-/* What was found is true, but the holes of a giant sparse file were not looked at. */
-#define PROBE_PARTIAL	(-ENODATA)
+/* The pages that were found are cached, but the holes of a huge sparse file were skipped. */
+#define PROBE_PARTIAL		(-ENODATA)
 /* See probe_may_open(). */
 #define PROBE_WOULD_EVICT	(-EMEDIUMTYPE)
 
-/* Its files hold no page cache, and opening one can have effects. */
+/* Whether @fs is a pseudo filesystem. Opening its files can have side effects. */
 bool probe_holds_no_cache(const struct statfs *fs);
 
 /* Opening a file on FUSE drops its pages, unless the server says otherwise. */
@@ -581,26 +524,24 @@ int probe_may_open(const struct statfs *fs);
 int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages);
 
 /*
- * Maps @pages, or returns NULL with errno. The mapping is kept from khugepaged, which on newer
- * kernels would read in what it lacks and gather it into huge folios, even if it is never touched.
+ * Maps @pages, or returns NULL with errno. The mapping is hidden from khugepaged, which on newer
+ * kernels would read the missing pages and collapse them into huge folios, even if none is touched.
  */
 void *probe_map(int fd, struct extent pages, int protection);
 
 typedef void probe_run_fn(uint64_t first, uint64_t count, void *data);
 
-/* Finds each run of cached pages in a file of @size bytes, in order, and one past its end. */
+/* Reports each run of cached pages in order, including a run past the file's @size in bytes. */
 int probe_mincore(int fd, uint64_t size, probe_run_fn *found, void *data);
-
-/* The same, but it may leave out what lies outside the pages @part. */
+/* The same, but it may skip the pages outside @part. */
 int probe_mincore_part(int fd, uint64_t size, struct extent part, probe_run_fn *found, void *data);
+/* Runs probe_mincore() in a helper. On failure, marks the result incomplete and returns false. */
+bool probe_user_path(const struct user_path *upath, uint64_t *size, probe_run_fn *found,
+		     void *data);
 
-/* The same for a place, in a helper. Returns false, and has said why, if it is left out. */
-bool probe_user_path(const struct user_path *place, uint64_t *size, probe_run_fn *found, void *data);
-
-/* Where the contents of a file or block device end. */
+/* Returns the size in bytes of a file or block device. */
 uint64_t probe_size(int fd);
-
-/* Marks the result as incomplete, for such an errno about @path. */
+/* Marks the result as incomplete, because probing @path gave @error. */
 void probe_failed(const char *path, int error);
 
 #endif

@@ -1,41 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/openat2.h>
 
-#include "sys/sys.h"
+#include "sys/internal.h"
 
-/* Mounts on mounts that are climbed. A table that changed while it was read can hold a loop. */
+/* Bounds the climb to parent mounts, as a table that changed while it was read can have a loop. */
 #define NESTING_MAX	100000
 
-/* Asks nothing of a server. */
-static int identify(int fd, struct statx *stx)
+/* Never contacts the server of a network filesystem. */
+static int stat_cached(int fd, struct statx *stx)
 {
 	return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
 		     STATX_TYPE | STATX_INO | STATX_MNT_ID, stx);
 }
 
-static const char *place_link(const struct user_path *place)
+static const char *fd_link(int fd)
 {
 	static char link[32];
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", place->fd);
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	return link;
 }
 
-const char *user_path_label(const struct user_path *place)
+const char *user_path_label(const struct user_path *upath)
 {
-	return strlen(place->path) < PATH_MAX ? place->path : place_link(place);
+	return strlen(upath->path) < PATH_MAX ? upath->path : fd_link(upath->fd);
 }
 
-/* The name that the kernel has for the place, in whichever namespace. */
-static char *kernel_name(const struct user_path *place)
+/* Returns the kernel's path for the descriptor, which may belong to another mount namespace. */
+static char *kernel_name(int fd)
 {
 	char name[PATH_MAX];
-	ssize_t length = readlink(place_link(place), name, sizeof(name) - 1);
+	ssize_t length = readlink(fd_link(fd), name, sizeof(name) - 1);
 
-	if (length < 0)
-		return NULL;
-	name[length] = '\0';
-	return xstrdup(name);
+	return length < 0 ? NULL : xstrndup(name, length);
 }
 
 static bool leads_to(const char *path, const struct statx *stx)
@@ -46,16 +43,16 @@ static bool leads_to(const char *path, const struct statx *stx)
 
 	if (fd < 0)
 		return false;
-	same = !identify(fd, &found) && found.stx_mnt_id == stx->stx_mnt_id &&
+	same = !stat_cached(fd, &found) && found.stx_mnt_id == stx->stx_mnt_id &&
 	       found.stx_ino == stx->stx_ino;
 	close(fd);
 	return same;
 }
 
-/* As the module names it: one with no name in our tree is called as it was given. */
-static char *choose_name(const struct user_path *place, const char *given, const struct statx *stx)
+/* Like the module, uses the canonical path if that leads to the file, or else the given one. */
+static char *choose_name(const struct user_path *upath, const char *given, const struct statx *stx)
 {
-	char *name = kernel_name(place) ?: realpath(given, NULL);
+	char *name = kernel_name(upath->fd) ?: realpath(given, NULL);
 
 	if (name && *name == '/' && (!strcmp(name, given) || leads_to(name, stx)))
 		return name;
@@ -66,64 +63,73 @@ static char *choose_name(const struct user_path *place, const char *given, const
 	return name;
 }
 
-int user_path_try_open(struct user_path *place, const char *given)
+/* Searches the text of mountinfo, which is always current, unlike the cached table. */
+static bool may_have_mounts_below(int id, const char *path)
+{
+	char *text __autofree = read_kernel_file("/proc/self/mountinfo");
+	char *line __autofree = xasprintf("\n%d ", id);
+	char *below __autofree = xasprintf(" %s/", path);
+
+	/* mountinfo escapes these characters. */
+	if (!text || !path[1] || strpbrk(path, " \t\n\\#"))
+		return true;
+	return (atoi(text) != id && !strstr(text, line)) || strstr(text, below);
+}
+
+int user_path_try_open(struct user_path *upath, const char *given)
 {
 	int fd = lookup_path(given, STALL_PATH);
 	struct statx stx;
 
 	if (fd < 0)
 		return fd;
-	*place = (struct user_path){ .fd = fd };
-	if (identify(fd, &stx)) {
+	*upath = (struct user_path){ .fd = fd };
+	if (stat_cached(fd, &stx)) {
 		int error = errno;
 
-		close(place->fd);
+		close(upath->fd);
 		return -error;
 	}
-	place->mode = stx.stx_mode;
-	place->dev = KDEV(stx.stx_dev_major, stx.stx_dev_minor);
-	place->mount_id = stx.stx_mask & STATX_MNT_ID ? (int)stx.stx_mnt_id : -1;
-	place->path = choose_name(place, given, &stx);
-	/* A name with no links in it can be compared with the mount table's. */
-	place->has_mounts = S_ISDIR(place->mode) &&
-			    (in_helper() || *place->path != '/' ||
-			     path_below(place->path, "/proc") || strlen(place->path) >= PATH_MAX ||
-			     mounts_may_lie_below(place->mount_id, place->path));
+	upath->mode = stx.stx_mode;
+	upath->dev = KDEV(stx.stx_dev_major, stx.stx_dev_minor);
+	upath->mount_id = stx.stx_mask & STATX_MNT_ID ? (int)stx.stx_mnt_id : -1;
+	upath->path = choose_name(upath, given, &stx);
+	/* Only a canonical path can be compared with the mount points. */
+	upath->has_mounts = S_ISDIR(upath->mode) &&
+			    (in_helper() || *upath->path != '/' ||
+			     path_below(upath->path, "/proc") || strlen(upath->path) >= PATH_MAX ||
+			     may_have_mounts_below(upath->mount_id, upath->path));
 	return 0;
 }
 
-int user_path_try_follow(struct user_path *place, const char *link)
+int user_path_try_follow(struct user_path *upath, const char *link)
 {
-	const int length = proc_root_length(link);
+	char *root __autofree = NULL, *root_name __autofree = NULL, *name __autofree = NULL;
 	const struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	char *root, *root_name, *name, *path = NULL;
-	struct user_path top = {}, inside = {};
-	int error;
+	const size_t length = proc_root_length(link);
+	int root_fd, fd, error;
 
 	if (!length)
-		return user_path_try_open(place, link);
-	root = xasprintf("%.*s", length - 1, link);
-	top.fd = open(root, O_PATH | O_CLOEXEC);
-	inside.fd = top.fd < 0 ? -1 : syscall(SYS_openat2, top.fd, link + length, &how, sizeof(how));
-	error = inside.fd < 0 ? -errno : -ENAMETOOLONG;
-	root_name = kernel_name(&top);
-	name = kernel_name(&inside);
+		return user_path_try_open(upath, link);
+	root = xstrndup(link, length - 1);
+	root_fd = open(root, O_PATH | O_CLOEXEC);
+	fd = root_fd < 0 ? -1 : syscall(SYS_openat2, root_fd, link + length, &how, sizeof(how));
+	error = fd < 0 ? -errno : -ENAMETOOLONG;
+	root_name = kernel_name(root_fd);
+	name = kernel_name(fd);
+	close(root_fd);
+	close(fd);
 	if (root_name && name && path_below(name, root_name)) {
-		path = path_join(root, path_below(name, root_name));
-		error = user_path_try_open(place, path);
+		char *path __autofree = path_join(root, path_below(name, root_name));
+
+		error = user_path_try_open(upath, path);
 	}
-	close(top.fd);
-	close(inside.fd);
-	free(root);
-	free(root_name);
-	free(name);
-	free(path);
 	return error;
 }
 
-void user_path_open(struct user_path *place, const char *given)
+void user_path_open(struct user_path *upath, const char *given)
 {
-	int error = user_path_try_open(place, given);
+	int error = user_path_try_open(upath, given);
 
 	if (error == -ETIMEDOUT)
 		fail("cannot open '%s': %s", given, lookup_strerror(error));
@@ -134,14 +140,14 @@ void user_path_open(struct user_path *place, const char *given)
 
 struct user_path *user_paths_open(char *const *given, size_t count)
 {
-	struct user_path *places = xcalloc(count, sizeof(*places));
+	struct user_path *paths = xcalloc(count, sizeof(*paths));
 
-	/* Each holds a descriptor, and a shell's wildcard can give thousands. */
+	/* Each path holds a descriptor, and a shell wildcard can expand to thousands. */
 	if (count > 100)
 		raise_open_file_limit();
 	for (size_t i = 0; i < count; i++)
-		user_path_open(&places[i], given[i]);
-	return places;
+		user_path_open(&paths[i], given[i]);
+	return paths;
 }
 
 void user_path_report_error(const char *given, int error)
@@ -151,78 +157,77 @@ void user_path_report_error(const char *given, int error)
 		   error == -EACCES ? "; run this with sudo" : "");
 }
 
-struct finding {
+struct find_job {
 	char *const *given;
-	struct user_path *places;
+	struct user_path *paths;
 	size_t found;
 };
 
 static void find_one(void *data, size_t step)
 {
-	const char *given = ((const struct finding *)data)->given[step];
-	struct user_path place;
-	int error = user_path_try_open(&place, given);
+	const char *given = ((const struct find_job *)data)->given[step];
+	struct user_path upath;
+	int error = user_path_try_open(&upath, given);
 
-	/* The list may come from a table, which escapes some bytes of a name. */
+	/* The list may be the output of this tool, which escapes some bytes of a name. */
 	if ((error == -ENOENT || error == -ENAMETOOLONG) && strstr(given, "\\x")) {
-		char *unescaped = text_unescape(xstrdup(given));
+		char *unescaped __autofree = text_unescape(xstrdup(given));
 
-		error = user_path_try_open(&place, unescaped);
-		free(unescaped);
+		error = user_path_try_open(&upath, unescaped);
 	}
 	if (error) {
 		user_path_report_error(given, error);
 		return;
 	}
-	helper_send(&place, sizeof(place), place.path);
-	user_path_close(&place);
+	helper_send(&upath, sizeof(upath), upath.path);
+	user_path_close(&upath);
 }
 
 static void take_found(void *data, size_t step, const void *head, const char *path)
 {
-	struct finding *finding = data;
-	struct user_path *place = &finding->places[finding->found++];
+	struct find_job *job = data;
+	struct user_path *upath = &job->paths[job->found++];
 
-	*place = *(const struct user_path *)head;
-	place->fd = -1;
-	place->path = xstrdup(path);
+	*upath = *(const struct user_path *)head;
+	upath->fd = -1;
+	upath->path = xstrdup(path);
 }
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	incomplete("'%s' is left out: %s", ((const struct finding *)data)->given[step], why);
+	incomplete("'%s' is left out: %s", ((const struct find_job *)data)->given[step], why);
 }
 
-size_t user_paths_find(struct user_path *places, char *const *given, size_t count)
+size_t user_paths_find(struct user_path *paths, char *const *given, size_t count)
 {
-	struct finding finding = { given, places, 0 };
+	struct find_job job = { given, paths, 0 };
 
 	helper_run(&(struct helper_job){
-		.steps = count, .data = &finding, .run = find_one, .take = take_found,
+		.steps = count, .data = &job, .run = find_one, .take = take_found,
 		.give_up = give_up, .stall_key = STALL_PATH,
 	});
-	return finding.found;
+	return job.found;
 }
 
-int user_path_reopen(struct user_path *place)
+int user_path_reopen(struct user_path *upath)
 {
-	const int fd = lookup_path(place->path, STALL_PATH);
+	const int fd = lookup_path(upath->path, STALL_PATH);
 	struct statx stx;
 
 	if (fd < 0)
 		return fd;
-	if (identify(fd, &stx) || (stx.stx_mode ^ place->mode) & S_IFMT) {
+	if (stat_cached(fd, &stx) || (stx.stx_mode ^ upath->mode) & S_IFMT) {
 		close(fd);
 		return -ESTALE;
 	}
-	place->fd = fd;
+	upath->fd = fd;
 	return 0;
 }
 
-void user_path_close(struct user_path *place)
+void user_path_close(struct user_path *upath)
 {
-	close(place->fd);
-	free(place->path);
+	close(upath->fd);
+	free(upath->path);
 }
 
 static int open_for_reading(const char *path)
@@ -233,19 +238,19 @@ static int open_for_reading(const char *path)
 	return fd < 0 && errno == EPERM ? open(path, flags) : fd;
 }
 
-int user_path_read(const struct user_path *place)
+int user_path_read(const struct user_path *upath)
 {
-	int fd = open_for_reading(place_link(place));
+	int fd = open_for_reading(fd_link(upath->fd));
 
-	return fd < 0 && errno == ENOENT ? open_for_reading(place->path) : fd;
+	return fd < 0 && errno == ENOENT ? open_for_reading(upath->path) : fd;
 }
 
-const struct mount *user_path_mount(const struct user_path *place)
+const struct mount *user_path_mount(const struct user_path *upath)
 {
-	return mount_by_id(mounts_around(place->mount_id), place->mount_id);
+	return mount_by_id(mounts_table_of(upath->mount_id), upath->mount_id);
 }
 
-/* Whether @mount is on the mount @id at or below @point, or on another that is. */
+/* Whether @mount is a descendant of the mount @id, attached to it at or below @point. */
 static bool descends(const struct mount *mount, int id, const char *point, bool *behind_server)
 {
 	*behind_server = false;
@@ -260,29 +265,27 @@ static bool descends(const struct mount *mount, int id, const char *point, bool 
 	return false;
 }
 
-bool user_path_visit_mounts(const struct user_path *place, user_path_mount_fn *visit, void *data)
+bool user_path_visit_mounts(const struct user_path *upath, user_path_mount_fn *visit, void *data)
 {
+	char *point __autofree = NULL;
 	const struct mount_table *table;
-	char *point;
 
-	if (!place->has_mounts || place->one_mount)
+	if (!upath->has_mounts || upath->one_mount)
 		return true;
-	/* A chroot or a detached tree with no mount in it is in no table. */
-	table = mounts_around(place->mount_id);
+	/* A chroot or a detached tree that contains no mount is in no table. */
+	table = mounts_table_of(upath->mount_id);
 	if (!table)
 		return mounts_own()->first;
-	point = kernel_name(place) ?: xstrdup(place->path);
+	point = kernel_name(upath->fd) ?: xstrdup(upath->path);
 	for (const struct mount *mount = table->first; mount; mount = mount->next) {
+		char *path __autofree = NULL;
 		const char *rest = path_below(mount->point, point);
 		bool behind_server;
-		char *path;
 
-		if (!rest || !descends(mount, place->mount_id, point, &behind_server))
+		if (!rest || !descends(mount, upath->mount_id, point, &behind_server))
 			continue;
-		path = path_join(place->path, rest);
+		path = path_join(upath->path, rest);
 		visit(mount, path, behind_server, data);
-		free(path);
 	}
-	free(point);
 	return true;
 }
