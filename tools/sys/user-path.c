@@ -63,20 +63,29 @@ static char *choose_name(const struct user_path *upath, const char *given, const
 	return name;
 }
 
-/* Searches the text of mountinfo, which is always current, unlike the cached table. */
-static bool may_have_mounts_below(int id, const char *path)
+/*
+ * Searches the text of mountinfo, as the cached table may be stale. The text is read into
+ * *@mountinfo on first use, so that many paths can share it.
+ */
+static bool may_have_mounts_below(const struct user_path *upath, char **mountinfo)
 {
-	char *text __autofree = read_kernel_file("/proc/self/mountinfo");
-	char *line __autofree = xasprintf("\n%d ", id);
-	char *below __autofree = xasprintf(" %s/", path);
+	char *line __autofree = xasprintf("\n%d ", upath->mount_id);
+	char *below __autofree = xasprintf(" %s/", upath->path);
+	const char *path = upath->path;
+	char *text;
 
-	/* mountinfo escapes these characters. */
-	if (!text || !path[1] || strpbrk(path, " \t\n\\#"))
+	/* Only a canonical path, without the characters that mountinfo escapes, can be compared. */
+	if (in_helper() || *path != '/' || !path[1] || path_below(path, "/proc") ||
+	    strlen(path) >= PATH_MAX || strpbrk(path, " \t\n\\#"))
 		return true;
-	return (atoi(text) != id && !strstr(text, line)) || strstr(text, below);
+	text = *mountinfo ?: read_kernel_file("/proc/self/mountinfo");
+	*mountinfo = text;
+	/* A path on a mount of another namespace has no line here. */
+	return !text || (atoi(text) != upath->mount_id && !strstr(text, line)) ||
+	       strstr(text, below);
 }
 
-int user_path_try_open(struct user_path *upath, const char *given)
+static int try_open(struct user_path *upath, const char *given, char **mountinfo)
 {
 	int fd = lookup_path(given, STALL_PATH);
 	struct statx stx;
@@ -94,12 +103,15 @@ int user_path_try_open(struct user_path *upath, const char *given)
 	upath->dev = KDEV(stx.stx_dev_major, stx.stx_dev_minor);
 	upath->mount_id = stx.stx_mask & STATX_MNT_ID ? (int)stx.stx_mnt_id : -1;
 	upath->path = choose_name(upath, given, &stx);
-	/* Only a canonical path can be compared with the mount points. */
-	upath->has_mounts = S_ISDIR(upath->mode) &&
-			    (in_helper() || *upath->path != '/' ||
-			     path_below(upath->path, "/proc") || strlen(upath->path) >= PATH_MAX ||
-			     may_have_mounts_below(upath->mount_id, upath->path));
+	upath->has_mounts = S_ISDIR(upath->mode) && may_have_mounts_below(upath, mountinfo);
 	return 0;
+}
+
+int user_path_try_open(struct user_path *upath, const char *given)
+{
+	char *mountinfo __autofree = NULL;
+
+	return try_open(upath, given, &mountinfo);
 }
 
 int user_path_try_follow(struct user_path *upath, const char *link)
@@ -127,10 +139,8 @@ int user_path_try_follow(struct user_path *upath, const char *link)
 	return error;
 }
 
-void user_path_open(struct user_path *upath, const char *given)
+static void require_open(const char *given, int error)
 {
-	int error = user_path_try_open(upath, given);
-
 	if (error == -ETIMEDOUT)
 		fail("cannot open '%s': %s", given, lookup_strerror(error));
 	if (error)
@@ -138,15 +148,21 @@ void user_path_open(struct user_path *upath, const char *given)
 		     error == -EACCES ? "run this with sudo" : "check the path");
 }
 
+void user_path_open(struct user_path *upath, const char *given)
+{
+	require_open(given, user_path_try_open(upath, given));
+}
+
 struct user_path *user_paths_open(char *const *given, size_t count)
 {
+	char *mountinfo __autofree = NULL;
 	struct user_path *paths = xcalloc(count, sizeof(*paths));
 
 	/* Each path holds a descriptor, and a shell wildcard can expand to thousands. */
 	if (count > 100)
 		raise_open_file_limit();
 	for (size_t i = 0; i < count; i++)
-		user_path_open(&paths[i], given[i]);
+		require_open(given[i], try_open(&paths[i], given[i], &mountinfo));
 	return paths;
 }
 
