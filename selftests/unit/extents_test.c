@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Against the same sets as bits, for every pair of sets of 7 pages. */
+/* Compares with bitwise operations, for every pair of sets of 7 pages. */
 #include "lib/lib.h"
 
 #include "kselftest_harness.h"
@@ -15,7 +15,7 @@ static struct extents set_of(unsigned int bits)
 	return set;
 }
 
-/* -1 unless they are in order, with gaps. */
+/* Returns -1 unless the extents are sorted and do not touch. */
 static int bits_of(const struct extents *set)
 {
 	int bits = 0;
@@ -28,7 +28,7 @@ static int bits_of(const struct extents *set)
 	return bits;
 }
 
-TEST(common_and_without)
+TEST(intersection_and_difference)
 {
 	struct extents result = {};
 

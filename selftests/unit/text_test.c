@@ -35,7 +35,7 @@ TEST(strings_and_cells_are_quoted)
 	EXPECT_STREQ("'=1+1", escape("=1+1", TEXT_CSV));
 }
 
-TEST(any_name_stays_text_and_can_be_got_back)
+TEST(any_name_is_escaped_safely_and_reversibly)
 {
 	static const char *const words[] = {
 		"a", "/plain/name", " ", "\\", "\\x", "x", "0a", "5c", "2d", "FF", "\"", "'", ",",

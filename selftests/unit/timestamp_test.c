@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The right values are those of date(1). */
+/* The expected values come from date(1). */
 #include <time.h>
 
 #include "lib/lib.h"
@@ -100,7 +100,7 @@ TEST(postgresql_kubernetes_and_grafana)
 		     { "now-1d/d", YESTERDAY }, { "1782907530123", JULY + 0.123 });
 }
 
-TEST(a_zone_by_its_location)
+TEST(a_zone_can_be_given_by_name)
 {
 	if (access("/usr/share/zoneinfo/Asia/Kolkata", F_OK))
 		SKIP(return, "tzdata is not installed");
@@ -117,7 +117,7 @@ TEST(the_end_of_a_span_is_on_the_day_of_its_start)
 	EXPECT_TIMES(NOW - 600, { "00:40", NOW + 600 }, { "00:25", NOW - 300 });
 }
 
-TEST(what_is_ambiguous_or_no_time_is_refused)
+TEST(ambiguous_and_invalid_times_are_refused)
 {
 	static const char *const cases[][2] = {
 		{ "2026-10-25 02:30", "ambiguous" },

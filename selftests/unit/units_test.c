@@ -25,7 +25,7 @@ TEST(sizes_as_people_type_them)
 	}
 }
 
-TEST(a_doubtful_size_gets_its_cause)
+TEST(an_invalid_size_is_refused_with_the_reason)
 {
 	static const char *const refused[][2] = {
 		{ "", "number" }, { "M", "number" }, { ".", "number" }, { "inf", "number" },
@@ -58,7 +58,7 @@ TEST(a_factor_equals_its_percentage_and_its_quotient)
 	}
 }
 
-TEST(a_doubtful_factor_is_refused)
+TEST(an_invalid_factor_is_refused)
 {
 	static const char *const refused[] = {
 		"", "%", "0,9", "-0.1", "nan", "inf", "1e-1", "9/10", "90%%", "0.9x", "1M",
@@ -95,7 +95,7 @@ TEST(what_is_printed_can_be_typed)
 	}
 }
 
-TEST(any_text_is_read_rightly_or_refused)
+TEST(any_text_is_parsed_correctly_or_refused)
 {
 	static const char *const words[] = {
 		"0", "1", "15", "16", "999", "1024", "4294967296", "18446744073709551615", ".", ".",

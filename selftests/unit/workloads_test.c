@@ -8,7 +8,7 @@
 #define UID	"0a1b2c3d-1111-4222-8333-444455556666"
 #define SLICE	"kubepods-burstable-pod0a1b2c3d_1111_4222_8333_444455556666.slice"
 
-TEST(a_cgroup_tells_what_it_is_in)
+TEST(a_cgroup_name_gives_its_container_pod_and_unit)
 {
 	static const struct {
 		const char *name, *id, *pod, *unit;
@@ -40,18 +40,19 @@ TEST(a_cgroup_tells_what_it_is_in)
 	}
 }
 
-static const struct workload *tell(const char *cgroup, const char *container, const char *pod)
+static const struct workload *qualify(const char *cgroup, const char *container, const char *pod)
 {
 	static struct workload workload;
 	struct cgroup_parts parts;
 
 	cgroup_parse(cgroup, &parts);
 	workload = (struct workload){ { container, pod } };
-	return workload_qualify(&workload, (const char *[]){ parts.runtime, parts.kubelet, parts.slice });
+	return workload_qualify(&workload,
+				(const char *[]){ parts.runtime, parts.kubelet, parts.slice });
 }
 
 /* An old recording has only plain names, so the cgroup must tell who manages a container. */
-TEST(namesakes_differ_by_their_cgroups)
+TEST(equal_names_are_told_apart_by_their_cgroups)
 {
 	static const char *const cases[][2] = {
 		{ "/system.slice/docker-" ID ".scope", "db" },
@@ -62,13 +63,16 @@ TEST(namesakes_differ_by_their_cgroups)
 		{ "/staging/" ID, "db@/staging" },
 		{ "/default/db", "db@/default" },
 	};
+	const struct workload *workload;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		EXPECT_STREQ(cases[i][1], tell(cases[i][0], "db", NULL)->names[WORKLOAD_CONTAINER]);
+		EXPECT_STREQ(cases[i][1], qualify(cases[i][0], "db", NULL)->names[WORKLOAD_CONTAINER]);
 
-	tell("/kubepods.slice/" SLICE, NULL, "shop/db");
-	EXPECT_STREQ("shop/db", tell("/a.service/" SLICE ":cri-containerd:" ID, "db", "shop/db")->names[WORKLOAD_POD]);
-	EXPECT_STREQ("shop/db@/k3s/kubepods", tell("/k3s/kubepods/pod" UID, NULL, "shop/db")->names[WORKLOAD_POD]);
+	qualify("/kubepods.slice/" SLICE, NULL, "shop/db");
+	workload = qualify("/a.service/" SLICE ":cri-containerd:" ID, "db", "shop/db");
+	EXPECT_STREQ("shop/db", workload->names[WORKLOAD_POD]);
+	workload = qualify("/k3s/kubepods/pod" UID, NULL, "shop/db");
+	EXPECT_STREQ("shop/db@/k3s/kubepods", workload->names[WORKLOAD_POD]);
 }
 
 TEST(the_pods_of_one_controller_share_a_stem)
