@@ -65,7 +65,7 @@ clean:
 KERNELS ?= 6.12 6.1 backports
 # These test the tool's own logic, so they run on the first kernel only.
 ONCE ?= baseline check containers library lock perf prometheus promises recipes recording replay \
-	restore screen selecting selection stalls top_command top_crowd usage
+	restore screen selecting selection stalls top_command top_many_files usage
 # These are slow, and test what seldom changes, so "make test" leaves them to "make test-kernels".
 LONG ?= nfs perf prometheus promises recipes
 GUEST_KERNEL := $(or $(KERNEL),6.12)

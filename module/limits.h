@@ -18,8 +18,6 @@
 #define PCT_ALIASES_MAX		16
 /* Mounts under one path. */
 #define PCT_MOUNTS_MAX		65536
-/* Dentries under a directory that is walked through the dentry cache. */
-#define PCT_SUBTREE_MAX		8191
 
 /* Steps that a scan takes each time it holds s_inode_list_lock. */
 #define PCT_INODE_BATCH		1024

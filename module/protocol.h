@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Increment this whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		9
+#define PCT_PROTOCOL		10
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -30,8 +30,6 @@ enum pct_record_type {
 	PCT_REC_LINK,
 	PCT_REC_WAIT,
 	PCT_REC_WOKEN,
-	PCT_REC_DOER,
-	PCT_REC_USE,
 	PCT_REC_LAYER,
 };
 
@@ -230,7 +228,7 @@ enum pct_count {
 	PCT_READAHEAD,
 	PCT_FAULTS,		/* how many of the above were page faults */
 	PCT_NR_LOOKUP_COUNTS,
-	/* Pages that changed state. The tool shows these in bytes. */
+	/* Pages that changed state. */
 	PCT_ADDED = PCT_NR_LOOKUP_COUNTS,
 	PCT_DIRTIED,
 	PCT_REFAULTED,
@@ -269,31 +267,6 @@ struct pct_counts_record {
 	__u64 charged;
 	__u64 limit;
 	__u64 counts[PCT_NR_COUNTS];
-};
-
-/* The process and cgroup of the PCT_REC_USE records that follow. */
-struct pct_doer_record {
-	struct pct_record head;
-	__u64 process;
-	__u64 cgroup;
-};
-
-/*
- * A file record and a counts record in one, for an ordinary file with small counts. If @link is
- * not 0, this is also a link record: the name belongs to the link, and the file has none.
- */
-struct pct_use_record {
-	struct pct_record head;
-	__u64 file;
-	__u64 link;
-	__u64 ino;
-	__u64 size;
-	__u64 nrpages;
-	__u32 dev;
-	__u32 name_dev;
-	__u16 counts[PCT_REMOVED];
-	__u16 name_len;
-	char name[];
 };
 
 /* These are also the values in filemap:wait_for_page_cache. */
@@ -432,9 +405,7 @@ enum pct_walk_flag {
 	PCT_WALK_EMPTIED	= 1 << 10,	/* also inodes with only evicted pages */
 	PCT_WALK_FILE_IDS	= 1 << 11,	/* ids are as @file in a file record */
 	PCT_WALK_LAYERS		= 1 << 12,	/* report the layers of overlays */
-	PCT_WALK_BY_NAMES	= 1 << 13,	/* walk by dentries if that is cheaper */
-	PCT_WALK_ONLY_NAMES	= 1 << 14,	/* walk by dentries wherever possible */
-	PCT_WALK_ALL_FLAGS	= (1 << 15) - 1,
+	PCT_WALK_ALL_FLAGS	= (1 << 13) - 1,
 };
 
 /*
@@ -442,11 +413,6 @@ enum pct_walk_flag {
  * with no dentry may be only counted.
  */
 #define PCT_UNPLACED_FEW	256
-/*
- * With PCT_WALK_BY_NAMES: a scan that meets very many inodes with no dentry stops, and returns
- * this as @names_worth.
- */
-#define PCT_NAMES_FEW		128
 
 /*
  * Walks from @fd, which may be an O_PATH descriptor. The module looks up no path, because that
@@ -469,15 +435,6 @@ struct pct_walk_request {
 	__u64 nrpages;
 	__u64 unplaced;
 	__u64 unplaced_pages;
-	/*
-	 * If @names_worth is not 0, the inode list was not scanned to the end, because reading
-	 * up to that many directory entries is cheaper. The result is then complete only if the
-	 * directories hold exactly the @names entries that were found in memory, whose inode
-	 * numbers add up to @ino_sum.
-	 */
-	__u64 names_worth;
-	__u64 names;
-	__u64 ino_sum;
 };
 
 enum pct_start_flag {
@@ -521,7 +478,6 @@ struct pct_flush_request {
 	__u64 buffer;		/* aligned to 8 */
 	__u64 size;		/* at least twice table_size */
 	__u64 samples;		/* room for PCT_SAMPLES_MAX, if the channel samples */
-	__u64 with_uses;	/* 1 if the reply may have PCT_REC_USE records */
 	/* Output. */
 	__u64 used;
 	__u64 doubtful;		/* how often a hit or a cause may have been misclassified */

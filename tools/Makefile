@@ -31,11 +31,11 @@ $(O)/%.o: %.c Makefile
 	$(CC) $(cflags) $(CPPFLAGS) $(CFLAGS) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
 
 # As one C string.
-$(O)/schema.h: history/schema.sql
+$(O)/schema.h: source/recording/schema.sql
 	@mkdir -p $(@D)
 	sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $< >$@
 
-$(O)/history/recording.o: $(O)/schema.h
+$(O)/source/recording/file.o: $(O)/schema.h
 
 install: $(O)/pagecachetop
 	install -D -m 755 $(O)/pagecachetop $(DESTDIR)$(PREFIX)/bin/pagecachetop

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../module/protocol.h"
-#include "lib/lib.h"
-#include "cmd/commands.h"
-#include "views/groups.h"
+#include "cmd/cmd.h"
 
 #define DEFAULT_COMMAND	"file"
 
@@ -14,18 +11,18 @@ struct command {
 
 /* Beside the top views. */
 static const struct command commands[] = {
-	{ "record", cmd_record, "keep all of the views above in a file, for --from to replay" },
-	{ "size", cmd_size, "how much cache some work needs, foretold from one run" },
-	{ "ls", cmd_ls, "what the cache holds, under a path or on the whole machine" },
-	{ "map", cmd_map, "which parts of a file are cached" },
+	{ "record", cmd_record, "record the views above in a file, for --from to replay" },
+	{ "size", cmd_size, "predict how much cache a workload needs (its miss-ratio curve)" },
+	{ "ls", cmd_ls, "list what the cache holds, under a path or on the whole machine" },
+	{ "map", cmd_map, "show which parts of a file are cached" },
 	{ "check", cmd_check, "test that enough of some files is cached, or little enough" },
-	{ "baseline", cmd_baseline, "how much cache a command uses, and whether that has grown" },
+	{ "baseline", cmd_baseline, "measure how much cache a command uses, and whether that has grown" },
 	{ "warm", cmd_warm, "load files into the cache" },
 	{ "evict", cmd_evict, "drop files from the cache" },
 	{ "lock", cmd_lock, "load files, and keep them in memory" },
-	{ "save", cmd_save, "write down which pages are cached" },
+	{ "save", cmd_save, "save the list of cached pages to a file" },
 	{ "restore", cmd_restore, "load the pages that were saved" },
-	{ "doctor", cmd_doctor, "check that all is in place, and that the numbers are right" },
+	{ "doctor", cmd_doctor, "check the installation, and that the numbers are right" },
 	{}
 };
 
@@ -33,8 +30,8 @@ static int help(void)
 {
 	puts("Usage: pagecachetop [COMMAND] [OPTIONS]\n"
 	     "Show what the page cache holds and what it is doing, and act on it.");
-	for (unsigned int place = 1; place <= top_view_count(); place++)
-		printf("  %-10s%s\n", top_view_at(place)->view.name, top_view_at(place)->summary);
+	for (const struct top_view *top = top_views; top < top_views + NR_TOP_VIEWS; top++)
+		printf("  %-10s%s\n", top->groupings->name, top->summary);
 	for (const struct command *command = commands; command->name; command++)
 		printf("  %-10s%s\n", command->name, command->summary);
 	puts("With no command, " DEFAULT_COMMAND " is run. Each takes --help; see also pagecachetop(8).\n"

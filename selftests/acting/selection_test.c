@@ -168,7 +168,7 @@ TEST_F(selection, more_paths_than_descriptors)
 	EXPECT_EQ(200, total_of(act("warm", "--dry-run", "--files-from", "list"), "remaining"));
 	EXPECT_EQ(200, total_pages(act("warm", "--files-from", "list")));
 	EXPECT_EQ(200, total_pages(act("check", "--min", "1", "--files-from", "list")));
-	EXPECT_EQ(200, total_pages(acted(0, "sought only under 16",
+	EXPECT_EQ(200, total_pages(acted(0, "only for the first 16",
 					 ARGV(tool_path(), "ls", "-J", "--files-from", "list",
 					      "--by", "cgroup"))));
 }

@@ -19,7 +19,7 @@
 #include "answers.h"
 
 #define SPARING_FLAGS	(PCT_WALK_NO_NAMES | PCT_WALK_TOTALS | PCT_WALK_FEW_IDS | \
-			 PCT_WALK_FEW_UNPLACED | PCT_WALK_LAYERS | PCT_WALK_BY_NAMES)
+			 PCT_WALK_FEW_UNPLACED | PCT_WALK_LAYERS)
 
 /* The line before an answer. The caller frees it. */
 static char *heading(const struct pct_walk_request *walk)
@@ -141,8 +141,6 @@ static int record(int fd, unsigned long request, void *data)
 		walk->flags = (walk->flags & ~SPARING_FLAGS) | PCT_WALK_ENDS | PCT_WALK_CHARGES |
 			      PCT_WALK_FILE_IDS |
 			      (walk->scope == PCT_SCOPE_FILE ? PCT_WALK_RANGES : 0);
-	if (request == PCT_IOC_FLUSH)
-		flush->with_uses = 0;
 	if (request == PCT_IOC_START)
 		((struct pct_start_request *)data)->flags &= ~PCT_START_NO_FILES;
 	if (syscall(SYS_ioctl, fd, request, data))

@@ -1,5 +1,5 @@
 -- SPDX-License-Identifier: GPL-2.0
--- A night that is written by hand, for tools/history/schema.sql. At 03:00:20, tar pushes a table out.
+-- A night that is written by hand, for tools/source/recording/schema.sql. At 03:00:20, tar pushes a table out.
 -- The machine then reboots, and is back at 03:10, with other keys for the same things.
 INSERT INTO chapters VALUES (1, 'db1', '6.12', 4096, NULL, 0, 1, 1, 1, 1), (5, 'db1', '6.12', 4096, NULL, 0, 6, 3, 3, 4);
 INSERT INTO cgroups VALUES

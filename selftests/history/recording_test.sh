@@ -195,7 +195,7 @@ a_full_disk_is_a_gap()
 	await churn_until grep -q "cannot write 'disk/db': .*full.*; the recording has a gap" said
 	assert_eq 3 "$(lookups disk/db file)" "lookups on the full disk"
 	rm disk/filler
-	await has_line said "'disk/db' can be written again, and lacks [0-9]+ interval"
+	await has_line said "'disk/db' can be written again; it lacks [0-9]+ interval"
 	stop_recorder 3
 	is_sound disk/db
 	assert_eq true "$(pagecachetop --from disk/db --sum -J | jq '.gap > 0')" "a gap"
@@ -344,7 +344,7 @@ an_upgrade_that_has_no_room_waits_for_the_next_start()
 	mkdir disk
 	mount -t tmpfs -o size=1M disk disk
 	{
-		cat "$SOURCE_DIR/tools/history/schema.sql"
+		cat "$SOURCE_DIR/tools/source/recording/schema.sql"
 		echo "DROP TABLE boot; PRAGMA user_version = 1; CREATE TABLE ballast AS SELECT zeroblob(400000)"
 	} | sqlite3 disk/db
 	pagecachetop record disk/db -n 1 -d 0.1 2>told

@@ -298,7 +298,7 @@ TEST_F(pages, the_pages_of_fuse_passthrough_are_the_backing_files)
 	EXPECT_EQ(mincore_pages(server.backing), file_pages(ls_json("--no-search"), server.backing));
 
 	run_tool(&tool, "ls", "-J", dir);
-	incomplete_report(&tool, "they belong to its backing files");
+	incomplete_report(&tool, "belong to the backing files");
 	run_tool(&tool, "ls", "-J", "-p", format("%d", getpid()));
 	incomplete_report(&tool, "passthrough");
 	run_tool(&tool, "check", "-J", "--max", "0", dir);

@@ -90,7 +90,7 @@ TEST_F(trouble, without_root_tracefs_or_a_free_channel)
 
 	for (int i = 0; i < PCT_CHANNELS_MAX; i++)
 		open(TRACEFS "/objects/mm/pages/channel", O_RDWR | O_CLOEXEC);
-	ls_and_top_must_refuse(NULL, "users already; end one");
+	ls_and_top_must_refuse(NULL, "users already; stop one");
 
 	/* Only in this case's own mount namespace. */
 	must(umount2(TRACEFS, MNT_DETACH));

@@ -415,7 +415,7 @@ is_unused()
 a_replay_steps_jumps_and_shows_the_incident()
 {
 	open_terminal
-	cat "$SOURCE_DIR/tools/history/schema.sql" "$SOURCE_DIR/selftests/golden/night.sql" | sqlite3 night.db
+	cat "$SOURCE_DIR/tools/source/recording/schema.sql" "$SOURCE_DIR/selftests/golden/night.sql" | sqlite3 night.db
 	run env TZ=UTC0 pagecachetop --from night.db
 	see '^2027-01-15 03:10:20 in 10.0 s' '^waited .* ▁+█+▁+ +▁+$'
 	tmux send-keys T

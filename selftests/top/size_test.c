@@ -452,7 +452,7 @@ TEST_F(work, locked_pages_stay_mapped_and_are_said_to_be_unseen)
 	for (int i = 0; i < PASSES * PAGES; i++)
 		peek(beside + i % PAGES * PAGE_BYTES);
 	EXPECT_EQ(PAGES / 2, pages_present(locked, PAGES / 2));
-	finish_incomplete(&tool, format("not sure of %.1fM: it is mapped, and locked",
+	finish_incomplete(&tool, format("uncertain about %.1fM: it is mapped, and locked",
 					PAGES / 2 * PAGE_BYTES / 1048576.0));
 	EXPECT_EQ(PAGES / 2, json_pages(report_total(ls_json(self->file, "-o", "locked")), "locked"));
 	munmap((void *)locked, PAGES * PAGE_BYTES);
@@ -494,7 +494,7 @@ TEST_F(work, the_mappings_of_other_work_are_left_alone_and_all_with_no_unmap)
 	for (int i = 0; i < PAGES; i++)
 		peek(map + i * PAGE_BYTES);
 	finish_incomplete(&other, "made no lookups");
-	finish_incomplete(&spared, format("not sure of %.1fM", PAGES * PAGE_BYTES / 1048576.0));
+	finish_incomplete(&spared, format("uncertain about %.1fM", PAGES * PAGE_BYTES / 1048576.0));
 	EXPECT_EQ(PAGES, pages_present(map, PAGES));
 	munmap((void *)map, PAGES * PAGE_BYTES);
 }
@@ -511,7 +511,7 @@ TEST_F(work, a_stopped_tool_loses_no_use_in_silence)
 		must(pread(fd, page, 1, i * 2 % PAGES * PAGE_BYTES));
 	close(fd);
 	must(kill(tool.pid, SIGCONT));
-	finish_incomplete(&tool, "came too fast");
+	finish_incomplete(&tool, "overflowed the sample buffer");
 	EXPECT_EQ(PAGES / 2, total(tool.json, "touched"));
 	EXPECT_GT(0.02, json_number(report_row(tool.json, 0), "hit_ratio"));
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "lib/lib.h"
-#include "channel/records.h"
+#include "source/channel.h"
 #include "properties.h"
 
 static const unsigned char *input;
@@ -78,7 +78,7 @@ bool hold_numbers(const void *data, size_t size)
 	return is_size || is_factor;
 }
 
-/* Reads all that records.h promises, in a copy of only this record. */
+/* Reads all that channel.h promises, in a copy of only this record. */
 static void use_record(const struct pct_record *head)
 {
 	union {
@@ -90,7 +90,6 @@ static void use_record(const struct pct_record *head)
 		struct pct_link_record link;
 		struct pct_counts_record counts;
 		struct pct_wait_record wait;
-		struct pct_use_record use;
 		struct pct_layer_record layer;
 	} *as = memcpy(malloc(head->size), head, head->size);
 
@@ -111,14 +110,8 @@ static void use_record(const struct pct_record *head)
 	case PCT_REC_LINK:
 		hold(!as->link.name[as->link.name_len]);
 		break;
-	case PCT_REC_USE:
-		hold(!as->use.name[as->use.name_len]);
-		break;
 	case PCT_REC_LAYER:
 		hold(!as->layer.name[as->layer.name_len]);
-		break;
-	case PCT_REC_DOER:
-		hold(head->size >= sizeof(struct pct_doer_record));
 		break;
 	case PCT_REC_TASK:
 		hold(strlen(as->task.comm) < sizeof(as->task.comm));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "channel/records.h"
+#include "source/channel.h"
 #include "properties.h"
 #include "random.h"
 
@@ -44,8 +44,6 @@ FIXTURE_SETUP(answer)
 	wait = append(self, PCT_REC_WAIT, sizeof(*wait), NULL);
 	wait->cause = PCT_WAIT_READ;
 	append(self, PCT_REC_WOKEN, sizeof(struct pct_woken_record), NULL);
-	append(self, PCT_REC_DOER, sizeof(struct pct_doer_record), NULL);
-	append_named(self, PCT_REC_USE, pct_use_record);
 	append_named(self, PCT_REC_LAYER, pct_layer_record);
 }
 

@@ -197,7 +197,7 @@ counts_of_files_and_processes_are_gauges()
 	assert_match '^pagecachetop_cgroup_procs\{cgroup="/.*"} 3$' "$(<log)"
 	assert_match '^pagecachetop_cgroup_files\{cgroup="/.*"} 2$' "$(<log)"
 	assert_match '^# TYPE pagecachetop_cgroup_procs gauge$' "$(<log)"
-	assert_match 'hit_ratio is no metric' "$(<said)"
+	assert_match 'hit_ratio is not exported' "$(<said)"
 }
 
 another_exporters_temporary_files_take_no_label_set()

@@ -88,8 +88,8 @@ void act_note_chosen(struct act *act)
 	char *own = cgroup_of_thread(getpid());
 	struct strlist tops = {};
 
-	if (selector_is_set(&act->files.selector))
-		selector_roots(&act->files.selector, &tops);
+	if (selector_is_set(&act->files.filter.selector))
+		selector_roots(&act->files.filter.selector, &tops);
 	for (size_t i = 0; i < tops.count; i++)
 		strlist_take(&act->loading.chosen, xstrdup(tops.at[i]));
 	strlist_free(&tops);
@@ -99,14 +99,14 @@ void act_note_chosen(struct act *act)
 	free(own);
 }
 
-char *act_user_of(const struct act *act, const struct entry *entry)
+char *act_user_of(const struct act *act, const struct listed_file *listed)
 {
 	const struct fileset *files = &act->files;
 	const char *name;
 
-	if (!selector_is_set(&files->selector))
-		return files->pids.count == 1 ? cgroup_of_thread(files->pids.at[0]) : NULL;
+	if (!selector_is_set(&files->filter.selector))
+		return files->filter.pids.count == 1 ? cgroup_of_thread(files->filter.pids.at[0]) : NULL;
 	/* One that was removed may have been made again, as when a service restarts. */
-	name = entry_charged_to(&act->listing, entry);
+	name = listed_charged_to(&act->listing, listed);
 	return name && *name == '/' ? xasprintf("%.*s", (int)cgroup_prefix(name, SIZE_MAX), name) : NULL;
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a selection to the targets of a job. */
 #include "cmd/act.h"
-#include "listing/search.h"
-#include "sys/sys.h"
 
 /* For fewer files, opening each costs less than a walk of their filesystem may. */
 #define FILES_FOR_A_WALK	256
@@ -12,31 +10,30 @@ struct unreachable {
 	uint64_t pages, files;
 };
 
-static const struct excerpt *charged_pages(const struct listing *listing, const struct entry *entry)
+static const struct excerpt *charged_pages(const struct listing *listing, const struct listed_file *listed)
 {
 	struct excerpt *excerpt = xcalloc(1, sizeof(*excerpt));
-	const struct pct_range_record *range = NULL;
+	const struct pct_record *cursor = listed->details;
+	struct page_run run;
 
-	while ((range = entry_next_range(listing, entry, range)))
-		extents_add(&excerpt->pages,
-			    (struct extent){ range->index, range->index + range->len });
+	while (listing_next_run(listing, &cursor, &run))
+		extents_add(&excerpt->pages, run.pages);
 	return excerpt;
 }
 
-static bool is_named(const struct entry *entry)
+static bool is_named(const struct file *file)
 {
-	return entry->fs->place && !S_ISDIR(entry->fs->place->mode);
+	return file->fs->place && !S_ISDIR(file->fs->place->mode);
 }
 
 /* NULL if none leads to it. It lasts as long as the listing. */
-static const char *path_of(struct listing *listing, const struct entry *entry)
+static const char *path_of(struct listing *listing, const struct file *file)
 {
-	const char *path = is_named(entry) ? entry->fs->place->path : entry_path(entry);
+	const char *path = is_named(file) ? file->fs->place->path : listed_path(file, file->flags);
 
-	if (is_named(entry) || (path == entry->name && !(entry->inode->head.flags & PCT_RELATIVE)))
+	if (is_named(file) || (path == file->name && !(file->flags & PCT_RELATIVE)))
 		return path;
-	return path && *path == '/' && !entry_is_deleted(entry) ? listing_strdup(listing, path) :
-								  NULL;
+	return path && *path == '/' && !(file->flags & PCT_DELETED) ? listing_strdup(listing, path) : NULL;
 }
 
 /* The stored form of a path must mean the same after a reboot. */
@@ -45,28 +42,29 @@ static bool is_lasting(const char *path)
 	return *path == '/' && !path_below(path, "/proc");
 }
 
-static void add_entry(struct act *act, const struct entry *entry, const char *path, bool by_charge)
+static void add_entry(struct act *act, const struct listed_file *listed, const char *path, bool by_charge)
 {
-	const struct user_path *place = entry->fs->place;
+	const struct file *file = &listed->file;
+	const struct user_path *place = file->fs->place;
 	/* A crawl has only the number in the directory, which says little. */
-	const bool is_identified = entry->inode->id && !is_named(entry);
+	const bool is_identified = file->id && !is_named(file);
 
-	if (act->job->aim == AIM_LOADED && fileset_has_users(&act->files)) {
-		char *cgroup = act_user_of(act, entry);
+	if (act->job->aim == AIM_LOADED && filter_has_users(&act->files.filter)) {
+		char *cgroup = act_user_of(act, listed);
 
 		charges_add(&act->job->charges, act->job->count, WHOLE_FILE, cgroup);
 		free(cgroup);
 	}
 	act->job->targets[act->job->count++] = (struct target){
 		.path = path,
-		.named = is_named(entry) && !place->is_linked,
-		.stall_key = entry->fs->dev,
-		.crawled = !entry->inode->id && entry->inode->ino,
+		.named = is_named(file) && !place->is_linked,
+		.stall_key = file->fs->dev,
+		.crawled = !file->id && file->ino,
 		.trusted = place && path_below(path, place->path) ? strlen(place->path) :
 								    proc_root_length(path),
-		.ino = is_identified ? entry->inode->ino : 0,
-		.dev = entry->inode->dev,
-		.excerpt = by_charge ? charged_pages(&act->listing, entry) : NULL,
+		.ino = is_identified ? file->ino : 0,
+		.dev = file->dev,
+		.excerpt = by_charge ? charged_pages(&act->listing, listed) : NULL,
 	};
 }
 
@@ -90,41 +88,38 @@ static void add_entries(struct act *act, enum aim aim, bool by_charge)
 {
 	struct listing *listing = &act->listing;
 	struct unreachable lost = {};
-	struct amounts amounts;
 
 	act_new_job(act, aim, listing->count);
-	for (const struct entry *entry = listing->entries;
-	     entry < listing->entries + listing->count; entry++) {
-		const char *path = path_of(listing, entry);
+	for_each_listed(listing, listed) {
+		const char *path = path_of(listing, &listed->file);
 
 		if (aim == AIM_SAVED && !act->files.has_paths &&
-		    entry->inode->head.flags & PCT_SHMEM)
+		    listed->file.flags & PCT_SHMEM)
 			continue;
 		if (path && aim == AIM_SAVED && !is_lasting(path) && act->files.has_paths) {
 			incomplete("'%s' is left out: it has no path in this mount namespace", path);
 		} else if (path && (aim != AIM_SAVED || is_lasting(path))) {
-			add_entry(act, entry, path, by_charge);
+			add_entry(act, listed, path, by_charge);
 		} else {
-			entry_amounts(listing, entry, &amounts);
-			lost.pages += amounts.cached / page_size();
+			lost.pages += listed_bytes(listing, listed) / page_size();
 			lost.files++;
 		}
 	}
 	tell_unreachable(&lost, aim);
 }
 
-static bool is_all_read(const struct listing *listing, const struct entry *entry)
+static bool is_all_read(const struct listed_file *listed)
 {
-	const struct pct_range_record *range = NULL;
+	const struct pct_record *cursor = listed->details;
+	struct page_run run;
 	uint64_t end = 0;
 
-	while ((range = entry_next_range(listing, entry, range)) && range->index == end &&
-	       range_is_read(range))
-		end += range->len;
-	return end >= pages_in(entry->inode->size);
+	while (details_next_run(&cursor, &run) && run.pages.first == end && run.is_uptodate)
+		end = run.pages.end;
+	return end >= pages_in(listed->file.size);
 }
 
-static void take_as_measured(struct target *target, const struct pct_inode_record *inode)
+static void take_as_measured(struct target *target, const struct file *inode)
 {
 	const uint64_t pages = pages_in(inode->size);
 
@@ -148,39 +143,39 @@ static void take_as_measured(struct target *target, const struct pct_inode_recor
 void act_skip_cached(struct act *act)
 {
 	struct listing walked = { .channel = act->listing.channel,
-				  .flags = PCT_WALK_RANGES | PCT_WALK_FEW_IDS };
+				  .flags = PCT_WALK_RANGES | PCT_WALK_FEW_IDS | PCT_WALK_FEW_UNPLACED };
 	const struct fileset *files = &act->files;
 	struct sort_item *order;
 	size_t count = 0;
 
 	if (!walked.channel || act->job->count < FILES_FOR_A_WALK ||
-	    act->job->count != act->listing.count || sieve_has_range(&files->sieve) ||
-	    fileset_has_users(files))
+	    act->job->count != act->listing.count || filter_has_range(&files->filter) ||
+	    filter_has_users(&files->filter))
 		return;
 	for (const struct user_path *place = files->places; place < files->places + files->nr_open;
 	     place++)
 		if (S_ISDIR(place->mode))
-			listing_walk_named(&walked, place);
+			listing_walk(&walked, place);
 	order = xreallocarray(NULL, walked.count, sizeof(*order));
 	for (size_t i = 0; i < walked.count; i++) {
-		const struct entry *entry = &walked.entries[i];
+		const struct file *file = &walked.files[i].file;
 
 		/*
 		 * Elsewhere stat(2) has another device, and the file's other names would not be
 		 * known.
 		 */
-		if (!entry->inode->head.flags && entry->inode->dev == entry->fs->place->dev &&
-		    entry->inode->size <= files->sieve.max_size && is_all_read(&walked, entry))
-			order[count++] = (struct sort_item){ .number = entry->inode->ino,
+		if (!file->flags && file->dev == file->fs->place->dev &&
+		    file->size <= files->filter.max_size && is_all_read(&walked.files[i]))
+			order[count++] = (struct sort_item){ .number = file->ino,
 							     .index = i };
 	}
 	sort_by_number(order, count);
 	for (size_t i = 0; count && i < act->job->count; i++) {
 		const struct sort_item *item = find_number(order, count,
-							   act->listing.entries[i].inode->ino);
+							   act->listing.files[i].file.ino);
 
-		if (item && !strcmp(walked.entries[item->index].name, act->job->targets[i].path))
-			take_as_measured(&act->job->targets[i], walked.entries[item->index].inode);
+		if (item && !strcmp(walked.files[item->index].file.name, act->job->targets[i].path))
+			take_as_measured(&act->job->targets[i], &walked.files[item->index].file);
 	}
 	free(order);
 	listing_clear(&walked);
@@ -190,29 +185,27 @@ static void list_cached(struct act *act)
 {
 	struct fileset *files = &act->files;
 
-	files->keeps_named = !fileset_has_users(files);
-	if (!files->pids.count)
-		act->listing.flags |= PCT_WALK_FEW_UNPLACED;
+	files->keeps_named = !filter_has_users(&files->filter);
 	fileset_list_cached(files, &act->listing);
-	listing_filter(&act->listing, entry_is_file, NULL);
-	search_names(&act->listing, NULL, 0);
+	listing_filter(&act->listing, listed_is_file, NULL);
+	listing_search_names(&act->listing, NULL, 0);
 }
 
 void act_gather(struct act *act, enum aim aim, enum gathering gathering, int argc, char **argv)
 {
 	struct fileset *files = &act->files;
-	const bool by_charge = selector_is_set(&files->selector) && gathering != GATHER_FILES;
+	const bool by_charge = selector_is_set(&files->filter.selector) && gathering != GATHER_FILES;
 
 	act->listed = wall_time();
 	files->lenient = true;
 	fileset_open(files, argv + optind, argc - optind);
-	if (!files->has_paths || fileset_has_users(files))
+	if (!files->has_paths || filter_has_users(&files->filter))
 		channel_require(&files->channel);
-	if (!files->has_paths || fileset_has_users(files) || channel_open(&files->channel))
+	if (!files->has_paths || filter_has_users(&files->filter) || channel_open(&files->channel))
 		act->listing.channel = &files->channel;
 	act->listing.flags = by_charge ? PCT_WALK_RANGES : 0;
 	if (act->listing.channel &&
-	    (gathering == GATHER_CACHED || selector_is_set(&files->selector)))
+	    (gathering == GATHER_CACHED || selector_is_set(&files->filter.selector)))
 		list_cached(act);
 	else
 		fileset_list_all(files, &act->listing, SCAN_NAMES);
@@ -249,7 +242,7 @@ void act_gather_again(struct act *act)
 	old->listed = act->listed;
 	old->shows_progress = false;
 	mounts_invalidate();
-	if (fileset_has_users(&act->files)) {
+	if (filter_has_users(&act->files.filter)) {
 		reuse_targets(old);
 		return;
 	}

@@ -32,7 +32,7 @@ bool act_parse(struct act *act, int argc, char **argv, const struct act_syntax *
 		syntax->about,
 		.tables = { syntax->loads ? load_args : NULL, syntax->own, args + !syntax->charges,
 			    selects ? fileset_args(&act->files) : NULL,
-			    selects ? selector_args(&act->files.selector) : NULL,
+			    selects ? selector_args(&act->files.filter.selector) : NULL,
 			    table_args(&act->table) },
 	};
 
@@ -52,7 +52,7 @@ bool act_parse(struct act *act, int argc, char **argv, const struct act_syntax *
 
 void act_require_selection(const struct act *act)
 {
-	if (!act->files.has_paths && !fileset_has_users(&act->files))
+	if (!act->files.has_paths && !filter_has_users(&act->files.filter))
 		fail_usage("%s needs a path, a list, a process or a cgroup", act->table.view->name);
 }
 
@@ -62,8 +62,8 @@ void act_new_job(struct act *act, enum aim aim, size_t count)
 
 	job->aim = aim;
 	job->channel = act->listing.channel;
-	job->range = act->files.sieve.range;
-	job->max_size = act->files.sieve.max_size;
+	job->range = act->files.filter.range;
+	job->max_size = act->files.filter.max_size;
 	job->listed = act->listed;
 	job->only_looks = act->dry_run || aim == AIM_SAVED;
 	job_catch_signals(job);
@@ -97,13 +97,6 @@ static const struct row *target_row(void *data, size_t index)
 	act->row = (struct row){ .file = target->path };
 	add_target(&act->row, target);
 	return &act->row;
-}
-
-static uint64_t target_size(void *data, size_t index)
-{
-	const struct act *act = data;
-
-	return act->job->targets[act->rows[index]].size;
 }
 
 /* The module passes over the cold files of a tree, so they have no row without it either. */
@@ -148,7 +141,6 @@ int act_report(struct act *act, int fd)
 	job_tell_shortfalls(job, &act->loading, !act->dry_run);
 	*report = (struct report){
 		.table = &act->table, .make_row = target_row, .data = act, .figures = act->figures,
-		.amount = act->table.sort == column_find("size") ? target_size : NULL,
 		.nr_figures = job->aim == AIM_RESTORED ? NR_ACT_FIGURES : job->aim != AIM_SAVED,
 		.append = act->table.format == FORMAT_TABLE ? write_footer : NULL,
 	};

@@ -3,8 +3,8 @@
 #ifndef PAGECACHETOP_ACT_H
 #define PAGECACHETOP_ACT_H
 
-#include "listing/fileset.h"
-#include "output/report.h"
+#include "source/walk/walk.h"
+#include "output/output.h"
 #include "warm/residency.h"
 
 #define ACT_VIEW(command)									\
@@ -63,8 +63,8 @@ void act_new_job(struct act *act, enum aim aim, size_t count);
 void act_charge_to(struct act *act, const char *given);
 /* Once the selection is resolved: notes which cgroups the user has picked. */
 void act_note_chosen(struct act *act);
-/* The cgroup that will use the file of @entry, to be freed; or NULL if the selection names none. */
-char *act_user_of(const struct act *act, const struct entry *entry);
+/* The cgroup that will use @listed, to be freed; or NULL if the selection names none. */
+char *act_user_of(const struct act *act, const struct listed_file *listed);
 
 /* Measures, if that is all that is wanted. Returns whether it was. */
 bool act_only_looks(struct act *act);

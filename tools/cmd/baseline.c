@@ -3,9 +3,9 @@
 #include <sys/wait.h>
 
 #include "cmd/baseline-file.h"
-#include "cmd/commands.h"
-#include "listing/sampler.h"
-#include "output/options.h"
+#include "cmd/cmd.h"
+#include "source/walk/walk.h"
+#include "output/output.h"
 #include "sys/sys.h"
 
 struct job {

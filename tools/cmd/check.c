@@ -2,11 +2,8 @@
 /* The cache as a test: is as much of these files cached as there should be? */
 #include <float.h>
 
-#include "lib/lib.h"
-#include "cmd/commands.h"
-#include "listing/fileset.h"
-#include "output/report.h"
-#include "views/rollup.h"
+#include "cmd/cmd.h"
+#include "source/walk/walk.h"
 
 enum { FIGURE_EXPECTED, FIGURE_MEASURED, NR_FIGURES };
 
@@ -24,6 +21,7 @@ struct check {
 
 	struct fileset files;
 	struct listing listing;
+	struct groups groups;		/* one for each file */
 	struct figure figures[NR_FIGURES];
 	struct sort_item *blamed;
 	struct row row;
@@ -52,12 +50,12 @@ static bool parse(struct check *check, int argc, char **argv)
 {
 	const char *expect = NULL;
 	const struct arg args[] = {
-		{ "--min FACTOR", "at least this much of the expected size, as 0.9 or 90%",
+		{ "--min FACTOR", "the least share that must be cached, as 0.9 or 90%",
 		  .factor = &check->min },
-		{ "--max FACTOR", "at most this much", .factor = &check->max },
-		{ "--expect SIZE", "the expected size, as 512M; by default that of the files",
+		{ "--max FACTOR", "the greatest share that may be cached", .factor = &check->max },
+		{ "--expect SIZE", "the expected size (default: that of the files)",
 		  .text = &expect },
-		{ "--each", "hold every file to the bounds", .flag = &check->each },
+		{ "--each", "apply the bounds to each file", .flag = &check->each },
 		{}
 	};
 	const struct syntax syntax = {
@@ -65,7 +63,7 @@ static bool parse(struct check *check, int argc, char **argv)
 		"Test how much of the files at or under the paths is cached. Exits with 0 if\n"
 		"that is within the bounds; else with 1, and lists the files most to blame.",
 		.tables = { args, fileset_args(&check->files),
-			    selector_args(&check->files.selector), table_args(&check->table) },
+			    selector_args(&check->files.filter.selector), table_args(&check->table) },
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {
@@ -77,7 +75,7 @@ static bool parse(struct check *check, int argc, char **argv)
 	if (expect)
 		check->expect = expected_pages(expect);
 	fileset_prepare(&check->files, argc - optind);
-	if (!check->files.has_paths && !fileset_has_users(&check->files))
+	if (!check->files.has_paths && !filter_has_users(&check->files.filter))
 		fail_usage("check needs a path");
 	if (isnan(check->min) && isnan(check->max))
 		fail_usage("check needs a bound: --min, --max or both");
@@ -97,19 +95,20 @@ static int compare(const struct check *check, double factor)
 	return factor < check->min ? -1 : factor > check->max;
 }
 
-static uint64_t expected_of(const struct check *check, const struct pct_inode_record *inode)
+static uint64_t expected_of(const struct check *check, const struct file *file)
 {
-	return check->each && check->expect ? check->expect : pages_in(inode->size);
+	return check->each && check->expect ? check->expect : pages_in(file->size);
 }
 
 /* The pages by which a file pulls the result in @direction. */
-static uint64_t blame(const struct check *check, const struct entry *entry, int direction)
+static uint64_t blame(const struct check *check, size_t index, int direction)
 {
-	uint64_t expected = expected_of(check, entry->inode), cached;
-	struct amounts amounts;
+	uint64_t expected, cached;
+	struct row row;
 
-	entry_amounts(&check->listing, entry, &amounts);
-	cached = amounts.within / page_size();
+	groups_sum(&check->groups, index, 0, &row);
+	expected = expected_of(check, row.key.file);
+	cached = row.within / page_size();
 	if (check->each)
 		direction = compare(check, (double)cached / expected);
 	if (direction > 0)
@@ -120,12 +119,9 @@ static uint64_t blame(const struct check *check, const struct entry *entry, int 
 static const struct row *blamed_row(void *data, size_t index)
 {
 	struct check *check = data;
-	const struct entry *entry = &check->listing.entries[check->blamed[index].index];
-	struct amounts amounts;
 
-	entry_amounts(&check->listing, entry, &amounts);
-	row_set_amounts(&check->row, &amounts);
-	check->row.file = entry_path(entry);
+	groups_sum(&check->groups, check->blamed[index].index, NEED_SIZE, &check->row);
+	check->row.file = listed_path(check->row.key.file, check->row.key.file->flags);
 	return &check->row;
 }
 
@@ -134,26 +130,24 @@ static void judge(struct check *check)
 	const struct listing *listing = &check->listing;
 	struct report *report = &check->report;
 	uint64_t expected = check->each ? 0 : check->expect;
-	struct amounts total;
 	int direction;
 
-	listing_total(listing, &total);
-	row_set_amounts(&report->total, &total);
+	groups_total(&check->groups, &report->total);
 	for (size_t i = 0; i < listing->count; i++) {
 		if (check->each || !check->expect)
-			expected += expected_of(check, listing->entries[i].inode);
+			expected += expected_of(check, &listing->files[i].file);
 		if (expected > INT64_MAX / page_size())
 			fail("the files span more than 8E; check fewer, or give --expect");
 	}
 	if (!expected && is_complete())
 		fail("%s, so there is nothing to check; is it the right path?",
-		     sieve_has_range(listing->sieve) ? "no file reaches the range" :
+		     filter_has_range(&check->files.filter) ? "no file reaches the range" :
 						       "all of the files are empty");
 	direction = compare(check, (double)report->total.within / (expected * page_size()));
 
 	check->blamed = xcalloc(listing->count, sizeof(*check->blamed));
 	for (size_t i = 0; i < listing->count; i++) {
-		uint64_t pages = blame(check, &listing->entries[i], direction);
+		uint64_t pages = blame(check, i, direction);
 
 		if (pages)
 			check->blamed[report->count++] = (struct sort_item){ { ~pages }, i };
@@ -218,8 +212,8 @@ static void require_files(const struct listing *listing, const struct fileset *f
 	bool *has_file = xcalloc(files->nr_places + 1, sizeof(*has_file));
 
 	for (size_t i = 0; given && i < listing->count; i++)
-		has_file[listing->entries[i].fs->place - files->places] = true;
-	for (size_t i = 0; i < given && is_complete() && !fileset_is_narrowed(files); i++)
+		has_file[listing->files[i].file.fs->place - files->places] = true;
+	for (size_t i = 0; i < given && is_complete() && !filter_is_narrow(&files->filter); i++)
 		if (!has_file[i] && !files->places[i].has_links)
 			fail("'%s' holds no file, so there is nothing to check; is it the right path?",
 			     files->places[i].path);
@@ -238,15 +232,18 @@ int cmd_check(int argc, char **argv)
 	if (!parse(&check, argc, argv))
 		return STATUS_DONE;
 	fileset_open(files, argv + optind, argc - optind);
-	if (fileset_has_users(files))
+	if (filter_has_users(&files->filter))
 		channel_require(&files->channel);
-	check.listing.channel = fileset_has_users(files) ? &files->channel :
+	check.listing.channel = filter_has_users(&files->filter) ? &files->channel :
 							   channel_or_scan(&files->channel);
 	check.listing.flags = PCT_WALK_ENDS;
 	fileset_list_all(files, &check.listing, SCAN_ALL);
 	require_files(&check.listing, files, argc - optind);
 	listing_drop_repeats(&check.listing);
-	fileset_cut(files, &check.listing, true);
+	check.groups = (struct groups){
+		listing_as_source(&check.listing, true), ls_views, NEED_SIZE, SIZE_MAX,
+	};
+	groups_build(&check.groups);
 
 	check.report = (struct report){
 		.table = &check.table, .make_row = blamed_row, .data = &check,

@@ -4,17 +4,15 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "activity/activity.h"
-#include "cmd/commands.h"
-#include "sys/sys.h"
-#include "views/groups.h"
+#include "cmd/cmd.h"
 
 #define SCRATCH_PAGES	256
 #define DISTRUST	"do not trust the numbers on this kernel, and report this with uname -a"
 
 struct doctor {
 	int status;
-	struct activity activity;
+	struct filter filter;
+	struct live live;
 	const char *dir;
 	int fd;			/* of the scratch file */
 	uint64_t id;		/* its id in a walk */
@@ -26,7 +24,7 @@ struct trial {
 	const char *name;
 	bool (*run)(const struct doctor *doctor);
 	struct {
-		const char *column;
+		const struct field *field;
 		uint64_t pages;
 	} expect[3];
 };
@@ -101,7 +99,7 @@ static void check_surroundings(struct doctor *doctor)
 
 static bool check_setup(struct doctor *doctor)
 {
-	struct activity *activity = &doctor->activity;
+	struct live *live = &doctor->live;
 	char *problem;
 	bool ready, started;
 
@@ -116,12 +114,12 @@ static bool check_setup(struct doctor *doctor)
 		check_surroundings(doctor);
 	if (!ready ||
 	    !require(doctor, "version", "the module suits this tool, " PCT_VERSION,
-		     channel_open(&activity->channel) ? NULL : activity->channel.why))
+		     channel_open(&live->channel) ? NULL : live->channel.why))
 		return false;
 
-	problem = activity_start(activity, PCT_START_DESCENDANTS);
+	problem = live_start(live, NEED_FILES, 0);
 	started = !problem;
-	require(doctor, "hooks", "all attached", problem ?: activity->caveat);
+	require(doctor, "hooks", "all attached", problem ?: live->caveat);
 	free(problem);
 	return started;
 }
@@ -174,6 +172,7 @@ static bool scratch_failed(struct doctor *doctor, const char *cause)
 /* In a child, as the module leaves the tool's own process out. */
 static bool perform(struct doctor *doctor, const struct trial *trial)
 {
+	struct source *source = &doctor->live.collector.source;
 	pid_t pid = fork();
 	int status;
 
@@ -184,28 +183,27 @@ static bool perform(struct doctor *doctor, const struct trial *trial)
 	if (status)
 		return scratch_failed(doctor, WIFEXITED(status) ? strerror(WEXITSTATUS(status)) :
 								  strsignal(WTERMSIG(status)));
-	activity_finish_interval(&doctor->activity);
+	source->ops->advance(source);
 	return true;
 }
 
 static struct row scratch_row(struct doctor *doctor)
 {
-	const struct table table = { .view = &top_view_named("file")->view };
-	struct row row = blank_row();
-	struct groups groups = {};
+	const struct rowset *rows = &doctor->live.collector.source.interval.rows;
+	bool is_in_memory = false;
+	struct row row;
 
-	groups_build(&groups, &doctor->activity.finished, &table, NULL);
-	for (size_t i = 0; i < groups.count; i++) {
-		const struct entity *file = file_base(groups_key(&groups, i).file);
-		struct row part;
+	rowset_start_sum(rows, &row);
+	/* On an overlay it has rows for each of its names. */
+	for (size_t i = 0; i < rows->rows.count; i++) {
+		const struct file *file = file_base(rowset_key(rows, i)->file);
 
-		/* On an overlay it has a row for each of its names. */
 		if (file && file->id == doctor->id) {
-			groups_numbers(&groups, i, &part);
-			row_add_counts(&row, &part);
+			rowset_add_to_sum(rows, i, &row);
+			is_in_memory = file->flags & PCT_SHMEM;
 		}
 	}
-	groups_free(&groups);
+	row.dirtied = is_in_memory ? UNKNOWN : row.dirtied;
 	return row;
 }
 
@@ -214,21 +212,21 @@ static void judge(struct doctor *doctor, const struct trial *trial)
 	struct row row = scratch_row(doctor);
 	char seen[128] = "";
 
-	for (size_t i = 0; i < ARRAY_SIZE(trial->expect) && trial->expect[i].column; i++) {
-		const struct column *column = column_find(trial->expect[i].column);
-		uint64_t pages = column_number(column, &row);
+	for (size_t i = 0; i < ARRAY_SIZE(trial->expect) && trial->expect[i].field; i++) {
+		const struct field *field = trial->expect[i].field;
+		uint64_t pages = row_number(&row, field);
 
 		if (pages == UNKNOWN)
 			continue;
-		pages /= column->type == COLUMN_BYTES ? page_size() : 1;
+		pages /= field->type == TYPE_BYTES ? page_size() : 1;
 		if (pages != trial->expect[i].pages) {
 			verdict("FAIL", trial->name, "%s is %" PRIu64 " pages, not %" PRIu64 "; %s",
-				column->name, pages, trial->expect[i].pages, DISTRUST);
+				field->name, pages, trial->expect[i].pages, DISTRUST);
 			doctor->status = STATUS_CHECK_FAILED;
 			return;
 		}
 		snprintf(strchr(seen, '\0'), sizeof(seen) - strlen(seen), "%s%s %" PRIu64,
-			 *seen ? ", " : "", column->name, pages);
+			 *seen ? ", " : "", field->name, pages);
 	}
 	verdict("ok", trial->name, "pages: %s", seen);
 }
@@ -247,24 +245,21 @@ static uint64_t resident_pages(const struct doctor *doctor)
 
 static bool check_walk(struct doctor *doctor)
 {
-	struct walk walk = {};
-	int error = channel_walk(&doctor->activity.channel, &walk, PCT_SCOPE_FILE,
-				 PCT_WALK_FILE_IDS, doctor->fd, "");
-	const struct pct_inode_record *inode = error ? NULL : walk_inode(&walk);
-	uint64_t pages = inode ? inode->nrpages : 0;
+	struct probe probe;
 
-	doctor->id = inode ? inode->id : 0;
-	walk_free(&walk);
-	if (error)
-		return scratch_failed(doctor, strerror(-error));
+	probe_file(&doctor->live.channel, doctor->fd, PCT_WALK_FILE_IDS, &probe);
+	doctor->id = probe.id;
+	if (probe.error)
+		return scratch_failed(doctor, strerror(-probe.error));
 	if (resident_pages(doctor) != SCRATCH_PAGES)
 		return scratch_failed(doctor, "what is written does not stay in the page cache");
-	if (pages == SCRATCH_PAGES) {
+	if (probe.pages.cached == SCRATCH_PAGES) {
 		verdict("ok", "walk", "%d pages cached in %s, as mincore(2) says", SCRATCH_PAGES,
 			doctor->dir);
 		return true;
 	}
-	verdict("FAIL", "walk", "%" PRIu64 " pages cached, not %d; " DISTRUST, pages, SCRATCH_PAGES);
+	verdict("FAIL", "walk", "%" PRIu64 " pages cached, not %d; " DISTRUST,
+		probe.pages.cached, SCRATCH_PAGES);
 	doctor->status = STATUS_CHECK_FAILED;
 	return false;
 }
@@ -272,13 +267,13 @@ static bool check_walk(struct doctor *doctor)
 static void check_numbers(struct doctor *doctor)
 {
 	static const struct trial trials[] = {
-		{ "write", write_all, { { "added", SCRATCH_PAGES }, { "dirtied", SCRATCH_PAGES } } },
+		{ "write", write_all, { { FIELD(added), SCRATCH_PAGES }, { FIELD(dirtied), SCRATCH_PAGES } } },
 		{ "warm read", read_all,
-		  { { "lookups", SCRATCH_PAGES }, { "hits", SCRATCH_PAGES }, { "added", 0 } } },
-		{ "page fault", touch_one, { { "lookups", 1 }, { "hits", 1 } } },
-		{ "drop", drop_all, { { "removed", SCRATCH_PAGES } } },
+		  { { FIELD(lookups), SCRATCH_PAGES }, { FIELD(hits), SCRATCH_PAGES }, { FIELD(added), 0 } } },
+		{ "page fault", touch_one, { { FIELD(lookups), 1 }, { FIELD(hits), 1 } } },
+		{ "drop", drop_all, { { FIELD(removed), SCRATCH_PAGES } } },
 		{ "cold read", read_all,
-		  { { "lookups", SCRATCH_PAGES }, { "hits", 0 }, { "added", SCRATCH_PAGES } } },
+		  { { FIELD(lookups), SCRATCH_PAGES }, { FIELD(hits), 0 }, { FIELD(added), SCRATCH_PAGES } } },
 	};
 
 	for (const struct trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
@@ -318,7 +313,9 @@ int cmd_doctor(int argc, char **argv)
 			 "\n"
 			 "Example: sudo TMPDIR=/srv pagecachetop doctor",
 	};
-	struct doctor doctor = { .activity.table_size = 1 << 20 };
+	struct doctor doctor = {
+		.live = { .collector = { { .filter = &doctor.filter }, 1 << 20 }, .of_command = true },
+	};
 
 	if (!parse_args(argc, argv, &syntax))
 		return STATUS_DONE;
@@ -331,6 +328,6 @@ int cmd_doctor(int argc, char **argv)
 	}
 	if (open_scratch(&doctor))
 		check_numbers(&doctor);
-	activity_stop(&doctor.activity);
+	live_stop(&doctor.live);
 	return doctor.status;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/act.h"
-#include "cmd/commands.h"
+#include "cmd/cmd.h"
 #include "sys/sys.h"
 
 /* Between two looks at the files, and between two looks at the memory that is left. */

@@ -1,139 +1,118 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the cache holds. */
-#include "cmd/commands.h"
-#include "cmd/ls.h"
+/* pagecachetop ls: what the cache holds. */
+#include "cmd/cmd.h"
+#include "source/recording/replay.h"
+#include "source/walk/walk.h"
 
-#define LS_VIEW(row, shown, others, newer)						\
-	{ .name = "ls_" #row, .columns = "cached,size,cached_ratio," shown #row,		\
-	  .more = "dirty,writeback,mapped" others, .sort = "cached", .totals = "cached,files",	\
-	  .later = "locked,active" newer, .labels = #row }
+enum { FIGURE_KERNEL, FIGURE_UNACCOUNTED, FIGURE_SWAP, NR_FIGURES };
 
-const struct view ls_views[NR_LS_VIEWS] = {
-	[BY_FILE] = LS_VIEW(file, "", ",files,dev,ino,fstype,holder,charged_to",
-			    ",evicted" WORKLOAD_COLUMNS),
-	[BY_DIR] = LS_VIEW(dir, "files,", "", ",evicted"),
-	[BY_MOUNT] = LS_VIEW(mount, "files,", ",dev,fstype", ",evicted"),
-	[BY_CGROUP] = LS_VIEW(cgroup, "files,", "", WORKLOAD_COLUMNS),
-	[BY_CONTAINER] = LS_VIEW(container, "files,pod,", "", ""),
-	[BY_POD] = LS_VIEW(pod, "files,", "", ""),
-	[BY_UNIT] = LS_VIEW(unit, "files,", "", ""),
-};
+/* All is left for exit to free. */
+static struct table table = { .depth = SIZE_MAX };
+static struct fileset files = FILESET_EMPTY;
+static struct listing listing;
+static struct replay replay;
+static struct figure figures[NR_FIGURES];
 
 /* Returns false if it was help that was wanted. */
-static bool parse(struct ls *ls, int argc, char **argv)
+static bool parse(int argc, char **argv)
 {
-	const struct arg args[] = { { "--depth N", "with --by dir or cgroup, at most N levels down",
-				      .count = &ls->depth, .max = SIZE_MAX - 1 },
-				    { "--deleted", "only files that are deleted",
-				      .flag = &ls->files.only_deleted },
-				    { "--no-search", "read no directory to find dropped names",
-				      .flag = &ls->files.no_search },
-				    {} };
-	const struct arg grouping[] = {
-		{ "--by file|dir|mount|cgroup|container|pod|unit", .choice = &ls->by },
+	unsigned int by = 0;
+	const struct arg args[] = {
+		{ "--by file|dir|mount|cgroup|container|pod|unit", "what to add up in one row", .choice = &by },
+		{ "--depth N", "with --by dir or cgroup, go at most N levels down", .count = &table.depth,
+		  .max = SIZE_MAX - 1 },
+		{ "--deleted", "only files that are deleted", .flag = &files.filter.only_deleted },
+		{ "--no-search", "read no directories to find reclaimed file names", .flag = &listing.no_search },
 		{}
 	};
 	const struct syntax syntax = {
 		"Usage: pagecachetop ls [OPTIONS] [PATH...]\n"
 		"List what is cached at or under the paths, or on the whole machine.",
-		.tables = { args, fileset_args(&ls->files), selector_args(&ls->files.selector),
-			    grouping, replay_args(&ls->replay), table_args(&ls->table) },
+		.tables = { args, fileset_args(&files), selector_args(&files.filter.selector),
+			    replay_args(&replay), table_args(&table) },
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {
-		table_help(ls_views, NR_LS_VIEWS, "Examples:\n"
+		table_help(ls_views, count_views(ls_views), "Examples:\n"
 			   "  sudo pagecachetop ls --by dir --depth 2 /var\n"
 			   "  sudo pagecachetop ls --unit postgresql -o +dirty");
 		return false;
 	}
-	if (ls->depth != SIZE_MAX && ls->by != BY_DIR && ls->by != BY_CGROUP)
+	if (table.depth != SIZE_MAX && !(ls_views[by].by & (BY_DIR | BY_CGROUP)))
 		fail_usage("--depth goes with --by dir or --by cgroup");
-	if (ls->files.follows && replay_is_wanted(&ls->replay))
-		fail_usage("--follow does not go with --from, as a recording has no links");
-	fileset_prepare(&ls->files, argc - optind);
-	table_choose(&ls->table, &ls_views[ls->by]);
+	fileset_prepare(&files, argc - optind);
+	table_choose(&table, &ls_views[by]);
 	return true;
 }
 
-/* Asks for no more than the result needs. */
-static void plan(struct ls *ls)
+static struct source *open_source(char *const *paths, size_t count)
 {
-	const struct table *table = &ls->table;
-	struct listing *listing = &ls->listing;
-	struct fileset *files = &ls->files;
-	const bool selects = selector_is_set(&files->selector);
-	const bool by_charge = selects || ls->by >= BY_CGROUP;
+	/* The sum of a path needs no names, and to search for them can take long. */
+	const bool only_sums = table.view->by == BY_DIR && !table.depth && files.has_paths;
 
-	if (!files->has_paths || by_charge || files->pids.count || files->only_deleted) {
-		channel_require(&files->channel);
-		listing->channel = &files->channel;
-	} else {
-		listing->channel = channel_or_scan(&files->channel);
+	if (!replay_is_wanted(&replay)) {
+		fileset_open(&files, paths, count);
+		return fileset_as_source(&files, &listing, table.needs & ~(only_sums ? NEED_PATH : 0));
 	}
-	if (table_uses(table, "cached_ratio"))
-		listing->flags |= PCT_WALK_ENDS;
-	if (by_charge || table_uses_workloads(table) || table_uses(table, "dirty") ||
-	    table_uses(table, "writeback") || table_uses(table, "mapped") ||
-	    table_uses(table, "charged_to") ||
-	    table_uses(table, "locked") || table_uses(table, "active") || table_uses(table, "evicted"))
-		listing->flags |= PCT_WALK_CHARGES;
-	if (table_uses(table, "evicted") && !selects)
-		listing->flags |= PCT_WALK_EVICTED | (table->all_columns ? 0 : PCT_WALK_EMPTIED);
-	if (!shows_files(ls) && !needs_directories(ls))
-		listing->flags |= PCT_WALK_NO_NAMES;
-	if (files->nr_places <= 1 && files->nr_open == files->nr_places && !files->pids.count)
-		listing->flags |= PCT_WALK_FEW_IDS;
-	if (!files->no_search && !files->pids.count && !files->only_deleted)
-		listing->flags |= PCT_WALK_FEW_UNPLACED;
-	listing->describe_filesystems = ls->by == BY_MOUNT || table_uses(table, "dev") ||
-					table_uses(table, "fstype");
+	if (files.follows)
+		fail_usage("--follow does not go with --from, as a recording has no links");
+	if (files.lists.count || files.one_mount || files.filter.pids.count || filter_has_range(&files.filter))
+		fail_usage("--files-from, --one-file-system, --range and -p do not go with --from");
+	for (size_t i = 0; i < count; i++)
+		strlist_take(&files.filter.paths, xstrdup(paths[i]));
+	replay.collector.source.filter = &files.filter;
+	return replay_contents(&replay, table.needs);
 }
 
-static void compare_with_kernel(struct ls *ls)
+static void compare_with_kernel(struct report *report, const struct interval *interval)
 {
-	const struct kernel_cache kernel = ls->files.kernel;
-
-	ls->figures[FIGURE_KERNEL] = (struct figure){
-		"kernel", "Buffers + Cached + SwapCached of /proc/meminfo", kernel.total };
-	ls->figures[FIGURE_UNACCOUNTED] = (struct figure){
+	figures[FIGURE_KERNEL] = (struct figure){
+		"kernel", "Buffers + Cached + SwapCached of /proc/meminfo", interval->kernel.total };
+	figures[FIGURE_UNACCOUNTED] = (struct figure){
 		"unaccounted", "the kernel's figure, less the pages of all files",
-		kernel.total - ls->listing.walked_pages * page_size() };
-	ls->figures[FIGURE_SWAP] = (struct figure){
-		"swap_cache", "the part of the kernel's figure that belongs to no file", kernel.swap };
-	ls->report.figures = ls->figures;
-	ls->report.nr_figures = NR_FIGURES;
+		interval->kernel.total - interval->walked };
+	figures[FIGURE_SWAP] = (struct figure){
+		"swap_cache", "the part of the kernel's figure that belongs to no file", interval->kernel.swap };
+	report->figures = figures;
+	report->nr_figures = NR_FIGURES;
 }
 
-static void measure(struct ls *ls, char *const *paths, size_t count)
+static void write_footer(struct output *out, const struct report *report)
 {
-	struct listing *listing = &ls->listing;
-	struct amounts total;
+	const int64_t kernel = figures[FIGURE_KERNEL].value, swap = figures[FIGURE_SWAP].value;
+	const int64_t rest = figures[FIGURE_UNACCOUNTED].value;
+	const uint64_t count = report->total.files;
+	char size[NUMBER_MAX], when[TIMESTAMP_MAX];
 
-	if (replay_is_wanted(&ls->replay)) {
-		ls->report.time = replay_list(&ls->replay, &ls->files, paths, count, listing);
-	} else {
-		fileset_open(&ls->files, paths, count);
-		plan(ls);
-		fileset_list_cached(&ls->files, listing);
-		fileset_cut(&ls->files, listing, false);
-	}
-	if (!ls->files.has_paths)
-		compare_with_kernel(ls);
-	/* CSV has no total. */
-	if (ls->table.format == FORMAT_CSV)
+	output_printf(out, "Total: %s in %" PRIu64 " file%s%s\n",
+		      format_bytes(size, report->total.cached, table.bytes), count, count == 1 ? "" : "s",
+		      is_complete() ? "" : " (incomplete)");
+	if (report->time)
+		output_printf(out, "As of %s\n", format_timestamp(when, report->time));
+	if (!kernel || filter_is_narrow(&files.filter))
 		return;
-	listing_total(listing, &total);
-	row_set_amounts(&ls->report.total, &total);
+	output_printf(out, "Kernel: %s in /proc/meminfo\n", format_bytes(size, kernel, table.bytes));
+	output_printf(out, "Unaccounted: %s%s (%.2f%%)", rest < 0 ? "-" : "",
+		      format_bytes(size, llabs(rest), table.bytes), 100.0 * rest / kernel);
+	if (swap)
+		output_printf(out, "; the swap cache, which belongs to no file, holds %s",
+			      format_bytes(size, swap, table.bytes));
+	output_char(out, '\n');
 }
 
 int cmd_ls(int argc, char **argv)
 {
-	/* Static, as the listing is left for exit to free. */
-	static struct ls ls = { .depth = SIZE_MAX, .files = FILESET_EMPTY };
+	static struct query query;
+	struct source *source;
 
-	if (!parse(&ls, argc, argv))
+	if (!parse(argc, argv))
 		return STATUS_DONE;
-	measure(&ls, argv + optind, argc - optind);
-	ls_print(&ls);
+	source = open_source(argv + optind, argc - optind);
+	query_run(&query, source, &table, (struct focus){});
+	if (!files.has_paths)
+		compare_with_kernel(&query.report, &source->interval);
+	if (table.format == FORMAT_TABLE)
+		query.report.append = write_footer;
+	report_print(&query.report, STDOUT_FILENO);
 	return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
 }

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which parts of a file are cached. */
-#include "cmd/commands.h"
-#include "listing/file-scan.h"
-#include "output/report.h"
-#include "sys/sys.h"
-#include "views/picture.h"
+#include "cmd/cmd.h"
 
 const struct view map_view = {
 	.name = "map", .columns = "offset,length,state,file", .totals = "cached",
@@ -25,7 +21,6 @@ struct map {
 	const struct channel *channel;
 	const struct user_path *place;	/* that is being measured */
 	unsigned int states;		/* that end a run */
-	struct walk walk;
 	struct mapped_file *files;
 	size_t nr_files;
 	struct run *runs;
@@ -62,24 +57,19 @@ static void add_file(struct map *map, uint64_t size)
 
 static void ask_module(struct map *map)
 {
-	int error = channel_walk(map->channel, &map->walk, PCT_SCOPE_FILE,
-				 PCT_WALK_NO_NAMES | PCT_WALK_RANGES, map->place->fd, "");
-	const struct pct_inode_record *inode = walk_inode(&map->walk);
-	struct records records = walk_records(&map->walk);
-	const struct pct_record *head;
+	const struct pct_record *cursor;
+	struct page_run run;
+	struct probe probe;
 
-	if (error) {
-		probe_failed(map->place->path, error);
+	probe_file(map->channel, map->place->fd, PCT_WALK_RANGES, &probe);
+	if (probe.error) {
+		probe_failed(map->place->path, probe.error);
 		return;
 	}
-	beware_passthrough(walk_filesystem(&map->walk), map->place->path);
-	while ((head = records_next(&records))) {
-		const struct pct_range_record *range = (const void *)head;
-
-		if (head->type == PCT_REC_RANGE)
-			add_run(map, range->index, range->len, range_state(range));
-	}
-	add_file(map, inode ? inode->size : 0);
+	warn_if_passthrough(probe.fs, map->place->path);
+	for (cursor = probe.details; details_next_run(&cursor, &run);)
+		add_run(map, run.pages.first, extent_length(run.pages), run.state);
+	add_file(map, probe.size);
 }
 
 static void add_resident(uint64_t first, uint64_t count, void *data)
@@ -223,7 +213,7 @@ int cmd_map(int argc, char **argv)
 	if (!count)
 		fail_usage("map needs a file");
 	table_choose(&map.table, &map_view);
-	map.states = table_uses(table, "active") && !table->all_columns ? ~0 : ~PAGE_ACTIVE;
+	map.states = table_uses(table, FIELD(active)) && !table->all_columns ? ~0 : ~PAGE_ACTIVE;
 	places = user_paths_open(argv + optind, count);
 	for (int i = 0; i < count; i++)
 		if (!S_ISREG(places[i].mode) && !S_ISBLK(places[i].mode))

@@ -1,32 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cmd/commands.h"
-#include "cmd/watch.h"
-#include "history/recorder.h"
-#include "containers/containers.h"
+/* pagecachetop record */
+#include "cmd/cmd.h"
+#include "source/recording/recorder.h"
 
 #define DEFAULT_DELAY	10
 #define DEFAULT_KEEP	"7d"
 #define DEFAULT_SIZE	(1 << 30)
 #define KEEP_MAX	(100.0 * 365 * 86400)
 
-static struct watch watch = { .top.delay = DEFAULT_DELAY, .prints_nothing = true };
+static struct watch watch = { .live = { .delay = DEFAULT_DELAY, .is_daemon = true }, .prints_nothing = true };
 
 static struct recorder recorder = {
-	.activity = &watch.top.activity, .bounds.max_size = DEFAULT_SIZE, .rows = RECORDED_ROWS,
+	.live = &watch.live, .bounds.max_size = DEFAULT_SIZE, .rows = RECORDED_ROWS,
 };
 
 /* Returns false if it was help that was wanted. */
 static bool parse(int argc, char **argv)
 {
-	struct filter *filter = &watch.top.activity.filter;
+	struct filter *filter = &watch.filter;
 	const char *keep = DEFAULT_KEEP, *problem;
 	const struct arg args[] = {
 		{ "-d, --delay SECONDS", "the length of an interval (default 10)",
-		  .seconds = &watch.top.delay },
-		{ "--keep DURATION", "drop what is older, as 12h (default 7d)", .text = &keep },
-		{ "--max-size SIZE", "drop the oldest to stay below this (default 1G)",
+		  .seconds = &watch.live.delay },
+		{ "--keep DURATION", "drop what is older than this, as 12h (default 7d)", .text = &keep },
+		{ "--max-size SIZE", "drop the oldest to stay below this size (default 1G)",
 		  .size = &recorder.bounds.max_size },
-		{ "--rows N", "rows for an interval; the rest is added up (default 380)",
+		{ "--rows N", "rows to keep for an interval, on average (default 380)",
 		  .count = &recorder.rows, .min = RECORDED_ROWS_MIN, .max = RECORDED_ROWS_MAX },
 		watch_table_arg(&watch),
 		{}
@@ -66,7 +65,7 @@ static void add_words(struct strlist *words, const char *option, const struct st
 /* NULL if there is none. */
 static char *describe_filter(void)
 {
-	const struct filter *filter = &watch.top.activity.filter;
+	const struct filter *filter = &watch.filter;
 	const struct selector *selector = &filter->selector;
 	struct strlist words = {};
 	char *text;
@@ -74,7 +73,7 @@ static char *describe_filter(void)
 	for (size_t i = 0; i < filter->pids.count; i++)
 		strlist_take(&words, xasprintf("-p %d%s", filter->pids.at[i],
 					     filter->with_children ? " --children" : ""));
-	add_words(&words, "--path", &watch.paths);
+	add_words(&words, "--path", &filter->paths);
 	add_words(&words, "--cgroup", &selector->cgroups);
 	add_words(&words, "--container", &selector->names[WORKLOAD_CONTAINER]);
 	add_words(&words, "--pod", &selector->names[WORKLOAD_POD]);
@@ -84,20 +83,6 @@ static char *describe_filter(void)
 	return text;
 }
 
-static char *start(unsigned int flags)
-{
-	struct activity *activity = &watch.top.activity;
-
-	activity->prefer_files = true;
-	activity->allows_crowd = true;
-	activity->name_victims = true;
-	activity->wants_cmdlines = true;
-	activity->suspects.is_thrifty = true;
-	container_watch_start();
-	activity_want_suspects(activity, true);
-	return activity_start(activity, flags | PCT_START_LINEAGE);
-}
-
 static void write_interval(int fd)
 {
 	recorder_write(&recorder);
@@ -105,18 +90,22 @@ static void write_interval(int fd)
 
 int cmd_record(int argc, char **argv)
 {
+	const char *problem;
+
 	if (!parse(argc, argv))
 		return STATUS_DONE;
-	watch.start = start;
-	watch.print = write_interval;
 	/* As on a full disk, the write is to fail. */
 	signal(SIGXFSZ, SIG_IGN);
-	watch_open(&watch);
+	live_open(&watch.live);
 	recorder.filter = describe_filter();
 	recorder_open(&recorder, argv[optind]);
-	watch_start(&watch, 0);
-	/* What an interval lacks is kept with it, and told when it is replayed. */
-	watch_intervals(&watch);
+	watch_prepare(&watch);
+	problem = live_start(&watch.live, NEED_FILES | NEED_EVICTED_NAMES | NEED_CMDLINE | NEED_WORKLOAD |
+					  NEED_SUSPECTS | NEED_MACHINE, PCT_START_LINEAGE);
+	if (problem)
+		fail("%s", problem);
+	/* What an interval lacks is kept with it, and reported when it is replayed. */
+	watch_run(&watch, write_interval);
 	recorder_close(&recorder);
 	return recorder.missed ? STATUS_UNMEASURED : STATUS_DONE;
 }

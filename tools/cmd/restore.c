@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/act.h"
-#include "cmd/commands.h"
+#include "cmd/cmd.h"
 #include "warm/ranges-file.h"
 
 const struct view restore_view = ACT_VIEW(restore);

@@ -1,133 +1,122 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pagecachetop file|process|cgroup|eviction|wait: the options, and the plain reports. */
-#include "lib/lib.h"
-#include "cmd/commands.h"
-#include "cmd/past.h"
-#include "cmd/watch.h"
-#include "output/fitting.h"
-#include "tui/screen.h"
-#include "views/series.h"
-#include "views/shortages.h"
-#include "views/time-lost.h"
-#include "views/wanted.h"
+#include "cmd/cmd.h"
+#include "source/recording/replay.h"
+#include "tui/tui.h"
 
 #define DEFAULT_DELAY	2
 
-static struct watch watch = { .top.depth = SIZE_MAX };
-static struct top *const top = &watch.top;
-static bool batch;
+static struct watch watch;
+static struct table *const table = &watch.table;
 static struct replay replay;
+static bool batch;
 
-static const struct top_view *choose_grouping(const struct top_view *view, unsigned int by)
+static void check_depth(const struct top_view *top, const struct view *view)
 {
-	const struct top_view *chosen = view->by_views ? view->by_views[by] : view;
-	const enum group_by needed = view->to_depth ? view->to_depth->by : GROUP_NONE;
+	const unsigned int allowed = top == &top_views[VIEW_FILE] ? BY_DIR :
+				     top == &top_views[VIEW_CGROUP] ? BY_CGROUP : BY_DIR | BY_CGROUP;
 
-	if (top->depth == SIZE_MAX || chosen == view->to_depth)
-		return chosen;
-	if (by || needed != GROUP_ANCESTOR)
-		fail_usage("--depth goes with --by %s", view->to_depth->view.labels);
-	return view->to_depth;
+	if (table->depth != SIZE_MAX && (!(view->by & allowed) || (top->takes_any_keys && view == top->groupings)))
+		fail_usage("--depth goes with --by %s", allowed == BY_DIR ? "dir" :
+			   allowed == BY_CGROUP ? "cgroup" : "dir or --by cgroup");
 }
 
-static void print_columns(const struct top_view *view, const char *example)
+static void print_columns(const struct top_view *top, const char *name)
 {
-	struct view all[GROUP_MOUNT + 1] = { view->view };
-	size_t count = 1;
+	char *example __autofree = xasprintf("Example: sudo pagecachetop %s %s", name, top->example);
 
-	for (; view->by_views && view->by_views[count]; count++)
-		all[count] = view->by_views[count]->view;
-	table_help(all, count, example);
+	if (top->takes_any_keys)
+		puts("Keys: cause command file dir mount cgroup container pod unit");
+	table_help(top->groupings, count_views(top->groupings), example);
 }
 
 /* Returns the view to show, or NULL if it was help that was wanted. */
-static const struct top_view *parse(int argc, char **argv, const struct top_view *view)
+static const struct view *parse(int argc, char **argv, const struct top_view *top)
 {
+	const struct view *view;
+	const char *keys = NULL;
 	unsigned int by = 0;
 	const struct arg args[] = {
-		{ "-b, --batch", "plain reports, also on a terminal", .flag = &batch },
-		{ "-d, --delay SECONDS", "time between reports (default 2)", .seconds = &top->delay },
+		{ "-b, --batch", "print plain reports, also on a terminal", .flag = &batch },
+		{ "-d, --delay SECONDS", "time between reports (default 2)", .seconds = &watch.live.delay },
 		watch_table_arg(&watch),
 		{}
 	};
 	const struct arg grouping[] = {
-		{ view->by_usage ? "--depth N" : NULL,
-		  view->row_kind == ENTITY_FILE ? "with --by dir, add up what is over N levels down" :
-						  "add up the cgroups that are over N levels down",
-		  .count = &top->depth, .max = SIZE_MAX - 1 },
-		{ view->by_usage, .choice = &by },
+		{ top->by_usage, "what to add up in one row", .text = top->takes_any_keys ? &keys : NULL,
+		  .choice = &by },
+		{ "--depth N", "go at most N levels down in directories or cgroups",
+		  .count = &table->depth, .max = SIZE_MAX - 1 },
 		{}
 	};
-	char *about = xasprintf("Usage: pagecachetop %s [OPTIONS] [-- COMMAND...]\n%s\n%s",
-				argv[0], view->about,
-				"With COMMAND: one report on it and its children, on standard error.");
-	char *example = xasprintf("Example: sudo pagecachetop %s %s", argv[0], view->example);
-	bool parsed = parse_args(argc, argv, &(struct syntax){
-		about, { args, watch_args(&watch), grouping, selector_args(&top->activity.filter.selector),
-			 replay_args(&replay), table_args(&top->table) }, true
-	});
+	char *about __autofree = xasprintf("Usage: pagecachetop %s [OPTIONS] [-- COMMAND...]\n%s\n%s", argv[0],
+		top->about, "With COMMAND, print one report on it and its children, on standard error.");
 
-	if (parsed)
-		watch_take_command(&watch, argc, argv);
-	else
-		print_columns(view, example);
-	free(example);
-	free(about);
-	return parsed ? choose_grouping(view, by) : NULL;
+	if (!parse_args(argc, argv, &(struct syntax){ about, {
+		args, watch_args(&watch), selector_args(&watch.filter.selector), grouping,
+		replay_args(&replay), table_args(table) }, true })) {
+		print_columns(top, argv[0]);
+		return NULL;
+	}
+	watch_take_command(&watch, argc, argv);
+	view = keys ? top_view_by(top, keys) : &top->groupings[by];
+	check_depth(top, view);
+	return view;
 }
 
 static void write_total_line(struct output *out, const struct report *report)
 {
-	char *clock = cell_text(column_find("time"), &report->total, false), *figures = xstrdup("");
-	struct selection totals;
+	char *clock __autofree = cell_text(FIELD(time), &report->total, false);
+	char *figures __autofree = xstrdup("");
 	char when[TIMESTAMP_MAX];
+	struct columns totals;
 
 	report_total_columns(report, &totals);
 	for (size_t i = 0; i < totals.count; i++) {
-		char *cell = cell_text(totals.at[i], &report->total, report->table->bytes);
-		char *longer = xasprintf("%s%s %s %s", figures, i ? "," : ":", totals.at[i]->name, cell);
+		char *cell __autofree = cell_text(totals.at[i], &report->total, table->bytes);
 
-		free(cell);
-		free(figures);
-		figures = longer;
+		replace_text(&figures, xasprintf("%s%s %s %s", figures, i ? "," : ":", totals.at[i]->name, cell));
 	}
 	write_line(out, "total of %.1f s up to %s%s", report->interval,
-		   top->replay ? format_timestamp(when, report->time) : clock, figures);
-	free(figures);
-	free(clock);
+		   watch.source->timeline ? format_timestamp(when, report->time) : clock, figures);
 }
 
+/* After a command: how long it waited, and for which file most. */
 static void write_time_lost(struct output *out, const struct report *report)
 {
-	const struct time_lost lost = time_lost(&top->activity.finished, NULL);
-	const double seconds = lost.waited / 1e9;
-	char *name;
+	static const struct view by_file = { .rows = ROWS_WAITS, .by = BY_FILE };
+	struct groups groups = { watch.source, &by_file, .depth = SIZE_MAX };
+	struct row row, most = {};
+	char *name __autofree = NULL;
+	double seconds;
 
-	activity_learn_file(&top->activity, lost.file, false);
-	name = text_printable(lost.file && !lost.mostly_reclaim ? entity_text(lost.file) ?: "" : "");
+	groups_build(&groups);
+	for (size_t i = 0; i < groups_count(&groups); i++) {
+		groups_sum(&groups, i, 0, &row);
+		if ((row.key.file || row.key.no_file) && row.waited > most.waited)
+			most = row;
+	}
+	groups_total(&groups, &row);
+	groups_free(&groups);
+	seconds = row.waited / 1e9;
+	source_describe(watch.source, &most.key.file, !!most.key.file, NEED_PATH);
+	name = text_printable(!most.key.file ? "" : most.key.file->path ?: file_base(most.key.file)->path ?: "");
 	shorten_ids(name, true);
 	write_line(out, "waited %.*f s of %.*f s for the cache%s%s%s", seconds && seconds < 1 ? 3 : 1,
 		   seconds, report->interval < 1 ? 3 : 1, report->interval,
 		   seconds > report->interval ? ", in several threads" : "",
-		   lost.mostly_reclaim ? "; most to free memory" : *name ? "; most for " : "", name);
-	free(name);
+		   most.key.no_file ? "; most to free memory" : *name ? "; most for " : "", name);
 }
 
-static void append(struct output *out, const struct report *report)
+static void write_footer(struct output *out, const struct report *report)
 {
-	const struct interval *interval = &top->activity.finished;
+	const struct interval *interval = &watch.source->interval;
 
-	if (top->table.format == FORMAT_JSON && top->activity.has_suspects)
-		shortages_write_json(out, interval);
-	if (top->table.format == FORMAT_JSON && top->replay)
-		past_write_json(out, &interval->machine);
-	if (top->table.format != FORMAT_TABLE)
-		return;
 	write_total_line(out, report);
-	for (const struct shortage *at = interval->shortages; at && at->shown; at = at->hh.next) {
+	for (size_t i = 0; i < interval->nr_shortages; i++) {
 		char *lines[2];
 
-		shortage_lines(at, lines);
+		shortage_lines(&interval->shortages[i], lines);
 		write_line(out, "%s", lines[0]);
 		if (*lines[1])
 			write_line(out, "%s", lines[1]);
@@ -140,81 +129,102 @@ static void append(struct output *out, const struct report *report)
 		output_char(out, '\n');
 }
 
+/* A duration is given in microseconds. */
+static void write_member(struct output *out, const char *lead, const char *name, uint64_t number,
+			 bool is_duration)
+{
+	char text[NUMBER_MAX] = "null";
+
+	if (number != UNKNOWN && is_duration)
+		format_seconds(text, number * 1000);
+	else if (number != UNKNOWN)
+		format_bytes(text, number, true);
+	output_printf(out, "%s\"%s\":%s", lead, name, text);
+}
+
+static void write_json_keys(struct output *out, const struct report *report)
+{
+	static const char *const pressures[NR_PRESSURES] = { "io_some", "io_full", "memory_some", "memory_full" };
+	const struct interval *interval = &watch.source->interval;
+	const struct machine_stats *machine = &interval->machine;
+
+	if (watch.source->needs & NEED_SUSPECTS)
+		shortages_write_json(out, interval);
+	if (!(watch.source->needs & NEED_MACHINE))
+		return;
+	write_member(out, ",", "gap", interval->gap * 1000, true);
+	write_member(out, ",\"machine\":{", "cached", machine->cached, false);
+	write_member(out, ",", "dirty", machine->dirty, false);
+	write_member(out, ",", "writeback", machine->writeback, false);
+	write_member(out, ",", "available", machine->available, false);
+	for (int i = 0; i < NR_PRESSURES; i++)
+		write_member(out, ",", pressures[i], machine->stalled[i], true);
+	output_char(out, '}');
+}
+
 static void print_report(int fd)
 {
 	static struct series series;
-	struct report report;
+	static struct query query;
 
-	report = top_report(top, NULL);
-	report.continued = top->activity.finished.serial > 1;
-	report.append = append;
-	if (top->table.format == FORMAT_PROMETHEUS)
-		series_update(&series, &top->groups, &top->activity, &report);
+	query_run(&query, watch.source, table, (struct focus){});
+	if (table->format == FORMAT_PROMETHEUS)
+		series_update(&series, &query);
 	else
-		top_sort(&report);
-	report_print(&report, fd);
-	report_free(&report);
+		query.report.append = table->format == FORMAT_JSON ? write_json_keys : write_footer;
+	report_print(&query.report, fd);
+	query_free(&query);
 }
 
-static bool may_show_screen(void)
-{
-	return !batch && top->table.format == FORMAT_TABLE && !top->table.output_file;
-}
-
-static char *start(unsigned int flags)
-{
-	const bool tells_time_lost = watch.command && table_is_for_people(&top->table);
-
-	top->rows_wanted = top->table.limit;
-	top_follow_view(top);
-	top->activity.shows_waits |= tells_time_lost;
-	if (!wants_files(&top->table, &top->activity) && !tells_time_lost &&
-	    !(may_show_screen() && isatty(STDOUT_FILENO)))
-		flags |= PCT_START_NO_FILES;
-	return activity_start(&top->activity, flags);
-}
-
-static bool shows_screen(void)
-{
-	return may_show_screen() && top_screen(top);
-}
-
-static int look_back(void)
+static void open_recording(unsigned int needs)
 {
 	if (watch.command)
 		fail_usage("--from shows what was recorded, and runs no command");
-	if (replay.sums && top->delay)
+	if (replay.sums && watch.live.delay)
 		fail_usage("--sum makes one report; leave out -d");
-	replay_open(&replay);
-	top->activity.filter.pids = watch.pids;
-	replay_attach(&replay, &top->activity, &watch.paths);
-	top->replay = &replay;
-	top_follow_view(top);
-	if (!replay.sums && !top->delay && !top->reports && shows_screen())
-		return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
-	return past_print(top, print_report);
+	batch |= replay.sums || watch.live.delay || watch.reports;
+	/* The reports are that long, but there is no need to wait for them. */
+	replay.delay = watch.live.delay;
+	watch.live.delay = 0;
+	replay.collector.table_size = watch.live.collector.table_size;
+	replay.collector.source.filter = &watch.filter;
+	watch.source = replay_activity(&replay, needs | NEED_MACHINE);
+}
+
+static void start_counting(unsigned int needs)
+{
+	const char *problem;
+
+	watch.live.delay = watch.live.delay ?: DEFAULT_DELAY;
+	/* For the time that a command lost, and for the other views of the screen. */
+	if (watch.command ? table_is_for_people(table) : !batch && isatty(STDOUT_FILENO))
+		needs |= NEED_WAITS | NEED_FILES;
+	live_open(&watch.live);
+	watch_prepare(&watch);
+	problem = live_start(&watch.live, needs, 0);
+	if (problem)
+		fail("%s", problem);
 }
 
 int cmd_top(int argc, char **argv)
 {
-	const struct top_view *view = parse(argc, argv, top_view_named(argv[0]));
+	const struct top_view *top = top_view_named(argv[0]);
+	const struct view *view = parse(argc, argv, top);
+	unsigned int needs;
 
 	if (!view)
 		return STATUS_DONE;
-	table_choose(&top->table, &view->view);
-	if (top->table.format == FORMAT_PROMETHEUS)
-		series_choose_columns(&top->table);
+	table_choose(table, view);
+	batch |= table->format != FORMAT_TABLE || table->output_file || watch.command;
+	needs = table->needs | top->needs | (table_is_for_people(table) ? NEED_WORKLOAD : 0);
+	if (table->format != FORMAT_TABLE && table->format != FORMAT_JSON)
+		needs &= ~NEED_SUSPECTS;
 	if (replay_is_wanted(&replay))
-		return look_back();
-
-	top->delay = top->delay ?: DEFAULT_DELAY;
-	watch.start = start;
-	watch.print = print_report;
-	watch_open(&watch);
-	if (watch.command)
-		return watch_command(&watch);
-	watch_start(&watch, 0);
-	if (shows_screen())
+		open_recording(needs);
+	else
+		start_counting(needs);
+	if (!batch && screen_run(&(struct screen_setup){ watch.source, top, table, &watch.signals,
+							 &watch.live.channel, watch.live.delay, watch.reports }))
 		return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
-	return watch_intervals(&watch);
+	return watch_run(&watch, print_report);
 }

@@ -2,57 +2,62 @@
 #include <sys/prctl.h>
 
 #include "../module/limits.h"
-#include "cmd/watch.h"
-#include "containers/containers.h"
+#include "cmd/cmd.h"
+
+/* For a filesystem that does not answer. Reports are late by this much, once in a while. */
+#define HELPER_TIMEOUT	3
+
+static struct watch *being_read;
+static uint64_t table_size;
 
 const struct arg *watch_args(struct watch *watch)
 {
-	struct filter *filter = &watch->top.activity.filter;
+	struct filter *filter = &watch->filter;
 	const struct arg args[] = {
-		{ "-n, --count COUNT", "stop after this many reports", .count = &watch->top.reports,
-		  .min = 1 },
-		{ "-p, --pid PID", "only this process", .pids = &watch->pids },
-		{ "--children", "and its descendants", .flag = &filter->with_children },
-		{ "--path PATH", "only files at or under this path", .strings = &watch->paths },
+		{ "-n, --count COUNT", "stop after this many reports", .count = &watch->reports, .min = 1 },
+		{ "-p, --pid PID", "only this process", .pids = &filter->pids },
+		{ "--children", "with -p, also its descendants", .flag = &filter->with_children },
+		{ "--path PATH", "only files at or under this path", .strings = &filter->paths },
 		{ "--cgroup PATH", "only this cgroup and those below it",
 		  .strings = &filter->selector.cgroups },
 		{}
 	};
 	static struct arg kept[ARRAY_SIZE(args)];
 
+	watch->filter = (struct filter)FILTER_ALL;
+	watch->table.depth = SIZE_MAX;
+	watch->signals.fd = -1;
+	watch->live.collector.table_size = PCT_TABLE_DEFAULT;
+	watch->source = &watch->live.collector.source;
+	watch->source->filter = filter;
 	return memcpy(kept, args, sizeof(args));
 }
-
-static struct activity *sized;
-static uint64_t table_size;
 
 static void take_table_size(void)
 {
 	if (table_size < PCT_TABLE_MIN || table_size > PCT_TABLE_MAX)
 		fail_usage("--table-size '%s': it must lie between %dK and %dM", optarg,
 			   PCT_TABLE_MIN >> 10, PCT_TABLE_MAX >> 20);
-	sized->table_size = table_size;
+	being_read->live.collector.table_size = table_size;
 }
 
 struct arg watch_table_arg(struct watch *watch)
 {
-	sized = &watch->top.activity;
-	sized->table_size = PCT_TABLE_DEFAULT;
-	return (struct arg){ "--table-size SIZE", "room for one interval's counters (default 16M)",
+	being_read = watch;
+	return (struct arg){ "--table-size SIZE", "memory for one interval's counters (default 16M)",
 			     .size = &table_size, .then = take_table_size };
 }
 
-void watch_check_filters(const struct watch *watch)
+void watch_check_filters(struct watch *watch)
 {
-	if (watch->top.activity.filter.with_children && !watch->pids.count)
-		fail_usage("--children goes with -p");
-	if (watch->pids.count > PCT_PIDS_MAX)
+	filter_prepare(&watch->filter);
+	if (watch->filter.pids.count > PCT_PIDS_MAX)
 		fail_usage("-p can be given %d times; try --children or --cgroup", PCT_PIDS_MAX);
 }
 
 void watch_take_command(struct watch *watch, int argc, char **argv)
 {
-	bool dashes = !strcmp(argv[optind - 1], "--");
+	const bool dashes = !strcmp(argv[optind - 1], "--");
 
 	watch_check_filters(watch);
 	if (optind < argc && !dashes && top_view_named(argv[optind]))
@@ -64,99 +69,78 @@ void watch_take_command(struct watch *watch, int argc, char **argv)
 		return;
 	if (optind == argc)
 		fail_usage("a command must follow --");
-	if (watch->top.delay || watch->top.reports > 1)
+	if (watch->live.delay || watch->reports > 1)
 		fail_usage("a command gets one report, when it ends; leave out -d and -n");
 	watch->command = argv + optind;
+	watch->live.of_command = true;
 	set_failure_status(STATUS_TOOL_FAILED);
 }
 
-void watch_open(struct watch *watch)
+void watch_prepare(struct watch *watch)
 {
-	struct activity *activity = &watch->top.activity;
-	struct filter *filter = &activity->filter;
-
-	channel_require(&activity->channel);
-	for (size_t i = 0; i < watch->pids.count; i++)
-		filter_add_pid(filter, watch->pids.at[i]);
-	for (size_t i = 0; i < watch->paths.count; i++)
-		filter_add_path(filter, watch->paths.at[i], &activity->channel);
-	selector_resolve_cgroups(&filter->selector);
-	if (selector_has_names(&filter->selector))
-		container_watch_start();
-	selector_resolve_names(&filter->selector, NULL);
+	/* An orphan must stay our descendant to be counted. */
+	if (watch->command && prctl(PR_SET_CHILD_SUBREAPER, 1))
+		fail("cannot follow the command's children: %s", strerror(errno));
+	helper_set_timeout(HELPER_TIMEOUT);
+	signals_open(&watch->signals);
 }
 
-void watch_start(struct watch *watch, unsigned int flags)
+/* Returns false if a signal asked to end before the next interval was due. */
+static bool await_report(struct watch *watch)
 {
-	const char *problem;
-
-	top_prepare(&watch->top);
-	problem = watch->start(flags);
-	if (problem)
-		fail("%s", problem);
-}
-
-/* Returns false if a signal asked to end before @deadline. */
-static bool await_report(struct watch *watch, double deadline)
-{
-	struct top *top = &watch->top;
-	struct pollfd reader = { .fd = top->table.output_file || watch->prints_nothing ?
-					       -1 :
-					       STDOUT_FILENO };
-	enum top_event event;
+	const bool prints = !watch->table.output_file && !watch->prints_nothing;
+	struct pollfd fds[] = { { watch->signals.fd, POLLIN }, { prints ? STDOUT_FILENO : -1 } };
+	struct source *source = watch->source;
 	int number;
 
-	while ((event = top_wait(top, deadline, reader)) != TOP_DEADLINE) {
+	/* After a stop or a slow reader, do not catch up with a burst of reports. */
+	if (source->due < monotonic_time())
+		source->due = monotonic_time() + watch->live.delay;
+	do {
+		source->ops->wait(source, fds, source->due);
+		while (fds[0].revents && (number = signals_next(&watch->signals, NULL)))
+			if (is_termination_signal(number))
+				return false;
 		/* With no rows to write, a closed pipe would keep the hooks attached. */
-		if (event == TOP_DESCRIPTOR) {
+		if (fds[1].revents) {
 			raise(SIGPIPE);
 			fail("cannot write to standard output: %s", strerror(EPIPE));
 		}
-		while ((number = signals_next(&top->signals, NULL)))
-			if (is_termination_signal(number))
-				return false;
-	}
+	} while (fds[0].revents);
 	return true;
 }
 
-int watch_intervals(struct watch *watch)
+static int watch_command(struct watch *watch, void (*print)(int fd))
 {
-	struct top *top = &watch->top;
-	double deadline = top->activity.running.start;
-	int status = STATUS_DONE;
-	bool more;
-
-	do {
-		deadline += top->delay;
-		/* After a stop or a slow reader, do not catch up with a burst of reports. */
-		if (deadline < monotonic_time())
-			deadline = monotonic_time() + top->delay;
-		more = await_report(watch, deadline);
-		activity_finish_interval(&top->activity);
-		watch->print(STDOUT_FILENO);
-		if (!is_complete())
-			status = STATUS_UNMEASURED;
-	} while (more && top->activity.finished.serial != top->reports);
-	return status;
-}
-
-int watch_command(struct watch *watch)
-{
-	struct top *top = &watch->top;
+	struct pollfd fds[] = { { watch->signals.fd, POLLIN }, { -1 } };
+	struct source *source = watch->source;
 	struct child child;
-	int status;
+	const int status = child_start(&child, watch->command, &watch->signals);
 
-	/* An orphan must stay our descendant to be counted. */
-	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
-		fail("cannot follow the command's children: %s", strerror(errno));
-	watch_start(watch, PCT_START_DESCENDANTS);
-	status = child_start(&child, watch->command, &top->signals);
 	if (status)
 		return status;
 	do
-		top_wait(top, INFINITY, (struct pollfd){ .fd = -1 });
-	while (!child_ended(&child, &top->signals));
-	activity_finish_interval(&top->activity);
-	watch->print(STDERR_FILENO);
+		source->ops->wait(source, fds, INFINITY);
+	while (!child_ended(&child, &watch->signals));
+	source->ops->advance(source);
+	print(STDERR_FILENO);
 	return child_propagate_status(&child);
+}
+
+int watch_run(struct watch *watch, void (*print)(int fd))
+{
+	struct source *source = watch->source;
+	int status = STATUS_DONE;
+	bool more;
+
+	if (watch->command)
+		return watch_command(watch, print);
+	do {
+		more = await_report(watch);
+		more &= source->ops->advance(source);
+		print(STDOUT_FILENO);
+		if (!is_complete())
+			status = STATUS_UNMEASURED;
+	} while (more && source->interval.serial != watch->reports);
+	return status;
 }

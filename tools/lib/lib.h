@@ -38,6 +38,13 @@ static inline void free_variable(void *variable)
 	free(*(void **)variable);
 }
 
+/* Frees what *@text had, and takes @with over. */
+static inline void replace_text(char **text, char *with)
+{
+	free(*text);
+	*text = with;
+}
+
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define BIT(n)			(1U << (n))
 #define container_of(ptr, type, member)	((type *)((char *)(ptr) - offsetof(type, member)))

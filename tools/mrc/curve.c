@@ -321,14 +321,14 @@ size_t curve_default_points(const struct curve *curve, struct point *points)
 	return count + 1;
 }
 
-struct page_counts {
+struct page_totals {
 	uint64_t used, unseen, throttled, maybe_used;
 };
 
-static struct page_counts count_pages(const struct sample *sample)
+static struct page_totals count_pages(const struct sample *sample)
 {
 	const uint64_t weight = 1ULL << sample->level;
-	struct page_counts counts = {};
+	struct page_totals counts = {};
 
 	for (const struct sampled_page *page = sample->pages + FIRST_PAGE;
 	     page < sample->pages + sample->end; page++) {

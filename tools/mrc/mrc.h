@@ -11,7 +11,7 @@
 
 #include "../module/protocol.h"
 #include "lib/lib.h"
-#include "output/report.h"
+#include "output/output.h"
 
 #define CACHES_MAX		64
 /* The most sizes that the user may choose. */

@@ -68,7 +68,7 @@ static struct row make_row(const struct curve *curve, const struct measurement *
 	if (!point->known)
 		return row;
 	row.lookups = lookups;
-	row.counts[PCT_HITS] = lookups - MIN(cold, lookups);
+	row.hits = lookups - MIN(cold, lookups);
 	row.loaded = loaded * page_size();
 	if (real->total_misses && real->total_loaded)
 		row.waited = (double)real->total_waited / real->total_loaded * loaded;
@@ -93,7 +93,7 @@ static double deficit(const struct prediction *prediction, size_t step)
 	const struct row *infinite = &prediction->grid[prediction->grid_count - 1];
 
 	if (prediction->target >= 0)
-		return row->lookups ? prediction->target * row->lookups - row->counts[PCT_HITS] : 1;
+		return row->lookups ? prediction->target * row->lookups - row->hits : 1;
 	return row->loaded - (1 + EXTRA_OF_LOADED) * infinite->loaded -
 	       EXTRA_OF_TOUCHED * prediction->touched;
 }
@@ -140,7 +140,7 @@ void prediction_make(struct prediction *prediction, const struct curve *curve,
 				      curve->nr_chosen ? curve_chosen : curve_default_points);
 	prediction->grid_count = make_rows(prediction->grid, curve, real, curve_grid);
 	prediction->measured = (struct row){
-		.lookups = real->lookups, .counts[PCT_HITS] = real->hits,
+		.lookups = real->lookups, .hits = real->hits,
 		.unseen_hits = real->faults, .loaded = real->loaded * page_size(),
 	};
 	prediction->touched = curve_touched(curve) * page_size();

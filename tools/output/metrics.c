@@ -8,32 +8,32 @@
  * The total has its own name, so that sum() over the rows does not count it. Where the rows
  * are alternatives, each column is a gauge, and there is neither "other" nor a total.
  */
-#include "lib/lib.h"
-#include "output/report.h"
 
-static void label_columns(const struct table *table, struct selection *labels)
+#include "output/output.h"
+
+static void label_columns(const struct table *table, struct columns *labels)
 {
-	struct selection all = table->columns;
+	struct columns all = table->columns;
 
-	selection_add(&all, table->view->labels, table->view);
+	columns_add(&all, table->view->labels, table->view);
 	labels->count = 0;
 	for (size_t i = 0; i < all.count; i++) {
 		/* Containers of different pods have the same names. */
-		if (all.at[i]->offset == offsetof(struct row, container))
-			selection_add(labels, "pod", table->view);
-		if (column_is_label(all.at[i]) && !selection_has(labels, all.at[i]))
+		if (all.at[i] == FIELD(container))
+			columns_add(labels, "pod", table->view);
+		if (field_is_label(all.at[i]) && !columns_have(labels, all.at[i]))
 			labels->at[labels->count++] = all.at[i];
 	}
 }
 
-static char *label_value(const struct column *column, const struct row *row)
+static char *label_value(const struct field *field, const struct row *row)
 {
 	if (!row)
 		return xstrdup("other");
-	if (!column_is_text(column))
-		return column_number(column, row) == UNKNOWN ? xstrdup("") :
-							       cell_text(column, row, true);
-	return xstrdup(text_or_label(column, row) ?: "");
+	if (!field_is_text(field))
+		return row_number(row, field) == UNKNOWN ? xstrdup("") :
+							       cell_text(field, row, true);
+	return xstrdup(text_or_label(field, row) ?: "");
 }
 
 static char *add_label(char *set, const char *name, const char *value)
@@ -48,7 +48,7 @@ static char *add_label(char *set, const char *name, const char *value)
 }
 
 /* The labels of @row, or of "other" if it is NULL. */
-static char *label_set(const struct selection *labels, const struct row *row)
+static char *label_set(const struct columns *labels, const struct row *row)
 {
 	char *set = xstrdup("");
 
@@ -56,7 +56,7 @@ static char *label_set(const struct selection *labels, const struct row *row)
 		char *value = label_value(labels->at[i], row), *name = value;
 
 		/* cAdvisor has a label for each of its parts. */
-		if (labels->at[i]->offset == offsetof(struct row, pod))
+		if (labels->at[i] == FIELD(pod))
 			set = add_label(set, "namespace", strchr(value, '/') ? strsep(&name, "/") :
 					row ? "" : value);
 		set = add_label(set, labels->at[i]->name, name);
@@ -67,7 +67,7 @@ static char *label_set(const struct selection *labels, const struct row *row)
 
 char *metric_labels(const struct table *table, const struct row *row)
 {
-	struct selection labels;
+	struct columns labels;
 
 	label_columns(table, &labels);
 	return label_set(&labels, row);
@@ -100,45 +100,52 @@ static const char *integer(int64_t value)
 	return text;
 }
 
-static const char *value_text(const struct column *column, uint64_t value)
+static const char *value_text(const struct field *field, uint64_t value)
 {
 	static char text[NUMBER_MAX];
 
-	return column->type == COLUMN_SECONDS ? format_seconds(text, value) :
+	return field->type == TYPE_SECONDS ? format_seconds(text, value) :
 						format_bytes(text, value, true);
 }
 
+/* The end of the name of a field's metric. The caller frees it. */
+static char *metric_of(const struct field *field, bool is_counter)
+{
+	return xasprintf("%s%s%s", field->name, field->type == TYPE_BYTES ? "_bytes" :
+			 field->type == TYPE_SECONDS ? "_seconds" : "", is_counter ? "_total" : "");
+}
+
 /* @sum may be UNKNOWN, for none yet. */
-static uint64_t combine(const struct column *column, uint64_t sum, uint64_t value)
+static uint64_t combine(const struct field *field, uint64_t sum, uint64_t value)
 {
 	if (sum == UNKNOWN || value == UNKNOWN)
 		return MIN(sum, value);
-	return column->offset == offsetof(struct row, longest) ? MAX(sum, value) : sum + value;
+	return field->is_maximum ? MAX(sum, value) : sum + value;
 }
 
 /* @series has an item for each row that is shown and one for "other", sorted by labels. */
 static void write_series(struct output *out, const struct report *report,
-			 const struct column *column, const struct sort_item *series)
+			 const struct field *field, const char *metric, const struct sort_item *series)
 {
-	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->name, column->metric);
+	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
 	uint64_t *values = xcalloc(report->shown + 1, sizeof(*values));
-	uint64_t rest = column_number(column, &report->total), sum = UNKNOWN;
+	uint64_t rest = row_number(&report->total, field), sum = UNKNOWN;
 
 	for (size_t rank = 0; rank < report->shown; rank++) {
-		values[rank] = column_number(column, report_ranked(report, rank));
+		values[rank] = row_number(report_ranked(report, rank), field);
 		if (rest != UNKNOWN && values[rank] != UNKNOWN)
 			rest -= MIN(rest, values[rank]);
 	}
-	values[report->shown] = report->rest ? column_number(column, &report->rest->row) : rest;
+	values[report->shown] = report->other ? row_number(report->other, field) : rest;
 
-	write_header(out, name, column->help, "");
+	write_header(out, name, field->help, "");
 	for (size_t i = 0; i <= report->shown; i++) {
-		sum = combine(column, sum, values[series[i].index]);
+		sum = combine(field, sum, values[series[i].index]);
 		/* Two rows can have one name, and a scrape fails on a repeated series. */
 		if (i < report->shown && !strcmp(series[i].text, series[i + 1].text))
 			continue;
 		if (sum != UNKNOWN)
-			output_printf(out, "%s{%s} %s\n", name, series[i].text, value_text(column, sum));
+			output_printf(out, "%s{%s} %s\n", name, series[i].text, value_text(field, sum));
 		sum = UNKNOWN;
 	}
 	free(values);
@@ -146,41 +153,42 @@ static void write_series(struct output *out, const struct report *report,
 }
 
 static void write_column(struct output *out, const struct report *report,
-			 const struct column *column, const struct sort_item *series)
+			 const struct field *field, const struct sort_item *series)
 {
-	uint64_t total = column_number(column, &report->total);
-	char *metric = xasprintf("all_%s", column->metric);
+	uint64_t total = row_number(&report->total, field);
+	char *metric = metric_of(field, field->is_counter), *all = xasprintf("all_%s", metric);
 
-	write_series(out, report, column, series);
+	write_series(out, report, field, metric, series);
 	if (total != UNKNOWN)
-		write_single(out, report, metric, column->help, ", over all rows",
-			     value_text(column, total));
+		write_single(out, report, all, field->help, ", over all rows", value_text(field, total));
+	free(all);
 	free(metric);
 }
 
 static void write_alternatives(struct output *out, const struct report *report,
-			       const struct column *column, const struct sort_item *series)
+			       const struct field *field, const struct sort_item *series)
 {
-	const bool is_ratio = column->type == COLUMN_RATIO;
-	char *name;
+	const bool is_ratio = field->type == TYPE_RATIO;
+	char *metric, *name;
 
-	if (column->type > COLUMN_RATIO)
+	if (field->type > TYPE_RATIO)
 		return;
-	name = xasprintf("pagecachetop_%s_%s%s", report->table->view->name, column->name,
-			 is_ratio ? "" : column->type == COLUMN_SECONDS ? "_seconds" : "_bytes");
-	write_header(out, name, column->help, "");
+	metric = metric_of(field, false);
+	name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
+	free(metric);
+	write_header(out, name, field->help, "");
 	for (size_t i = 0; i <= report->shown; i++) {
 		const struct row *row = series[i].index < report->shown ?
 					report_ranked(report, series[i].index) : NULL;
 
-		if (!row || (is_ratio ? column_ratio(column, row) < 0 :
-					column_number(column, row) == UNKNOWN))
+		if (!row || (is_ratio ? row_ratio(row, field) < 0 :
+					row_number(row, field) == UNKNOWN))
 			continue;
 		output_printf(out, "%s{%s} ", name, series[i].text);
 		if (is_ratio)
-			write_ratio(out, column_ratio(column, row));
+			write_ratio(out, row_ratio(row, field));
 		else
-			output_string(out, value_text(column, column_number(column, row)));
+			output_string(out, value_text(field, row_number(row, field)));
 		output_char(out, '\n');
 	}
 	free(name);
@@ -202,7 +210,7 @@ static void write_figure(struct output *out, const struct report *report, const 
 void write_metrics(struct output *out, const struct report *report)
 {
 	struct sort_item *series = xcalloc(report->shown + 1, sizeof(*series));
-	struct selection labels, amounts;
+	struct columns labels, amounts;
 
 	label_columns(report->table, &labels);
 	for (size_t rank = 0; rank <= report->shown; rank++) {
@@ -215,7 +223,7 @@ void write_metrics(struct output *out, const struct report *report)
 
 	report_total_columns(report, &amounts);
 	for (size_t i = 0; i < amounts.count; i++)
-		if (amounts.at[i]->metric)
+		if (amounts.at[i]->type < TYPE_RATIO)
 			write_column(out, report, amounts.at[i], series);
 	for (size_t i = 0; report->table->view->alternatives && i < report->table->columns.count; i++)
 		write_alternatives(out, report, report->table->columns.at[i], series);
@@ -223,9 +231,9 @@ void write_metrics(struct output *out, const struct report *report)
 		write_figure(out, report, &report->figures[i]);
 	if (report->table->view->alternatives)
 		write_single(out, report, "interval_seconds", "the time that these figures cover", "",
-			     value_text(column_find("waited"), report->interval * 1e9));
+			     value_text(FIELD(waited), report->interval * 1e9));
 	write_single(out, report, "groups", "number of rows, shown or not", "",
-		     integer(report->rest ? report->rest->groups : report->count));
+		     integer(report->other ? report->nr_groups : report->count));
 	write_single(out, report, "complete", "1 if nothing was lost", "", integer(is_complete()));
 	if (report->append)
 		report->append(out, report);

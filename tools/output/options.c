@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/options.h"
 #include "output/output.h"
 
 #define ROWS_FOR_PEOPLE	20
@@ -23,15 +22,19 @@ const struct arg *table_args(struct table *table)
 {
 	static bool json;
 	const struct arg args[] = {
-		{ "--format table|json|csv|prometheus", .choice = &table->format },
-		{ "-J, --json", .flag = &json, .then = choose_json },
-		{ "--output-file FILE", .file = &table->output_file },
-		{ "-o, --output [+]COLUMNS", .text = &table->column_list },
-		{ "--output-all", .flag = &table->all_columns },
-		{ "--sort COLUMN", .text = &table->sort_name },
-		{ "--limit N (0 for all)", .count = &table->limit, .then = note_limit },
-		{ "--noheadings", .flag = &table->no_headings },
-		{ "--bytes", .flag = &table->bytes },
+		{ "--format table|json|csv|prometheus", "the output format (default table)",
+		  .choice = &table->format },
+		{ "-J, --json", "the same as --format json", .flag = &json, .then = choose_json },
+		{ "--output-file FILE", "replace this file with each report, atomically",
+		  .file = &table->output_file },
+		{ "-o, --output [+]COLUMNS", "the columns to show, or with + to add",
+		  .text = &table->column_list },
+		{ "--output-all", "show every column", .flag = &table->all_columns },
+		{ "--sort COLUMN", "the column to sort by", .text = &table->sort_name },
+		{ "--limit N", "show only the first N rows; 0 shows all", .count = &table->limit,
+		  .then = note_limit },
+		{ "--noheadings", "print only the rows, with names in full", .flag = &table->no_headings },
+		{ "--bytes", "print exact sizes and times", .flag = &table->bytes },
 		{}
 	};
 	static struct arg kept[ARRAY_SIZE(args)];
@@ -40,144 +43,174 @@ const struct arg *table_args(struct table *table)
 	return memcpy(kept, args, sizeof(args));
 }
 
-static const struct column *column_of_view(const char *name, const struct view *view)
+static const struct field *column_of_view(const char *name, const struct view *view)
 {
-	const struct column *column = column_find(name);
-	char list[COLUMNS_MAX * 20] = "";
+	char list[NR_FIELDS * 20] = "";
 
-	if (column && view_has(view, column))
-		return column;
-	for (column = columns; column->name; column++)
-		if (view_has(view, column))
-			snprintf(strchr(list, '\0'), 20, " %s", column->name);
+	for_each_field(field) {
+		if (!view_has(view, field))
+			continue;
+		if (!strcasecmp(field->name, name))
+			return field;
+		snprintf(strchr(list, '\0'), 20, " %s", field->name);
+	}
 	fail_usage("this table has no column '%s'; it has:%s", name, list);
 }
 
-bool selection_has(const struct selection *selection, const struct column *column)
+bool columns_have(const struct columns *columns, const struct field *field)
 {
-	for (size_t i = 0; i < selection->count; i++)
-		if (selection->at[i] == column)
+	for (size_t i = 0; i < columns->count; i++)
+		if (columns->at[i] == field)
 			return true;
 	return false;
 }
 
-void selection_add(struct selection *selection, const char *list, const struct view *view)
+void columns_add(struct columns *columns, const char *list, const struct view *view)
 {
 	char *copy = xstrdup(list ?: ""), *rest;
 
 	for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
-		const struct column *column = column_of_view(name, view);
+		const struct field *field = column_of_view(name, view);
 
-		if (!selection_has(selection, column))
-			selection->at[selection->count++] = column;
+		if (!columns_have(columns, field))
+			columns->at[columns->count++] = field;
 	}
 	free(copy);
 }
 
 /* Adds to the default columns, but keeps the last of them, a name, at the end. */
-static void extend_defaults(struct selection *selection, const char *list, const struct view *view)
+static void extend_defaults(struct columns *columns, const char *list, const struct view *view)
 {
-	const struct column *name;
+	const struct field *name;
 	size_t last;
 
-	selection_add(selection, view->columns, view);
-	last = selection->count - 1;
-	name = selection->at[last];
-	selection_add(selection, list, view);
-	for (; last + 1 < selection->count; last++)
-		selection->at[last] = selection->at[last + 1];
-	selection->at[last] = name;
+	columns_add(columns, view->columns, view);
+	last = columns->count - 1;
+	name = columns->at[last];
+	columns_add(columns, list, view);
+	for (; last + 1 < columns->count; last++)
+		columns->at[last] = columns->at[last + 1];
+	columns->at[last] = name;
 }
 
 static void say_ratios_left_out(const struct table *table)
 {
-	struct selection named = {};
+	struct columns named = {};
 
-	selection_add(&named, table->column_list + (*table->column_list == '+'), table->view);
+	columns_add(&named, table->column_list + (*table->column_list == '+'), table->view);
 	for (size_t i = 0; i < named.count; i++)
-		if (named.at[i]->type == COLUMN_RATIO)
-			note("%s is no metric, as ratios do not add up; divide in the query",
+		if (named.at[i]->type == TYPE_RATIO)
+			note("%s is not exported, as ratios do not add up; divide the counters in your query",
 			     named.at[i]->name);
-		else if (named.at[i]->type == COLUMN_EXACT)
-			note("%s is no metric; see whether faults rises", named.at[i]->name);
+		else if (named.at[i]->type == TYPE_UNLESS)
+			note("%s is not exported; the hit ratio is exact while faults does not rise", named.at[i]->name);
 }
 
-/* A script is to find each CSV column at its place, and each metric with its labels. */
+/* New columns must not move the others in CSV, nor become new labels of a metric. */
 static void choose_all(struct table *table)
 {
 	const struct view *view = table->view;
-	struct selection *selection = &table->columns;
+	struct columns *columns = &table->columns;
 
-	selection->count = 0;
-	for (const struct column *column = columns; column->name; column++) {
-		const bool waits = table->format == FORMAT_CSV ||
-				   (table->format == FORMAT_PROMETHEUS && !column_is_amount(column));
+	columns->count = 0;
+	for_each_field(field) {
+		const bool is_left_out = table->format == FORMAT_CSV ||
+					 (table->format == FORMAT_PROMETHEUS && !field_is_amount(field));
 
-		if (view_has(view, column) && !(waits && column_is_listed(column, view->later)))
-			selection->at[selection->count++] = column;
+		if (is_left_out ? list_has(view->columns, field) || list_has(view->more, field) :
+				  view_has(view, field))
+			columns->at[columns->count++] = field;
 	}
-	if (table->format == FORMAT_CSV)
-		selection_add(selection, view->later, view);
+	if (table->format != FORMAT_CSV)
+		return;
+	columns_add(columns, view->later, view);
+	for_each_field(field)
+		columns_add(columns, view_has(view, field) ? field->name : NULL, view);
+}
+
+/* The default metrics of a top view are all of its counters. A PID would not last as a label. */
+static void choose_counters(struct table *table)
+{
+	const struct columns usual = table->columns;
+	struct columns *columns = &table->columns;
+
+	columns->count = 0;
+	for_each_field(field)
+		if (view_has(table->view, field) && (field->is_counter || field == FIELD(cached)))
+			columns->at[columns->count++] = field;
+	for (size_t i = 0; i < usual.count; i++)
+		if (field_is_text(usual.at[i]))
+			columns->at[columns->count++] = usual.at[i];
+}
+
+static unsigned int find_needs(const struct table *table)
+{
+	const struct view *view = table->view;
+	unsigned int needs = keys_need(view->by) | (table->sort ? table->sort->needs : 0);
+	struct columns used = table->columns;
+
+	columns_add(&used, table->format == FORMAT_CSV ? NULL : view->totals, view);
+	columns_add(&used, table->format == FORMAT_PROMETHEUS ? view->labels : NULL, view);
+	for (size_t i = 0; i < used.count; i++)
+		needs |= used.at[i]->needs;
+	/* A file has no cgroup of its own, so its workload is the one that is charged for it. */
+	if (needs & NEED_WORKLOAD && !(view->by & (BY_ANY_CGROUP | BY_PROCESS)))
+		needs |= NEED_CHARGED_TO;
+	/* --output-all adds columns, and neither rows nor overhead. */
+	if (!table->all_columns)
+		needs |= (needs & NEED_CMDLINE ? NEED_EVERY_CMDLINE : 0) | NEED_EMPTIED;
+	return needs | (table->format == FORMAT_PROMETHEUS ? NEED_IDLE_CGROUPS : 0);
 }
 
 void table_choose(struct table *table, const struct view *view)
 {
 	const char *list = table->column_list ?: view->columns;
 	const char *sort = table->sort_name ?: view->sort;
-	struct selection *selection = &table->columns;
+	const bool is_metrics = table->format == FORMAT_PROMETHEUS;
+	struct columns *columns = &table->columns;
 
 	table->view = view;
-	selection->count = 0;
+	columns->count = 0;
 	if (*list == '+')
-		extend_defaults(selection, list + 1, view);
+		extend_defaults(columns, list + 1, view);
 	else
-		selection_add(selection, list, view);
-	if (!selection->count)
+		columns_add(columns, list, view);
+	if (!columns->count)
 		fail_usage("-o needs at least one column");
-	if (table->column_list && table->format == FORMAT_PROMETHEUS && !view->alternatives)
+	if (is_metrics && table->column_list && !view->alternatives)
 		say_ratios_left_out(table);
+	if (is_metrics && !table->column_list && view->by && view->rows != ROWS_CONTENTS)
+		choose_counters(table);
 	if (table->all_columns)
 		choose_all(table);
 	table->sort = sort ? column_of_view(sort, view) : NULL;
+	table->needs = find_needs(table);
 	if (!table->limit_given)
-		table->limit = view->alternatives ? 0 :
-			       table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE :
-			       table->format == FORMAT_PROMETHEUS ? ROWS_AS_METRICS : 0;
+		table->limit = view->alternatives ? 0 : table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE :
+			       is_metrics ? ROWS_AS_METRICS : 0;
 	if (table->output_file)
 		output_probe(table->output_file);
 }
 
-bool table_uses(const struct table *table, const char *name)
+bool table_uses(const struct table *table, const struct field *field)
 {
-	if (table->sort && !strcmp(table->sort->name, name))
-		return true;
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (!strcmp(table->columns.at[i]->name, name))
-			return true;
-	return false;
-}
-
-bool table_uses_workloads(const struct table *table)
-{
-	return table_uses(table, "container") || table_uses(table, "pod") || table_uses(table, "unit") ||
-	       (table->format == FORMAT_PROMETHEUS &&
-		column_is_listed(column_find("container"), table->view->labels));
+	return table->sort == field || columns_have(&table->columns, field);
 }
 
 void table_help(const struct view *views, size_t count, const char *examples)
 {
 	int width = printf("Columns:");
 
-	for (const struct column *column = columns; column->name; column++) {
+	for_each_field(field) {
 		size_t i = 0;
 
-		while (i < count && !view_has(&views[i], column))
+		while (i < count && !view_has(&views[i], field))
 			i++;
 		if (i == count)
 			continue;
-		if (width + 1 + strlen(column->name) > HELP_WIDTH)
+		if (width + 1 + strlen(field->name) > HELP_WIDTH)
 			width = printf("\n ") - 1;
-		width += printf(" %s", column->name);
+		width += printf(" %s", field->name);
 	}
 	printf("\n\n%s\n", examples);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/ioctl.h>
 
-#include "lib/lib.h"
 #include "output/output.h"
 
 #define BUFFER_SIZE	(32 << 10)

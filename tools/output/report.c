@@ -1,27 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sorting, and the two formats that are streamed row by row: JSON and CSV. */
-#include "lib/lib.h"
-#include "output/report.h"
+/* The top N, and the two formats that are streamed row by row: JSON and CSV. */
 
 /* Smallest first, and what is not known last. */
-static uint64_t sort_key(const struct column *column, const struct row *row)
-{
-	uint64_t number = column_number(column, row);
+#include "output/output.h"
 
-	if (column->type == COLUMN_RATIO)
-		return (1 - column_ratio(column, row)) * (1ULL << 40);
-	if (!column_is_amount(column) || number == UNKNOWN)
+static uint64_t sort_key(const struct field *field, const struct row *row)
+{
+	uint64_t number = row_number(row, field);
+
+	if (field->type == TYPE_RATIO)
+		return (1 - row_ratio(row, field)) * (1ULL << 40);
+	if (!field_is_amount(field) || number == UNKNOWN)
 		return number;
 	/* Unlike the complement, this keeps the low zero bits that the sort skips. */
 	return (1ULL << 63) - MIN(number, 1ULL << 63);
 }
 
-static void sort_names(const struct report *report, const struct column *column)
+void report_prepare(const struct report *report, size_t first, size_t end)
+{
+	if (report->prepare && first < end)
+		report->prepare(report->data, report->order + first, end - first);
+}
+
+static void sort_names(const struct report *report, const struct field *field)
 {
 	struct sort_item *order = report->order;
 
+	report_prepare(report, 0, report->count);
 	for (size_t i = 0; i < report->count; i++) {
-		const char *text = column_text(column, report_row(report, i));
+		const char *text = row_text(report_row(report, i), field);
 
 		order[i].text = text ? xstrdup(text) : NULL;
 	}
@@ -32,34 +39,34 @@ static void sort_names(const struct report *report, const struct column *column)
 
 void report_sort(struct report *report)
 {
-	const struct column *column = report->table->sort;
+	const struct field *field = report->table->sort;
 	size_t limit = report->table->limit;
 
 	report->order = xreallocarray(report->order, report->count, sizeof(*report->order));
 	report->shown = limit ? MIN(limit, report->count) : report->count;
 	for (size_t i = 0; i < report->count; i++)
 		report->order[i].index = i;
-	if (!column)
+	if (!field)
 		return;
-	if (column_is_text(column)) {
-		sort_names(report, column);
+	if (field_is_text(field)) {
+		sort_names(report, field);
 		return;
 	}
 	for (size_t i = 0; i < report->count; i++)
-		report->order[i].number = report->amount ? ~report->amount(report->data, i) :
-					  sort_key(column, report_row(report, i));
+		report->order[i].number = sort_key(field, report->make_sort_row ?
+			report->make_sort_row(report->data, i) : report_row(report, i));
 	sort_by_number(report->order, report->count);
 }
 
-void report_total_columns(const struct report *report, struct selection *selection)
+void report_total_columns(const struct report *report, struct columns *columns)
 {
 	const struct table *table = report->table;
 
-	selection->count = 0;
+	columns->count = 0;
 	for (size_t i = 0; i < table->columns.count && !table->view->alternatives; i++)
-		if (column_is_amount(table->columns.at[i]))
-			selection->at[selection->count++] = table->columns.at[i];
-	selection_add(selection, table->view->totals, table->view);
+		if (field_is_amount(table->columns.at[i]))
+			columns->at[columns->count++] = table->columns.at[i];
+	columns_add(columns, table->view->totals, table->view);
 }
 
 void write_ratio(struct output *out, double ratio)
@@ -83,51 +90,51 @@ static void write_time(struct output *out, uint64_t milliseconds)
 }
 
 /* Returns false, and writes nothing, if the value is not known. */
-static __always_inline bool write_value(struct output *out, const struct column *column,
+static __always_inline bool write_value(struct output *out, const struct field *field,
 					const struct row *row, enum text_style style)
 {
 	char seconds[NUMBER_MAX];
 	uint64_t number;
 
-	if (column_is_text(column)) {
-		const char *text = column_text(column, row);
+	if (field_is_text(field)) {
+		const char *text = row_text(row, field);
 
 		if (text)
 			output_name(out, text, style);
 		return text;
 	}
-	if (column->type == COLUMN_RATIO) {
-		double ratio = column_ratio(column, row);
+	if (field->type == TYPE_RATIO) {
+		double ratio = row_ratio(row, field);
 
 		if (ratio >= 0)
 			write_ratio(out, ratio);
 		return ratio >= 0;
 	}
-	number = column_number(column, row);
+	number = row_number(row, field);
 	if (number == UNKNOWN)
 		return false;
-	if (column->type == COLUMN_DEV)
+	if (field->type == TYPE_DEV)
 		output_printf(out, style == TEXT_JSON ? "\"%u:%u\"" : "%u:%u",
 			      KDEV_MAJOR(number), KDEV_MINOR(number));
-	else if (column->type == COLUMN_SECONDS)
+	else if (field->type == TYPE_SECONDS)
 		output_string(out, format_seconds(seconds, number));
-	else if (column->type == COLUMN_TIME)
+	else if (field->type == TYPE_TIME)
 		write_time(out, number);
-	else if (column->type == COLUMN_EXACT)
+	else if (field->type == TYPE_UNLESS)
 		output_string(out, number ? "true" : "false");
 	else
 		output_count(out, number);
 	return true;
 }
 
-static void write_members(struct output *out, const struct selection *selection,
+static void write_members(struct output *out, const struct columns *columns,
 			  const struct row *row)
 {
-	for (size_t i = 0; i < selection->count; i++) {
+	for (size_t i = 0; i < columns->count; i++) {
 		output_string(out, i ? ",\"" : "\"");
-		output_string(out, selection->at[i]->name);
+		output_string(out, columns->at[i]->name);
 		output_string(out, "\":");
-		if (!write_value(out, selection->at[i], row, TEXT_JSON))
+		if (!write_value(out, columns->at[i], row, TEXT_JSON))
 			output_string(out, "null");
 	}
 }
@@ -147,7 +154,7 @@ static void write_figure(struct output *out, const struct figure *figure)
 
 static void write_json(struct output *out, const struct report *report)
 {
-	struct selection totals;
+	struct columns totals;
 
 	output_string(out, "{\"time\":");
 	write_time(out, report->time ?: wall_time());
@@ -163,8 +170,7 @@ static void write_json(struct output *out, const struct report *report)
 	output_string(out, "],\"total\":{");
 	report_total_columns(report, &totals);
 	write_members(out, &totals, &report->total);
-	output_printf(out, "%s\"groups\":%zu", totals.count ? "," : "",
-		      report->count + report->unmade);
+	output_printf(out, "%s\"groups\":%zu", totals.count ? "," : "", report->count);
 	for (size_t i = 0; i < report->nr_figures; i++)
 		write_figure(out, &report->figures[i]);
 	output_char(out, '}');
@@ -176,23 +182,23 @@ static void write_json(struct output *out, const struct report *report)
 static void write_csv(struct output *out, const struct report *report)
 {
 	const struct table *table = report->table;
-	const struct selection *selection = &table->columns;
+	const struct columns *columns = &table->columns;
 
 	if (!table->no_headings && (!report->continued || table->output_file)) {
-		for (size_t i = 0; i < selection->count; i++) {
-			output_string(out, selection->at[i]->name);
-			output_char(out, i + 1 < selection->count ? ',' : '\n');
+		for (size_t i = 0; i < columns->count; i++) {
+			output_string(out, columns->at[i]->name);
+			output_char(out, i + 1 < columns->count ? ',' : '\n');
 		}
 	}
 	for (size_t rank = 0; rank < report->shown; rank++) {
 		const struct row *row = report_ranked(report, rank);
 
-		for (size_t i = 0; i < selection->count; i++) {
+		for (size_t i = 0; i < columns->count; i++) {
 			/* Readers pass over an empty line. */
-			if (!write_value(out, selection->at[i], row, TEXT_CSV) &&
-			    selection->count == 1)
+			if (!write_value(out, columns->at[i], row, TEXT_CSV) &&
+			    columns->count == 1)
 				output_string(out, "\"\"");
-			output_char(out, i + 1 < selection->count ? ',' : '\n');
+			output_char(out, i + 1 < columns->count ? ',' : '\n');
 		}
 	}
 }
@@ -209,6 +215,7 @@ void report_print(struct report *report, int fd)
 
 	if (!report->order)
 		report_sort(report);
+	report_prepare(report, 0, report->shown);
 	progress_end();
 	output_open(&out, report->table->output_file, fd);
 	writers[report->table->format](&out, report);

@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The format for people. */
-#include "lib/lib.h"
-#include "output/fitting.h"
+
+#include "output/output.h"
 
 /* Every cell is held until its column's width is known, so a longer table is aligned in parts. */
 #define ROWS_AT_ONCE	10000
+/* No name is shortened below this. */
+#define NAME_WIDTH_MIN	10
 
-const char *text_or_label(const struct column *column, const struct row *row)
+const char *text_or_label(const struct field *field, const struct row *row)
 {
 	static char label[64];
 
-	if (column_text(column, row) || column->offset != offsetof(struct row, file))
-		return column_text(column, row);
-	if (row->no_file)
+	if (row_text(row, field) || field != FIELD(file))
+		return row_text(row, field);
+	if (row->key.no_file)
 		return NULL;
 	if (row->dev == UNKNOWN || row->ino == UNKNOWN)
 		return "?";
@@ -21,62 +23,124 @@ const char *text_or_label(const struct column *column, const struct row *row)
 	return label;
 }
 
-char *cell_text(const struct column *column, const struct row *row, bool bytes)
+char *cell_text(const struct field *field, const struct row *row, bool bytes)
 {
 	char size[NUMBER_MAX];
 	uint64_t number;
 
-	if (column_is_text(column))
-		return text_printable(text_or_label(column, row) ?: "-");
-	if (column->type == COLUMN_RATIO) {
-		double percent = 100 * column_ratio(column, row);
+	if (field_is_text(field))
+		return text_printable(text_or_label(field, row) ?: "-");
+	if (field->type == TYPE_RATIO) {
+		double percent = 100 * row_ratio(row, field);
 
 		/* 0% and 100% mean none and all. */
 		if (percent > 0 && percent < 100)
 			percent = MIN(MAX(percent, 0.1), 99.9);
 		return percent < 0 ? xstrdup("-") :
-		       xasprintf("%s%.1f%%", row->unseen_hits ? ">=" : "", percent);
+		       xasprintf("%s%.1f%%", field == FIELD(hit_ratio) && row->unseen_hits ? ">=" : "", percent);
 	}
-	number = column_number(column, row);
+	number = row_number(row, field);
 	if (number == UNKNOWN)
 		return xstrdup("-");
-	if (column->type == COLUMN_DEV)
+	if (field->type == TYPE_DEV)
 		return xasprintf("%u:%u", KDEV_MAJOR(number), KDEV_MINOR(number));
-	if (column->type == COLUMN_TIME) {
+	if (field->type == TYPE_TIME) {
 		strftime(size, sizeof(size), "%T", localtime(&(time_t){ number / 1000 }));
 		return xstrdup(size);
 	}
-	if (column->type == COLUMN_EXACT)
+	if (field->type == TYPE_UNLESS)
 		return xstrdup(number ? "true" : "false");
-	if (column->type == COLUMN_SECONDS)
+	if (field->type == TYPE_SECONDS)
 		return xstrdup((bytes ? format_seconds : format_duration)(size, number));
-	if ((column->type == COLUMN_BYTES || column->type == COLUMN_EXTENT) && !bytes)
+	if ((field->type == TYPE_BYTES || field->type == TYPE_EXTENT) && !bytes)
 		return xstrdup(format_size(size, number));
 	return xasprintf("%" PRIu64, number);
 }
 
-char *table_cell(const struct table *table, const struct column *column, const struct row *row)
+char *table_cell(const struct table *table, const struct field *field, const struct row *row)
 {
-	char *cell = cell_text(column, row, table->bytes);
+	char *cell = cell_text(field, row, table->bytes);
 
-	if (column->type == COLUMN_PATH && table_is_for_people(table))
-		shorten_ids(cell, column->offset == offsetof(struct row, file));
+	if (field->type == TYPE_PATH && table_is_for_people(table))
+		shorten_ids(cell, field == FIELD(file));
 	return cell;
 }
 
-char *heading_text(const struct column *column)
+char *heading_text(const struct field *field)
 {
-	char *text = xstrdup(column->name);
+	char *text = xstrdup(field->name);
 
 	for (char *at = text; *at; at++)
 		*at = toupper(*at);
 	return text;
 }
 
+void widen_to_rows(int *widths, const struct report *report, size_t first, size_t end)
+{
+	const struct columns *shown = &report->table->columns;
+
+	for (size_t rank = first; rank < end; rank++) {
+		const struct row *row = report_ranked(report, rank);
+
+		for (size_t i = 0; i < shown->count; i++) {
+			char *cell = table_cell(report->table, shown->at[i], row);
+
+			widths[i] = MAX(widths[i], text_width(cell));
+			free(cell);
+		}
+	}
+}
+
+int narrow_names(int *widths, const struct columns *shown, int available)
+{
+	int excess = -1 - available;
+
+	for (size_t i = 0; i < shown->count; i++)
+		excess += widths[i] ? widths[i] + 1 : 0;
+	for (; excess > 0; excess--) {
+		int most = NAME_WIDTH_MIN, *widest = NULL;
+
+		/* The last name has twice the claim of another. */
+		for (size_t i = 0; i < shown->count; i++) {
+			int claim = i + 1 == shown->count ? (widths[i] + NAME_WIDTH_MIN + 1) / 2 : widths[i];
+
+			if (field_is_text(shown->at[i]) && claim > most) {
+				most = claim;
+				widest = &widths[i];
+			}
+		}
+		if (!widest)
+			break;
+		--*widest;
+	}
+	return excess;
+}
+
+void write_line(struct output *out, const char *format, ...)
+{
+	int room = isatty(out->fd) ? (int)terminal_width(out->fd) : INT_MAX;
+	char *text, *rest;
+	va_list args;
+
+	va_start(args, format);
+	text = xvasprintf(format, args);
+	va_end(args);
+	for (rest = text; rest[text_prefix(rest, room)];) {
+		char *gap = memrchr(rest, ' ', text_prefix(rest, room) + 1) ?: strchr(rest, ' ');
+
+		if (!gap)
+			break;
+		output_printf(out, "%.*s\n", (int)(gap - rest), rest);
+		rest = gap + 1;
+	}
+	output_printf(out, "%s\n", rest);
+	free(text);
+}
+
 /* Fits the columns of the ranks from @first up to @end into @available cells, if it can. */
 static void fit(const struct report *report, size_t first, size_t end, int available, int *widths)
 {
-	const struct selection *shown = &report->table->columns;
+	const struct columns *shown = &report->table->columns;
 
 	for (size_t i = 0; i < shown->count; i++)
 		widths[i] = strlen(shown->at[i]->name);
@@ -86,12 +150,12 @@ static void fit(const struct report *report, size_t first, size_t end, int avail
 		memset(widths, 0, shown->count * sizeof(*widths));
 }
 
-/* Frees @cells. To align them with libsmartcols would double what a running view costs. */
-static void write_cells(struct output *out, const struct selection *shown, char **cells,
+/* Frees @cells. */
+static void write_cells(struct output *out, const struct columns *shown, char **cells,
 			const int *widths)
 {
 	for (size_t i = 0; i < shown->count; i++) {
-		const bool is_last = i + 1 == shown->count, is_text = column_is_text(shown->at[i]);
+		const bool is_last = i + 1 == shown->count, is_text = field_is_text(shown->at[i]);
 		const int gap = is_text && is_last ? 0 : widths[i] - text_width(cells[i]);
 
 		if (is_text)
@@ -107,11 +171,11 @@ static void write_cells(struct output *out, const struct selection *shown, char 
 static void write_part(struct output *out, const struct report *report, size_t first)
 {
 	const struct table *table = report->table;
-	const struct selection *shown = &table->columns;
+	const struct columns *shown = &table->columns;
 	const size_t end = MIN(report->shown, first + ROWS_AT_ONCE);
 	char **const cells = xcalloc(end - first + 1, shown->count * sizeof(*cells)),
 		     **next = cells;
-	int limits[COLUMNS_MAX] = {}, widths[COLUMNS_MAX] = {};
+	int limits[NR_FIELDS] = {}, widths[NR_FIELDS] = {};
 
 	if (table_is_for_people(table) && isatty(out->fd))
 		fit(report, first, end, terminal_width(out->fd), limits);
@@ -138,7 +202,7 @@ static void write_part(struct output *out, const struct report *report, size_t f
 
 void write_table(struct output *out, const struct report *report)
 {
-	size_t left_out = report->count + report->unmade - report->shown;
+	size_t left_out = report->count - report->shown;
 	const char *plural = left_out == 1 ? "" : "s";
 
 	for (size_t first = 0; first < report->shown; first += ROWS_AT_ONCE)

@@ -1,65 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Prints Documentation/reference/columns.rst from the tool's own table. */
-#include "cmd/commands.h"
+/* Prints Documentation/reference/columns.rst from the table of fields. */
+#include "cmd/cmd.h"
 #include "mrc/mrc.h"
-#include "views/groups.h"
 
-/* Returns what is to lead the next one. */
-static const char *print_groupings(const struct top_view *view, const struct column *column,
-				   const char *lead)
+static const char *lead;
+
+/* Names the @command if all of its @views have @field, and else each of those that do. */
+static void print_views(const char *command, const struct view *views, size_t count,
+			const struct field *field)
 {
-	for (const struct top_view *const *by = view->by_views; by && *by; by++) {
-		if (view_has(&(*by)->view, column)) {
-			printf("%s``%s --by %s``", lead, view->view.name, (*by)->view.labels);
-			lead = ", ";
-		}
+	size_t having = 0;
+
+	for (size_t i = 0; i < count; i++)
+		having += view_has(&views[i], field);
+	for (size_t i = 0; i < (having == count ? 1 : count); i++) {
+		if (!view_has(&views[i], field))
+			continue;
+		printf("%s``%s%s%s``", lead, command, having == count ? "" : " --by ",
+		       having == count ? "" : views[i].labels);
+		lead = ", ";
 	}
-	return lead;
 }
 
-static void print_views(const struct column *column)
+int main(void)
 {
 	static const struct view *const others[] = {
 		&map_view, &check_view, &size_view, &warm_view, &evict_view, &lock_view, &save_view,
 		&restore_view,
 	};
-	const char *lead = "";
-	size_t listings = 0;
 
-	for (size_t i = 0; i < NR_LS_VIEWS; i++)
-		listings += view_has(&ls_views[i], column);
-	for (size_t i = 0; i < top_view_count() + NR_LS_VIEWS + ARRAY_SIZE(others); i++) {
-		size_t other = i - top_view_count();
-		const struct view *view = i < top_view_count() ? &top_view_at(i + 1)->view :
-					  other < NR_LS_VIEWS ? &ls_views[other] :
-					  others[other - NR_LS_VIEWS];
-		bool is_ls = other < NR_LS_VIEWS, all = is_ls && listings == NR_LS_VIEWS;
-
-		if (i < top_view_count() && !view_has(view, column))
-			lead = print_groupings(top_view_at(i + 1), column, lead);
-		if (!view_has(view, column) || (all && other))
-			continue;
-		printf("%s``%s%s``", lead, is_ls && !all ? "ls --by " : "",
-		       all ? "ls" : is_ls ? view->labels : view->name);
-		lead = ", ";
-	}
-	puts(".");
-}
-
-int main(void)
-{
 	/* In two pieces, or tools take it for the tag of this file. */
 	printf(".. SPDX-%s: GPL-2.0\n", "License-Identifier");
-	puts(".. Made from tools/report/columns.c by \"make columns\".\n"
+	puts(".. Made from tools/model/fields.h by \"make columns\".\n"
 	     "\n"
 	     "Columns\n"
 	     "=======\n"
 	     "\n"
 	     "These are the names that ``-o`` and ``--sort`` take, and the keys in JSON and CSV.\n"
-	     "A folio counts as all of its pages.");
-	for (const struct column *column = columns; column->name; column++) {
-		printf("\n``%s``\n    | %s\n    | In ", column->name, column->help);
-		print_views(column);
+	     "A folio counts as all of its pages. With ``--by``, ``wait`` and ``eviction`` have their\n"
+	     "amounts, ``time`` and the keys that were given.");
+	for_each_field(field) {
+		if (!field->help)
+			continue;
+		printf("\n``%s``\n    | %s\n    | In ", field->name, field->help);
+		lead = "";
+		for (const struct top_view *top = top_views; top < top_views + NR_TOP_VIEWS; top++)
+			print_views(top->groupings->name, top->groupings, count_views(top->groupings), field);
+		print_views("ls", ls_views, count_views(ls_views), field);
+		for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+			print_views(others[i]->name, others[i], 1, field);
+		puts(".");
 	}
 	return fflush(stdout) || ferror(stdout);
 }

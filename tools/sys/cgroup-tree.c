@@ -4,11 +4,11 @@
 #include "sys/sys.h"
 
 /* The count of links spares reading the dozens of files that each has. */
-bool cgroup_is_leaf(const struct cgroup_node *node)
+static bool is_leaf(const char *directory)
 {
 	struct stat st;
 
-	return stat(node->directory, &st) || st.st_nlink == 2;
+	return stat(directory, &st) || st.st_nlink == 2;
 }
 
 static void list_children(const char *directory, struct strlist *children)
@@ -32,10 +32,10 @@ static void descend(const struct mount *mount, const char *directory,
 		    const struct cgroup_node *parent, cgroup_visit_fn *visit, void *data)
 {
 	char *name = cgroup_at(mount, directory);
-	struct cgroup_node node = { name, directory, .parent = parent };
+	struct cgroup_node node = { name, directory, parent, is_leaf(directory) };
 	struct strlist children = {};
 
-	if (visit(&node, data) && !cgroup_is_leaf(&node))
+	if (visit(&node, data) && !node.is_leaf)
 		list_children(directory, &children);
 	for (size_t i = 0; i < children.count; i++)
 		descend(mount, children.at[i], &node, visit, data);

@@ -50,7 +50,7 @@ int probe_may_open(const struct statfs *fs)
 }
 
 /* A @count of 0 has no end. */
-static int count_range(int fd, uint64_t first, uint64_t count, struct pct_charge_record *pages)
+static int count_range(int fd, uint64_t first, uint64_t count, struct page_counts *pages)
 {
 	struct { uint64_t cached, dirty, writeback, evicted, recently_evicted; } state;
 	const struct { uint64_t offset, length; } range = {
@@ -59,14 +59,14 @@ static int count_range(int fd, uint64_t first, uint64_t count, struct pct_charge
 
 	if (syscall(SYS_cachestat, fd, &range, &state, 0))
 		return -errno;
-	pages->nrpages = state.cached;
+	pages->cached = state.cached;
 	pages->dirty = state.dirty;
 	pages->writeback = state.writeback;
 	pages->evicted = state.evicted;
 	return 0;
 }
 
-int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages)
+int probe_cachestat(int fd, struct extent part, struct page_counts *pages)
 {
 	return count_range(fd, part.first, part.end > pages_in(INT64_MAX) ? 0 : extent_length(part),
 			   pages);
@@ -140,11 +140,11 @@ static int scan_range(struct scan *scan, uint64_t first, uint64_t last, bool one
 static int scan_halves(struct scan *scan, uint64_t first, uint64_t last)
 {
 	uint64_t middle = first + (last - first) / 2;
-	struct pct_charge_record pages;
+	struct page_counts pages;
 	int error = count_range(scan->fd, first, last - first, &pages);
 
 	scan->goes_on = false;
-	if (error || !pages.nrpages)
+	if (error || !pages.cached)
 		return error;
 	if (last - first <= WINDOW)
 		return scan_range(scan, first, last, false);
@@ -177,7 +177,7 @@ static int scan_data(struct scan *scan, uint64_t budget)
 
 static int scan_sparse(struct scan *scan, uint64_t stored)
 {
-	struct pct_charge_record pages;
+	struct page_counts pages;
 	struct statfs fs;
 	int error = fstatfs(scan->fd, &fs) ? -errno : check_permitted(scan->fd, scan->size);
 

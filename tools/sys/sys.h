@@ -52,20 +52,6 @@ struct helper_job {
 /* Returns when every step has finished or has been given up. */
 void helper_run(struct helper_job *job);
 
-#define GLANCE_STACK	(96 << 10)
-
-/* An errand at a tenth of the cost, as its helper shares our memory. */
-struct glance {
-	/* In the helper. It may only make system calls, and use its stack and what this leads to. */
-	bool (*look)(struct glance *glance);
-	uint64_t stall_key;
-	/* It raises this as a sign of progress. */
-	_Atomic unsigned int progress;
-};
-
-/* Returns false if ->look() did, or was given up. */
-bool errand_glance(struct glance *glance);
-
 /* A step is given up after this long without progress. */
 void helper_set_timeout(unsigned int seconds);
 /* Helpers close these two, so that an abandoned one cannot pin the module or a lock. -1 is none. */
@@ -468,10 +454,9 @@ uint64_t cgroup_get_id(const char *name);
 struct cgroup_node {
 	const char *name, *directory;
 	const struct cgroup_node *parent;	/* NULL for the first */
-	void *mark;				/* for the visitor */
+	bool is_leaf;
+	uint64_t tag;				/* for the visitor */
 };
-
-bool cgroup_is_leaf(const struct cgroup_node *node);
 
 /* Returns whether to visit those below it too. They are listed only then. */
 typedef bool cgroup_visit_fn(struct cgroup_node *node, void *data);
@@ -517,11 +502,17 @@ bool probe_holds_no_cache(const struct statfs *fs);
 /* Opening a file on FUSE drops its pages, unless the server says otherwise. */
 int probe_may_open(const struct statfs *fs);
 
+/* Pages of one file. */
+struct page_counts {
+	uint64_t cached, dirty, writeback, mapped, evicted;
+	uint64_t past_end;	/* of the cached ones */
+};
+
 /*
  * Sets the counts in @pages, of a @part that is not empty. ENOSYS before Linux 6.5.
  * It sees nothing through an overlay.
  */
-int probe_cachestat(int fd, struct extent part, struct pct_charge_record *pages);
+int probe_cachestat(int fd, struct extent part, struct page_counts *pages);
 
 /*
  * Maps @pages, or returns NULL with errno. The mapping is hidden from khugepaged, which on newer

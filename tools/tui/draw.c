@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/lib.h"
-#include "output/fitting.h"
-#include "tui/state.h"
-#include "tui/timeline.h"
-#include "mrc/mrc.h"
-#include "views/shortages.h"
+#include <curses.h>
+
+#include "tui/tui.h"
 
 /* Lines of the summary, the tabs and the headings. */
 #define HEADER_LINES	4
@@ -40,21 +37,20 @@ void screen_choose_styles(struct screen *screen)
 
 static int room(const struct pen *pen)
 {
-	return getmaxx(pen->screen->window) - pen->x;
+	return getmaxx(stdscr) - pen->x;
 }
 
 static __printf(3, 4) void put(struct pen *pen, attr_t attributes, const char *format, ...)
 {
-	WINDOW *window = pen->screen->window;
 	va_list args;
 	char *text;
 
 	va_start(args, format);
 	text = xvasprintf(format, args);
 	va_end(args);
-	if (room(pen) > 0 && wmove(window, pen->y, pen->x) == OK) {
-		wattrset(window, attributes);
-		waddnstr(window, text, text_prefix(text, room(pen)));
+	if (room(pen) > 0 && move(pen->y, pen->x) == OK) {
+		attrset(attributes);
+		addnstr(text, text_prefix(text, room(pen)));
 	}
 	pen->x += text_width(text);
 	free(text);
@@ -96,7 +92,7 @@ static void draw_timeline(const struct screen *screen, struct pen pen)
 {
 	const size_t cells = MAX(room(&pen) - 1, 1);
 	int *levels = xcalloc(cells, sizeof(*levels));
-	const size_t cursor = timeline_levels(screen->top->replay, screen->moment, levels, cells);
+	const size_t cursor = timeline_levels(screen->source->timeline, screen->entry, levels, cells);
 
 	for (size_t cell = 0; cell < cells; cell++)
 		put(&pen,
@@ -109,125 +105,122 @@ static void draw_timeline(const struct screen *screen, struct pen pen)
 
 static void put_pressure(struct pen *pen, const char *lead, enum pressure kind)
 {
-	const uint64_t stalled = pen->screen->top->activity.finished.machine.stalled[kind];
+	const uint64_t stalled = pen->screen->source->interval.machine.stalled[kind];
 
 	if (stalled == UNKNOWN)
 		return;
 	put(pen, A_NORMAL, "%s", lead);
 	put(pen, pen->screen->styles[STYLE_FIGURE], "%.0f%%",
-	    MIN(stalled / 1e4 / MAX(pen->screen->report.interval, 0.001), 100));
+	    MIN(stalled / 1e4 / MAX(pen->screen->query.report.interval, 0.001), 100));
 }
 
-static void draw_past_summary(const struct screen *screen)
+static void put_cache(struct pen *pen, const char *lead)
 {
-	const struct summary *summary = &screen->summary;
-	const attr_t figure = screen->styles[STYLE_FIGURE];
-	char size[NUMBER_MAX], when[TIMESTAMP_MAX];
+	const struct machine_stats *machine = &pen->screen->source->interval.machine;
+	char size[NUMBER_MAX];
+
+	put_name(pen, lead, machine->cached == UNKNOWN ? "-" : format_size(size, machine->cached));
+	put_name(pen, "  dirty ", machine->dirty == UNKNOWN ? "-" : format_size(size, machine->dirty));
+}
+
+static void draw_timeline_summary(const struct screen *screen)
+{
+	const struct interval *interval = &screen->source->interval;
+	char duration[NUMBER_MAX], when[TIMESTAMP_MAX];
 	struct pen pen = { screen, 0, 0 };
 
-	put(&pen, screen->styles[STYLE_WARNING], "%s", format_timestamp(when, screen->report.time));
-	put(&pen, A_NORMAL, " in %.1f s", screen->report.interval);
-	put_name(&pen, "  cache ",
-		 summary->cached == UNKNOWN ? "-" : format_size(size, summary->cached));
-	put_name(&pen, "  dirty ", summary->dirty == UNKNOWN ? "-" : format_size(size, summary->dirty));
+	put(&pen, screen->styles[STYLE_WARNING], "%s", format_timestamp(when, interval->time));
+	put(&pen, A_NORMAL, " in %.1f s", interval->seconds);
+	put_cache(&pen, "  cache ");
 	put_pressure(&pen, "  io ", PRESSURE_IO_SOME);
 	put_pressure(&pen, "  memory ", PRESSURE_MEMORY_SOME);
 	pen = (struct pen){ screen, 1, 0 };
 	put(&pen, A_NORMAL, "waited ");
-	put(&pen, figure, "%-8s", format_duration(size, summary->waited));
+	put(&pen, screen->styles[STYLE_FIGURE], "%-8s", format_duration(duration, screen->total.waited));
 	draw_timeline(screen, pen);
 }
 
 static void draw_summary(const struct screen *screen)
 {
-	const struct summary *summary = &screen->summary;
-	attr_t figure = screen->styles[STYLE_FIGURE];
+	const double seconds = MAX(screen->source->interval.seconds, 0.001);
+	const attr_t figure = screen->styles[STYLE_FIGURE];
+	char *ratio __autofree = cell_text(FIELD(hit_ratio), &screen->total, false);
 	struct pen pen = { screen, 0, 0 };
-	char size[NUMBER_MAX], *ratio;
+	char duration[NUMBER_MAX];
 
-	if (!summary->nr_ratios) {
+	if (!screen->nr_ratios) {
 		put(&pen, A_NORMAL, "counting...");
 		return;
 	}
-	put_name(&pen, "cache ", summary->cached == UNKNOWN ? "-" : format_size(size, summary->cached));
-	put_name(&pen, "  dirty ", summary->dirty == UNKNOWN ? "-" : format_size(size, summary->dirty));
+	put_cache(&pen, "cache ");
 	put(&pen, A_NORMAL, "  misses ");
-	put(&pen, figure, "%.0f/s", summary->misses);
+	put(&pen, figure, "%.0f/s", screen->total.misses / seconds);
 	put(&pen, A_NORMAL, "  refaults ");
-	put(&pen, figure, "%.0f/s", summary->refaults);
-	put(&pen, A_NORMAL, "  in %.1f s", screen->report.interval);
+	put(&pen, figure, "%.0f/s", screen->total.refaulted / page_size() / seconds);
+	put(&pen, A_NORMAL, "  in %.1f s", seconds);
 	if (screen->paused)
 		put(&pen, screen->styles[STYLE_WARNING], "  PAUSED");
 
 	pen = (struct pen){ screen, 1, 0 };
-	ratio = cell_text(column_find("hit_ratio"), &summary->lookups, false);
 	put(&pen, A_NORMAL, "waited ");
-	put(&pen, figure, "%-7s", format_duration(size, summary->waited));
+	put(&pen, figure, "%-7s", format_duration(duration, screen->total.waited));
 	put(&pen, A_NORMAL, "  hit ratio ");
 	put(&pen, figure, "%-8s ", ratio);
-	free(ratio);
-	for (int age = MIN((int)summary->nr_ratios, room(&pen)) - 1; age >= 0; age--)
+	for (int age = MIN((int)screen->nr_ratios, room(&pen)) - 1; age >= 0; age--)
 		put(&pen, figure, "%s",
-		    bar(screen, summary->ratios[age] < 0 ?
-					-1 :
-					summary->ratios[age] * (TIMELINE_LEVELS - 1) + 0.5));
+		    bar(screen, screen->ratios[age] < 0 ? -1 : screen->ratios[age] * (TIMELINE_LEVELS - 1) + 0.5));
 }
 
 static void draw_tabs(const struct screen *screen)
 {
-	const struct table *table = &screen->top->table;
-	const size_t rows = screen->report.count + screen->report.unmade;
+	const size_t rows = screen->query.report.count;
 	struct pen pen = { screen, 2, 0 };
 
-	if (screen->focus) {
-		if (screen->focus->raw_name)
-			activity_learn_file(&screen->top->activity, screen->focus, false);
-		put(&pen, A_NORMAL, "%s", top_view_of(table)->plural);
-		put_name(&pen, " of ", entity_text(screen->focus) ?: "?");
-	} else {
-		for (unsigned int place = 1; place <= top_view_count(); place++) {
-			const struct view *view = &top_view_at(place)->view;
-			const bool current = top_view_of(table)->place == place;
-
-			put(&pen, current ? screen->styles[STYLE_FIGURE] : A_NORMAL,
-			    current ? "[%u %s]" : " %u %s ", place, view->name);
-		}
+	if (screen->focus.by) {
+		put(&pen, A_NORMAL, "%s", screen->top->plural);
+		put_name(&pen, " of ", screen->focus_name);
 	}
-	put(&pen, A_NORMAL, "  %zu row%s by %s", rows, rows == 1 ? "" : "s", table->sort->name);
+	for (unsigned int i = 0; i < NR_TOP_VIEWS && !screen->focus.by; i++) {
+		const bool is_current = screen->top == &top_views[i];
+
+		put(&pen, is_current ? screen->styles[STYLE_FIGURE] : A_NORMAL,
+		    is_current ? "[%u %s]" : " %u %s ", i + 1, top_views[i].groupings->name);
+	}
+	put(&pen, A_NORMAL, "  %zu row%s by %s", rows, rows == 1 ? "" : "s", screen->table->sort->name);
 }
 
 static void measure(const struct screen *screen, size_t end, int *widths)
 {
-	const struct selection *shown = &screen->top->table.columns;
-	const int available = getmaxx(screen->window);
+	const struct columns *shown = &screen->table->columns;
+	const int available = getmaxx(stdscr);
 	size_t last = shown->count - 1;
 	int excess;
 
 	for (size_t i = 0; i < shown->count; i++)
 		widths[i] = MAX(strlen(shown->at[i]->name), NUMBER_WIDTH);
-	widen_to_rows(widths, &screen->report, screen->first, end);
+	widen_to_rows(widths, &screen->query.report, screen->first, end);
 	/* Columns are left out from the right, but for the last. */
 	for (size_t i = last; (excess = narrow_names(widths, shown, available)) > 0 && i;)
 		widths[--i] = 0;
-	if (column_is_text(shown->at[last]))
+	if (field_is_text(shown->at[last]))
 		widths[last] -= excess;
 }
 
 /* The headings, if @row is NULL. */
 static void draw_row(struct pen pen, attr_t attributes, const struct row *row, const int *widths)
 {
-	const struct table *table = &pen.screen->top->table;
+	const struct table *table = pen.screen->table;
 
 	for (size_t i = 0; i < table->columns.count; i++) {
-		const struct column *column = table->columns.at[i];
+		const struct field *column = table->columns.at[i];
 		char *cell;
 
 		/* A number that is cut would be a wrong one. */
-		if (!widths[i] || (!column_is_text(column) && widths[i] > room(&pen)))
+		if (!widths[i] || (!field_is_text(column) && widths[i] > room(&pen)))
 			continue;
 		cell = row ? table_cell(table, column, row) : heading_text(column);
 		put_cell(&pen, attributes | (!row && column == table->sort ? A_UNDERLINE : 0), cell,
-			 column_is_text(column) ? -widths[i] : widths[i]);
+			 field_is_text(column) ? -widths[i] : widths[i]);
 		put(&pen, attributes, " ");
 		free(cell);
 	}
@@ -236,8 +229,8 @@ static void draw_row(struct pen pen, attr_t attributes, const struct row *row, c
 
 static void draw_table(struct screen *screen, int bottom)
 {
-	size_t count = screen->report.shown, end;
-	int widths[COLUMNS_MAX];
+	size_t count = screen->query.report.shown, end;
+	int widths[NR_FIELDS];
 
 	screen->page = MAX(bottom - HEADER_LINES, 1);
 	screen->selected = MIN(screen->selected, count ? count - 1 : 0);
@@ -246,13 +239,14 @@ static void draw_table(struct screen *screen, int bottom)
 		screen->first = screen->selected - screen->page + 1;
 	end = MIN(count, screen->first + MAX(bottom - HEADER_LINES, 0));
 
+	report_prepare(&screen->query.report, screen->first, end);
 	measure(screen, end, widths);
 	draw_row((struct pen){ screen, HEADER_LINES - 1, 0 }, screen->styles[STYLE_HEADING], NULL,
 		 widths);
 	for (size_t rank = screen->first; rank < end; rank++)
 		draw_row((struct pen){ screen, HEADER_LINES + rank - screen->first, 0 },
 			 screen->styles[rank == screen->selected ? STYLE_SELECTED : STYLE_PLAIN],
-			 report_ranked(&screen->report, rank), widths);
+			 report_ranked(&screen->query.report, rank), widths);
 }
 
 /* Takes the line above *@bottom, unless the table needs it for its first row. */
@@ -279,8 +273,9 @@ static void draw_shortage(const struct screen *screen, const struct shortage *sh
 /* Returns the first line that it took. */
 static int draw_footer(const struct screen *screen)
 {
-	const struct shortage *shortage = screen->top->activity.finished.shortages;
-	int bottom = getmaxy(screen->window);
+	const struct interval *interval = &screen->source->interval;
+	const size_t shortages = screen->top->needs & NEED_SUSPECTS ? SHORTAGES_SHOWN : 0;
+	int bottom = getmaxy(stdscr);
 	struct pen pen = footer_line(screen, &bottom);
 	char when[TIMESTAMP_MAX];
 
@@ -292,50 +287,48 @@ static int draw_footer(const struct screen *screen)
 	} else if (screen->typing || *screen->search) {
 		put_name(&pen, "filter: ", screen->search);
 		put(&pen, A_NORMAL, screen->typing ? "_  Enter keeps, Esc clears" : "  Esc clears");
-	} else if (screen->top->replay) {
+	} else if (screen->source->timeline) {
 		put(&pen, A_NORMAL,
 		    "t next  T back  w worst  b go to  %s  Enter open  ? help  q quit",
-		    screen->focus ? "Esc back" : "Tab view");
+		    screen->focus.by ? "Esc back" : "Tab view");
 	} else {
 		put(&pen, A_NORMAL, "%s  Enter open%s  s sort  / filter  p pause  ? help  q quit",
-		    !screen->focus ? "Tab view" : "Esc back  Tab view",
-		    !screen->focus && top_view_of(&screen->top->table)->row_kind != ENTITY_FILE ?
+		    !screen->focus.by ? "Tab view" : "Esc back  Tab view",
+		    !screen->focus.by && !(screen->table->view->by & BY_ANY_FILE) ?
 		    "  n need" : "");
 	}
 	if (screen->message) {
 		pen = footer_line(screen, &bottom);
 		put_cell(&pen, screen->styles[STYLE_WARNING], screen->message, -room(&pen));
 	}
-	if (screen->top->replay && replay_gap(screen->top->replay, screen->moment)) {
+	if (screen->source->interval.gap) {
 		pen = footer_line(screen, &bottom);
 		put(&pen, screen->styles[STYLE_WARNING],
 		    "after a gap: nothing was recorded since %s",
-		    format_timestamp(when, screen->top->replay->moments[screen->moment - 1].time));
+		    format_timestamp(when, screen->source->timeline->at[screen->entry - 1].time));
 	}
-	for (int i = 0; i < SHORTAGES_SHOWN && shortage && shortage->shown; i++) {
-		draw_shortage(screen, shortage, &bottom);
-		shortage = shortage->hh.next;
-	}
+	for (size_t i = 0; i < MIN(shortages, interval->nr_shortages); i++)
+		draw_shortage(screen, &interval->shortages[i], &bottom);
 	return bottom;
 }
 
 static void draw_need(const struct screen *screen, int bottom)
 {
-	const struct need *need = screen->need;
+	const struct need_page *need = screen->need;
 	const int lines = bottom - HEADER_LINES - CHART_FRAME_LINES;
 	struct pen pen = { screen, 2, 0 };
 	char *text, *rest;
 
 	put_name(&pen, "cache needed by ", need->name);
 	pen = (struct pen){ screen, 3, 0 };
-	if (!need->forecast.count) {
-		put(&pen, A_NORMAL, need->measured ? "no lookups" : "counting...");
+	if (!need->prediction.count) {
+		put(&pen, A_NORMAL, need->live.collector.source.interval.serial ? "no lookups" : "counting...");
 		return;
 	}
-	text = prediction_summary(&need->forecast, screen->top->table.bytes);
+	text = prediction_summary(&need->prediction, screen->table->bytes);
 	put(&pen, screen->styles[STYLE_FIGURE], "%s", text);
 	free(text);
-	text = draw_chart(&need->forecast, getmaxx(screen->window), MIN(MAX(lines, 0), CHART_LINES_MAX));
+	text = draw_chart(&need->prediction, getmaxx(stdscr), MIN(MAX(lines, 0), CHART_LINES_MAX));
 	for (rest = text; rest;) {
 		pen = (struct pen){ screen, pen.y + 1, 0 };
 		put(&pen, A_NORMAL, "%s", strsep(&rest, "\n"));
@@ -354,30 +347,30 @@ static void draw_help(const struct screen *screen)
 {
 	static const struct {
 		const char *keys, *help;
-		enum { ALWAYS, LIVE, PAST } when;
+		enum { ALWAYS, NO_TIMELINE, IN_TIMELINE } when;
 	} lines[] = {
-		{ "t, T", "the next interval, or the one before; ] and [ go further", PAST },
-		{ "w", "the interval that lost most time; again for the next worst", PAST },
-		{ "b", "go to a time", PAST },
+		{ "t, T", "the next interval, or the one before; ] and [ go further", IN_TIMELINE },
+		{ "w", "the interval that lost most time; again for the next worst", IN_TIMELINE },
+		{ "b", "go to a time", IN_TIMELINE },
 		{ "digit, Tab", "show another view; of an opened row, its waits or its use" },
 		{ "Up, Down", "select a row; also PgUp, PgDn, Home, End, j and k" },
 		{ "Enter", "open a row: its waits if it has any, else its processes or files" },
-		{ "g", "add up by container, pod or unit; in files, by directory or mount" },
-		{ "n", "draw how much cache the selected process or cgroup needs", LIVE },
+		{ "g", "group the rows another way, as by directory, container or cause" },
+		{ "n", "draw how much cache the selected process or cgroup needs", NO_TIMELINE },
 		{ "Esc", "clear the filter, or go back" },
 		{ "s, <, >", "sort by another column; also Left and Right" },
 		{ "/", "show only the rows that have some text" },
-		{ "p, Space", "pause the screen; counting goes on", LIVE },
+		{ "p, Space", "pause the screen; counting goes on", NO_TIMELINE },
 		{ "q", "quit" },
 	};
-	const struct selection *shown = &screen->top->table.columns;
+	const struct columns *shown = &screen->table->columns;
 	struct pen pen = { screen, 0, 0 };
 
 	put(&pen, A_NORMAL, "Figures are for %s interval. Any key leaves this help.",
-	    screen->top->replay ? "one" : "the last");
+	    screen->source->timeline ? "one" : "the last");
 	pen.y++;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
-		if (lines[i].when != (screen->top->replay ? LIVE : PAST))
+		if (lines[i].when != (screen->source->timeline ? NO_TIMELINE : IN_TIMELINE))
 			draw_help_line(&pen, lines[i].keys, lines[i].help);
 	pen.y++;
 	for (size_t i = 0; i < shown->count; i++)
@@ -386,18 +379,18 @@ static void draw_help(const struct screen *screen)
 
 void screen_draw(struct screen *screen)
 {
-	werase(screen->window);
+	erase();
 	if (screen->helping) {
 		draw_help(screen);
 	} else if (screen->need) {
 		draw_summary(screen);
 		draw_need(screen, draw_footer(screen));
 	} else {
-		(screen->top->replay ? draw_past_summary : draw_summary)(screen);
+		(screen->source->timeline ? draw_timeline_summary : draw_summary)(screen);
 		draw_tabs(screen);
 		draw_table(screen, draw_footer(screen));
 	}
 	write_guard_begin();
-	wrefresh(screen->window);
+	refresh();
 	write_guard_end();
 }

@@ -1,63 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tui/need.h"
+#include "tui/tui.h"
 
-static void select_work(struct need *need, const struct entity *of, enum entity_kind kind)
+/* Returns the name of what @row is about, for the caller to free, or NULL if it has none. */
+static char *select_workload(struct filter *filter, unsigned int by, const struct row *row)
 {
-	struct filter *filter = &need->activity.filter;
-	struct strlist *names = filter->selector.names;
+	const enum workload_kind kind = by == BY_CONTAINER ? WORKLOAD_CONTAINER :
+					by == BY_POD ? WORKLOAD_POD : WORKLOAD_UNIT;
+	const char *const names[NR_WORKLOAD_KINDS] = { row->container, row->pod, row->unit };
+	const char *name = by == BY_CGROUP ? row->cgroup : names[kind];
+	struct selector *selector = &filter->selector;
 
-	need->name = kind == ENTITY_CGROUP ? xstrdup(of->name) :
-					     xasprintf("%s-%" PRIu64, of->name, of->pid);
-	if (kind == ENTITY_PROCESS)
-		pids_add(&filter->pids, of->pid);
-	else if (of->by == GROUP_NONE || of->by == GROUP_ANCESTOR)
-		strlist_take(&filter->selector.cgroups, xstrdup(of->name));
-	else
-		strlist_take(&names[of->by - GROUP_CONTAINER], xstrdup(of->name));
-	if (of->by == GROUP_CONTAINER && of->detail)
-		strlist_take(&names[WORKLOAD_POD], xstrdup(of->detail));
+	if (by == BY_PROCESS && row->pid != UNKNOWN) {
+		pids_add(&filter->pids, row->pid);
+		return xasprintf("%s-%" PRIu64, row->command, row->pid);
+	}
+	if (by & ~BY_ANY_CGROUP || by & (by - 1) || !row->key.cgroup || !row->key.cgroup->name || !name)
+		return NULL;
+	strlist_take(by == BY_CGROUP ? &selector->cgroups : &selector->names[kind], xstrdup(name));
+	if (by == BY_CONTAINER && row->pod)
+		strlist_take(&selector->names[WORKLOAD_POD], xstrdup(row->pod));
+	return xstrdup(name);
 }
 
-struct need *need_open(const struct channel *channel, const struct entity *of, enum entity_kind kind)
+struct need_page *need_open(const struct channel *channel, unsigned int by, const struct row *row)
 {
-	struct need *need;
-	char *problem;
+	struct need_page *need = xcalloc(1, sizeof(*need));
+	char *problem __autofree = NULL;
 
-	if (!of || kind == ENTITY_FILE || !of->name || (kind == ENTITY_PROCESS && !of->pid)) {
-		note("to see how much cache it needs, select a process or a cgroup");
-		return NULL;
-	}
-	need = xcalloc(1, sizeof(*need));
-	if (!channel_open_another(&need->activity.channel, channel)) {
-		note("cannot open the module once more: %s", strerror(errno));
-		free(need);
-		return NULL;
-	}
-	select_work(need, of, kind);
-	need->sizing.activity = &need->activity;
-	problem = sizing_start(&need->sizing, 0);
+	need->live.channel = (struct channel){ .fd = -1, .is_second = true };
+	need->live.collector.source.filter = &need->filter;
+	need->sizing.live = &need->live;
+	need->name = row ? select_workload(&need->filter, by, row) : NULL;
+	if (!need->name)
+		problem = xstrdup("to see how much cache it needs, select a process or a cgroup");
+	else if (!channel_open_second(&need->live.channel, channel))
+		problem = xasprintf("cannot open the module once more: %s", strerror(errno));
+	else
+		problem = sizing_start(&need->sizing, 0);
 	if (!problem)
 		return need;
 	note("%s", problem);
-	free(problem);
 	need_close(need);
 	return NULL;
 }
 
-void need_close(struct need *need)
+void need_close(struct need_page *need)
 {
 	if (!need)
 		return;
 	sizing_stop(&need->sizing);
-	selector_free(&need->activity.filter.selector);
-	free(need->activity.filter.pids.at);
+	selector_free(&need->filter.selector);
+	free(need->filter.pids.at);
 	free(need->name);
 	free(need);
 }
 
-void need_finish_interval(struct need *need)
+void need_advance(struct need_page *need)
 {
-	activity_finish_interval(&need->activity);
-	sizing_forecast(&need->sizing, -1, &need->forecast);
-	need->measured = true;
+	struct source *source = &need->live.collector.source;
+
+	source->ops->advance(source);
+	sizing_predict(&need->sizing, -1, &need->prediction);
 }

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <curses.h>
 #include <langinfo.h>
 #include <sys/ioctl.h>
 
-#include "lib/lib.h"
-#include "tui/screen.h"
-#include "tui/state.h"
-#include "tui/timeline.h"
-#include "views/time-lost.h"
+#include "tui/tui.h"
 
-/* Further rows are made only for a user who scrolls near them, or searches. */
-#define ROWS_IN_REACH	256
 #define FIRST_INTERVAL	0.5
 #define ESCAPE_MS	25
 #define ESCAPE		0x1b
@@ -24,8 +19,7 @@ static void take_message(const char *text, bool fatal)
 		endwin();
 		return;
 	}
-	free(screen.message);
-	screen.message = xstrdup(text);
+	replace_text(&screen.message, xstrdup(text));
 }
 
 /* endwin() is not safe in a handler, but the process is lost anyway. */
@@ -57,9 +51,8 @@ static bool open_terminal(void)
 	text_use_locale();
 	if (!newterm(NULL, stdout, stdin))
 		return false;
-	screen.window = newwin(0, 0, 0, 0);
 	/* A terminal that cannot place the cursor, as "dumb". */
-	if (!screen.window || !tigetstr("cup")) {
+	if (!tigetstr("cup")) {
 		endwin();
 		return false;
 	}
@@ -70,8 +63,8 @@ static bool open_terminal(void)
 	nonl();
 	curs_set(0);
 	set_escdelay(ESCAPE_MS);
-	keypad(screen.window, true);
-	nodelay(screen.window, true);
+	keypad(stdscr, true);
+	nodelay(stdscr, true);
 	screen.unicode = !strcmp(nl_langinfo(CODESET), "UTF-8");
 	screen_choose_styles(&screen);
 	return true;
@@ -86,184 +79,181 @@ static void follow_size(void)
 	    !is_term_resized(size.ws_row, size.ws_col))
 		return;
 	resizeterm(size.ws_row, size.ws_col);
-	wresize(screen.window, size.ws_row, size.ws_col);
 }
 
-static void summarize(struct summary *summary, const struct interval *interval)
+static void summarize(void)
 {
-	const struct machine_stats machine = screen.top->replay ? interval->machine :
-								    read_machine_stats();
-	double seconds = MAX(interval->end - interval->start, 0.001), lookups;
-	uint64_t pages[PCT_NR_COUNTS] = {};
-
-	summary->cached = machine.cached;
-	summary->dirty = machine.dirty;
-	for (const struct usage *usage = interval->usages; usage; usage = usage->hh.next)
-		for (int i = 0; i < PCT_NR_COUNTS && usage->key.roles & ROLE_DOER; i++)
-			pages[i] += usage->counts[i];
-	summary->misses = pages[PCT_MISSES] / seconds;
-	summary->refaults = pages[PCT_REFAULTED] / seconds;
-
-	lookups = lookups_in(pages);
-	summary->lookups = (struct row){
-		.lookups = lookups, .counts[PCT_HITS] = pages[PCT_HITS], .unseen_hits = pages[PCT_FAULTS],
-	};
-	summary->waited = time_lost(interval, NULL).waited;
-	memmove(summary->ratios + 1, summary->ratios, sizeof(summary->ratios) - sizeof(double));
-	summary->ratios[0] = lookups ? pages[PCT_HITS] / lookups : -1;
-	summary->nr_ratios = MIN(summary->nr_ratios + 1, HISTORY_MAX);
+	screen.total = source_total(screen.source, ROWS_ACTIVITY, (struct focus){});
+	memmove(screen.ratios + 1, screen.ratios, sizeof(screen.ratios) - sizeof(*screen.ratios));
+	screen.ratios[0] = row_ratio(&screen.total, FIELD(hit_ratio));
+	screen.nr_ratios = MIN(screen.nr_ratios + 1, HISTORY_MAX);
 }
 
-static bool matches_search(const struct row *row, const struct selection *shown)
+static bool matches_search(const struct row *row, const struct columns *shown)
 {
 	for (size_t i = 0; i < shown->count; i++) {
-		char *cell = column_is_label(shown->at[i]) ? cell_text(shown->at[i], row, true) : NULL;
-		bool found = cell && strcasestr(cell, screen.search);
+		char *cell __autofree = field_is_label(shown->at[i]) ? cell_text(shown->at[i], row, true) : NULL;
 
-		free(cell);
-		if (found)
+		if (cell && strcasestr(cell, screen.search))
 			return true;
 	}
 	return false;
 }
 
-static size_t rows_wanted(void)
+static void refresh_query(void)
 {
-	if (*screen.search)
-		return 0;
-	if (screen.top->table.limit)
-		return screen.top->table.limit;
-	return screen.selected + 2 * screen.page < ROWS_IN_REACH ? ROWS_IN_REACH : 0;
-}
+	struct report *report = &screen.query.report;
+	size_t found = 0;
 
-static void refresh_report(void)
-{
-	struct top *top = screen.top;
-	struct groups *groups = &top->groups;
-	double as_of = top->replay ? top->activity.finished.serial :
-				     MAX(top->activity.running.end, top->activity.running.start);
-
-	if ((screen.report_as_of == as_of && top->rows_wanted == rows_wanted()) || screen.need)
+	if ((screen.query_is_valid && screen.query_changes == screen.source->changes) || screen.need)
 		return;
-	top->rows_wanted = rows_wanted();
-	screen.report_as_of = as_of;
-	report_free(&screen.report);
-	screen.report = top_report(top, screen.focus);
-	if (*screen.search) {
-		screen.report.count = 0;
-		for (size_t i = 0; i < groups->count; i++)
-			if (matches_search(report_row(&screen.report, i), &top->table.columns))
-				groups->at[screen.report.count++] = groups->at[i];
-		groups->count = screen.report.count;
-	}
-	top_sort(&screen.report);
+	screen.query_is_valid = true;
+	screen.query_changes = screen.source->changes;
+	query_run(&screen.query, screen.source, screen.table, screen.focus);
+	report_sort(report);
+	if (!*screen.search)
+		return;
+	report_prepare(report, 0, report->count);
+	for (size_t rank = 0; rank < report->count; rank++)
+		if (matches_search(report_ranked(report, rank), &screen.table->columns))
+			report->order[found++] = report->order[rank];
+	report->count = found;
+	report->shown = MIN(report->shown, found);
 }
 
 static void rows_changed(void)
 {
-	screen.report_as_of = 0;
+	screen.query_is_valid = false;
 	screen.selected = 0;
 }
 
-static void show_moment(size_t moment)
+static void show_entry(size_t entry)
 {
-	struct top *top = screen.top;
-
-	free(screen.message);
-	screen.message = NULL;
-	screen.moment = moment;
-	top_load(top, moment, moment + 1, screen.focus);
-	summarize(&screen.summary, &top->activity.finished);
+	replace_text(&screen.message, NULL);
+	screen.entry = entry;
+	screen.source->ops->seek(screen.source, entry);
+	summarize();
 }
 
-static void show_view(const struct top_view *view, struct entity *focus)
+static void show_view(const struct top_view *top)
 {
-	struct top *top = screen.top;
+	unsigned int needs;
 
-	if (focus && !screen.focus)
-		screen.focus_from = top_view_of(&top->table);
-	if (focus)
-		focus->holders++;
-	if (screen.focus)
-		screen.focus->holders--;
-	screen.focus = focus;
-	screen.tables[top_view_of(&top->table)->place] = top->table;
-	top->table = screen.tables[view->place];
-	top_follow_view(top);
-	top->activity.shows_waits = true;
-	if (top->replay)
-		show_moment(screen.moment);
+	screen.top = top;
+	screen.table = &screen.tables[top - top_views];
+	needs = screen.table->needs | top->needs | NEED_WAITS | NEED_MACHINE | NEED_WORKLOAD;
+	/* Where a source cannot have both exact, the sums of what is in focus come first. */
+	if (screen.focus.by)
+		needs = (needs & ~NEED_FILE_KEYS) | keys_need(screen.focus.by);
+	source_set_needs(screen.source, needs);
+	if (screen.source->timeline)
+		show_entry(screen.entry);
 	rows_changed();
 }
 
-/* What the selected row is about, or NULL. */
-static struct entity *selected_entity(void)
+static void show_all_of(const struct top_view *top)
 {
-	struct usage_key key;
+	screen.focus = (struct focus){};
+	show_view(top);
+}
 
-	refresh_report();
-	if (screen.selected >= screen.report.shown)
-		return NULL;
-	key = groups_key(&screen.top->groups, screen.report.order[screen.selected].index);
-	return key_entity(&key, top_view_of(&screen.top->table)->row_kind);
+/* Returns the index of its group, or SIZE_MAX if there is none. */
+static size_t selected_row(struct row *row)
+{
+	const struct report *report = &screen.query.report;
+	size_t index;
+
+	refresh_query();
+	if (screen.selected >= report->shown)
+		return SIZE_MAX;
+	index = report->order[screen.selected].index;
+	report_prepare(report, screen.selected, screen.selected + 1);
+	groups_sum(&screen.query.groups, index, 0, row);
+	groups_name(&screen.query.groups, index, row);
+	return index;
 }
 
 static void open_selected(void)
 {
-	const struct top_view *view = top_view_of(&screen.top->table), *waits = top_view_named("wait");
-	struct entity *focus = selected_entity();
+	const struct top_view *waits = &top_views[VIEW_WAIT];
+	struct columns usual = {};
+	struct focus focus;
+	struct row row;
+	const size_t index = selected_row(&row);
 
-	if (!focus)
+	focus = index == SIZE_MAX ? (struct focus){} : groups_focus(&screen.query.groups, index);
+	if (!focus.by)
 		return;
+	/* The last of a view's own columns names its rows. */
+	columns_add(&usual, screen.table->view->columns, screen.table->view);
+	replace_text(&screen.focus_name,
+		     xstrdup((focus.by == BY_FILE ? row.file : row_text(&row, usual.at[usual.count - 1])) ?: "?"));
 	*screen.search = '\0';
-	screen.focus_users = top_view_named(view->opens);
-	show_view(view != waits && time_lost(&screen.top->activity.finished, focus).waited ?
-		  waits : screen.focus_users, focus);
+	if (!screen.focus.by)
+		screen.focus_from = screen.top;
+	screen.focus = focus;
+	screen.focus_users = screen.top->opens;
+	show_view(screen.top != waits && source_total(screen.source, ROWS_WAITS, focus).waited ?
+		  waits : screen.focus_users);
+}
+
+static void open_need(void)
+{
+	struct row row;
+	const bool has_row = selected_row(&row) != SIZE_MAX;
+
+	screen.need = need_open(screen.setup.channel, screen.table->view->by, has_row ? &row : NULL);
+	screen.paused &= !screen.need;
 }
 
 /* Of one file, process or cgroup there are two: its waits, and the other. */
 static void next_view(int by)
 {
-	const struct top_view *view = top_view_of(&screen.top->table);
-	size_t count = top_view_count();
-
-	if (screen.focus)
-		show_view(view == screen.focus_users ? top_view_named("wait") : screen.focus_users,
-			  screen.focus);
+	if (screen.focus.by)
+		show_view(screen.top == screen.focus_users ? &top_views[VIEW_WAIT] : screen.focus_users);
 	else
-		show_view(top_view_at((view->place - 1 + count + by) % count + 1), NULL);
+		show_view(&top_views[(screen.top - top_views + NR_TOP_VIEWS + by) % NR_TOP_VIEWS]);
 }
 
 /* Where the user chose no columns, the screen shows one more than a report. */
 static void add_waited(struct table *table)
 {
-	if (table->column_list || table->all_columns || !view_has(table->view, column_find("waited")))
+	if (table->column_list || table->all_columns || !view_has(table->view, FIELD(waited)))
 		return;
 	table->column_list = "+waited";
 	table_choose(table, table->view);
 }
 
-static struct table fresh_table(const struct top_view *view)
+static struct table fresh_table(const struct view *view)
 {
-	const struct table *like = &screen.top->table;
-	struct table table = { .bytes = like->bytes, .limit = like->limit, .limit_given = true };
+	const struct table *given = screen.setup.table;
+	struct table table = {
+		.bytes = given->bytes, .limit = given->limit_given ? given->limit : 0, .limit_given = true,
+		.depth = view->by == BY_DIR ? given->depth : SIZE_MAX,
+	};
 
-	table_choose(&table, &view->view);
+	table_choose(&table, view);
 	add_waited(&table);
 	return table;
 }
 
 static void next_grouping(void)
 {
-	const struct top_view *view = top_view_of(&screen.top->table);
-	const struct top_view *const *all = top_view_at(view->place)->by_views, *const *at = all;
+	static const char *const keys[] = { NULL, "cause", "command", "cgroup", "dir" };
+	const struct top_view *top = screen.top;
+	const struct view *view = screen.table->view;
 
-	if (!all || screen.focus)
+	if (!top->by_usage || screen.focus.by)
 		return;
-	while (*at && *at++ != view)
-		;
-	screen.top->table = fresh_table(*at ?: *all);
-	show_view(view, NULL);
+	if (top->takes_any_keys) {
+		const char *key = keys[++screen.groupings[top - top_views] % ARRAY_SIZE(keys)];
+
+		view = key ? top_view_by(top, key) : top->groupings;
+	} else {
+		view = view[1].name ? view + 1 : top->groupings;
+	}
+	*screen.table = fresh_table(view);
+	show_view(top);
 }
 
 static void go_back(void)
@@ -271,14 +261,14 @@ static void go_back(void)
 	if (*screen.search) {
 		*screen.search = '\0';
 		rows_changed();
-	} else if (screen.focus) {
-		show_view(screen.focus_from, NULL);
+	} else if (screen.focus.by) {
+		show_all_of(screen.focus_from);
 	}
 }
 
 static void move_sort(int by)
 {
-	struct table *table = &screen.top->table;
+	struct table *table = screen.table;
 	size_t count = table->columns.count, at = 0;
 
 	while (at < count && table->columns.at[at] != table->sort)
@@ -313,8 +303,8 @@ static void type(int key)
 /* A time with no date is the last such in the span. */
 static void type_when(int key)
 {
-	const struct replay *replay = screen.top->replay;
-	const struct moment *first = replay->moments, *last = first + replay->count - 1;
+	const struct timeline *timeline = screen.source->timeline;
+	const struct timeline_entry *first = timeline->at, *last = first + timeline->count - 1, *at = first;
 	const struct timestamp_context context = { .now = wall_time(), .latest = last->time };
 	char from[TIMESTAMP_MAX], to[TIMESTAMP_MAX];
 	const char *problem;
@@ -324,29 +314,31 @@ static void type_when(int key)
 	if (screen.typing_when || !*screen.when)
 		return;
 	problem = parse_timestamp(screen.when, &context, &when);
-	if (!problem)
-		show_moment(replay_find(replay, when));
-	if (problem)
+	if (problem) {
 		note("%s", problem);
-	else if (when > replay->moments[screen.moment].time ||
-		 when + 1000 <= replay->moments[screen.moment].start)
+		return;
+	}
+	while (at < last && at->time < when)
+		at++;
+	show_entry(at - first);
+	if (when > at->time || when + 1000 <= at->start)
 		note("not recorded; this spans %s to %s", format_timestamp(from, first->start),
 		     format_timestamp(to, last->time));
 }
 
-/* Returns false if @key is none of a replay's own. */
+/* Returns false if @key means the same with a timeline as without. */
 static bool move_in_time(int key)
 {
-	const struct replay *replay = screen.top->replay;
-	const size_t stride = MAX(replay->count / getmaxx(screen.window), 6);
-	const size_t at = screen.moment, last = replay->count - 1;
+	const struct timeline *timeline = screen.source->timeline;
+	const size_t stride = MAX(timeline->count / getmaxx(stdscr), 6);
+	const size_t at = screen.entry, last = timeline->count - 1;
 
 	if (key == 't' || key == '.' || key == ']')
-		show_moment(MIN(at + (key == ']' ? stride : 1), last));
+		show_entry(MIN(at + (key == ']' ? stride : 1), last));
 	else if (key == 'T' || key == ',' || key == '[')
-		show_moment(at - MIN(key == '[' ? stride : 1, at));
+		show_entry(at - MIN(key == '[' ? stride : 1, at));
 	else if (key == 'w')
-		show_moment(timeline_next_worst(replay, at, screen.last_key == 'w'));
+		show_entry(timeline_next_worst(timeline, at, screen.last_key == 'w'));
 	else if (key == 'b')
 		*screen.when = '\0';
 	else
@@ -364,15 +356,14 @@ static void move_selection(int key)
 	else if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)
 		*selected -= MIN(*selected, key == KEY_PPAGE ? screen.page : 1);
 	else if (key == KEY_HOME || key == KEY_END)
-		*selected = key == KEY_END ? screen.report.shown + screen.report.unmade : 0;
+		*selected = key == KEY_END ? screen.query.report.shown : 0;
 }
 
-static void obey(int key)
+static void handle_key(int key)
 {
 	switch (key) {
-	case '1' ... '9':
-		if (top_view_at(key - '0'))
-			show_view(top_view_at(key - '0'), NULL);
+	case '1' ... '0' + NR_TOP_VIEWS:
+		show_all_of(&top_views[key - '1']);
 		break;
 	case '\t':
 	case KEY_BTAB:
@@ -403,9 +394,7 @@ static void obey(int key)
 		next_grouping();
 		break;
 	case 'n':
-		screen.need = need_open(&screen.top->activity.channel, selected_entity(),
-					top_view_of(&screen.top->table)->row_kind);
-		screen.paused &= !screen.need;
+		open_need();
 		break;
 	case 'p':
 	case ' ':
@@ -421,7 +410,7 @@ static void obey(int key)
 		screen.done = true;
 		break;
 	case CONTROL('L'):
-		clearok(screen.window, true);
+		clearok(stdscr, true);
 		break;
 	default:
 		move_selection(key);
@@ -440,7 +429,7 @@ static void read_keys(void)
 
 	/* The terminal is gone, and SIGHUP was ignored. */
 	screen.done = !isatty(STDIN_FILENO);
-	while (!screen.done && (key = wgetch(screen.window)) != ERR) {
+	while (!screen.done && (key = getch()) != ERR) {
 		if (key == KEY_RESIZE)
 			continue;
 		if (screen.helping)
@@ -451,9 +440,9 @@ static void read_keys(void)
 			type_when(key);
 		else if (screen.need && key == ESCAPE)
 			leave_need();
-		else if (screen.top->replay ? !move_in_time(key) :
+		else if (screen.source->timeline ? !move_in_time(key) :
 			 !screen.need || (key <= UINT8_MAX && strchr("p q?h", key)))
-			obey(key);
+			handle_key(key);
 		screen.last_key = key;
 	}
 }
@@ -462,57 +451,62 @@ static void read_signals(void)
 {
 	int number;
 
-	while ((number = signals_next(&screen.top->signals, NULL)))
+	while ((number = signals_next(screen.setup.signals, NULL)))
 		screen.done |= is_termination_signal(number);
 }
 
-static void choose_tables(struct top *top)
+static void start(const struct screen_setup *setup)
 {
-	if (!top->table.limit_given)
-		top->table.limit = 0;
-	top->table.limit_given = true;
-	add_waited(&top->table);
-	top->activity.shows_waits = true;
-	for (size_t i = 1; i <= top_view_count(); i++)
-		screen.tables[i] = fresh_table(top_view_at(i));
+	struct table *table = &screen.tables[setup->top - top_views];
+
+	screen.setup = *setup;
+	screen.source = setup->source;
+	for (size_t i = 0; i < NR_TOP_VIEWS; i++)
+		screen.tables[i] = fresh_table(top_views[i].groupings);
+	*table = *setup->table;
+	table->limit = table->limit_given ? table->limit : 0;
+	table->limit_given = true;
+	add_waited(table);
+	if (setup->signals->fd < 0)
+		signals_open(setup->signals);
+	screen.entry = screen.source->timeline ? screen.source->timeline->initial : 0;
+	show_view(setup->top);
 }
 
-bool top_screen(struct top *top)
+static void advance(void)
 {
-	const struct pollfd keys = { .fd = STDIN_FILENO, .events = POLLIN };
-	double deadline = top->activity.running.start + MIN(top->delay, FIRST_INTERVAL);
+	replace_text(&screen.message, NULL);
+	screen.source->ops->advance(screen.source);
+	summarize();
+	if (screen.need)
+		need_advance(screen.need);
+}
 
-	screen.top = top;
+bool screen_run(const struct screen_setup *setup)
+{
+	double deadline = monotonic_time() + MIN(setup->delay, FIRST_INTERVAL);
+
 	if (!open_terminal())
 		return false;
-	choose_tables(top);
-	if (top->replay) {
-		signals_open(&top->signals);
-		show_moment(top->replay->since ? 0 : top->replay->count - 1);
-	}
+	start(setup);
 	while (!screen.done) {
-		enum top_event event;
+		struct pollfd fds[] = { { setup->signals->fd, POLLIN }, { STDIN_FILENO, POLLIN } };
+		struct source *source = screen.need ? &screen.need->live.collector.source : screen.source;
 
 		follow_size();
-		refresh_report();
+		refresh_query();
 		screen_draw(&screen);
 		/* Counting goes on in a pause, which becomes part of a long interval. */
-		event = top_wait_for(top, screen.need ? &screen.need->activity : &top->activity,
-				     screen.paused ? INFINITY : deadline, keys);
-		if (event == TOP_SIGNAL) {
+		source->ops->wait(source, fds, screen.paused || source->timeline ? INFINITY : deadline);
+		if (fds[0].revents) {
 			read_signals();
-		} else if (event == TOP_DESCRIPTOR) {
+		} else if (fds[1].revents) {
 			read_keys();
-		} else if (top->reports && top->activity.finished.serial == top->reports) {
+		} else if (setup->reports && screen.source->interval.serial == setup->reports) {
 			screen.done = true;
 		} else {
-			free(screen.message);
-			screen.message = NULL;
-			activity_finish_interval(&top->activity);
-			summarize(&screen.summary, &top->activity.finished);
-			if (screen.need)
-				need_finish_interval(screen.need);
-			deadline = monotonic_time() + top->delay;
+			advance();
+			deadline = monotonic_time() + setup->delay;
 		}
 	}
 	leave_need();

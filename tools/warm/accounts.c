@@ -52,12 +52,12 @@ static struct account *add(uint64_t id, const char *name, struct account *parent
 
 static bool add_node(struct cgroup_node *node, void *unused)
 {
+	struct account *parent = node->parent ? (void *)(uintptr_t)node->parent->tag : &machine;
 	struct stat st;
 
 	if (stat(node->directory, &st))
 		return false;
-	node->mark = find(st.st_ino) ?:
-		     add(st.st_ino, node->name, node->parent ? node->parent->mark : &machine);
+	node->tag = (uintptr_t)(find(st.st_ino) ?: add(st.st_ino, node->name, parent));
 	return true;
 }
 

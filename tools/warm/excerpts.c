@@ -26,47 +26,33 @@ static void send_extents(struct piece piece, const struct extents *set)
 }
 
 /* Its name, or "" if that would mean nothing later. A removed one may be made again. */
-static const char *cgroup_in(const struct walk *walk, uint64_t id)
+static const char *cgroup_in(const struct probe *probe, uint64_t id)
 {
-	struct records records = walk_records(walk);
-	const struct pct_record *head;
+	const char *name = probe_cgroup_name(probe, id);
 
-	/* The names come before the first range. */
-	while ((head = records_next(&records)) && head->type != PCT_REC_RANGE) {
-		const struct pct_cgroup_record *cgroup = (const void *)head;
-
-		if (head->type == PCT_REC_CGROUP && cgroup->id == id)
-			return path_below(cgroup->name, "/..") ? "" : cgroup->name;
-	}
-	return "";
+	return path_below(name, "/..") ? "" : name;
 }
 
 /* Sends each cached extent with the name of its cgroup, which only the module can tell. */
 static void send_cached(struct piece piece, const struct opened *file)
 {
 	const struct extent *cached = file->cached.at, *end = cached + file->cached.count;
-	const struct pct_record *head;
-	struct records records;
+	const struct pct_record *cursor = file->probe.details;
+	struct page_run run;
 	const char *name = "";
 	uint64_t id = 0;
 
-	if (!file->walk) {
+	if (!cursor) {
 		send_extents(piece, &file->cached);
 		return;
 	}
-	for (records = walk_records(file->walk); (head = records_next(&records));) {
-		const struct pct_range_record *range = (const void *)head;
-		struct extent run;
-
-		if (head->type != PCT_REC_RANGE)
-			continue;
-		run = (struct extent){ range->index, range->index + range->len };
-		name = range->cgroup == id ? name : cgroup_in(file->walk, range->cgroup);
-		id = range->cgroup;
-		while (cached < end && cached->end <= run.first)
+	while (details_next_run(&cursor, &run)) {
+		name = run.cgroup == id ? name : cgroup_in(&file->probe, run.cgroup);
+		id = run.cgroup;
+		while (cached < end && cached->end <= run.pages.first)
 			cached++;
-		for (const struct extent *at = cached; at < end && at->first < run.end; at++) {
-			piece.pages = extent_intersect(*at, run);
+		for (const struct extent *at = cached; at < end && at->first < run.pages.end; at++) {
+			piece.pages = extent_intersect(*at, run.pages);
 			helper_send(&piece, sizeof(piece), name);
 		}
 	}

@@ -7,7 +7,7 @@
 #define PAGECACHETOP_JOB_H
 
 #include "lib/lib.h"
-#include "channel/channel.h"
+#include "source/channel.h"
 
 /* What tells a file from another that takes its name. Times are nanoseconds; 0 is not known. */
 struct stamp {

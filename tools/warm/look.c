@@ -11,11 +11,11 @@
 static struct extents found, found_active;
 static bool lacks_cachestat;
 
-static bool count_by_cachestat(struct opened *file, struct pct_charge_record *sum)
+static bool count_by_cachestat(struct opened *file, struct page_counts *sum)
 {
-	struct pct_charge_record part;
+	struct page_counts part;
 
-	*sum = (struct pct_charge_record){};
+	*sum = (struct page_counts){};
 	if (lacks_cachestat || !file->has_cachestat || file->chosen.count > COUNTS_MAX)
 		return false;
 	for (size_t i = 0; i < file->chosen.count; i++) {
@@ -24,7 +24,7 @@ static bool count_by_cachestat(struct opened *file, struct pct_charge_record *su
 		lacks_cachestat = error == -ENOSYS;
 		if (error)
 			return false;
-		sum->nrpages += part.nrpages;
+		sum->cached += part.cached;
 		sum->dirty += part.dirty + part.writeback;
 	}
 	return true;
@@ -38,36 +38,29 @@ static bool wants_all_held(const struct opened *file)
 
 static int ask_module(struct opened *file)
 {
-	static struct walk walk;
 	const unsigned int names = file->job->aim == AIM_SAVED ? PCT_WALK_CHARGES : 0;
-	const int error = channel_walk(file->job->channel, &walk, PCT_SCOPE_FILE,
-				       PCT_WALK_NO_NAMES | PCT_WALK_RANGES | names, file->fd, "");
-	struct records records = walk_records(&walk);
 	const struct extents *chosen = &file->chosen;
-	const struct pct_record *head;
+	struct probe *probe = &file->probe;
+	const struct pct_record *cursor;
+	struct page_run run;
 	size_t next = 0;
 
-	file->walk = error ? NULL : &walk;
-	while (!error && (head = records_next(&records))) {
-		const struct pct_range_record *range = (const void *)head;
-		struct extent run;
-
-		if (head->type == PCT_REC_FS && file->magic == FUSE_SUPER_MAGIC)
-			beware_passthrough((const void *)head, file->target->path);
-		if (head->type == PCT_REC_INODE)
-			file->target->in_memory |= !!(head->flags & PCT_SHMEM);
-		if (head->type != PCT_REC_RANGE || !(range_is_read(range) || wants_all_held(file)))
+	probe_file(file->job->channel, file->fd, PCT_WALK_RANGES | names, probe);
+	if (file->magic == FUSE_SUPER_MAGIC)
+		warn_if_passthrough(probe->fs, file->target->path);
+	file->target->in_memory |= !!(probe->flags & PCT_SHMEM);
+	for (cursor = probe->details; details_next_run(&cursor, &run);) {
+		if (!run.is_uptodate && !wants_all_held(file))
 			continue;
-		run = (struct extent){ range->index, range->index + range->len };
-		extents_add(&found, run);
-		if (range_state(range) & PAGE_ACTIVE)
-			extents_add(&found_active, run);
-		while (next < chosen->count && chosen->at[next].end <= run.first)
+		extents_add(&found, run.pages);
+		if (run.state & PAGE_ACTIVE)
+			extents_add(&found_active, run.pages);
+		while (next < chosen->count && chosen->at[next].end <= run.pages.first)
 			next++;
-		if (next < chosen->count && chosen->at[next].first < run.end)
-			file->states |= range_state(range);
+		if (next < chosen->count && chosen->at[next].first < run.pages.end)
+			file->states |= run.state;
 	}
-	return error;
+	return probe->error;
 }
 
 static void add_run(uint64_t first, uint64_t count, void *unused)
@@ -98,9 +91,9 @@ static bool suits_module(const struct opened *file)
  */
 static bool is_cold(struct opened *file)
 {
-	struct pct_charge_record pages;
+	struct page_counts pages;
 
-	return !file->unsure.count && count_by_cachestat(file, &pages) && !pages.nrpages;
+	return !file->unsure.count && count_by_cachestat(file, &pages) && !pages.cached;
 }
 
 bool opened_look(struct opened *file)
@@ -124,16 +117,16 @@ bool opened_look(struct opened *file)
 
 uint64_t opened_count(struct opened *file)
 {
-	struct pct_charge_record pages;
+	struct page_counts pages;
 
 	if (!file->blind && count_by_cachestat(file, &pages))
-		return pages.nrpages;
+		return pages.cached;
 	return opened_look(file) ? extents_length(&file->cached) : UNKNOWN;
 }
 
 uint64_t opened_count_dirty(struct opened *file)
 {
-	struct pct_charge_record pages;
+	struct page_counts pages;
 
 	return count_by_cachestat(file, &pages) ? pages.dirty : UNKNOWN;
 }

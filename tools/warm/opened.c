@@ -114,15 +114,11 @@ static bool is_expected(const struct target *target, const struct statx *stx)
 /* On an overlay or btrfs, stat(2) has other numbers than the module. */
 static bool module_expects(const struct opened *file, int fd)
 {
-	static struct walk walk;
 	const struct target *target = file->target;
-	const struct pct_inode_record *inode;
+	struct probe probe;
 
-	if (target->is_known || !file->job->channel ||
-	    channel_walk(file->job->channel, &walk, PCT_SCOPE_FILE, PCT_WALK_NO_NAMES, fd, ""))
-		return false;
-	inode = walk_inode(&walk);
-	return inode && inode->ino == target->ino && inode->dev == target->dev;
+	return !target->is_known && file->job->channel && probe_file(file->job->channel, fd, 0, &probe) &&
+	       probe.ino == target->ino && probe.dev == target->dev;
 }
 
 /* Returns a descriptor or a negative errno. */
@@ -222,17 +218,10 @@ static void measure_unopened(struct opened *file, int fd)
 /* By any process, as far as the module can tell. */
 static bool is_mapped(const struct opened *file, int fd)
 {
-	static struct walk walk;
-	const struct pct_record *head;
-	struct records records;
+	struct probe probe;
 
-	if (!file->job->channel || channel_walk(file->job->channel, &walk, PCT_SCOPE_FILE,
-						PCT_WALK_NO_NAMES | PCT_WALK_CHARGES, fd, ""))
-		return false;
-	for (records = walk_records(&walk); (head = records_next(&records));)
-		if (head->type == PCT_REC_CHARGE && ((const struct pct_charge_record *)head)->mapped)
-			return true;
-	return false;
+	return file->job->channel && probe_file(file->job->channel, fd, PCT_WALK_CHARGES, &probe) &&
+	       probe.pages.mapped;
 }
 
 /* Opening a file of FUSE can drop all of its pages. */

@@ -20,7 +20,7 @@ struct opened {
 	bool failed;			/* and that was told */
 	struct stamp stamp;		/* the directory's part only for a job that saves or restores */
 	uint64_t changed;		/* its ctime, in nanoseconds */
-	const struct walk *walk;	/* the module's answer to the last look, or NULL */
+	struct probe probe;		/* of the last look, if that asked the module */
 	unsigned int states;		/* enum page_state that any cached page has, if the module tells */
 	unsigned int requests;		/* for a loader */
 

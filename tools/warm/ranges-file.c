@@ -32,7 +32,7 @@ struct writer {
 };
 
 /* Frees @rest. */
-static void write_line(struct writer *writer, char *rest)
+static void put_line(struct writer *writer, char *rest)
 {
 	writer->check = next_check(writer->check, rest);
 	output_printf(&writer->out, "%08" PRIx32 " %s\n", writer->check, rest);
@@ -54,7 +54,7 @@ static char *escape(const char *path)
 
 static void write_extent(struct writer *writer, const char *kind, struct extent pages)
 {
-	write_line(writer, xasprintf("%s %" PRIu64 " %" PRIu64, kind, pages.first * page_size(),
+	put_line(writer, xasprintf("%s %" PRIu64 " %" PRIu64, kind, pages.first * page_size(),
 				     extent_length(pages) * page_size()));
 }
 
@@ -63,7 +63,7 @@ static void write_charge(struct writer *writer, const struct charge *charge)
 	if (strcmp(charge->cgroup ?: "", writer->cgroup ?: "")) {
 		char *name = escape(charge->cgroup ?: NO_CGROUP);
 
-		write_line(writer, xasprintf("cgroup %s", name));
+		put_line(writer, xasprintf("cgroup %s", name));
 		free(name);
 	}
 	writer->cgroup = charge->cgroup;
@@ -76,7 +76,7 @@ static void write_saved(struct writer *writer, const char *path, const struct ex
 	const struct stamp *stamp = &excerpt->stamp;
 	char *name = escape(path);
 
-	write_line(writer, xasprintf("file %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64
+	put_line(writer, xasprintf("file %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64
 				     " %" PRIu64 " %s",
 				     stamp->size, stamp->modified, stamp->ino, stamp->born,
 				     stamp->dir_ino, stamp->dir_born, name));
@@ -110,7 +110,7 @@ void ranges_write(const char *path, const struct job *job, const struct excerpt 
 		else
 			write_saved(&writer, target->path, &excerpts[i], first, charge);
 	}
-	write_line(&writer, xstrdup("end"));
+	put_line(&writer, xstrdup("end"));
 	output_close(&writer.out);
 }
 
@@ -197,13 +197,13 @@ static void read_file_line(struct reader *reader, struct saved_files *saved)
 {
 	struct saved_file file = {};
 	struct stamp *stamp = &file.excerpt.stamp;
-	uint64_t *const fields[] = {
+	uint64_t *const words[] = {
 		&stamp->size, &stamp->modified, &stamp->ino,
 		&stamp->born, &stamp->dir_ino,	&stamp->dir_born,
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		*fields[i] = take_number(reader);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		*words[i] = take_number(reader);
 	file.path = take_path(reader);
 	if (*file.path != '/' || !*basename(file.path))
 		lines_fail(&reader->lines, DAMAGED "the path is not that of a file, from the root");

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PAGECACHETOP_CMD_H
+#define PAGECACHETOP_CMD_H
+
+#include "output/output.h"
+#include "source/live/live.h"
+
+/* A command gets its own name as argv[0], and returns the exit status. */
+int cmd_top(int argc, char **argv);
+int cmd_size(int argc, char **argv);
+int cmd_record(int argc, char **argv);
+int cmd_ls(int argc, char **argv);
+int cmd_map(int argc, char **argv);
+int cmd_check(int argc, char **argv);
+int cmd_warm(int argc, char **argv);
+int cmd_evict(int argc, char **argv);
+int cmd_lock(int argc, char **argv);
+int cmd_save(int argc, char **argv);
+int cmd_restore(int argc, char **argv);
+int cmd_baseline(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);
+
+extern const struct view map_view, check_view;
+extern const struct view warm_view, evict_view, lock_view, save_view, restore_view;
+
+/* watch.c: what the commands that watch have in common: filters, and when to report. */
+
+/* Start from zero, and call watch_args(). */
+struct watch {
+	struct filter filter;
+	struct table table;
+	struct live live;
+	struct source *source;		/* the live one, unless the command sets another */
+	struct signals signals;
+	uint64_t reports;		/* to make, or 0 for no end */
+	char **command;
+	bool prints_nothing;
+};
+
+/* Sets the defaults, and returns the options of the filters. They are those of the last call. */
+const struct arg *watch_args(struct watch *watch);
+/* The option that sizes the module's table. */
+struct arg watch_table_arg(struct watch *watch);
+/* Ends the tool if the filters do not go together. */
+void watch_check_filters(struct watch *watch);
+/* The same, and takes what follows the options. */
+void watch_take_command(struct watch *watch, int argc, char **argv);
+/* Call after live_open(), and just before the counting starts. */
+void watch_prepare(struct watch *watch);
+/* Calls @print after each interval, or once when the command has ended. Returns the exit status. */
+int watch_run(struct watch *watch, void (*print)(int fd));
+
+/* picture.c: which parts of a file are cached, drawn in plain characters. */
+
+/* Cached pages that follow each other and are in one state. */
+struct run {
+	uint64_t first, count, active;
+	unsigned int state;	/* enum page_state; PAGE_ACTIVE only on request, as it splits runs */
+	unsigned int file;
+};
+
+/* Draws the first @pages pages of a file, in lines of at most @width characters. */
+void draw_picture(struct output *out, const struct run *runs, size_t count, uint64_t pages,
+		  unsigned int width);
+/* What the characters mean; the letters only if @states are known. */
+void draw_legend(struct output *out, bool states, unsigned int width);
+
+#endif

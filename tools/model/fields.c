@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/model.h"
+
+#define ENTRY(id, kind, text, ...)							\
+	{ .name = #id, .type = TYPE_##kind, .offset = offsetof(struct row, id), .help = (text),	\
+	  __VA_ARGS__ },
+
+const struct field fields[NR_FIELDS] = {
+#define NUMBER	ENTRY
+#define TEXT	ENTRY
+#define COUNTED(id, kind, in_module, in_sql, text)					\
+	ENTRY(id, kind, text, .is_counter = true, .is_counted = true, .count = (in_module),	\
+	      .table = TABLE_##in_sql)
+#include "model/fields.h"
+};
+
+const struct row unknown_row = {
+#define NUMBER(name, ...)	.name = UNKNOWN,
+#define COUNTED(name, ...)	.name = UNKNOWN,
+#define TEXT(name, ...)
+#include "model/fields.h"
+};
+
+double row_ratio(const struct row *row, const struct field *field)
+{
+	const uint64_t part = row_number(row, &fields[field->part]);
+	const uint64_t whole = row_number(row, &fields[field->whole]);
+
+	if (!whole || whole == UNKNOWN || part == UNKNOWN)
+		return -1;
+	/* A file can shrink between the reading of its pages and of its size. */
+	return part < whole ? (double)part / whole : 1;
+}
+
+const char *cause_name(const struct key *key)
+{
+	static const char *const waits[PCT_NR_WAITS] = {
+		[PCT_WAIT_READ] = "read", [PCT_WAIT_FAULT] = "fault",
+		[PCT_WAIT_THROTTLE] = "throttle", [PCT_WAIT_WRITEBACK] = "writeback",
+		[PCT_WAIT_SYNC] = "sync", [PCT_WAIT_RECLAIM] = "reclaim",
+	};
+	static const char *const removals[PCT_NR_CAUSES] = {
+		[PCT_CAUSE_MEMORY] = "memory", [PCT_CAUSE_LIMIT] = "limit",
+		[PCT_CAUSE_TRUNCATE] = "truncate", [PCT_CAUSE_DROP] = "drop",
+	};
+
+	return waits[key->wait] ?: removals[key->cause] ?: OTHER;
+}

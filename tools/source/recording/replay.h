@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A recording as a source. It asks nothing of this machine, and holds no lock between two calls. */
+#ifndef PAGECACHETOP_REPLAY_H
+#define PAGECACHETOP_REPLAY_H
+
+#include "source/collector.h"
+#include "source/recording/db.h"
+
+/* Start from zero, read replay_args(), and fill in the collector. */
+struct replay {
+	struct collector collector;
+	const char *path, *since, *until;
+	bool sums;			/* one report has the whole span */
+	double delay;			/* or else so many seconds of it; with 0, one interval */
+
+	struct db db;
+	uint64_t first, last;		/* the times that the file spans */
+	struct timeline timeline;	/* of the chosen span, in the order of recording */
+	size_t next;			/* its entry that the next report starts with */
+	struct user_path *places;	/* the filter's paths, made absolute */
+	uint64_t known_from[NR_FIELDS];	/* see tables_known_from() */
+	char *selects[NR_TABLES];
+
+	/* id-map.c */
+	uint64_t chapter;
+	struct hashmap chapter_rows, aliases;
+
+	/* cgroup-tree.c */
+	struct recorded_cgroup *tree;
+	uint64_t tree_chapter, tree_interval;
+};
+
+/* replay.c */
+
+/* The options that set @replay. They are those of the last call. */
+const struct arg *replay_args(struct replay *replay);
+/* Whether it is wanted. Ends the tool if those options do not go together. */
+bool replay_is_wanted(const struct replay *replay);
+
+/*
+ * Each opens the recording, and ends the tool if that has nothing of the span. The first gives
+ * what tasks did, report by report. The second gives the last snapshot of the cache up to the end
+ * of the span, or the first in it if the span has only a start.
+ */
+struct source *replay_activity(struct replay *replay, unsigned int needs);
+struct source *replay_contents(struct replay *replay, unsigned int needs);
+
+/* The rest is for the files of this folder. */
+
+void replay_open(struct replay *replay);
+/* Has the running interval store the fields of @tables that are known from interval @first on. */
+void replay_choose_fields(struct replay *replay, unsigned int tables, uint64_t first);
+/* Against the filter's paths. Sets its place, which means nothing unless it matches. */
+enum match replay_match_file(const struct replay *replay, struct file *file);
+
+/* id-map.c: makes entities of the rows of the catalog. Each takes a row's id, or 0 for "other". */
+
+/* Entities that no row holds are dropped when the chapter changes. With 0, all ids are forgotten. */
+void id_map_turn_to(struct replay *replay, uint64_t chapter);
+struct cgroup *id_map_cgroup(struct replay *replay, uint64_t id);
+void id_map_task(struct replay *replay, uint64_t id, struct key *key);
+struct file *id_map_file(struct replay *replay, uint64_t id);
+/* Sets the names and numbers of @file to those in that row of "paths". */
+void read_path(struct replay *replay, uint64_t id, struct file *file);
+
+/* Takes in the workload in these columns from @column on. Returns the cgroup's name, to be freed. */
+char *read_cgroup_name(struct query *query, int column);
+#define CGROUP_COLUMNS	"c.name, c.container, c.container_id, c.pod, c.unit"
+
+/* cgroup-tree.c: the cgroups that there were, with their figures. */
+
+/* Brings it to the end of that interval of the current chapter. */
+void tree_load(struct replay *replay, uint64_t interval);
+/* For struct source_ops. */
+void tree_visit(struct source *source, cgroup_visit_fn *visit, void *data);
+struct cgroup_cache tree_cache(struct source *source, const char *name);
+
+static inline struct replay *replay_of(struct source *source)
+{
+	return container_of(source, struct replay, collector.source);
+}
+
+#endif

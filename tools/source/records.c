@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/channel.h"
+
+static bool name_fits(const struct pct_record *head, const char *name, uint64_t length)
+{
+	if (head->flags & PCT_TREE && length < PCT_TREE_LEN)
+		return false;
+	return length < (uint64_t)((const char *)head + head->size - name) && !name[length];
+}
+
+static bool is_valid(const struct pct_record *head)
+{
+	const union {
+		struct pct_fs_record fs;
+		struct pct_inode_record inode;
+		struct pct_cgroup_record cgroup;
+		struct pct_task_record task;
+		struct pct_file_record file;
+		struct pct_link_record link;
+		struct pct_counts_record counts;
+		struct pct_wait_record wait;
+		struct pct_layer_record layer;
+	} *as = (const void *)head;
+
+	switch (head->type) {
+	case PCT_REC_INODE:
+		return head->size > sizeof(as->inode) &&
+		       name_fits(head, as->inode.name, as->inode.name_len);
+	case PCT_REC_FS:
+		return head->size > sizeof(as->fs) &&
+		       name_fits(head, as->fs.name, as->fs.name_len) &&
+		       memchr(as->fs.fstype, '\0', sizeof(as->fs.fstype));
+	case PCT_REC_LAYER:
+		return head->size > sizeof(as->layer) &&
+		       name_fits(head, as->layer.name, as->layer.name_len);
+	case PCT_REC_CHARGE:
+		return head->size >= sizeof(struct pct_charge_record);
+	case PCT_REC_RANGE:
+		return head->size >= sizeof(struct pct_range_record);
+	case PCT_REC_CGROUP:
+		return head->size > sizeof(as->cgroup) &&
+		       name_fits(head, as->cgroup.name, as->cgroup.name_len);
+	case PCT_REC_TASK:
+		return head->size >= sizeof(as->task) &&
+		       memchr(as->task.comm, '\0', sizeof(as->task.comm));
+	case PCT_REC_FILE:
+		return head->size > sizeof(as->file) &&
+		       name_fits(head, as->file.name, as->file.name_len);
+	case PCT_REC_LINK:
+		return head->size > sizeof(as->link) &&
+		       name_fits(head, as->link.name, as->link.name_len);
+	case PCT_REC_COUNTS:
+		return head->size >= sizeof(as->counts) && as->counts.cause < PCT_NR_CAUSES;
+	case PCT_REC_WAIT:
+		return head->size >= sizeof(as->wait) && as->wait.cause &&
+		       as->wait.cause < PCT_NR_WAITS;
+	case PCT_REC_WOKEN:
+		return head->size >= sizeof(struct pct_woken_record);
+	default:
+		return false;
+	}
+}
+
+const struct pct_record *records_try_next(struct records *records)
+{
+	const struct pct_record *head = (const struct pct_record *)records->at;
+	size_t left = records->end - records->at;
+
+	if (left < sizeof(*head) || head->size > left || head->size % 8 || !is_valid(head))
+		return NULL;
+	records->at += head->size;
+	return head;
+}
+
+__flatten const struct pct_record *records_next(struct records *records)
+{
+	const struct pct_record *head = records_try_next(records);
+
+	if (!head && records->at != records->end)
+		fail("the module sent a corrupt record; install the module and the tool from one build");
+	return head;
+}
