@@ -55,6 +55,6 @@
 /* The approximate limit on the pages of one process that a sweep unmaps. */
 #define PCT_SWEEP_PAGES		32768
 /* Files that a sampler can be told not to unmap. */
-#define PCT_SPARED_MAX		16384
+#define PCT_EXCLUDED_MAX		16384
 
 #endif /* _PCT_LIMITS_H */

@@ -48,7 +48,7 @@ struct pct_record {
 enum pct_file_flag {
 	PCT_NAMELESS	= 1 << 0,	/* the name is empty */
 	PCT_DELETED	= 1 << 1,	/* unlinked; the name has no "(deleted)" suffix */
-	PCT_CUT		= 1 << 2,	/* the start of the name was truncated */
+	PCT_TRUNCATED		= 1 << 2,	/* the start of the name was truncated */
 	PCT_RELATIVE	= 1 << 3,	/* the name is relative to the filesystem's root */
 	PCT_UNPLACED	= 1 << 4,	/* unknown whether it is under the path */
 	PCT_PSEUDO	= 1 << 5,	/* a pseudo name, as "memfd:x" or "SYSV0000002a" */
@@ -56,7 +56,7 @@ enum pct_file_flag {
 	PCT_METADATA	= 1 << 7,	/* filesystem metadata, which has no name */
 	PCT_SHMEM	= 1 << 8,	/* tmpfs or shared memory: never dirty */
 	PCT_OPENED	= 1 << 9,	/* the name is the one that a task opened */
-	PCT_TREE	= 1 << 10,	/* see PCT_TREE_LEN */
+	PCT_ROOT_ID	= 1 << 10,	/* see PCT_ROOT_ID_LEN */
 	PCT_MAPPED	= 1 << 11,	/* in counts: some process had it mapped */
 };
 
@@ -64,7 +64,7 @@ enum pct_file_flag {
  * One NFS superblock can have several roots. A PCT_RELATIVE name on NFS starts with a prefix of
  * this many bytes, a slash and hex digits, that identifies its root.
  */
-#define PCT_TREE_LEN		9
+#define PCT_ROOT_ID_LEN		9
 
 enum pct_fs_flag {
 	PCT_FS_WHOLE	= 1 << 0,	/* the whole filesystem is under the path */
@@ -170,7 +170,7 @@ struct pct_cgroup_record {
 
 enum pct_task_flag {
 	PCT_TASK_KERNEL = 1 << 0,	/* a kernel thread, or an interrupt */
-	PCT_TASK_CHOSEN = 1 << 1,	/* selected by @pids in the start request */
+	PCT_TASK_SELECTED = 1 << 1,	/* selected by @pids in the start request */
 };
 
 #define PCT_LINEAGE		16
@@ -315,18 +315,18 @@ struct pct_woken_record {
 /* Pages are sampled in aligned chunks of this many, so that readahead can be simulated. */
 #define PCT_CHUNK_PAGES		64
 
-enum pct_use_kind {
-	PCT_USE_READ,
-	PCT_USE_WRITE,
-	PCT_USE_FAULT,		/* the page will be unmapped, so its next access is seen too */
-	PCT_USE_PROGRAM,	/* mapped code or constants: seen once after each sweep */
-	PCT_USE_UNSEEN,		/* mapped, and cannot be unmapped */
-	PCT_USE_THROTTLED,	/* left mapped, because a process is over its budget */
-	PCT_USE_SAME_FOLIO,	/* mapped by a fault in the same folio; perhaps not accessed */
-	PCT_USE_TOO_LARGE,	/* a mapping that sweeps skip while the level is below @depth */
-	PCT_USE_DROP,
-	PCT_USE_TRUNCATE,
-	PCT_NR_USE_KINDS,
+enum pct_access_kind {
+	PCT_ACCESS_READ,
+	PCT_ACCESS_WRITE,
+	PCT_ACCESS_FAULT,	/* the page will be unmapped, so its next access is seen too */
+	PCT_ACCESS_PROGRAM,	/* mapped code or constants: seen once after each sweep */
+	PCT_ACCESS_UNSEEN,	/* mapped, and cannot be unmapped */
+	PCT_ACCESS_THROTTLED,	/* left mapped, because a process is over its budget */
+	PCT_ACCESS_SAME_FOLIO,	/* mapped by a fault in the same folio; perhaps not accessed */
+	PCT_ACCESS_TOO_LARGE,	/* a mapping that sweeps skip while the level is below @depth */
+	PCT_ACCESS_DROP,
+	PCT_ACCESS_TRUNCATE,
+	PCT_NR_ACCESS_KINDS,
 };
 
 enum pct_sample_flag {
@@ -335,7 +335,7 @@ enum pct_sample_flag {
 	PCT_SAMPLE_RANDOM	= 1 << 2,	/* the program has turned readahead off */
 	PCT_SAMPLE_PARTIAL	= 1 << 3,	/* a write that must read the page first */
 	PCT_SAMPLE_OLD		= 1 << 4,	/* the real cache shows an earlier access */
-	PCT_SAMPLE_SPARED	= 1 << 5,	/* see PCT_STEER_SPARE */
+	PCT_SAMPLE_EXCLUDED	= 1 << 5,	/* see PCT_CTL_EXCLUDE */
 	PCT_SAMPLE_NO_RECENCY	= 1 << 6,	/* reclaim ignores accesses through the mapping */
 	PCT_SAMPLE_ONE_HIT	= 1 << 7,	/* fault-around does not keep read-around on */
 };
@@ -444,7 +444,7 @@ enum pct_start_flag {
 	PCT_START_SAMPLES	= 1 << 1,
 	/* Unmap their sampled pages, so that each access is seen. */
 	PCT_START_UNMAP		= 1 << 2,
-	/* Sample only in the cgroups that PCT_STEER_FOLLOW names, and below them. */
+	/* Sample only in the cgroups that PCT_CTL_ADD_CGROUP names, and below them. */
 	PCT_START_CGROUPS	= 1 << 3,
 	/* The descendants of @pids are selected too. */
 	PCT_START_CHILDREN	= 1 << 4,
@@ -501,35 +501,35 @@ struct pct_flush_request {
 #define PCT_OVERHEAD_ALL	1000000
 #define PCT_OVERHEAD_DEFAULT	30000
 
-enum pct_steer_action {
+enum pct_control_action {
 	/* Raises the sampling level, initially 0, to @value. One chunk in 2^@value is sampled. */
-	PCT_STEER_LEVEL,
+	PCT_CTL_LEVEL,
 	/*
 	 * Unmaps the sampled pages that are currently mapped. Returns the number of mapped file
 	 * pages in processes that were skipped because their mmap_lock was busy. Fails with
 	 * EINTR on any signal.
 	 */
-	PCT_STEER_SWEEP,
+	PCT_CTL_SWEEP,
 	/*
 	 * Stops, or resumes, unmapping the file with the id @value. Best effort: ids can
 	 * collide.
 	 */
-	PCT_STEER_SPARE,
-	PCT_STEER_WATCH,
+	PCT_CTL_EXCLUDE,
+	PCT_CTL_INCLUDE,
 	/* Adds or removes the cgroup with the id @value. ENOSPC beyond PCT_CGROUPS_MAX. */
-	PCT_STEER_FOLLOW,
-	PCT_STEER_LEAVE,
+	PCT_CTL_ADD_CGROUP,
+	PCT_CTL_DEL_CGROUP,
 	/*
 	 * Limits the cost of unmapping to @value millionths of each process's CPU time. Until
 	 * this is set, the processes that PCT_START_DESCENDANTS counts have no limit, and all
 	 * others have PCT_OVERHEAD_DEFAULT.
 	 */
-	PCT_STEER_OVERHEAD,
+	PCT_CTL_OVERHEAD,
 	/* Changes nothing. Returns 1 if this kernel has the MGLRU of Linux 6.14 and later. */
-	PCT_STEER_ASK_MGLRU,
+	PCT_CTL_GET_MGLRU,
 };
 
-struct pct_steer_request {
+struct pct_control_request {
 	__u64 action;
 	__u64 value;
 };
@@ -538,6 +538,6 @@ struct pct_steer_request {
 #define PCT_IOC_WALK	_IOWR(0xbc, 0x71, struct pct_walk_request)
 #define PCT_IOC_START	_IOWR(0xbc, 0x72, struct pct_start_request)
 #define PCT_IOC_FLUSH	_IOWR(0xbc, 0x73, struct pct_flush_request)
-#define PCT_IOC_STEER	_IOW(0xbc, 0x74, struct pct_steer_request)
+#define PCT_IOC_CONTROL	_IOW(0xbc, 0x74, struct pct_control_request)
 
 #endif /* _PCT_PROTOCOL_H */

@@ -21,7 +21,7 @@ static struct pct_directory measure_path(const struct dentry *dentry)
 		dentry = parent;
 	}
 	dir.digest += (unsigned long)dentry;
-	dir.len += pct_has_many_roots(dentry->d_sb) ? PCT_TREE_LEN : 0;
+	dir.len += pct_has_many_roots(dentry->d_sb) ? PCT_ROOT_ID_LEN : 0;
 	return dir;
 }
 

@@ -138,6 +138,6 @@ struct pct_task_entry *pct_new_task(const struct pct_counter *counter,
 	entry->record = (struct pct_task_record){};
 	describe(counter, task, &entry->record);
 	if (pct_is_selected(counter, interval, task))
-		entry->record.head.flags |= PCT_TASK_CHOSEN;
+		entry->record.head.flags |= PCT_TASK_SELECTED;
 	return pct_table_insert(&interval->table, &entry->entry, PCT_REC_TASK, &key);
 }

@@ -32,7 +32,7 @@ static void sample_read(struct pct_sampler *sampler, struct file *file, pgoff_t 
 {
 	struct address_space *mapping = file->f_mapping;
 	const pgoff_t previous = (u64)READ_ONCE(file->f_ra.prev_pos) >> PAGE_SHIFT;
-	struct pct_access access = { mapping->host, file, first, last, PCT_USE_READ };
+	struct pct_access access = { mapping->host, file, first, last, PCT_ACCESS_READ };
 
 	if (!pct_any_sampled(sampler, access.inode, first, last) || !pct_is_cache(mapping) ||
 	    !pct_samples_task(sampler, current))
@@ -76,7 +76,7 @@ static void put_written(struct pct_sampler *sampler, struct file *file, pgoff_t 
 			unsigned int flags)
 {
 	const struct pct_access access = {
-		file->f_mapping->host, file, first, end - 1, PCT_USE_WRITE, flags
+		file->f_mapping->host, file, first, end - 1, PCT_ACCESS_WRITE, flags
 	};
 
 	if (first < end)
@@ -150,13 +150,13 @@ static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fa
 		(vma->vm_flags & VM_SEQ_READ ? PCT_SAMPLE_SEQUENTIAL : 0) |
 		(pct_vma_has_recency(vma) ? 0 : PCT_SAMPLE_NO_RECENCY) |
 		(PCT_FAULT_IS_ONE_HIT ? PCT_SAMPLE_ONE_HIT : 0) |
-		(pct_is_excluded(sampler, mapping->host) ? PCT_SAMPLE_SPARED : 0),
+		(pct_is_excluded(sampler, mapping->host) ? PCT_SAMPLE_EXCLUDED : 0),
 	};
 	pct_widen_to_folio(access);
-	if (access->kind == PCT_USE_FAULT &&
+	if (access->kind == PCT_ACCESS_FAULT &&
 	    pct_any_sampled(sampler, access->inode, access->first, access->last) &&
 	    !pct_can_unmap_later(sampler, vma->vm_mm))
-		access->kind = PCT_USE_THROTTLED;
+		access->kind = PCT_ACCESS_THROTTLED;
 	return true;
 }
 
@@ -184,9 +184,9 @@ static void put_fault(struct pct_sampler *sampler, const struct pct_access *foli
 
 	if (PCT_MAPS_WHOLE_FOLIOS && !is_scanning(sampler, folio, index) &&
 	    access.first != access.last) {
-		access.kind = PCT_USE_SAME_FOLIO;
+		access.kind = PCT_ACCESS_SAME_FOLIO;
 		pct_put_access(sampler, &access);
-		access.kind = PCT_USE_FAULT;
+		access.kind = PCT_ACCESS_FAULT;
 		access.first = index;
 		access.last = index;
 	}
@@ -203,14 +203,14 @@ void pct_sample_fault(const struct vm_fault *vmf)
 		if (!describe_fault(sampler, vmf, &access))
 			continue;
 		access.flags |= age_flag(access.inode->i_mapping, vmf->pgoff);
-		if ((access.kind == PCT_USE_FAULT || access.kind == PCT_USE_THROTTLED) &&
+		if ((access.kind == PCT_ACCESS_FAULT || access.kind == PCT_ACCESS_THROTTLED) &&
 		    widen_to_huge_page(vmf->vma, &access))
-			access.kind = PCT_USE_UNSEEN;
-		if (access.kind != PCT_USE_FAULT) {
+			access.kind = PCT_ACCESS_UNSEEN;
+		if (access.kind != PCT_ACCESS_FAULT) {
 			pct_put_access(sampler, &access);
 		} else if (pct_any_sampled(sampler, access.inode, access.first, access.last)) {
 			put_fault(sampler, &access, vmf->pgoff);
-			if (!(access.flags & PCT_SAMPLE_SPARED) && !pct_sampler_is_full(sampler))
+			if (!(access.flags & PCT_SAMPLE_EXCLUDED) && !pct_sampler_is_full(sampler))
 				pct_unmap_later(sampler, vmf, &access);
 		}
 	}
@@ -248,9 +248,9 @@ void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last
 	rcu_read_lock();
 	pct_for_each_sampler(sampler) {
 		if (vmf->pgoff >= pages || !describe_fault(sampler, vmf, &access) ||
-		    access.flags & PCT_SAMPLE_SPARED)
+		    access.flags & PCT_SAMPLE_EXCLUDED)
 			continue;
-		if (access.kind != PCT_USE_FAULT) {
+		if (access.kind != PCT_ACCESS_FAULT) {
 			put_cached(sampler, access, *first, min(*last, pages - 1));
 		} else if (pct_is_sampled(sampler, access.inode, vmf->pgoff)) {
 			*first = vmf->pgoff;
@@ -267,7 +267,7 @@ void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last
 void pct_sample_drop(struct folio *folio)
 {
 	const struct pct_access access = {
-		.inode = folio->mapping->host, .kind = PCT_USE_DROP,
+		.inode = folio->mapping->host, .kind = PCT_ACCESS_DROP,
 		.first = folio->index, .last = folio_next_index(folio) - 1,
 	};
 	struct pct_sampler *sampler;
@@ -284,7 +284,7 @@ void pct_sample_drop(struct folio *folio)
 /* Truncations are reported for every task, and whether or not the pages are cached. */
 void pct_sample_truncate(struct address_space *mapping, pgoff_t first, pgoff_t last)
 {
-	const struct pct_access access = { mapping->host, NULL, first, last, PCT_USE_TRUNCATE };
+	const struct pct_access access = { mapping->host, NULL, first, last, PCT_ACCESS_TRUNCATE };
 	struct pct_sampler *sampler;
 
 	if (!S_ISREG(access.inode->i_mode) || !pct_is_cache(mapping) || first > last)

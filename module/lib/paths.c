@@ -84,13 +84,13 @@ bool pct_name_from_root(struct pct_name *name, const struct dentry *dentry,
 
 static noinline void prepend_root_id(struct pct_name *name, const struct dentry *dentry)
 {
-	char text[PCT_TREE_LEN + 1];
+	char text[PCT_ROOT_ID_LEN + 1];
 	unsigned int depth;
 
 	for (depth = 0; depth < PCT_DEPTH_MAX && !IS_ROOT(dentry); depth++)
 		dentry = READ_ONCE(dentry->d_parent);
 	snprintf(text, sizeof(text), "/%08x", (u32)pct_id_of_address(dentry));
-	pct_name_prepend(name, text, PCT_TREE_LEN);
+	pct_name_prepend(name, text, PCT_ROOT_ID_LEN);
 }
 
 /*
@@ -113,11 +113,11 @@ unsigned int pct_name_in_filesystem(struct pct_name *name,
 		return PCT_NAMELESS;
 	} else if (pct_has_many_roots(dentry->d_sb) && !name->truncated) {
 		prepend_root_id(name, dentry);
-		flags |= PCT_TREE;
+		flags |= PCT_ROOT_ID;
 	} else if (!pct_name_len(name)) {
 		pct_name_prepend(name, "/", 1);
 	}
-	return flags | (name->truncated ? PCT_CUT : 0);
+	return flags | (name->truncated ? PCT_TRUNCATED : 0);
 }
 
 /* The length of the UTF-8 character that starts at @text, or 0 if none does. */

@@ -32,7 +32,7 @@ enum pct_credit {
 
 int pct_budget_init(struct pct_budget *budget, const struct pct_counter *counter);
 void pct_budget_free(struct pct_budget *budget);
-/* As PCT_STEER_OVERHEAD. */
+/* As PCT_CTL_OVERHEAD. */
 void pct_budget_set(struct pct_budget *budget, u32 overhead);
 /* Whether the sampled processes have a limit. Other processes may have one regardless. */
 bool pct_budget_is_limited(const struct pct_budget *budget);

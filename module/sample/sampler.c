@@ -16,7 +16,7 @@
 
 #define SAMPLES_BYTES	(PCT_SAMPLES_MAX * sizeof(struct pct_sample))
 #define MAPPED_BYTES	(PCT_MAPPED_MAX * sizeof(struct pct_mapped_page))
-#define EXCLUDED_BYTES	(PCT_SPARED_MAX * sizeof(u64))
+#define EXCLUDED_BYTES	(PCT_EXCLUDED_MAX * sizeof(u64))
 #define WAKE_AT		(PCT_SAMPLES_MAX / 4)
 #define COPY_BATCH	1024UL
 
@@ -98,14 +98,14 @@ void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level)
 
 void pct_sampler_exclude(struct pct_sampler *sampler, u64 file, bool excluded)
 {
-	WRITE_ONCE(sampler->excluded[file % PCT_SPARED_MAX], excluded ? file : 0);
+	WRITE_ONCE(sampler->excluded[file % PCT_EXCLUDED_MAX], excluded ? file : 0);
 }
 
 bool pct_is_excluded(const struct pct_sampler *sampler, const struct inode *inode)
 {
 	const u64 file = pct_file_id_of(inode);
 
-	return READ_ONCE(sampler->excluded[file % PCT_SPARED_MAX]) == file;
+	return READ_ONCE(sampler->excluded[file % PCT_EXCLUDED_MAX]) == file;
 }
 
 /* Replaces the cgroup id @old with @new. Pass 0 as @old to add, or as @new to remove. */
@@ -161,7 +161,7 @@ static struct pct_samples *find_name(struct pct_sampler *sampler, const struct p
 
 	do {
 		interval = rcu_dereference(counter->active);
-		if (access->kind < PCT_USE_DROP)
+		if (access->kind < PCT_ACCESS_DROP)
 			*name = (unsigned long)pct_get_naming_entry(counter, access->inode,
 								    access->file);
 	} while (interval != rcu_access_pointer(counter->active));
@@ -206,7 +206,7 @@ void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access
 	if (access->file && !(access->flags & PCT_SAMPLE_RANDOM))
 		sample.window = min_t(unsigned int, READ_ONCE(access->file->f_ra.ra_pages),
 				      U16_MAX);
-	if (access->kind == PCT_USE_TRUNCATE) {
+	if (access->kind == PCT_ACCESS_TRUNCATE) {
 		sample.file = pct_file_id_of(access->inode);
 		sample.index = access->first;
 		sample.last = access->last;
@@ -227,7 +227,7 @@ void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access
 
 void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level)
 {
-	const struct pct_access access = { .inode = inode, .kind = PCT_USE_TOO_LARGE };
+	const struct pct_access access = { .inode = inode, .kind = PCT_ACCESS_TOO_LARGE };
 	struct pct_sample sample = { .file = pct_file_id_of(inode),
 				     .kind = access.kind,
 				     .depth = level };
@@ -261,7 +261,7 @@ static void finish_name(struct pct_sample *sample)
 {
 	bool opened;
 
-	if (sample->kind >= PCT_USE_DROP || !sample->name)
+	if (sample->kind >= PCT_ACCESS_DROP || !sample->name)
 		return;
 	sample->name = pct_naming_entry_id((const void *)(unsigned long)sample->name, &opened);
 	sample->flags |= opened ? PCT_SAMPLE_OPENED : 0;

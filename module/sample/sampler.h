@@ -69,7 +69,7 @@ struct pct_access {
 	/* The file through which the current task accessed the pages, or NULL. */
 	struct file *file;
 	pgoff_t first, last;
-	enum pct_use_kind kind;
+	enum pct_access_kind kind;
 	unsigned int flags;
 };
 

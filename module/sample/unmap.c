@@ -95,14 +95,14 @@ static bool is_program(const struct vm_area_struct *vma)
 		(leads_to_code(vma, false) || leads_to_code(vma, true)));
 }
 
-enum pct_use_kind pct_kind_of_vma(const struct pct_sampler *sampler,
+enum pct_access_kind pct_kind_of_vma(const struct pct_sampler *sampler,
 				  const struct vm_area_struct *vma)
 {
 	if (vma->vm_flags & VM_UNTOUCHABLE)
-		return PCT_USE_UNSEEN;
+		return PCT_ACCESS_UNSEEN;
 	if (is_program(vma))
-		return PCT_USE_PROGRAM;
-	return sampler->unmaps ? PCT_USE_FAULT : PCT_USE_UNSEEN;
+		return PCT_ACCESS_PROGRAM;
+	return sampler->unmaps ? PCT_ACCESS_FAULT : PCT_ACCESS_UNSEEN;
 }
 
 /* This does not test for ->map_pages(), which CephFS and OCFS2 lack. */
@@ -182,29 +182,29 @@ static unsigned int faults_for(const struct vm_area_struct *vma, unsigned int nr
 
 /*
  * Charges every process that maps the pages of @access for unmapping @nr of them, and returns
- * PCT_USE_FAULT. If the pages must stay mapped, charges nobody and returns the reason.
+ * PCT_ACCESS_FAULT. If the pages must stay mapped, charges nobody and returns the reason.
  */
-static enum pct_use_kind charge_mappers(struct pct_sampler *sampler,
+static enum pct_access_kind charge_mappers(struct pct_sampler *sampler,
 					const struct pct_access *access,
 					unsigned int nr, enum pct_credit credit)
 {
 	struct address_space *mapping = access->inode->i_mapping;
-	enum pct_use_kind kind = PCT_USE_FAULT;
+	enum pct_access_kind kind = PCT_ACCESS_FAULT;
 	struct vm_area_struct *vma;
 
 	if (!sampler->unmaps)
-		return PCT_USE_UNSEEN;
+		return PCT_ACCESS_UNSEEN;
 	i_mmap_lock_read(mapping);
 	for_each_vma_of(vma, mapping, access->first, access->last) {
 		if (vma->vm_flags & VM_UNTOUCHABLE) {
-			kind = PCT_USE_UNSEEN;
+			kind = PCT_ACCESS_UNSEEN;
 			break;
 		}
-		if (kind == PCT_USE_FAULT &&
+		if (kind == PCT_ACCESS_FAULT &&
 		    !pct_budget_allows(&sampler->budget, vma->vm_mm, credit))
-			kind = PCT_USE_THROTTLED;
+			kind = PCT_ACCESS_THROTTLED;
 	}
-	if (kind == PCT_USE_FAULT)
+	if (kind == PCT_ACCESS_FAULT)
 		for_each_vma_of(vma, mapping, access->first, access->last)
 			pct_budget_charge(&sampler->budget, vma->vm_mm, faults_for(vma, nr));
 	i_mmap_unlock_read(mapping);
@@ -320,13 +320,13 @@ static bool unmap_chunk(struct pct_sampler *sampler, const struct pct_access *ac
 	if (bitmap_empty(mapped, PCT_CHUNK_PAGES))
 		return false;
 	run.kind = charge_mappers(sampler, access, bitmap_weight(mapped, PCT_CHUNK_PAGES), credit);
-	if (run.kind == PCT_USE_FAULT) {
+	if (run.kind == PCT_ACCESS_FAULT) {
 		unmap_mapping_pages(access->inode->i_mapping, access->first,
 				    access->last - access->first + 1, false);
 		restore_locks(access);
 		return true;
 	}
-	if (access->kind != PCT_USE_FAULT)
+	if (access->kind != PCT_ACCESS_FAULT)
 		run.kind = access->kind;
 	rcu_read_lock();
 	for_each_set_bitrange(start, end, mapped, PCT_CHUNK_PAGES) {

@@ -30,7 +30,7 @@ union request {
 	struct pct_walk_request walk;
 	struct pct_start_request start;
 	struct pct_flush_request flush;
-	struct pct_steer_request control;
+	struct pct_control_request control;
 };
 
 static atomic_t nr_channels;
@@ -144,7 +144,7 @@ static int flush(struct channel *channel, struct pct_flush_request *request)
 	return err;
 }
 
-static int control(struct channel *channel, const struct pct_steer_request *request)
+static int control(struct channel *channel, const struct pct_control_request *request)
 {
 	struct pct_sampler *sampler = channel->sampler;
 
@@ -152,24 +152,24 @@ static int control(struct channel *channel, const struct pct_steer_request *requ
 	if (!sampler)
 		return -EINVAL;
 	switch (request->action) {
-	case PCT_STEER_LEVEL:
+	case PCT_CTL_LEVEL:
 		pct_sampler_raise(sampler, min_t(u64, request->value, PCT_LEVEL_MAX));
 		return 0;
-	case PCT_STEER_SWEEP:
+	case PCT_CTL_SWEEP:
 		return pct_unmap_sweep(sampler);
-	case PCT_STEER_SPARE:
-	case PCT_STEER_WATCH:
-		pct_sampler_exclude(sampler, request->value, request->action == PCT_STEER_SPARE);
+	case PCT_CTL_EXCLUDE:
+	case PCT_CTL_INCLUDE:
+		pct_sampler_exclude(sampler, request->value, request->action == PCT_CTL_EXCLUDE);
 		return 0;
-	case PCT_STEER_FOLLOW:
+	case PCT_CTL_ADD_CGROUP:
 		return pct_sampler_replace_cgroup(sampler, 0, request->value);
-	case PCT_STEER_LEAVE:
+	case PCT_CTL_DEL_CGROUP:
 		return pct_sampler_replace_cgroup(sampler, request->value, 0);
-	case PCT_STEER_OVERHEAD:
+	case PCT_CTL_OVERHEAD:
 		pct_budget_set(&sampler->budget, min_t(u64, request->value, PCT_OVERHEAD_ALL));
 		pct_unmap_set_priority(sampler);
 		return 0;
-	case PCT_STEER_ASK_MGLRU:
+	case PCT_CTL_GET_MGLRU:
 		return PCT_REVISED_MGLRU;
 	}
 	return -EINVAL;
@@ -187,7 +187,7 @@ static int serve(struct channel *channel, unsigned int command, union request *r
 		return pct_walk_ioctl(&request->walk);
 	case PCT_IOC_START:
 	case PCT_IOC_FLUSH:
-	case PCT_IOC_STEER:
+	case PCT_IOC_CONTROL:
 		if (mutex_lock_killable(&channel->lock))
 			return -EINTR;
 		if (command == PCT_IOC_START)

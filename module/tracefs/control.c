@@ -18,7 +18,7 @@
 #include "tracefs/access.h"
 #include "tracefs/control.h"
 
-#define EVENT_FLAGS (PCT_NAMELESS | PCT_DELETED | PCT_CUT | PCT_RELATIVE)
+#define EVENT_FLAGS (PCT_NAMELESS | PCT_DELETED | PCT_TRUNCATED | PCT_RELATIVE)
 
 /* The state field of dump_inode, which does not depend on the kernel's I_DIRTY values. */
 enum dump_state {
@@ -124,7 +124,7 @@ static int dump_inode(struct pct_walk *walk, const struct pct_found *found)
 	unsigned long dirtied = READ_ONCE(found->inode->dirtied_when);
 	unsigned int state = dirty_state(found->inode);
 	struct pct_found event = *found;
-	bool truncated = found->flags & PCT_CUT;
+	bool truncated = found->flags & PCT_TRUNCATED;
 
 	if (found->flags & PCT_UNPLACED)
 		return 0;
@@ -140,7 +140,7 @@ static int dump_inode(struct pct_walk *walk, const struct pct_found *found)
 						  DELETED_SUFFIX,
 						  sizeof(DELETED_SUFFIX));
 	}
-	event.flags = (found->flags & EVENT_FLAGS) | (truncated ? PCT_CUT : 0);
+	event.flags = (found->flags & EVENT_FLAGS) | (truncated ? PCT_TRUNCATED : 0);
 	trace_dump_inode(&event, state && dirtied ?
 			 jiffies64_to_msecs(jiffies - dirtied) : 0, state);
 	if (walk->scope != PCT_SCOPE_FILE)

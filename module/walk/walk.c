@@ -101,7 +101,7 @@ static int report(struct walker *w, struct inode *inode, unsigned int flags)
 	if (!(flags & PCT_NAMELESS) && w->name.buffer) {
 		found.name = w->name.start;
 		found.name_len = pct_name_len(&w->name);
-		found.flags |= w->name.truncated ? PCT_CUT : 0;
+		found.flags |= w->name.truncated ? PCT_TRUNCATED : 0;
 	}
 	if (w->walk->flags & PCT_WALK_FILE_IDS)
 		found.id = pct_file_id_of(inode);
@@ -133,7 +133,7 @@ static enum pct_place place_name(struct walker *w, const struct dentry *alias,
 		return pct_views_place(w->views, w->fs, alias, &w->name);
 	*flags = pct_name_in_filesystem(&w->name, alias);
 	if (!w->name.buffer)
-		*flags &= ~PCT_CUT;
+		*flags &= ~PCT_TRUNCATED;
 	return *flags & PCT_NAMELESS ? PCT_PLACE_UNKNOWN : PCT_PLACE_INSIDE;
 }
 

@@ -89,7 +89,7 @@ TEST_F(evict, of_a_cgroup_drops_only_its_pages)
 	read_pages("shared", 0, 70);
 	read_pages("theirs", 0, 6);
 	cgroup_enter(CGROUP_ROOT);
-	drop_names();
+	reclaim_dentries();
 	report = act("evict", "--cgroup", ours, "--include", "shared", "--include", "theirs");
 	EXPECT_STREQ("0-9 30-59 65-69", resident("shared"));
 	EXPECT_STREQ("0-5", resident("theirs"));
@@ -132,19 +132,19 @@ TEST(says_what_stayed_and_why)
 	must(mlock(map_pages("locked", 2), 2 * PAGE_BYTES));
 
 	EXPECT_EQ(3,
-		  total_of(act_short("stayed: mapped by a process", "evict", "mapped"), "cached"));
-	EXPECT_EQ(2, total_of(act_short("stayed: locked by a process", "evict", "locked"),
+		  total_of(act_incomplete("stayed: mapped by a process", "evict", "mapped"), "cached"));
+	EXPECT_EQ(2, total_of(act_incomplete("stayed: locked by a process", "evict", "locked"),
 			      "remaining"));
-	EXPECT_EQ(4, total_of(act_short("stayed: tmpfs", "evict", in_memory), "cached"));
+	EXPECT_EQ(4, total_of(act_incomplete("stayed: tmpfs", "evict", in_memory), "cached"));
 	must(open("deleted", O_RDONLY | O_CLOEXEC));
 	must(unlink("deleted"));
-	act_short("in 1 file is left out, as no name leads there", "evict", ".");
+	act_incomplete("in 1 file is left out, as no name leads there", "evict", ".");
 
 	use_module(false);
-	EXPECT_EQ(5, total_of(act_short("stayed: mapped, locked or dirty", "evict", "mapped",
+	EXPECT_EQ(5, total_of(act_incomplete("stayed: mapped, locked or dirty", "evict", "mapped",
 					"locked"),
 			      "cached"));
-	EXPECT_EQ(4, total_of(act_short("stayed: tmpfs", "evict", in_memory), "cached"));
+	EXPECT_EQ(4, total_of(act_incomplete("stayed: tmpfs", "evict", in_memory), "cached"));
 	EXPECT_STREQ("0-3", resident(in_memory));
 }
 
@@ -177,7 +177,7 @@ TEST_F(stopped_disk, dirty_pages_stay)
 	close(fd);
 	mapper_suspend();
 	/* Both pages, if they are one folio. */
-	stayed = total_of(act_short("stayed: dirty, so add --sync", "evict", file), "cached");
+	stayed = total_of(act_incomplete("stayed: dirty, so add --sync", "evict", file), "cached");
 	EXPECT_EQ(mincore_pages(file), stayed);
 	mapper_resume();
 	act("evict", "--sync", file);
@@ -267,7 +267,7 @@ TEST(a_hidden_file_is_not_taken_for_the_one_over_it)
 	make_cached_file("d/file", 2);
 	make_cached_file("other", 3);
 	mount_bind("other", "d/file");
-	act_short("that name now leads to another file", "evict", "--one-file-system", "d");
+	act_incomplete("that name now leads to another file", "evict", "--one-file-system", "d");
 	EXPECT_STREQ("0-2", resident("other"));
 }
 
@@ -281,16 +281,16 @@ TEST(a_file_on_fuse_is_not_opened_to_be_measured)
 	fuse_start(&server, new_dir(getcwd(NULL, 0), "fuse"));
 	read_pages(server.file, 0, 6);
 	EXPECT_EQ(6, total_of(act("evict", "--dry-run", server.file), "cached"));
-	act_short("can drop all of its pages", "evict", "--range", page_range(0, 1), server.file);
+	act_incomplete("can drop all of its pages", "evict", "--range", page_range(0, 1), server.file);
 	use_module(false);
-	act_short("use the module", "warm", "--dry-run", server.file);
+	act_incomplete("use the module", "warm", "--dry-run", server.file);
 	use_module(true);
 	EXPECT_EQ(6, total_of(act("evict", server.file), "before"));
 	EXPECT_EQ(0, total_pages(ls_json(server.file)));
 
 	map = map_pages(server.file, 2);
-	act_short("can drop all of its pages", "warm", server.file);
-	act_short("can drop all of its pages", "evict", server.file);
+	act_incomplete("can drop all of its pages", "warm", server.file);
+	act_incomplete("can drop all of its pages", "evict", server.file);
 	EXPECT_EQ(2, pages_present(map, 2));
 }
 

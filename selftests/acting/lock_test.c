@@ -58,7 +58,7 @@ TEST_F(lock, holds_against_drops_and_reclaim_until_a_signal)
 		  read_keyed(format("/proc/%d/status", tool.pid), "VmLck:"));
 
 	/* Not drop_caches(1), after which the guest would be slow to load its programs again. */
-	act_short("locked by a process", "evict", "file");
+	act_incomplete("locked by a process", "evict", "file");
 	EXPECT_EQ(EAGAIN, try_write(format("%s/memory.reclaim", cgroup), "1G", 2));
 	EXPECT_STREQ("9-599", resident("file"));
 

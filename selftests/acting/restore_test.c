@@ -126,7 +126,7 @@ TEST(the_unit_saves_the_machine_and_restores_it)
 	enter_scratch("ext4");
 	make_tree();
 	use_tree();
-	drop_names();
+	reclaim_dentries();
 	setenv("STATE_DIRECTORY", getcwd(NULL, 0), 1);
 	setenv("SAVE_OPTIONS", format("--include %s/d", getcwd(NULL, 0)), 1);
 	ASSERT_EQ(0, run_unit(&tool, "\nExecStop="));
@@ -169,7 +169,7 @@ TEST(skips_what_is_gone_or_replaced_and_opens_only_regular_files)
 		TH_LOG("this kernel's inotify takes O_PATH for an open, so only reads are watched");
 		must(inotify_add_watch(opens, "fifo", IN_ACCESS));
 	}
-	report = act_short("a symbolic link is in its path", "restore", SAVED);
+	report = act_incomplete("a symbolic link is in its path", "restore", SAVED);
 	EXPECT_EQ(1, json_int(report_total(report), "gone"));
 	EXPECT_EQ(4, json_int(report_total(report), "replaced"));
 	EXPECT_EQ(2, report_rows(report));
@@ -215,14 +215,14 @@ TEST_F(two_lists, active_pages_come_first_and_the_budget_ends_it)
 	act("save", "1-once", "2-often", "--output-file", SAVED);
 
 	act("evict", ".");
-	report = act_short("raise --budget", "restore", "--budget", bytes(active + 3), SAVED);
+	report = act_incomplete("raise --budget", "restore", "--budget", bytes(active + 3), SAVED);
 	EXPECT_EQ(active, mincore_pages("2-often"));
 	EXPECT_STREQ("0-2", resident("1-once"));
 	EXPECT_EQ(active + 3, total_of(report, "cached"));
 
 	act("evict", ".");
 	cgroup_set(cgroup, "memory.max", "8M");
-	report = act_short(format("the free room of the cgroup %s", cgroup_name(cgroup)), "restore",
+	report = act_incomplete(format("the free room of the cgroup %s", cgroup_name(cgroup)), "restore",
 			   "--charge-to", cgroup, SAVED);
 	EXPECT_EQ(active, mincore_pages("2-often"));
 	/* It leaves a margin of 384K, and the kernel and the loading process take a part. */
@@ -249,7 +249,7 @@ TEST(small_files_push_nothing_out)
 	cgroup_enter(cgroup);
 	make_cached_file("other", MIB);
 	cgroup_enter(CGROUP_ROOT);
-	act_short("the free room of the cgroup", "restore", "--charge-to", cgroup, SAVED);
+	act_incomplete("the free room of the cgroup", "restore", "--charge-to", cgroup, SAVED);
 	EXPECT_EQ(0, read_keyed(format("%s/memory.events", cgroup), "max"));
 	EXPECT_EQ(MIB, mincore_pages("other"));
 	EXPECT_GT(total_pages(ls_json("d")), files / 3);
@@ -295,7 +295,7 @@ TEST(a_bad_file_loads_nothing_and_a_bad_save_loses_nothing)
 	make_cached_file("file", 3);
 	act("save", "file", "--output-file", SAVED);
 	text = read_text(SAVED);
-	act_short("is left as it was", "save", "absent", "--output-file", SAVED);
+	act_incomplete("is left as it was", "save", "absent", "--output-file", SAVED);
 	act("save", "--dry-run", "--range", "1G-", "file", "--output-file", SAVED);
 	EXPECT_STREQ(text, read_text(SAVED));
 	EXPECT_EQ(2, run_tool(&tool, "save", "file"));

@@ -61,7 +61,7 @@ TEST_F(selection, globs_sizes_mounts_and_ranges)
 {
 	EXPECT_EQ(1 + 8 + 16,
 		  found(ARGV("d", "--include", "*.db", "--exclude", "wal", "--exclude", "d")));
-	drop_names();
+	reclaim_dentries();
 	EXPECT_EQ(4 + 2, found(ARGV("d", "--include", "d/wal/", "--include", "/*/b.log")));
 	EXPECT_EQ(1 + 2 + 4, found(ARGV("d", "--max-file-size", bytes(4))));
 	EXPECT_EQ(1 + 3 + 5, found(ARGV("d", "--one-file-system", "--range", page_range(1, 6))));
@@ -95,7 +95,7 @@ TEST_F(selection, symbolic_links)
 	EXPECT_EQ(32 + 1, found(ARGV("model", "--follow", "--exclude", "space", "--exclude", "e.db")));
 	EXPECT_EQ(32, total_pages(act("ls", "model")));
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		EXPECT_EQ(32 + 1 + 16, total_pages(act_short("space' is left out: it is a link",
+		EXPECT_EQ(32 + 1 + 16, total_pages(act_incomplete("space' is left out: it is a link",
 							     commands[i][0], commands[i][1], "model")));
 		EXPECT_EQ(32 + 1 + 16 + 4 + 2,
 			  total_pages(act(commands[i][0], commands[i][1], "model", "d/wal")));
@@ -145,7 +145,7 @@ TEST_F(selection, a_list_as_people_save_it)
 	EXPECT_NE(NULL, strstr(tool.err, "UTF-16"));
 
 	put_text("list", "absent\nd/b.log\n");
-	EXPECT_EQ(2, total_pages(act_short("'absent' is left out", "ls", "--files-from", "list")));
+	EXPECT_EQ(2, total_pages(act_incomplete("'absent' is left out", "ls", "--files-from", "list")));
 	/* An empty list is not the whole machine. */
 	EXPECT_EQ(0, report_rows(act("ls", "--files-from", "-")));
 	EXPECT_EQ(0, report_rows(act("evict", "--files-from", "-")));

@@ -158,10 +158,10 @@ TEST(opens_only_files_and_outlives_a_missing_one)
 	must(inotify_add_watch(opens, "d/zero", IN_ACCESS | IN_CLOSE));
 	for (int module = 1; module >= 0; module--) {
 		use_module(module);
-		EXPECT_EQ(3, total_of(act_short("dangling' is left out", "warm", "--no-follow", "dangling", "d"),
+		EXPECT_EQ(3, total_of(act_incomplete("dangling' is left out", "warm", "--no-follow", "dangling", "d"),
 				      "cached"));
 		EXPECT_STREQ("0-2", resident("d/file"));
-		EXPECT_EQ(3, total_of(act_short("dangling' is left out", "evict", "--no-follow", "dangling", "d"),
+		EXPECT_EQ(3, total_of(act_incomplete("dangling' is left out", "evict", "--no-follow", "dangling", "d"),
 				      "before"));
 		EXPECT_STREQ("", resident("d/file"));
 	}
@@ -185,7 +185,7 @@ TEST(charges_a_cgroup_and_says_when_that_has_no_room)
 	EXPECT_EQ(MIB, total_pages(ls_json("small", "--cgroup", cgroup)));
 
 	cgroup_set(cgroup, "memory.max", "6M");
-	report = act_short(format("no room, or something dropped it meanwhile; the cgroup %s",
+	report = act_incomplete(format("no room, or something dropped it meanwhile; the cgroup %s",
 				  cgroup_name(cgroup)),
 			   "warm", "large", "--charge-to", cgroup);
 	EXPECT_EQ(mincore_pages("large"), total_of(report, "cached"));
@@ -333,7 +333,7 @@ TEST_F(bad_disk, a_page_that_cannot_be_read_is_not_warm)
 				 MAPPER_NAME));
 	for (int module = 1; module >= 0; module--) {
 		use_module(module);
-		EXPECT_EQ(0, total_of(act_short("Input/output error", "warm", file), "cached"));
+		EXPECT_EQ(0, total_of(act_incomplete("Input/output error", "warm", file), "cached"));
 	}
 }
 

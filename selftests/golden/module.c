@@ -91,7 +91,7 @@ static void replay_loops(struct pct_flush_request *flush)
 			continue;
 		for (unsigned int done = 0; done < pages * passes; done += PCT_CHUNK_PAGES)
 			samples[flush->nr_samples++] = (struct pct_sample){
-				.file = file, .name = file, .index = done % pages, .kind = PCT_USE_READ,
+				.file = file, .name = file, .index = done % pages, .kind = PCT_ACCESS_READ,
 				.nr = PCT_CHUNK_PAGES, .extent = PCT_CHUNK_PAGES,
 			};
 	}

@@ -56,7 +56,7 @@ TEST(running_out_of_descriptors_is_always_reported)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		int count = 4;
 
-		drop_names();
+		reclaim_dentries();
 		do {
 			command_start(&tool, commands[i], limit_descriptors, &count);
 			command_finish(&tool);

@@ -34,7 +34,7 @@ FIXTURE_SETUP(disk)
 	must(umount(self->fs.dir));
 	must(mount(MAPPER_DEVICE, self->fs.dir, "ext4", MS_NOATIME, NULL));
 	read_pages(self->file, 0, TO_END);
-	drop_names();
+	reclaim_dentries();
 	fd = must(open(MAPPER_DEVICE, O_RDONLY | O_CLOEXEC));
 	must(ioctl(fd, BLKFLSBUF));
 	close(fd);

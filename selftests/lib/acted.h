@@ -31,7 +31,7 @@ void use_module(bool uses);
 struct json_object *acted(int status, const char *why, const char *const argv[]);
 
 #define act(command, ...)		acted(0, NULL, ARGV(tool_path(), command, "-J", __VA_ARGS__))
-#define act_short(why, command, ...)	acted(3, why, ARGV(tool_path(), command, "-J", __VA_ARGS__))
+#define act_incomplete(why, command, ...)	acted(3, why, ARGV(tool_path(), command, "-J", __VA_ARGS__))
 #define total_of(report, key)		json_pages(report_total(report), key)
 
 #endif

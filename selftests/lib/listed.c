@@ -48,7 +48,7 @@ char *new_overlay(const char *dir, const char *name, const char *lower)
 }
 
 /* A dentry that was used recently, or that an overlay's dentry holds, needs a second pass. */
-void drop_names(void)
+void reclaim_dentries(void)
 {
 	/* Pin the tool's dentries, because looking them up again is slow in a guest. */
 	must(open(tool_path(), O_PATH | O_CLOEXEC));

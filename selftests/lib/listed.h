@@ -17,13 +17,13 @@ void mount_bind(const char *from, const char *to);
 char *new_overlay(const char *dir, const char *name, const char *lower);
 
 /* Makes the kernel reclaim unused dentries, and keep the pages. */
-void drop_names(void);
+void reclaim_dentries(void);
 
 /* The report of a command that must succeed and be complete. */
 struct json_object *complete_report(const char *const argv[], void (*prepare)(void *data));
 
 #define ls_json(...)		complete_report(ARGV(tool_path(), "ls", "-J", __VA_ARGS__), NULL)
-#define ls_json_unaided(...)	\
+#define ls_json_no_module(...)	\
 	complete_report(ARGV(tool_path(), "ls", "-J", __VA_ARGS__), lose_sys_admin)
 
 /* The report of a command that must have exited with 3, and said @why it is incomplete. */

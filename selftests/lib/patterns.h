@@ -74,7 +74,7 @@ static inline struct pct_sample pattern_sample(struct pattern *pattern)
 
 	return (struct pct_sample){
 		.file = 1, .index = index, .window = 32, .flags = in_order ? PCT_SAMPLE_SEQUENTIAL : 0,
-		.kind = PCT_USE_READ, .nr = 1, .extent = PCT_CHUNK_PAGES,
+		.kind = PCT_ACCESS_READ, .nr = 1, .extent = PCT_CHUNK_PAGES,
 		.depth = __builtin_clzll(rank | 1),
 	};
 }

@@ -119,7 +119,7 @@ TEST_F(machine, every_page_is_there_under_a_name_that_says_what_it_is)
 	shared = shmat(segment, NULL, 0);
 	must(shmctl(segment, IPC_RMID, NULL));
 	memset(shared, 1, 9 * PAGE_BYTES);
-	drop_names();
+	reclaim_dentries();
 
 	/* The first run also brings the tool and the directories that it reads into the cache. */
 	do {

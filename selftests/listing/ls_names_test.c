@@ -52,7 +52,7 @@ TEST(hostile_names_stay_text)
 	EXPECT_EQ(0, run_tool(&command, "ls", "-o", "file", "--format", "csv", fs.dir));
 	EXPECT_STREQ(csv, command.out);
 
-	drop_names();
+	reclaim_dentries();
 	EXPECT_EQ(0, run_tool(&command, "ls", "-J", fs.dir));
 	EXPECT_FALSE(drives_a_terminal(command.out));
 	report = command.json;
@@ -156,8 +156,8 @@ TEST(paths_near_and_past_path_max_are_whole)
 
 	for (int way = 0; way < 3; way++) {
 		if (way == 1)
-			drop_names();
-		report = way == 2 ? ls_json_unaided(fs.dir) : ls_json(fs.dir);
+			reclaim_dentries();
+		report = way == 2 ? ls_json_no_module(fs.dir) : ls_json(fs.dir);
 		for (int i = 0; i < 4; i++)
 			EXPECT_EQ(1 << i, file_pages(report, files[i]));
 	}
@@ -210,7 +210,7 @@ TEST(a_tree_10000_directories_deep)
 	ASSERT_EQ(0, trace_walk(&trace, WALK_FS, fs.dir));
 	EXPECT_EQ(4, event_number(trace_find(&trace, "dump_summary"), "nrpages"));
 	EXPECT_EQ(3, file_pages(ls_json(fs.dir), file));
-	EXPECT_EQ(3, file_pages(ls_json_unaided(fs.dir), file));
+	EXPECT_EQ(3, file_pages(ls_json_no_module(fs.dir), file));
 	report = ls_json("--by", "dir", "--limit", "2", fs.dir);
 	EXPECT_EQ(10001, json_int(report_total(report), "groups"));
 	EXPECT_EQ(3, row_pages(report, "dir", scratch_path(&fs, "dir")));

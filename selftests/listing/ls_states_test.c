@@ -92,7 +92,7 @@ TEST(locked_is_what_mlock_holds)
 	peek(map + 99 * PAGE_BYTES);
 	EXPECT_EQ(40, json_pages(report_total(ls_json(fs.dir, "-o", "locked")), "locked"));
 	EXPECT_EQ(40, json_pages(report_row(ls_json(fs.dir, "--by", "dir", "-o", "locked"), 0), "locked"));
-	EXPECT_TRUE(json_is_null(report_total(ls_json_unaided(fs.dir, "-o", "locked")), "locked"));
+	EXPECT_TRUE(json_is_null(report_total(ls_json_no_module(fs.dir, "-o", "locked")), "locked"));
 }
 
 /* Unlike a shortage, this does not also make the kernel forget what it took. */
@@ -142,7 +142,7 @@ static void expect_evicted(struct __test_metadata *_metadata, const char *type)
 		return;
 	EXPECT_EQ(state.evicted + FEW, json_pages(report_total(report), "evicted"));
 	EXPECT_EQ(state.evicted + FEW,
-		  json_pages(report_total(ls_json_unaided(fs.dir, "-o", "evicted")), "evicted"));
+		  json_pages(report_total(ls_json_no_module(fs.dir, "-o", "evicted")), "evicted"));
 }
 
 TEST(evicted_is_what_reclaim_took_also_of_a_file_with_no_page_left)

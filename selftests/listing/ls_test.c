@@ -54,9 +54,9 @@ TEST_F(ls, rows_are_what_mincore_says_and_it_stays_so)
 	must(utimensat(AT_FDCWD, a, long_ago, 0));
 
 	reports[0] = ls_json("--output-all", a);
-	drop_names();
+	reclaim_dentries();
 	reports[1] = ls_json("--output-all", a);
-	reports[2] = ls_json_unaided("--output-all", a);
+	reports[2] = ls_json_no_module("--output-all", a);
 	/* This one has to map the file. */
 	EXPECT_EQ(11, total_pages(complete_report(ARGV(tool_path(), "map", "-J", sparse),
 						  lose_sys_admin)));
@@ -101,7 +101,7 @@ TEST_F(ls, links_and_deleted_files)
 	must(unlink(gone_out));
 	/* This keeps only the name that is outside the path. */
 	must(open(shared, O_RDONLY | O_CLOEXEC));
-	drop_names();
+	reclaim_dentries();
 
 	if (variant->evicts) {
 		EXPECT_EQ(3, run_tool(&command, "ls", "-J", "--no-search", in));
@@ -120,7 +120,7 @@ TEST_F(ls, links_and_deleted_files)
 	EXPECT_EQ(1, file_pages(report, format("%s/shared", in)));
 	EXPECT_EQ(2, file_pages(report, format("%s (deleted)", gone)));
 	EXPECT_EQ(4, file_pages(report, twice) + file_pages(report, format("%s/again", in)));
-	EXPECT_EQ(5, total_pages(ls_json_unaided(in)));
+	EXPECT_EQ(5, total_pages(ls_json_no_module(in)));
 	EXPECT_EQ(2, total_pages(ls_json("--deleted", in)));
 }
 
@@ -152,11 +152,11 @@ TEST_F(ls, mounts_below_count_once_each)
 		EXPECT_EQ(4, file_pages(report, format("%s/inner/nested", mnt)));
 		EXPECT_EQ(8, file_pages(report, format("%s/stacked", mnt)));
 		if (!dropped)
-			drop_names();
+			reclaim_dentries();
 	}
 	/* Uncovering them changed no mount of ours. */
 	EXPECT_EQ(8, mincore_pages(format("%s/stacked", mnt)));
-	EXPECT_EQ(8 + 16 + 32, total_pages(ls_json_unaided(top)));
+	EXPECT_EQ(8 + 16 + 32, total_pages(ls_json_no_module(top)));
 
 	report = ls_json("--by", "mount", "-o", "+dev", top);
 	EXPECT_EQ(4, report_rows(report));
@@ -183,8 +183,8 @@ TEST_F(ls, overlay_files_have_the_overlay_s_name)
 
 	for (int way = 0; way < 3; way++) {
 		if (way == 1)
-			drop_names();
-		report = way == 2 ? ls_json_unaided(merged) : ls_json(merged);
+			reclaim_dentries();
+		report = way == 2 ? ls_json_no_module(merged) : ls_json(merged);
 		EXPECT_EQ(2048 + 5, total_pages(report));
 		for (int i = 0; i < 3; i++)
 			EXPECT_EQ(i < 2 ? 1024 : 5,
@@ -296,11 +296,11 @@ TEST_F(ls, a_random_tree_agrees_with_mincore)
 		/* The oldest directories hold the most. */
 		dir = tree.dirs[step == STEPS ? 0 : random() % (1 + tree.nr_dirs / 4)];
 		if (step > STEPS / 4)
-			drop_names();
+			reclaim_dentries();
 		compare_file_for_file(ls_json(dir), dir);
 	}
 	EXPECT_GT(nr_witnessed, 30);
-	compare_file_for_file(ls_json_unaided(self->root), self->root);
+	compare_file_for_file(ls_json_no_module(self->root), self->root);
 }
 
 TEST(btrfs_subvolumes_with_one_inode_number_are_two_rows)
@@ -320,13 +320,13 @@ TEST(btrfs_subvolumes_with_one_inode_number_are_two_rows)
 	ASSERT_EQ(inode_number(files[0]), inode_number(files[1]));
 	for (int way = 0; way < 3; way++) {
 		if (way == 1)
-			drop_names();
-		report = way == 2 ? ls_json_unaided(fs.dir) : ls_json(fs.dir);
+			reclaim_dentries();
+		report = way == 2 ? ls_json_no_module(fs.dir) : ls_json(fs.dir);
 		EXPECT_EQ(2, report_rows(report));
 		EXPECT_EQ(1, file_pages(report, files[0]));
 		EXPECT_EQ(2, file_pages(report, files[1]));
 	}
-	drop_names();
+	reclaim_dentries();
 	report = ls_json(scratch_path(&fs, "1"));
 	EXPECT_EQ(2, total_pages(report));
 	EXPECT_EQ(2, file_pages(report, files[1]));
@@ -353,11 +353,11 @@ TEST(a_directory_among_many_nameless_files)
 		must(write(fd, "x", 1));
 		close(fd);
 	}
-	drop_names();
+	reclaim_dentries();
 	report = ls_json(small);
 	EXPECT_EQ(6, total_pages(report));
 	EXPECT_EQ(2, file_pages(report, file));
-	drop_names();
+	reclaim_dentries();
 	report = ls_json(large);
 	EXPECT_EQ(400, total_pages(report));
 	EXPECT_EQ(1, file_pages(report, format("%s/0", large)));
@@ -378,7 +378,7 @@ TEST(by_dir_adds_up_as_du_does)
 	new_cached(b, "file", 4);
 	new_cached(b, "other", 8);
 	new_cached(c, "file", 16);
-	drop_names();
+	reclaim_dentries();
 
 	report = ls_json("--by", "dir", "--no-search", fs.dir);
 	EXPECT_EQ(31, row_pages(report, "dir", fs.dir));
@@ -397,7 +397,7 @@ TEST(by_dir_adds_up_as_du_does)
 	EXPECT_EQ(3, report_rows(report));
 	EXPECT_EQ(14, row_pages(report, "dir", a));
 
-	drop_names();
+	reclaim_dentries();
 	report = ls_json("--by", "dir", "--depth", "0", a, c);
 	EXPECT_EQ(2, report_rows(report));
 	EXPECT_EQ(14, row_pages(report, "dir", a));

@@ -225,7 +225,7 @@ TEST_F(trouble, a_stopped_fuse_server_hangs_no_listing)
 	read_pages(served, 0, FUSE_PAGES);
 	/* FUSE drops the pages with the name. The other file's name has to be searched for. */
 	must(open(served, O_PATH | O_CLOEXEC));
-	drop_names();
+	reclaim_dentries();
 	must(statx(AT_FDCWD, mnt, 0, 0, &stx));
 	waiting = format("/sys/fs/fuse/connections/%u/waiting", stx.stx_dev_minor);
 	must(mount("fusectl", "/sys/fs/fuse/connections", "fusectl", 0, NULL));

@@ -38,7 +38,7 @@ static void list_subdirectory(struct __test_metadata *_metadata, const char *typ
 
 	for (int reclaimed = 0; reclaimed < 2; reclaimed++) {
 		if (reclaimed)
-			drop_names();
+			reclaim_dentries();
 		report = ls_json(small);
 		EXPECT_EQ(63, total_pages(report));
 		EXPECT_EQ(6, report_rows(report));
@@ -119,7 +119,7 @@ static void check_listing(struct __test_metadata *_metadata, const char *root, c
 	uint64_t pages = 0;
 	size_t count = 0;
 
-	drop_names();
+	reclaim_dentries();
 	report = ls_json(format("%s%s", root, dir));
 	for (; names[count]; count++) {
 		EXPECT_NE(0, mincore_pages(names[count]));
@@ -139,7 +139,7 @@ TEST_F(layers, hidden_files_are_left_out_and_no_other)
 
 	expect_listed("", "changed", "dir/file", "dir/other", "covered", "linked");
 	expect_listed("/dir", "dir/file", "dir/other");
-	drop_names();
+	reclaim_dentries();
 	/* Whatever the tool itself needs is loaded by then. */
 	ls_json("dir");
 	before = inodes_in_memory();

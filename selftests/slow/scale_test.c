@@ -146,7 +146,7 @@ TEST(half_a_million_files)
 	 * Memory use is highest when the dentries were reclaimed and every name must be found
 	 * again.
 	 */
-	drop_names();
+	reclaim_dentries();
 	screen = must(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK));
 	must(unlockpt(screen));
 	terminal = ptsname(screen);

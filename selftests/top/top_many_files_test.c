@@ -166,7 +166,7 @@ TEST_F(many_files, a_file_that_was_never_shown_has_its_name_when_it_is_evicted)
 
 	watch_start(&tool, "eviction", SMALL_TABLE);
 	use_files(self, "one", FILES, 2);
-	drop_names();
+	reclaim_dentries();
 	drop_caches(1);
 	row = watch_row(watch_finish(&tool), "file", format("%s/%d", self->dir, 1));
 	EXPECT_EQ(pages_of(1), json_pages(row, "removed"));

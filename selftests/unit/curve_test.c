@@ -50,7 +50,7 @@ TEST(a_sample_predicts_what_all_pages_do)
 struct real_run {
 	enum policy policy;
 	enum pattern_kind pattern;
-	enum pct_use_kind kind;
+	enum pct_access_kind kind;
 	unsigned int flags;
 	uint64_t pages, uses, size, loaded;
 };
@@ -84,15 +84,15 @@ static struct cache_counts simulate(const struct real_run *run)
 TEST(the_model_loads_what_real_kernels_did)
 {
 	static const struct real_run runs[] = {
-		{ POLICY_MGLRU, PATTERN_SCAN, PCT_USE_READ, RANDOM, 4096, 40000, 1092, 27972 },
-		{ POLICY_MGLRU, PATTERN_SCAN, PCT_USE_READ, RANDOM, 24576, 150000, 7196, 105692 },
-		{ POLICY_MGLRU, PATTERN_ZIPF, PCT_USE_FAULT, IGNORED, 12288, 30000, 2468, 14692 },
-		{ POLICY_MGLRU_6_14, PATTERN_SCAN, PCT_USE_READ, RANDOM, 4096, 40000, 1129, 31528 },
-		{ POLICY_MGLRU_6_14, PATTERN_SCAN, PCT_USE_READ, RANDOM, 24576, 150000, 7161,
+		{ POLICY_MGLRU, PATTERN_SCAN, PCT_ACCESS_READ, RANDOM, 4096, 40000, 1092, 27972 },
+		{ POLICY_MGLRU, PATTERN_SCAN, PCT_ACCESS_READ, RANDOM, 24576, 150000, 7196, 105692 },
+		{ POLICY_MGLRU, PATTERN_ZIPF, PCT_ACCESS_FAULT, IGNORED, 12288, 30000, 2468, 14692 },
+		{ POLICY_MGLRU_6_14, PATTERN_SCAN, PCT_ACCESS_READ, RANDOM, 4096, 40000, 1129, 31528 },
+		{ POLICY_MGLRU_6_14, PATTERN_SCAN, PCT_ACCESS_READ, RANDOM, 24576, 150000, 7161,
 		  114834 },
-		{ POLICY_MGLRU_6_14, PATTERN_ZIPF, PCT_USE_FAULT, IGNORED, 12288, 30000, 2487,
+		{ POLICY_MGLRU_6_14, PATTERN_ZIPF, PCT_ACCESS_FAULT, IGNORED, 12288, 30000, 2487,
 		  14667 },
-		{ POLICY_MGLRU_6_14, PATTERN_ZIPF, PCT_USE_FAULT, PCT_SAMPLE_ONE_HIT, 12288, 8000,
+		{ POLICY_MGLRU_6_14, PATTERN_ZIPF, PCT_ACCESS_FAULT, PCT_SAMPLE_ONE_HIT, 12288, 8000,
 		  2506, 6977 },
 	};
 
@@ -109,7 +109,7 @@ TEST(a_mapped_page_that_was_just_read_ahead_is_no_hit)
 {
 	for (enum policy policy = 0; policy < NR_POLICIES; policy++) {
 		const struct real_run one_pass = {
-			policy, PATTERN_LOOP, PCT_USE_FAULT, 0, 4096, 4096, 8192
+			policy, PATTERN_LOOP, PCT_ACCESS_FAULT, 0, 4096, 4096, 8192
 		};
 
 		EXPECT_EQ(4096, simulate(&one_pass).cold);
@@ -140,7 +140,7 @@ static struct pct_sample random_use(void)
 {
 	struct pct_sample use = {
 		.file = 1 + random_below(40), .kind = random_below(3) ? random_below(3) :
-								 random_below(PCT_NR_USE_KINDS),
+								 random_below(PCT_NR_ACCESS_KINDS),
 		.window = random_below(3) * random_below(1000), .flags = random_below(256),
 		.extent = 1 + random_below(PCT_CHUNK_PAGES),
 	};

@@ -86,7 +86,7 @@ char *path_in_container(const char *cgroup, const struct file_name *file)
 	const char *key = workload->id, *path;
 	const struct mount_table *table;
 
-	if (!key || *file->name != '/' || file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_CUT))
+	if (!key || *file->name != '/' || file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_TRUNCATED))
 		return NULL;
 	/* ctr uses a container's name as its ID, which is unique only in a containerd namespace. */
 	if (!is_container_id(key, strlen(key)))

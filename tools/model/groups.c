@@ -32,7 +32,7 @@ static const char *mount_of(const struct groups *groups, struct file *file)
  */
 static const char *path_for_dirs(struct file *file, size_t *top)
 {
-	const char *path = file->flags & PCT_CUT ? NULL : path_of(file);
+	const char *path = file->flags & PCT_TRUNCATED ? NULL : path_of(file);
 	const struct user_path *place = file->fs->place;
 	static char *made_up;
 

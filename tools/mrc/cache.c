@@ -94,7 +94,7 @@ static inline void touch(struct cache *cache, uint32_t page)
 static inline void load(struct cache *cache, uint32_t page, const struct pct_sample *access,
 			bool is_asked_for, unsigned int flags)
 {
-	if (access->kind == PCT_USE_FAULT)
+	if (access->kind == PCT_ACCESS_FAULT)
 		add(cache, page,
 		    access->flags & PCT_SAMPLE_NO_RECENCY ? ADD_UNACCESSED : ADD_BY_FAULT);
 	else
@@ -303,13 +303,13 @@ static inline void simulate_fault(struct cache *cache, struct chunk *chunk, unsi
 __flatten void simulate_access(struct cache *const *caches, size_t count, struct chunk *chunk,
 			       const struct pct_sample *access)
 {
-	const enum pct_use_kind kind = access->kind;
+	const enum pct_access_kind kind = access->kind;
 
-	for (size_t i = 0; kind == PCT_USE_READ && i < count; i++)
+	for (size_t i = 0; kind == PCT_ACCESS_READ && i < count; i++)
 		simulate_read(caches[i], chunk, access);
-	for (size_t i = 0; kind == PCT_USE_WRITE && i < count; i++)
+	for (size_t i = 0; kind == PCT_ACCESS_WRITE && i < count; i++)
 		simulate_write(caches[i], chunk, access);
-	for (size_t i = 0; kind == PCT_USE_FAULT && i < count; i++)
+	for (size_t i = 0; kind == PCT_ACCESS_FAULT && i < count; i++)
 		for (unsigned int page = 0; page < access->nr; page++)
 			simulate_fault(caches[i], chunk, access->index % PCT_CHUNK_PAGES + page,
 				       access);

@@ -135,7 +135,7 @@ void curve_set_level(struct curve *curve, unsigned int level)
 	}
 }
 
-static void hold(struct curve *curve, uint32_t page, enum pct_use_kind kind)
+static void hold(struct curve *curve, uint32_t page, enum pct_access_kind kind)
 {
 	struct sampled_page *held = &curve->sample.pages[page];
 
@@ -148,8 +148,8 @@ static void hold(struct curve *curve, uint32_t page, enum pct_use_kind kind)
 		curve->sample.held++;
 	}
 	held->held_sweeps = HELD_SWEEPS;
-	held->unseen |= kind == PCT_USE_UNSEEN;
-	held->throttled = kind == PCT_USE_THROTTLED;
+	held->unseen |= kind == PCT_ACCESS_UNSEEN;
+	held->throttled = kind == PCT_ACCESS_THROTTLED;
 }
 
 void curve_end_sweep(struct curve *curve)
@@ -178,25 +178,25 @@ static void count_access(struct curve *curve, struct chunk *chunk, const struct 
 		const uint32_t page =
 			chunk_page(&curve->sample, chunk, access->index % PCT_CHUNK_PAGES + i);
 
-		if (access->kind == PCT_USE_SAME_FOLIO) {
+		if (access->kind == PCT_ACCESS_SAME_FOLIO) {
 			curve->sample.pages[page].maybe_used = true;
 			continue;
 		}
-		if (access->kind > PCT_USE_FAULT)
+		if (access->kind > PCT_ACCESS_FAULT)
 			hold(curve, page, access->kind);
 		else if (!curve->sample.pages[page].used && access->flags & PCT_SAMPLE_OLD)
 			estimate->warm_first_accesses += weight;
 		curve->sample.pages[page].used = true;
 	}
-	estimate->accesses += access->kind <= PCT_USE_FAULT ? access->nr * weight : 0;
-	if (access->kind == PCT_USE_READ && access->flags & PCT_SAMPLE_SEQUENTIAL &&
+	estimate->accesses += access->kind <= PCT_ACCESS_FAULT ? access->nr * weight : 0;
+	if (access->kind == PCT_ACCESS_READ && access->flags & PCT_SAMPLE_SEQUENTIAL &&
 	    access->window > PCT_CHUNK_PAGES && access->extent == PCT_CHUNK_PAGES) {
 		estimate->scanned += access->nr * weight;
 		estimate->scan_window = MAX(estimate->scan_window, access->window);
-	} else if (access->kind == PCT_USE_READ || access->kind == PCT_USE_FAULT) {
+	} else if (access->kind == PCT_ACCESS_READ || access->kind == PCT_ACCESS_FAULT) {
 		estimate->not_scanned += access->nr * weight;
 	}
-	if (access->kind == PCT_USE_FAULT) {
+	if (access->kind == PCT_ACCESS_FAULT) {
 		curve->has_faults = true;
 		estimate->faults += access->nr * weight;
 		estimate->wide_faults += access->window > PCT_CHUNK_PAGES ? access->nr * weight : 0;
@@ -228,7 +228,7 @@ void curve_add_access(struct curve *curve, const struct pct_sample *access)
 	const uint32_t held = sample->held;
 	struct chunk *chunk;
 
-	if (access->kind == PCT_USE_TRUNCATE) {
+	if (access->kind == PCT_ACCESS_TRUNCATE) {
 		sample_truncate(sample, access, forget_truncated, curve);
 		if (sample->held != held)
 			fit_caches(curve);
@@ -236,7 +236,7 @@ void curve_add_access(struct curve *curve, const struct pct_sample *access)
 	}
 	if (access->depth < sample->level)
 		return;
-	if (access->kind == PCT_USE_DROP) {
+	if (access->kind == PCT_ACCESS_DROP) {
 		drop(curve, access);
 		return;
 	}

@@ -20,10 +20,10 @@
 /* An uncertainty that is statistical is reported from this share on. */
 #define TOLERANCE	0.05
 
-static int control(const struct sizing *sizing, enum pct_steer_action action, uint64_t value)
+static int control(const struct sizing *sizing, enum pct_control_action action, uint64_t value)
 {
-	const struct pct_steer_request request = { action, value };
-	const int result = TEMP_FAILURE_RETRY(ioctl(sizing->live->channel.fd, PCT_IOC_STEER,
+	const struct pct_control_request request = { action, value };
+	const int result = TEMP_FAILURE_RETRY(ioctl(sizing->live->channel.fd, PCT_IOC_CONTROL,
 						    &request));
 
 	if (result < 0)
@@ -34,10 +34,10 @@ static int control(const struct sizing *sizing, enum pct_steer_action action, ui
 /* The module knows no paths, and must be told whose mappings to leave alone. */
 static void tell_module(struct sizing *sizing, const struct pct_sample *access, bool outside)
 {
-	if (access->kind < PCT_USE_FAULT || outside == !!(access->flags & PCT_SAMPLE_SPARED))
+	if (access->kind < PCT_ACCESS_FAULT || outside == !!(access->flags & PCT_SAMPLE_EXCLUDED))
 		return;
 	if (!outside || access->file != sizing->last_excluded)
-		control(sizing, outside ? PCT_STEER_SPARE : PCT_STEER_WATCH, access->file);
+		control(sizing, outside ? PCT_CTL_EXCLUDE : PCT_CTL_INCLUDE, access->file);
 	sizing->last_excluded = outside ? access->file : 0;
 	sizing->late += outside ? 0 : (uint64_t)PCT_CHUNK_PAGES << sizing->curve.sample.level;
 }
@@ -61,7 +61,7 @@ static void catch_up(struct sizing *sizing, unsigned int level)
 {
 	if (curve_can_halve_sample(&sizing->curve)) {
 		curve_set_level(&sizing->curve, level + 1);
-		control(sizing, PCT_STEER_LEVEL, sizing->curve.sample.level);
+		control(sizing, PCT_CTL_LEVEL, sizing->curve.sample.level);
 	}
 	if (sizing->curve.has_faults)
 		sizing->sweep_due = 0;
@@ -84,17 +84,17 @@ static void take(struct sample_sink *sink, const struct pct_flush_request *reply
 		if (!sample_is_valid(access))
 			fail("the module sent a corrupt sample; install the module and the tool from one build");
 		sizing->taken += access->depth >= level ? (uint64_t)access->nr << level : 0;
-		if (by_path && access->kind < PCT_USE_DROP &&
+		if (by_path && access->kind < PCT_ACCESS_DROP &&
 		    ((access->nr && access->depth < level) || !is_under_path(sizing, access)))
 			continue;
-		if (access->kind == PCT_USE_TOO_LARGE) {
+		if (access->kind == PCT_ACCESS_TOO_LARGE) {
 			curve_set_level(curve, access->depth);
 			sizing->sweep_due = 0;
 		} else {
 			curve_add_access(curve, access);
 		}
 		if (curve->sample.level != level)
-			control(sizing, PCT_STEER_LEVEL, curve->sample.level);
+			control(sizing, PCT_CTL_LEVEL, curve->sample.level);
 	}
 	if (reply->lost_pages)
 		catch_up(sizing, first_level);
@@ -131,10 +131,10 @@ static void follow_cgroups(struct sample_sink *sink)
 	}
 	for (size_t i = 0; i < sizing->nr_followed; i++)
 		if (!has_id(ids, count, sizing->followed[i]))
-			control(sizing, PCT_STEER_LEAVE, sizing->followed[i]);
+			control(sizing, PCT_CTL_DEL_CGROUP, sizing->followed[i]);
 	for (size_t i = 0; i < count; i++)
 		if (!has_id(sizing->followed, sizing->nr_followed, ids[i]))
-			control(sizing, PCT_STEER_FOLLOW, ids[i]);
+			control(sizing, PCT_CTL_ADD_CGROUP, ids[i]);
 	memcpy(sizing->followed, ids, count * sizeof(*ids));
 	sizing->nr_followed = count;
 }
@@ -172,7 +172,7 @@ static void sweep(struct sizing *sizing)
 {
 	const double start = monotonic_time();
 	const bool makes_up = !sizing->sweep_due || sizing->busy_sweeps % BUSY_SWEEPS;
-	const uint64_t skipped = control(sizing, PCT_STEER_SWEEP, 0);
+	const uint64_t skipped = control(sizing, PCT_CTL_SWEEP, 0);
 
 	if (!makes_up)
 		curve_end_sweep(&sizing->curve);
@@ -206,7 +206,7 @@ static enum policy kernel_policy(const struct sizing *sizing)
 {
 	if (!mglru_enabled())
 		return POLICY_LRU;
-	return control(sizing, PCT_STEER_ASK_MGLRU, 0) ? POLICY_MGLRU_6_14 : POLICY_MGLRU;
+	return control(sizing, PCT_CTL_GET_MGLRU, 0) ? POLICY_MGLRU_6_14 : POLICY_MGLRU;
 }
 
 char *sizing_start(struct sizing *sizing, unsigned int needs)
@@ -235,7 +235,7 @@ char *sizing_start(struct sizing *sizing, unsigned int needs)
 		return problem;
 	curve_open(&sizing->curve, kernel_policy(sizing), SAMPLE_PAGES, sizing->chosen, sizing->nr_chosen);
 	if (sizing->overhead)
-		control(sizing, PCT_STEER_OVERHEAD, MIN(sizing->overhead, 1) * PCT_OVERHEAD_ALL);
+		control(sizing, PCT_CTL_OVERHEAD, MIN(sizing->overhead, 1) * PCT_OVERHEAD_ALL);
 	follow_cgroups(&sizing->sink);
 	return NULL;
 }

@@ -102,7 +102,7 @@ static char *ask_root(int fd, const void *channel)
 {
 	struct probe probe;
 
-	return probe_name(channel, fd, &probe) && probe.flags & PCT_TREE ? xstrdup(probe.name) : NULL;
+	return probe_name(channel, fd, &probe) && probe.flags & PCT_ROOT_ID ? xstrdup(probe.name) : NULL;
 }
 
 bool channel_open(struct channel *channel)

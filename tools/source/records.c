@@ -3,7 +3,7 @@
 
 static bool name_fits(const struct pct_record *head, const char *name, uint64_t length)
 {
-	if (head->flags & PCT_TREE && length < PCT_TREE_LEN)
+	if (head->flags & PCT_ROOT_ID && length < PCT_ROOT_ID_LEN)
 		return false;
 	return length < (uint64_t)((const char *)head + head->size - name) && !name[length];
 }

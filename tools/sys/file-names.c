@@ -86,14 +86,14 @@ const char *file_path(const struct file_name *file)
 	if (file->flags & PCT_PSEUDO)
 		return JOIN(file->flags & PCT_SHMEM ? "[shared memory " : "[",
 			    file->name + (*file->name == '/'), "]");
-	if (file->flags & PCT_CUT)
+	if (file->flags & PCT_TRUNCATED)
 		return JOIN("[...]", file->name, suffix);
 	if (!(file->flags & PCT_RELATIVE))
 		return *suffix ? JOIN(file->name, suffix) : file->name;
 
 	mount = mount_for_name(file->dev, file->name);
 	if (!mount) {
-		rest = file->name + (file->flags & PCT_TREE ? PCT_TREE_LEN : 0);
+		rest = file->name + (file->flags & PCT_ROOT_ID ? PCT_ROOT_ID_LEN : 0);
 		return unmounted_path(file->dev, file->fstype, rest, suffix);
 	}
 	rest = path_below(file->name, mount->root);

@@ -150,7 +150,7 @@ void files_find_path(struct live *live, struct file *file)
 		entity_of(file)->named_in = live->epoch;
 	}
 	if (file->path && *file->path == '[' &&
-	    !(file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_CUT | PCT_METADATA)))
+	    !(file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_TRUNCATED | PCT_METADATA)))
 		warn_if_mounts_invisible();
 	fs->place = NULL;
 	for (size_t i = 0; i < live->nr_paths && file->path && !fs->place; i++)

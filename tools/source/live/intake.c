@@ -27,7 +27,7 @@ static void take_task(struct live *live, const struct pct_task_record *record)
 	}
 	replace_text(&task->command, xstrdup(record->comm));
 	/* One that has just lost its parent keeps its match. */
-	if (!live->collector.source.filter->pids.count || record->head.flags & PCT_TASK_CHOSEN)
+	if (!live->collector.source.filter->pids.count || record->head.flags & PCT_TASK_SELECTED)
 		task->match = MATCH_YES;
 }
 

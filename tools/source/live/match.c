@@ -16,7 +16,7 @@ static const struct subtree *next_subtree(const struct live *live, const struct 
 
 static bool has_path(const struct file *file)
 {
-	return *file->name && !(file->flags & (PCT_CUT | PCT_PSEUDO | PCT_METADATA));
+	return *file->name && !(file->flags & (PCT_TRUNCATED | PCT_PSEUDO | PCT_METADATA));
 }
 
 /* As name_below(), by any name that the file has. */

@@ -34,7 +34,7 @@ static int describe(struct subtree *top, const struct user_path *place, const st
 	struct probe probe;
 
 	if (!probe_name(channel, place->fd, &probe) || !probe.fs ||
-	    (S_ISDIR(place->mode) && probe.flags & (PCT_CUT | PCT_NAMELESS)))
+	    (S_ISDIR(place->mode) && probe.flags & (PCT_TRUNCATED | PCT_NAMELESS)))
 		return probe.error ?: -ENAMETOOLONG;
 	*top = (struct subtree){
 		.dev = probe.fs->dev, .overlay = probe.fs->head.flags & PCT_FS_OVERLAY,

@@ -7,7 +7,7 @@
 #define CMDLINE_MAX	4096
 #define DELETED		" (deleted)"
 /* Those that a replay goes by. */
-#define KEPT_FLAGS	(PCT_DELETED | PCT_CUT | PCT_PSEUDO | PCT_BDEV | PCT_METADATA | PCT_SHMEM)
+#define KEPT_FLAGS	(PCT_DELETED | PCT_TRUNCATED | PCT_PSEUDO | PCT_BDEV | PCT_METADATA | PCT_SHMEM)
 
 /* The last row that was stored of something. */
 struct last_row {
@@ -124,7 +124,7 @@ uint64_t catalog_path(struct catalog *catalog, const struct file *file, const ch
 		      const char *container)
 {
 	const struct file *base = file->base ?: file;
-	const unsigned int flags = (base->flags & ~PCT_CUT) | (file->flags & PCT_CUT);
+	const unsigned int flags = (base->flags & ~PCT_TRUNCATED) | (file->flags & PCT_TRUNCATED);
 	char *path = xstrdup(file->path ?: base->path ?: "");
 	char *suffix = path + strlen(path) - MIN(strlen(path), strlen(DELETED));
 	uint64_t id;

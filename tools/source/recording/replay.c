@@ -261,7 +261,7 @@ void replay_choose_fields(struct replay *replay, unsigned int tables, uint64_t f
 enum match replay_match_file(const struct replay *replay, struct file *file)
 {
 	const size_t count = replay->collector.source.filter->paths.count;
-	const bool has_path = *file->name && !(file->flags & (PCT_CUT | PCT_METADATA));
+	const bool has_path = *file->name && !(file->flags & (PCT_TRUNCATED | PCT_METADATA));
 	const char *mount = file->fs->mount;
 	enum match match = count ? MATCH_NO : MATCH_YES;
 

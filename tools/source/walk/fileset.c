@@ -232,7 +232,7 @@ static void list_cached(struct fileset *set, struct listing *listing)
 	if (filter_has_globs(&set->filter) && listing->channel) {
 		if (!listing->no_search)
 			listing_search_names(listing, NULL, 0);
-		else if (listing->file_flags & (PCT_NAMELESS | PCT_CUT))
+		else if (listing->file_flags & (PCT_NAMELESS | PCT_TRUNCATED))
 			incomplete("files whose names the kernel has reclaimed match no glob; %s",
 				   "leave out --no-search");
 		listing_filter(listing, passes_globs, &set->filter);

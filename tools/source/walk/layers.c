@@ -151,7 +151,7 @@ bool layers_visit(const struct layers *layers, const struct channel *channel,
 	struct probe top;
 	char *directory;
 
-	if (!keeps_names(mount) || !probe_name(channel, fd, &top) || top.flags & (PCT_CUT | PCT_NAMELESS))
+	if (!keeps_names(mount) || !probe_name(channel, fd, &top) || top.flags & (PCT_TRUNCATED | PCT_NAMELESS))
 		return false;
 	directory = xstrdup(top.name);
 	for (size_t i = 0; i < layers->count && !layer.failed; i++) {

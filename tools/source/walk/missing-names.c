@@ -3,7 +3,7 @@
 #include "source/walk/walk.h"
 
 /* What makes a file's name less than a whole path. */
-#define NAME_FLAGS	(PCT_NAMELESS | PCT_CUT | PCT_RELATIVE | PCT_UNPLACED)
+#define NAME_FLAGS	(PCT_NAMELESS | PCT_TRUNCATED | PCT_RELATIVE | PCT_UNPLACED)
 
 struct plan {
 	struct search search;
@@ -139,7 +139,7 @@ static void search_places(struct listing *listing, struct file *const *files, si
 			struct file *file = files ? files[i] : &listing->files[i].file;
 
 			if (file->fs->place == place && !(files && i && files[i - 1] == file) &&
-			    (is_placing ? file->flags & PCT_UNPLACED : !*file->name || file->flags & PCT_CUT))
+			    (is_placing ? file->flags & PCT_UNPLACED : !*file->name || file->flags & PCT_TRUNCATED))
 				search_add(&plan.search, file);
 		}
 		for (size_t i = first; i < end && !place; i++)
@@ -159,6 +159,6 @@ void listing_search_unplaced(struct listing *listing)
 
 void listing_search_names(struct listing *listing, struct file *const *files, size_t count)
 {
-	if (listing->file_flags & (PCT_NAMELESS | PCT_CUT))
+	if (listing->file_flags & (PCT_NAMELESS | PCT_TRUNCATED))
 		search_places(listing, files, files ? count : listing->count, false);
 }
