@@ -447,14 +447,15 @@ TEST_F(counts, readahead_after_a_prefetch_is_not_a_prefetch)
 	fd = must(open(self->file, O_RDONLY));
 	prefetch_by_fadvise(fd, 4 * MIB - PAGE_BYTES, PAGE_BYTES);
 	await_ready(self->file, 1);
-	read_at(fd, PAGE_BYTES, 0);
-	ahead = take_counts(self).added - 2;
+	/* With large pages, a read of one page brings only one more. */
+	read_at(fd, 2 * PAGE_BYTES, 0);
+	ahead = take_counts(self).added - 3;
 	ASSERT_GT(ahead, 1);
-	await_ready(self->file, ahead + 2);
+	await_ready(self->file, ahead + 3);
 
 	/* Prefetching a page that readahead has already brought in counts as a prefetch too. */
-	prefetch_by_fadvise(fd, ahead * PAGE_BYTES, PAGE_BYTES);
-	for (uint64_t page = 1; page <= ahead; page++)
+	prefetch_by_fadvise(fd, (ahead + 1) * PAGE_BYTES, PAGE_BYTES);
+	for (uint64_t page = 2; page <= ahead + 1; page++)
 		read_at(fd, PAGE_BYTES, page * PAGE_BYTES);
 	c = take_counts(self);
 	EXPECT_EQ(1, c.hits);
@@ -487,7 +488,8 @@ TEST_F(counts, readahead_after_a_prefetch_is_not_a_prefetch)
 	touch(self->file, SMALL / 2, MADV_NORMAL);
 	c = take_counts(self);
 	await_ready(self->file, c.cached);
-	read_pages(self->file, SMALL / 2 - 1, 1);
+	/* Fault-around may have mapped any nearer page, by the alignment of the mapping. */
+	read_pages(self->file, SMALL / 2 - 64 * KIB / PAGE_BYTES, 1);
 	EXPECT_EQ(1, take_counts(self).readahead) TH_LOG("the page that a fault read around it");
 }
 
