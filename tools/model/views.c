@@ -99,7 +99,7 @@ const struct top_view top_views[NR_TOP_VIEWS] = {
 	[VIEW_EVICTION] = {
 		.summary = "watch who pushes which file out of the cache",
 		.about = "Show who pushed which file out of the page cache, and why.",
-		.example = "--path /var/lib/postgresql --by cause,command",
+		.example = "--path /var/lib/mysql --by cause,command",
 		.groupings = eviction_views, .by_usage = "--by KEY[,KEY...]", .takes_any_keys = true,
 		.needs = NEED_EVICTED_NAMES | NEED_SUSPECTS, .opens = &top_views[VIEW_PROCESS],
 	},
