@@ -132,19 +132,19 @@ TEST(says_what_stayed_and_why)
 	must(mlock(map_pages("locked", 2), 2 * PAGE_BYTES));
 
 	EXPECT_EQ(3,
-		  total_of(act_incomplete("stayed: mapped by a process", "evict", "mapped"), "cached"));
-	EXPECT_EQ(2, total_of(act_incomplete("stayed: locked by a process", "evict", "locked"),
+		  total_of(act_incomplete("is still cached: mapped by a process", "evict", "mapped"), "cached"));
+	EXPECT_EQ(2, total_of(act_incomplete("is still cached: locked by a process", "evict", "locked"),
 			      "remaining"));
-	EXPECT_EQ(4, total_of(act_incomplete("stayed: tmpfs", "evict", in_memory), "cached"));
+	EXPECT_EQ(4, total_of(act_incomplete("is still cached: tmpfs", "evict", in_memory), "cached"));
 	must(open("deleted", O_RDONLY | O_CLOEXEC));
 	must(unlink("deleted"));
-	act_incomplete("in 1 file is left out, as no name leads there", "evict", ".");
+	act_incomplete("in 1 file is left out: no path leads to it", "evict", ".");
 
 	use_module(false);
-	EXPECT_EQ(5, total_of(act_incomplete("stayed: mapped, locked or dirty", "evict", "mapped",
+	EXPECT_EQ(5, total_of(act_incomplete("is still cached: mapped, locked or dirty", "evict", "mapped",
 					"locked"),
 			      "cached"));
-	EXPECT_EQ(4, total_of(act_incomplete("stayed: tmpfs", "evict", in_memory), "cached"));
+	EXPECT_EQ(4, total_of(act_incomplete("is still cached: tmpfs", "evict", in_memory), "cached"));
 	EXPECT_STREQ("0-3", resident(in_memory));
 }
 
@@ -177,7 +177,7 @@ TEST_F(stopped_disk, dirty_pages_stay)
 	close(fd);
 	mapper_suspend();
 	/* Both pages, if they are one folio. */
-	stayed = total_of(act_incomplete("stayed: dirty, so add --sync", "evict", file), "cached");
+	stayed = total_of(act_incomplete("is still cached: dirty, so add --sync", "evict", file), "cached");
 	EXPECT_EQ(mincore_pages(file), stayed);
 	mapper_resume();
 	act("evict", "--sync", file);
@@ -267,7 +267,7 @@ TEST(a_hidden_file_is_not_taken_for_the_one_over_it)
 	make_cached_file("d/file", 2);
 	make_cached_file("other", 3);
 	mount_bind("other", "d/file");
-	act_incomplete("that name now leads to another file", "evict", "--one-file-system", "d");
+	act_incomplete("replaced by another file", "evict", "--one-file-system", "d");
 	EXPECT_STREQ("0-2", resident("other"));
 }
 

@@ -118,7 +118,7 @@ TEST(refuses_what_does_not_fit_before_it_loads)
 	command_start(&tool, ARGV(tool_path(), "lock", "file", "--", "true"), enter, cgroup);
 	command_finish(&tool);
 	must_refuse(&tool,
-		    format("cannot lock 12.0M, as the cgroup %s has room", cgroup_name(cgroup)),
+		    format("cannot lock 12.0M: the cgroup %s has room", cgroup_name(cgroup)),
 		    "file");
 
 	EXPECT_EQ(0, run_tool_as(&tool, limit_locking, "lock", "--range", "-1M", "file", "--",
@@ -184,7 +184,7 @@ static void read_in(const char *cgroup, const char *path)
 TEST_F(lock, leaves_half_of_the_room_to_a_service_that_was_not_named)
 {
 	const char *slice = cgroup_create(), *service = cgroup_create_child(slice, "service");
-	const char *why = format("as the cgroup %s has room", cgroup_name(slice));
+	const char *why = format(": the cgroup %s has room", cgroup_name(slice));
 	struct command tool;
 
 	cgroup_set(slice, "memory.max", "24M");
@@ -259,7 +259,7 @@ TEST(releases_its_pages_while_a_service_needs_the_memory)
 	cgroup_remove(growth);
 	await_locked(&tool, 10 * MIB);
 	EXPECT_EQ(3, stop(&tool));
-	EXPECT_NE(NULL, strstr(tool.err, "released all pages, as the cgroup"));
+	EXPECT_NE(NULL, strstr(tool.err, "unlocked all pages: the cgroup"));
 	EXPECT_EQ(0, read_keyed(format("%s/memory.events", cgroup), "oom_kill"));
 }
 
@@ -347,7 +347,7 @@ TEST_F(few_mappings, are_named_with_the_number_that_will_do)
 	act("evict", "--sync", "0");
 	write_text(MAX_MAP_COUNT, "300");
 	run_tool(&tool, "lock", ".", "--", "true");
-	must_refuse(&tool, "cannot lock 400 files or parts of files, as vm.max_map_count is 300",
+	must_refuse(&tool, "cannot lock 400 files or parts of files: vm.max_map_count is 300",
 		    "0");
 	write_text(MAX_MAP_COUNT, strrchr(tool.err, '=') + 1);
 	EXPECT_EQ(0, run_tool_as(&tool, limit_files, "lock", ".", "--", "sh", "-c",

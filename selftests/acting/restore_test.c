@@ -169,7 +169,7 @@ TEST(skips_what_is_gone_or_replaced_and_opens_only_regular_files)
 		TH_LOG("this kernel's inotify takes O_PATH for an open, so only reads are watched");
 		must(inotify_add_watch(opens, "fifo", IN_ACCESS));
 	}
-	report = act_incomplete("a symbolic link is in its path", "restore", SAVED);
+	report = act_incomplete("its path has a symbolic link", "restore", SAVED);
 	EXPECT_EQ(1, json_int(report_total(report), "gone"));
 	EXPECT_EQ(4, json_int(report_total(report), "replaced"));
 	EXPECT_EQ(2, report_rows(report));
@@ -222,7 +222,7 @@ TEST_F(two_lists, active_pages_come_first_and_the_budget_ends_it)
 
 	act("evict", ".");
 	cgroup_set(cgroup, "memory.max", "8M");
-	report = act_incomplete(format("the free room of the cgroup %s", cgroup_name(cgroup)), "restore",
+	report = act_incomplete(format("the cgroup %s ran out of free memory", cgroup_name(cgroup)), "restore",
 			   "--charge-to", cgroup, SAVED);
 	EXPECT_EQ(active, mincore_pages("2-often"));
 	/* It leaves a margin of 384K, and the kernel and the loading process take a part. */
@@ -249,7 +249,7 @@ TEST(small_files_push_nothing_out)
 	cgroup_enter(cgroup);
 	make_cached_file("other", MIB);
 	cgroup_enter(CGROUP_ROOT);
-	act_incomplete("the free room of the cgroup", "restore", "--charge-to", cgroup, SAVED);
+	act_incomplete("ran out of free memory", "restore", "--charge-to", cgroup, SAVED);
 	EXPECT_EQ(0, read_keyed(format("%s/memory.events", cgroup), "max"));
 	EXPECT_EQ(MIB, mincore_pages("other"));
 	EXPECT_GT(total_pages(ls_json("d")), files / 3);
@@ -274,7 +274,7 @@ TEST(charges_each_range_to_the_cgroup_that_had_it)
 	cgroup_remove(goes);
 	cgroup_remove(restarts);
 	cgroup_create_child(parent, "restarts");
-	acted(0, "goes', and of any like it, are charged to the caller",
+	acted(0, "goes', and perhaps of others, are charged to the caller",
 	      ARGV(tool_path(), "restore", "-J", SAVED));
 	EXPECT_STREQ("1-15", resident("file"));
 	EXPECT_EQ(1 + 4, total_pages(ls_json("file", "--cgroup", stays)));
@@ -295,7 +295,7 @@ TEST(a_bad_file_loads_nothing_and_a_bad_save_loses_nothing)
 	make_cached_file("file", 3);
 	act("save", "file", "--output-file", SAVED);
 	text = read_text(SAVED);
-	act_incomplete("is left as it was", "save", "absent", "--output-file", SAVED);
+	act_incomplete("was not changed", "save", "absent", "--output-file", SAVED);
 	act("save", "--dry-run", "--range", "1G-", "file", "--output-file", SAVED);
 	EXPECT_STREQ(text, read_text(SAVED));
 	EXPECT_EQ(2, run_tool(&tool, "save", "file"));
@@ -303,7 +303,7 @@ TEST(a_bad_file_loads_nothing_and_a_bad_save_loses_nothing)
 	act("evict", "file");
 	must(truncate(SAVED, strlen(text) - strlen("01234567 end\n")));
 	EXPECT_EQ(3, run_tool(&tool, "restore", SAVED));
-	EXPECT_STREQ("pagecachetop: " SAVED ", line 4: it is cut short after this line\n",
+	EXPECT_STREQ("pagecachetop: " SAVED ", line 4: the file is truncated after this line\n",
 		     tool.err);
 	EXPECT_STREQ("", resident("file"));
 }

@@ -185,7 +185,7 @@ TEST(charges_a_cgroup_and_says_when_that_has_no_room)
 	EXPECT_EQ(MIB, total_pages(ls_json("small", "--cgroup", cgroup)));
 
 	cgroup_set(cgroup, "memory.max", "6M");
-	report = act_incomplete(format("no room, or something dropped it meanwhile; the cgroup %s",
+	report = act_incomplete(format("it did not fit, or was evicted again; the cgroup %s",
 				  cgroup_name(cgroup)),
 			   "warm", "large", "--charge-to", cgroup);
 	EXPECT_EQ(mincore_pages("large"), total_of(report, "cached"));
@@ -195,7 +195,7 @@ TEST(charges_a_cgroup_and_says_when_that_has_no_room)
 	EXPECT_LT(read_keyed(format("%s/memory.stat", cgroup), "workingset_refault_file"), MIB);
 
 	EXPECT_EQ(3, run_tool(&tool, "warm", "large", "--charge-to", parent));
-	EXPECT_NE(NULL, strstr(tool.err, "name one of those"));
+	EXPECT_NE(NULL, strstr(tool.err, "name a child"));
 }
 
 static uint64_t pages_of(const char *path, const char *cgroup)

@@ -161,7 +161,7 @@ TEST_F(baseline, compare_and_tolerance)
 	EXPECT_EQ(0, baseline("--path=db", "--compare=kept", "--tolerance=0", "--", "true"));
 	EXPECT_NE(NULL, strstr(self->tool.out, "(-100.00%)\n"));
 	EXPECT_EQ(2, baseline("--compare=kept", "--", "true"));
-	EXPECT_NE(NULL, strstr(self->tool.err, "kept is of a path"));
+	EXPECT_NE(NULL, strstr(self->tool.err, "kept' measured a path"));
 }
 
 TEST_F(baseline, a_bad_file_is_refused_before_the_command_runs)

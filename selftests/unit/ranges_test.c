@@ -45,9 +45,9 @@ static const char *read_path(const char *path)
 	ranges_read(path, &saved);
 	text = "";
 	for (const struct saved_file *file = saved.at; file < saved.at + saved.count; file++) {
-		text = xasprintf("%s%s %lu", text, file->path, file->excerpt.stamp.size);
-		text = describe(describe(text, "cached", &file->excerpt.pages), "active",
-				&file->excerpt.active);
+		text = xasprintf("%s%s %lu", text, file->path, file->set.identity.size);
+		text = describe(describe(text, "cached", &file->set.pages), "active",
+				&file->set.active);
 		text = xasprintf("%s;", text);
 	}
 	for (size_t i = 0; i < saved.charges.count; i++) {
@@ -135,31 +135,29 @@ TEST_F(file, any_cut_and_any_changed_byte_is_refused_at_its_line)
 	}
 }
 
-TEST_F(file, a_missing_line_a_newer_version_and_endless_input_are_refused)
+TEST_F(file, a_missing_line_a_newer_version_and_unbounded_input_are_refused)
 {
 	char *third = strchr(strchr(self->text, '\n') + 1, '\n') + 1;
 	const char *text = xasprintf("%.*s%s", (int)(third - self->text), self->text,
 				     strchr(third, '\n') + 1);
 
-	EXPECT_NE(NULL, strstr(read_bytes(text, strlen(text)), "line 3: it is damaged"));
+	EXPECT_NE(NULL, strstr(read_bytes(text, strlen(text)), "line 3: the file is corrupt"));
 	text = xasprintf("%s%s", self->text, self->text);
-	EXPECT_NE(NULL, strstr(read_bytes(text, strlen(text)), "this follows its end"));
+	EXPECT_NE(NULL, strstr(read_bytes(text, strlen(text)), "unexpected data after"));
 	*strchr(self->text, '1') = '3';
 	EXPECT_NE(NULL, strstr(read_bytes(self->text, self->length),
-			       "line 1: it is of version 3, and newer"));
+			       "line 1: the file has version 3, but"));
 	EXPECT_NE(NULL, strstr(read_path("/dev/zero"), "line 1: it has a NUL byte"));
 }
 
 static const char *write_and_read(const char *name, const char *cgroup)
 {
-	struct target target = { .path = name, .state = TARGET_MEASURED };
-	struct excerpt excerpt = { .pages = { &(struct extent){ 3, 5 }, 1 } };
+	struct saved_files saved = { &(struct saved_file){ name }, 1 };
 	const char *path = xasprintf("/proc/self/fd/%d", memfd_create("ranges", 0));
-	struct job job = { .targets = &target, .count = 1 };
 
-	charges_add(&job.charges, 0, (struct extent){ 3, 4 }, cgroup);
-	charges_add(&job.charges, 0, (struct extent){ 4, 5 }, NULL);
-	ranges_write(path, &job, &excerpt);
+	charges_add(&saved.charges, 0, (struct extent){ 3, 4 }, cgroup);
+	charges_add(&saved.charges, 0, (struct extent){ 4, 5 }, NULL);
+	ranges_write(path, &saved);
 	return read_path(path);
 }
 
@@ -178,7 +176,7 @@ TEST_F(file, a_cgroup_cannot_lead_out_of_the_hierarchy)
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		relay_messages(NULL);
-		EXPECT_NE(NULL, strstr(write_and_read("/file", names[i]), "the cgroup is not named"));
+		EXPECT_NE(NULL, strstr(write_and_read("/file", names[i]), "the cgroup path is not"));
 	}
 }
 

@@ -19,7 +19,7 @@ const char *const baseline_figures[] = {
 	[BASELINE_SAMPLES] = "samples",
 };
 
-/* @text with a NUL and no byte order mark. All that matters in it is ASCII, even in UTF-16. */
+/* Copies @text with a NUL and without a byte order mark. From UTF-16, only ASCII is kept. */
 static char *decode(const char *text, size_t *length)
 {
 	bool little = *length >= 2 && !memcmp(text, "\xff\xfe", 2);
@@ -135,12 +135,13 @@ void baseline_load(struct baseline *baseline, const char *path)
 
 	if (!text)
 		fail("cannot read the baseline '%s': %s%s", path, strerror(errno),
-		     errno == ENOENT ? "; --save makes one" : "");
+		     errno == ENOENT ? "; create one with --save" : "");
 	problem = baseline_parse(text, length, baseline);
 	free(text);
 	if (problem)
 		fail("cannot use the baseline '%s': %s; %s", path, problem,
-		     strstr(problem, "newer") ? "upgrade pagecachetop" : "--save makes a new one");
+		     strstr(problem, "newer") ? "upgrade pagecachetop" :
+						"create a new one with --save");
 }
 
 void baseline_write_members(struct output *out, const struct baseline *baseline, const char *gap)

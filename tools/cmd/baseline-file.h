@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the baseline command measures, and the file that keeps it. */
+/* The result of the baseline command, and the file that stores it. */
 #ifndef PAGECACHETOP_BASELINE_FILE_H
 #define PAGECACHETOP_BASELINE_FILE_H
 
@@ -19,7 +19,7 @@ enum baseline_scope {
 	NR_SCOPES,
 };
 
-/* Bytes, but for the last. */
+/* In bytes, except for the last. */
 enum baseline_figure {
 	BASELINE_INITIAL,
 	BASELINE_DELTA_AVG,
@@ -38,13 +38,13 @@ struct baseline {
 extern const char *const baseline_scopes[NR_SCOPES];
 extern const char *const baseline_figures[NR_BASELINE_FIGURES];
 
-/* Returns NULL, or what is wrong with @text, which the caller frees. */
+/* Returns NULL, or a description of what is wrong with @text. The caller frees it. */
 char *baseline_parse(const char *text, size_t length, struct baseline *baseline);
 
-/* The members of its JSON object, with @gap before each. */
+/* Writes the members of its JSON object, with @gap before each. */
 void baseline_write_members(struct output *out, const struct baseline *baseline, const char *gap);
 
-/* These end the tool if they fail. */
+/* These exit on failure. */
 void baseline_load(struct baseline *baseline, const char *path);
 void baseline_save(const struct baseline *baseline, const char *path);
 

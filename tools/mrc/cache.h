@@ -61,7 +61,7 @@ static inline uint32_t chunk_page(struct sample *sample, struct chunk *chunk, un
 	return chunk->pages[offset] ?: (chunk->pages[offset] = sample_new_page(sample));
 }
 
-/* cache.c */
+/* simulate.c */
 
 enum slot_flag {
 	SLOT_CACHED	= BIT(0),

@@ -1,34 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "warm/accounts.h"
-#include "sys/sys.h"
+/* Keeps lock from pinning so much that the machine or a cgroup runs out of memory. */
+#include "warm/job.h"
 
-/* Others allocate meanwhile, so the room is read again after this long. */
+/* Other processes allocate too, so the room is read again after this long. */
 #define FRESH_SECONDS		0.1
-/* The same, for a cgroup that is not known to have any of the pages. */
-#define BYSTANDER_SECONDS	2
+/* The same, for a cgroup that is not known to own any locked page. */
+#define UNRELATED_SECONDS	2
 
-/* One part in so many of the room is left to others. */
+/* This fraction of the room (1/2 or 1/16) is left to other processes. */
 #define SPARE_PART		2
-#define CHOSEN_SPARE_PART	16
-/* All is released when that part has shrunk by this factor. */
-#define SHORTAGE_LEEWAY		2
+#define SELECTED_SPARE_PART	16
+/* Everything is unlocked when that reserve has shrunk by this factor. */
+#define SHORTAGE_FACTOR		2
 
 struct account {
 	UT_hash_handle hh;		/* by @id */
 	uint64_t id;
-	char *name;			/* NULL for the machine, and for a cgroup that is out of sight */
+	char *name;			/* NULL for the machine, or an invisible cgroup */
 	struct account *parent;
-	bool chosen;
-	uint64_t cache, kernel;		/* bytes that are pinned there and below */
+	bool selected;
+	uint64_t cache, kernel;		/* bytes pinned here and below */
 
 	double read_at;
 	struct memory memory;
-	uint64_t room;			/* all that could be pinned, with what is; or UNKNOWN */
+	uint64_t room;			/* pinned plus pinnable bytes, or UNKNOWN */
 };
 
-static struct account machine = { .chosen = true }, unattributed = { .parent = &machine };
+static struct account machine = { .selected = true }, unattributed = { .parent = &machine };
 static struct account *cgroups;
-static const struct strlist *chosen_cgroups;
+static const struct strlist *selected_cgroups;
 static bool knows_cgroups;
 
 static struct account *find(uint64_t id)
@@ -43,9 +43,11 @@ static struct account *add(uint64_t id, const char *name, struct account *parent
 {
 	struct account *account = xcalloc(1, sizeof(*account));
 
-	*account = (struct account){ .id = id, .name = name ? xstrdup(name) : NULL, .parent = parent };
-	for (size_t i = 0; name && i < chosen_cgroups->count; i++)
-		account->chosen |= cgroup_within(name, chosen_cgroups->at[i]);
+	*account = (struct account){
+		.id = id, .name = name ? xstrdup(name) : NULL, .parent = parent,
+	};
+	for (size_t i = 0; name && i < selected_cgroups->count; i++)
+		account->selected |= cgroup_within(name, selected_cgroups->at[i]);
 	HASH_ADD(hh, cgroups, id, sizeof(id), account);
 	return account;
 }
@@ -67,11 +69,11 @@ static void find_cgroups(void)
 	knows_cgroups = true;
 }
 
-void accounts_begin(const struct strlist *chosen)
+void accounts_begin(const struct strlist *selected)
 {
-	chosen_cgroups = chosen;
+	selected_cgroups = selected;
 	knows_cgroups = false;
-	/* Or the cgroups that come and go on a busy host would pile up. */
+	/* Otherwise the short-lived cgroups of a busy host would pile up. */
 	for (struct account *account = cgroups, *next; account; account = next) {
 		next = account->hh.next;
 		if (account->cache || account->kernel)
@@ -98,7 +100,7 @@ struct account *account_named(const char *name)
 	return id ? account_of(id) : &machine;
 }
 
-/* A locked page is mapped. So of those whose cgroup is unknown, it has at most its mapped cache. */
+/* Locked pages are mapped, so a cgroup owns at most its mapped cache of the unattributed ones. */
 static uint64_t pinned_cache(const struct account *account)
 {
 	return account->cache + MIN(unattributed.cache, account->memory.mapped);
@@ -109,7 +111,7 @@ static uint64_t pinned(const struct account *account)
 	return pinned_cache(account) + account->kernel;
 }
 
-/* Locking does not change the room: it only turns a part of it into pinned memory. */
+/* Locking does not change the room; it only turns part of it into pinned memory. */
 static void read_room(struct account *account, double seconds)
 {
 	const double now = monotonic_time();
@@ -127,14 +129,14 @@ static void read_room(struct account *account, double seconds)
 		account->kernel;
 }
 
-/* The most that may be pinned, if the usual spare part is divided by @leeway. */
-static uint64_t allowed(const struct account *account, unsigned int leeway)
+/* The most that may be pinned, with the usual reserve divided by @factor. */
+static uint64_t allowed(const struct account *account, unsigned int factor)
 {
 	return account->room -
-	       account->room / (account->chosen ? CHOSEN_SPARE_PART : SPARE_PART) / leeway;
+	       account->room / (account->selected ? SELECTED_SPARE_PART : SPARE_PART) / factor;
 }
 
-static const char *explain(const struct account *account)
+static const char *describe_room(const struct account *account)
 {
 	static char *text;
 	char room[NUMBER_MAX];
@@ -142,21 +144,22 @@ static const char *explain(const struct account *account)
 	free(text);
 	text = xasprintf("the %s%s has room for %s%s%s", account->name ? "cgroup " : "machine",
 			 account->name ?: "", format_size(room, allowed(account, 1)),
-			 account->chosen ? "" : ", if half is left to its processes",
+			 account->selected ? "" : ", if half is left to its processes",
 			 pinned_cache(account) > account->cache ?
 				 ", and only root can tell whether the pages are charged there" : "");
 	return text;
 }
 
-/* Finds a cgroup that would be too full if the pages of unknown cgroups were its own. */
-static const struct account *find_bystander(unsigned int leeway)
+/* Finds a cgroup that would be over its allowed size if it owned the unattributed pages. */
+static const struct account *find_possibly_full(unsigned int factor)
 {
 	for (struct account *account = cgroups; account; account = account->hh.next) {
-		read_room(account, BYSTANDER_SECONDS);
-		if (account->cache + account->kernel + MIN(unattributed.cache, account->memory.cache) >
-		    allowed(account, leeway))
+		read_room(account, UNRELATED_SECONDS);
+		if (account->cache + account->kernel +
+			    MIN(unattributed.cache, account->memory.cache) >
+		    allowed(account, factor))
 			read_room(account, 0);
-		if (pinned(account) > allowed(account, leeway))
+		if (pinned(account) > allowed(account, factor))
 			return account;
 	}
 	return NULL;
@@ -185,7 +188,8 @@ const char *claims_take(const struct claims *claims, const struct claims *replac
 	const char *refusal;
 
 	for (size_t i = 0; i < claims->count; i++)
-		for (struct account *account = claims->at[i].account; account; account = account->parent)
+		for (struct account *account = claims->at[i].account; account;
+		     account = account->parent)
 			read_room(account, FRESH_SECONDS);
 	add_claims(replaced, -1);
 	add_claims(claims, 1);
@@ -193,8 +197,8 @@ const char *claims_take(const struct claims *claims, const struct claims *replac
 		for (full = claims->at[i].account; full && pinned(full) <= allowed(full, 1);)
 			full = full->parent;
 	if (!full && unattributed.cache)
-		full = find_bystander(1);
-	refusal = full ? explain(full) : NULL;
+		full = find_possibly_full(1);
+	refusal = full ? describe_room(full) : NULL;
 	add_claims(replaced, 1);
 	if (refusal)
 		claims_release(claims);
@@ -206,7 +210,7 @@ static bool is_short(struct account *account)
 	if (!account->cache && !account->kernel)
 		return false;
 	read_room(account, FRESH_SECONDS);
-	return pinned(account) > allowed(account, SHORTAGE_LEEWAY);
+	return pinned(account) > allowed(account, SHORTAGE_FACTOR);
 }
 
 const char *accounts_shortage(void)
@@ -216,6 +220,6 @@ const char *accounts_shortage(void)
 	for (struct account *account = cgroups; account && !full; account = account->hh.next)
 		full = is_short(account) ? account : NULL;
 	if (!full && unattributed.cache)
-		full = find_bystander(SHORTAGE_LEEWAY);
-	return full ? explain(full) : NULL;
+		full = find_possibly_full(SHORTAGE_FACTOR);
+	return full ? describe_room(full) : NULL;
 }

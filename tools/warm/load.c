@@ -1,53 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Starts many reads, and then waits for the oldest. POSIX_FADV_WILLNEED reads exactly the pages
- * that it is given, where a read or a fault would bring their neighbours too. It also makes
- * no large folios, in which a program's later write to one mapped byte would dirty the whole folio.
+ * Loads pages by starting many reads, and then waiting for the oldest. POSIX_FADV_WILLNEED reads
+ * exactly the pages that it is given, where a read or a fault would load their neighbours too. It
+ * also creates no large folios, in which a program's later write to one mapped byte would dirty the
+ * whole folio.
  */
-#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 
-#include "warm/residency.h"
-#include "sys/sys.h"
+#include "warm/job.h"
 
-/* The kernel cuts a request to the device's readahead size, which is seldom less than this. */
+/* The kernel truncates a request to the device's readahead size, which is seldom smaller. */
 #define REQUEST_BYTES	(128 << 10)
-/*
- * Pages that are being read cannot be reclaimed, so they get only one part in so many of the room.
- */
+/* Pages that are being read cannot be reclaimed, so they may take only 1/8 of the headroom. */
 #define ROOM_PART	8
 #define AWAIT_BYTES	(16 << 20)
-/* For the directory, the module, and what the tool has open. */
+/* For the directory, the module's channel, and the tool's own files. */
 #define SPARE_FDS	32
-/* To wait for each of so many costs less than a look at the file. */
+/* Waiting for each of this many pages is cheaper than querying the file afterwards. */
 #define FEW_PAGES	16
 #define TICK_SECONDS	0.1
-#define LOOK_SECONDS	0.02
-/* Fewer files than this cost too little to measure twice for a reason not to. */
+#define RECHECK_SECONDS	0.02
+/* With fewer files, measuring them all again takes no noticeable time. */
 #define MANY_FILES	1000
 
 struct request {
-	struct opened *file;
+	struct open_file *file;
 	struct extent pages;
 };
 
-/* Shared with the helpers. Amounts are pages. */
+/* Shared with the helper processes. Amounts are in pages. */
 struct loader {
 	struct job *job;
-	const struct loading *loading;
-	const char *cgroup;		/* that this pass loads for, or NULL for ours */
+	const char *cgroup;		/* to charge in this pass; NULL for ours */
 	bool only_active, has_fallen_back;
-	bool may_push_out;		/* some pass has loaded half of its free memory */
+	bool may_evict;			/* a pass has used half of its free memory */
 	uint64_t request_max, budget, issued, total;
 	double started, due;
-	struct target *last;
+	const struct charge *charges_end;	/* of this pass, or NULL if it loads whole files */
 
-	/* Each helper's own. */
-	struct headroom room;		/* as it began */
+	/* Set up by each helper process. */
+	struct headroom room;		/* when the helper started */
 	uint64_t issued_before;
-	uint64_t free, free_seen;	/* bytes: what should be left, and what was at the last look */
+	uint64_t free, free_seen;	/* bytes: estimated now, and last read */
 	double free_seen_at;
 	int null;
 	char *page;
@@ -55,14 +51,14 @@ struct loader {
 	size_t size, oldest, used;
 };
 
-/* Also reads whatever a request left out. Sending to /dev/null copies nothing. */
-static void await(const struct loader *loader, struct opened *file, struct extent pages)
+/* Waits for @pages, and reads any that readahead skipped. Sending to /dev/null copies nothing. */
+static void await(const struct loader *loader, struct open_file *file, struct extent pages)
 {
-	const off_t end = MIN(pages.end * page_size(), file->stamp.size);
+	const off_t end = MIN(pages.end * page_size(), file->identity.size);
 	off_t at = pages.first * page_size();
 	ssize_t count = 1;
 
-	/* All of it: a block that was written can answer for itself, and leave the others unread. */
+	/* Read the whole page: reading one written block would leave the others unread. */
 	if (extent_length(pages) == 1)
 		count = pread(file->fd, loader->page, page_size(), at);
 	while (extent_length(pages) > 1 && at < end && count > 0) {
@@ -70,82 +66,67 @@ static void await(const struct loader *loader, struct opened *file, struct exten
 		helper_heartbeat();
 	}
 	if (count < 0)
-		opened_fail(file, "read", -errno);
+		file_fail(file, "read");
 	if (!count && !file->failed)
-		incomplete("'%s' has shrunk while it was loaded", file->target->path);
+		incomplete("'%s' was truncated while it was being loaded", file->target->path);
 	file->failed |= !count;
 }
 
-/* Pages can come in another order than they were asked for, or fail to. */
-static void await_stragglers(const struct loader *loader, struct opened *file)
+/* Reads can complete out of order, or fail. */
+static void await_pending(const struct loader *loader, struct open_file *file)
 {
 	struct extents late = {};
 
-	opened_measure(file);
-	extents_intersect(&late, &file->missing, &file->unsure);
+	file_measure(file);
+	extents_intersect(&late, &file->missing, &file->pending);
 	for (size_t i = 0; i < late.count; i++)
 		await(loader, file, late.at[i]);
 	if (late.count)
-		opened_measure(file);
+		file_measure(file);
 	extents_free(&late);
 }
 
-/* There a page that has just been read is in the cache, and needs no count. */
-static bool is_on_disk(const struct opened *file)
-{
-	return !file->is_device &&
-	       (file->magic == EXT4_SUPER_MAGIC || file->magic == XFS_SUPER_MAGIC ||
-		file->magic == BTRFS_SUPER_MAGIC);
-}
-
-static void finish(struct loader *loader, struct opened *file)
+static void finish(const struct loader *loader, struct open_file *file)
 {
 	struct target *target = file->target;
-	/* All that was missing has been waited for, so a count cannot be of unread pages. */
-	const bool is_plain = !file->failed && !target->shortfalls &&
-			      target->wanted == target->span;
+	/* Every missing page has been waited for, so a count includes no unread pages. */
+	const bool is_plain = !file->failed && !target->reasons && target->wanted == target->span;
 
-	if (file->unsure.count)
-		await_stragglers(loader, file);
-	else if (is_plain &&
-		 ((target->span == 1 && is_on_disk(file)) || opened_count(file) == target->span))
-		opened_record(file, target->span, 0);
+	if (file->pending.count)
+		await_pending(loader, file);
+	else if (is_plain && file_count_cached(file) == target->span)
+		file_set_result(file, target->span, 0);
 	else
-		opened_measure(file);
+		file_measure(file);
 	if (file->failed)
-		target->shortfalls |= SHORT_TOLD;
-	/* In a full cgroup, whatever memory the helper takes from now on pushes pages out. */
-	target->is_fresh = !loader->cgroup;
-	if (loader->last && loader->last != target)
-		loader->last->is_fresh = false;
-	loader->last = target;
-	opened_close(file);
+		target->reasons |= REASON_ERROR;
+	file_close(file);
 }
 
-static void release(struct loader *loader, struct opened *file)
+static void release(struct loader *loader, struct open_file *file)
 {
 	if (!--file->requests)
 		finish(loader, file);
 }
 
 /*
- * To wait only for the last page is cheaper. But once pages may be pushed out again, one that is
- * missing in the end says nothing, and must not be read a second time: so those that were passed
- * over are waited for while there is still room.
+ * Waits for the oldest request. Waiting only for its last page is cheaper, and leaves the others
+ * pending. But once memory is tight, a page that is missing at the end may have been evicted again,
+ * and must not be read twice. So the pending pages are waited for while there is still room.
  */
 static void retire(struct loader *loader)
 {
 	struct request request = loader->ring[loader->oldest];
-	struct extents *unsure = &request.file->unsure;
+	struct extents *pending = &request.file->pending;
 
 	loader->oldest = (loader->oldest + 1) % loader->size;
 	loader->used--;
 	if (loader->issued - loader->issued_before > pages_in(loader->room.available.bytes / 2)) {
-		for (size_t i = 0; i < unsure->count; i++)
-			await(loader, request.file, unsure->at[i]);
-		unsure->count = 0;
+		for (size_t i = 0; i < pending->count; i++)
+			await(loader, request.file, pending->at[i]);
+		pending->count = 0;
 	} else if (extent_length(request.pages) > FEW_PAGES) {
-		extents_add(unsure, request.pages);
+		extents_add(pending, request.pages);
 		request.pages.first = request.pages.end - 1;
 	}
 	await(loader, request.file, request.pages);
@@ -168,23 +149,23 @@ static void show_progress(const struct loader *loader)
 	snprintf(text, sizeof(text), "Loading: %s of %s",
 		 format_size(done, loader->issued * page_size()),
 		 format_size(total, loader->total * page_size()));
-	job_progress(text, (double)loader->issued / loader->total, loader->started);
+	show_eta(text, (double)loader->issued / loader->total, loader->started);
 }
 
 /*
- * Bytes that may be taken now. Others allocate too, and the kernel needs memory of its own for
+ * The bytes that may still be loaded. Other processes allocate too, and the kernel needs memory for
  * each file and range, so the free memory is read again often, and more often as it runs out.
  */
 static uint64_t free_memory(struct loader *loader)
 {
 	struct headroom room;
 
-	if (!loader->loading->evicts_nothing)
+	if (!loader->job->options->free_memory_only)
 		return UNKNOWN;
 	if (loader->free_seen < page_size())
 		return 0;
 	if (loader->free < loader->free_seen / 2 + page_size() ||
-	    monotonic_time() > loader->free_seen_at + LOOK_SECONDS) {
+	    monotonic_time() > loader->free_seen_at + RECHECK_SECONDS) {
 		find_headroom(&room, loader->cgroup);
 		loader->free = room.free.bytes;
 		loader->free_seen = loader->free;
@@ -198,8 +179,8 @@ static void take_memory(struct loader *loader, uint64_t bytes)
 	loader->free -= MIN(loader->free, bytes);
 }
 
-/* To open a file loads its inode. So once the memory is used up, only those in it are opened. */
-static bool admits(void *data, struct target *target)
+/* Opening a file loads its inode. So when no memory is free, only cached inodes are opened. */
+static bool may_open(void *data, struct target *target)
 {
 	struct loader *loader = data;
 
@@ -208,14 +189,14 @@ static bool admits(void *data, struct target *target)
 		take_memory(loader, KERNEL_BYTES_PER_FILE);
 		return true;
 	}
-	target->shortfalls |= SHORT_FULL;
+	target->reasons |= REASON_NO_FREE_MEMORY;
 	return false;
 }
 
-/* Counts @pages that are about to be read, and waits until the rate allows them. */
+/* Accounts for @pages that are about to be read, and sleeps until --rate allows them. */
 static void pace(struct loader *loader, uint64_t pages)
 {
-	const uint64_t rate = loader->loading->rate;
+	const uint64_t rate = loader->job->options->rate;
 	double now;
 
 	if (loader->total)
@@ -223,12 +204,12 @@ static void pace(struct loader *loader, uint64_t pages)
 	loader->issued += pages;
 	loader->budget -= pages;
 	take_memory(loader, pages * page_size());
-	loader->may_push_out |= loader->issued - loader->issued_before >
-				pages_in(loader->room.free.bytes / 2);
+	loader->may_evict |= loader->issued - loader->issued_before >
+			     pages_in(loader->room.free.bytes / 2);
 	if (!rate)
 		return;
 	now = monotonic_time();
-	/* Time that the disk has lost is not made up for by a burst. */
+	/* Do not make up for a slow disk with a burst. */
 	loader->due = MAX(loader->due ?: now, now - TICK_SECONDS) +
 		      (double)pages * page_size() / rate;
 	while (now < loader->due && !loader->job->stopped) {
@@ -238,22 +219,22 @@ static void pace(struct loader *loader, uint64_t pages)
 	}
 }
 
-static void request(struct loader *loader, struct opened *file, struct extent pages)
+static void request(struct loader *loader, struct open_file *file, struct extent pages)
 {
 	if (loader->used == loader->size)
 		retire(loader);
 	pace(loader, extent_length(pages));
 	posix_fadvise(file->fd, pages.first * page_size(), extent_length(pages) * page_size(),
 		      POSIX_FADV_WILLNEED);
-	/* To wait would change the access time, and nothing could be told of the result. */
-	if (file->blind)
+	/* Waiting would change the access time, and the result could not be checked anyway. */
+	if (file->cannot_query)
 		return;
 	file->requests++;
-	loader->ring[(loader->oldest + loader->used++) % loader->size] = (struct request){ file,
-											   pages };
+	loader->ring[(loader->oldest + loader->used++) % loader->size] =
+		(struct request){ file, pages };
 }
 
-static void load_extent(struct loader *loader, struct opened *file, struct extent rest)
+static void load_extent(struct loader *loader, struct open_file *file, struct extent rest)
 {
 	while (extent_length(rest) && !loader->job->stopped) {
 		const uint64_t fitting = free_memory(loader) / page_size();
@@ -267,38 +248,53 @@ static void load_extent(struct loader *loader, struct opened *file, struct exten
 		rest.first = pages.end;
 	}
 	if (extent_length(rest))
-		file->target->shortfalls |= loader->job->stopped ? SHORT_STOPPED :
-					    loader->budget ? SHORT_FULL : SHORT_BUDGET;
+		file->target->reasons |= loader->job->stopped ? REASON_STOPPED :
+					 loader->budget ? REASON_NO_FREE_MEMORY : REASON_BUDGET;
 }
 
-static void visit(void *data, struct opened *file)
+/* Leaves in ->missing only the pages that are also in @pages. */
+static void limit_missing(struct open_file *file, const struct extents *pages)
 {
-	struct loader *loader = data;
-	struct extents portion = {}, active = {};
-	const struct extents *missing = &file->missing;
+	struct extents all = file->missing;
 
-	opened_measure(file);
+	file->missing = (struct extents){};
+	extents_intersect(&file->missing, &all, pages);
+	extents_free(&all);
+}
+
+static void limit_to_cgroup(const struct loader *loader, struct open_file *file)
+{
+	const struct charge *first = file->target->charge;
+	struct extents pages = {};
+
+	for (const struct charge *at = first; at < loader->charges_end && at->file == first->file;
+	     at++)
+		extents_add(&pages, at->pages);
+	limit_missing(file, &pages);
+	extents_free(&pages);
+}
+
+static void visit(void *data, struct open_file *file)
+{
+	const struct extents *missing = &file->missing;
+	struct loader *loader = data;
+
+	file_measure(file);
 	if (!missing->count) {
-		opened_close(file);
+		file_close(file);
 		return;
 	}
-	if (file->target->portion) {
-		extents_intersect(&portion, missing, file->target->portion);
-		missing = &portion;
-	}
-	if (loader->only_active) {
-		extents_intersect(&active, missing, &file->target->excerpt->active);
-		missing = &active;
-	}
-	/* What a wait reads ahead may not be wanted, and would arrive after the file is measured. */
-	if (extents_length(missing) < pages_in(file->stamp.size) ||
+	if (loader->charges_end)
+		limit_to_cgroup(loader, file);
+	if (loader->only_active)
+		limit_missing(file, &file->target->set->active);
+	/* Readahead during the wait would load unwanted pages, or arrive too late to count. */
+	if (extents_length(missing) < pages_in(file->identity.size) ||
 	    extents_length(missing) > loader->request_max)
 		posix_fadvise(file->fd, 0, 0, POSIX_FADV_RANDOM);
 	file->requests = 1;
 	for (size_t i = 0; i < missing->count; i++)
 		load_extent(loader, file, missing->at[i]);
-	extents_free(&portion);
-	extents_free(&active);
 	release(loader, file);
 }
 
@@ -308,21 +304,24 @@ static void enter_cgroup(struct loader *loader)
 	char *own = cgroup_of_thread(getpid());
 	const char *cgroup = loader->cgroup;
 	const int error = cgroup && strcmp(cgroup, own ?: "") ? cgroup_enter(cgroup) : 0;
-	const char *why = error == -EBUSY ?
-				  "it gives its memory to the cgroups below; name one of those" :
-			  error == -EACCES ? "permission denied; run this with sudo" :
-			  error == -ENOENT ? "it does not exist" : strerror(-error);
+	const char *why = strerror(-error);
 
+	if (error == -EBUSY)
+		why = "only its child cgroups can hold processes; name a child";
+	else if (error == -EACCES)
+		why = "permission denied; run this with sudo";
+	else if (error == -ENOENT)
+		why = "it does not exist";
 	free(own);
 	/* A service may restart while lock holds its files, and that must not end the lock. */
-	if (error && loader->loading->cgroup && !loader->job->is_locked)
-		fail("cannot load in '%s': %s", cgroup, why);
+	if (error && loader->job->options->cgroup && !loader->job->is_locked)
+		fail("cannot charge pages to the cgroup '%s': %s", cgroup, why);
 	if (!error)
 		return;
 	loader->cgroup = NULL;
-	/* A thousand containers may have gone, so only the first is named. */
+	/* Many containers may be gone, so only the first is named. */
 	if (!loader->has_fallen_back)
-		note("pages of the cgroup '%s', and of any like it, are charged to the caller: %s",
+		note("pages of the cgroup '%s', and perhaps of others, are charged to the caller: %s",
 		     cgroup, why);
 	loader->has_fallen_back = true;
 }
@@ -330,11 +329,10 @@ static void enter_cgroup(struct loader *loader)
 static void begin(void *data)
 {
 	struct loader *loader = data;
-	const struct loading *loading = loader->loading;
 	struct rlimit files = {};
 	uint64_t fitting;
 
-	/* If the cgroup runs out of memory meanwhile, this must die in place of its service. */
+	/* If the cgroup runs out of memory, the OOM killer must pick us and not its service. */
 	offer_to_oom_killer(true);
 	enter_cgroup(loader);
 	find_headroom(&loader->room, loader->cgroup);
@@ -347,7 +345,7 @@ static void begin(void *data)
 		fail("cannot open /dev/null: %s", strerror(errno));
 	raise_open_file_limit();
 	getrlimit(RLIMIT_NOFILE, &files);
-	loader->size = MAX(MIN(MIN(loading->jobs, fitting),
+	loader->size = MAX(MIN(MIN(loader->job->options->jobs, fitting),
 			       MAX(files.rlim_cur, SPARE_FDS) - SPARE_FDS),
 			   1);
 	loader->ring = xcalloc(loader->size, sizeof(*loader->ring));
@@ -358,90 +356,113 @@ static void begin(void *data)
 
 static bool is_unfinished(const struct target *target)
 {
-	return target->state == TARGET_WAITING || target->remaining;
+	return target->state == TARGET_PENDING || target->remaining;
 }
 
 static bool has_active_pages(const struct target *target)
 {
-	return target->excerpt && target->excerpt->active.count && is_unfinished(target);
+	return target->set && target->set->active.count && is_unfinished(target);
 }
 
 static uint64_t pages_to_load(const struct job *job)
 {
 	uint64_t pages = 0;
 
-	for (const struct target *target = job->targets; target < job->targets + job->count;
-	     target++)
+	for_each_target(target, job)
 		if (target->state == TARGET_MEASURED)
 			pages += target->remaining == UNKNOWN ? target->wanted : target->remaining;
-		else if (target->state == TARGET_WAITING && target->excerpt)
-			pages += extents_length(&target->excerpt->pages);
+		else if (target->state == TARGET_PENDING && target->set)
+			pages += extents_length(&target->set->pages);
 	return pages;
 }
 
-/* Each file was measured when its reads ended. Later ones may have pushed it out again. */
+/* Each file was measured when its reads ended, but later reads may have evicted it again. */
 static bool may_have_lost(const struct loader *loader, uint64_t reclaimed)
 {
-	return loader->job->count < MANY_FILES || loader->job->has_fleeting ||
-	       reclaimed == UNKNOWN || loader->may_push_out || reclaim_count() != reclaimed;
+	return loader->job->count < MANY_FILES || loader->job->has_transient ||
+	       reclaimed == UNKNOWN || loader->may_evict || reclaim_count() != reclaimed;
 }
 
-static bool is_stale(const struct target *target)
+static bool is_measured(const struct target *target)
 {
-	return target->state == TARGET_MEASURED && (!target->is_fresh || target->is_fleeting);
+	return target->state == TARGET_MEASURED;
 }
 
-static void measure_again(void *data, struct opened *file)
+static void measure_again(void *data, struct open_file *file)
 {
 	const struct target *target = file->target;
 
 	if (target->remaining || target->wanted != target->span ||
-	    opened_count(file) != target->cached)
-		opened_measure(file);
-	opened_close(file);
+	    file_count_cached(file) != target->cached)
+		file_measure(file);
+	file_close(file);
 }
 
+static int by_cgroup(const void *first, const void *second)
+{
+	const struct charge *a = first, *b = second;
+
+	return strcmp(a->cgroup ?: "", b->cgroup ?: "") ?:
+	       (a->file > b->file) - (a->file < b->file) ?:
+	       (a->pages.first > b->pages.first) - (a->pages.first < b->pages.first);
+}
+
+/* Runs one pass for each cgroup that is to be charged. */
 static void load(struct loader *loader, bool only_active)
 {
-	const struct pass pass = {
-		.opens = true, .data = loader, .begin = begin, .admits = admits, .visit = visit,
-		.wants = only_active ? has_active_pages : is_unfinished, .drain = drain,
+	struct job *job = loader->job;
+	const struct charge *at = job->charges.at, *end = at + job->charges.count;
+	struct pass pass = {
+		.changes_cache = true, .data = loader, .begin = begin, .may_open = may_open,
+		.wants = only_active ? has_active_pages : is_unfinished,
+		.visit = visit, .drain = drain,
 	};
 
 	loader->only_active = only_active;
-	loader->cgroup = loader->loading->cgroup;
-	if (loader->cgroup || !loader->job->charges.count)
-		job_run(loader->job, &pass);
-	else
-		job_run_by_cgroup(loader->job, &pass, &loader->cgroup);
+	loader->cgroup = job->options->cgroup;
+	if (loader->cgroup || !job->charges.count) {
+		job_run(job, &pass);
+		return;
+	}
+	qsort(job->charges.at, job->charges.count, sizeof(*at), by_cgroup);
+	while (at < end) {
+		loader->cgroup = at->cgroup;
+		pass.charges = at;
+		for (; at < end && !strcmp(at->cgroup ?: "", pass.charges->cgroup ?: ""); at++)
+			if (at == pass.charges || at->file != at[-1].file)
+				job->targets[at->file].charge = at;
+		pass.nr_charges = at - pass.charges;
+		loader->charges_end = at;
+		job_run(job, &pass);
+	}
 }
 
-void job_load(struct job *job, const struct loading *loading)
+void job_load(struct job *job)
 {
-	struct loader *loader = job_alloc(sizeof(*loader));
+	const struct pass check = {
+		.label = "Measuring", .wants = is_measured, .visit = measure_again,
+	};
+	const struct job_options *options = job->options;
+	struct loader *loader = shared_alloc(sizeof(*loader));
 	const uint64_t reclaimed = reclaim_count();
 	const uint64_t request = MIN(REQUEST_BYTES,
-				     loading->rate ? loading->rate * TICK_SECONDS : REQUEST_BYTES);
+				     options->rate ? options->rate * TICK_SECONDS : REQUEST_BYTES);
 
 	*loader = (struct loader){
 		.job = job,
-		.loading = loading,
 		.request_max = MAX(request / page_size(), 1),
-		.budget = loading->budget / page_size(),
+		.budget = options->budget / page_size(),
 	};
-	/* Only a person needs to know the total beforehand. It costs the memory of the inodes. */
-	if (job->shows_progress && !job->pass && !loading->evicts_nothing)
+	/* Only the progress line needs the total, and finding it loads every inode. */
+	if (job->shows_progress && !job->pass && !options->free_memory_only)
 		job_measure(job);
-	job_drop_repeats(job);
 	loader->total = job->shows_progress ? MIN(pages_to_load(job), loader->budget) : 0;
 	loader->started = monotonic_time();
-	if (job->aim == AIM_RESTORED)
+	if (job->action == ACTION_RESTORE)
 		load(loader, true);
 	load(loader, false);
-	job_drop_repeats(job);
+	job_drop_duplicates(job);
 	if (loader->issued && !job->stopped && !job->locks && may_have_lost(loader, reclaimed))
-		job_run(job, &(const struct pass){ .doing = "Measuring",
-						   .wants = is_stale,
-						   .visit = measure_again });
+		job_run(job, &check);
 	munmap(loader, sizeof(*loader));
 }

@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A page is locked through a mapping, and no descriptor is kept. Each job is a round: it locks what
- * is new or has changed since the last one, and releases what is no longer selected.
+ * Pages are locked through mappings, and no descriptor is kept. Each job is one round: it locks
+ * what is new or has changed since the last round, and unlocks what is no longer selected.
  */
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "warm/accounts.h"
-#include "warm/residency.h"
-#include "sys/sys.h"
+#include "warm/job.h"
 
-/* For the libraries and the memory that the report needs. */
+/* For the libraries, and the memory that the report needs. */
 #define SPARE_MAPPINGS	64
 
-/* One mapping. */
+/* One locked mapping. */
 struct pin {
 	struct extent pages;
 	void *map;
@@ -23,7 +21,7 @@ struct pin {
 struct locked_file {
 	UT_hash_handle hh;
 	uint64_t key[2];		/* its device and inode numbers */
-	uint64_t changed;		/* its ctime, or 0 if it needs another turn even so */
+	uint64_t ctime;		/* 0 if the next round must visit it anyway */
 	bool is_selected;
 	struct pin *pins;		/* in order */
 	size_t count, capacity;
@@ -45,11 +43,11 @@ static struct locked_file *find_locked(uint32_t dev, uint64_t ino)
 	return locked;
 }
 
-bool lock_is_current(uint32_t dev, uint64_t ino, uint64_t changed)
+bool lock_is_current(uint32_t dev, uint64_t ino, uint64_t ctime)
 {
 	const struct locked_file *locked = find_locked(dev, ino);
 
-	return locked && locked->changed && locked->changed == changed;
+	return locked && locked->ctime && locked->ctime == ctime;
 }
 
 static void unpin(struct pin *pin)
@@ -61,7 +59,7 @@ static void unpin(struct pin *pin)
 	*pin = (struct pin){};
 }
 
-/* Releases the files that @job, which may be NULL, does not have. */
+/* Unlocks the files that are not in @job, or all if that is NULL. */
 static void release_others(const struct job *job)
 {
 	struct locked_file *locked, *next;
@@ -86,7 +84,7 @@ static void release_others(const struct job *job)
 	}
 }
 
-const char *lock_release_if_short(void)
+const char *unlock_if_memory_is_short(void)
 {
 	const char *shortage = accounts_shortage();
 
@@ -105,18 +103,15 @@ static void require_mappings(uint64_t needed)
 		total++;
 	if (limit && total > strtoull(limit, NULL, 10))
 		fail("cannot lock %" PRIu64
-		     " files or parts of files, as vm.max_map_count is %llu; %s%" PRIu64,
+		     " files or parts of files: vm.max_map_count is %llu; %s%" PRIu64,
 		     needed, strtoull(limit, NULL, 10),
 		     "run: sudo sysctl vm.max_map_count=", total);
 	free(maps);
 	free(limit);
 }
 
-/*
- * Whether the limit binds this process is for the kernel to say, of a mapping that takes no
- * memory.
- */
-static void require_allowance(uint64_t bytes)
+/* To learn whether the limit applies to this process, lock a mapping that takes no memory. */
+static void require_memlock_limit(uint64_t bytes)
 {
 	char needed[NUMBER_MAX], allowed[NUMBER_MAX];
 	struct rlimit limit;
@@ -136,7 +131,7 @@ static void require_allowance(uint64_t bytes)
 	refused = mlock2(map, bytes, MLOCK_ONFAULT);
 	munmap(map, bytes);
 	if (refused)
-		fail("cannot lock %s, as RLIMIT_MEMLOCK is %s; raise ulimit -l, or run this with CAP_IPC_LOCK",
+		fail("cannot lock %s: RLIMIT_MEMLOCK is %s; raise ulimit -l, or run this with CAP_IPC_LOCK",
 		     format_size(needed, bytes), format_size(allowed, limit.rlim_cur));
 }
 
@@ -146,22 +141,20 @@ static uint64_t kernel_bytes(uint64_t mappings, uint64_t pages)
 }
 
 /*
- * Refuses what is known not to fit before anything is loaded. Whose the cached pages are shows
- * only when they are mapped, so here they count for the machine alone.
+ * Before anything is loaded, refuses what is known not to fit. The cgroup of a cached page is known
+ * only once it is mapped, so here such pages count only for the machine.
  */
-static const char *check_plan(const struct job *job, const struct loading *loading,
-			      struct account *own)
+static const char *check_plan(const struct job *job, struct account *own)
 {
+	const char *cgroup = job->options->cgroup;
 	struct claim claims[] = {
-		{ account_named(NULL) }, { loading->cgroup ? account_named(loading->cgroup) : own },
-		{ own },
+		{ account_named(NULL) }, { cgroup ? account_named(cgroup) : own }, { own },
 	};
 	const struct claims plan = { claims, ARRAY_SIZE(claims) };
 	uint64_t all_pages = 0, all_mappings = 0;
 	const char *refusal;
 
-	for (const struct target *target = job->targets; target < job->targets + job->count;
-	     target++) {
+	for_each_target(target, job) {
 		const struct locked_file *locked = find_locked(target->dev, target->ino);
 		uint64_t pages = target->wanted, mappings = target->nr_mappings, missing;
 
@@ -172,9 +165,9 @@ static const char *check_plan(const struct job *job, const struct loading *loadi
 			mappings -= !!mappings;
 		}
 		missing = MIN(target->remaining, pages);
-		/* What tmpfs has is no part of the room in the first place. */
-		claims[0].cache += target->in_memory ? 0 : (pages - missing) * page_size();
-		claims[job->charges.count && !loading->cgroup ? 0 : 1].cache += missing * page_size();
+		/* tmpfs pages are not reclaimable, so they were never part of the room. */
+		claims[0].cache += target->on_tmpfs ? 0 : (pages - missing) * page_size();
+		claims[job->charges.count && !cgroup ? 0 : 1].cache += missing * page_size();
 		all_pages += pages;
 		all_mappings += mappings;
 	}
@@ -185,7 +178,7 @@ static const char *check_plan(const struct job *job, const struct loading *loadi
 	claims_release(&plan);
 	if (!job->is_locked) {
 		require_mappings(all_mappings);
-		require_allowance(all_pages * page_size());
+		require_memlock_limit(all_pages * page_size());
 	}
 	return NULL;
 }
@@ -200,10 +193,10 @@ static struct claim *claim_on(struct claims *claims, struct account *account)
 	return &claims->at[claims->count++];
 }
 
-static void find_claims(struct pin *pin, const struct opened *file, struct account *own)
+static void find_claims(struct pin *pin, const struct open_file *file, struct account *own)
 {
 	const uint64_t count = extent_length(pin->pages);
-	const uint64_t *cgroups = file->target->in_memory ? NULL : pagemap_cgroups(pin->map, count);
+	const uint64_t *cgroups = file->target->on_tmpfs ? NULL : pagemap_cgroups(pin->map, count);
 	struct claim *claim = claim_on(&pin->claims, own);
 
 	claim->kernel = kernel_bytes(1, count);
@@ -214,8 +207,8 @@ static void find_claims(struct pin *pin, const struct opened *file, struct accou
 	}
 }
 
-/* Sets round->refusal, or fails the file, if it cannot. */
-static bool pin_pages(struct round *round, struct opened *file, struct pin *pin,
+/* On failure, sets round->refusal or reports an error for the file. */
+static bool pin_pages(struct round *round, struct open_file *file, struct pin *pin,
 		      const struct pin *old)
 {
 	const size_t length = extent_length(pin->pages) * page_size();
@@ -224,14 +217,14 @@ static bool pin_pages(struct round *round, struct opened *file, struct pin *pin,
 	pin->map = map;
 	if (!map || madvise(map, length, MADV_RANDOM) || madvise(map, length, MADV_DONTFORK) ||
 	    madvise(map, length, MADV_POPULATE_READ)) {
-		opened_fail(file, "lock", -errno);
+		file_fail(file, "lock");
 	} else {
 		find_claims(pin, file, round->own);
 		round->refusal = claims_take(&pin->claims, old ? &old->claims : NULL);
 		if (round->refusal)
 			pin->claims.count = 0;
 		else if (mlock(map, length))
-			opened_fail(file, "lock", -errno);
+			file_fail(file, "lock");
 		else
 			return true;
 	}
@@ -240,23 +233,23 @@ static bool pin_pages(struct round *round, struct opened *file, struct pin *pin,
 }
 
 /*
- * A truncation or a direct write takes pages out of a mapping. After an overlay has copied a file
- * up, the mapping is still that of the old one.
+ * Truncation and direct writes remove pages from a mapping. After an overlayfs copy-up, the mapping
+ * still belongs to the lower file.
  */
-static bool is_intact(const struct pin *pin, const struct opened *file)
+static bool is_intact(const struct pin *pin, const struct open_file *file)
 {
 	return file->magic != OVERLAYFS_SUPER_MAGIC &&
 	       pagemap_all(pin->map, extent_length(pin->pages), PAGEMAP_PRESENT);
 }
 
-/* Makes @pages the next pin of @locked, if it can. @old may be NULL, or start at the same page. */
-static void renew_pin(struct round *round, struct opened *file, struct locked_file *locked,
+/* Appends a pin for @pages to @locked, if possible. @old is NULL, or starts at the same page. */
+static void renew_pin(struct round *round, struct open_file *file, struct locked_file *locked,
 		      struct extent pages, struct pin *old)
 {
 	const bool may_pin = !round->refusal && !file->failed && !file->job->stopped;
 	struct pin pin = { pages };
 
-	/* An old pin that is replaced holds its pages until the new one does. */
+	/* An old pin keeps its pages locked until the new one has them. */
 	if (!may_pin || (old && old->pages.end == pages.end && is_intact(old, file)) ||
 	    !pin_pages(round, file, &pin, old)) {
 		if (!old)
@@ -269,7 +262,7 @@ static void renew_pin(struct round *round, struct opened *file, struct locked_fi
 }
 
 /* Returns the number of pages that are locked. */
-static uint64_t renew_pins(struct round *round, struct opened *file, struct locked_file *locked)
+static uint64_t renew_pins(struct round *round, struct open_file *file, struct locked_file *locked)
 {
 	const uint64_t part = pages_in(LOCK_PART_BYTES);
 	struct pin *const old = locked->pins, *const end = old + locked->count, *next = old;
@@ -278,7 +271,8 @@ static uint64_t renew_pins(struct round *round, struct opened *file, struct lock
 	locked->pins = NULL;
 	locked->count = 0;
 	locked->capacity = 0;
-	for (const struct extent *at = file->wanted.at; at < file->wanted.at + file->wanted.count; at++) {
+	for (const struct extent *at = file->wanted.at; at < file->wanted.at + file->wanted.count;
+	     at++) {
 		for (struct extent pages = *at; pages.first < at->end; pages.first = pages.end) {
 			pages.end = MIN(at->end, pages.first - pages.first % part + part);
 			while (next < end && next->pages.first < pages.first)
@@ -295,48 +289,51 @@ static uint64_t renew_pins(struct round *round, struct opened *file, struct lock
 	return total;
 }
 
-static void visit(void *data, struct opened *file)
+static void visit(void *data, struct open_file *file)
 {
 	struct round *round = data;
 	struct target *target = file->target;
 	struct locked_file *locked = find_locked(target->dev, target->ino);
 	uint64_t pages;
+	bool is_recent;
 
 	if (!locked) {
 		locked = xcalloc(1, sizeof(*locked));
 		*locked = (struct locked_file){ .key = { target->dev, target->ino } };
 		HASH_ADD(hh, locked_files, key, sizeof(locked->key), locked);
 	}
-	opened_measure(file);
+	file_measure(file);
 	pages = renew_pins(round, file, locked);
-	/* A change within the same tick of the clock would leave the ctime as it is. */
-	locked->changed = round->refusal || file->changed / 1000000 + COARSE_TICK_MS >= file->job->listed ?
-				  0 : file->changed;
-	opened_measure(file);
-	/* A page that is locked is there, whatever the kernel would tell. */
-	opened_record(file, target->cached == UNKNOWN ? pages : target->cached,
-		      target->wanted - MIN(pages, target->wanted));
-	target->shortfalls = file->failed ? SHORT_TOLD : 0;
-	opened_close(file);
+	/* A second change within the same clock tick would not alter the ctime. */
+	is_recent = file->ctime / 1000000 + COARSE_TICK_MS >= file->job->listed;
+	locked->ctime = round->refusal || is_recent ? 0 : file->ctime;
+	file_measure(file);
+	/* A locked page is cached, even if the kernel does not tell this user. */
+	file_set_result(file, target->cached == UNKNOWN ? pages : target->cached,
+			target->wanted - MIN(pages, target->wanted));
+	target->reasons = file->failed ? REASON_ERROR : 0;
+	file_close(file);
 }
 
-const char *job_lock(struct job *job, const struct loading *loading)
+const char *job_lock(struct job *job)
 {
 	char *own = cgroup_of_thread(getpid());
 	struct round round = {};
+	const struct pass pass = {
+		.label = "Locking", .changes_cache = true, .no_helper = true,
+		.data = &round, .visit = visit,
+	};
 
-	job->locks = !job->only_looks;
+	job->locks = !job->read_only;
 	job_measure(job);
-	job_drop_repeats(job);
 	release_others(job);
-	accounts_begin(&loading->chosen);
+	accounts_begin(&job->options->selected_cgroups);
 	round.own = account_named(own);
-	round.refusal = check_plan(job, loading, round.own);
+	round.refusal = check_plan(job, round.own);
 	free(own);
-	if (round.refusal || job->only_looks)
+	if (round.refusal || job->read_only)
 		return round.refusal;
-	job_load(job, loading);
-	job_run(job, &(const struct pass){
-		.doing = "Locking", .opens = true, .here = true, .data = &round, .visit = visit });
+	job_load(job);
+	job_run(job, &pass);
 	return round.refusal;
 }

@@ -1,45 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/lib.h"
 #include "warm/ranges-file.h"
 #include "output/output.h"
 
 #define SIGNATURE	"pagecachetop-ranges "
 #define VERSION		2
-#define CHECK_DIGITS	8
-/* Every byte of it may take four. */
+#define CHECKSUM_DIGITS	8
+/* Escaping can turn each byte into four. */
 #define PATH_BYTES_MAX	((LINE_BYTES_MAX - 256) / 4)
 #define NO_CGROUP	"-"
-#define DAMAGED		"it is damaged: "
+#define CORRUPT		"the file is corrupt: "
+
+void charges_add(struct charges *charges, size_t file, struct extent pages, const char *cgroup)
+{
+	struct charge *last = charges->count ? &charges->at[charges->count - 1] : NULL;
+	const bool is_same = last && !strcmp(last->cgroup ?: "", cgroup ?: "");
+
+	if (is_same && last->file == file && last->pages.end >= pages.first) {
+		last->pages.end = MAX(last->pages.end, pages.end);
+		return;
+	}
+	cgroup = is_same ? last->cgroup : cgroup && *cgroup ? xstrdup(cgroup) : NULL;
+	charges->at = grow(charges->at, charges->count, &charges->capacity, sizeof(*charges->at));
+	charges->at[charges->count++] = (struct charge){ file, pages, cgroup };
+}
 
 /*
- * FNV-1a of the check before it, a space and the rest of the line. So a line that is missing shows
- * too.
+ * FNV-1a of the previous checksum, a space and the rest of the line. Chaining the checksums also
+ * detects a missing line.
  */
-static uint32_t next_check(uint32_t last, const char *rest)
+static uint32_t next_checksum(uint32_t last, const char *rest)
 {
 	char *text = xasprintf("%08" PRIx32 " %s", last, rest);
-	unsigned int check;
+	unsigned int checksum;
 
-	HASH_FNV(text, strlen(text), check);
+	HASH_FNV(text, strlen(text), checksum);
 	free(text);
-	return check;
+	return checksum;
 }
 
 struct writer {
 	struct output out;
-	uint32_t check;
+	uint32_t checksum;
 	const char *cgroup;		/* of the last "cgroup" line */
 };
 
 /* Frees @rest. */
 static void put_line(struct writer *writer, char *rest)
 {
-	writer->check = next_check(writer->check, rest);
-	output_printf(&writer->out, "%08" PRIx32 " %s\n", writer->check, rest);
+	writer->checksum = next_checksum(writer->checksum, rest);
+	output_printf(&writer->out, "%08" PRIx32 " %s\n", writer->checksum, rest);
 	free(rest);
 }
 
-/* Only printable ASCII is left, which no editor changes. */
+/* The result is printable ASCII, which no editor changes. */
 static char *escape(const char *path)
 {
 	char *text = xcalloc(4 * strlen(path) + 1, 1), *end = text;
@@ -55,7 +68,7 @@ static char *escape(const char *path)
 static void write_extent(struct writer *writer, const char *kind, struct extent pages)
 {
 	put_line(writer, xasprintf("%s %" PRIu64 " %" PRIu64, kind, pages.first * page_size(),
-				     extent_length(pages) * page_size()));
+				   extent_length(pages) * page_size()));
 }
 
 static void write_charge(struct writer *writer, const struct charge *charge)
@@ -70,45 +83,45 @@ static void write_charge(struct writer *writer, const struct charge *charge)
 	write_extent(writer, "cached", charge->pages);
 }
 
-static void write_saved(struct writer *writer, const char *path, const struct excerpt *excerpt,
+static void write_saved(struct writer *writer, const char *path, const struct page_set *set,
 			const struct charge *charge, const struct charge *end)
 {
-	const struct stamp *stamp = &excerpt->stamp;
+	const struct identity *identity = &set->identity;
 	char *name = escape(path);
 
 	put_line(writer, xasprintf("file %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64
-				     " %" PRIu64 " %s",
-				     stamp->size, stamp->modified, stamp->ino, stamp->born,
-				     stamp->dir_ino, stamp->dir_born, name));
+				   " %" PRIu64 " %s",
+				   identity->size, identity->mtime, identity->ino, identity->btime,
+				   identity->dir_ino, identity->dir_btime, name));
 	while (charge < end)
 		write_charge(writer, charge++);
-	for (size_t i = 0; i < excerpt->active.count; i++)
-		write_extent(writer, "active", excerpt->active.at[i]);
+	for (size_t i = 0; i < set->active.count; i++)
+		write_extent(writer, "active", set->active.at[i]);
 	free(name);
 }
 
-void ranges_write(const char *path, const struct job *job, const struct excerpt *excerpts)
+void ranges_write(const char *path, const struct saved_files *saved)
 {
-	const struct charge *charge = job->charges.at, *end = charge + job->charges.count;
+	const struct charge *charge = saved->charges.at, *end = charge + saved->charges.count;
 	struct writer writer = {};
 
-	/* Names are private. */
+	/* File names are private. */
 	umask(0077);
 	output_open(&writer.out, path, -1);
 	output_printf(&writer.out, SIGNATURE "%d\n", VERSION);
-	for (size_t i = 0; i < job->count; i++) {
-		const struct target *target = &job->targets[i];
+	for (size_t i = 0; i < saved->count; i++) {
+		const struct saved_file *file = &saved->at[i];
 		const struct charge *first = charge;
 
 		while (charge < end && charge->file == i)
 			charge++;
-		if (target->state != TARGET_MEASURED || !excerpts[i].pages.count)
+		if (!file->path)
 			continue;
-		if (strlen(target->path) > PATH_BYTES_MAX)
-			incomplete("a file is left out, as its path is longer than %d bytes",
+		if (strlen(file->path) > PATH_BYTES_MAX)
+			incomplete("a file is left out: its path is longer than %d bytes",
 				   PATH_BYTES_MAX);
 		else
-			write_saved(&writer, target->path, &excerpts[i], first, charge);
+			write_saved(&writer, file->path, &file->set, first, charge);
 	}
 	put_line(&writer, xstrdup("end"));
 	output_close(&writer.out);
@@ -116,12 +129,12 @@ void ranges_write(const char *path, const struct job *job, const struct excerpt 
 
 struct reader {
 	struct lines lines;
-	uint32_t check;
+	uint32_t checksum;
 	char *at;
 	char *cgroup;			/* of the last "cgroup" line */
 };
 
-/* The next line that has any text, without the blanks at its end; or NULL. */
+/* The next line that is not blank, without trailing whitespace; or NULL. */
 static char *next_line(struct reader *reader)
 {
 	char *line;
@@ -137,7 +150,7 @@ static char *next_line(struct reader *reader)
 	return line;
 }
 
-static bool take_word(struct reader *reader, const char *word)
+static bool parse_word(struct reader *reader, const char *word)
 {
 	const bool found = !strncmp(reader->at, word, strlen(word));
 
@@ -145,7 +158,7 @@ static bool take_word(struct reader *reader, const char *word)
 	return found;
 }
 
-static uint64_t take_number(struct reader *reader)
+static uint64_t parse_number(struct reader *reader)
 {
 	char *end = reader->at;
 	uint64_t number = 0;
@@ -154,12 +167,12 @@ static uint64_t take_number(struct reader *reader)
 	if (isdigit((unsigned char)*reader->at))
 		number = strtoull(reader->at, &end, 10);
 	if (end == reader->at || errno || (*end && *end != ' '))
-		lines_fail(&reader->lines, DAMAGED "a number is missing or too large");
+		lines_fail(&reader->lines, CORRUPT "a number is missing or too large");
 	reader->at = end + !!*end;
 	return number;
 }
 
-static char *take_path(struct reader *reader)
+static char *parse_path(struct reader *reader)
 {
 	char *path = xstrdup(reader->at), *end = path;
 
@@ -173,20 +186,22 @@ static char *take_path(struct reader *reader)
 			*end = '\0';
 		}
 		if (!*end++)
-			lines_fail(&reader->lines, DAMAGED "the path has a wrong escape");
+			lines_fail(&reader->lines, CORRUPT "invalid escape sequence in a path");
 	}
 	*end = '\0';
 	return path;
 }
 
-/* Root may restore what a user wrote, so the name must not lead out of the cgroup filesystem. */
+/* Root may restore a file that a user wrote, so the name must not escape the cgroup mount. */
 static void read_cgroup_line(struct reader *reader)
 {
-	char *name = take_path(reader);
+	char *name = parse_path(reader);
 	const char *last = strrchr(name, '/');
 
-	if (strcmp(name, NO_CGROUP) && (*name != '/' || strstr(name, "/../") || !strcmp(last, "/..")))
-		lines_fail(&reader->lines, DAMAGED "the cgroup is not named by its path from the root");
+	if (strcmp(name, NO_CGROUP) &&
+	    (*name != '/' || strstr(name, "/../") || !strcmp(last, "/..")))
+		lines_fail(&reader->lines,
+			   CORRUPT "the cgroup path is not absolute, or contains '..'");
 	free(reader->cgroup);
 	reader->cgroup = name;
 	if (!last)
@@ -196,31 +211,31 @@ static void read_cgroup_line(struct reader *reader)
 static void read_file_line(struct reader *reader, struct saved_files *saved)
 {
 	struct saved_file file = {};
-	struct stamp *stamp = &file.excerpt.stamp;
-	uint64_t *const words[] = {
-		&stamp->size, &stamp->modified, &stamp->ino,
-		&stamp->born, &stamp->dir_ino,	&stamp->dir_born,
+	struct identity *identity = &file.set.identity;
+	uint64_t *const numbers[] = {
+		&identity->size, &identity->mtime, &identity->ino,
+		&identity->btime, &identity->dir_ino,	&identity->dir_btime,
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		*words[i] = take_number(reader);
-	file.path = take_path(reader);
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		*numbers[i] = parse_number(reader);
+	file.path = parse_path(reader);
 	if (*file.path != '/' || !*basename(file.path))
-		lines_fail(&reader->lines, DAMAGED "the path is not that of a file, from the root");
+		lines_fail(&reader->lines, CORRUPT "expected the absolute path of a file");
 	saved->at = grow(saved->at, saved->count, &saved->capacity, sizeof(file));
 	saved->at[saved->count++] = file;
 }
 
-/* The pages may be of another size than those that were saved. */
+/* The file may have been saved with another page size. */
 static struct extent read_extent(struct reader *reader, struct extents *set)
 {
-	const uint64_t offset = take_number(reader), length = take_number(reader);
+	const uint64_t offset = parse_number(reader), length = parse_number(reader);
 	const struct extent pages = extent_pages((struct extent){ offset, offset + length });
 
 	if (*reader->at || !length || offset > INT64_MAX || length > INT64_MAX - offset + 1)
-		lines_fail(&reader->lines, DAMAGED "that is no part of a file");
+		lines_fail(&reader->lines, CORRUPT "invalid offset or length");
 	if (set->count && offset / page_size() + 1 < set->at[set->count - 1].end)
-		lines_fail(&reader->lines, DAMAGED "the ranges are out of order");
+		lines_fail(&reader->lines, CORRUPT "the ranges are out of order");
 	extents_add(set, pages);
 	return pages;
 }
@@ -231,32 +246,32 @@ static void read_signature(struct reader *reader)
 
 	reader->at = next_line(reader);
 	if (!reader->at)
-		lines_fail(&reader->lines, "it is empty; run pagecachetop save again");
-	if (!take_word(reader, SIGNATURE))
-		lines_fail(&reader->lines, "this is not how a file of pagecachetop save starts");
-	version = take_number(reader);
+		lines_fail(&reader->lines, "the file is empty; run pagecachetop save again");
+	if (!parse_word(reader, SIGNATURE))
+		lines_fail(&reader->lines, "the file was not written by pagecachetop save");
+	version = parse_number(reader);
 	if (version > VERSION)
 		lines_fail(&reader->lines,
-			   "it is of version %" PRIu64 ", and newer than this tool, %s %d; upgrade",
-			   version, "which reads up to version", VERSION);
+			   "the file has version %" PRIu64 ", but this tool reads up to %d; upgrade it",
+			   version, VERSION);
 	if (!version || *reader->at)
-		lines_fail(&reader->lines, DAMAGED "there is no such version");
+		lines_fail(&reader->lines, CORRUPT "invalid version");
 }
 
-/* Leaves ->at after the check. */
+/* Leaves ->at after the checksum. */
 static void read_checked_line(struct reader *reader)
 {
 	const char *line = reader->at = next_line(reader);
 
 	if (!line)
-		lines_fail(&reader->lines, "it is cut short after this line");
-	if (strspn(line, "0123456789abcdef") == CHECK_DIGITS && line[CHECK_DIGITS] == ' ') {
-		reader->at += CHECK_DIGITS + 1;
-		reader->check = next_check(reader->check, reader->at);
+		lines_fail(&reader->lines, "the file is truncated after this line");
+	if (strspn(line, "0123456789abcdef") == CHECKSUM_DIGITS && line[CHECKSUM_DIGITS] == ' ') {
+		reader->at += CHECKSUM_DIGITS + 1;
+		reader->checksum = next_checksum(reader->checksum, reader->at);
 	}
-	if (reader->at == line || reader->check != strtoul(line, NULL, 16))
-		lines_fail(&reader->lines, DAMAGED
-			   "this line was changed or cut short, or the one before it is gone");
+	if (reader->at == line || reader->checksum != strtoul(line, NULL, 16))
+		lines_fail(&reader->lines, CORRUPT
+			   "wrong checksum; this line was changed, or the one before it is missing");
 }
 
 void ranges_read(const char *path, struct saved_files *saved)
@@ -264,25 +279,25 @@ void ranges_read(const char *path, struct saved_files *saved)
 	struct reader reader = {};
 
 	lines_open(&reader.lines, path, '\n');
-	reader.lines.about_nul = ", so it is damaged, or not of pagecachetop save";
+	reader.lines.about_nul = ", so it is corrupt or was not written by pagecachetop save";
 	read_signature(&reader);
 	for (read_checked_line(&reader); strcmp(reader.at, "end"); read_checked_line(&reader)) {
-		struct excerpt *last = saved->count ? &saved->at[saved->count - 1].excerpt : NULL;
+		struct page_set *last = saved->count ? &saved->at[saved->count - 1].set : NULL;
 
-		if (take_word(&reader, "file "))
+		if (parse_word(&reader, "file "))
 			read_file_line(&reader, saved);
-		else if (take_word(&reader, "cgroup "))
+		else if (parse_word(&reader, "cgroup "))
 			read_cgroup_line(&reader);
-		else if (last && take_word(&reader, "cached "))
+		else if (last && parse_word(&reader, "cached "))
 			charges_add(&saved->charges, saved->count - 1,
 				    read_extent(&reader, &last->pages), reader.cgroup);
-		else if (last && take_word(&reader, "active "))
+		else if (last && parse_word(&reader, "active "))
 			read_extent(&reader, &last->active);
 		else
-			lines_fail(&reader.lines, DAMAGED "no such line belongs here");
+			lines_fail(&reader.lines, CORRUPT "unexpected line");
 	}
 	if (next_line(&reader))
-		lines_fail(&reader.lines, DAMAGED "this follows its end");
+		lines_fail(&reader.lines, CORRUPT "unexpected data after the \"end\" line");
 	free(reader.cgroup);
 	lines_close(&reader.lines);
 }
