@@ -62,7 +62,6 @@ void workloads_look_up(void);
 
 /* For replay: from now on, names come only from workload_set_recorded(), not from this machine. */
 void workloads_use_recorded(void);
-bool workloads_are_recorded(void);
 void workload_set_recorded(const char *cgroup, const struct workload *workload);
 
 /*

@@ -40,6 +40,10 @@ void workload_claim_name(enum workload_kind kind, const char *name, const char *
  */
 const struct workload *workload_qualify(struct workload *workload, const char *const *managers);
 
+/* workload.c */
+
+bool workloads_are_recorded(void);
+
 /* runtime-state.c */
 
 /* This has a directory for each containerd namespace. */

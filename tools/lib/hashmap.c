@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The entries lie in one array, each as its key followed by its value. The slots are a table with
- * open addressing that holds their positions, from 1. It is at most half full.
+ * ->entries is an array of keys, each followed by its value. ->slots is an open-addressing table of
+ * positions in that array, counted from 1. It is at most half full.
  */
 #include "lib/lib.h"
 

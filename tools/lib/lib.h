@@ -38,13 +38,6 @@ static inline void free_variable(void *variable)
 	free(*(void **)variable);
 }
 
-/* Frees what *@text had, and takes @with over. */
-static inline void replace_text(char **text, char *with)
-{
-	free(*text);
-	*text = with;
-}
-
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define BIT(n)			(1U << (n))
 #define container_of(ptr, type, member)	((type *)((char *)(ptr) - offsetof(type, member)))
@@ -72,6 +65,13 @@ char *xstrdup(const char *text);
 char *xstrndup(const char *text, size_t length);
 __printf(1, 0) char *xvasprintf(const char *format, va_list args);
 __printf(1, 2) char *xasprintf(const char *format, ...);
+
+/* Frees the old *@text, and takes ownership of @with. */
+static inline void replace_text(char **text, char *with)
+{
+	free(*text);
+	*text = with;
+}
 
 /* In a variadic function: xasprintf() of its parameter @format and the arguments after it. */
 #define format_varargs(format) ({		\
@@ -160,7 +160,7 @@ enum status {
 
 __printf(1, 2) void note(const char *format, ...);
 
-/* Says which way a command has taken, but only if PAGECACHETOP_DEBUG is set. */
+/* Prints only if PAGECACHETOP_DEBUG is set. It is for showing which code path a command took. */
 __printf(1, 2) void debug(const char *format, ...);
 
 /* These exit with STATUS_UNMEASURED, or with the status given to set_failure_status(). */
@@ -236,9 +236,9 @@ static inline uint64_t fingerprint_text(uint64_t hash, const char *text)
 }
 
 /*
- * hashmap.c: values of one size by a 64-bit key, in the order in which they were added. Unlike
- * uthash it allocates nothing for each entry, and cannot delete one. To look up anything else than
- * a number, use its fingerprint().
+ * hashmap.c: maps 64-bit keys to values of a fixed size, and keeps them in insertion order. Unlike
+ * uthash, it needs no allocation per entry, but it cannot delete. For a key that is not a number,
+ * use its fingerprint.
  */
 struct hashmap {
 	size_t value_size;	/* may be 0, for a set */
@@ -251,13 +251,13 @@ struct hashmap {
 
 #define HASHMAP_OF(type)	{ .value_size = sizeof(type) }
 
-/* Adds a zeroed value if there is none. That may move all values. */
+/* Adds a zeroed value if @key is new. Any call can move all values. */
 void *hashmap_get(struct hashmap *map, uint64_t key);
-/* NULL if there is none. */
+/* Returns NULL if @key is absent. */
 void *hashmap_find(const struct hashmap *map, uint64_t key);
 /* Optional: makes room for @count entries at once. */
 void hashmap_reserve(struct hashmap *map, size_t count);
-/* Frees its memory. It can be used again. */
+/* Frees the entries. The map can be used again. */
 void hashmap_clear(struct hashmap *map);
 
 /* Returns false if @map had @key already. */

@@ -75,17 +75,13 @@ void note(const char *format, ...)
 
 void debug(const char *format, ...)
 {
+	char *text __autofree = NULL;
 	const char *wanted = getenv("PAGECACHETOP_DEBUG");
-	va_list args;
-	char *text;
 
 	if (!wanted || !*wanted || !strcmp(wanted, "0"))
 		return;
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	note("debug: %s", text);
-	free(text);
+	text = format_varargs(format);
+	note("%s: %s", __func__, text);
 }
 
 void fail(const char *format, ...)

@@ -161,7 +161,8 @@ static char *relative_name(const char *root, const char *dir)
 	return name;
 }
 
-char *cgroup_at(const struct mount *mount, const char *directory)
+/* Returns the name of the cgroup at @directory, which is under @mount. */
+static char *cgroup_at(const struct mount *mount, const char *directory)
 {
 	const char *root = namespace_root(mount);
 
@@ -200,7 +201,8 @@ void cgroups_require_mount(void)
 		     is_version_1() ? 1 : 2, "are not mounted here; run this where they are");
 }
 
-char *cgroup_directory(const char *name)
+/* Returns the directory of a cgroup, or NULL if no mount shows it. */
+static char *cgroup_directory(const char *name)
 {
 	for (const struct mount *mount = NULL; (mount = next_mount(mount));) {
 		const char *root = mount_root(mount), *rest = path_below(name, root);
@@ -338,4 +340,55 @@ uint64_t cgroup_get_id(const char *name)
 	struct stat st;
 
 	return dir && !stat(dir, &st) ? st.st_ino : 0;
+}
+
+/* The link count of a directory is two plus its subdirectories, so a leaf need not be read. */
+static bool is_leaf(const char *directory)
+{
+	struct stat st;
+
+	return stat(directory, &st) || st.st_nlink == 2;
+}
+
+static void list_children(const char *directory, struct strlist *children)
+{
+	DIR *dir = opendir(directory);
+	const struct dirent *entry;
+
+	if (!dir) {
+		fail_if_out_of_descriptors(errno);
+		return;
+	}
+	while ((entry = readdir(dir)))
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") &&
+		    strcmp(entry->d_name, ".."))
+			strlist_take(children, xasprintf("%s/%s", directory, entry->d_name));
+	closedir(dir);
+	strlist_sort(children);
+}
+
+/* PATH_MAX bounds the depth of the recursion. */
+static void visit_tree(const struct mount *mount, const char *directory,
+		       const struct cgroup_node *parent, cgroup_visit_fn *visit, void *data)
+{
+	char *name __autofree = cgroup_at(mount, directory);
+	struct cgroup_node node = { name, directory, parent, is_leaf(directory) };
+	struct strlist children = {};
+
+	if (visit(&node, data) && !node.is_leaf)
+		list_children(directory, &children);
+	for (size_t i = 0; i < children.count; i++)
+		visit_tree(mount, children.at[i], &node, visit, data);
+	strlist_free(&children);
+}
+
+void cgroups_visit(const char *top, cgroup_visit_fn *visit, void *data)
+{
+	char *directory __autofree = top ? cgroup_directory(top) : NULL;
+	const struct mount *mount = cgroups_mount();
+
+	if (mount && !top)
+		directory = xstrdup(mount->target);
+	if (mount && directory && path_below(directory, mount->target))
+		visit_tree(mount, directory, NULL, visit, data);
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -17,7 +16,6 @@ enum packet_kind {
 	PACKET_MESSAGE,
 	PACKET_STEP_DONE,
 	PACKET_HEARTBEAT,
-	PACKET_WAIT,
 };
 
 /* The head and the text of helper_send() follow, each padded to 8 bytes. */
@@ -142,15 +140,6 @@ void helper_heartbeat(void)
 	last = tick;
 }
 
-void helper_wait(void)
-{
-	char answer;
-
-	send_now(PACKET_WAIT, -1);
-	if (TEMP_FAILURE_RETRY(read(parent_socket, &answer, 1)) != 1)
-		_exit(EXIT_FAILURE);
-}
-
 void helper_send_fd(int fd)
 {
 	send_now(PACKET_HEARTBEAT, fd);
@@ -221,7 +210,7 @@ static ssize_t receive(struct helper_job *job, int socket, struct buffer *inbox)
 }
 
 /* Handles the packets that are complete, and leaves the rest in @inbox. */
-static void unpack(const struct helper_job *job, int socket, struct buffer *inbox, size_t *step)
+static void unpack(const struct helper_job *job, struct buffer *inbox, size_t *step)
 {
 	size_t done = 0;
 
@@ -235,9 +224,8 @@ static void unpack(const struct helper_job *job, int socket, struct buffer *inbo
 			job->take(job->data, *step, head, head + packet->head_size);
 		else if (packet->kind == PACKET_MESSAGE)
 			message_deliver(packet->message, head);
-		else if (packet->kind == PACKET_WAIT)
-			send(socket, "", 1, MSG_NOSIGNAL);
-		*step += packet->kind == PACKET_STEP_DONE;
+		else if (packet->kind == PACKET_STEP_DONE)
+			++*step;
 		done += packet->size;
 	}
 	inbox->used -= done;
@@ -256,7 +244,7 @@ static bool receive_all(struct helper_job *job, int socket, size_t *step)
 	while (count && idle_ticks < timeout * TICKS_PER_SECOND) {
 		count = receive(job, socket, &inbox);
 		idle_ticks = count > 0 ? 0 : idle_ticks + 1;
-		unpack(job, socket, &inbox, step);
+		unpack(job, &inbox, step);
 	}
 	free(inbox.bytes);
 	return !count;

@@ -24,7 +24,7 @@ struct scan {
 	probe_run_fn *found;
 	void *data;
 	bool permitted;
-	bool goes_on;		/* the page after the last one that was scanned is cached */
+	bool next_cached;	/* the page after the last one that was scanned is cached */
 };
 
 bool probe_holds_no_cache(const struct statfs *fs)
@@ -49,7 +49,7 @@ int probe_may_open(const struct statfs *fs)
 	return fs->f_type == FUSE_SUPER_MAGIC ? PROBE_WOULD_EVICT : 0;
 }
 
-/* A @count of 0 has no end. */
+/* A @count of 0 means up to the end of the file. */
 static int count_range(int fd, uint64_t first, uint64_t count, struct page_counts *pages)
 {
 	struct { uint64_t cached, dirty, writeback, evicted, recently_evicted; } state;
@@ -116,7 +116,7 @@ static int scan_range(struct scan *scan, uint64_t first, uint64_t last, bool one
 	/* The kernel sets only bit 0. The extra page often saves check_permitted(). */
 	static unsigned char resident[WINDOW + 1];
 
-	for (; first < last && (scan->goes_on || !one_run); first += WINDOW) {
+	for (; first < last && (scan->next_cached || !one_run); first += WINDOW) {
 		size_t count = MIN(last - first, WINDOW);
 		unsigned char *at = resident, *end = resident + count, *run;
 		int error = map_and_mincore(scan->fd, first, count + 1, resident);
@@ -126,7 +126,7 @@ static int scan_range(struct scan *scan, uint64_t first, uint64_t last, bool one
 		if (error)
 			return error;
 		scan->permitted = true;
-		scan->goes_on = resident[count];
+		scan->next_cached = resident[count];
 		while ((run = memchr(at, 1, end - at))) {
 			at = memchr(run, 0, end - run) ?: end;
 			scan->found(first + (run - resident), at - run, scan->data);
@@ -143,7 +143,7 @@ static int scan_halves(struct scan *scan, uint64_t first, uint64_t last)
 	struct page_counts pages;
 	int error = count_range(scan->fd, first, last - first, &pages);
 
-	scan->goes_on = false;
+	scan->next_cached = false;
 	if (error || !pages.cached)
 		return error;
 	if (last - first <= WINDOW)
@@ -171,7 +171,7 @@ static int scan_data(struct scan *scan, uint64_t budget)
 		if (error || !budget)
 			return error ?: PROBE_PARTIAL;
 	}
-	scan->goes_on &= done == pages_in(scan->size);
+	scan->next_cached &= done == pages_in(scan->size);
 	return errno == ENXIO ? 0 : PROBE_PARTIAL;
 }
 

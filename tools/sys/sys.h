@@ -65,8 +65,6 @@ void helper_send_fd(int fd);
 /* Reports progress, which restarts the timeout. It is cheap, and does nothing outside a helper. */
 void helper_heartbeat(void);
 void helper_flush(void);
-/* Waits until the tool has taken all results. */
-void helper_wait(void);
 
 /* proc.c: processes, as /proc shows them. */
 
@@ -416,10 +414,6 @@ const struct mount *cgroups_mount(void);
 /* Exits if there is no such mount. */
 void cgroups_require_mount(void);
 
-/* Returns the name of the cgroup at @directory, which is under @mount. */
-char *cgroup_at(const struct mount *mount, const char *directory);
-/* Returns the directory of a cgroup, or NULL if no mount shows it. */
-char *cgroup_directory(const char *name);
 /* Resolves a name or a directory that the user gave. Exits if there is no such cgroup. */
 char *cgroup_name(const char *given);
 /* Returns NULL if the thread is gone. */
@@ -449,18 +443,15 @@ int cgroup_enter(const char *name);
 /* Returns the kernel's ID of the cgroup, or 0 if it is gone or not visible. */
 uint64_t cgroup_get_id(const char *name);
 
-/* cgroup-tree.c: the cgroups that there are now. */
-
 struct cgroup_node {
 	const char *name, *directory;
-	const struct cgroup_node *parent;	/* NULL for the first */
+	const struct cgroup_node *parent;	/* NULL for the first one visited */
 	bool is_leaf;
-	uint64_t tag;				/* for the visitor */
+	uint64_t tag;				/* free for the visitor's use */
 };
 
-/* Returns whether to visit those below it too. They are listed only then. */
+/* Returns whether to visit the children of @node too. */
 typedef bool cgroup_visit_fn(struct cgroup_node *node, void *data);
-
 /* Visits @top and its descendants, parents first. If @top is NULL, visits all visible cgroups. */
 void cgroups_visit(const char *top, cgroup_visit_fn *visit, void *data);
 
@@ -499,18 +490,18 @@ const uint64_t *pagemap_cgroups(const void *map, size_t count);
 /* Whether @fs is a pseudo filesystem. Opening its files can have side effects. */
 bool probe_holds_no_cache(const struct statfs *fs);
 
-/* Opening a file on FUSE drops its pages, unless the server says otherwise. */
+/* Gives PROBE_WOULD_EVICT on FUSE, where by default opening a file drops its pages. */
 int probe_may_open(const struct statfs *fs);
 
-/* Pages of one file. */
+/* Numbers of pages in one file. */
 struct page_counts {
 	uint64_t cached, dirty, writeback, mapped, evicted;
-	uint64_t past_end;	/* of the cached ones */
+	uint64_t past_end;	/* the part of @cached that lies past the end of the file */
 };
 
 /*
- * Sets the counts in @pages, of a @part that is not empty. ENOSYS before Linux 6.5.
- * It sees nothing through an overlay.
+ * Counts the pages in @part, which must not be empty. Does not set ->mapped or ->past_end.
+ * Gives -ENOSYS before Linux 6.5, and always counts 0 on an overlay.
  */
 int probe_cachestat(int fd, struct extent part, struct page_counts *pages);
 
