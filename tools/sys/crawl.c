@@ -67,7 +67,7 @@ static void report_error(struct crawl *crawl, const char *name, int error)
 {
 	/* An entry that was removed or replaced meanwhile is not an error, nor is a mount point. */
 	if (error != ENOENT && error != ENOTDIR && error != ELOOP && error != EXDEV)
-		crawl->trouble(crawl, crawl_path(crawl, name), error);
+		crawl->on_error(crawl, crawl_path(crawl, name), error);
 }
 
 static void visit_entry(struct crawl_state *state, int fd, struct dirent64 *entry)
@@ -89,7 +89,7 @@ static void visit_entry(struct crawl_state *state, int fd, struct dirent64 *entr
 	helper_heartbeat();
 	state->stopped = !crawl->visit(crawl, fd, entry);
 	if (entry->d_type == DT_DIR &&
-	    (!crawl->enters || crawl->enters(crawl, crawl_path(crawl, name)))) {
+	    (!crawl->should_enter || crawl->should_enter(crawl, crawl_path(crawl, name)))) {
 		size_t size = strlen(name) + 1;
 
 		state->names = grow(state->names, state->names_used + size,
@@ -183,7 +183,7 @@ void crawl_tree(struct crawl *crawl, int fd, const char *path)
 
 	fd = crawl_open(crawl, fd, ".", O_DIRECTORY);
 	if (fd < 0) {
-		crawl->trouble(crawl, path, errno);
+		crawl->on_error(crawl, path, errno);
 		return;
 	}
 	crawl_set_dir(crawl, xstrdup(path));

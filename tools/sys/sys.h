@@ -370,8 +370,8 @@ bool user_path_visit_mounts(const struct user_path *upath, user_path_mount_fn *v
 /**
  * struct crawl - the callbacks and the position of a directory walk
  * @visit: gets each entry, never with DT_UNKNOWN; returns false to stop
- * @trouble: gets each path that could not be read
- * @enters: optional; returns whether to descend into the directory at @path
+ * @on_error: gets each path that could not be read
+ * @should_enter: optional; returns whether to descend into the directory at @path
  * @opened: optional; gets each directory before it is read; returns false to stop
  * @has_mounts: set this if there may be mount points, which must not be crossed
  * @entries: the number of entries visited, over all walks
@@ -381,8 +381,8 @@ bool user_path_visit_mounts(const struct user_path *upath, user_path_mount_fn *v
  */
 struct crawl {
 	bool (*visit)(struct crawl *crawl, int dirfd, const struct dirent64 *entry);
-	void (*trouble)(struct crawl *crawl, const char *path, int error);
-	bool (*enters)(struct crawl *crawl, const char *path);
+	void (*on_error)(struct crawl *crawl, const char *path, int error);
+	bool (*should_enter)(struct crawl *crawl, const char *path);
 	bool (*opened)(struct crawl *crawl, int fd);
 	bool has_mounts;
 	uint64_t entries;

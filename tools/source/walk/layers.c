@@ -144,7 +144,7 @@ bool layers_visit(const struct layers *layers, const struct channel *channel,
 		  const struct mount *mount, int fd, layer_visit_fn *visit, void *data)
 {
 	struct layer_crawl layer = {
-		{ .visit = visit_entry, .opened = opened, .trouble = trouble, .has_mounts = true },
+		{ .visit = visit_entry, .opened = opened, .on_error = trouble, .has_mounts = true },
 		visit, data,
 	};
 	bool has_layers = false;

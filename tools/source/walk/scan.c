@@ -378,7 +378,7 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 {
 	static const struct filter all = FILTER_ALL;
 	struct file_scan scan = {
-		.crawl = { .visit = visit, .trouble = report_trouble },
+		.crawl = { .visit = visit, .on_error = report_trouble },
 		.listing = listing, .filter = listing->source.filter ?: &all, .scope = scope,
 	};
 	struct stat st;
@@ -386,7 +386,7 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 	scan.is_root = !geteuid() && !stat("/proc/self/ns/user", &st) &&
 		       st.st_ino == INITIAL_USER_NAMESPACE;
 	if (filter_has_globs(scan.filter))
-		scan.crawl.enters = enters;
+		scan.crawl.should_enter = enters;
 	for (const struct user_path *place = places; place < places + count; place++) {
 		if (scope == SCAN_LINKS && !S_ISDIR(place->mode))
 			continue;

@@ -230,7 +230,7 @@ void search_tree(struct search *search, struct search_tree tree)
 	}
 	debug("searching '%s' for the names of %zu files", tree.path, search->left);
 	search->crawl.visit = visit;
-	search->crawl.trouble = crawl_trouble;
+	search->crawl.on_error = crawl_trouble;
 	/* Even with no mount there now, a directory may be mounted on demand. */
 	search->crawl.has_mounts = true;
 	search->tree = tree;
