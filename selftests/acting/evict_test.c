@@ -74,7 +74,7 @@ TEST_F(evict, with_sync_drops_dirty_pages_and_keeps_their_data)
 	}
 }
 
-/* Another process's pages are in the same folios, unless each is read by itself. */
+/* Another process's pages would share the same folios, unless each page is read separately. */
 TEST_F(evict, of_a_cgroup_drops_only_its_pages)
 {
 	const char *ours = cgroup_create(), *theirs = cgroup_create();
@@ -161,7 +161,7 @@ FIXTURE_TEARDOWN(stopped_disk)
 	mapper_remove(&self->fs);
 }
 
-/* On a quick disk, the write that the first try starts can end before the second. */
+/* On a fast disk, the writeback that the first attempt starts can end before the second. */
 TEST_F(stopped_disk, dirty_pages_stay)
 {
 	const char *file;
@@ -236,7 +236,7 @@ TEST_F(stopped_disk, a_write_error_is_left_for_the_program_to_see)
 	must(chdir("/"));
 }
 
-/* To drop a part of a large folio takes a split, which would unmap the rest of it everywhere. */
+/* Dropping part of a large folio requires a split, which would unmap the rest everywhere. */
 TEST_F(evict, leaves_the_pages_that_another_process_has_locked_mapped)
 {
 	const uint64_t pages = 2048, locked = 700;
@@ -244,7 +244,7 @@ TEST_F(evict, leaves_the_pages_that_another_process_has_locked_mapped)
 
 	make_file("file", pages);
 	read_file("file", 1 << 20);
-	/* Or khugepaged may replace the folios. */
+	/* Otherwise khugepaged may replace the folios. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	map = map_pages("file", locked);
 	must(mlock(map, locked * PAGE_BYTES));

@@ -140,7 +140,7 @@ static uint64_t locked_pages(const struct command *tool)
 	return read_keyed(format("/proc/%d/status", tool->pid), "VmLck:") * 1024 / PAGE_BYTES;
 }
 
-/* The case fails by its timeout if that never comes. */
+/* If that never happens, the case fails by its timeout. */
 static void await_locked(const struct command *tool, uint64_t pages)
 {
 	while (locked_pages(tool) != pages)
@@ -281,7 +281,7 @@ static uint64_t pages_that_stay(const char *path)
 	return mincore_pages(path);
 }
 
-/* Each has as many pages as a power of two, so that a sum tells which files it is of. */
+/* The sizes are distinct powers of two, so a sum identifies the files. */
 TEST_F(lock, follows_files_that_change)
 {
 	struct command tool;
@@ -308,7 +308,7 @@ TEST_F(lock, follows_files_that_change)
 	make_file("d/created", 512);
 	kill(tool.pid, SIGCONT);
 	await_locked(&tool, 64 + 128 + 4 + 256 + 32 + 512);
-	/* The count is the same for the file that was rewritten, and it is raised before a load. */
+	/* A rewritten file does not change the count, and the count rises before the load. */
 	while (pages_that_stay("d/rewritten") + pages_that_stay("d/grows") +
 	       pages_that_stay("d/replaced") + pages_that_stay("named") +
 	       pages_that_stay("d/created") + pages_that_stay("d/same") != 996)

@@ -233,7 +233,7 @@ TEST_F(two_lists, active_pages_come_first_and_the_budget_ends_it)
 }
 
 /* The pages alone would fit, but each file also needs an inode and a dentry. */
-TEST(small_files_push_nothing_out)
+TEST(small_files_evict_nothing)
 {
 	const char *cgroup = cgroup_create();
 	const int files = 1500;

@@ -12,7 +12,7 @@
 FIXTURE(selection) {
 };
 
-/* Each has as many pages as a power of two, so that a sum tells which files it is of. */
+/* The sizes are distinct powers of two, so a sum identifies the files. */
 FIXTURE_SETUP(selection)
 {
 	enter_scratch("ext4");

@@ -100,7 +100,7 @@ TEST_F(warm, a_later_write_through_a_mapping_dirties_one_page)
 
 	make_file("file", pages);
 	act("warm", "file");
-	/* Or khugepaged may make huge folios for this mapping. */
+	/* Otherwise khugepaged may create huge folios for this mapping. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	map = mmap(NULL, pages * PAGE_BYTES, PROT_WRITE, MAP_SHARED, must(open("file", O_RDWR)), 0);
 	ASSERT_NE(MAP_FAILED, map);
@@ -254,7 +254,7 @@ static double now(void)
 	return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-/* At this rate it would take twenty minutes. That it is no slower is for a benchmark to show. */
+/* At this rate the load would take twenty minutes. A benchmark checks the actual rate. */
 TEST(keeps_to_its_rate_shows_progress_and_stops_cleanly)
 {
 	const uint64_t rate = 4;
@@ -300,7 +300,7 @@ TEST(a_user_who_cannot_measure_is_told_so)
 		json_is_null(report_total(incomplete_report(&tool, "cannot tell what is cached")),
 			     "cached"));
 	EXPECT_STREQ(times, times_of("file"));
-	/* It was asked for, and not waited for. */
+	/* The reads were requested, but not waited for. */
 	while (strcmp(resident("file"), "0-4"))
 		usleep(1000);
 }

@@ -47,7 +47,7 @@ def make_root(root: Path) -> None:
         path = root / os.fsdecode(unquote_to_bytes(name))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    scripts = [MACHINE.parents[2] / "tools/source/recording/schema.sql", MACHINE.parent / "night.sql"]
+    scripts = [HERE.parents[1] / "tools/source/recording/schema.sql", HERE / "night.sql"]
     with closing(sqlite3.connect(root / "night.db")) as night:
         night.executescript("".join(script.read_text() for script in scripts))
     newer = bytearray((root / "recording-v1.db").read_bytes())

@@ -153,7 +153,7 @@ static struct pct_sample random_use(void)
 	return use;
 }
 
-TEST(any_uses_leave_every_cache_whole_and_the_sample_in_its_bound)
+TEST(random_accesses_keep_every_cache_consistent_and_the_sample_bounded)
 {
 	static const uint64_t sizes[] = { 1, 3, 100, 1ULL << 50 };
 	static struct curve curve;
