@@ -203,6 +203,7 @@ static struct row scratch_row(struct doctor *doctor)
 			is_in_memory = file->flags & PCT_SHMEM;
 		}
 	}
+	row_compute(&row);
 	row.dirtied = is_in_memory ? UNKNOWN : row.dirtied;
 	return row;
 }

@@ -25,7 +25,8 @@ void hashmap_reserve(struct hashmap *map, size_t count)
 		fail_memory();
 	while (map->nr_slots < 2 * count)
 		map->nr_slots = MAX(2 * map->nr_slots, FIRST_SLOTS);
-	map->entries = xreallocarray(map->entries, map->nr_slots / 2, hashmap_entry_size(map));
+	map->capacity = map->nr_slots / 2;
+	map->entries = xreallocarray(map->entries, map->capacity, hashmap_entry_size(map));
 	free(map->slots);
 	map->slots = xcalloc(map->nr_slots, sizeof(*map->slots));
 	for (size_t i = 0; i < map->count; i++)
@@ -44,7 +45,8 @@ void *hashmap_get(struct hashmap *map, uint64_t key)
 	uint32_t *slot;
 	uint64_t *value;
 
-	hashmap_reserve(map, map->count + 1);
+	if (2 * map->count >= map->nr_slots)
+		hashmap_reserve(map, map->count + 1);
 	slot = find_slot(map, key);
 	map->was_added = !*slot;
 	if (*slot)
@@ -53,6 +55,13 @@ void *hashmap_get(struct hashmap *map, uint64_t key)
 	value = hashmap_at(map, *slot - 1);
 	value[-1] = key;
 	return memset(value, 0, map->value_size);
+}
+
+void *hashmap_append(struct hashmap *map)
+{
+	map->entries = grow(map->entries, map->count, &map->capacity, hashmap_entry_size(map));
+	map->was_added = true;
+	return hashmap_at(map, map->count++);
 }
 
 void hashmap_clear(struct hashmap *map)

@@ -246,7 +246,7 @@ struct hashmap {
 	bool was_added;		/* by the last hashmap_get() */
 	char *entries;
 	uint32_t *slots;
-	size_t nr_slots;
+	size_t capacity, nr_slots;
 };
 
 #define HASHMAP_OF(type)	{ .value_size = sizeof(type) }
@@ -255,6 +255,8 @@ struct hashmap {
 void *hashmap_get(struct hashmap *map, uint64_t key);
 /* Returns NULL if @key is absent. */
 void *hashmap_find(const struct hashmap *map, uint64_t key);
+/* Uses it as a plain array: adds a value that is not zeroed. Do not mix this with keys. */
+void *hashmap_append(struct hashmap *map);
 /* Optional: makes room for @count entries at once. */
 void hashmap_reserve(struct hashmap *map, size_t count);
 /* Frees the entries. The map can be used again. */

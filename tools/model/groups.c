@@ -112,7 +112,7 @@ uint64_t groups_hash(const struct groups *groups, const struct key *key)
 	return hash_keys(groups, groups->by, groups->depth, key);
 }
 
-static void add_member(struct groups *groups, struct group *group, struct member member)
+static inline void add_member(struct groups *groups, struct group *group, struct member member)
 {
 	groups->members = grow(groups->members, groups->nr_members, &groups->capacity, sizeof(member));
 	groups->members[groups->nr_members++] = member;
@@ -201,6 +201,20 @@ static void add_row(struct groups *groups, struct key key, struct member member)
 		add_to_group(groups, hash, 0, member);
 }
 
+/* In a walk, the rows of a file follow each other. With millions of files, that saves the hash. */
+static void group_runs_of_files(struct groups *groups)
+{
+	const struct rowset *rows = &groups->source->interval.rows;
+	struct group *group = NULL;
+
+	for (size_t i = 0; i < rows->rows.count; i++) {
+		if (!i || rowset_key(rows, i)->file != rowset_key(rows, i - 1)->file)
+			group = memset(hashmap_append(&groups->map), 0, sizeof(*group));
+		add_member(groups, group, (struct member){ .row = i });
+		add_member(groups, &groups->all, (struct member){ .row = i });
+	}
+}
+
 /* Learns what the keys and the sums depend on. That is much cheaper for all rows at once. */
 static void prepare_rows(struct groups *groups)
 {
@@ -237,9 +251,13 @@ void groups_build(struct groups *groups)
 	if (groups->by & BY_COMMAND && groups->needs & NEED_PID)
 		groups->by |= BY_PROCESS;
 	groups->map.value_size = sizeof(struct group);
+	prepare_rows(groups);
+	if (groups->by == BY_FILE && groups->view->rows == ROWS_CONTENTS && rows->only_appends) {
+		group_runs_of_files(groups);
+		return;
+	}
 	if (groups->by & BY_FILE)
 		hashmap_reserve(&groups->map, rows->rows.count);
-	prepare_rows(groups);
 	for (size_t i = 0; i < rows->rows.count; i++) {
 		const struct key *key = rowset_key(rows, i);
 

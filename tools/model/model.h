@@ -233,13 +233,21 @@ const char *cause_name(const struct key *key);
 
 /* Start from zero, and call rowset_store() for each field. */
 struct rowset {
-	struct hashmap rows;
-	uint8_t fields[NR_FIELDS];
+	struct hashmap rows;		/* of struct stored_row */
+	bool only_appends;		/* rows with one key stay apart, which costs less */
 	size_t nr_fields;
+	uint8_t fields[NR_FIELDS];
+	uint16_t offsets[NR_FIELDS];	/* of those, in struct row */
+};
+
+struct stored_row {
+	struct key key;
+	uint64_t values[];
 };
 
 void rowset_store(struct rowset *set, const struct field *field);
-bool rowset_stores(const struct rowset *set, const struct field *field);
+/* The place of @field among the values of a stored row, or -1. */
+int rowset_column(const struct rowset *set, const struct field *field);
 /* An empty one with the same fields. */
 struct rowset rowset_like(const struct rowset *set);
 void rowset_clear(struct rowset *set);
@@ -248,15 +256,21 @@ bool rowset_has_key(const struct rowset *set, const struct key *key);
 /* Adds @row to the row with the same key. Returns true if that is a new one. */
 bool rowset_add(struct rowset *set, const struct row *row);
 
-static inline const struct key *rowset_key(const struct rowset *set, size_t index)
+static inline const struct stored_row *rowset_at(const struct rowset *set, size_t index)
 {
 	return hashmap_at(&set->rows, index);
 }
 
+static inline const struct key *rowset_key(const struct rowset *set, size_t index)
+{
+	return &rowset_at(set, index)->key;
+}
+
 /* Makes @sum the sum of no rows: 0 in each field that is stored, and unknown in the rest. */
 void rowset_start_sum(const struct rowset *set, struct row *sum);
-/* Adds the row @index to it, and brings the fields that are computed from others up to date. */
 void rowset_add_to_sum(const struct rowset *set, size_t index, struct row *sum);
+/* Call when a sum is complete: sets the fields that are computed from others. */
+void row_compute(struct row *row);
 /* Returns false past the last row. */
 bool rowset_get(const struct rowset *set, size_t index, struct row *row);
 
@@ -551,7 +565,12 @@ static inline size_t groups_count(const struct groups *groups)
 struct key groups_key(const struct groups *groups, size_t index);
 /* Sets the key and the numbers of @row. Those that cost time, it sets only if @needs has them. */
 void groups_sum(const struct groups *groups, size_t index, unsigned int needs, struct row *row);
-/* After that, sets its texts. They last until the next call. */
+/*
+ * For sorting, a cheaper way to one amount of every group. Returns false, and sets nothing, if it
+ * takes more than adding up the rows.
+ */
+bool groups_amounts(const struct groups *groups, const struct field *field, struct sort_item *items);
+/* After groups_sum(), sets the texts of @row. They last until the next call. */
 void groups_name(struct groups *groups, size_t index, struct row *row);
 void groups_total(const struct groups *groups, struct row *row);
 /* Its ->by is 0 for "other", which is not about anything. A file counts for all of its rows. */

@@ -1,23 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/model.h"
 
-struct stored_row {
-	struct key key;
-	uint64_t values[];	/* one for each field that is stored */
-};
-
 void rowset_store(struct rowset *set, const struct field *field)
 {
+	set->offsets[set->nr_fields] = field->offset;
 	set->fields[set->nr_fields++] = field - fields;
 	set->rows.value_size = sizeof(struct stored_row) + set->nr_fields * sizeof(uint64_t);
 }
 
-bool rowset_stores(const struct rowset *set, const struct field *field)
+int rowset_column(const struct rowset *set, const struct field *field)
 {
-	for (size_t i = 0; i < set->nr_fields; i++)
-		if (set->fields[i] == field - fields)
-			return true;
-	return false;
+	const uint8_t *found = memchr(set->fields, field - fields, set->nr_fields);
+
+	return found ? found - set->fields : -1;
 }
 
 struct rowset rowset_like(const struct rowset *set)
@@ -50,20 +45,28 @@ bool rowset_has_key(const struct rowset *set, const struct key *key)
 	return hashmap_find(&set->rows, hash_key(key));
 }
 
-bool rowset_add(struct rowset *set, const struct row *row)
+static uint64_t *value_in(const struct rowset *set, size_t column, const struct row *row)
 {
-	struct stored_row *stored = hashmap_get(&set->rows, hash_key(&row->key));
-
-	stored->key = row->key;
-	for (size_t i = 0; i < set->nr_fields; i++) {
-		const struct field *field = &fields[set->fields[i]];
-
-		field_add(field, &stored->values[i], *row_value((struct row *)row, field));
-	}
-	return set->rows.was_added;
+	return (uint64_t *)((char *)row + set->offsets[column]);
 }
 
-static void compute_fields(struct row *row)
+bool rowset_add(struct rowset *set, const struct row *row)
+{
+	struct stored_row *stored = set->only_appends ? hashmap_append(&set->rows) :
+							hashmap_get(&set->rows, hash_key(&row->key));
+
+	if (!set->rows.was_added) {
+		for (size_t i = 0; i < set->nr_fields; i++)
+			field_add(&fields[set->fields[i]], &stored->values[i], *value_in(set, i, row));
+		return false;
+	}
+	stored->key = row->key;
+	for (size_t i = 0; i < set->nr_fields; i++)
+		stored->values[i] = *value_in(set, i, row);
+	return true;
+}
+
+void row_compute(struct row *row)
 {
 	row->lookups = row->hits;
 	add_known(&row->lookups, row->readahead);
@@ -76,33 +79,26 @@ void rowset_start_sum(const struct rowset *set, struct row *sum)
 {
 	*sum = unknown_row;
 	for (size_t i = 0; i < set->nr_fields; i++)
-		*row_value(sum, &fields[set->fields[i]]) = 0;
-	compute_fields(sum);
+		*value_in(set, i, sum) = 0;
 }
 
 void rowset_add_to_sum(const struct rowset *set, size_t index, struct row *sum)
 {
-	const struct stored_row *stored = hashmap_at(&set->rows, index);
+	const uint64_t *values = rowset_at(set, index)->values;
 
-	for (size_t i = 0; i < set->nr_fields; i++) {
-		const struct field *field = &fields[set->fields[i]];
-
-		field_add(field, row_value(sum, field), stored->values[i]);
-	}
-	compute_fields(sum);
+	for (size_t i = 0, count = set->nr_fields; i < count; i++)
+		if (values[i])
+			field_add(&fields[set->fields[i]], value_in(set, i, sum), values[i]);
 }
 
 bool rowset_get(const struct rowset *set, size_t index, struct row *row)
 {
-	const struct stored_row *stored;
-
 	if (index >= set->rows.count)
 		return false;
-	stored = hashmap_at(&set->rows, index);
 	*row = unknown_row;
-	row->key = stored->key;
+	row->key = rowset_at(set, index)->key;
 	for (size_t i = 0; i < set->nr_fields; i++)
-		*row_value(row, &fields[set->fields[i]]) = stored->values[i];
-	compute_fields(row);
+		*value_in(set, i, row) = rowset_at(set, index)->values[i];
+	row_compute(row);
 	return true;
 }

@@ -15,14 +15,17 @@ static bool is_first(struct hashmap *seen, const struct group *group, const void
 
 static uint64_t count_processes(const struct groups *groups, const struct group *group)
 {
+	const struct task *last = NULL;
 	struct hashmap seen = {};
 	uint64_t count = 0;
 
 	for_each_member(groups, group, member) {
 		const struct task *task = key_of(groups, member)->task;
 
-		if (!member->as_victim)
-			add_known(&count, task ? is_first(&seen, group, task) : UNKNOWN);
+		if (member->as_victim || (task && task == last))
+			continue;
+		add_known(&count, task ? is_first(&seen, group, task) : UNKNOWN);
+		last = task;
 	}
 	hashmap_clear(&seen);
 	return count;
@@ -58,6 +61,8 @@ static void add_files(const struct groups *groups, const struct group *group, st
 	const bool is_alone = groups->by & BY_FILE && group != &groups->all;
 	struct hashmap seen = {};
 
+	if (group == &groups->all)
+		hashmap_reserve(&seen, groups_count(groups));
 	row->files = 0;
 	row->size = 0;
 	row->span = 0;
@@ -72,7 +77,7 @@ static void add_files(const struct groups *groups, const struct group *group, st
 		if (!member->as_victim && !key->no_file && is_first(&seen, group, file_base(key->file)))
 			add_file(groups, file_base(key->file), is_alone, row);
 	}
-	if (seen.count)
+	if (seen.slots)
 		hashmap_clear(&seen);
 }
 
@@ -92,6 +97,7 @@ static void add_up(const struct groups *groups, const struct group *group, unsig
 		else
 			rowset_add_to_sum(&interval->rows, member->row, row);
 	}
+	row_compute(row);
 	/* That a file was mapped says nothing of the process that only read it. */
 	row->unseen_hits = (is_of_files && row->unseen_hits) || (row->faults && row->faults != UNKNOWN);
 	if (needs & NEED_PROCS)
@@ -123,6 +129,31 @@ void groups_sum(const struct groups *groups, size_t index, unsigned int needs, s
 		row->dirty = group->cache->figures.dirty;
 		row->writeback = group->cache->figures.writeback;
 	}
+}
+
+bool groups_amounts(const struct groups *groups, const struct field *field, struct sort_item *items)
+{
+	const struct rowset *rows = &groups->source->interval.rows;
+	const bool is_lookups = field == FIELD(lookups);
+	const int columns[] = {
+		rowset_column(rows, is_lookups ? FIELD(hits) : field),
+		rowset_column(rows, FIELD(readahead)), rowset_column(rows, FIELD(misses)),
+	};
+
+	/* Of a file on tmpfs, dirtied is unknown whatever its rows say. */
+	if (*columns < 0 || field == FIELD(dirtied))
+		return false;
+	for (size_t i = 0; i < groups_count(groups); i++) {
+		items[i].number = 0;
+		for_each_member(groups, group_at(groups, i), member) {
+			const uint64_t *values = rowset_at(rows, member->row)->values;
+
+			if (!member->as_victim)
+				field_add(field, &items[i].number, values[columns[0]] +
+					  (is_lookups ? values[columns[1]] + values[columns[2]] : 0));
+		}
+	}
+	return true;
 }
 
 void groups_total(const struct groups *groups, struct row *row)

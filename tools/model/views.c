@@ -182,7 +182,7 @@ bool view_has(const struct view *view, const struct field *field)
 
 unsigned int keys_need(unsigned int by)
 {
-	return (by & BY_ANY_FILE ? NEED_FILES | NEED_FILE_KEYS : 0) |
+	return (by & BY_ANY_FILE ? NEED_FILE_KEYS : 0) |
 	       (by & ~(BY_ANY_FILE | BY_CAUSE) ? NEED_TASK_KEYS : 0) |
 	       (by & BY_DIR ? NEED_PATH : 0) | (by & BY_MOUNT ? NEED_MOUNT | NEED_DEVICE : 0) |
 	       (by & BY_ANY_WORKLOAD ? NEED_WORKLOAD : 0);

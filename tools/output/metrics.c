@@ -8,7 +8,6 @@
  * The total has its own name, so that sum() over the rows does not count it. Where the rows
  * are alternatives, each column is a gauge, and there is neither "other" nor a total.
  */
-
 #include "output/output.h"
 
 static void label_columns(const struct table *table, struct columns *labels)

@@ -128,8 +128,7 @@ struct report {
 	/* The rows are an array, or are made one at a time. Each of those lasts until the next call. */
 	const struct row *rows;
 	const struct row *(*make_row)(void *data, size_t index);
-	/* Optional: a cheaper way to make a row that has just the number to sort by. */
-	const struct row *(*make_sort_row)(void *data, size_t index);
+	const struct groups *groups;	/* if the rows are those, they can be sorted without their names */
 	/* Optional: gets the rows that are about to be made. */
 	void (*prepare)(void *data, const struct sort_item *rows, size_t count);
 	void *data;

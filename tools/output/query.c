@@ -108,14 +108,6 @@ static const struct row *make_row(void *data, size_t index)
 	return row;
 }
 
-static const struct row *make_sort_row(void *data, size_t index)
-{
-	struct query *query = data;
-
-	groups_sum(&query->groups, index, query->report.table->sort->needs, &query->row);
-	return &query->row;
-}
-
 static void describe_files(struct query *query, struct file **files, size_t count)
 {
 	const struct table *table = query->report.table;
@@ -168,7 +160,7 @@ void query_run(struct query *query, struct source *source, const struct table *t
 	groups_build(&query->groups);
 	query->report = (struct report){
 		.table = table, .count = groups_count(&query->groups), .data = query,
-		.make_row = make_row, .make_sort_row = make_sort_row, .prepare = prepare,
+		.make_row = make_row, .groups = &query->groups, .prepare = prepare,
 		.time = interval->time, .interval = interval->seconds, .continued = interval->serial > 1,
 	};
 	/* CSV has no total. */

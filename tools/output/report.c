@@ -1,19 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The top N, and the two formats that are streamed row by row: JSON and CSV. */
-
-/* Smallest first, and what is not known last. */
 #include "output/output.h"
+
+/* Turns the @number of an amount into one that sorts the largest first, and the unknown last. */
+static uint64_t descending(uint64_t number)
+{
+	/* Unlike the complement, this keeps the low zero bits that the sort skips. */
+	return number == UNKNOWN ? number : (1ULL << 63) - MIN(number, 1ULL << 63);
+}
 
 static uint64_t sort_key(const struct field *field, const struct row *row)
 {
-	uint64_t number = row_number(row, field);
-
 	if (field->type == TYPE_RATIO)
 		return (1 - row_ratio(row, field)) * (1ULL << 40);
-	if (!field_is_amount(field) || number == UNKNOWN)
-		return number;
-	/* Unlike the complement, this keeps the low zero bits that the sort skips. */
-	return (1ULL << 63) - MIN(number, 1ULL << 63);
+	return field_is_amount(field) ? descending(row_number(row, field)) : row_number(row, field);
+}
+
+static void sort_numbers(const struct report *report, const struct field *field)
+{
+	const bool has_amounts = report->groups && groups_amounts(report->groups, field, report->order);
+	struct row row;
+
+	for (size_t i = 0; i < report->count; i++) {
+		if (report->groups && !has_amounts)
+			groups_sum(report->groups, i, field->needs, &row);
+		report->order[i].number = has_amounts ? descending(report->order[i].number) :
+					  sort_key(field, report->groups ? &row : report_row(report, i));
+	}
+	sort_by_number(report->order, report->count);
 }
 
 void report_prepare(const struct report *report, size_t first, size_t end)
@@ -46,16 +60,8 @@ void report_sort(struct report *report)
 	report->shown = limit ? MIN(limit, report->count) : report->count;
 	for (size_t i = 0; i < report->count; i++)
 		report->order[i].index = i;
-	if (!field)
-		return;
-	if (field_is_text(field)) {
-		sort_names(report, field);
-		return;
-	}
-	for (size_t i = 0; i < report->count; i++)
-		report->order[i].number = sort_key(field, report->make_sort_row ?
-			report->make_sort_row(report->data, i) : report_row(report, i));
-	sort_by_number(report->order, report->count);
+	if (field)
+		(field_is_text(field) ? sort_names : sort_numbers)(report, field);
 }
 
 void report_total_columns(const struct report *report, struct columns *columns)

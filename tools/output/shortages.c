@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where memory ran short in an interval, and the suspects. */
-
-/* Frees @line. */
 #include "output/output.h"
 
+/* Frees @line. */
 static char *append_suspects(char *line, const struct suspects *suspects, const char *lead)
 {
 	for (size_t i = 0; i < suspects->count; i++) {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The format for people. */
-
 #include "output/output.h"
 
 /* Every cell is held until its column's width is known, so a longer table is aligned in parts. */

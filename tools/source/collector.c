@@ -14,7 +14,9 @@ struct entity *collector_get(struct collector *collector, enum entity_kind kind,
 	struct entity *entity = collector_find(collector, kind, id);
 
 	if (!entity) {
-		entity = xcalloc(1, sizeof(*entity));
+		/* calloc() bypasses the cache of free chunks. */
+		entity = xreallocarray(NULL, 1, sizeof(*entity));
+		*entity = (struct entity){};
 		if (kind == ENTITY_FILE)
 			entity->file = (struct file){
 				.fs = &entity->fs, .cached = UNKNOWN, .dirty = UNKNOWN, .writeback = UNKNOWN,

@@ -270,7 +270,7 @@ char *live_start(struct live *live, unsigned int needs, unsigned int flags)
 	struct collector *collector = &live->collector;
 	struct source *source = &collector->source;
 	const struct filter *filter = source->filter;
-	const bool with_files = needs & NEED_FILES || live->nr_paths || live->sink;
+	const bool with_files = needs & (NEED_FILES | NEED_FILE_KEYS) || live->nr_paths || live->sink;
 	struct pct_start_request request = {
 		.flags = flags | (with_files ? 0 : PCT_START_NO_FILES) |
 			 (live->sink ? PCT_START_SAMPLES : 0) |

@@ -48,6 +48,7 @@ static struct sort_item *order_rows(const struct rowset *rows)
 	rowset_start_sum(rows, &sum);
 	for (size_t i = 0; i < rows->rows.count; i++)
 		rowset_add_to_sum(rows, i, &sum);
+	row_compute(&sum);
 	for (size_t i = 0; rowset_get(rows, i, &row); i++)
 		order[i] = (struct sort_item){ { SCORE_MAX - score(&row, &sum) }, i };
 	sort_by_number(order, rows->rows.count);

@@ -97,7 +97,7 @@ struct source *listing_as_source(struct listing *listing, bool keeps_empty)
 	source->interval.serial = 1;
 	source->interval.walked = listing->walked;
 	*rows = listing_rowset(listing);
-	hashmap_reserve(&rows->rows, listing->count);
+	rows->only_appends = true;
 	for_each_listed(listing, listed) {
 		struct file *file = &listed->file;
 
