@@ -16,7 +16,8 @@ static const struct command commands[] = {
 	{ "ls", cmd_ls, "list what the cache holds, under a path or on the whole machine" },
 	{ "map", cmd_map, "show which parts of a file are cached" },
 	{ "check", cmd_check, "test that enough of some files is cached, or little enough" },
-	{ "baseline", cmd_baseline, "measure how much cache a command uses, and whether that has grown" },
+	{ "baseline", cmd_baseline,
+	  "measure how much cache a command uses, and whether that has grown" },
 	{ "warm", cmd_warm, "load files into the cache" },
 	{ "evict", cmd_evict, "drop files from the cache" },
 	{ "lock", cmd_lock, "load files, and keep them in memory" },
@@ -53,7 +54,8 @@ static int start_command(const char *name, int argc, char **argv)
 		return (command->run ?: cmd_top)(argc, argv);
 	}
 	if (strchr(name, '/'))
-		fail_usage("'%s' is not a command; to list it, run: pagecachetop ls %s", name, name);
+		fail_usage("'%s' is not a command; to list it, run: pagecachetop ls %s", name,
+			   name);
 	fail_usage("'%s' is not a command", name);
 }
 

@@ -63,7 +63,8 @@ static bool parse(struct check *check, int argc, char **argv)
 		"Test how much of the files at or under the paths is cached. Exits with 0 if\n"
 		"that is within the bounds; else with 1, and lists the files most to blame.",
 		.tables = { args, fileset_args(&check->files),
-			    selector_args(&check->files.filter.selector), table_args(&check->table) },
+			    selector_args(&check->files.filter.selector),
+			    table_args(&check->table) },
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {
@@ -202,7 +203,8 @@ static void write_verdict(struct output *out, const struct report *report)
 		output_printf(out, ",\"factor\":%s,\"passed\":%s", expected ? factor : "null",
 			      check->passed ? "true" : "false");
 	else
-		output_printf(out, "# HELP %1$s 1 if the check passed\n# TYPE %1$s gauge\n%1$s %2$d\n",
+		output_printf(out,
+			      "# HELP %1$s 1 if the check passed\n# TYPE %1$s gauge\n%1$s %2$d\n",
 			      "pagecachetop_check_passed", check->passed);
 }
 

@@ -55,7 +55,7 @@ int watch_run(struct watch *watch, void (*print)(int fd));
 /* Cached pages that follow each other and are in one state. */
 struct run {
 	uint64_t first, count, active;
-	unsigned int state;	/* enum page_state; PAGE_ACTIVE only on request, as it splits runs */
+	unsigned int state;	/* enum page_state; PAGE_ACTIVE is only set on request */
 	unsigned int file;
 };
 

@@ -268,13 +268,16 @@ static bool check_walk(struct doctor *doctor)
 static void check_numbers(struct doctor *doctor)
 {
 	static const struct trial trials[] = {
-		{ "write", write_all, { { FIELD(added), SCRATCH_PAGES }, { FIELD(dirtied), SCRATCH_PAGES } } },
+		{ "write", write_all,
+		  { { FIELD(added), SCRATCH_PAGES }, { FIELD(dirtied), SCRATCH_PAGES } } },
 		{ "warm read", read_all,
-		  { { FIELD(lookups), SCRATCH_PAGES }, { FIELD(hits), SCRATCH_PAGES }, { FIELD(added), 0 } } },
+		  { { FIELD(lookups), SCRATCH_PAGES }, { FIELD(hits), SCRATCH_PAGES },
+		    { FIELD(added), 0 } } },
 		{ "page fault", touch_one, { { FIELD(lookups), 1 }, { FIELD(hits), 1 } } },
 		{ "drop", drop_all, { { FIELD(removed), SCRATCH_PAGES } } },
 		{ "cold read", read_all,
-		  { { FIELD(lookups), SCRATCH_PAGES }, { FIELD(hits), 0 }, { FIELD(added), SCRATCH_PAGES } } },
+		  { { FIELD(lookups), SCRATCH_PAGES }, { FIELD(hits), 0 },
+		    { FIELD(added), SCRATCH_PAGES } } },
 	};
 
 	for (const struct trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
@@ -315,7 +318,8 @@ int cmd_doctor(int argc, char **argv)
 			 "Example: sudo TMPDIR=/srv pagecachetop doctor",
 	};
 	struct doctor doctor = {
-		.live = { .collector = { { .filter = &doctor.filter }, 1 << 20 }, .of_command = true },
+		.live = { .collector = { { .filter = &doctor.filter }, 1 << 20 },
+			  .of_command = true },
 	};
 
 	if (!parse_args(argc, argv, &syntax))

@@ -18,11 +18,13 @@ static bool parse(int argc, char **argv)
 {
 	unsigned int by = 0;
 	const struct arg args[] = {
-		{ "--by file|dir|mount|cgroup|container|pod|unit", "what to add up in one row", .choice = &by },
-		{ "--depth N", "with --by dir or cgroup, go at most N levels down", .count = &table.depth,
-		  .max = SIZE_MAX - 1 },
+		{ "--by file|dir|mount|cgroup|container|pod|unit", "what to add up in one row",
+		  .choice = &by },
+		{ "--depth N", "with --by dir or cgroup, go at most N levels down",
+		  .count = &table.depth, .max = SIZE_MAX - 1 },
 		{ "--deleted", "only files that are deleted", .flag = &files.filter.only_deleted },
-		{ "--no-search", "read no directories to find reclaimed file names", .flag = &listing.no_search },
+		{ "--no-search", "read no directories to find reclaimed file names",
+		  .flag = &listing.no_search },
 		{}
 	};
 	const struct syntax syntax = {
@@ -52,11 +54,13 @@ static struct source *open_source(char *const *paths, size_t count)
 
 	if (!replay_is_wanted(&replay)) {
 		fileset_open(&files, paths, count);
-		return fileset_as_source(&files, &listing, table.needs & ~(only_sums ? NEED_PATH : 0));
+		return fileset_as_source(&files, &listing,
+					 table.needs & ~(only_sums ? NEED_PATH : 0));
 	}
 	if (files.follows)
 		fail_usage("--follow does not go with --from, as a recording has no links");
-	if (files.lists.count || files.one_mount || files.filter.pids.count || filter_has_range(&files.filter))
+	if (files.lists.count || files.one_mount || files.filter.pids.count ||
+	    filter_has_range(&files.filter))
 		fail_usage("--files-from, --one-file-system, --range and -p do not go with --from");
 	for (size_t i = 0; i < count; i++)
 		strlist_take(&files.filter.paths, xstrdup(paths[i]));
@@ -67,12 +71,14 @@ static struct source *open_source(char *const *paths, size_t count)
 static void compare_with_kernel(struct report *report, const struct interval *interval)
 {
 	figures[FIGURE_KERNEL] = (struct figure){
-		"kernel", "Buffers + Cached + SwapCached of /proc/meminfo", interval->kernel.total };
+		"kernel", "Buffers + Cached + SwapCached of /proc/meminfo",
+		interval->kernel.total };
 	figures[FIGURE_UNACCOUNTED] = (struct figure){
 		"unaccounted", "the kernel's figure, less the pages of all files",
 		interval->kernel.total - interval->walked };
 	figures[FIGURE_SWAP] = (struct figure){
-		"swap_cache", "the part of the kernel's figure that belongs to no file", interval->kernel.swap };
+		"swap_cache", "the part of the kernel's figure that belongs to no file",
+		interval->kernel.swap };
 	report->figures = figures;
 	report->nr_figures = NR_FIGURES;
 }
@@ -85,13 +91,14 @@ static void write_footer(struct output *out, const struct report *report)
 	char size[NUMBER_MAX], when[TIMESTAMP_MAX];
 
 	output_printf(out, "Total: %s in %" PRIu64 " file%s%s\n",
-		      format_bytes(size, report->total.cached, table.bytes), count, count == 1 ? "" : "s",
-		      is_complete() ? "" : " (incomplete)");
+		      format_bytes(size, report->total.cached, table.bytes), count,
+		      count == 1 ? "" : "s", is_complete() ? "" : " (incomplete)");
 	if (report->time)
 		output_printf(out, "As of %s\n", format_timestamp(when, report->time));
 	if (!kernel || filter_is_narrow(&files.filter))
 		return;
-	output_printf(out, "Kernel: %s in /proc/meminfo\n", format_bytes(size, kernel, table.bytes));
+	output_printf(out, "Kernel: %s in /proc/meminfo\n",
+		      format_bytes(size, kernel, table.bytes));
 	output_printf(out, "Unaccounted: %s%s (%.2f%%)", rest < 0 ? "-" : "",
 		      format_bytes(size, llabs(rest), table.bytes), 100.0 * rest / kernel);
 	if (swap)

@@ -158,13 +158,15 @@ static void write_heading(struct output *out, const struct map *map, const struc
 	char cached[NUMBER_MAX], size[NUMBER_MAX];
 
 	output_printf(out, "%s\n%s of %s cached", path,
-		      format_bytes(cached, bytes_in_state(map, runs, file->nr_runs, 0) - past, exact),
+		      format_bytes(cached, bytes_in_state(map, runs, file->nr_runs, 0) - past,
+				   exact),
 		      format_bytes(size, file->size, exact));
 	for (size_t i = 0; i < ARRAY_SIZE(state_names); i++) {
 		uint64_t bytes = bytes_in_state(map, runs, file->nr_runs, BIT(i));
 
 		if (bytes && bytes != UNKNOWN)
-			output_printf(out, ", %s %s", format_bytes(size, bytes, exact), state_names[i]);
+			output_printf(out, ", %s %s", format_bytes(size, bytes, exact),
+				      state_names[i]);
 	}
 	if (past)
 		output_printf(out, ", %s more past its end", format_bytes(size, past, exact));
@@ -178,7 +180,8 @@ static void draw(const struct map *map)
 	struct output out;
 
 	output_open(&out, map->table.output_file, STDOUT_FILENO);
-	for (const struct mapped_file *file = map->files; file < map->files + map->nr_files; file++) {
+	for (const struct mapped_file *file = map->files; file < map->files + map->nr_files;
+	     file++) {
 		if (headings)
 			write_heading(&out, map, file);
 		draw_picture(&out, map->runs + file->first_run, file->nr_runs, pages_in(file->size),
@@ -206,7 +209,8 @@ int cmd_map(int argc, char **argv)
 	int count;
 
 	if (!parse_args(argc, argv, &syntax)) {
-		table_help(&map_view, 1, "Example:\n  sudo pagecachetop map /var/lib/mysql/ibdata1");
+		table_help(&map_view, 1,
+			   "Example:\n  sudo pagecachetop map /var/lib/mysql/ibdata1");
 		return STATUS_DONE;
 	}
 	count = argc - optind;

@@ -8,7 +8,8 @@
 #define DEFAULT_SIZE	(1 << 30)
 #define KEEP_MAX	(100.0 * 365 * 86400)
 
-static struct watch watch = { .live = { .delay = DEFAULT_DELAY, .is_daemon = true }, .prints_nothing = true };
+static struct watch watch = { .live = { .delay = DEFAULT_DELAY, .is_daemon = true },
+			      .prints_nothing = true };
 
 static struct recorder recorder = {
 	.live = &watch.live, .bounds.max_size = DEFAULT_SIZE, .rows = RECORDED_ROWS,
@@ -22,7 +23,8 @@ static bool parse(int argc, char **argv)
 	const struct arg args[] = {
 		{ "-d, --delay SECONDS", "the length of an interval (default 10)",
 		  .seconds = &watch.live.delay },
-		{ "--keep DURATION", "drop what is older than this, as 12h (default 7d)", .text = &keep },
+		{ "--keep DURATION", "drop what is older than this, as 12h (default 7d)",
+		  .text = &keep },
 		{ "--max-size SIZE", "drop the oldest to stay below this size (default 1G)",
 		  .size = &recorder.bounds.max_size },
 		{ "--rows N", "rows to keep for an interval, on average (default 380)",
@@ -100,8 +102,8 @@ int cmd_record(int argc, char **argv)
 	recorder.filter = describe_filter();
 	recorder_open(&recorder, argv[optind]);
 	watch_prepare(&watch);
-	problem = live_start(&watch.live, NEED_FILES | NEED_EVICTED_NAMES | NEED_CMDLINE | NEED_WORKLOAD |
-					  NEED_SUSPECTS | NEED_MACHINE, PCT_START_LINEAGE);
+	problem = live_start(&watch.live, NEED_FILES | NEED_EVICTED_NAMES | NEED_CMDLINE |
+			     NEED_WORKLOAD | NEED_SUSPECTS | NEED_MACHINE, PCT_START_LINEAGE);
 	if (problem)
 		fail("%s", problem);
 	/* What an interval lacks is kept with it, and reported when it is replayed. */

@@ -21,7 +21,8 @@ static void add_size(const char *text)
 		fail_usage("--at '%s': %s", text, problem);
 	pages = bytes / page_size();
 	if (!pages)
-		fail_usage("--at '%s': a cache needs at least one page; give a unit, as in 512M", text);
+		fail_usage("--at '%s': a cache needs at least one page; give a unit, as in 512M",
+			   text);
 	for (size_t i = 0; i < sizing.nr_chosen; i++)
 		if (sizing.chosen[i] == pages)
 			return;
@@ -57,8 +58,10 @@ static const struct arg args[] = {
 	  .then = check_target },
 	{ "--overhead FACTOR", "the most that sampling may slow a process (default 3%)",
 	  .factor = &sizing.overhead, .then = take_overhead },
-	{ "--no-unmap", "unmap nothing; accesses to mapped pages go unseen", .flag = &sizing.leave_mapped },
-	{ "-d, --delay SECONDS", "time between reports (default 10)", .seconds = &watch.live.delay },
+	{ "--no-unmap", "unmap nothing; accesses to mapped pages go unseen",
+	  .flag = &sizing.leave_mapped },
+	{ "-d, --delay SECONDS", "time between reports (default 10)",
+	  .seconds = &watch.live.delay },
 	{}
 };
 
@@ -78,9 +81,10 @@ static void write_footer(struct output *out, const struct report *report)
 	ratio = cell_text(FIELD(hit_ratio), &prediction.measured, exact);
 	text = prediction_summary(&prediction, exact);
 	output_printf(out, "measured in %.1f s: hit_ratio %s, loaded %s; touched %s%s\n%s\n%s",
-		      report->interval, ratio, format_bytes(loaded, prediction.measured.loaded, exact),
-		      format_bytes(touched, prediction.touched, exact), watch.command ? "" : " so far", text,
-		      watch.command ? "" : "\n");
+		      report->interval, ratio,
+		      format_bytes(loaded, prediction.measured.loaded, exact),
+		      format_bytes(touched, prediction.touched, exact),
+		      watch.command ? "" : " so far", text, watch.command ? "" : "\n");
 	free(ratio);
 	free(text);
 }
@@ -95,17 +99,21 @@ static void print_prediction(int fd)
 	const struct interval *interval = &watch.source->interval;
 	const double ratio = row_ratio(&prediction.measured, FIELD(hit_ratio));
 	const struct figure figures[] = {
-		bytes_figure("touched", "distinct bytes accessed since the start", prediction.touched),
-		bytes_figure("needed", "the least cache that reaches the target", prediction.needed),
-		bytes_figure("needed_limit", "the memory.max that gives it", prediction.needed_limit),
+		bytes_figure("touched", "distinct bytes accessed since the start",
+			     prediction.touched),
+		bytes_figure("needed", "the least cache that reaches the target",
+			     prediction.needed),
+		bytes_figure("needed_limit", "the memory.max that gives it",
+			     prediction.needed_limit),
 		bytes_figure("cached", "the cache that the workload has now", prediction.cached),
-		{ "measured_hit_ratio", "hits / lookups in the real cache", ratio * RATIO_SCALE + 0.5,
-		  FIGURE_RATIO, ratio < 0 },
+		{ "measured_hit_ratio", "hits / lookups in the real cache",
+		  ratio * RATIO_SCALE + 0.5, FIGURE_RATIO, ratio < 0 },
 		bytes_figure("measured_loaded", "bytes really read from the disk",
 			     prediction.measured.loaded),
 		bytes_figure("throttled", "bytes left mapped to keep within the overhead",
 			     prediction.throttled),
-		{ "settled", "0 while first accesses distort the curve", prediction.settled, FIGURE_FLAG },
+		{ "settled", "0 while first accesses distort the curve", prediction.settled,
+		  FIGURE_FLAG },
 	};
 	struct report report = {
 		.table = &watch.table, .rows = prediction.rows, .count = prediction.count,
@@ -126,7 +134,8 @@ static void print_report(int fd)
 	sizing_predict(&sizing, target, &prediction);
 	for (size_t i = 0; i < prediction.count; i++)
 		prediction.rows[i].time = watch.source->interval.time;
-	for (const struct row *row = prediction.rows; row < prediction.rows + prediction.count; row++)
+	for (const struct row *row = prediction.rows; row < prediction.rows + prediction.count;
+	     row++)
 		if (row->loaded == UNKNOWN)
 			incomplete("%s is too small a part of this workload to predict",
 				   format_size(size, row->cache_size));
@@ -146,7 +155,8 @@ int cmd_size(int argc, char **argv)
 	const char *problem;
 
 	if (!parse_args(argc, argv, &syntax)) {
-		table_help(&size_view, 1, "Example: sudo pagecachetop size --cgroup /shop/db -o +limit");
+		table_help(&size_view, 1,
+			   "Example: sudo pagecachetop size --cgroup /shop/db -o +limit");
 		return STATUS_DONE;
 	}
 	watch_take_command(&watch, argc, argv);

@@ -14,16 +14,19 @@ static bool batch;
 static void check_depth(const struct top_view *top, const struct view *view)
 {
 	const unsigned int allowed = top == &top_views[VIEW_FILE] ? BY_DIR :
-				     top == &top_views[VIEW_CGROUP] ? BY_CGROUP : BY_DIR | BY_CGROUP;
+				     top == &top_views[VIEW_CGROUP] ? BY_CGROUP :
+				     BY_DIR | BY_CGROUP;
 
-	if (table->depth != SIZE_MAX && (!(view->by & allowed) || (top->takes_any_keys && view == top->groupings)))
+	if (table->depth != SIZE_MAX &&
+	    (!(view->by & allowed) || (top->takes_any_keys && view == top->groupings)))
 		fail_usage("--depth goes with --by %s", allowed == BY_DIR ? "dir" :
 			   allowed == BY_CGROUP ? "cgroup" : "dir or --by cgroup");
 }
 
 static void print_columns(const struct top_view *top, const char *name)
 {
-	char *example __autofree = xasprintf("Example: sudo pagecachetop %s %s", name, top->example);
+	char *example __autofree = xasprintf("Example: sudo pagecachetop %s %s", name,
+					     top->example);
 
 	if (top->takes_any_keys)
 		puts("Keys: cause command file dir mount cgroup container pod unit");
@@ -38,19 +41,22 @@ static const struct view *parse(int argc, char **argv, const struct top_view *to
 	unsigned int by = 0;
 	const struct arg args[] = {
 		{ "-b, --batch", "print plain reports, also on a terminal", .flag = &batch },
-		{ "-d, --delay SECONDS", "time between reports (default 2)", .seconds = &watch.live.delay },
+		{ "-d, --delay SECONDS", "time between reports (default 2)",
+		  .seconds = &watch.live.delay },
 		watch_table_arg(&watch),
 		{}
 	};
 	const struct arg grouping[] = {
-		{ top->by_usage, "what to add up in one row", .text = top->takes_any_keys ? &keys : NULL,
-		  .choice = &by },
+		{ top->by_usage, "what to add up in one row",
+		  .text = top->takes_any_keys ? &keys : NULL, .choice = &by },
 		{ "--depth N", "go at most N levels down in directories or cgroups",
 		  .count = &table->depth, .max = SIZE_MAX - 1 },
 		{}
 	};
-	char *about __autofree = xasprintf("Usage: pagecachetop %s [OPTIONS] [-- COMMAND...]\n%s\n%s", argv[0],
-		top->about, "With COMMAND, print one report on it and its children, on standard error.");
+	char *about __autofree =
+		xasprintf("Usage: pagecachetop %s [OPTIONS] [-- COMMAND...]\n%s\n%s", argv[0],
+			  top->about,
+			  "With COMMAND, print one report on it and its children, on standard error.");
 
 	if (!parse_args(argc, argv, &(struct syntax){ about, {
 		args, watch_args(&watch), selector_args(&watch.filter.selector), grouping,
@@ -75,7 +81,8 @@ static void write_total_line(struct output *out, const struct report *report)
 	for (size_t i = 0; i < totals.count; i++) {
 		char *cell __autofree = cell_text(totals.at[i], &report->total, table->bytes);
 
-		replace_text(&figures, xasprintf("%s%s %s %s", figures, i ? "," : ":", totals.at[i]->name, cell));
+		replace_text(&figures, xasprintf("%s%s %s %s", figures, i ? "," : ":",
+						 totals.at[i]->name, cell));
 	}
 	write_line(out, "total of %.1f s up to %s%s", report->interval,
 		   watch.source->timeline ? format_timestamp(when, report->time) : clock, figures);
@@ -100,10 +107,12 @@ static void write_time_lost(struct output *out, const struct report *report)
 	groups_free(&groups);
 	seconds = row.waited / 1e9;
 	source_describe(watch.source, &most.key.file, !!most.key.file, NEED_PATH);
-	name = text_printable(!most.key.file ? "" : most.key.file->path ?: file_base(most.key.file)->path ?: "");
+	name = text_printable(!most.key.file ? "" :
+			      most.key.file->path ?: file_base(most.key.file)->path ?: "");
 	shorten_ids(name, true);
-	write_line(out, "waited %.*f s of %.*f s for the cache%s%s%s", seconds && seconds < 1 ? 3 : 1,
-		   seconds, report->interval < 1 ? 3 : 1, report->interval,
+	write_line(out, "waited %.*f s of %.*f s for the cache%s%s%s",
+		   seconds && seconds < 1 ? 3 : 1, seconds,
+		   report->interval < 1 ? 3 : 1, report->interval,
 		   seconds > report->interval ? ", in several threads" : "",
 		   most.key.no_file ? "; most to free memory" : *name ? "; most for " : "", name);
 }
@@ -144,7 +153,8 @@ static void write_member(struct output *out, const char *lead, const char *name,
 
 static void write_json_keys(struct output *out, const struct report *report)
 {
-	static const char *const pressures[NR_PRESSURES] = { "io_some", "io_full", "memory_some", "memory_full" };
+	static const char *const pressures[NR_PRESSURES] = { "io_some", "io_full", "memory_some",
+							     "memory_full" };
 	const struct interval *interval = &watch.source->interval;
 	const struct machine_stats *machine = &interval->machine;
 
@@ -224,7 +234,8 @@ int cmd_top(int argc, char **argv)
 	else
 		start_counting(needs);
 	if (!batch && screen_run(&(struct screen_setup){ watch.source, top, table, &watch.signals,
-							 &watch.live.channel, watch.live.delay, watch.reports }))
+							 &watch.live.channel, watch.live.delay,
+							 watch.reports }))
 		return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
 	return watch_run(&watch, print_report);
 }

@@ -14,7 +14,8 @@ const struct arg *watch_args(struct watch *watch)
 {
 	struct filter *filter = &watch->filter;
 	const struct arg args[] = {
-		{ "-n, --count COUNT", "stop after this many reports", .count = &watch->reports, .min = 1 },
+		{ "-n, --count COUNT", "stop after this many reports", .count = &watch->reports,
+		  .min = 1 },
 		{ "-p, --pid PID", "only this process", .pids = &filter->pids },
 		{ "--children", "with -p, also its descendants", .flag = &filter->with_children },
 		{ "--path PATH", "only files at or under this path", .strings = &filter->paths },
@@ -44,7 +45,8 @@ static void take_table_size(void)
 struct arg watch_table_arg(struct watch *watch)
 {
 	being_read = watch;
-	return (struct arg){ "--table-size SIZE", "memory for one interval's counters (default 16M)",
+	return (struct arg){ "--table-size SIZE",
+			     "memory for one interval's counters (default 16M)",
 			     .size = &table_size, .then = take_table_size };
 }
 

@@ -31,7 +31,8 @@ static void move_figure(uint64_t *to, uint64_t *from, uint64_t bytes)
 		*from -= MIN(bytes, *from);
 }
 
-static void move_figures(struct cgroup_cache *to, struct cgroup_cache *from, struct cgroup_cache part)
+static void move_figures(struct cgroup_cache *to, struct cgroup_cache *from,
+			 struct cgroup_cache part)
 {
 	move_figure(&to->cached, from ? &from->cached : NULL, part.cached);
 	move_figure(&to->dirty, from ? &from->dirty : NULL, part.dirty);
@@ -95,7 +96,8 @@ void groups_add_cache(struct groups *groups)
 	const bool merges = merges_cgroups(groups);
 
 	if (merges || (shows_idle && groups->needs & NEED_IDLE_CGROUPS))
-		source->ops->visit_cgroups(source, merges ? visit_for_group : visit_for_leaf, &visit);
+		source->ops->visit_cgroups(source, merges ? visit_for_group : visit_for_leaf,
+					   &visit);
 	for (size_t i = 0; i < groups_count(groups); i++) {
 		const struct cgroup *cgroup = groups_key(groups, i).cgroup;
 		const char *name = cgroup ? cgroup->name : NULL;
@@ -103,7 +105,8 @@ void groups_add_cache(struct groups *groups)
 			hashmap_key(&groups->map, i) : fingerprint_text(0, name));
 
 		attach(group_at(groups, i),
-		       cache ?: &(struct group_cache){ merges ? unknown_cache : read_cache(groups, name) });
+		       cache ?:
+		       &(struct group_cache){ merges ? unknown_cache : read_cache(groups, name) });
 	}
 	/* What is left over did nothing in this interval, but may hold cache. */
 	for (size_t i = 0; i < visit.caches.count; i++) {
@@ -165,12 +168,13 @@ void groups_total_cache(const struct groups *groups, struct row *total)
 
 		if (!cache || cache->figures.cached == UNKNOWN)
 			continue;
-		known[count++] = (struct charged){ groups_key(groups, i).cgroup->name, cache->figures };
+		known[count++] = (struct charged){ groups_key(groups, i).cgroup->name,
+						   cache->figures };
 		move_figures(&sum, NULL, cache->figures);
 	}
 	if (!merges_cgroups(groups))
 		sum = add_topmost(known, count);
-	/* A cgroup that has gone holds nothing. But if no row has a figure, neither has the total. */
+	/* A removed cgroup holds nothing. If no row has a figure, the total has none. */
 	if (groups_count(groups) && !count)
 		sum = unknown_cache;
 	total->cached = sum.cached;

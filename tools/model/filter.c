@@ -125,7 +125,8 @@ enum match filter_row(const struct filter *filter, struct key *key)
 	const enum match cgroup = key->cgroup ? key->cgroup->match : filter_cgroup(filter, NULL);
 	unsigned int roles = cgroup == MATCH_YES ? ROLE_TASK : 0;
 
-	if (key->cause && (key->charged ? key->charged->match : filter_cgroup(filter, NULL)) == MATCH_YES)
+	if (key->cause &&
+	    (key->charged ? key->charged->match : filter_cgroup(filter, NULL)) == MATCH_YES)
 		roles |= ROLE_VICTIM;
 	if (task == MATCH_NO || file == MATCH_NO || (cgroup == MATCH_NO && !roles) ||
 	    (key->no_file && filter->paths.count))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Puts the rows of an interval into groups, and names those. A group is found by a hash of its keys. */
+/* Groups the rows of an interval, and names the groups. A group is found by a hash of its keys. */
 #include "model/groups.h"
 
 #define UNNAMED		"[unnamed files]"
@@ -23,7 +23,8 @@ static const char *label_of(struct file *file)
 
 static const char *mount_of(const struct groups *groups, struct file *file)
 {
-	return (groups->view->rows == ROWS_CONTENTS ? NULL : label_of(file)) ?: file->fs->mount ?: UNNAMED;
+	return (groups->view->rows == ROWS_CONTENTS ? NULL : label_of(file)) ?: file->fs->mount ?:
+	       UNNAMED;
 }
 
 /*
@@ -64,7 +65,8 @@ static bool goes_by_ancestor(unsigned int by, size_t depth)
 	return by & BY_CGROUP && !(by & BY_DIR) && depth != SIZE_MAX;
 }
 
-static uint64_t hash_cgroup(uint64_t hash, unsigned int by, size_t depth, const struct cgroup *cgroup)
+static uint64_t hash_cgroup(uint64_t hash, unsigned int by, size_t depth,
+			    const struct cgroup *cgroup)
 {
 	const char *const *names;
 
@@ -93,7 +95,8 @@ static uint64_t hash_keys(const struct groups *groups, unsigned int by, size_t d
 
 	/* A listing may lack the ids of its files. */
 	if (by & BY_FILE)
-		hash = fingerprint(hash, key->file && !is_listing ? key->file->id : (uintptr_t)key->file);
+		hash = fingerprint(hash,
+				   key->file && !is_listing ? key->file->id : (uintptr_t)key->file);
 	/* In a listing, a filesystem is one row however often it is mounted. */
 	if (by & BY_MOUNT && key->file)
 		hash = is_listing ? fingerprint(hash, key->file->fs->dev) :
@@ -114,7 +117,8 @@ uint64_t groups_hash(const struct groups *groups, const struct key *key)
 
 static inline void add_member(struct groups *groups, struct group *group, struct member member)
 {
-	groups->members = grow(groups->members, groups->nr_members, &groups->capacity, sizeof(member));
+	groups->members = grow(groups->members, groups->nr_members, &groups->capacity,
+			       sizeof(member));
 	groups->members[groups->nr_members++] = member;
 	if (groups->nr_members > INT32_MAX)
 		fail_memory();
@@ -125,7 +129,8 @@ static inline void add_member(struct groups *groups, struct group *group, struct
 	group->last = groups->nr_members;
 }
 
-static void add_to_group(struct groups *groups, uint64_t hash, size_t dir_length, struct member member)
+static void add_to_group(struct groups *groups, uint64_t hash, size_t dir_length,
+			 struct member member)
 {
 	struct group *group = hashmap_get(&groups->map, hash);
 
@@ -182,7 +187,8 @@ static bool view_takes(const struct groups *groups, const struct key *key)
 	if (groups->view->rows == ROWS_WAITS)
 		return key->wait;
 	/* A wait makes a row only in a table that shows it. */
-	if (key->wait && (!(groups->needs & NEED_WAITS) || (key->no_file && groups->by & BY_ANY_FILE)))
+	if (key->wait &&
+	    (!(groups->needs & NEED_WAITS) || (key->no_file && groups->by & BY_ANY_FILE)))
 		return false;
 	return key->roles & ROLE_TASK;
 }
@@ -263,7 +269,8 @@ void groups_build(struct groups *groups)
 
 		if (view_takes(groups, key) && is_in_focus(groups, key))
 			add_row(groups, *key, (struct member){ .row = i });
-		if (has_victims && key->roles & ROLE_VICTIM && is_reclaim(key) && is_in_focus(groups, key))
+		if (has_victims && key->roles & ROLE_VICTIM && is_reclaim(key) &&
+		    is_in_focus(groups, key))
 			add_row(groups, *key, (struct member){ .row = i, .as_victim = true });
 	}
 	if (has_victims && groups->needs & (NEED_CACHED | NEED_STATES))
@@ -308,7 +315,8 @@ struct focus groups_focus(const struct groups *groups, size_t index)
 	    (!(groups->by & ~BY_ANY_CGROUP) && !key.cgroup))
 		return (struct focus){};
 	if (groups->by & BY_FILE)
-		return (struct focus){ BY_FILE, SIZE_MAX, hash_keys(groups, BY_FILE, SIZE_MAX, &key) };
+		return (struct focus){ BY_FILE, SIZE_MAX,
+				       hash_keys(groups, BY_FILE, SIZE_MAX, &key) };
 	return (struct focus){ groups->by, groups->depth, hashmap_key(&groups->map, index) };
 }
 
@@ -339,7 +347,8 @@ static void name_file(struct groups *groups, size_t index, struct row *row)
 	if (groups->by & BY_MOUNT)
 		row->mount = mount_of(groups, file);
 	if (groups->by & BY_DIR)
-		row->dir = length ? keep_text(groups, TEXT_DIR, path_for_dirs(file, &top), length) : "/";
+		row->dir = length ? keep_text(groups, TEXT_DIR, path_for_dirs(file, &top), length) :
+			   "/";
 }
 
 static void name_cgroup(struct groups *groups, size_t index, struct row *row)
@@ -347,7 +356,7 @@ static void name_cgroup(struct groups *groups, size_t index, struct row *row)
 	const bool is_merged = goes_by_ancestor(groups->by, groups->depth) ||
 			       (groups->by & BY_ANY_CGROUP && !(groups->by & BY_CGROUP));
 	const struct cgroup *cgroup = groups->by & BY_ANY_CGROUP ? row->key.cgroup :
-								   groups_main_cgroup(groups, index, false);
+				      groups_main_cgroup(groups, index, false);
 
 	if (!cgroup || (is_merged && !cgroup->name))
 		row->cgroup = OTHER;
@@ -362,10 +371,12 @@ static void name_workload(struct groups *groups, const char *cgroup, struct row 
 {
 	const char **const names[NR_WORKLOAD_KINDS] = { &row->container, &row->pod, &row->unit };
 	const struct workload *workload = workload_of(cgroup);
-	const bool is_other = groups->by & BY_ANY_WORKLOAD && !(row->key.cgroup && row->key.cgroup->name);
+	const bool is_other = groups->by & BY_ANY_WORKLOAD &&
+			      !(row->key.cgroup && row->key.cgroup->name);
 
 	for (enum workload_kind kind = 0; kind < NR_WORKLOAD_KINDS; kind++)
-		*names[kind] = is_other ? OTHER : keep_text(groups, kind, workload->names[kind], SIZE_MAX);
+		*names[kind] = is_other ? OTHER : keep_text(groups, kind, workload->names[kind],
+							    SIZE_MAX);
 	/* All that is in no container is one group, whatever pods it is in. */
 	if ((groups->by & (BY_CONTAINER | BY_POD | BY_CGROUP)) == BY_CONTAINER && !row->container)
 		row->pod = NULL;

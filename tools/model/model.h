@@ -77,7 +77,7 @@ struct filesystem {
  */
 struct file {
 	uint64_t id, ino;
-	uint32_t dev;			/* of the inode that holds the pages, also under an overlay */
+	uint32_t dev;			/* of the inode with the pages, also under an overlay */
 	uint16_t flags;			/* enum pct_file_flag */
 	uint8_t match;			/* enum match */
 	struct file *base;
@@ -404,7 +404,8 @@ struct source;
  * A listing has one interval and no more, and so needs only the first two.
  */
 struct source_ops {
-	void (*describe)(struct source *source, struct file **files, size_t count, unsigned int needs);
+	void (*describe)(struct source *source, struct file **files, size_t count,
+			 unsigned int needs);
 	char *(*path_inside)(struct source *source, struct file *file, const char *cgroup);
 	void (*needs_changed)(struct source *source);
 	void (*wait)(struct source *source, struct pollfd fds[2], double deadline);
@@ -421,7 +422,7 @@ struct source {
 	unsigned int needs;
 	struct interval interval;	/* the current one */
 	double due;			/* when the next can be had, on monotonic_time() */
-	uint64_t changes;		/* rises whenever a file or task may have got another name */
+	uint64_t changes;		/* rises when the name of a file or task may have changed */
 	bool has_whole_cgroups;		/* all that a cgroup does is counted, if any of it is */
 	const struct timeline *timeline;	/* NULL if it cannot seek */
 };
@@ -478,7 +479,7 @@ struct view {
 	const char *sort;		/* NULL keeps the rows in their order */
 	const char *totals;		/* in the total even if not selected */
 	const char *labels;		/* on a metric even if not selected */
-	/* Its rows are alternatives and not parts of a whole, so they have no total and no "other". */
+	/* Its rows are alternatives, not parts of a whole: there is no total and no "other". */
 	bool alternatives;
 
 	/* For the rows of a source. */
@@ -537,7 +538,7 @@ struct groups {
 	struct source *source;
 	const struct view *view;
 	unsigned int needs;		/* of the columns that will be read */
-	size_t depth;			/* levels of directories or else cgroups; SIZE_MAX for all */
+	size_t depth;			/* levels of directories or cgroups; SIZE_MAX for all */
 	struct focus focus;
 
 	unsigned int by;
@@ -569,7 +570,8 @@ void groups_sum(const struct groups *groups, size_t index, unsigned int needs, s
  * For sorting, a cheaper way to one amount of every group. Returns false, and sets nothing, if it
  * takes more than adding up the rows.
  */
-bool groups_amounts(const struct groups *groups, const struct field *field, struct sort_item *items);
+bool groups_amounts(const struct groups *groups, const struct field *field,
+		    struct sort_item *items);
 /* After groups_sum(), sets the texts of @row. They last until the next call. */
 void groups_name(struct groups *groups, size_t index, struct row *row);
 void groups_total(const struct groups *groups, struct row *row);

@@ -53,11 +53,13 @@ static uint64_t *value_in(const struct rowset *set, size_t column, const struct 
 bool rowset_add(struct rowset *set, const struct row *row)
 {
 	struct stored_row *stored = set->only_appends ? hashmap_append(&set->rows) :
-							hashmap_get(&set->rows, hash_key(&row->key));
+							hashmap_get(&set->rows,
+								    hash_key(&row->key));
 
 	if (!set->rows.was_added) {
 		for (size_t i = 0; i < set->nr_fields; i++)
-			field_add(&fields[set->fields[i]], &stored->values[i], *value_in(set, i, row));
+			field_add(&fields[set->fields[i]], &stored->values[i],
+				  *value_in(set, i, row));
 		return false;
 	}
 	stored->key = row->key;

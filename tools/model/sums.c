@@ -74,7 +74,8 @@ static void add_files(const struct groups *groups, const struct group *group, st
 	for_each_member(groups, group, member) {
 		const struct key *key = key_of(groups, member);
 
-		if (!member->as_victim && !key->no_file && is_first(&seen, group, file_base(key->file)))
+		if (!member->as_victim && !key->no_file &&
+		    is_first(&seen, group, file_base(key->file)))
 			add_file(groups, file_base(key->file), is_alone, row);
 	}
 	if (seen.slots)
@@ -99,10 +100,12 @@ static void add_up(const struct groups *groups, const struct group *group, unsig
 	}
 	row_compute(row);
 	/* That a file was mapped says nothing of the process that only read it. */
-	row->unseen_hits = (is_of_files && row->unseen_hits) || (row->faults && row->faults != UNKNOWN);
+	row->unseen_hits = (is_of_files && row->unseen_hits) ||
+			   (row->faults && row->faults != UNKNOWN);
 	if (needs & NEED_PROCS)
 		row->procs = count_processes(groups, group);
-	if (needs & (NEED_FILES | NEED_SIZE) || (is_of_files && needs & (NEED_CACHED | NEED_STATES)))
+	if (needs & (NEED_FILES | NEED_SIZE) ||
+	    (is_of_files && needs & (NEED_CACHED | NEED_STATES)))
 		add_files(groups, group, row);
 }
 
@@ -150,7 +153,8 @@ bool groups_amounts(const struct groups *groups, const struct field *field, stru
 
 			if (!member->as_victim)
 				field_add(field, &items[i].number, values[columns[0]] +
-					  (is_lookups ? values[columns[1]] + values[columns[2]] : 0));
+					  (is_lookups ? values[columns[1]] +
+					   values[columns[2]] : 0));
 		}
 	}
 	return true;
@@ -165,7 +169,8 @@ void groups_total(const struct groups *groups, struct row *row)
 
 struct row source_total(struct source *source, enum row_kind kind, struct focus focus)
 {
-	struct groups groups = { source, &(struct view){ .rows = kind }, NEED_WAITS, SIZE_MAX, focus };
+	struct groups groups = { source, &(struct view){ .rows = kind }, NEED_WAITS, SIZE_MAX,
+				 focus };
 	struct row total;
 
 	groups_build(&groups);
@@ -177,7 +182,8 @@ struct row source_total(struct source *source, enum row_kind kind, struct focus 
 /* The pages that it looked up or changed. */
 static uint64_t weight_of(const struct row *row)
 {
-	return row->lookups + (row->added + row->dirtied + row->refaulted + row->removed) / page_size();
+	return row->lookups + (row->added + row->dirtied + row->refaulted + row->removed) /
+	       page_size();
 }
 
 struct cgroup *groups_main_cgroup(const struct groups *groups, size_t index, bool victims)

@@ -14,7 +14,8 @@
 	  .totals = "cached,files" }
 
 const struct view ls_views[] = {
-	LS_VIEW("file", BY_FILE, "", ",files,dev,ino,fstype,holder,charged_to", ",evicted" WORKLOAD),
+	LS_VIEW("file", BY_FILE, "", ",files,dev,ino,fstype,holder,charged_to",
+		",evicted" WORKLOAD),
 	LS_VIEW("dir", BY_DIR, "files,", "", ",evicted"),
 	LS_VIEW("mount", BY_MOUNT, "files,", ",dev,fstype", ",evicted"),
 	LS_VIEW("cgroup", BY_CGROUP, "files,", "", WORKLOAD),
@@ -77,7 +78,8 @@ static const struct view wait_views[] = {
 const struct top_view top_views[NR_TOP_VIEWS] = {
 	[VIEW_FILE] = {
 		.summary = "watch lookups and hit ratios, per file",
-		.about = "Show which files are looked up in the page cache, and how often they miss.",
+		.about =
+			"Show which files are looked up in the page cache, and how often they miss.",
 		.example = "-b -n 1 -d 10 --sort misses --path /var/lib",
 		.groupings = file_views, .by_usage = "--by file|dir|mount",
 		.opens = &top_views[VIEW_PROCESS], .plural = "files",
@@ -91,7 +93,8 @@ const struct top_view top_views[NR_TOP_VIEWS] = {
 	},
 	[VIEW_CGROUP] = {
 		.summary = "watch them per cgroup, container, pod or unit",
-		.about = "Show how the page cache serves each cgroup, and what reclaim evicts of it.",
+		.about =
+			"Show how the page cache serves each cgroup, and what reclaim evicts of it.",
 		.example = "--by pod --sort lost",
 		.groupings = cgroup_views, .by_usage = "--by cgroup|container|pod|unit",
 		.opens = &top_views[VIEW_PROCESS],
@@ -100,12 +103,14 @@ const struct top_view top_views[NR_TOP_VIEWS] = {
 		.summary = "watch who pushes which file out of the cache",
 		.about = "Show who pushed which file out of the page cache, and why.",
 		.example = "--path /var/lib/mysql --by cause,command",
-		.groupings = eviction_views, .by_usage = "--by KEY[,KEY...]", .takes_any_keys = true,
+		.groupings = eviction_views, .by_usage = "--by KEY[,KEY...]",
+		.takes_any_keys = true,
 		.needs = NEED_EVICTED_NAMES | NEED_SUSPECTS, .opens = &top_views[VIEW_PROCESS],
 	},
 	[VIEW_WAIT] = {
 		.summary = "watch who waits for which file, and why",
-		.about = "Show the time lost to the page cache: who waited, for which file, and why.",
+		.about =
+			"Show the time lost to the page cache: who waited, for which file, and why.",
 		.example = "-b -n 1 -d 10 --cgroup /system.slice --by cause",
 		.groupings = wait_views, .by_usage = "--by KEY[,KEY...]", .takes_any_keys = true,
 		.needs = NEED_WAITS, .opens = &top_views[VIEW_PROCESS], .plural = "waits",
@@ -177,7 +182,8 @@ bool list_has(const char *list, const struct field *field)
 bool view_has(const struct view *view, const struct field *field)
 {
 	return list_has(view->columns, field) || list_has(view->more, field) ||
-	       list_has(view->later, field) || (field->is_counted && view->tables & BIT(field->table));
+	       list_has(view->later, field) ||
+	       (field->is_counted && view->tables & BIT(field->table));
 }
 
 unsigned int keys_need(unsigned int by)

@@ -124,7 +124,8 @@ static uint64_t combine(const struct field *field, uint64_t sum, uint64_t value)
 
 /* @series has an item for each row that is shown and one for "other", sorted by labels. */
 static void write_series(struct output *out, const struct report *report,
-			 const struct field *field, const char *metric, const struct sort_item *series)
+			 const struct field *field, const char *metric,
+			 const struct sort_item *series)
 {
 	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
 	uint64_t *values = xcalloc(report->shown + 1, sizeof(*values));
@@ -144,7 +145,8 @@ static void write_series(struct output *out, const struct report *report,
 		if (i < report->shown && !strcmp(series[i].text, series[i + 1].text))
 			continue;
 		if (sum != UNKNOWN)
-			output_printf(out, "%s{%s} %s\n", name, series[i].text, value_text(field, sum));
+			output_printf(out, "%s{%s} %s\n", name, series[i].text,
+				      value_text(field, sum));
 		sum = UNKNOWN;
 	}
 	free(values);
@@ -159,7 +161,8 @@ static void write_column(struct output *out, const struct report *report,
 
 	write_series(out, report, field, metric, series);
 	if (total != UNKNOWN)
-		write_single(out, report, all, field->help, ", over all rows", value_text(field, total));
+		write_single(out, report, all, field->help, ", over all rows",
+			     value_text(field, total));
 	free(all);
 	free(metric);
 }
@@ -193,9 +196,11 @@ static void write_alternatives(struct output *out, const struct report *report,
 	free(name);
 }
 
-static void write_figure(struct output *out, const struct report *report, const struct figure *figure)
+static void write_figure(struct output *out, const struct report *report,
+			 const struct figure *figure)
 {
-	char *metric = xasprintf("%s%s", figure->name, figure->type == FIGURE_BYTES ? "_bytes" : "");
+	char *metric = xasprintf("%s%s", figure->name,
+				 figure->type == FIGURE_BYTES ? "_bytes" : "");
 	char ratio[NUMBER_MAX];
 
 	snprintf(ratio, sizeof(ratio), "%d.%06d", figure->value == RATIO_SCALE,
@@ -224,13 +229,14 @@ void write_metrics(struct output *out, const struct report *report)
 	for (size_t i = 0; i < amounts.count; i++)
 		if (amounts.at[i]->type < TYPE_RATIO)
 			write_column(out, report, amounts.at[i], series);
-	for (size_t i = 0; report->table->view->alternatives && i < report->table->columns.count; i++)
+	for (size_t i = 0; report->table->view->alternatives && i < report->table->columns.count;
+	     i++)
 		write_alternatives(out, report, report->table->columns.at[i], series);
 	for (size_t i = 0; i < report->nr_figures; i++)
 		write_figure(out, report, &report->figures[i]);
 	if (report->table->view->alternatives)
-		write_single(out, report, "interval_seconds", "the time that these figures cover", "",
-			     value_text(FIELD(waited), report->interval * 1e9));
+		write_single(out, report, "interval_seconds", "the time that these figures cover",
+			     "", value_text(FIELD(waited), report->interval * 1e9));
 	write_single(out, report, "groups", "number of rows, shown or not", "",
 		     integer(report->other ? report->nr_groups : report->count));
 	write_single(out, report, "complete", "1 if nothing was lost", "", integer(is_complete()));

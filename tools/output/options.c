@@ -33,7 +33,8 @@ const struct arg *table_args(struct table *table)
 		{ "--sort COLUMN", "the column to sort by", .text = &table->sort_name },
 		{ "--limit N", "show only the first N rows; 0 shows all", .count = &table->limit,
 		  .then = note_limit },
-		{ "--noheadings", "print only the rows, with names in full", .flag = &table->no_headings },
+		{ "--noheadings", "print only the rows, with names in full",
+		  .flag = &table->no_headings },
 		{ "--bytes", "print exact sizes and times", .flag = &table->bytes },
 		{}
 	};
@@ -115,7 +116,8 @@ static void choose_all(struct table *table)
 	columns->count = 0;
 	for_each_field(field) {
 		const bool is_left_out = table->format == FORMAT_CSV ||
-					 (table->format == FORMAT_PROMETHEUS && !field_is_amount(field));
+					 (table->format == FORMAT_PROMETHEUS &&
+					  !field_is_amount(field));
 
 		if (is_left_out ? list_has(view->columns, field) || list_has(view->more, field) :
 				  view_has(view, field))
@@ -186,7 +188,8 @@ void table_choose(struct table *table, const struct view *view)
 	table->sort = sort ? column_of_view(sort, view) : NULL;
 	table->needs = find_needs(table);
 	if (!table->limit_given)
-		table->limit = view->alternatives ? 0 : table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE :
+		table->limit = view->alternatives ? 0 :
+			       table->format == FORMAT_TABLE ? ROWS_FOR_PEOPLE :
 			       is_metrics ? ROWS_AS_METRICS : 0;
 	if (table->output_file)
 		output_probe(table->output_file);

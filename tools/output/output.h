@@ -5,7 +5,7 @@
 
 #include "model/model.h"
 
-/* output.c: where a report goes. A write that fails ends the tool, so no output is silently short. */
+/* output.c: where a report goes. A failed write ends the tool, so no output is cut silently. */
 
 struct output {
 	char *start, *at, *end;
@@ -125,16 +125,16 @@ struct figure {
 struct report {
 	const struct table *table;
 	size_t count;
-	/* The rows are an array, or are made one at a time. Each of those lasts until the next call. */
+	/* The rows are an array, or are made one at a time. Each is valid until the next call. */
 	const struct row *rows;
 	const struct row *(*make_row)(void *data, size_t index);
-	const struct groups *groups;	/* if the rows are those, they can be sorted without their names */
+	const struct groups *groups;	/* if set, rows are sorted before they are named */
 	/* Optional: gets the rows that are about to be made. */
 	void (*prepare)(void *data, const struct sort_item *rows, size_t count);
 	void *data;
 
 	struct row total;
-	/* For metrics: "other" and the number of rows, unless they follow from the rows and the total. */
+	/* For metrics: "other" and the number of rows, unless the rows and the total give them. */
 	const struct row *other;
 	size_t nr_groups;
 	const struct figure *figures;

@@ -29,29 +29,35 @@ static bool may_show_inside(const struct query *query, const struct file *file)
 	if (!table_is_for_people(table) || !(table->needs & NEED_PATH) || filter->paths.count)
 		return false;
 	return !is_listing(query) ||
-	       (file->path && (table->needs & NEED_WORKLOAD || selector_has_names(&filter->selector) ||
-			       may_be_container_path(file->path)));
+	       (file->path &&
+		(table->needs & NEED_WORKLOAD || selector_has_names(&filter->selector) ||
+		 may_be_container_path(file->path)));
 }
 
 /* As the container that used the file sees it, or else the one that is charged for its pages. */
 static void show_inside(struct query *query, size_t index, struct row *row)
 {
 	const struct groups *groups = &query->groups;
-	const struct cgroup *user = is_listing(query) ? NULL : groups_main_cgroup(groups, index, false);
-	const struct cgroup *victim = is_listing(query) ? NULL : groups_main_cgroup(groups, index, true);
+	const struct cgroup *user = is_listing(query) ? NULL :
+				    groups_main_cgroup(groups, index, false);
+	const struct cgroup *victim = is_listing(query) ? NULL :
+				      groups_main_cgroup(groups, index, true);
 	const char *cgroups[] = { user ? user->name : NULL, victim ? victim->name : NULL,
 				  is_listing(query) ? row->charged_to : NULL };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++) {
 		char *path = !cgroups[i] ? NULL :
-			     groups->source->ops->path_inside(groups->source, row->key.file, cgroups[i]);
+			     groups->source->ops->path_inside(groups->source, row->key.file,
+							      cgroups[i]);
 		const size_t others = path && !i ? groups_other_users(groups, index, user) : 0;
-		const char *container = path ? workload_of(cgroups[i])->names[WORKLOAD_CONTAINER] : NULL;
+		const char *container = path ? workload_of(cgroups[i])->names[WORKLOAD_CONTAINER] :
+					NULL;
 
 		if (!path)
 			continue;
 		if (others)
-			row->file = keep(query, TEXT_FILE, xasprintf("%s+%zu:%s", container, others, path));
+			row->file = keep(query, TEXT_FILE,
+					 xasprintf("%s+%zu:%s", container, others, path));
 		else if (table_uses(query->report.table, FIELD(container)) && row->container &&
 			 !strcmp(container, row->container))
 			row->file = keep(query, TEXT_FILE, xstrdup(path));
@@ -66,7 +72,8 @@ static void show_inside(struct query *query, size_t index, struct row *row)
 static void explain_cgroup(struct query *query, size_t slot, const char **cgroup)
 {
 	const struct workload *workload = workload_of(*cgroup);
-	const char *container = workload->names[WORKLOAD_CONTAINER], *pod = workload->names[WORKLOAD_POD];
+	const char *container = workload->names[WORKLOAD_CONTAINER],
+		*pod = workload->names[WORKLOAD_POD];
 
 	if (container && pod)
 		*cgroup = keep(query, slot, xasprintf("%s [%s %s]", *cgroup, pod, container));
@@ -121,7 +128,8 @@ static void describe_files(struct query *query, struct file **files, size_t coun
 	if (table_is_for_people(table) && needs & NEED_PATH)
 		needs |= NEED_HOLDER;
 	source_describe(source, files, count, needs);
-	for (size_t i = 0; i < count && (table_is_for_people(table) || needs & NEED_CHARGED_TO); i++) {
+	for (size_t i = 0; i < count && (table_is_for_people(table) || needs & NEED_CHARGED_TO);
+	     i++) {
 		workload_queue_lookup(files[i]->charged_to);
 		if (is_listing(query) && may_show_inside(query, files[i]))
 			files[inside++] = files[i];
@@ -161,7 +169,8 @@ void query_run(struct query *query, struct source *source, const struct table *t
 	query->report = (struct report){
 		.table = table, .count = groups_count(&query->groups), .data = query,
 		.make_row = make_row, .groups = &query->groups, .prepare = prepare,
-		.time = interval->time, .interval = interval->seconds, .continued = interval->serial > 1,
+		.time = interval->time, .interval = interval->seconds,
+		.continued = interval->serial > 1,
 	};
 	/* CSV has no total. */
 	if (table->format != FORMAT_CSV)

@@ -18,14 +18,16 @@ static uint64_t sort_key(const struct field *field, const struct row *row)
 
 static void sort_numbers(const struct report *report, const struct field *field)
 {
-	const bool has_amounts = report->groups && groups_amounts(report->groups, field, report->order);
+	const bool has_amounts = report->groups &&
+				 groups_amounts(report->groups, field, report->order);
 	struct row row;
 
 	for (size_t i = 0; i < report->count; i++) {
 		if (report->groups && !has_amounts)
 			groups_sum(report->groups, i, field->needs, &row);
 		report->order[i].number = has_amounts ? descending(report->order[i].number) :
-					  sort_key(field, report->groups ? &row : report_row(report, i));
+					  sort_key(field,
+						   report->groups ? &row : report_row(report, i));
 	}
 	sort_by_number(report->order, report->count);
 }

@@ -188,7 +188,8 @@ void series_update(struct series *series, struct query *query)
 		take_row(series, query, report_row(report, i));
 	HASH_SORT(series->sets, best_first);
 
-	series->rows = xreallocarray(series->rows, HASH_COUNT(series->sets) + 1, sizeof(*series->rows));
+	series->rows = xreallocarray(series->rows, HASH_COUNT(series->sets) + 1,
+				     sizeof(*series->rows));
 	HASH_ITER(hh, series->sets, set, next) {
 		set->exported = count < limit && strcmp(set->labels, other);
 		if (set->exported && set->interval != interval)
@@ -211,7 +212,7 @@ void series_update(struct series *series, struct query *query)
 
 	report_free(report);
 	*report = (struct report){
-		.table = report->table, .rows = series->rows, .count = count, .total = series->total,
-		.other = &series->other, .nr_groups = report->count,
+		.table = report->table, .rows = series->rows, .count = count,
+		.total = series->total, .other = &series->other, .nr_groups = report->count,
 	};
 }

@@ -36,7 +36,9 @@ char *cell_text(const struct field *field, const struct row *row, bool bytes)
 		if (percent > 0 && percent < 100)
 			percent = MIN(MAX(percent, 0.1), 99.9);
 		return percent < 0 ? xstrdup("-") :
-		       xasprintf("%s%.1f%%", field == FIELD(hit_ratio) && row->unseen_hits ? ">=" : "", percent);
+		       xasprintf("%s%.1f%%",
+				 field == FIELD(hit_ratio) && row->unseen_hits ? ">=" : "",
+				 percent);
 	}
 	number = row_number(row, field);
 	if (number == UNKNOWN)
@@ -101,7 +103,8 @@ int narrow_names(int *widths, const struct columns *shown, int available)
 
 		/* The last name has twice the claim of another. */
 		for (size_t i = 0; i < shown->count; i++) {
-			int claim = i + 1 == shown->count ? (widths[i] + NAME_WIDTH_MIN + 1) / 2 : widths[i];
+			int claim = i + 1 == shown->count ? (widths[i] + NAME_WIDTH_MIN + 1) / 2 :
+							    widths[i];
 
 			if (field_is_text(shown->at[i]) && claim > most) {
 				most = claim;
@@ -159,7 +162,7 @@ static void write_cells(struct output *out, const struct columns *shown, char **
 
 		if (is_text)
 			output_string(out, cells[i]);
-		out->at = (char *)memset(output_reserve(out, gap), ' ', gap) + gap;
+		out->at = (char *)memset(output_reserve(out, gap + 1), ' ', gap) + gap;
 		if (!is_text)
 			output_string(out, cells[i]);
 		output_char(out, is_last ? '\n' : ' ');

@@ -45,7 +45,8 @@ int main(void)
 		printf("\n``%s``\n    | %s\n    | In ", field->name, field->help);
 		lead = "";
 		for (const struct top_view *top = top_views; top < top_views + NR_TOP_VIEWS; top++)
-			print_views(top->groupings->name, top->groupings, count_views(top->groupings), field);
+			print_views(top->groupings->name, top->groupings,
+				    count_views(top->groupings), field);
 		print_views("ls", ls_views, count_views(ls_views), field);
 		for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 			print_views(others[i]->name, others[i], 1, field);

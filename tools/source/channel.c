@@ -102,7 +102,8 @@ static char *ask_root(int fd, const void *channel)
 {
 	struct probe probe;
 
-	return probe_name(channel, fd, &probe) && probe.flags & PCT_ROOT_ID ? xstrdup(probe.name) : NULL;
+	return probe_name(channel, fd, &probe) && probe.flags & PCT_ROOT_ID ?
+	       xstrdup(probe.name) : NULL;
 }
 
 bool channel_open(struct channel *channel)
@@ -120,7 +121,8 @@ bool channel_open(struct channel *channel)
 	if (hello.protocol != PCT_PROTOCOL)
 		return refuse(channel,
 			      "the loaded module is version %.*s (protocol %u), and this tool is %s (%u); run: %s",
-			      (int)sizeof(hello.version), hello.version, hello.protocol, PCT_VERSION, PCT_PROTOCOL,
+			      (int)sizeof(hello.version), hello.version, hello.protocol,
+			      PCT_VERSION, PCT_PROTOCOL,
 			      "sudo rmmod pagecache_trace && sudo modprobe pagecache_trace");
 	helper_exclude_fd(fd);
 	mounts_set_root_resolver(ask_root, channel);
@@ -129,7 +131,8 @@ bool channel_open(struct channel *channel)
 
 bool channel_open_second(struct channel *channel, const struct channel *first)
 {
-	*channel = (struct channel){ .fd = open(first->path, O_RDWR | O_CLOEXEC), .is_second = true };
+	*channel = (struct channel){ .fd = open(first->path, O_RDWR | O_CLOEXEC),
+				     .is_second = true };
 	return channel->fd >= 0;
 }
 
@@ -240,13 +243,14 @@ int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scop
 void channel_walk_place(const struct channel *channel, struct walk *walk,
 			const struct user_path *place, unsigned int flags)
 {
-	const int error = channel_walk(channel, walk, place ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE, flags,
-				       place ? place->fd : -1, place ? user_path_label(place) : "");
+	const int error = channel_walk(channel, walk, place ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
+				       flags, place ? place->fd : -1,
+				       place ? user_path_label(place) : "");
 	const char *path = place ? place->path : "/";
 
 	if (error == -E2BIG)
-		fail("cannot walk '%s': it has more than %d mounts below it; give a part of it", path,
-		     PCT_MOUNTS_MAX);
+		fail("cannot walk '%s': it has more than %d mounts below it; give a part of it",
+		     path, PCT_MOUNTS_MAX);
 	if (error)
 		fail("cannot walk '%s': %s", path, strerror(-error));
 }

@@ -19,12 +19,14 @@ struct entity *collector_get(struct collector *collector, enum entity_kind kind,
 		*entity = (struct entity){};
 		if (kind == ENTITY_FILE)
 			entity->file = (struct file){
-				.fs = &entity->fs, .cached = UNKNOWN, .dirty = UNKNOWN, .writeback = UNKNOWN,
+				.fs = &entity->fs, .cached = UNKNOWN, .dirty = UNKNOWN,
+				.writeback = UNKNOWN,
 			};
 		else
 			entity->bytes = sizeof(*entity);
 		entity->id = id;
-		HASH_ADD_BYHASHVALUE(hh, collector->entities[kind], id, sizeof(id), hash_number(id), entity);
+		HASH_ADD_BYHASHVALUE(hh, collector->entities[kind], id, sizeof(id), hash_number(id),
+				     entity);
 	}
 	entity->is_recent = true;
 	return entity;
@@ -139,15 +141,18 @@ static void keep_within_bounds(const struct collector *collector, struct key *ke
 {
 	const struct rowset *rows = &collector->running.rows;
 
-	if (collector->running_bytes <= DETAIL_BOUND * collector->table_size || rowset_has_key(rows, key))
+	if (collector->running_bytes <= DETAIL_BOUND * collector->table_size ||
+	    rowset_has_key(rows, key))
 		return;
 	if (collector->source.needs & NEED_TASK_KEYS)
 		key->file = NULL;
 	else
 		key->task = NULL;
-	if (collector->running_bytes > MEMORY_BOUND * collector->table_size && !rowset_has_key(rows, key))
+	if (collector->running_bytes > MEMORY_BOUND * collector->table_size &&
+	    !rowset_has_key(rows, key))
 		*key = (struct key){
-			.cause = key->cause, .wait = key->wait, .roles = key->roles, .no_file = key->no_file,
+			.cause = key->cause, .wait = key->wait, .roles = key->roles,
+			.no_file = key->no_file,
 		};
 }
 
@@ -187,7 +192,8 @@ struct shortage *collector_shortage(struct collector *collector, const struct cg
 				  &collector->shortages_capacity, sizeof(*shortage));
 	shortage = &running->shortages[running->nr_shortages++];
 	*shortage = (struct shortage){
-		.id = limit ? limit->id : 0, .limit = limit && limit->name ? xstrdup(limit->name) : NULL,
+		.id = limit ? limit->id : 0,
+		.limit = limit && limit->name ? xstrdup(limit->name) : NULL,
 	};
 	return shortage;
 }
@@ -233,13 +239,16 @@ static void order_shortages(struct interval *interval)
 	if (!interval->nr_shortages)
 		return;
 	for_each_row(&interval->rows, &row) {
-		const bool is_known = row.key.cause == PCT_CAUSE_MEMORY || (is_reclaim(&row.key) && row.key.limit);
-		struct shortage *shortage = is_known ? find_shortage(interval, row.key.limit) : NULL;
+		const bool is_known = row.key.cause == PCT_CAUSE_MEMORY ||
+				      (is_reclaim(&row.key) && row.key.limit);
+		struct shortage *shortage = is_known ? find_shortage(interval, row.key.limit) :
+					    NULL;
 
 		if (shortage)
 			shortage->shown += row.removed;
 	}
-	qsort(interval->shortages, interval->nr_shortages, sizeof(*interval->shortages), most_shown_first);
+	qsort(interval->shortages, interval->nr_shortages, sizeof(*interval->shortages),
+	      most_shown_first);
 	while (interval->nr_shortages && !interval->shortages[interval->nr_shortages - 1].shown)
 		drop_last_shortage(interval);
 }
@@ -255,7 +264,8 @@ static void clear_interval(struct interval *interval)
 /* One page can be looked up, added, dirtied and removed, so these do not add up. */
 static void say_unmatched(const struct row *row)
 {
-	const uint64_t lookups = row->hits + row->readahead + row->misses, added = row->added / page_size();
+	const uint64_t lookups = row->hits + row->readahead + row->misses,
+		added = row->added / page_size();
 	const uint64_t dirtied = row->dirtied / page_size(), removed = row->removed / page_size();
 	const uint64_t most = MAX(MAX(lookups, added), MAX(dirtied, removed));
 
@@ -269,11 +279,13 @@ static void say_unmatched(const struct row *row)
 static void say_losses(const struct losses *losses, unsigned int needs)
 {
 	if (losses->doubtful)
-		incomplete("hits may be too high, or causes wrong: %" PRIu64 " times, %s", losses->doubtful,
+		incomplete("hits may be too high, or causes wrong: %" PRIu64 " times, %s",
+			   losses->doubtful,
 			   "the module had no room to remember a call or its readahead");
 	if (losses->too_deep)
 		incomplete("processes more than %d generations deep are not counted, %s",
-			   PCT_ANCESTORS_MAX, "even if they descend from the one given; use --cgroup");
+			   PCT_ANCESTORS_MAX,
+			   "even if they descend from the one given; use --cgroup");
 	say_unmatched(&losses->unmatched);
 	if (needs & NEED_WAITS && losses->waits)
 		incomplete("waits are left out: %" PRIu64 " times, %s", losses->waits,

@@ -59,14 +59,14 @@ struct collector {
 };
 
 /* NULL if there is none. */
-static inline struct entity *collector_find(const struct collector *collector, enum entity_kind kind,
-					    uint64_t id)
+static inline struct entity *collector_find(const struct collector *collector,
+					    enum entity_kind kind, uint64_t id)
 {
 	struct entity *entity = NULL;
 
 	if (id)
-		HASH_FIND_BYHASHVALUE(hh, collector->entities[kind], &id, sizeof(id), hash_number(id),
-				      entity);
+		HASH_FIND_BYHASHVALUE(hh, collector->entities[kind], &id, sizeof(id),
+				      hash_number(id), entity);
 	return entity;
 }
 
@@ -80,7 +80,7 @@ void collector_trim(struct collector *collector, size_t file_bytes);
 
 /* Keeps the entities of @key for the running interval. */
 void collector_hold(struct collector *collector, const struct key *key);
-/* Adds @row to the running interval if it passes the filter in one of its roles. Changes its key. */
+/* Adds @row to the running interval if one of its roles passes the filter. Changes its key. */
 void collector_add(struct collector *collector, struct row *row);
 /* Of the cgroup at its @limit, or with NULL of the machine. It lasts until the next call. */
 struct shortage *collector_shortage(struct collector *collector, const struct cgroup *limit);

@@ -165,7 +165,8 @@ bool probe_at(const struct channel *channel, int dirfd, const char *name, unsign
 bool probe_path(const struct channel *channel, const char *path, uint64_t stall_key,
 		unsigned int flags, struct probe *probe)
 {
-	return probe_and_close(channel, lookup_path(path, stall_key), flags | PCT_WALK_IN_USE, probe);
+	return probe_and_close(channel, lookup_path(path, stall_key), flags | PCT_WALK_IN_USE,
+			       probe);
 }
 
 void warn_if_passthrough(const struct pct_fs_record *fs, const char *what)

@@ -92,7 +92,8 @@ static void draw_timeline(const struct screen *screen, struct pen pen)
 {
 	const size_t cells = MAX(room(&pen) - 1, 1);
 	int *levels = xcalloc(cells, sizeof(*levels));
-	const size_t cursor = timeline_levels(screen->source->timeline, screen->entry, levels, cells);
+	const size_t cursor = timeline_levels(screen->source->timeline, screen->entry, levels,
+					      cells);
 
 	for (size_t cell = 0; cell < cells; cell++)
 		put(&pen,
@@ -120,7 +121,8 @@ static void put_cache(struct pen *pen, const char *lead)
 	char size[NUMBER_MAX];
 
 	put_name(pen, lead, machine->cached == UNKNOWN ? "-" : format_size(size, machine->cached));
-	put_name(pen, "  dirty ", machine->dirty == UNKNOWN ? "-" : format_size(size, machine->dirty));
+	put_name(pen, "  dirty ",
+		 machine->dirty == UNKNOWN ? "-" : format_size(size, machine->dirty));
 }
 
 static void draw_timeline_summary(const struct screen *screen)
@@ -136,7 +138,8 @@ static void draw_timeline_summary(const struct screen *screen)
 	put_pressure(&pen, "  memory ", PRESSURE_MEMORY_SOME);
 	pen = (struct pen){ screen, 1, 0 };
 	put(&pen, A_NORMAL, "waited ");
-	put(&pen, screen->styles[STYLE_FIGURE], "%-8s", format_duration(duration, screen->total.waited));
+	put(&pen, screen->styles[STYLE_FIGURE], "%-8s",
+	    format_duration(duration, screen->total.waited));
 	draw_timeline(screen, pen);
 }
 
@@ -168,7 +171,8 @@ static void draw_summary(const struct screen *screen)
 	put(&pen, figure, "%-8s ", ratio);
 	for (int age = MIN((int)screen->nr_ratios, room(&pen)) - 1; age >= 0; age--)
 		put(&pen, figure, "%s",
-		    bar(screen, screen->ratios[age] < 0 ? -1 : screen->ratios[age] * (TIMELINE_LEVELS - 1) + 0.5));
+		    bar(screen, screen->ratios[age] < 0 ? -1 :
+				screen->ratios[age] * (TIMELINE_LEVELS - 1) + 0.5));
 }
 
 static void draw_tabs(const struct screen *screen)
@@ -186,7 +190,8 @@ static void draw_tabs(const struct screen *screen)
 		put(&pen, is_current ? screen->styles[STYLE_FIGURE] : A_NORMAL,
 		    is_current ? "[%u %s]" : " %u %s ", i + 1, top_views[i].groupings->name);
 	}
-	put(&pen, A_NORMAL, "  %zu row%s by %s", rows, rows == 1 ? "" : "s", screen->table->sort->name);
+	put(&pen, A_NORMAL, "  %zu row%s by %s", rows, rows == 1 ? "" : "s",
+	    screen->table->sort->name);
 }
 
 static void measure(const struct screen *screen, size_t end, int *widths)
@@ -322,7 +327,8 @@ static void draw_need(const struct screen *screen, int bottom)
 	put_name(&pen, "cache needed by ", need->name);
 	pen = (struct pen){ screen, 3, 0 };
 	if (!need->prediction.count) {
-		put(&pen, A_NORMAL, need->live.collector.source.interval.serial ? "no lookups" : "counting...");
+		put(&pen, A_NORMAL,
+		    need->live.collector.source.interval.serial ? "no lookups" : "counting...");
 		return;
 	}
 	text = prediction_summary(&need->prediction, screen->table->bytes);

@@ -14,7 +14,8 @@ static char *select_workload(struct filter *filter, unsigned int by, const struc
 		pids_add(&filter->pids, row->pid);
 		return xasprintf("%s-%" PRIu64, row->command, row->pid);
 	}
-	if (by & ~BY_ANY_CGROUP || by & (by - 1) || !row->key.cgroup || !row->key.cgroup->name || !name)
+	if (by & ~BY_ANY_CGROUP || by & (by - 1) || !row->key.cgroup || !row->key.cgroup->name ||
+	    !name)
 		return NULL;
 	strlist_take(by == BY_CGROUP ? &selector->cgroups : &selector->names[kind], xstrdup(name));
 	if (by == BY_CONTAINER && row->pod)

@@ -92,7 +92,8 @@ static void summarize(void)
 static bool matches_search(const struct row *row, const struct columns *shown)
 {
 	for (size_t i = 0; i < shown->count; i++) {
-		char *cell __autofree = field_is_label(shown->at[i]) ? cell_text(shown->at[i], row, true) : NULL;
+		char *cell __autofree = field_is_label(shown->at[i]) ?
+					cell_text(shown->at[i], row, true) : NULL;
 
 		if (cell && strcasestr(cell, screen.search))
 			return true;
@@ -105,7 +106,8 @@ static void refresh_query(void)
 	struct report *report = &screen.query.report;
 	size_t found = 0;
 
-	if ((screen.query_is_valid && screen.query_changes == screen.source->changes) || screen.need)
+	if ((screen.query_is_valid && screen.query_changes == screen.source->changes) ||
+	    screen.need)
 		return;
 	screen.query_is_valid = true;
 	screen.query_changes = screen.source->changes;
@@ -187,7 +189,8 @@ static void open_selected(void)
 	/* The last of a view's own columns names its rows. */
 	columns_add(&usual, screen.table->view->columns, screen.table->view);
 	replace_text(&screen.focus_name,
-		     xstrdup((focus.by == BY_FILE ? row.file : row_text(&row, usual.at[usual.count - 1])) ?: "?"));
+		     xstrdup((focus.by == BY_FILE ? row.file :
+			      row_text(&row, usual.at[usual.count - 1])) ?: "?"));
 	*screen.search = '\0';
 	if (!screen.focus.by)
 		screen.focus_from = screen.top;
@@ -202,7 +205,8 @@ static void open_need(void)
 	struct row row;
 	const bool has_row = selected_row(&row) != SIZE_MAX;
 
-	screen.need = need_open(screen.setup.channel, screen.table->view->by, has_row ? &row : NULL);
+	screen.need = need_open(screen.setup.channel, screen.table->view->by,
+				has_row ? &row : NULL);
 	screen.paused &= !screen.need;
 }
 
@@ -210,7 +214,8 @@ static void open_need(void)
 static void next_view(int by)
 {
 	if (screen.focus.by)
-		show_view(screen.top == screen.focus_users ? &top_views[VIEW_WAIT] : screen.focus_users);
+		show_view(screen.top == screen.focus_users ? &top_views[VIEW_WAIT] :
+			  screen.focus_users);
 	else
 		show_view(&top_views[(screen.top - top_views + NR_TOP_VIEWS + by) % NR_TOP_VIEWS]);
 }
@@ -228,8 +233,8 @@ static struct table fresh_table(const struct view *view)
 {
 	const struct table *given = screen.setup.table;
 	struct table table = {
-		.bytes = given->bytes, .limit = given->limit_given ? given->limit : 0, .limit_given = true,
-		.depth = view->by == BY_DIR ? given->depth : SIZE_MAX,
+		.bytes = given->bytes, .limit = given->limit_given ? given->limit : 0,
+		.limit_given = true, .depth = view->by == BY_DIR ? given->depth : SIZE_MAX,
 	};
 
 	table_choose(&table, view);
@@ -304,7 +309,8 @@ static void type(int key)
 static void type_when(int key)
 {
 	const struct timeline *timeline = screen.source->timeline;
-	const struct timeline_entry *first = timeline->at, *last = first + timeline->count - 1, *at = first;
+	const struct timeline_entry *first = timeline->at, *last = first + timeline->count - 1,
+		*at = first;
 	const struct timestamp_context context = { .now = wall_time(), .latest = last->time };
 	char from[TIMESTAMP_MAX], to[TIMESTAMP_MAX];
 	const char *problem;
@@ -491,13 +497,15 @@ bool screen_run(const struct screen_setup *setup)
 	start(setup);
 	while (!screen.done) {
 		struct pollfd fds[] = { { setup->signals->fd, POLLIN }, { STDIN_FILENO, POLLIN } };
-		struct source *source = screen.need ? &screen.need->live.collector.source : screen.source;
+		struct source *source = screen.need ? &screen.need->live.collector.source :
+					screen.source;
 
 		follow_size();
 		refresh_query();
 		screen_draw(&screen);
 		/* Counting goes on in a pause, which becomes part of a long interval. */
-		source->ops->wait(source, fds, screen.paused || source->timeline ? INFINITY : deadline);
+		source->ops->wait(source, fds,
+				  screen.paused || source->timeline ? INFINITY : deadline);
 		if (fds[0].revents) {
 			read_signals();
 		} else if (fds[1].revents) {

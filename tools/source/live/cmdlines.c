@@ -45,7 +45,8 @@ void ask_cmdlines(struct collector *collector)
 	size_t count = 0;
 
 	for (struct entity *entity = all; entity; entity = entity->hh.next) {
-		if (entity->task.pid && entity->interval == interval && entity->asked_in != interval) {
+		if (entity->task.pid && entity->interval == interval &&
+		    entity->asked_in != interval) {
 			entity->asked_in = interval;
 			processes[count++] = &entity->task;
 		}

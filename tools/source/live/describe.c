@@ -33,7 +33,8 @@ static void give_up(void *data, size_t step, const char *why)
 	const struct file *file = ((const struct questions *)data)->files[step];
 	const struct mount *mount = mount_of(file);
 
-	incomplete("cannot ask about the files of '%s': %s", mount ? mount->target : file->path, why);
+	incomplete("cannot ask about the files of '%s': %s", mount ? mount->target : file->path,
+		   why);
 }
 
 static void take(void *data, size_t step, const void *head, const char *charged_to)
@@ -106,7 +107,8 @@ void live_describe(struct source *source, struct file **files, size_t count, uns
 	for (size_t i = 0; i < count; i++) {
 		struct file *file = files[i];
 		struct entity *base = entity_of(file_base(file));
-		const bool asks_pages = questions.with_pages && base->asked_in != source->interval.serial;
+		const bool asks_pages = questions.with_pages &&
+					base->asked_in != source->interval.serial;
 		/* The module sees the pages of a write before the file has grown by them. */
 		const bool asks = asks_pages || (needs & NEED_SIZE && base->has_grown);
 

@@ -59,7 +59,8 @@ void files_take_file(struct live *live, const struct pct_file_record *record)
 		needs_name = keep_matched(live, file) && file->match == MATCH_UNKNOWN;
 	if (!needs_name || !file_is_nameless(file))
 		return;
-	live->nameless = grow(live->nameless, live->nr_nameless, &live->nameless_capacity, sizeof(file));
+	live->nameless = grow(live->nameless, live->nr_nameless, &live->nameless_capacity,
+			      sizeof(file));
 	live->nameless[live->nr_nameless++] = file;
 }
 
@@ -101,7 +102,8 @@ static struct file *find_alias(struct live *live, struct file *file)
 
 struct file *files_choose_name(struct live *live, uint64_t id, bool opened)
 {
-	struct file *file = collector_find_file(&live->collector.source, id), *base = file_base(file);
+	struct file *file = collector_find_file(&live->collector.source, id),
+		*base = file_base(file);
 	struct file *link = !file || file->base ? file : entity_of(file)->usual_link;
 
 	if (file && !link && !opened && file->match == MATCH_NO)
@@ -110,7 +112,8 @@ struct file *files_choose_name(struct live *live, uint64_t id, bool opened)
 		return file;
 	keep_matched(live, link);
 	/* A file that has gained or lost a hard link has one name as both. */
-	if (base->flags & PCT_OPENED && link->fs->dev == base->fs->dev && !strcmp(link->name, base->name))
+	if (base->flags & PCT_OPENED && link->fs->dev == base->fs->dev &&
+	    !strcmp(link->name, base->name))
 		return entity_of(link)->interval == live->collector.running.serial ? link : base;
 	return opened || link->match != MATCH_YES ? file : link;
 }

@@ -148,7 +148,8 @@ static void take_wait(struct live *live, const struct pct_wait_record *record)
 	wake(live, record->thread, 0);
 	sleeper = xcalloc(1, sizeof(*sleeper));
 	*sleeper = (struct sleeper){
-		.thread = record->thread, .key = key, .counted_to = record->since, .so_far = record->so_far,
+		.thread = record->thread, .key = key, .counted_to = record->since,
+		.so_far = record->so_far,
 	};
 	HASH_ADD(hh, live->sleepers, thread, sizeof(sleeper->thread), sleeper);
 }

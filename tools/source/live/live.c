@@ -46,7 +46,8 @@ static bool follow_mounts(struct live *live)
 		if (!why)
 			continue;
 		replace_text(&live->path_problem,
-			     xasprintf("cannot tell whether '%s' still leads where it did: %s", path->path, why));
+			     xasprintf("cannot tell whether '%s' still leads where it did: %s",
+				       path->path, why));
 		/* The change has yet to be followed. */
 		live->mounts_changed = changed;
 	}
@@ -117,7 +118,8 @@ static void live_wait(struct source *source, struct pollfd others[2], double dea
 	for (;;) {
 		const double next_poll = live->has_suspects ? suspects_poll(live) :
 					 live->sink ? live->sink->poll(live->sink) : INFINITY;
-		const double due = source->needs & NEED_EVERY_CMDLINE ? live->cmdlines_due : INFINITY;
+		const double due = source->needs & NEED_EVERY_CMDLINE ? live->cmdlines_due :
+				   INFINITY;
 		const bool mounts_wait = monotonic_time() < live->mounts_due;
 
 		/* A filesystem can be under the path for only a part of the interval. */
@@ -202,7 +204,8 @@ static struct cgroup_cache read_cgroup_cache(struct source *source, const char *
 }
 
 static const struct source_ops live_ops = {
-	.describe = live_describe, .path_inside = live_path_inside, .needs_changed = live_needs_changed,
+	.describe = live_describe, .path_inside = live_path_inside,
+	.needs_changed = live_needs_changed,
 	.wait = live_wait, .advance = live_advance, .find_file = collector_find_file,
 	.visit_cgroups = visit_cgroups, .cgroup_cache = read_cgroup_cache,
 };
@@ -238,7 +241,8 @@ void live_open(struct live *live)
 	}
 	live->paths = xcalloc(filter->paths.count + 1, sizeof(*live->paths));
 	for (; live->nr_paths < filter->paths.count; live->nr_paths++)
-		subtrees_open(&live->paths[live->nr_paths], filter->paths.at[live->nr_paths], &live->channel);
+		subtrees_open(&live->paths[live->nr_paths], filter->paths.at[live->nr_paths],
+			      &live->channel);
 	selector_resolve_cgroups(&filter->selector);
 	if (selector_has_names(&filter->selector))
 		container_watch_start();
@@ -253,7 +257,8 @@ static char *start_module(struct live *live, struct pct_start_request *request)
 
 	request->message[sizeof(request->message) - 1] = '\0';
 	if (error == EUSERS)
-		return xasprintf("%d top views are running already; stop one of them", PCT_COUNTERS_MAX);
+		return xasprintf("%d top views are running already; stop one of them",
+				 PCT_COUNTERS_MAX);
 	if (error == ESRCH)
 		return pids->count == 1 ? xasprintf("process %d has ended", *pids->at) :
 					  xstrdup("one of the processes has ended; leave it out");
@@ -270,7 +275,8 @@ char *live_start(struct live *live, unsigned int needs, unsigned int flags)
 	struct collector *collector = &live->collector;
 	struct source *source = &collector->source;
 	const struct filter *filter = source->filter;
-	const bool with_files = needs & (NEED_FILES | NEED_FILE_KEYS) || live->nr_paths || live->sink;
+	const bool with_files = needs & (NEED_FILES | NEED_FILE_KEYS) || live->nr_paths ||
+				live->sink;
 	struct pct_start_request request = {
 		.flags = flags | (with_files ? 0 : PCT_START_NO_FILES) |
 			 (live->sink ? PCT_START_SAMPLES : 0) |

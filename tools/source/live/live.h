@@ -48,7 +48,7 @@ const char *subtrees_follow(struct subtrees *subtrees, const struct channel *cha
 			    bool mounts_changed);
 void subtrees_drop_left(struct subtrees *subtrees);
 
-/* memory-growth.c: how much memory each process took in an interval, as cache and as anonymous pages. */
+/* memory-growth.c: how much cache and anonymous memory each process took in an interval. */
 
 /* All in bytes. */
 struct grower {
@@ -110,7 +110,7 @@ struct live {
 
 	struct subtrees *paths;		/* one for each of the filter's */
 	size_t nr_paths;
-	unsigned int path_changes;	/* a file's match holds while its ->matched_in equals this */
+	unsigned int path_changes;	/* a file's match is valid while ->matched_in equals this */
 	char *path_problem;		/* in the running interval */
 	int mountinfo;			/* tells when our mounts have changed */
 	bool mounts_changed;		/* it has told so */

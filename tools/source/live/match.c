@@ -28,8 +28,8 @@ static const char *alias_below(const struct subtrees *path, const struct file *f
 	if (subtree->file_id)
 		return subtree->file_id == file->id ? "" : NULL;
 	overlaid = subtree->overlay ? hashmap_find(&path->overlaid, file->id) : NULL;
-	return overlaid && overlaid->dev == subtree->dev ? path_below(overlaid->path, subtree->target) :
-							   NULL;
+	return overlaid && overlaid->dev == subtree->dev ?
+	       path_below(overlaid->path, subtree->target) : NULL;
 }
 
 /* What follows the root of @subtree in the file's name, or NULL. */

@@ -85,11 +85,13 @@ static uint64_t anonymous_bytes(pid_t thread)
 static void identify(struct grower *grower, pid_t thread, bool newborn)
 {
 	char *stat = proc_read(grower->pid, "stat"), *cgroup = cgroup_of_thread(thread);
-	const char *open = stat ? strchr(stat, '(') : NULL, *close = open ? strrchr(open, ')') : NULL;
+	const char *open = stat ? strchr(stat, '(') : NULL,
+		*close = open ? strrchr(open, ')') : NULL;
 	unsigned int parent, flags;
 
 	if (close && sscanf(close, ") %*c %u %*d %*d %*d %*d %u", &parent, &flags) == 2) {
-		replace_text(&grower->command, xasprintf("%.*s", (int)(close - open - 1), open + 1));
+		replace_text(&grower->command,
+			     xasprintf("%.*s", (int)(close - open - 1), open + 1));
 		/* The pages that a fork shares with its parent are not new. */
 		if (newborn && flags & PF_FORKNOEXEC)
 			grower->anon_base = MIN(anonymous_bytes(parent), grower->anon);

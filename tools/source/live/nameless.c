@@ -25,7 +25,8 @@ static void search_directory(struct search *search, uint32_t dev, char *director
 	const struct user_path place = { .fd = -1, .path = directory };
 
 	if (search->crawl.entries < search->entries_max)
-		search_tree(search, (struct search_tree){ .dev = dev, .place = &place, .path = root });
+		search_tree(search,
+			    (struct search_tree){ .dev = dev, .place = &place, .path = root });
 	else if (search_wants(search, dev, false))
 		search_note_trouble(search, directory, "the budget is spent");
 }
@@ -35,9 +36,11 @@ static bool search_paths(struct search *search, const struct live *live)
 {
 	bool is_thorough = true;
 
-	for (const struct subtrees *path = live->paths; path < live->paths + live->nr_paths; path++) {
+	for (const struct subtrees *path = live->paths; path < live->paths + live->nr_paths;
+	     path++) {
 		for (const struct subtree *at = path->at; at < path->at + path->count; at++) {
-			is_thorough &= !at->overlay && (at->searchable || !search_wants(search, at->dev, false));
+			is_thorough &= !at->overlay &&
+				(at->searchable || !search_wants(search, at->dev, false));
 			if (at->searchable)
 				search_directory(search, at->dev, at->target, at->root);
 		}
@@ -65,7 +68,8 @@ void find_nameless_files(struct live *live)
 	};
 
 	live->search_budget = !live->search_budget_time ? BUDGET_MAX :
-		MIN(live->search_budget + (now - live->search_budget_time) * BUDGET_PER_SECOND, BUDGET_MAX);
+		MIN(live->search_budget + (now - live->search_budget_time) * BUDGET_PER_SECOND,
+		    BUDGET_MAX);
 	live->search_budget_time = now;
 	if (live->search_budget < 1)
 		return;
@@ -74,7 +78,8 @@ void find_nameless_files(struct live *live)
 		struct file *file = live->nameless[i];
 
 		if (file_is_nameless(file) && (file->match == MATCH_UNKNOWN ||
-					       (file->match == MATCH_YES && file->size >= LARGE_FILE)))
+					       (file->match == MATCH_YES &&
+						file->size >= LARGE_FILE)))
 			search_add(&search, file);
 	}
 	if (!live->nr_paths) {

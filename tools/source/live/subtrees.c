@@ -29,7 +29,8 @@ static void add_mount(const struct mount *mount, const char *path, bool behind_s
 }
 
 /* The place itself. Returns 0 or a negative errno. */
-static int describe(struct subtree *top, const struct user_path *place, const struct channel *channel)
+static int describe(struct subtree *top, const struct user_path *place,
+		    const struct channel *channel)
 {
 	struct probe probe;
 
@@ -143,7 +144,8 @@ static int follow(struct subtrees *subtrees, const char *path, const struct chan
 		return error;
 	error = describe(&top, &place, channel);
 	if (!error && !mounts_changed && subtrees->count && place.mount_id == subtrees->mount_id &&
-	    !subtrees->at->has_left && is_same(&top, subtrees->at) && !other_mounts_changed(subtrees)) {
+	    !subtrees->at->has_left && is_same(&top, subtrees->at) &&
+	    !other_mounts_changed(subtrees)) {
 		release(&top);
 	} else if (!error) {
 		if (!mounts_changed)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What tasks did, from a recording. One interval of this source can be the sum of many recorded ones. */
+/* Replays what tasks did. One replayed interval can be the sum of many recorded ones. */
 #include "source/recording/replay.h"
 
 /* The second value chooses between the two accounts of an interval that did not keep all rows. */
@@ -46,7 +46,8 @@ static void load_table(struct replay *replay, enum sql_table table, uint64_t id,
 		key->file = id_map_file(replay, query_count(query, FILE_ID));
 		if (table == TABLE_WAITS) {
 			key->wait = read_cause(replay, query, PCT_NR_WAITS);
-			key->no_file = key->wait == PCT_WAIT_RECLAIM && query_number(query, FILE_ID) == UNKNOWN;
+			key->no_file = key->wait == PCT_WAIT_RECLAIM &&
+				       query_number(query, FILE_ID) == UNKNOWN;
 		} else if (table == TABLE_REMOVALS) {
 			key->cause = read_cause(replay, query, PCT_NR_CAUSES);
 			key->charged = id_map_cgroup(replay, query_count(query, CHARGED_TO));
@@ -80,7 +81,8 @@ static void load_suspects(struct loading *loading, uint64_t id)
 		if (!found.suspect.name)
 			continue;
 		sum = hashmap_get(&loading->suspects,
-				  fingerprint_text(fingerprint(list, found.suspect.pid), found.suspect.name));
+				  fingerprint_text(fingerprint(list, found.suspect.pid),
+						   found.suspect.name));
 		if (sum->suspect.name)
 			free(found.suspect.name);
 		else
@@ -93,7 +95,8 @@ static void rank_suspects(struct loading *loading)
 {
 	for (size_t i = 0; i < loading->suspects.count; i++) {
 		const struct suspect_sum *sum = hashmap_at(&loading->suspects, i);
-		struct shortage *shortage = collector_shortage(&loading->replay->collector, sum->limit);
+		struct shortage *shortage = collector_shortage(&loading->replay->collector,
+							       sum->limit);
 
 		suspects_consider(sum->is_process ? &shortage->processes : &shortage->cgroups,
 				  sum->suspect.name, sum->suspect.pid, sum->suspect.grew);
@@ -106,7 +109,8 @@ static void rank_suspects(struct loading *loading)
 static void add_caveat(struct loading *loading, char *text)
 {
 	/* No more would be shown. */
-	if (text && loading->caveats.count < 2 * MAX_REASONS_SHOWN && !strlist_has(&loading->caveats, text))
+	if (text && loading->caveats.count < 2 * MAX_REASONS_SHOWN &&
+	    !strlist_has(&loading->caveats, text))
 		strlist_take(&loading->caveats, text);
 	else
 		free(text);
@@ -143,16 +147,18 @@ static void load_interval(struct loading *loading, const struct timeline_entry *
 {
 	struct replay *replay = loading->replay;
 	const struct source *source = &replay->collector.source;
-	/* Where not all rows were kept, either the sums of the tasks are exact or those of the files. */
+	/* If rows were dropped, only the sums by task or only the sums by file are exact. */
 	const bool by_task = !source->filter->paths.count &&
-			     (!(source->needs & NEED_FILE_KEYS) || filter_has_users(source->filter));
+			     (!(source->needs & NEED_FILE_KEYS) ||
+			      filter_has_users(source->filter));
 	char when[TIMESTAMP_MAX];
 	struct query *query;
 	bool lacks_rows;
 
 	replay->collector.running.time = entry->time;
 	if (!load_head(replay, entry->id, &lacks_rows)) {
-		add_caveat(loading, xasprintf("the recorder has meanwhile dropped the interval up to %s",
+		add_caveat(loading,
+			   xasprintf("the recorder has meanwhile dropped the interval up to %s",
 					      format_timestamp(when, entry->time)));
 		return;
 	}
@@ -219,7 +225,8 @@ static bool advance(struct source *source)
 
 	while (end < replay->timeline.count &&
 	       (replay->sums || (at[end].start == at[end - 1].time &&
-				 (at[end].start + at[end].time) / 2 - at[first].start < replay->delay * 1000)))
+				 (at[end].start + at[end].time) / 2 - at[first].start <
+				 replay->delay * 1000)))
 		end++;
 	for (size_t i = MAX(first, 1); i < end; i++)
 		say_gap(&at[i]);

@@ -98,7 +98,8 @@ uint64_t catalog_cgroup(struct catalog *catalog, const struct cgroup *cgroup)
 	return store(catalog, CATALOG_CGROUPS, cgroup->id ?: fingerprint_text(0, cgroup->name),
 		     VALUES(ID(cgroup->id ? key_of(catalog, cgroup->id) : 0), TEXT(cgroup->name),
 			    TEXT(workload->names[WORKLOAD_CONTAINER]), TEXT(workload->id),
-			    TEXT(workload->names[WORKLOAD_POD]), TEXT(workload->names[WORKLOAD_UNIT])));
+			    TEXT(workload->names[WORKLOAD_POD]),
+			    TEXT(workload->names[WORKLOAD_UNIT])));
 }
 
 uint64_t catalog_task(struct catalog *catalog, const struct task *task, const struct cgroup *cgroup)
@@ -116,8 +117,8 @@ uint64_t catalog_task(struct catalog *catalog, const struct task *task, const st
 	snprintf(cmdline, sizeof(cmdline), "%s", task->cmdline ?: "");
 	return store(catalog, CATALOG_TASKS, fingerprint(task->id, cgroup_row),
 		     VALUES(ID(task->id ? key_of(catalog, task->id) : 0), ID(task->pid),
-			    TEXT(task->command), TEXT(task->cmdline ? cmdline : NULL), TEXT(ancestors),
-			    ID(cgroup_row)));
+			    TEXT(task->command), TEXT(task->cmdline ? cmdline : NULL),
+			    TEXT(ancestors), ID(cgroup_row)));
 }
 
 uint64_t catalog_path(struct catalog *catalog, const struct file *file, const char *inside,
@@ -135,8 +136,8 @@ uint64_t catalog_path(struct catalog *catalog, const struct file *file, const ch
 	id = store(catalog, CATALOG_PATHS, file->id,
 		   VALUES(NUMBER(key_of(catalog, file->id)), NUMBER(key_of(catalog, base->id)),
 			  TEXT(*path ? path : NULL), TEXT(file->fs->mount), TEXT(file->fs->type),
-			  NUMBER(base->dev), NUMBER(base->ino), NUMBER(flags & KEPT_FLAGS), TEXT(inside),
-			  TEXT(container)));
+			  NUMBER(base->dev), NUMBER(base->ino), NUMBER(flags & KEPT_FLAGS),
+			  TEXT(inside), TEXT(container)));
 	free(path);
 	return id;
 }
@@ -145,11 +146,14 @@ uint64_t catalog_file(struct catalog *catalog, struct file *file, const char *us
 {
 	const struct file *base = file_base(file);
 	char *inside = live_path_inside(NULL, file, user);
-	const uint64_t path = catalog_path(catalog, file, inside, inside ? workload_of(user)->id : NULL);
-	const uint64_t charged_to = catalog_cgroup(catalog, &(struct cgroup){ .name = base->charged_to });
+	const uint64_t path = catalog_path(catalog, file, inside,
+					   inside ? workload_of(user)->id : NULL);
+	const uint64_t charged_to = catalog_cgroup(catalog,
+						   &(struct cgroup){ .name = base->charged_to });
 
 	free(inside);
 	return store(catalog, CATALOG_FILES, file->id,
-		     VALUES(NUMBER(path), NUMBER(base->size), PAGES(base->cached), PAGES(base->dirty),
+		     VALUES(NUMBER(path), NUMBER(base->size), PAGES(base->cached),
+			    PAGES(base->dirty),
 			    PAGES(base->writeback), ID(charged_to), NUMBER(mapped)));
 }

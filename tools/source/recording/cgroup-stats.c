@@ -76,7 +76,8 @@ static void write_entry(struct catalog *catalog, const struct cgroup_entry *entr
 static void refresh(struct catalog *catalog, struct cgroup_entry *entry, uint64_t interval)
 {
 	const struct cgroup_cache now = cgroup_cache(entry->name), *then = &entry->cache;
-	const uint64_t row = catalog_cgroup(catalog, &(struct cgroup){ cgroup_get_id(entry->name), entry->name });
+	const uint64_t row = catalog_cgroup(catalog, &(struct cgroup){ cgroup_get_id(entry->name),
+								       entry->name });
 
 	if (row == entry->row && now.cached == then->cached && now.dirty == then->dirty &&
 	    now.writeback == then->writeback)
@@ -86,10 +87,11 @@ static void refresh(struct catalog *catalog, struct cgroup_entry *entry, uint64_
 	write_entry(catalog, entry, interval);
 }
 
-void cgroup_stats_write(struct cgroup_stats *stats, struct catalog *catalog, const struct source *source,
-			uint64_t interval)
+void cgroup_stats_write(struct cgroup_stats *stats, struct catalog *catalog,
+			const struct source *source, uint64_t interval)
 {
-	const bool sees_all = source->has_whole_cgroups && !selector_is_set(&source->filter->selector);
+	const bool sees_all = source->has_whole_cgroups &&
+			      !selector_is_set(&source->filter->selector);
 	const struct rowset *rows = &source->interval.rows;
 	struct hashmap seen = {};
 	struct cgroup_entry *entry, *next;

@@ -56,7 +56,8 @@ void tree_load(struct replay *replay, uint64_t interval)
 			 VALUES(NUMBER(replay->tree_interval), NUMBER(interval)));
 	while (query_next(query)) {
 		const struct cgroup_cache cache = {
-			query_number(query, 1), query_number(query, 2), query_number(query, 3), UNKNOWN,
+			query_number(query, 1), query_number(query, 2), query_number(query, 3),
+			UNKNOWN,
 		};
 		char *name = read_cgroup_name(query, 4);
 
@@ -87,7 +88,8 @@ void tree_visit(struct source *source, cgroup_visit_fn *visit, void *data)
 	for (cgroup = replay->tree; cgroup; cgroup = cgroup->hh.next) {
 		parent = parent_of(replay, cgroup->name);
 		cgroup->node = (struct cgroup_node){
-			.name = cgroup->name, .parent = parent ? &parent->node : NULL, .is_leaf = true,
+			.name = cgroup->name, .parent = parent ? &parent->node : NULL,
+			.is_leaf = true,
 		};
 		if (parent)
 			parent->node.is_leaf = false;
@@ -100,7 +102,8 @@ void tree_visit(struct source *source, cgroup_visit_fn *visit, void *data)
 
 struct cgroup_cache tree_cache(struct source *source, const char *name)
 {
-	const struct recorded_cgroup *cgroup = name ? find(replay_of(source), name, strlen(name)) : NULL;
+	const struct recorded_cgroup *cgroup = name ? find(replay_of(source), name, strlen(name)) :
+					       NULL;
 
 	return cgroup ? cgroup->cache : (struct cgroup_cache){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 }

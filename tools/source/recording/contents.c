@@ -15,13 +15,15 @@ static enum match match_entry(const struct filter *filter, const struct file *fi
 		return filter_has_globs(filter) || filter->max_size != UINT64_MAX ? MATCH_UNKNOWN :
 										    file->match;
 	return file->size <= filter->max_size &&
-	       filter_globs(filter, file->fs->place, *file->name ? file->name : NULL) ? file->match :
+	       filter_globs(filter, file->fs->place, *file->name ? file->name : NULL) ?
+	       file->match :
 											MATCH_NO;
 }
 
 static struct file *read_entry(struct replay *replay, struct query *query)
 {
-	struct file *file = &collector_get(&replay->collector, ENTITY_FILE, query_count(query, ENTRY) + 1)->file;
+	struct file *file = &collector_get(&replay->collector, ENTITY_FILE,
+					   query_count(query, ENTRY) + 1)->file;
 
 	if (file->name)
 		return file;
@@ -34,33 +36,39 @@ static struct file *read_entry(struct replay *replay, struct query *query)
 	if (!file->files)
 		return file;
 	replace_text(&file->path, xasprintf("[%ssmaller files of %s]",
-					    file->flags & PCT_DELETED ? "deleted " : "", file->fs->mount ?: "?"));
+					    file->flags & PCT_DELETED ? "deleted " : "",
+					    file->fs->mount ?: "?"));
 	file->flags |= PCT_PSEUDO;
 	return file;
 }
 
 static void read_rows(struct replay *replay, uint64_t id)
 {
-	struct cgroup *not_charged = &collector_get(&replay->collector, ENTITY_CGROUP, UINT64_MAX - 1)->cgroup;
+	struct cgroup *not_charged = &collector_get(&replay->collector, ENTITY_CGROUP,
+						    UINT64_MAX - 1)->cgroup;
 	struct hashmap most = HASHMAP_OF(uint64_t);
 	struct query *query;
 	struct row row = {};
 
 	not_charged->name = xstrdup(NOT_CHARGED);
-	not_charged->match = selector_is_set(&replay->collector.source.filter->selector) ? MATCH_NO : MATCH_YES;
-	replay->selects[TABLE_HOLDINGS] = table_select(&replay->db, TABLE_HOLDINGS, "interval = ? ORDER BY n");
+	not_charged->match = selector_is_set(&replay->collector.source.filter->selector) ?
+			     MATCH_NO : MATCH_YES;
+	replay->selects[TABLE_HOLDINGS] = table_select(&replay->db, TABLE_HOLDINGS,
+						       "interval = ? ORDER BY n");
 	query = db_query(&replay->db, replay->selects[TABLE_HOLDINGS], VALUES(NUMBER(id)));
 	while (query_next(query)) {
 		struct cgroup *cgroup = id_map_cgroup(replay, query_count(query, CGROUP));
 		struct file *file = read_entry(replay, query);
 		uint64_t *bytes = hashmap_get(&most, file->id);
 
-		row.key = (struct key){ .file = file, .cgroup = cgroup ?: not_charged, .roles = ROLE_TASK };
+		row.key = (struct key){ .file = file, .cgroup = cgroup ?: not_charged,
+					.roles = ROLE_TASK };
 		table_read(query, TABLE_HOLDINGS, &row);
 		add_known(&file->cached, row.cached);
 		if (row.key.cgroup->match == MATCH_YES && row.cached > *bytes) {
 			*bytes = row.cached;
-			replace_text(&file->charged_to, cgroup && cgroup->name ? xstrdup(cgroup->name) : NULL);
+			replace_text(&file->charged_to,
+				     cgroup && cgroup->name ? xstrdup(cgroup->name) : NULL);
 		}
 		collector_add(&replay->collector, &row);
 	}
@@ -79,7 +87,8 @@ static uint64_t choose_snapshot(struct replay *replay, uint64_t first, uint64_t 
 			    "SELECT coalesce((SELECT min(interval) FROM snapshots WHERE interval >= ?),\n"
 			    "(SELECT max(interval) FROM snapshots))", VALUES(NUMBER(first)));
 	if (id == UNKNOWN)
-		fail("'%s' has no listing of the cache yet; the recorder makes one now and then", replay->path);
+		fail("'%s' has no listing of the cache yet; the recorder makes one now and then",
+		     replay->path);
 	return id;
 }
 
@@ -95,7 +104,8 @@ static char *read_head(struct replay *replay, uint64_t id)
 	id_map_turn_to(replay, 0);
 	while (query_next(query)) {
 		running->time = query_count(query, 0);
-		running->kernel = (struct kernel_cache){ query_count(query, 1), query_count(query, 2) };
+		running->kernel = (struct kernel_cache){ query_count(query, 1),
+							 query_count(query, 2) };
 		running->walked = query_count(query, 3) * page_size();
 		caveat = query_text(query, 4);
 	}
@@ -105,7 +115,8 @@ static char *read_head(struct replay *replay, uint64_t id)
 /* The recorder does not look for it, but the path in a container's layer tells it. */
 static char *find_path_inside(struct source *source, struct file *file, const char *cgroup)
 {
-	return path_in_container(cgroup, &(struct file_name){ .name = file->name, .flags = file->flags });
+	return path_in_container(cgroup,
+				 &(struct file_name){ .name = file->name, .flags = file->flags });
 }
 
 struct source *replay_contents(struct replay *replay, unsigned int needs)

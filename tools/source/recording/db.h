@@ -119,7 +119,7 @@ bool recording_reopen_if_lost(struct db *db);
 /* Leaves one file, which any reader can open in a directory that it cannot write. */
 void recording_close(struct db *db);
 
-/* bounds.c: keeps a recording, with its log, to an age and a size. All writing goes through here. */
+/* bounds.c: limits the age and size of a recording and its log. All writes go through here. */
 
 #define RECORDING_BYTES_MIN	(512 << 10)
 /* Two clocks that differ by less than this over an interval have only drifted. */

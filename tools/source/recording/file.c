@@ -73,7 +73,8 @@ static struct file_format read_format(int fd, const char *path)
 		fail("cannot read '%s': %s", path, strerror(errno));
 	memcpy(&header, pages, sizeof(header));
 	if (strncmp(header.magic, "SQLite format 3", sizeof(header.magic)) ||
-	    memcmp(header.application, APPLICATION, sizeof(header.application)) || !header.version) {
+	    memcmp(header.application, APPLICATION, sizeof(header.application)) ||
+	    !header.version) {
 		for (size_t i = 1; i < FIRST_PAGES; i++)
 			if (page_checksum_matches(pages[i]))
 				return (struct file_format){ .has_checksums = true };
@@ -365,7 +366,8 @@ bool recording_reopen_if_lost(struct db *db)
 		db_checkpoint(db, 0);
 	} else if (is_gone(writer.names[LOG], &writer.opened[LOG]) ||
 		   is_gone(writer.names[LOG_INDEX], &writer.opened[LOG_INDEX])) {
-		note("the -wal or -shm file of '%s' was removed; opening the recording again", path);
+		note("the -wal or -shm file of '%s' was removed; opening the recording again",
+		     path);
 	} else {
 		db->error = 0;
 		probe(db);

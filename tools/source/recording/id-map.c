@@ -34,7 +34,8 @@ void id_map_turn_to(struct replay *replay, uint64_t chapter)
 		const struct alias *alias = hashmap_at(&replay->aliases, i);
 
 		if (collector_find(&replay->collector, alias->kind, alias->id))
-			*(struct alias *)hashmap_get(&kept, hashmap_key(&replay->aliases, i)) = *alias;
+			*(struct alias *)hashmap_get(&kept, hashmap_key(&replay->aliases, i)) =
+				*alias;
 	}
 	hashmap_clear(&replay->aliases);
 	replay->aliases = kept;
@@ -83,7 +84,8 @@ char *read_cgroup_name(struct query *query, int column)
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		texts[i] = query_text(query, column + 1 + i);
 	if (name && *name == '/')
-		workload_set_recorded(name, &(struct workload){ { texts[0], texts[2], texts[3] }, texts[1] });
+		workload_set_recorded(name, &(struct workload){ { texts[0], texts[2], texts[3] },
+								texts[1] });
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		free(texts[i]);
 	return name;
@@ -131,7 +133,8 @@ static struct entity *read_task(struct replay *replay, struct query *query)
 	entity->bytes = sizeof(*entity) + strlen(task->cmdline ?: "");
 	/* One that has lost its parent keeps its match. */
 	if (task->match != MATCH_YES)
-		task->match = match_task(replay->collector.source.filter, task->pid, query_text(query, 4));
+		task->match = match_task(replay->collector.source.filter, task->pid,
+					 query_text(query, 4));
 	return entity;
 }
 
@@ -172,7 +175,8 @@ void read_path(struct replay *replay, uint64_t id, struct file *file)
 	replace_text(&entity_of(file)->container_id, query_text(query, 7));
 	query_end(query);
 	replace_text(&file->path, !name ? NULL : xasprintf("%s%s", name,
-		     (file->flags & (PCT_DELETED | PCT_PSEUDO)) == PCT_DELETED ? " (deleted)" : ""));
+		     (file->flags & (PCT_DELETED | PCT_PSEUDO)) == PCT_DELETED ?
+		     " (deleted)" : ""));
 	collector_name_file(&replay->collector, file, name ?: xstrdup(""));
 	file->match = replay_match_file(replay, file);
 }
@@ -195,7 +199,8 @@ static struct entity *id_map_path(struct replay *replay, uint64_t id)
 	entity = get_entity(replay, ENTITY_FILE, key, path, query_count(query, 3));
 	query_end(query);
 	free(path);
-	if (is_new && base_key != key && !entity->file.base && !entity->interval && !entity->links) {
+	if (is_new && base_key != key && !entity->file.base && !entity->interval &&
+	    !entity->links) {
 		base = get_entity(replay, ENTITY_FILE, base_key, NULL, 0);
 		if (!base->file.name)
 			collector_name_file(&replay->collector, &base->file, xstrdup(""));
@@ -217,8 +222,10 @@ struct file *id_map_file(struct replay *replay, uint64_t id)
 
 	if (!id || entity)
 		return id ? &entity->file : NULL;
-	query = find_row(replay, "SELECT path, size, cached, dirty, writeback, mapped, " CGROUP_COLUMNS
-			 " FROM files f LEFT JOIN cgroups c ON c.id = charged_to WHERE f.id = ?", id);
+	query = find_row(replay,
+			 "SELECT path, size, cached, dirty, writeback, mapped, " CGROUP_COLUMNS
+			 " FROM files f LEFT JOIN cgroups c ON c.id = charged_to WHERE f.id = ?",
+			 id);
 	entity = id_map_path(replay, query_count(query, 0));
 	base = file_base(&entity->file);
 	base->size = query_number(query, 1);

@@ -132,7 +132,8 @@ static void describe_rows(struct recorder *recorder, const struct rowset *rows)
 		if (!row.key.file)
 			continue;
 		files[count++] = row.key.file;
-		if (!hashmap_find(&paid, file_base(row.key.file)->id) && affords_pages(recorder, &row)) {
+		if (!hashmap_find(&paid, file_base(row.key.file)->id) &&
+		    affords_pages(recorder, &row)) {
 			hashmap_add(&paid, file_base(row.key.file)->id);
 			with_pages[nr_with_pages++] = row.key.file;
 		}
@@ -149,12 +150,14 @@ static void write_head(struct recorder *recorder, const struct pending *pending,
 	const struct interval *interval = &source_of(recorder)->interval;
 	const struct machine_stats *machine = &interval->machine;
 	const struct losses *losses = &recorder->live->collector.last_losses;
-	const uint64_t waited = source_total(source_of(recorder), ROWS_WAITS, (struct focus){}).waited;
+	const uint64_t waited = source_total(source_of(recorder), ROWS_WAITS,
+					     (struct focus){}).waited;
 
 	db_run(&recorder->db,
 	       "INSERT INTO intervals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,\n"
 	       "?, ?, ?, ?, ?, ?)",
-	       VALUES(NUMBER(pending->id), NUMBER(recorder->catalog.chapter), NUMBER(pending->start),
+	       VALUES(NUMBER(pending->id), NUMBER(recorder->catalog.chapter),
+		      NUMBER(pending->start),
 		      NUMBER(pending->time), NUMBER(interval->seconds * 1e9 + 0.5),
 		      NUMBER(pending->age), NUMBER(waited), NUMBER(is_cut), NUMBER(machine->cached),
 		      NUMBER(machine->dirty), NUMBER(machine->writeback),
@@ -212,7 +215,8 @@ static bool try_writing(struct recorder *recorder, const struct pending *pending
 	write_rows(catalog, kept, &top.by_task, pending->id);
 	write_shortages(catalog, interval, pending->id, rows ?: SIZE_MAX);
 	if (with_cgroups)
-		cgroup_stats_write(&recorder->cgroup_stats, catalog, source_of(recorder), pending->id);
+		cgroup_stats_write(&recorder->cgroup_stats, catalog, source_of(recorder),
+				   pending->id);
 	top_rows_free(&top);
 	return commit(recorder);
 }
@@ -253,7 +257,8 @@ static void write_snapshot(struct recorder *recorder)
 			break;
 	}
 	if (recorder->db.error)
-		note("cannot record what is cached to '%s': %s", recorder->db.path, recorder->db.why);
+		note("cannot record what is cached to '%s': %s", recorder->db.path,
+		     recorder->db.why);
 	recorder->snapshot_interval = recorder->last;
 	snapshot_free(snapshot);
 }
@@ -285,8 +290,8 @@ static void set_times(struct recorder *recorder, struct pending *pending)
 static void report_outcome(struct recorder *recorder, bool is_written)
 {
 	if (!is_written && !recorder->missed_in_a_row)
-		note("cannot write '%s': %s; the recording has a gap until it can", recorder->db.path,
-		     recorder->db.why);
+		note("cannot write '%s': %s; the recording has a gap until it can",
+		     recorder->db.path, recorder->db.why);
 	if (is_written && recorder->missed_in_a_row)
 		note("'%s' can be written again; it lacks %" PRIu64 " interval%s",
 		     recorder->db.path, recorder->missed_in_a_row,

@@ -8,7 +8,8 @@
 
 /* catalog.c: stores each cgroup, task and file once in a chapter, and again when it changes. */
 
-enum catalog_table { CATALOG_CGROUPS, CATALOG_TASKS, CATALOG_PATHS, CATALOG_FILES, NR_CATALOG_TABLES };
+enum catalog_table { CATALOG_CGROUPS, CATALOG_TASKS, CATALOG_PATHS, CATALOG_FILES,
+		     NR_CATALOG_TABLES };
 
 /* Start from zero, set @db, and call catalog_end_chapter(). */
 struct catalog {
@@ -22,12 +23,13 @@ struct catalog {
 
 void catalog_begin_chapter(struct catalog *catalog, uint64_t interval, const char *filter,
 			   bool is_narrowed);
-/* Also after a transaction that failed, as its rows are gone. Further rows go to the last chapter. */
+/* Also call it after a failed transaction, whose rows are gone. New rows go to the last chapter. */
 void catalog_end_chapter(struct catalog *catalog);
 
 /* Each returns the id of a row, or 0 for "other". A file must have its path and mount. */
 uint64_t catalog_cgroup(struct catalog *catalog, const struct cgroup *cgroup);
-uint64_t catalog_task(struct catalog *catalog, const struct task *task, const struct cgroup *cgroup);
+uint64_t catalog_task(struct catalog *catalog, const struct task *task,
+		      const struct cgroup *cgroup);
 /* @inside is its path as @container saw it. Both may be NULL. */
 uint64_t catalog_path(struct catalog *catalog, const struct file *file, const char *inside,
 		      const char *container);
@@ -40,7 +42,7 @@ uint64_t catalog_file(struct catalog *catalog, struct file *file, const char *us
  */
 
 struct top_rows {
-	struct rowset rows;		/* the busiest, and the rest with no task; they add up to all */
+	struct rowset rows;		/* the busiest, and the sum of the rest with no task */
 	struct rowset by_task;		/* that rest again, with no file */
 };
 
@@ -53,7 +55,8 @@ void top_rows_free(struct top_rows *top);
 void write_rows(struct catalog *catalog, const struct rowset *rows, const struct rowset *by_task,
 		uint64_t id);
 /* In about @most rows. */
-void write_shortages(struct catalog *catalog, const struct interval *interval, uint64_t id, size_t most);
+void write_shortages(struct catalog *catalog, const struct interval *interval, uint64_t id,
+		     size_t most);
 
 /* cgroup-stats.c */
 
@@ -76,7 +79,8 @@ void cgroup_stats_forget(struct cgroup_stats *stats);
 /* Of what passes the paths and cgroups of the filter. It reads no directory. */
 struct snapshot *snapshot_take(struct live *live);
 /* With the names of up to @files. */
-void snapshot_write(struct snapshot *snapshot, struct catalog *catalog, uint64_t interval, size_t files);
+void snapshot_write(struct snapshot *snapshot, struct catalog *catalog, uint64_t interval,
+		    size_t files);
 void snapshot_free(struct snapshot *snapshot);
 
 /* recorder.c */

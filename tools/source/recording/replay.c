@@ -8,8 +8,10 @@
 const struct arg *replay_args(struct replay *replay)
 {
 	const struct arg args[] = {
-		{ "--from FILE", "read a recording instead of this machine", .file = &replay->path },
-		{ "--since WHEN", "start of the span, as 03:00 or '2h ago'", .text = &replay->since },
+		{ "--from FILE", "read a recording instead of this machine",
+		  .file = &replay->path },
+		{ "--since WHEN", "start of the span, as 03:00 or '2h ago'",
+		  .text = &replay->since },
 		{ "--until WHEN", "end of the span", .text = &replay->until },
 		{ "--sum", "add the whole span up in one report", .flag = &replay->sums },
 		{}
@@ -33,7 +35,8 @@ static const char *describe_span(const struct replay *replay)
 	static char *text;
 
 	free(text);
-	text = xasprintf("'%s' holds %s to %s", replay->path, format_timestamp(first, replay->first),
+	text = xasprintf("'%s' holds %s to %s", replay->path,
+			 format_timestamp(first, replay->first),
 			 format_timestamp(last, replay->last));
 	return text;
 }
@@ -94,7 +97,8 @@ static void find_intervals(struct replay *replay, uint64_t since, uint64_t until
 		};
 	}
 	if (replay->timeline.count)
-		qsort(replay->timeline.at, replay->timeline.count, sizeof(*replay->timeline.at), by_id);
+		qsort(replay->timeline.at, replay->timeline.count, sizeof(*replay->timeline.at),
+		      by_id);
 	for (size_t i = 1; i < replay->timeline.count; i++)
 		replay->timeline.at[i].gap = gap_before(&replay->db, &replay->timeline.at[i]);
 }
@@ -216,13 +220,15 @@ static void find_span(struct replay *replay)
 				  (struct timestamp_context){ .now = now, .latest = now });
 	if (replay->until)
 		until = read_when(replay, "--until", replay->until,
-				  (struct timestamp_context){ now, now, .earliest = since, .is_end = true });
+				  (struct timestamp_context){ now, now, .earliest = since,
+							      .is_end = true });
 	if (until < since)
 		fail_usage("--until comes before --since; %s", describe_span(replay));
 	find_intervals(replay, since, until);
 	if (!replay->timeline.count)
 		fail("nothing was recorded%s%s%s%s; %s%s", replay->since ? " since " : "",
-		     replay->since ? format_timestamp(from, since) : "", replay->until ? " until " : "",
+		     replay->since ? format_timestamp(from, since) : "",
+		     replay->until ? " until " : "",
 		     replay->until ? format_timestamp(to, until) : "", describe_span(replay),
 		     since > replay->first && until < replay->last ? ", with a gap there" : "");
 }
@@ -239,7 +245,8 @@ void replay_open(struct replay *replay)
 	workloads_use_recorded();
 	db_begin(&replay->db);
 	find_span(replay);
-	source->has_whole_cgroups = !read_chapters(replay) && !filter->pids.count && !filter->paths.count;
+	source->has_whole_cgroups = !read_chapters(replay) && !filter->pids.count &&
+				    !filter->paths.count;
 	resolve_selector(replay, &filter->selector);
 	for_each_field(field)
 		replay->known_from[field - fields] = tables_known_from(&replay->db, field);
@@ -265,11 +272,13 @@ enum match replay_match_file(const struct replay *replay, struct file *file)
 	const char *mount = file->fs->mount;
 	enum match match = count ? MATCH_NO : MATCH_YES;
 
-	for (const struct user_path *place = replay->places; place < replay->places + count; place++) {
+	for (const struct user_path *place = replay->places; place < replay->places + count;
+	     place++) {
 		file->fs->place = place;
 		if ((has_path || mount) && path_below(has_path ? file->name : mount, place->path))
 			return MATCH_YES;
-		if (!has_path && !(file->flags & PCT_METADATA) && (!mount || path_below(place->path, mount)))
+		if (!has_path && !(file->flags & PCT_METADATA) &&
+		    (!mount || path_below(place->path, mount)))
 			match = MATCH_UNKNOWN;
 	}
 	return match;

@@ -55,7 +55,7 @@ enum match replay_match_file(const struct replay *replay, struct file *file);
 
 /* id-map.c: makes entities of the rows of the catalog. Each takes a row's id, or 0 for "other". */
 
-/* Entities that no row holds are dropped when the chapter changes. With 0, all ids are forgotten. */
+/* Entities that no row holds are dropped when the chapter changes. 0 forgets all ids. */
 void id_map_turn_to(struct replay *replay, uint64_t chapter);
 struct cgroup *id_map_cgroup(struct replay *replay, uint64_t id);
 void id_map_task(struct replay *replay, uint64_t id, struct key *key);
@@ -63,7 +63,7 @@ struct file *id_map_file(struct replay *replay, uint64_t id);
 /* Sets the names and numbers of @file to those in that row of "paths". */
 void read_path(struct replay *replay, uint64_t id, struct file *file);
 
-/* Takes in the workload in these columns from @column on. Returns the cgroup's name, to be freed. */
+/* Reads a workload from the columns at @column. Returns the cgroup's name, to be freed. */
 char *read_cgroup_name(struct query *query, int column);
 #define CGROUP_COLUMNS	"c.name, c.container, c.container_id, c.pod, c.unit"
 

@@ -17,7 +17,8 @@ struct snapshot {
 static struct file with_best_name(const struct snapshot *snapshot, const struct file *file)
 {
 	const struct file *known =
-		*file->name ? NULL : collector_find_file(&snapshot->live->collector.source, file->id);
+		*file->name ? NULL : collector_find_file(&snapshot->live->collector.source,
+							 file->id);
 
 	return known && *known->name ? *known : *file;
 }
@@ -55,7 +56,8 @@ struct snapshot *snapshot_take(struct live *live)
 		workload_queue_lookup((*(struct cgroup **)hashmap_at(&listing->cgroups, i))->name);
 	snapshot->order = xreallocarray(NULL, listing->count, sizeof(*snapshot->order));
 	for (size_t i = 0; i < listing->count; i++)
-		snapshot->order[i] = (struct sort_item){ { ~listed_bytes(listing, &listing->files[i]) }, i };
+		snapshot->order[i] =
+			(struct sort_item){ { ~listed_bytes(listing, &listing->files[i]) }, i };
 	sort_by_number(snapshot->order, listing->count);
 	snapshot->caveat = incomplete_reason(0) ? xstrdup(incomplete_reason(0)) : NULL;
 	return snapshot;
@@ -85,10 +87,12 @@ static void start_entry(struct snapshot *snapshot, struct file *entry, const str
 	struct file named = with_best_name(snapshot, file);
 	char *path;
 
-	file->fs->mount = file->fs->mount ?: listing_strdup(&snapshot->listing, listed_mount(file->fs));
+	file->fs->mount = file->fs->mount ?:
+			  listing_strdup(&snapshot->listing, listed_mount(file->fs));
 	*entry = (struct file){
 		.id = kind ?: file->id, .ino = kind ? UNKNOWN : file->ino, .fs = file->fs,
-		.dev = kind ? file->fs->dev : file->dev, .flags = file->flags & (kind ? FLAGS_OF_A_SUM : ~0),
+		.dev = kind ? file->fs->dev : file->dev,
+		.flags = file->flags & (kind ? FLAGS_OF_A_SUM : ~0),
 	};
 	if (kind)
 		return;
@@ -108,7 +112,8 @@ static struct rowset make_rows(struct snapshot *snapshot, size_t files)
 
 	for (size_t rank = 0; rank < listing->count; rank++) {
 		const struct listed_file *listed = &listing->files[snapshot->order[rank].index];
-		const uint64_t size = listed->file.flags & PCT_BDEV ? listed->file.cached : listed->file.size;
+		const uint64_t size = listed->file.flags & PCT_BDEV ? listed->file.cached :
+				      listed->file.size;
 		const uint64_t kind = rank < files ? 0 : kind_of(listed);
 		struct entry *single = NULL, **entry = kind ? hashmap_get(&sums, kind) : &single;
 
@@ -126,23 +131,28 @@ static struct rowset make_rows(struct snapshot *snapshot, size_t files)
 	return rows;
 }
 
-void snapshot_write(struct snapshot *snapshot, struct catalog *catalog, uint64_t interval, size_t files)
+void snapshot_write(struct snapshot *snapshot, struct catalog *catalog, uint64_t interval,
+		    size_t files)
 {
 	struct rowset rows = make_rows(snapshot, files);
 	struct row row;
 
 	db_run(catalog->db, "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?)",
-	       VALUES(NUMBER(interval), NUMBER(snapshot->kernel.total), NUMBER(snapshot->kernel.swap),
+	       VALUES(NUMBER(interval), NUMBER(snapshot->kernel.total),
+		      NUMBER(snapshot->kernel.swap),
 		      PAGES(snapshot->listing.walked), TEXT(snapshot->caveat)));
 	for (size_t n = 0; rowset_get(&rows, n, &row); n++) {
 		struct entry *entry = container_of(row.key.file, struct entry, file);
-		const uint64_t cgroup = row.key.cgroup->id ? catalog_cgroup(catalog, row.key.cgroup) : 0;
+		const uint64_t cgroup = row.key.cgroup->id ?
+					catalog_cgroup(catalog, row.key.cgroup) : 0;
 
-		entry->path_row = entry->path_row ?: catalog_path(catalog, &entry->file, NULL, NULL);
+		entry->path_row = entry->path_row ?:
+				  catalog_path(catalog, &entry->file, NULL, NULL);
 		table_insert(catalog->db, TABLE_HOLDINGS,
-			     VALUES(NUMBER(interval), NUMBER(n), NUMBER(entry->number), NUMBER(entry->path_row),
-				    ID(entry->file.files), NUMBER(entry->file.size), NUMBER(entry->file.span),
-				    ID(cgroup)), &row);
+			     VALUES(NUMBER(interval), NUMBER(n), NUMBER(entry->number),
+				    NUMBER(entry->path_row),
+				    ID(entry->file.files), NUMBER(entry->file.size),
+				    NUMBER(entry->file.span), ID(cgroup)), &row);
 	}
 	rowset_clear(&rows);
 }

@@ -8,7 +8,8 @@ static const struct {
 } tables[NR_TABLES] = {
 	[TABLE_USES] = { "uses", "interval, n, task, file", 4 },
 	[TABLE_WAITS] = { "waits", "interval, n, task, file, cause", 5 },
-	[TABLE_REMOVALS] = { "removals", "interval, n, task, file, cause, charged_to, at_limit, passed", 8 },
+	[TABLE_REMOVALS] = { "removals",
+			     "interval, n, task, file, cause, charged_to, at_limit, passed", 8 },
 	[TABLE_HOLDINGS] = { "holdings", "interval, n, entry, path, files, size, span, cgroup", 8 },
 };
 
@@ -38,7 +39,8 @@ uint64_t tables_known_from(struct db *db, const struct field *field)
 		return UNKNOWN;
 	if (!has_column(db, "added_columns", "name"))
 		return 0;
-	return db_run(db, "SELECT coalesce(max(first_interval), 0) FROM added_columns WHERE name = ?",
+	return db_run(db,
+		      "SELECT coalesce(max(first_interval), 0) FROM added_columns WHERE name = ?",
 		      VALUES(TEXT(field->name)));
 }
 

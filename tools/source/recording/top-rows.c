@@ -10,7 +10,7 @@
 enum side { SIDE_FILE = BIT(0), SIDE_TASK = BIT(1) };
 
 struct ranking {
-	struct hashmap ranks[NR_ENTITY_KINDS];	/* by address: at first the scores, then the ranks */
+	struct hashmap ranks[NR_ENTITY_KINDS];	/* by address: first scores, then ranks */
 	size_t quota[NR_ENTITY_KINDS];		/* how many of each kind keep their names */
 };
 
@@ -26,7 +26,8 @@ size_t rows_needed(const struct rowset *rows)
 	struct row row;
 
 	for_each_row(rows, &row)
-		count += row.key.file && changed_bytes(&row) && hashmap_add(&changed, row.key.file->id);
+		count += row.key.file && changed_bytes(&row) &&
+			 hashmap_add(&changed, row.key.file->id);
 	hashmap_clear(&changed);
 	return count;
 }
@@ -55,7 +56,8 @@ static struct sort_item *order_rows(const struct rowset *rows)
 	return order;
 }
 
-static void credit(struct ranking *ranking, enum entity_kind kind, const void *thing, uint64_t points)
+static void credit(struct ranking *ranking, enum entity_kind kind, const void *thing,
+		   uint64_t points)
 {
 	ranking->ranks[kind].value_size = sizeof(uint64_t);
 	if (thing)
@@ -100,7 +102,7 @@ static void *if_kept(const struct ranking *ranking, enum entity_kind kind, void 
 	return rank && *rank < ranking->quota[kind] ? thing : NULL;
 }
 
-/* Adds the row @index of @from, with only the entities of its @sides that are within their quota. */
+/* Adds row @index of @from, with only those entities of its @sides that are within the quota. */
 static void add(struct rowset *to, const struct rowset *from, size_t index,
 		const struct ranking *ranking, unsigned int sides)
 {
@@ -152,7 +154,8 @@ static size_t fit_sums(struct top_rows *sums, struct ranking *ranking, size_t li
 		const size_t files = rows_needed(&sums->rows), tasks = rows_needed(&sums->by_task);
 		size_t *quota;
 
-		if (files + tasks <= limit || !(of[ENTITY_FILE] | of[ENTITY_TASK] | of[ENTITY_CGROUP]))
+		if (files + tasks <= limit ||
+		    !(of[ENTITY_FILE] | of[ENTITY_TASK] | of[ENTITY_CGROUP]))
 			return files + tasks;
 		quota = tasks <= limit / TASK_PART && of[ENTITY_FILE] ? &of[ENTITY_FILE] :
 			of[ENTITY_TASK] > of[ENTITY_CGROUP] ? &of[ENTITY_TASK] :
@@ -164,7 +167,8 @@ static size_t fit_sums(struct top_rows *sums, struct ranking *ranking, size_t li
 /* A part of a sum that has no row would pass for the whole. */
 static bool is_all_kept(const struct ranking *ranking, const struct key *key)
 {
-	return if_kept(ranking, ENTITY_TASK, key->task) && if_kept(ranking, ENTITY_CGROUP, key->cgroup) &&
+	return if_kept(ranking, ENTITY_TASK, key->task) &&
+	       if_kept(ranking, ENTITY_CGROUP, key->cgroup) &&
 	       (!key->file || if_kept(ranking, ENTITY_FILE, key->file));
 }
 

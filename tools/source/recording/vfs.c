@@ -125,7 +125,7 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
 	struct methods *methods = (void *)((char *)file + unix_vfs->szOsFile);
 	int result;
 
-	/* SQLite opens the log with O_CREAT even for a reader, which waits on a frozen filesystem. */
+	/* SQLite opens the log with O_CREAT even to read, which blocks on a frozen filesystem. */
 	if (is_reader)
 		flags = (flags & ~(SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)) |
 			SQLITE_OPEN_READONLY;

@@ -7,7 +7,8 @@ struct written_file {
 	bool was_mapped;
 };
 
-static uint64_t write_file_once(struct catalog *catalog, struct hashmap *files, const struct key *key)
+static uint64_t write_file_once(struct catalog *catalog, struct hashmap *files,
+				const struct key *key)
 {
 	struct written_file *written = key->file ? hashmap_get(files, key->file->id) : NULL;
 	const struct cgroup *user;
@@ -16,7 +17,8 @@ static uint64_t write_file_once(struct catalog *catalog, struct hashmap *files, 
 		return written ? written->id : 0;
 	/* Its path is kept as the container that used it saw it, or else the one that lost it. */
 	user = key->cgroup && workload_queue_lookup(key->cgroup->name) ? key->cgroup : key->charged;
-	written->id = catalog_file(catalog, key->file, user ? user->name : NULL, written->was_mapped);
+	written->id = catalog_file(catalog, key->file, user ? user->name : NULL,
+				   written->was_mapped);
 	return written->id;
 }
 
@@ -36,12 +38,13 @@ static void write_rowset(struct catalog *catalog, struct hashmap *files, const s
 		if (key->wait)
 			table_insert(catalog->db, TABLE_WAITS,
 				     VALUES(NUMBER(id), NUMBER(n), ID(task),
-					    key->wait == PCT_WAIT_RECLAIM && !key->no_file ? NUMBER(file) :
-											     ID(file),
+					    key->wait == PCT_WAIT_RECLAIM && !key->no_file ?
+					    NUMBER(file) : ID(file),
 					    NUMBER(key->wait)), &row);
 		else if (key->cause)
 			table_insert(catalog->db, TABLE_REMOVALS,
-				     VALUES(NUMBER(id), NUMBER(n), ID(task), ID(file), NUMBER(key->cause),
+				     VALUES(NUMBER(id), NUMBER(n), ID(task), ID(file),
+					    NUMBER(key->cause),
 					    ID(charged), ID(limit), NUMBER(key->roles)), &row);
 		else
 			table_insert(catalog->db, TABLE_USES,
@@ -57,7 +60,8 @@ void write_rows(struct catalog *catalog, const struct rowset *rows, const struct
 
 	for_each_row(rows, &row)
 		if (row.key.file && row.unseen_hits)
-			((struct written_file *)hashmap_get(&files, row.key.file->id))->was_mapped = true;
+			((struct written_file *)hashmap_get(&files, row.key.file->id))->was_mapped =
+				true;
 	/* In the order of the tables' keys, so that they stay dense. */
 	write_rowset(catalog, &files, by_task, id, -1 - (int64_t)by_task->rows.count);
 	write_rowset(catalog, &files, rows, id, 0);
@@ -73,13 +77,15 @@ static void write_suspect(struct db *db, uint64_t id, uint64_t *n, uint64_t limi
 	++*n;
 }
 
-void write_shortages(struct catalog *catalog, const struct interval *interval, uint64_t id, size_t most)
+void write_shortages(struct catalog *catalog, const struct interval *interval, uint64_t id,
+		     size_t most)
 {
 	uint64_t n = 0;
 
 	for (size_t i = 0; i < interval->nr_shortages && n < most; i++) {
 		const struct shortage *at = &interval->shortages[i];
-		const uint64_t limit = catalog_cgroup(catalog, &(struct cgroup){ at->id, at->limit });
+		const uint64_t limit = catalog_cgroup(catalog,
+						      &(struct cgroup){ at->id, at->limit });
 
 		write_suspect(catalog->db, id, &n, limit, false, &(struct suspect){});
 		for (size_t j = 0; j < at->cgroups.count; j++)

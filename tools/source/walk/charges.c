@@ -51,7 +51,8 @@ void listing_match_cgroups(struct listing *listing)
 
 		cgroup->match = filter_cgroup(listing->source.filter, cgroup->name);
 		if (cgroup->match == MATCH_UNKNOWN && cgroup->id)
-			incomplete("the name of %s is too long to tell if it is selected", cgroup->name);
+			incomplete("the name of %s is too long to tell if it is selected",
+				   cgroup->name);
 	}
 	listing->by_cgroup = true;
 }
@@ -107,7 +108,8 @@ char *listed_charged_to(const struct listing *listing, const struct listed_file 
 
 struct rowset listing_rowset(const struct listing *listing)
 {
-	const unsigned int measured = NEED_CACHED | (listing->flags & PCT_WALK_ENDS ? NEED_PAST_END : 0) |
+	const unsigned int measured = NEED_CACHED |
+				      (listing->flags & PCT_WALK_ENDS ? NEED_PAST_END : 0) |
 				      (listing->flags & PCT_WALK_CHARGES ? NEED_STATES : 0);
 	struct rowset rows = {};
 
@@ -170,7 +172,8 @@ bool listed_add_rows(struct listing *listing, const struct listed_file *listed, 
 	/* Without the module, a scan has counted no pages outside the range. */
 	if (listing->flags & PCT_WALK_RANGES && listing->channel)
 		return add_runs(listing, listed->details,
-				filter_pages(listing->source.filter, listed->file.size), &row, rows);
+				filter_pages(listing->source.filter, listed->file.size), &row,
+				rows);
 	if (listing->flags & PCT_WALK_CHARGES)
 		return add_charges(listing, listed->details, &row, rows);
 	row.cached = listed->file.cached;

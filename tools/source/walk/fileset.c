@@ -2,7 +2,7 @@
 #include "source/walk/walk.h"
 
 #define LIST_LINES_MAX	10000000
-/* Of a list's directories, so many are kept open and walked. Each walk passes a whole filesystem. */
+/* How many directories of a list are kept open and walked. Each walk visits a whole filesystem. */
 #define OPEN_MAX	16
 
 const struct arg *fileset_args(struct fileset *set)
@@ -11,16 +11,24 @@ const struct arg *fileset_args(struct fileset *set)
 	const struct arg args[] = {
 		{ "--files-from FILE|-", "read more paths from this file, one on each line",
 		  .strings = &set->lists },
-		{ "-0, --null", "those paths end with NUL, as from find -print0", .flag = &set->nul_ended },
-		{ "--include GLOB", "only files whose name or path matches", .strings = &filter->include },
-		{ "--exclude GLOB", "leave out files and directories that match", .strings = &filter->exclude },
-		{ "--one-file-system", "leave out what is mounted below the paths", .flag = &set->one_mount },
+		{ "-0, --null", "those paths end with NUL, as from find -print0",
+		  .flag = &set->nul_ended },
+		{ "--include GLOB", "only files whose name or path matches",
+		  .strings = &filter->include },
+		{ "--exclude GLOB", "leave out files and directories that match",
+		  .strings = &filter->exclude },
+		{ "--one-file-system", "leave out what is mounted below the paths",
+		  .flag = &set->one_mount },
 		{ "--follow", "follow symbolic links, also to directories", .flag = &set->follows },
-		{ "--no-follow", "ignore symbolic links below the paths", .flag = &set->follows_none },
+		{ "--no-follow", "ignore symbolic links below the paths",
+		  .flag = &set->follows_none },
 		{ "--max-file-size SIZE", "leave out larger files", .size = &filter->max_size },
-		{ "--range FROM-TO", "only this part of each file, as 1M-2G", .text = &filter->range_text },
-		{ "-p, --pid PID", "only files that this process has open or mapped", .pids = &filter->pids },
-		{ "--children", "with -p, also those of its descendants", .flag = &filter->with_children },
+		{ "--range FROM-TO", "only this part of each file, as 1M-2G",
+		  .text = &filter->range_text },
+		{ "-p, --pid PID", "only files that this process has open or mapped",
+		  .pids = &filter->pids },
+		{ "--children", "with -p, also those of its descendants",
+		  .flag = &filter->with_children },
 		{ "--cgroup PATH", "only pages charged to this cgroup or below it",
 		  .strings = &filter->selector.cgroups },
 		{}
@@ -162,7 +170,8 @@ static void select_cgroups(struct listing *listing)
 		if (strcmp(tops.at[i], "/") && cgroup_cache(tops.at[i]).cached == UNKNOWN &&
 		    cgroup_get_id(tops.at[i]))
 			incomplete("'%s' has no memory controller, so its pages are charged further up; %s",
-				   tops.at[i], "write +memory to its parent's cgroup.subtree_control");
+				   tops.at[i],
+				   "write +memory to its parent's cgroup.subtree_control");
 	strlist_free(&removed);
 	strlist_free(&tops);
 }

@@ -29,7 +29,8 @@ static bool may_be_wanted(const struct scan *scan, int dirfd, const char *link)
 	if (length < 0)
 		return errno == ENAMETOOLONG;
 	return name[0] == '/' &&
-	       (scan->only || (length > suffix && !memcmp(name + length - suffix, DELETED, suffix)));
+	       (scan->only ||
+		(length > suffix && !memcmp(name + length - suffix, DELETED, suffix)));
 }
 
 /* Its name as the process sees it, if that leads to @st. The link does also if it is deleted. */

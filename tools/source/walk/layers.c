@@ -18,7 +18,8 @@ void layers_add(struct layers *layers, const struct pct_layer_record *record)
 {
 	if (*record->name) {
 		layers->roots.value_size = sizeof(record);
-		*(const struct pct_layer_record **)hashmap_get(&layers->roots, record->layer) = record;
+		*(const struct pct_layer_record **)hashmap_get(&layers->roots, record->layer) =
+			record;
 		return;
 	}
 	layers->used = grow(layers->used, layers->count, &layers->capacity, sizeof(record));
@@ -151,7 +152,8 @@ bool layers_visit(const struct layers *layers, const struct channel *channel,
 	struct probe top;
 	char *directory;
 
-	if (!keeps_names(mount) || !probe_name(channel, fd, &top) || top.flags & (PCT_TRUNCATED | PCT_NAMELESS))
+	if (!keeps_names(mount) || !probe_name(channel, fd, &top) ||
+	    top.flags & (PCT_TRUNCATED | PCT_NAMELESS))
 		return false;
 	directory = xstrdup(top.name);
 	for (size_t i = 0; i < layers->count && !layer.failed; i++) {

@@ -57,7 +57,8 @@ static bool is_wanted(const struct following *following, const struct file *link
 	if (set->follows && strlen(target->path) < PATH_MAX)
 		return true;
 	incomplete("'%s' is left out: it is a link to the directory '%s'; %s", link->name,
-		   target->path, set->follows ? "give that as a path" : "add --follow or --no-follow");
+		   target->path,
+		   set->follows ? "give that as a path" : "add --follow or --no-follow");
 	return false;
 }
 

@@ -41,13 +41,14 @@ char *listing_strdup(struct listing *listing, const char *text)
 struct listed_fs *listing_find_fs(const struct listing *listing, const struct user_path *place,
 				  uint32_t dev)
 {
-	struct listed_fs **found = hashmap_find(&listing->filesystems, fingerprint((uintptr_t)place, dev));
+	struct listed_fs **found = hashmap_find(&listing->filesystems,
+						fingerprint((uintptr_t)place, dev));
 
 	return found ? *found : NULL;
 }
 
-struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path *place, uint32_t dev,
-				 const char *type)
+struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path *place,
+				 uint32_t dev, const char *type)
 {
 	struct listed_fs **slot;
 
@@ -55,7 +56,8 @@ struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path
 	slot = hashmap_get(&listing->filesystems, fingerprint((uintptr_t)place, dev));
 	if (!*slot) {
 		*slot = listing_alloc(listing, sizeof(**slot));
-		**slot = (struct listed_fs){ { place, dev, listing_strdup(listing, type) }, .mounted = "" };
+		**slot = (struct listed_fs){ { place, dev, listing_strdup(listing, type) },
+					     .mounted = "" };
 	}
 	return *slot;
 }
@@ -81,7 +83,8 @@ static struct listed_fs *take_filesystem(struct listing *listing, const struct u
 	return fs;
 }
 
-static void take_inode(struct listing *listing, struct listed_fs *fs, struct pct_inode_record *inode)
+static void take_inode(struct listing *listing, struct listed_fs *fs,
+		       struct pct_inode_record *inode)
 {
 	const struct pct_charge_record *charge = (const void *)record_after(&inode->head);
 	const uint64_t cached = inode->nrpages * page_size();
@@ -111,9 +114,11 @@ void listing_walk(struct listing *listing, const struct user_path *place)
 	struct records records;
 
 	channel_walk_place(listing->channel, walk, place,
-			   listing->flags | PCT_WALK_LAYERS | (is_one_mount ? PCT_WALK_ONE_MOUNT : 0));
+			   listing->flags | PCT_WALK_LAYERS |
+			   (is_one_mount ? PCT_WALK_ONE_MOUNT : 0));
 	debug("the module walked '%s': %" PRIu64 " files, and %" PRIu64 " that may be there",
-	      place ? place->path : "/", (uint64_t)walk->reply.inodes, (uint64_t)walk->reply.unplaced);
+	      place ? place->path : "/", (uint64_t)walk->reply.inodes,
+	      (uint64_t)walk->reply.unplaced);
 	listing->walked += walk->reply.nrpages * page_size();
 	for (records = walk_records(walk); (head = records_next(&records));) {
 		if (head->type == PCT_REC_INODE && fs)
@@ -192,7 +197,8 @@ void listing_clear(struct listing *listing)
 	free(listing->files);
 	*listing = (struct listing){
 		.source = { .filter = listing->source.filter, .needs = listing->source.needs },
-		.channel = listing->channel, .flags = listing->flags, .no_search = listing->no_search,
+		.channel = listing->channel, .flags = listing->flags,
+		.no_search = listing->no_search,
 	};
 }
 

@@ -31,16 +31,19 @@ static bool is_wanted(const struct plan *plan, uint32_t dev)
 	       search_wants(&plan->search, dev, plan->overlays);
 }
 
-static void search_mount(const struct mount *mount, const char *path, bool behind_server, void *data)
+static void search_mount(const struct mount *mount, const char *path, bool behind_server,
+			 void *data)
 {
 	struct plan *plan = data;
 
 	if (!is_wanted(plan, mount->dev))
 		return;
 	if (behind_server)
-		search_note_trouble(&plan->search, path, "its server might not answer, so give it as a path");
+		search_note_trouble(&plan->search, path,
+				    "its server might not answer, so give it as a path");
 	else
-		search_tree(&plan->search, (struct search_tree){ mount->dev, plan->overlays, mount, NULL, path });
+		search_tree(&plan->search,
+			    (struct search_tree){ mount->dev, plan->overlays, mount, NULL, path });
 }
 
 /* The filesystem that the place itself is on. Its own are those from @first up to @end. */
@@ -73,9 +76,11 @@ static void search_place(struct plan *plan, uint32_t dev)
 	for (int pass = 0; pass < 2 && search->left; pass++) {
 		plan->overlays = pass;
 		if (is_wanted(plan, dev))
-			search_tree(search, (struct search_tree){ dev, pass, NULL, place, place->path });
+			search_tree(search,
+				    (struct search_tree){ dev, pass, NULL, place, place->path });
 		if (search->left && !user_path_visit_mounts(place, search_mount, plan))
-			search_note_trouble(search, place->path, "/proc is not mounted, so its mounts are unknown");
+			search_note_trouble(search, place->path,
+					    "/proc is not mounted, so its mounts are unknown");
 	}
 }
 
@@ -130,7 +135,8 @@ static void search_places(struct listing *listing, struct file *const *files, si
 				       .layers = &listing->layers, .is_placing = is_placing },
 				     listing, place };
 
-		while (end < listing->filesystems.count && listed_fs_at(listing, end)->fs.place == place)
+		while (end < listing->filesystems.count &&
+		       listed_fs_at(listing, end)->fs.place == place)
 			end++;
 		/* A place that is not open was scanned, and so its files have their names. */
 		if (place && (place->fd < 0 || !S_ISDIR(place->mode)))
@@ -139,7 +145,8 @@ static void search_places(struct listing *listing, struct file *const *files, si
 			struct file *file = files ? files[i] : &listing->files[i].file;
 
 			if (file->fs->place == place && !(files && i && files[i - 1] == file) &&
-			    (is_placing ? file->flags & PCT_UNPLACED : !*file->name || file->flags & PCT_TRUNCATED))
+			    (is_placing ? file->flags & PCT_UNPLACED :
+					  !*file->name || file->flags & PCT_TRUNCATED))
 				search_add(&plan.search, file);
 		}
 		for (size_t i = first; i < end && !place; i++)

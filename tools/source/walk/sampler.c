@@ -9,7 +9,8 @@ static bool add_unplaced(struct hashmap *set, const struct listing *listing)
 	/* A file can be outside one path, and under another. */
 	for_each_listed(listing, listed)
 		if (listed->file.flags & PCT_UNPLACED)
-			hashmap_add(set, fingerprint_text(listed->file.id, listed->file.fs->place->path));
+			hashmap_add(set, fingerprint_text(listed->file.id,
+							  listed->file.fs->place->path));
 	return set->count > before;
 }
 
@@ -89,7 +90,8 @@ static uint64_t sample_cgroups(const struct selector *selector)
 		const uint64_t bytes = cgroup_cache(tops.at[i]).cached;
 
 		/* What goes by a name may come and go. */
-		if (bytes == UNKNOWN && (!selector_has_names(selector) || cgroup_get_id(tops.at[i])))
+		if (bytes == UNKNOWN &&
+		    (!selector_has_names(selector) || cgroup_get_id(tops.at[i])))
 			fail("the cgroup %s has no memory.stat; %s", tops.at[i],
 			     "it must exist, with +memory in its parent's cgroup.subtree_control");
 		sum += bytes == UNKNOWN ? 0 : bytes;

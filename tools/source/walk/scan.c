@@ -75,8 +75,8 @@ static void add_file(void *data, size_t step, const void *head, const char *path
 
 	/* A zeroed head ends the details. */
 	if (find->details_size)
-		details = memcpy(listing_alloc(listing, find->details_size + sizeof(*details)), find + 1,
-				 find->details_size);
+		details = memcpy(listing_alloc(listing, find->details_size + sizeof(*details)),
+				 find + 1, find->details_size);
 	*listing_add(listing, find->flags) = (struct listed_file){
 		.file = {
 			.id = find->id, .ino = find->ino, .dev = find->dev ?: fs->dev, .fs = fs,
@@ -135,7 +135,8 @@ static void count_run(uint64_t first, uint64_t pages, void *data)
 {
 	struct count *count = data;
 
-	pages = extent_length(extent_intersect((struct extent){ first, first + pages }, count->part));
+	pages = extent_length(extent_intersect((struct extent){ first, first + pages },
+					       count->part));
 	count->pages.cached += pages;
 	count->pages.past_end += first >= count->end ? pages : 0;
 }
@@ -347,8 +348,8 @@ static uint64_t stall_key(void *data, size_t step)
 	return ((const struct file_scan *)data)->trees[step].fs->fs.dev;
 }
 
-static void add_tree(struct file_scan *scan, const struct user_path *place, const struct mount *mount,
-		     const char *path)
+static void add_tree(struct file_scan *scan, const struct user_path *place,
+		     const struct mount *mount, const char *path)
 {
 	struct tree tree = { place, mount, xstrdup(path), NULL };
 

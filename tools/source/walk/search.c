@@ -90,8 +90,8 @@ static void claim(struct search *search, uint64_t ino, uint64_t id, const char *
 {
 	const struct sort_item *end = search->by_inode + search->count;
 
-	for (struct sort_item *item = first_with(search, ino); item && item < end && item->number == ino;
-	     item++) {
+	for (struct sort_item *item = first_with(search, ino);
+	     item && item < end && item->number == ino; item++) {
 		const struct file *file = search->files[item->index];
 
 		if (!file || (id ? file->id != id : file->dev != search->tree.dev))
@@ -118,7 +118,8 @@ static void confirm(struct search *search, int dirfd, const char *name)
 
 	if (probe_at(search->channel, dirfd, name, search->probe_flags, &probe))
 		claim(search, probe.ino, probe.id, name);
-	else if (probe.error && probe.error != -ENOENT && probe.error != -EISDIR && probe.error != -ENXIO)
+	else if (probe.error && probe.error != -ENOENT && probe.error != -EISDIR &&
+		 probe.error != -ENXIO)
 		crawl_trouble(&search->crawl, crawl_path(&search->crawl, name), -probe.error);
 }
 
@@ -127,9 +128,11 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 	struct search *search = (struct search *)crawl;
 
 	if (!search->entries_max && crawl->entries % 128 == 0)
-		progress("Looking for %zu files; %" PRIu64 " names read", search->left, crawl->entries);
+		progress("Looking for %zu files; %" PRIu64 " names read", search->left,
+			 crawl->entries);
 	if (search->entries_max && (crawl->entries > search->entries_max ||
-				    (crawl->entries % 16 == 0 && monotonic_time() > search->deadline))) {
+				    (crawl->entries % 16 == 0 &&
+				     monotonic_time() > search->deadline))) {
 		search_note_trouble(search, search->tree.path, "it is too large");
 		return false;
 	}
@@ -173,7 +176,8 @@ static bool search_layers(struct search *search, int fd)
 				    search->tree.mount ?: user_path_mount(search->tree.place);
 
 	search->overlay = fd;
-	return mount && (layers_visit(search->layers, search->channel, mount, fd, visit_layer, search) ||
+	return mount &&
+	       (layers_visit(search->layers, search->channel, mount, fd, visit_layer, search) ||
 			 !search->left);
 }
 
@@ -193,7 +197,8 @@ static void search_in_helper(void *data, size_t step)
 {
 	struct search *search = data;
 	const struct search_tree *tree = &search->tree;
-	const int fd = tree->mount ? open_mount(tree->mount) : tree->place->fd >= 0 ? tree->place->fd :
+	const int fd = tree->mount ? open_mount(tree->mount) :
+		       tree->place->fd >= 0 ? tree->place->fd :
 		       open(tree->place->path, O_PATH | O_CLOEXEC);
 	struct statx stx;
 

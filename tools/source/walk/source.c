@@ -17,7 +17,8 @@ const char *listed_mount(const struct filesystem *fs)
 	mount = place ? user_path_mount(place) : NULL;
 	if (mount && mount->dev == listed->fs.dev)
 		return mount->target;
-	return *listed->mounted ? listed->mounted : filesystem_path(listed->fs.dev, listed->fs.type);
+	return *listed->mounted ? listed->mounted :
+	       filesystem_path(listed->fs.dev, listed->fs.type);
 }
 
 /* Takes @text over, and keeps it as long as the listing. */
@@ -70,7 +71,8 @@ static void describe(struct source *source, struct file **files, size_t count, u
 		if (needs & NEED_PATH && !file->path) {
 			const char *path = listed_path(file, file->flags);
 
-			file->path = path == file->name ? file->name : listing_strdup(listing, path);
+			file->path = path == file->name ? file->name :
+				     listing_strdup(listing, path);
 		}
 		if (needs & NEED_MOUNT && !file->fs->mount)
 			file->fs->mount = listing_strdup(listing, listed_mount(file->fs));
@@ -82,13 +84,15 @@ static void describe(struct source *source, struct file **files, size_t count, u
 static char *find_path_inside(struct source *source, struct file *file, const char *cgroup)
 {
 	return path_in_container(cgroup, &(struct file_name){
-		.dev = file->fs->dev, .name = file->name, .flags = file->flags, .fstype = file->fs->type,
+		.dev = file->fs->dev, .name = file->name, .flags = file->flags,
+		.fstype = file->fs->type,
 	});
 }
 
 struct source *listing_as_source(struct listing *listing, bool keeps_empty)
 {
-	static const struct source_ops ops = { .describe = describe, .path_inside = find_path_inside };
+	static const struct source_ops ops = { .describe = describe,
+					       .path_inside = find_path_inside };
 	struct source *source = &listing->source;
 	const bool has_range = filter_has_range(source->filter);
 	struct rowset *rows = &source->interval.rows;
@@ -104,7 +108,8 @@ struct source *listing_as_source(struct listing *listing, bool keeps_empty)
 		if (!listed_add_rows(listing, listed, file, rows) && keeps_empty)
 			rowset_add(rows, &(struct row){ { .file = file, .roles = ROLE_TASK } });
 		if (has_range)
-			file->size = bytes_in_pages(filter_pages(source->filter, file->size), file->size);
+			file->size = bytes_in_pages(filter_pages(source->filter, file->size),
+						    file->size);
 	}
 	return source;
 }
@@ -114,7 +119,8 @@ struct source *fileset_as_source(struct fileset *set, struct listing *listing, u
 	const struct filter *filter = &set->filter;
 	const bool is_selected = selector_is_set(&filter->selector);
 
-	if (!set->has_paths || needs & NEED_TASK_KEYS || filter_has_users(filter) || filter->only_deleted) {
+	if (!set->has_paths || needs & NEED_TASK_KEYS || filter_has_users(filter) ||
+	    filter->only_deleted) {
 		channel_require(&set->channel);
 		listing->channel = &set->channel;
 	} else {

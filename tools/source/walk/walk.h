@@ -111,8 +111,8 @@ char *listing_strdup(struct listing *listing, const char *text);
 /* NULL if there is none. */
 struct listed_fs *listing_find_fs(const struct listing *listing, const struct user_path *place,
 				  uint32_t dev);
-struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path *place, uint32_t dev,
-				 const char *type);
+struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path *place,
+				 uint32_t dev, const char *type);
 /* Returns room for one more file, which the caller fills in. */
 struct listed_file *listing_add(struct listing *listing, unsigned int flags);
 
@@ -222,14 +222,14 @@ void listing_search_names(struct listing *listing, struct file *const *files, si
 
 /* fileset.c: the files that a command is about, by its paths and the options that add or narrow. */
 
-/* Start from FILESET_EMPTY, read fileset_args() and selector_args(), then call fileset_prepare(). */
+/* Start from FILESET_EMPTY, read fileset_args() and selector_args(), then fileset_prepare(). */
 struct fileset {
 	struct filter filter;		/* its paths are the given ones, with those of the lists */
 	struct strlist lists;
 	bool nul_ended, one_mount, follows, follows_none;
 	bool follows_file_links;	/* by default, a link to a regular file selects that */
 	bool lenient;			/* a path that cannot be opened costs only itself */
-	bool keeps_named;		/* a file that was named is listed unmeasured, as by SCAN_NAMES */
+	bool keeps_named;		/* list a named file unmeasured, as SCAN_NAMES does */
 
 	bool has_paths;			/* if not, it is the whole machine */
 	struct user_path *places;
@@ -272,7 +272,7 @@ struct sampler {
 	bool started;
 	struct channel channel;
 	struct listing listing;
-	struct hashmap outside;		/* the unplaced files that are known to lie outside the paths */
+	struct hashmap outside;		/* unnamed files known to lie outside the paths */
 };
 
 /* Ends the tool if it cannot measure. A path may go away after the first sample. */
