@@ -108,7 +108,7 @@ $(OUTPUT)/images/%: lib/make-image
 source_links:
 	$(Q)mkdir -p $(OUTPUT)/source/tools $(addprefix $(OUTPUT)/source/selftests/,golden unit usage)
 	$(Q)for dir in $(patsubst ../%,%,$(wildcard $(addprefix ../,Documentation \
-			tools/history tools/monitoring tools/packaging tools/perf selftests/golden/night.sql \
+			tools/source tools/monitoring tools/packaging tools/perf selftests/golden/night.sql \
 			selftests/unit/baseline-v1.json selftests/usage/promises))); do \
 		ln -sfn $(abspath ..)/$$dir $(OUTPUT)/source/$$dir; \
 	done
