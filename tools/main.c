@@ -75,8 +75,8 @@ static int dispatch(int argc, char **argv)
 }
 
 /*
- * A file that we open must not take the place of a closed standard stream.
- * The stand-in is opened the wrong way round, so that using it still fails.
+ * A file that we open must not get the number of a closed standard stream. The placeholder is
+ * opened in the wrong direction, so that using it still fails.
  */
 static void hold_standard_streams(void)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The cache as a test: is as much of these files cached as there should be? */
+/* pagecachetop check: tests whether the cached share of some files is within bounds. */
 #include <float.h>
 
 #include "cmd/cmd.h"
@@ -13,7 +13,7 @@ const struct view check_view = {
 };
 
 struct check {
-	struct report report;		/* first, so that the verdict can get back here */
+	struct report report;		/* must be first: callbacks cast it back */
 	struct table table;
 	uint64_t expect;		/* pages; 0 for what the files span */
 	double min, max;		/* NAN for no bound */
@@ -37,7 +37,7 @@ static uint64_t expected_pages(const char *text)
 	return pages_in(bytes);
 }
 
-/* Files cannot be cached twice over, so such a bound would decide the result by itself. */
+/* No more than all of a file can be cached, so such a bound would always decide the result. */
 static void doubt_bound(const char *name, double bound)
 {
 	if (bound >= 2)
@@ -45,7 +45,7 @@ static void doubt_bound(const char *name, double bound)
 		     name, bound, bound, bound);
 }
 
-/* Returns false if it was help that was wanted. */
+/* Returns false after printing the help. */
 static bool parse(struct check *check, int argc, char **argv)
 {
 	const char *expect = NULL;
@@ -61,7 +61,7 @@ static bool parse(struct check *check, int argc, char **argv)
 	const struct syntax syntax = {
 		"Usage: pagecachetop check [OPTIONS] PATH...\n"
 		"Test how much of the files at or under the paths is cached. Exits with 0 if\n"
-		"that is within the bounds; else with 1, and lists the files most to blame.",
+		"that is within the bounds; else with 1, and lists the worst files.",
 		.tables = { args, fileset_args(&check->files),
 			    selector_args(&check->files.filter.selector),
 			    table_args(&check->table) },
@@ -90,7 +90,7 @@ static bool parse(struct check *check, int argc, char **argv)
 	return true;
 }
 
-/* -1 below the bounds, 1 above. A quotient rounds as a bound did; a product does not. */
+/* Returns -1 below the bounds, and 1 above. Dividing rounds the same way as parsing the bound. */
 static int compare(const struct check *check, double factor)
 {
 	return factor < check->min ? -1 : factor > check->max;
@@ -101,7 +101,7 @@ static uint64_t expected_of(const struct check *check, const struct file *file)
 	return check->each && check->expect ? check->expect : pages_in(file->size);
 }
 
-/* The pages by which a file pulls the result in @direction. */
+/* How many pages a file contributes to missing the bound in @direction. */
 static uint64_t blame(const struct check *check, size_t index, int direction)
 {
 	uint64_t expected, cached;
@@ -161,7 +161,7 @@ static void judge(struct check *check)
 		"measured", "bytes of the files that are cached", report->total.within };
 }
 
-/* With enough digits that it is on the same side of the bounds as the verdict. */
+/* Prints enough digits that the rounded factor agrees with the verdict. */
 static void format_factor(char *to, const struct check *check, double factor)
 {
 	for (int digits = 6; digits <= DBL_DECIMAL_DIG; digits++) {
@@ -226,7 +226,7 @@ static void require_files(const struct listing *listing, const struct fileset *f
 
 int cmd_check(int argc, char **argv)
 {
-	/* Static, as all is left for exit to free. */
+	/* Static, because these are never freed. */
 	static struct check check = { .min = NAN, .max = NAN, .files = FILESET_EMPTY };
 	struct fileset *files = &check.files;
 

@@ -25,7 +25,7 @@ extern const struct view warm_view, evict_view, lock_view, save_view, restore_vi
 
 /* watch.c: what the commands that watch have in common: filters, and when to report. */
 
-/* Start from zero, and call watch_args(). */
+/* Zero-initialize it, and call watch_args(). */
 struct watch {
 	struct filter filter;
 	struct table table;
@@ -37,11 +37,11 @@ struct watch {
 	bool prints_nothing;
 };
 
-/* Sets the defaults, and returns the options of the filters. They are those of the last call. */
+/* Sets the defaults, and returns the options of the filters. The array is static. */
 const struct arg *watch_args(struct watch *watch);
 /* The option that sizes the module's table. */
 struct arg watch_table_arg(struct watch *watch);
-/* Ends the tool if the filters do not go together. */
+/* Exits if the filters conflict. */
 void watch_check_filters(struct watch *watch);
 /* The same, and takes what follows the options. */
 void watch_take_command(struct watch *watch, int argc, char **argv);
@@ -52,7 +52,7 @@ int watch_run(struct watch *watch, void (*print)(int fd));
 
 /* picture.c: which parts of a file are cached, drawn in plain characters. */
 
-/* Cached pages that follow each other and are in one state. */
+/* Consecutive cached pages with the same state. */
 struct run {
 	uint64_t first, count, active;
 	unsigned int state;	/* enum page_state; PAGE_ACTIVE is only set on request */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pagecachetop doctor: is everything there, and are the numbers right on this kernel? */
+/* pagecachetop doctor: checks the setup, and that the counts are right on this kernel. */
 #include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -58,14 +58,14 @@ static const char *privilege_problem(void)
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
 	char *map = read_file("/proc/self/uid_map", 1 << 16, NULL);
-	/* Only the first user namespace has every ID. */
+	/* Only the initial user namespace maps every ID. */
 	bool nested = map && !strstr(map, " 4294967295");
 
 	free(map);
 	if (geteuid())
 		return "this is not root; run: sudo pagecachetop doctor";
 	if (nested)
-		return "this is the root of a user namespace only; run it on the host";
+		return "running inside a user namespace; run it on the host";
 	if (syscall(SYS_capget, &header, sets) || !(sets[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN)))
 		return "CAP_SYS_ADMIN is missing; grant it to this container or service";
 	return NULL;
@@ -79,18 +79,18 @@ static const char *tracefs_problem(void)
 	return "not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing";
 }
 
-/* Without these the counts are right, but some have no name. */
-static void check_surroundings(struct doctor *doctor)
+/* If these checks fail, the counts are still right, but some names are missing. */
+static void check_namespaces(struct doctor *doctor)
 {
 	const struct mount *cgroups = cgroups_mount();
 	const ino_t namespace = proc_namespace(0, "cgroup");
 
-	require(doctor, "processes", "those of the host are in sight",
+	require(doctor, "processes", "those of the host are visible",
 		!proc_is_ours() ? PROC_IS_FOREIGN : proc_shows_all() ? NULL :
 		proc_namespace(0, "pid") == INITIAL_PID_NAMESPACE ?
 		"CAP_SYS_PTRACE is missing, or AppArmor denies it; grant it to this container" :
 		"the PID namespace must be the host's; use --pid=host, or hostPID");
-	require(doctor, "cgroups", "those of the host are in sight",
+	require(doctor, "cgroups", "those of the host are visible",
 		namespace && namespace != INITIAL_CGROUP_NAMESPACE ?
 		"the cgroup namespace must be the host's; use --cgroupns=host, or nsenter -t 1 -C" :
 		cgroups && !strcmp(mount_root(cgroups), "/") ? NULL :
@@ -111,9 +111,9 @@ static bool check_setup(struct doctor *doctor)
 		"pagecache_trace is not loaded; run: sudo modprobe pagecache_trace");
 	ready = !doctor->status;
 	if (!geteuid())
-		check_surroundings(doctor);
+		check_namespaces(doctor);
 	if (!ready ||
-	    !require(doctor, "version", "the module suits this tool, " PCT_VERSION,
+	    !require(doctor, "version", "the module matches this tool, " PCT_VERSION,
 		     channel_open(&live->channel) ? NULL : live->channel.why))
 		return false;
 
@@ -169,8 +169,8 @@ static bool scratch_failed(struct doctor *doctor, const char *cause)
 	return false;
 }
 
-/* In a child, as the module leaves the tool's own process out. */
-static bool perform(struct doctor *doctor, const struct trial *trial)
+/* Runs the trial in a child process, because the module ignores the tool's own. */
+static bool run_trial(struct doctor *doctor, const struct trial *trial)
 {
 	struct source *source = &doctor->live.collector.source;
 	pid_t pid = fork();
@@ -208,7 +208,7 @@ static struct row scratch_row(struct doctor *doctor)
 	return row;
 }
 
-static void judge(struct doctor *doctor, const struct trial *trial)
+static void check_counts(struct doctor *doctor, const struct trial *trial)
 {
 	struct row row = scratch_row(doctor);
 	char seen[128] = "";
@@ -281,14 +281,14 @@ static void check_numbers(struct doctor *doctor)
 	};
 
 	for (const struct trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
-		if (!perform(doctor, trial) || (trial->run == write_all && !check_walk(doctor)))
+		if (!run_trial(doctor, trial) || (trial->run == write_all && !check_walk(doctor)))
 			return;
 		if (trial->run == drop_all && resident_pages(doctor)) {
 			verdict("skip", "cold read", "%s keeps its pages; set TMPDIR to a disk",
 				doctor->dir);
 			return;
 		}
-		judge(doctor, trial);
+		check_counts(doctor, trial);
 	}
 }
 

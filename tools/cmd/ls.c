@@ -6,14 +6,14 @@
 
 enum { FIGURE_KERNEL, FIGURE_UNACCOUNTED, FIGURE_SWAP, NR_FIGURES };
 
-/* All is left for exit to free. */
+/* These are never freed. */
 static struct table table = { .depth = SIZE_MAX };
 static struct fileset files = FILESET_EMPTY;
 static struct listing listing;
 static struct replay replay;
 static struct figure figures[NR_FIGURES];
 
-/* Returns false if it was help that was wanted. */
+/* Returns false after printing the help. */
 static bool parse(int argc, char **argv)
 {
 	unsigned int by = 0;
@@ -49,7 +49,7 @@ static bool parse(int argc, char **argv)
 
 static struct source *open_source(char *const *paths, size_t count)
 {
-	/* The sum of a path needs no names, and to search for them can take long. */
+	/* The total of a path needs no names, and searching for them can be slow. */
 	const bool only_sums = table.view->by == BY_DIR && !table.depth && files.has_paths;
 
 	if (!replay_is_wanted(&replay)) {

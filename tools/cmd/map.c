@@ -46,7 +46,7 @@ static void add_run(struct map *map, uint64_t first, uint64_t count, unsigned in
 	map->runs[map->nr_runs++] = (struct run){ first, count, active, state, map->nr_files };
 }
 
-/* Takes the runs that have been added since the last file. */
+/* Ends a file: the runs that were added since the previous file belong to it. */
 static void add_file(struct map *map, uint64_t size)
 {
 	map->files[map->nr_files++] = (struct mapped_file){
@@ -55,7 +55,7 @@ static void add_file(struct map *map, uint64_t size)
 	map->first_run = map->nr_runs;
 }
 
-static void ask_module(struct map *map)
+static void measure_with_module(struct map *map)
 {
 	const struct pct_record *cursor;
 	struct page_run run;
@@ -77,7 +77,7 @@ static void add_resident(uint64_t first, uint64_t count, void *data)
 	add_run(data, first, count, 0);
 }
 
-static void ask_kernel(struct map *map)
+static void measure_with_mincore(struct map *map)
 {
 	uint64_t size;
 
@@ -92,7 +92,7 @@ static uint64_t bytes_in_state(const struct map *map, const struct run *runs, si
 {
 	uint64_t pages = 0;
 
-	/* mincore(2) tells only what is cached. */
+	/* mincore(2) does not report page states. */
 	if (state && !map->channel)
 		return UNKNOWN;
 	for (size_t i = 0; i < count; i++)
@@ -195,7 +195,7 @@ static void draw(const struct map *map)
 
 int cmd_map(int argc, char **argv)
 {
-	/* Static, as all is left for exit to free. */
+	/* Static, because these are never freed. */
 	static struct channel channel;
 	static struct user_path *places;
 	static struct map map;
@@ -229,9 +229,9 @@ int cmd_map(int argc, char **argv)
 	map.runs = grow(NULL, 0, &map.capacity, sizeof(*map.runs));
 	for (map.place = places; map.place < places + count; map.place++) {
 		if (map.channel)
-			ask_module(&map);
+			measure_with_module(&map);
 		else
-			ask_kernel(&map);
+			measure_with_mincore(&map);
 	}
 	if (table->format == FORMAT_TABLE && !table->column_list && !table->all_columns &&
 	    !table->sort && !table->limit_given)

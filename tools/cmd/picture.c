@@ -10,7 +10,7 @@ struct cell {
 	unsigned int state;
 };
 
-/* One page in a state is enough to show it, and one page missing to deny "all". */
+/* A cell shows a state if any page has it, and "all" only if no page is missing. */
 static char cell_symbol(const struct cell *cell, uint64_t pages)
 {
 	if (cell->state & PAGE_LOCKED)

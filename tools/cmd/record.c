@@ -15,7 +15,7 @@ static struct recorder recorder = {
 	.live = &watch.live, .bounds.max_size = DEFAULT_SIZE, .rows = RECORDED_ROWS,
 };
 
-/* Returns false if it was help that was wanted. */
+/* Returns false after printing the help. */
 static bool parse(int argc, char **argv)
 {
 	struct filter *filter = &watch.filter;
@@ -96,7 +96,7 @@ int cmd_record(int argc, char **argv)
 
 	if (!parse(argc, argv))
 		return STATUS_DONE;
-	/* As on a full disk, the write is to fail. */
+	/* Let the write fail, as it does on a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	live_open(&watch.live);
 	recorder.filter = describe_filter();
@@ -106,7 +106,7 @@ int cmd_record(int argc, char **argv)
 			     NEED_WORKLOAD | NEED_SUSPECTS | NEED_MACHINE, PCT_START_LINEAGE);
 	if (problem)
 		fail("%s", problem);
-	/* What an interval lacks is kept with it, and reported when it is replayed. */
+	/* Warnings about an interval are stored with it, and printed when it is replayed. */
 	watch_run(&watch, write_interval);
 	recorder_close(&recorder);
 	return recorder.missed ? STATUS_UNMEASURED : STATUS_DONE;

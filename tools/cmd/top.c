@@ -33,7 +33,7 @@ static void print_columns(const struct top_view *top, const char *name)
 	table_help(top->groupings, count_views(top->groupings), example);
 }
 
-/* Returns the view to show, or NULL if it was help that was wanted. */
+/* Returns the view to show, or NULL after printing the help. */
 static const struct view *parse(int argc, char **argv, const struct top_view *top)
 {
 	const struct view *view;
@@ -193,7 +193,7 @@ static void open_recording(unsigned int needs)
 	if (replay.sums && watch.live.delay)
 		fail_usage("--sum makes one report; leave out -d");
 	batch |= replay.sums || watch.live.delay || watch.reports;
-	/* The reports are that long, but there is no need to wait for them. */
+	/* The delay sets the length of a report, but a replay does not wait. */
 	replay.delay = watch.live.delay;
 	watch.live.delay = 0;
 	replay.collector.table_size = watch.live.collector.table_size;

@@ -4,7 +4,7 @@
 #include "../module/limits.h"
 #include "cmd/cmd.h"
 
-/* For a filesystem that does not answer. Reports are late by this much, once in a while. */
+/* The timeout for a stalled filesystem. Now and then, a report is late by this much. */
 #define HELPER_TIMEOUT	3
 
 static struct watch *being_read;

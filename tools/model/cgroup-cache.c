@@ -26,7 +26,7 @@ static struct cgroup_cache read_cache(const struct groups *groups, const char *n
 static void move_figure(uint64_t *to, uint64_t *from, uint64_t bytes)
 {
 	add_known(to, bytes);
-	/* The kernel's figures are not of one instant. */
+	/* The kernel's figures are not read atomically. */
 	if (from && *from != UNKNOWN && bytes != UNKNOWN)
 		*from -= MIN(bytes, *from);
 }
@@ -47,7 +47,7 @@ static struct group_cache *cache_at(struct visit *visit, uint64_t hash, const ch
 	return cache;
 }
 
-/* No page may be in two groups, so figures move from a parent's group to where another begins. */
+/* No page may count in two groups, so a child in another group is subtracted from its parent's. */
 static bool visit_for_group(struct cgroup_node *node, void *data)
 {
 	const uint64_t above = node->parent ? node->parent->tag : 0;
@@ -62,7 +62,10 @@ static bool visit_for_group(struct cgroup_node *node, void *data)
 	if (node->tag == above)
 		return true;
 	figures = read_cache(visit->groups, node->name);
-	/* It has no memory controller, or has just gone, so its pages are further up. */
+	/*
+	 * It has no memory controller, or was just removed, so its pages are charged to an
+	 * ancestor.
+	 */
 	if (figures.cached == UNKNOWN && above)
 		return false;
 	cache = cache_at(visit, node->tag, node->name);

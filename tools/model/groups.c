@@ -29,7 +29,7 @@ static const char *mount_of(const struct groups *groups, struct file *file)
 
 /*
  * A path whose directories are the groups that @file can be in. The topmost of them is its first
- * *@top bytes, where 0 stands for the root. The path lasts until the next call.
+ * *@top bytes, where 0 stands for the root. The path is valid until the next call.
  */
 static const char *path_for_dirs(struct file *file, size_t *top)
 {
@@ -221,7 +221,7 @@ static void group_runs_of_files(struct groups *groups)
 	}
 }
 
-/* Learns what the keys and the sums depend on. That is much cheaper for all rows at once. */
+/* Fetches what the keys and sums depend on. That is much cheaper for all rows at once. */
 static void prepare_rows(struct groups *groups)
 {
 	struct source *source = groups->source;

@@ -231,7 +231,7 @@ const char *cause_name(const struct key *key);
 
 /* rowset.c: rows by their keys. It stores only some fields, and the others read as unknown. */
 
-/* Start from zero, and call rowset_store() for each field. */
+/* Zero-initialize it, and call rowset_store() for each field. */
 struct rowset {
 	struct hashmap rows;		/* of struct stored_row */
 	bool only_appends;		/* rows with one key stay apart, which costs less */
@@ -294,7 +294,7 @@ struct filter {
 
 #define FILTER_ALL	{ .max_size = UINT64_MAX, .range = { 0, UINT64_MAX } }
 
-/* Call once the options are read. Ends the tool if one of them is wrong. */
+/* Call once the options are read. Exits if one of them is wrong. */
 void filter_prepare(struct filter *filter);
 
 static inline bool filter_has_globs(const struct filter *filter)
@@ -388,7 +388,7 @@ struct source;
 /**
  * struct source_ops - what a source does for its users
  * @describe: Fills in what @needs asks for in each of @files, which may repeat. Called for few
- *	files where possible, and for many at once. The texts last until the next @wait.
+ *	files where possible, and for many at once. The texts is valid until the next @wait.
  *	A source whose files come with all that it knows has none.
  * @path_inside: The path that a described file has in the container of @cgroup, for the caller to
  *	free, or NULL.
@@ -516,7 +516,7 @@ static inline size_t count_views(const struct view *views)
 
 /* NULL if there is none. */
 const struct top_view *top_view_named(const char *name);
-/* The view for --by @keys, which lasts until the next call for @top. A wrong key ends the tool. */
+/* The view for --by @keys, which is valid until the next call for @top. A wrong key exits. */
 const struct view *top_view_by(const struct top_view *top, const char *keys);
 
 bool list_has(const char *list, const struct field *field);
@@ -572,7 +572,7 @@ void groups_sum(const struct groups *groups, size_t index, unsigned int needs, s
  */
 bool groups_amounts(const struct groups *groups, const struct field *field,
 		    struct sort_item *items);
-/* After groups_sum(), sets the texts of @row. They last until the next call. */
+/* After groups_sum(), sets the texts of @row. They is valid until the next call. */
 void groups_name(struct groups *groups, size_t index, struct row *row);
 void groups_total(const struct groups *groups, struct row *row);
 /* Its ->by is 0 for "other", which is not about anything. A file counts for all of its rows. */

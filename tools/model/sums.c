@@ -99,7 +99,7 @@ static void add_up(const struct groups *groups, const struct group *group, unsig
 			rowset_add_to_sum(&interval->rows, member->row, row);
 	}
 	row_compute(row);
-	/* That a file was mapped says nothing of the process that only read it. */
+	/* A file may be mapped by another process than the one that read it. */
 	row->unseen_hits = (is_of_files && row->unseen_hits) ||
 			   (row->faults && row->faults != UNKNOWN);
 	if (needs & NEED_PROCS)
@@ -143,7 +143,7 @@ bool groups_amounts(const struct groups *groups, const struct field *field, stru
 		rowset_column(rows, FIELD(readahead)), rowset_column(rows, FIELD(misses)),
 	};
 
-	/* Of a file on tmpfs, dirtied is unknown whatever its rows say. */
+	/* For a file on tmpfs, dirtied is always unknown. */
 	if (*columns < 0 || field == FIELD(dirtied))
 		return false;
 	for (size_t i = 0; i < groups_count(groups); i++) {

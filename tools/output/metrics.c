@@ -90,7 +90,7 @@ static void write_single(struct output *out, const struct report *report, const 
 	free(name);
 }
 
-/* Lasts until the next call. */
+/* Valid until the next call. */
 static const char *integer(int64_t value)
 {
 	static char text[NUMBER_MAX];

@@ -5,7 +5,7 @@
 
 #define BUFFER_SIZE	(32 << 10)
 #define DEFAULT_WIDTH	80
-/* A collector that reads *.prom passes over such a name. */
+/* A collector that reads *.prom ignores such a name. */
 #define TEMPORARY	".pagecachetop-"
 
 bool is_temporary_output(const char *path)
@@ -41,7 +41,7 @@ static void open_temporary(struct output *out)
 	sigset_t all;
 
 	umask(mask);
-	/* A signal waits until the file is in place or gone. */
+	/* Signals are blocked until the file is renamed or removed. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &out->old_mask);
 

@@ -5,7 +5,7 @@
 
 #include "model/model.h"
 
-/* output.c: where a report goes. A failed write ends the tool, so no output is cut silently. */
+/* output.c: where a report goes. A failed write exits, so no output is cut silently. */
 
 struct output {
 	char *start, *at, *end;
@@ -26,10 +26,10 @@ void output_close(struct output *out);
 void output_discard(struct output *out);
 /* Fails now, and not after a long measurement, if @path cannot be written. */
 void output_probe(const char *path);
-/* Whether @path is what some run of the tool calls its file until it is in place. */
+/* Whether @path is the temporary file of some run of the tool. */
 bool is_temporary_output(const char *path);
 
-/* That of the terminal at @fd, or else $COLUMNS, or else the usual one. */
+/* The width of the terminal at @fd, or else $COLUMNS, or else 80. */
 unsigned int terminal_width(int fd);
 
 void output_make_room(struct output *out, size_t size);
@@ -67,7 +67,7 @@ struct columns {
 	size_t count;
 };
 
-/* Start from zero, read table_args(), then call table_choose(). */
+/* Zero-initialize it, read table_args(), then call table_choose(). */
 struct table {
 	enum format format;
 	const char *column_list, *sort_name, *output_file;
@@ -81,14 +81,14 @@ struct table {
 	unsigned int needs;	/* of its keys, columns and total */
 };
 
-/* The options that set @table. They are those of the last call. */
+/* The options that set @table. The array is static. */
 const struct arg *table_args(struct table *table);
-/* Settles the columns, order and limit for @view. */
+/* Chooses the columns, order and limit for @view. */
 void table_choose(struct table *table, const struct view *view);
 /* Whether @field is shown or sorted by. */
 bool table_uses(const struct table *table, const struct field *field);
 
-/* Then names may be shortened, and say more. A table without headings is for a script. */
+/* If so, names may be shortened or annotated. A table without headings is for a script. */
 static inline bool table_is_for_people(const struct table *table)
 {
 	return table->format == FORMAT_TABLE && !table->no_headings;
@@ -113,7 +113,7 @@ enum figure_type {
 	FIGURE_COUNT,
 };
 
-/* What belongs to the total and to no column. */
+/* A value that belongs to the whole report, and not to a column. */
 struct figure {
 	const char *name;
 	const char *help;
@@ -178,7 +178,7 @@ char *cell_text(const struct field *field, const struct row *row, bool bytes);
 /* The same in @table. If that is for people, long ids are shortened. */
 char *table_cell(const struct table *table, const struct field *field, const struct row *row);
 char *heading_text(const struct field *field);
-/* As row_text(), but a file with no name has a label, which lasts until the next call. */
+/* As row_text(), but a file with no name has a label, which is valid until the next call. */
 const char *text_or_label(const struct field *field, const struct row *row);
 
 /* Raises the @widths of the columns to those of the cells from rank @first up to @end. */
@@ -200,7 +200,7 @@ void write_metrics(struct output *out, const struct report *report);
 
 /* query.c: the report on the current interval of a source. */
 
-/* Start from zero. */
+/* Zero-initialize it. */
 struct query {
 	struct report report;		/* first, so that ->append can get back here */
 	struct groups groups;
@@ -215,7 +215,7 @@ void query_free(struct query *query);
 
 /* series.c: turns the rows of each interval into a bounded set of counters that only rise. */
 
-/* Start from zero. */
+/* Zero-initialize it. */
 struct series {
 	struct label_set *sets;
 	struct row *rows;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes a report of the groups of a source. What costs time is learned only of the rows shown. */
+/* Makes a report of a source's groups. Expensive fields are computed only for the rows shown. */
 #include "output/output.h"
 
 enum { TEXT_FILE, TEXT_HELD_FILE, TEXT_CGROUP, TEXT_CHARGED_TO };
 
-/* Takes @text over, until the next row is made. */
+/* Takes ownership of @text, and keeps it until the next row is made. */
 static const char *keep(struct query *query, size_t slot, char *text)
 {
 	free(query->texts[slot]);

@@ -202,7 +202,7 @@ static void write_csv(struct output *out, const struct report *report)
 		const struct row *row = report_ranked(report, rank);
 
 		for (size_t i = 0; i < columns->count; i++) {
-			/* Readers pass over an empty line. */
+			/* CSV readers skip an empty line, so quote it. */
 			if (!write_value(out, columns->at[i], row, TEXT_CSV) &&
 			    columns->count == 1)
 				output_string(out, "\"\"");

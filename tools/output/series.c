@@ -6,13 +6,13 @@
  */
 #include "output/output.h"
 
-/* Beyond the limit, this many label sets are scored, and keep their counters for a return. */
+/* This many label sets beyond the limit are scored, and keep their counters in case they return. */
 #define CANDIDATES	4000
 /* A score decays to about a third in this time. */
 #define DECAY_SECONDS	300
 /* To take its place, a candidate needs this many times the score of an exported label set. */
 #define HYSTERESIS	2
-/* The least that a row scores, so that one which only holds cache outlasts those that have gone. */
+/* The minimum score of a row, so that one which only holds cache outranks removed ones. */
 #define IDLE_SCORE	0.01
 
 struct label_set {
@@ -51,7 +51,7 @@ static void add_row(struct row *to, const struct row *from)
 			field_add(field, row_value(to, field), row_number(from, field));
 }
 
-/* Files on tmpfs have no count of dirtied pages, and must not take that of "other" away. */
+/* Files on tmpfs have no dirtied count, which must not make that of "other" unknown. */
 static void add_to_other(struct series *series, struct row row)
 {
 	row.dirtied = row.dirtied == UNKNOWN ? 0 : row.dirtied;
@@ -123,7 +123,7 @@ static void take_row(struct series *series, const struct query *query, const str
 	struct label_set *set;
 	struct row earlier;
 
-	/* Each of these names is used once, and would push a lasting one out. */
+	/* Such names are used only once, and would displace long-lived ones. */
 	if (file && is_temporary_output(file->name)) {
 		add_to_other(series, *row);
 		return;

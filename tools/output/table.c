@@ -101,7 +101,7 @@ int narrow_names(int *widths, const struct columns *shown, int available)
 	for (; excess > 0; excess--) {
 		int most = NAME_WIDTH_MIN, *widest = NULL;
 
-		/* The last name has twice the claim of another. */
+		/* The last name may be twice as wide as the others. */
 		for (size_t i = 0; i < shown->count; i++) {
 			int claim = i + 1 == shown->count ? (widths[i] + NAME_WIDTH_MIN + 1) / 2 :
 							    widths[i];

@@ -10,7 +10,7 @@
 
 /* Address space for a few million files, so that a walk is seldom done twice. */
 #define WALK_BUFFER	(512 << 20)
-/* Enough for one file, and what is tried where address space is rationed. */
+/* Enough for one file. It is also the fallback if address space is limited. */
 #define SMALL_BUFFER	(256 << 10)
 #define SHORT_REPLY	(1 << 20)
 
@@ -66,7 +66,7 @@ static bool diagnose(struct channel *channel, int error)
 	}
 }
 
-/* Takes @path over. */
+/* Takes ownership of @path. */
 static int open_at_path(struct channel *channel, char *path)
 {
 	int fd;

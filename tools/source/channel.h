@@ -23,7 +23,7 @@ static inline struct records records_in(const void *buffer, size_t size)
  * cause is valid.
  */
 const struct pct_record *records_try_next(struct records *records);
-/* The same, but a corrupt record ends the tool. */
+/* The same, but a corrupt record exits. */
 const struct pct_record *records_next(struct records *records);
 
 static inline const struct pct_record *record_after(const struct pct_record *head)
@@ -62,7 +62,7 @@ bool module_missing(void);
 
 /* Opens the channel and checks the module's version. */
 bool channel_open(struct channel *channel);
-/* The same, but a failure ends the tool. */
+/* The same, but exits on failure. */
 void channel_require(struct channel *channel);
 /* Returns @channel opened, or says that the kernel will be asked file by file and returns NULL. */
 const struct channel *channel_or_scan(struct channel *channel);
@@ -70,7 +70,7 @@ const struct channel *channel_or_scan(struct channel *channel);
 bool channel_open_second(struct channel *channel, const struct channel *first);
 void channel_close(struct channel *channel);
 
-/* Start from zero. Another walk reuses the buffer, and so ends the life of its records. */
+/* Zero-initialize it. Another walk reuses the buffer, and so ends the life of its records. */
 struct walk {
 	void *buffer;
 	size_t size;
@@ -83,7 +83,7 @@ struct walk {
  */
 int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scope scope,
 		 unsigned int flags, int fd, const char *label);
-/* Walks @place, or the whole machine if that is NULL. A failure ends the tool. */
+/* Walks @place, or the whole machine if that is NULL. Exits on failure. */
 void channel_walk_place(const struct channel *channel, struct walk *walk,
 			const struct user_path *place, unsigned int flags);
 void walk_free(struct walk *walk);
@@ -98,7 +98,7 @@ void *reserve_buffer(size_t size);
 
 /* probe.c: what the module knows of one file. */
 
-/* Its pointers last until the next probe. */
+/* Its pointers are valid until the next probe. */
 struct probe {
 	int error;			/* 0 or a negative errno */
 	uint64_t id, ino, size;
@@ -141,7 +141,7 @@ enum page_state {
 	PAGE_ACTIVE	= BIT(4),
 };
 
-/* Cached pages that follow each other, and are alike. */
+/* Consecutive cached pages with the same state and cgroup. */
 struct page_run {
 	struct extent pages;
 	uint64_t cgroup;	/* the id of the one that is charged, or 0 */

@@ -3,8 +3,8 @@
 #include "source/collector.h"
 
 /*
- * In table sizes. Past the first bound a new row loses its task or its file, and past the second
- * all of its entities. The totals stay exact.
+ * Memory limits, in multiples of the table size. Past the first, a new row loses its task or its
+ * file, and past the second all of its keys. The totals stay exact.
  */
 #define DETAIL_BOUND	2
 #define MEMORY_BOUND	4
@@ -46,7 +46,7 @@ void collector_name_file(struct collector *collector, struct file *file, char *n
 
 	replace_text(&file->name, name);
 	collector->file_bytes -= entity->bytes;
-	/* The path, if it is ever wanted, is about as long again. */
+	/* Allow as much again for the path, which may be built later. */
 	entity->bytes = sizeof(*entity) + 2 * strlen(name);
 	collector->file_bytes += entity->bytes;
 }
@@ -89,7 +89,7 @@ static bool is_held(const struct collector *collector, const struct entity *enti
 	       (entity->interval && entity->interval >= collector->source.interval.serial);
 }
 
-/* A file that was seen since the last pass is passed over once. */
+/* Second chance: a file that was seen since the last pass is skipped once. */
 static void drop_files(struct collector *collector, size_t bytes_kept)
 {
 	struct entity *entity, *next;
@@ -119,7 +119,7 @@ void collector_trim(struct collector *collector, size_t file_bytes)
 		drop_files(collector, file_bytes);
 }
 
-/* The interval pays once for the memory of each entity that it holds. */
+/* Each entity counts once toward the memory of the interval. */
 static void hold(struct collector *collector, void *thing)
 {
 	if (!thing || entity_of(thing)->interval == collector->running.serial)

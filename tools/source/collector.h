@@ -46,7 +46,7 @@ struct losses {
 	struct row unmatched;			/* what may or may not pass the filter */
 };
 
-/* Start from zero, and set @table_size and the source's filter. */
+/* Zero-initialize it, and set @table_size and the source's filter. */
 struct collector {
 	struct source source;
 	size_t table_size;		/* the module's, by which our own memory is bounded too */
@@ -72,7 +72,7 @@ static inline struct entity *collector_find(const struct collector *collector,
 
 /* Finds the entity or makes it. A new file's name is NULL until collector_name_file(). */
 struct entity *collector_get(struct collector *collector, enum entity_kind kind, uint64_t id);
-/* Takes @name over. */
+/* Takes ownership of @name. */
 void collector_name_file(struct collector *collector, struct file *file, char *name);
 void collector_link(struct file *link, struct file *base);
 /* Drops the entities that no row needs, but for files up to @file_bytes. */
@@ -82,9 +82,9 @@ void collector_trim(struct collector *collector, size_t file_bytes);
 void collector_hold(struct collector *collector, const struct key *key);
 /* Adds @row to the running interval if one of its roles passes the filter. Changes its key. */
 void collector_add(struct collector *collector, struct row *row);
-/* Of the cgroup at its @limit, or with NULL of the machine. It lasts until the next call. */
+/* Of the cgroup at its @limit, or with NULL of the machine. It is valid until the next call. */
 struct shortage *collector_shortage(struct collector *collector, const struct cgroup *limit);
-/* Takes it in if it is among the largest. */
+/* Adds the suspect if it is among the largest. */
 void suspects_consider(struct suspects *suspects, const char *name, uint64_t pid, uint64_t grew);
 /* Makes the running interval the current one, and says with incomplete() what that lacks. */
 void collector_finish(struct collector *collector);

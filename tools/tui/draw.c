@@ -204,7 +204,7 @@ static void measure(const struct screen *screen, size_t end, int *widths)
 	for (size_t i = 0; i < shown->count; i++)
 		widths[i] = MAX(strlen(shown->at[i]->name), NUMBER_WIDTH);
 	widen_to_rows(widths, &screen->query.report, screen->first, end);
-	/* Columns are left out from the right, but for the last. */
+	/* Columns that do not fit are dropped from the right, except for the last one. */
 	for (size_t i = last; (excess = narrow_names(widths, shown, available)) > 0 && i;)
 		widths[--i] = 0;
 	if (field_is_text(shown->at[last]))
@@ -220,7 +220,7 @@ static void draw_row(struct pen pen, attr_t attributes, const struct row *row, c
 		const struct field *column = table->columns.at[i];
 		char *cell;
 
-		/* A number that is cut would be a wrong one. */
+		/* A truncated number would be wrong. */
 		if (!widths[i] || (!field_is_text(column) && widths[i] > room(&pen)))
 			continue;
 		cell = row ? table_cell(table, column, row) : heading_text(column);

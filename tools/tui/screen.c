@@ -70,7 +70,7 @@ static bool open_terminal(void)
 	return true;
 }
 
-/* SIGWINCH comes to us and not to ncurses, and not at all while we are stopped. */
+/* We receive SIGWINCH instead of ncurses, and miss it while we are stopped. */
 static void follow_size(void)
 {
 	struct winsize size;
@@ -144,7 +144,7 @@ static void show_view(const struct top_view *top)
 	screen.top = top;
 	screen.table = &screen.tables[top - top_views];
 	needs = screen.table->needs | top->needs | NEED_WAITS | NEED_MACHINE | NEED_WORKLOAD;
-	/* Where a source cannot have both exact, the sums of what is in focus come first. */
+	/* If a source cannot give both sums exactly, prefer those of the opened row. */
 	if (screen.focus.by)
 		needs = (needs & ~NEED_FILE_KEYS) | keys_need(screen.focus.by);
 	source_set_needs(screen.source, needs);
@@ -210,7 +210,7 @@ static void open_need(void)
 	screen.paused &= !screen.need;
 }
 
-/* Of one file, process or cgroup there are two: its waits, and the other. */
+/* An opened row has two views: its waits, and its processes or files. */
 static void next_view(int by)
 {
 	if (screen.focus.by)
@@ -220,7 +220,7 @@ static void next_view(int by)
 		show_view(&top_views[(screen.top - top_views + NR_TOP_VIEWS + by) % NR_TOP_VIEWS]);
 }
 
-/* Where the user chose no columns, the screen shows one more than a report. */
+/* Unless the user chose columns, the screen shows one more than a report does. */
 static void add_waited(struct table *table)
 {
 	if (table->column_list || table->all_columns || !view_has(table->view, FIELD(waited)))
@@ -305,7 +305,7 @@ static void type(int key)
 		rows_changed();
 }
 
-/* A time with no date is the last such in the span. */
+/* A time without a date means its last occurrence in the recording. */
 static void type_when(int key)
 {
 	const struct timeline *timeline = screen.source->timeline;

@@ -11,11 +11,11 @@ static uint64_t length_of(const struct timeline_entry *entry)
 
 static double share_of(const struct timeline_entry *entry)
 {
-	/* The last one of a run can be an instant. */
+	/* The last interval of a run can have zero length. */
 	return entry->waited / 1e6 / MAX(length_of(entry), 100);
 }
 
-/* Where the clock stepped back, the line goes on. */
+/* The timeline continues across a backward step of the clock. */
 size_t timeline_levels(const struct timeline *timeline, size_t current, int *levels, size_t cells)
 {
 	double most = SHARE_MIN, whole = 1, at = 0;

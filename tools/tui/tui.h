@@ -9,7 +9,7 @@ struct screen_setup {
 	struct source *source;
 	const struct top_view *top;	/* to start with, as @table has it */
 	const struct table *table;
-	struct signals *signals;	/* it opens them unless they are */
+	struct signals *signals;	/* opened here if they are not open yet */
 	const struct channel *channel;	/* for the need page; unused if the source has a timeline */
 	double delay;
 	uint64_t reports;		/* after which it ends, or 0 */

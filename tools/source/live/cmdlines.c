@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/live/live.h"
 
-/* In a helper, as it needs a lock of the process, which may be stuck. */
+/* Runs in a helper, because reading the arguments takes the mmap lock, which may be stuck. */
 static void read_cmdline(void *processes, size_t step)
 {
 	const struct task *process = ((struct task **)processes)[step];
@@ -13,7 +13,7 @@ static void read_cmdline(void *processes, size_t step)
 		length--;
 	for (size_t i = 0; i < length; i++)
 		text[i] = text[i] ?: ' ';
-	/* The PID may have a new owner. */
+	/* The PID may have been reused. */
 	if (length && command && !strncmp(command, process->command, name_length) &&
 	    !strcmp(command + name_length, "\n"))
 		helper_send(&step, sizeof(step), text);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the counts do not tell of a file is asked by its path, if that still leads to it. */
+/* Looks files up by path to get their size and cached pages, which the counts do not include. */
 #include "source/live/live.h"
 
 struct questions {
@@ -74,7 +74,7 @@ static void ask(void *data, size_t step)
 	free(charged_to);
 }
 
-/* A path that is not all in memory costs a helper process, so several share one. */
+/* Looking up an uncached path needs a helper process, so the lookups are batched. */
 static void ask_all(struct questions *questions)
 {
 	if (questions->count == 1)

@@ -88,7 +88,7 @@ void files_take_link(struct live *live, const struct pct_link_record *record)
 	take_link(live, base, record->link, record->name, record->dev, record->head.flags);
 }
 
-/* That a task has used it by a name outside the path does not take it out of the path. */
+/* A file stays under the path even if a task opens it by another name. */
 static struct file *find_alias(struct live *live, struct file *file)
 {
 	uint32_t dev;
@@ -111,7 +111,7 @@ struct file *files_choose_name(struct live *live, uint64_t id, bool opened)
 	if (!link)
 		return file;
 	keep_matched(live, link);
-	/* A file that has gained or lost a hard link has one name as both. */
+	/* After a hard link was added or removed, both names can be the same. */
 	if (base->flags & PCT_OPENED && link->fs->dev == base->fs->dev &&
 	    !strcmp(link->name, base->name))
 		return entity_of(link)->interval == live->collector.running.serial ? link : base;
@@ -126,7 +126,7 @@ static char *path_of(struct live *live, const struct file *file)
 
 	if (path || file_is_nameless(file))
 		return path;
-	/* Nothing tells when the mounts of another namespace change. */
+	/* There is no notification when the mounts of another namespace change. */
 	if (!live->mounts_are_fresh && !(file->flags & (PCT_BDEV | PCT_PSEUDO))) {
 		mount = mount_for_name(file->fs->dev, *file->name ? file->name : NULL);
 		live->mounts_are_fresh = !mount || mount->pid;

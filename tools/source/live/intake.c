@@ -2,7 +2,7 @@
 /* Turns the module's records into the rows of the running interval. */
 #include "source/live/live.h"
 
-/* A thread that the module has left asleep. It tells of each once, and then of its waking. */
+/* A thread that was asleep at a flush. The module reports it once, and then its wakeup. */
 struct sleeper {
 	UT_hash_handle hh;
 	uint64_t thread;
@@ -26,7 +26,7 @@ static void take_task(struct live *live, const struct pct_task_record *record)
 		entity->asked_in = 0;
 	}
 	replace_text(&task->command, xstrdup(record->comm));
-	/* One that has just lost its parent keeps its match. */
+	/* An orphaned task keeps the filter match that it had. */
 	if (!live->collector.source.filter->pids.count || record->head.flags & PCT_TASK_SELECTED)
 		task->match = MATCH_YES;
 }
@@ -144,7 +144,9 @@ static void take_wait(struct live *live, const struct pct_wait_record *record)
 	});
 	if (!record->since)
 		return;
-	/* If it is there already, the end of its last sleep was lost, as the reply says too. */
+	/*
+	 * If the thread is listed already, its last wakeup was lost, which the reply reports too.
+	 */
 	wake(live, record->thread, 0);
 	sleeper = xcalloc(1, sizeof(*sleeper));
 	*sleeper = (struct sleeper){

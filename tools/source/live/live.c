@@ -10,7 +10,7 @@
 #define BUFFER_KEPT	(1 << 20)
 /* Mounts that keep changing are followed this often. */
 #define MOUNT_SECONDS	0.1
-/* A process that lasts this long is still there when its arguments are asked for. */
+/* A process's arguments are read within this time, so only shorter-lived ones are missed. */
 #define CMDLINE_SECONDS	0.25
 
 static struct live *live_of(struct source *source)
@@ -48,7 +48,7 @@ static bool follow_mounts(struct live *live)
 		replace_text(&live->path_problem,
 			     xasprintf("cannot tell whether '%s' still leads where it did: %s",
 				       path->path, why));
-		/* The change has yet to be followed. */
+		/* The change of the mounts is still pending. */
 		live->mounts_changed = changed;
 	}
 	has_moved = add_up_path_changes(live);
@@ -76,7 +76,7 @@ static bool take_reply(struct live *live)
 
 	has_moved = follow_mounts(live);
 	intake_reply(live, request.used);
-	/* Some may have woken unseen. */
+	/* The module may have missed some wakeups. */
 	if (request.lost_waits)
 		sleepers_forget(live);
 	sleepers_advance(live, request.time);
@@ -210,7 +210,7 @@ static const struct source_ops live_ops = {
 	.visit_cgroups = visit_cgroups, .cgroup_cache = read_cgroup_cache,
 };
 
-/* Ends the tool if there is no such thread. */
+/* Exits if there is no such thread. */
 static pid_t process_of(pid_t thread)
 {
 	char *status = proc_is_ours() ? proc_read(thread, "status") : NULL;

@@ -14,8 +14,8 @@
 struct subtree {
 	uint32_t dev;
 	bool overlay;
-	bool searchable;	/* @target leads to it, and no server is in the way */
-	bool has_left;		/* the path, but counts from before that may yet come */
+	bool searchable;	/* reachable at @target, and not on a network filesystem */
+	bool has_left;		/* no longer under the path, but counts may still arrive */
 	uint64_t file_id;	/* if it is the path itself, and no directory */
 	char *root;
 	char *target;
@@ -27,7 +27,7 @@ struct overlaid {
 	char *path;
 };
 
-/* Start from zero. */
+/* Zero-initialize it. */
 struct subtrees {
 	const char *path;
 	struct subtree *at;	/* the path itself first, and those that have left last */
@@ -38,10 +38,10 @@ struct subtrees {
 
 	int mount_id;
 	pid_t pid;		/* a process of the other namespace that the path leads into */
-	char *mountinfo;	/* of that, as nothing else tells when it changes */
+	char *mountinfo;	/* of that process; compared to detect changes */
 };
 
-/* Ends the tool if @path leads nowhere. */
+/* Exits if @path leads nowhere. */
 void subtrees_open(struct subtrees *subtrees, const char *path, const struct channel *channel);
 /* Looks the path up again. Returns NULL, or why the subtrees may be out of date. */
 const char *subtrees_follow(struct subtrees *subtrees, const struct channel *channel,
@@ -57,19 +57,19 @@ struct grower {
 	uint64_t pid, process;		/* either can be 0 */
 	char *command, *cgroup;		/* NULL until it has taken a noticeable amount */
 	uint64_t added, released;	/* page cache that it brought in, and that it removed */
-	uint64_t most_added;		/* at once, which it did in @cgroup */
+	uint64_t most_added;		/* its largest single increase, made in @cgroup */
 	uint64_t anon_base, anon_peak, anon;
 	uint64_t sample;		/* the last one that found it alive */
 };
 
-/* Start from zero. */
+/* Zero-initialize it. */
 struct growth {
 	struct grower *growers;
 	uint64_t samples;
 	bool overflowed;
 };
 
-/* Takes in what a process did to the page cache. */
+/* Adds what a process did to the page cache. */
 void growth_count(struct growth *growth, const struct row *row);
 /* Reads every process's anonymous memory from /proc. The first call sets the base. */
 void growth_sample(struct growth *growth);
@@ -91,13 +91,13 @@ struct sample_sink {
 	void (*cgroups_changed)(struct sample_sink *sink);
 };
 
-/* Start from zero, and fill in the collector and the first group. */
+/* Zero-initialize it, and fill in the collector and the first group. */
 struct live {
 	struct collector collector;
 	struct channel channel;
 	double delay;			/* the length of an interval */
 	bool of_command;		/* count only our descendants */
-	bool is_daemon;			/* it runs for good, so it looks at /proc less often */
+	bool is_daemon;			/* runs indefinitely, so it reads /proc less often */
 	struct sample_sink *sink;	/* or NULL */
 
 	void *buffer;
@@ -113,12 +113,12 @@ struct live {
 	unsigned int path_changes;	/* a file's match is valid while ->matched_in equals this */
 	char *path_problem;		/* in the running interval */
 	int mountinfo;			/* tells when our mounts have changed */
-	bool mounts_changed;		/* it has told so */
+	bool mounts_changed;		/* and they have changed */
 	bool mounts_are_fresh;		/* those of other namespaces too */
 	double mounts_due;		/* until then, a change of the mounts has to wait */
 	unsigned int epoch;		/* a file's path holds while its ->named_in equals this */
 
-	/* The files that came with no name in the last reply, and what may yet be spent on such. */
+	/* The files that had no name in the last reply, and the remaining budget for searches. */
 	struct file **nameless;
 	size_t nr_nameless, nameless_capacity;
 	double search_budget, search_budget_time;
@@ -130,7 +130,7 @@ struct live {
 	double growth_due;
 };
 
-/* Opens the channel, and looks up what the filter names. A failure ends the tool. */
+/* Opens the channel, and looks up what the filter names. Exits on failure. */
 void live_open(struct live *live);
 /*
  * Counts through the open channel. @flags are more PCT_START_*. Returns NULL, or why it cannot, for
@@ -147,11 +147,11 @@ void live_stop(struct live *live);
 void intake_reply(struct live *live, size_t used);
 /* Counts the threads that are still asleep up to @time, on the module's clock. */
 void sleepers_advance(struct live *live, uint64_t time);
-/* What they have waited so far is not part of the next interval's longest wait. */
+/* Restarts the sleepers' longest wait, so that it covers only the next interval. */
 void sleepers_new_interval(struct live *live);
 void sleepers_forget(struct live *live);
 
-/* match.c: files against the filter's paths. Each goes by the file's name and its ->fs->dev. */
+/* match.c: matches files against the filter's paths, by their name and ->fs->dev. */
 enum match match_file(const struct live *live, const struct file *file);
 /* Another name of @file, from the root of *@dev, that matches. The caller frees it. Or NULL. */
 char *match_alias(const struct live *live, const struct file *file, uint32_t *dev);
@@ -187,14 +187,14 @@ void find_nameless_files(struct live *live);
 void ask_cmdlines(struct collector *collector);
 
 /*
- * suspects.c: the task that reclaims a page only does the work. The suspects are those who took
- * most memory in the same interval, where it ran short.
+ * suspects.c: the task that runs reclaim is rarely its cause. The suspects are the processes that
+ * took the most memory in the same interval, in the cgroup or machine that ran short.
  */
-/* Takes in every row of the running interval, before the filter does. */
+/* Call for every row of the running interval, before it is filtered. */
 void suspects_count(struct live *live, const struct row *row);
 /* Samples while reclaim runs, to catch who exits early. Returns when to call again. */
 double suspects_poll(struct live *live);
-/* Names them for each shortage, at the end of the running interval. */
+/* Ranks the suspects of each shortage, at the end of the running interval. */
 void suspects_rank(struct live *live);
 void suspects_free(struct live *live);
 

@@ -41,7 +41,7 @@ static const char *name_below(const struct subtrees *path, const struct file *fi
 
 	if (rest || (has_path(file) && file->flags & PCT_OPENED))
 		return rest;
-	/* No task came by this name, so it is enough to be the very file. */
+	/* No task opened this name, so it is enough that it is the same file. */
 	return alias_below(path, file, subtree);
 }
 

@@ -4,7 +4,7 @@
 #define GROWERS_MAX	131072
 /* Anonymous memory below which a process is not worth naming. */
 #define NOTICEABLE	(128 << 10)
-/* A key is a PID where there is one, so that /proc and the module meet in it. */
+/* The key is the PID if there is one, so that data from /proc and from the module match. */
 #define KEY_IS_PROCESS	(1ULL << 63)
 /* In the flags of /proc/PID/stat. */
 #define PF_FORKNOEXEC	0x40
@@ -51,7 +51,7 @@ void growth_count(struct growth *growth, const struct row *row)
 		return;
 	grower = find(growth, process->pid);
 	if (grower && grower->process && grower->process != process->id) {
-		/* The PID has a new owner. */
+		/* The PID was reused. */
 		HASH_DEL(growth->growers, grower);
 		grower->key = grower->process | KEY_IS_PROCESS;
 		grower->sample = 0;

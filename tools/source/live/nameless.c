@@ -9,7 +9,7 @@
 
 #define BUDGET_MAX		50000
 #define BUDGET_PER_SECOND	1000
-/* On a disk that is only slow, the reports must go on too. */
+/* Reports must stay on time on a slow disk too. */
 #define SECONDS_MAX		10
 /* A smaller file is not worth a search of its whole filesystem. */
 #define LARGE_FILE		(1 << 20)
@@ -28,7 +28,7 @@ static void search_directory(struct search *search, uint32_t dev, char *director
 		search_tree(search,
 			    (struct search_tree){ .dev = dev, .place = &place, .path = root });
 	else if (search_wants(search, dev, false))
-		search_note_trouble(search, directory, "the budget is spent");
+		search_report_error(search, directory, "the budget is spent");
 }
 
 /* Returns whether each file that is left can only be outside the paths. */

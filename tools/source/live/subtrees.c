@@ -28,7 +28,7 @@ static void add_mount(const struct mount *mount, const char *path, bool behind_s
 	});
 }
 
-/* The place itself. Returns 0 or a negative errno. */
+/* Describes the path itself, without the mounts below it. Returns 0 or a negative errno. */
 static int describe(struct subtree *top, const struct user_path *place,
 		    const struct channel *channel)
 {
@@ -57,8 +57,9 @@ static bool other_mounts_changed(const struct subtrees *subtrees)
 	return changed;
 }
 
-/* Takes @top over. */
-static void survey(struct subtrees *found, const struct user_path *place, struct subtree top)
+/* Adds @top, which it takes ownership of, and the mounts below it. */
+static void add_with_mounts(struct subtrees *found, const struct user_path *place,
+			    struct subtree top)
 {
 	const struct mount *mount = user_path_mount(place);
 
@@ -66,7 +67,7 @@ static void survey(struct subtrees *found, const struct user_path *place, struct
 	found->pid = mount ? mount->pid : 0;
 	if (found->pid) {
 		found->mountinfo = proc_read(found->pid, "mountinfo");
-		/* The table must be no older than that text. */
+		/* The mount table must be at least as new as that text. */
 		mounts_invalidate();
 		mount = user_path_mount(place);
 	}
@@ -116,8 +117,8 @@ static void replace(struct subtrees *subtrees, struct subtrees *found)
 	*subtrees = *found;
 }
 
-/* A directory that was removed may come back, and its deleted files are still its own. */
-static void keep_what_may_return(struct subtrees *subtrees)
+/* A removed directory may be recreated, and its deleted files still count as under it. */
+static void keep_removed_directory(struct subtrees *subtrees)
 {
 	const struct subtree *top = subtrees->at;
 	const struct mount *mount = subtrees->count ? mount_for_name(top->dev, top->root) : NULL;
@@ -150,7 +151,7 @@ static int follow(struct subtrees *subtrees, const char *path, const struct chan
 	} else if (!error) {
 		if (!mounts_changed)
 			mounts_invalidate();
-		survey(&found, &place, top);
+		add_with_mounts(&found, &place, top);
 		replace(subtrees, &found);
 	}
 	user_path_close(&place);
@@ -203,6 +204,6 @@ const char *subtrees_follow(struct subtrees *subtrees, const struct channel *cha
 
 	if (error != -ENOENT && error != -ENOTDIR && error != -ESRCH)
 		return error ? lookup_strerror(error) : NULL;
-	keep_what_may_return(subtrees);
+	keep_removed_directory(subtrees);
 	return NULL;
 }

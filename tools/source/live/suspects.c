@@ -6,7 +6,7 @@
 #define REST_FACTOR	20
 /* A daemon samples this many times less often. */
 #define DAEMON_FACTOR	20
-/* Who took less than one part in this many of what was reclaimed is no suspect. */
+/* A process that took less than 1/N of the reclaimed memory is not a suspect. */
 #define SHARE_MIN	20
 
 struct cgroup_sum {
@@ -38,7 +38,7 @@ void suspects_count(struct live *live, const struct row *row)
 	growth_count(&live->growth, row);
 	if (is_reclaim(key) && key->charged && key->charged->name)
 		add_to_cgroup(&live->reclaimed, key->charged->name, row->removed);
-	/* With no name for the cgroup at its limit, there is no telling who is inside it. */
+	/* Without the name of the cgroup at its limit, its members are unknown. */
 	if (key->cause == PCT_CAUSE_MEMORY || (is_reclaim(key) && key->limit && key->limit->name))
 		collector_shortage(&live->collector, key->limit)->reclaimed += row->removed;
 }
@@ -75,7 +75,7 @@ static bool is_inside(const char *cgroup, const struct shortage *shortage)
 	return !shortage->limit || (cgroup && cgroup_within(cgroup, shortage->limit));
 }
 
-/* The share of what its members took that the place of @shortage lost to any reclaim. */
+/* Of the memory that the members of @shortage took, the share that reclaim took back. */
 static double share_paid(const struct live *live, const struct shortage *shortage)
 {
 	double taken = 0, lost = 0;
@@ -91,8 +91,8 @@ static double share_paid(const struct live *live, const struct shortage *shortag
 }
 
 /*
- * What a process took from @shortage. A cgroup further in that was at its own limit paid for its
- * members out of its own pages, whichever reclaim took them. Only its net growth harmed others.
+ * Returns the memory that a process took from @shortage. A nested cgroup at its own limit reclaims
+ * its own pages, so only its net growth harms others.
  */
 static double net_bytes(const struct grower *grower, const struct shortage *shortage,
 			const struct interval *interval, const double *paid)

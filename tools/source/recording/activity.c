@@ -2,14 +2,14 @@
 /* Replays what tasks did. One replayed interval can be the sum of many recorded ones. */
 #include "source/recording/replay.h"
 
-/* The second value chooses between the two accounts of an interval that did not keep all rows. */
+/* If an interval did not keep all rows, ?2 chooses between its sums by task and by file. */
 #define ROWS_OF_INTERVAL \
 	"interval = ?1 AND CASE WHEN ?2 THEN n < 0 OR task IS NOT NULL ELSE n >= 0 END"
 
 /* The key columns, as in tables.c. */
 enum { TASK = 2, FILE_ID, CAUSE, CHARGED_TO, AT_LIMIT, PASSED };
 
-/* What one suspect took in all of the intervals in which it was among the first. */
+/* The memory that a suspect took, summed over the intervals that list it. */
 struct suspect_sum {
 	struct cgroup *limit;
 	bool is_process;
@@ -52,7 +52,7 @@ static void load_table(struct replay *replay, enum sql_table table, uint64_t id,
 			key->cause = read_cause(replay, query, PCT_NR_CAUSES);
 			key->charged = id_map_cgroup(replay, query_count(query, CHARGED_TO));
 			key->limit = id_map_cgroup(replay, query_count(query, AT_LIMIT));
-			/* The recorder's own filter has had its say too. */
+			/* The recorder's own filter applies too. */
 			key->roles = query_count(query, PASSED);
 		}
 		row.unseen_hits = key->file && !key->wait && entity_of(key->file)->is_mapped;
@@ -105,10 +105,10 @@ static void rank_suspects(struct loading *loading)
 	hashmap_clear(&loading->suspects);
 }
 
-/* Takes @text over. */
+/* Takes ownership of @text. */
 static void add_caveat(struct loading *loading, char *text)
 {
-	/* No more would be shown. */
+	/* Further reasons would not be shown. */
 	if (text && loading->caveats.count < 2 * MAX_REASONS_SHOWN &&
 	    !strlist_has(&loading->caveats, text))
 		strlist_take(&loading->caveats, text);
@@ -116,7 +116,7 @@ static void add_caveat(struct loading *loading, char *text)
 		free(text);
 }
 
-/* Returns false if it is no longer there. */
+/* Returns false if the recorder has deleted the interval meanwhile. */
 static bool load_head(struct replay *replay, uint64_t id, bool *lacks_rows)
 {
 	struct query *query = db_query(&replay->db,
@@ -215,7 +215,7 @@ static void say_gap(const struct timeline_entry *entry)
 		     entry->start < entry[-1].time ? "back" : "forward", from, to);
 }
 
-/* With a delay, a report goes on to the end of an interval that is nearest to that length. */
+/* With a delay, a report ends at the interval boundary that is nearest to that length. */
 static bool advance(struct source *source)
 {
 	struct replay *replay = replay_of(source);

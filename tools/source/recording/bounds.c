@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/recording/db.h"
 
-/*
- * The log gets one part in so many of the size, and its index in shared memory a far smaller one.
- */
+/* The shares of --max-size that go to the WAL and to its index in shared memory. */
 #define LOG_PART	8
 #define LOG_BYTES_MIN	(160 << 10)
 #define INDEX_PART	256
 #define INDEX_BYTES_MIN	(32 << 10)
 #define FRAME_BYTES	(RECORDING_PAGE_BYTES + 24)
-/* Beside the pages that it adds, a transaction rewrites the edges of each table. */
+/* Besides the pages that it adds, a transaction rewrites the last pages of each table. */
 #define EDGE_PAGES	64
 #define GROWTH_MAX	8192
-/*
- * The counting must go on, so a reader is waited for at length only once, before the log is full.
- */
+/* Counting must go on, so we make only one long wait for a reader, before the log fills up. */
 #define SHORT_WAIT_MS	50
 #define LONG_WAIT_MS	5000
 
@@ -69,13 +65,13 @@ void bounds_begin(struct bounds *bounds)
 	bounds->used = pages_used(bounds);
 }
 
-/* @rewritten are pages that it has changed and not added. */
+/* Commits. @rewritten is the number of existing pages that the transaction changed. */
 static bool end(struct bounds *bounds, uint64_t rewritten)
 {
 	const uint64_t used = pages_used(bounds), added = used - MIN(used, bounds->used);
 
 	if (added > growth_max(bounds) || (added && used > bounds->in_file))
-		db_refuse(bounds->db, "an interval is too large for --max-size; raise that");
+		db_refuse(bounds->db, "an interval is too large for --max-size; raise the limit");
 	if (bounds->logged + added + rewritten > bounds->in_log)
 		db_refuse(bounds->db,
 			  "its log is full, as a reader keeps a query open or the disk is full");
@@ -90,12 +86,12 @@ bool bounds_end(struct bounds *bounds)
 	return end(bounds, EDGE_PAGES);
 }
 
-/* Each takes the chapter of the oldest interval, and a number of rows. */
+/* The parameters are the chapter of the oldest interval, and the most rows to delete. */
 #define OLD_ROWS(table, first)										\
 	"DELETE FROM " table " WHERE id IN (SELECT id FROM " table " WHERE id < "			\
 	"(SELECT " first " FROM chapters WHERE id = ?1) ORDER BY id LIMIT ?2)"
 
-/* What no interval needs any more. Returns whether there was any. */
+/* Deletes names that no interval refers to. Returns whether there were any. */
 static bool drop_old_names(struct db *db, uint64_t rows)
 {
 	static const char *const statements[] = {
@@ -118,7 +114,7 @@ static bool drop_old_names(struct db *db, uint64_t rows)
 	return dropped;
 }
 
-/* Up to @count of those that end before @age. The newest stays, as the next goes on from it. */
+/* Deletes up to @count intervals older than @age. The newest stays, as the next one follows it. */
 static bool drop_old_intervals(struct db *db, uint64_t count, uint64_t age)
 {
 	static const char *const statements[] = {
@@ -142,10 +138,10 @@ static bool drop_old_intervals(struct db *db, uint64_t count, uint64_t age)
 	return last != UNKNOWN;
 }
 
-/* In steps that fit the log. Returns whether it did anything. */
+/* Deletes as much as fits in the log. Returns whether it changed anything. */
 static bool drop_some(struct bounds *bounds, uint64_t age)
 {
-	/* An interval was at most so large, and is mostly far smaller. */
+	/* Most intervals are far smaller than 256 pages. */
 	const uint64_t steps = MAX(MIN(bounds->in_log, GROWTH_MAX) / 256, 1);
 	const uint64_t room = bounds->in_file - growth_max(bounds);
 	struct db *db = bounds->db;
@@ -156,7 +152,7 @@ static bool drop_some(struct bounds *bounds, uint64_t age)
 	done = drop_old_names(db, 64 * steps) ||
 	       drop_old_intervals(db, !is_full || bounds->used > bounds->in_file ? steps : 1,
 				  is_full ? INT64_MAX : age - MIN(age, bounds->keep));
-	/* It was made with a larger size. */
+	/* The file was written with a larger --max-size. */
 	if (!done && pages_in_file(bounds) > bounds->in_file &&
 	    pages_in_file(bounds) > bounds->used) {
 		db_exec(db, "PRAGMA incremental_vacuum(%" PRIu64 ")", 16 * steps);

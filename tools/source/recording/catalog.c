@@ -6,10 +6,10 @@
 #define VALUES_MAX	16
 #define CMDLINE_MAX	4096
 #define DELETED		" (deleted)"
-/* Those that a replay goes by. */
+/* The file flags that a replay needs. */
 #define KEPT_FLAGS	(PCT_DELETED | PCT_TRUNCATED | PCT_PSEUDO | PCT_BDEV | PCT_METADATA | PCT_SHMEM)
 
-/* The last row that was stored of something. */
+/* The latest stored row of a cgroup, task or file. */
 struct last_row {
 	uint64_t content, id;
 };
@@ -82,7 +82,7 @@ static uint64_t store(struct catalog *catalog, enum catalog_table table, uint64_
 	return last->id;
 }
 
-/* As SQLite's numbers have a sign, and 0 is no key. */
+/* SQLite's integers are signed, and 0 means no key. */
 static uint64_t key_of(const struct catalog *catalog, uint64_t id)
 {
 	return fingerprint(catalog->boot, id) >> 1 | 1;
@@ -130,7 +130,7 @@ uint64_t catalog_path(struct catalog *catalog, const struct file *file, const ch
 	char *suffix = path + strlen(path) - MIN(strlen(path), strlen(DELETED));
 	uint64_t id;
 
-	/* The flags say that. */
+	/* The flags record that the file is deleted. */
 	if ((flags & (PCT_DELETED | PCT_PSEUDO)) == PCT_DELETED && !strcmp(suffix, DELETED))
 		*suffix = '\0';
 	id = store(catalog, CATALOG_PATHS, file->id,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Records the tree of cgroups and what is charged to each, as far as that has changed. */
+/* Records changes to the cgroup tree, and to the cache that is charged to each cgroup. */
 #include "source/recording/recorder.h"
 
 struct cgroup_entry {
@@ -45,7 +45,7 @@ static bool mark_present(struct cgroup_node *node, void *data)
 	return true;
 }
 
-/* And those above it, whose figures include its own. */
+/* Also marks the ancestors, whose figures include this cgroup's. */
 static void mark_active(const struct cgroup_stats *stats, const struct cgroup *cgroup,
 			struct hashmap *seen)
 {
@@ -115,7 +115,7 @@ void cgroup_stats_write(struct cgroup_stats *stats, struct catalog *catalog,
 		}
 		if (was_active || entry->is_due || !sees_all)
 			refresh(catalog, entry, interval);
-		/* The kernel adds its figures up late, and writes dirty pages with no event. */
+		/* The kernel updates memory.stat lazily, and there is no event for writeback. */
 		entry->is_due = entry->cache.cached != UNKNOWN &&
 				(was_active || entry->cache.dirty || entry->cache.writeback);
 		entry->is_active = false;

@@ -19,7 +19,7 @@ static struct recorded_cgroup *find(const struct replay *replay, const char *nam
 	return cgroup;
 }
 
-/* With no @cache, it has gone. */
+/* A NULL @cache means that the cgroup was removed. */
 static void set_cgroup(struct replay *replay, const char *name, const struct cgroup_cache *cache)
 {
 	struct recorded_cgroup *cgroup = find(replay, name, strlen(name));
@@ -47,7 +47,7 @@ void tree_load(struct replay *replay, uint64_t interval)
 		replay->tree_chapter = replay->chapter;
 		replay->tree_interval = replay->chapter - 1;
 	}
-	/* Beside max(), SQLite gives the other columns of that very row. */
+	/* With max(), SQLite takes the other columns from the row that has the maximum. */
 	query = db_query(&replay->db,
 			 "SELECT is_gone, cached, dirty, writeback, " CGROUP_COLUMNS "\n"
 			 "FROM (SELECT max(interval) AS last, * FROM charges\n"

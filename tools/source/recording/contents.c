@@ -5,7 +5,7 @@
 /* The key columns, as in tables.c. */
 enum { ENTRY = 2, PATH, FILES, SIZE, SPAN, CGROUP };
 
-/* A sum of small files has no names or sizes to go by. */
+/* A sum of small files has no names or sizes to filter by. */
 static enum match match_entry(const struct filter *filter, const struct file *file)
 {
 	if ((filter->only_deleted && !(file->flags & PCT_DELETED)) ||
@@ -87,7 +87,7 @@ static uint64_t choose_snapshot(struct replay *replay, uint64_t first, uint64_t 
 			    "SELECT coalesce((SELECT min(interval) FROM snapshots WHERE interval >= ?),\n"
 			    "(SELECT max(interval) FROM snapshots))", VALUES(NUMBER(first)));
 	if (id == UNKNOWN)
-		fail("'%s' has no listing of the cache yet; the recorder makes one now and then",
+		fail("'%s' has no listing of the cache yet; the recorder makes one periodically",
 		     replay->path);
 	return id;
 }
@@ -112,7 +112,7 @@ static char *read_head(struct replay *replay, uint64_t id)
 	return caveat;
 }
 
-/* The recorder does not look for it, but the path in a container's layer tells it. */
+/* The recorder does not store this name, but it follows from the path in the layer. */
 static char *find_path_inside(struct source *source, struct file *file, const char *cgroup)
 {
 	return path_in_container(cgroup,
@@ -126,7 +126,7 @@ struct source *replay_contents(struct replay *replay, unsigned int needs)
 	char size[NUMBER_MAX], when[TIMESTAMP_MAX], *caveat;
 	uint64_t id, first, last;
 
-	/* A snapshot is small, and is never to lose its names. */
+	/* A snapshot is small, so its names are never evicted. */
 	collector->table_size = SIZE_MAX / 8;
 	collector->source.ops = &ops;
 	collector->source.needs = needs;

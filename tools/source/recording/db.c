@@ -52,7 +52,7 @@ bool db_open(struct db *db, const char *path, const char *options)
 	if (!db->handle)
 		fail_memory();
 	sqlite3_busy_timeout(db->handle, BUSY_MS);
-	/* The file may come from anyone. */
+	/* The file may be untrusted. */
 	db_exec(db, "PRAGMA trusted_schema = OFF");
 	return !db->error;
 }
@@ -152,7 +152,7 @@ char *query_text(struct query *query, int column)
 {
 	const char *text = (const char *)sqlite3_column_text(query->statement, column);
 
-	/* No stored text holds a NUL. Without checksums, only this shows zeros in a long one. */
+	/* Stored text has no NUL. Without checksums, only this check detects a zeroed sector. */
 	if (text && strlen(text) != (size_t)sqlite3_column_bytes(query->statement, column))
 		check(query->db, SQLITE_CORRUPT);
 	return text ? text_unescape(xstrdup(text)) : NULL;

@@ -6,8 +6,8 @@
 #include "model/model.h"
 
 /*
- * db.c: SQLite, as a recording needs it. For a reader, any error ends the tool. For the writer the
- * first error is kept, and nothing more is done until db_end().
+ * db.c: a thin wrapper of SQLite. A reader exits on any error. The writer keeps the first error,
+ * and skips all statements until db_end().
  */
 
 struct sqlite3;
@@ -23,7 +23,7 @@ struct db {
 	char why[160];
 };
 
-/* A number, unless it is UNKNOWN; or a text, which is stored as a terminal could show it. */
+/* A number (UNKNOWN is stored as NULL), or a text, which is stored escaped. */
 struct value {
 	uint64_t number;
 	const char *text;
@@ -76,14 +76,11 @@ __printf(2, 3) void db_exec(struct db *db, const char *format, ...);
 void db_begin(struct db *db);
 /* Commits; or after an error, rolls back and returns false. */
 bool db_end(struct db *db);
-/* Makes the transaction fail, as one that there is no room for. */
+/* Makes the transaction fail as if the disk were full. */
 void db_refuse(struct db *db, const char *why);
 bool db_lacks_room(const struct db *db);
 
-/*
- * Moves the log into the file, unless a reader is in the way. Returns the pages that stay, or
- * UNKNOWN.
- */
+/* Checkpoints the WAL. Returns the pages that a reader keeps in it, or UNKNOWN. */
 uint64_t db_checkpoint(struct db *db, int timeout_ms);
 
 /*
@@ -103,12 +100,12 @@ uint64_t db_checkpoint(struct db *db, int timeout_ms);
 void vfs_register(bool only_reads);
 bool page_checksum_matches(const void *page);
 
-/* file.c: opens a recording. Each ends the tool, and changes nothing, if the file is not one. */
+/* file.c: opens a recording. If the file is something else, these exit without changing it. */
 
 void recording_read(struct db *db, const char *path);
 /*
- * Creates it if it is not there, is empty, or is damaged and has been set aside. Upgrades an older
- * one. No other recorder can have it until the tool ends.
+ * Opens a recording for writing, and locks it until exit. Creates it if it is missing or empty,
+ * renames it away if it is damaged, and upgrades an older version.
  */
 void recording_write(struct db *db, const char *path);
 /*
@@ -135,7 +132,7 @@ struct bounds {
 	uint64_t in_file, in_log;	/* at most */
 	uint64_t logged;		/* that a reader keeps in the log */
 	uint64_t used;			/* when the transaction began */
-	bool has_waited;		/* in vain, for that reader */
+	bool has_waited;		/* for that reader, without success */
 };
 
 void bounds_start(struct bounds *bounds);
@@ -144,7 +141,7 @@ void bounds_start(struct bounds *bounds);
 void bounds_begin(struct bounds *bounds);
 bool bounds_end(struct bounds *bounds);
 
-/* Drops the oldest until there is room for another, and all are young enough at @age. */
+/* Deletes old intervals until another one fits, and none is older than --keep at @age. */
 void bounds_make_room(struct bounds *bounds, uint64_t age);
 
 /*

@@ -9,7 +9,7 @@
 #define VERSION		2
 #define APPLICATION	"PCTR"
 #define USES_LOG	2
-/* The pages in which a checksum is looked for, if the header is gone. */
+/* If the header is damaged, this many pages are searched for a valid checksum. */
 #define FIRST_PAGES	16
 
 static const char schema[] = {
@@ -44,11 +44,11 @@ enum part { DATABASE, LOG, LOG_INDEX, JOURNAL, NR_PARTS };
 /* The recording that this process writes. */
 static struct {
 	struct db *db;
-	/* Holds our lock. Closing it ends SQLite's locks too, so close the database first. */
+	/* Holds our lock. Closing it drops SQLite's locks too, so close the database first. */
 	int fd;
 	char *names[NR_PARTS];
 	struct stat opened[NR_PARTS];
-	bool is_provisional;	/* we created it, and may yet refuse to record */
+	bool is_provisional;	/* we created the file, and may still refuse to record */
 } writer;
 
 static int open_regular(const char *path, int flags, struct stat *st)
@@ -59,11 +59,11 @@ static int open_regular(const char *path, int flags, struct stat *st)
 		fail("cannot open '%s': %s%s", path, strerror(errno),
 		     errno == EACCES ? "; run this with sudo" : "");
 	if (fstat(fd, st) || !S_ISREG(st->st_mode))
-		fail("'%s' is not a regular file, as a recording is", path);
+		fail("'%s' cannot be a recording: it is not a regular file", path);
 	return fd;
 }
 
-/* By hand, as SQLite would recover or mark what it opens. */
+/* Reads the header directly, because SQLite may modify a file that it opens. */
 static struct file_format read_format(int fd, const char *path)
 {
 	char pages[FIRST_PAGES][RECORDING_PAGE_BYTES] = {};
@@ -90,7 +90,7 @@ static struct file_format read_format(int fd, const char *path)
 	};
 }
 
-/* SQLite keeps these beside the file itself, and not beside a link to it. The caller frees it. */
+/* SQLite puts these files beside a symlink's target. The caller frees the name. */
 static char *name_of(const char *path, enum part part)
 {
 	static const char *const endings[NR_PARTS] = { "", "-wal", "-shm", "-journal" };
@@ -112,7 +112,7 @@ void recording_read(struct db *db, const char *path)
 		fail("'%s' holds no interval yet", path);
 	format = read_format(fd, path);
 	close(fd);
-	/* A recorder keeps both for as long as it runs, so this is a copy. */
+	/* A running recorder has both files, so a recording that lacks one is a copy. */
 	lacks_log = format.uses_log && access(log, F_OK);
 	lacks_index = format.uses_log && !lacks_log && access(index, F_OK);
 	options = xasprintf("mode=ro&readonly_shm=1&checksums=%d&immutable=%d&unlocked=%d",
@@ -136,7 +136,7 @@ static void hold(int fd)
 	helper_exclude_lock_fd(fd);
 }
 
-/* An error other than ENOENT tells nothing, and the next write reports it. */
+/* Errors other than ENOENT are inconclusive; the next write reports them. */
 static bool is_gone(const char *name, const struct stat *opened)
 {
 	struct stat st;
@@ -157,7 +157,7 @@ static off_t lock_file(const char *path)
 	error = flock(writer.fd, LOCK_EX | LOCK_NB) ? errno : 0;
 	/* It is gone if another recorder has just replaced it. */
 	if (error == EWOULDBLOCK || is_gone(path, &st))
-		fail("another recorder is writing '%s'; end that, or give another file", path);
+		fail("another recorder is writing '%s'; stop it, or give another file", path);
 	for (enum part part = 0; part < NR_PARTS; part++) {
 		free(writer.names[part]);
 		writer.names[part] = name_of(path, part);
@@ -169,8 +169,8 @@ static off_t lock_file(const char *path)
 }
 
 /*
- * Replaces the locked file with a copy of @source that has checksums, and closes @source. A crash
- * leaves one file or the other, whole. After an error, all is as it was.
+ * Atomically replaces the locked file with a copy of @source that has checksums, and closes
+ * @source. On error, nothing is changed.
  */
 static bool replace_file(const char *path, struct db *source)
 {
@@ -200,7 +200,7 @@ static bool replace_file(const char *path, struct db *source)
 		return false;
 	}
 	db_close(source);
-	/* Those of the old file, or of a deleted one, would be taken for the new one's. */
+	/* SQLite would apply the log of an old or deleted file to the new one. */
 	for (enum part part = LOG; part < NR_PARTS; part++)
 		unlink(writer.names[part]);
 	output_close(&out);
@@ -209,7 +209,7 @@ static bool replace_file(const char *path, struct db *source)
 	return true;
 }
 
-static void lay_out(const char *path)
+static void create_tables(const char *path)
 {
 	struct db empty;
 
@@ -249,10 +249,7 @@ static void open_database(struct db *db, const char *path, struct file_format fo
 	if (page != UNKNOWN && page != page_size())
 		fail("'%s' was recorded with pages of %" PRIu64 " bytes; give another file", path,
 		     page);
-	/*
-	 * The change to a log is of one page, and needs no journal that a reader could not
-	 * recover.
-	 */
+	/* Switching to WAL writes one page. A journal file could block read-only users. */
 	if (!format.uses_log)
 		db_exec(db, "PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL");
 	db_exec(db,
@@ -306,7 +303,7 @@ static bool set_aside(struct db *db)
 	return is_moved;
 }
 
-/* SQLite leaves the log of a file that has moved alone, as that name may be another's by now. */
+/* If the file was moved, SQLite keeps its log: the name may belong to a new file by now. */
 static void release(struct db *db)
 {
 	db_close(db);
@@ -320,7 +317,7 @@ static void open_file(struct db *db, const char *path)
 	struct file_format format;
 
 	if (!size)
-		lay_out(path);
+		create_tables(path);
 	format = read_format(writer.fd, path);
 	open_database(db, path, format);
 	if (size && db->is_damaged && set_aside(db)) {
@@ -337,8 +334,8 @@ static void open_file(struct db *db, const char *path)
 		stat(writer.names[part], &writer.opened[part]);
 }
 
-/* At any exit. Closing the database removes its log. */
-static void leave_nothing_behind(void)
+/* Runs at exit. Closing the database removes its log. */
+static void clean_up_at_exit(void)
 {
 	if (in_helper())
 		return;
@@ -350,7 +347,7 @@ static void leave_nothing_behind(void)
 void recording_write(struct db *db, const char *path)
 {
 	writer.db = db;
-	atexit(leave_nothing_behind);
+	atexit(clean_up_at_exit);
 	vfs_register(false);
 	open_file(db, path);
 }
@@ -362,7 +359,7 @@ bool recording_reopen_if_lost(struct db *db)
 	writer.is_provisional = false;
 	if (is_gone(path, &writer.opened[DATABASE])) {
 		note("'%s' was removed or replaced; the recording goes on in a new file", path);
-		/* It may only have been renamed, and should then lack nothing. */
+		/* If it was only renamed, it should hold all that was written. */
 		db_checkpoint(db, 0);
 	} else if (is_gone(writer.names[LOG], &writer.opened[LOG]) ||
 		   is_gone(writer.names[LOG_INDEX], &writer.opened[LOG_INDEX])) {
@@ -383,7 +380,7 @@ bool recording_reopen_if_lost(struct db *db)
 void recording_close(struct db *db)
 {
 	db->error = 0;
-	/* With a reader about, it stays as it is. */
+	/* Leave WAL mode, unless a reader has the file open. */
 	if (!is_gone(db->path, &writer.opened[DATABASE]))
 		db_exec(db, "PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY");
 	release(db);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Something that changes has several rows in the catalog, all with one key, and is one entity.
- * After a reboot it has another key, and is then recognized by its name.
+ * Maps catalog rows to entities. A task, cgroup or file that changes has several rows with the same
+ * key. After a reboot its key differs, and it is recognized by its name.
  */
 #include "source/recording/replay.h"
 
@@ -61,7 +61,7 @@ static struct entity *get_entity(struct replay *replay, enum entity_kind kind, u
 	return collector_get(&replay->collector, kind, alias.id);
 }
 
-/* It lasts until the next call. */
+/* The result is valid until the next call. */
 static struct mapped_row *mapped_row(struct replay *replay, unsigned int table, uint64_t id)
 {
 	return hashmap_get(&replay->chapter_rows, fingerprint(table, id));
@@ -131,7 +131,7 @@ static struct entity *read_task(struct replay *replay, struct query *query)
 	replace_text(&task->command, query_text(query, 2) ?: xstrdup(""));
 	replace_text(&task->cmdline, query_text(query, 3));
 	entity->bytes = sizeof(*entity) + strlen(task->cmdline ?: "");
-	/* One that has lost its parent keeps its match. */
+	/* An orphaned task keeps the filter match that it had. */
 	if (task->match != MATCH_YES)
 		task->match = match_task(replay->collector.source.filter, task->pid,
 					 query_text(query, 4));

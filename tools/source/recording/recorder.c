@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/recording/recorder.h"
 
-/* A chapter's names go with its last interval, so it is a small part of the age and the size. */
+/* A chapter's names are deleted with its last interval, so it is a small share of the limits. */
 #define CHAPTER_MS		3600000
 #define CHAPTER_BYTES_MAX	(4 << 20)
 #define CHAPTER_PART		16
-/* Quiet intervals save their rows for a busy one, up to those of so many. */
+/* Quiet intervals save unused rows for busy ones, up to this many intervals' worth. */
 #define SAVED_INTERVALS		4
-/* What is dirty of a file is found page by page, and only so many are looked at. */
+/* Dirty pages are counted one by one, so an interval examines at most this many. */
 #define PAGES_PER_SECOND	5000
 #define PAGES_SAVED		(1 << 20)
 #define PAGES_PER_QUESTION	100
-/* A snapshot comes after so many intervals, and after so many times the time that it took. */
+/* The least time between snapshots: in intervals, and in multiples of the last one's duration. */
 #define SNAPSHOT_INTERVALS	60
 #define SNAPSHOT_REST		1000
 
@@ -26,7 +26,7 @@ static struct source *source_of(const struct recorder *recorder)
 	return &recorder->live->collector.source;
 }
 
-/* Milliseconds by which the wall clock is ahead of the one that never steps. */
+/* The wall clock minus the uptime, in milliseconds. */
 static double clock_offset(void)
 {
 	double before, offset;
@@ -62,7 +62,7 @@ static void resume_aging(struct recorder *recorder)
 		recorder->age_at_boot = MAX(recorder->age_at_boot, (int64_t)query_count(query, 0));
 }
 
-/* Goes on from what the file holds, which has just been opened. */
+/* Resumes after the last interval of the file, which has just been opened. */
 static void resume(struct recorder *recorder)
 {
 	struct db *db = &recorder->db;
@@ -117,7 +117,7 @@ static bool affords_pages(struct recorder *recorder, const struct row *row)
 	return false;
 }
 
-/* Comes before the transaction, as it can take long. */
+/* Runs before the transaction, because it can be slow. */
 static void describe_rows(struct recorder *recorder, const struct rowset *rows)
 {
 	struct file **files = xcalloc(2 * rows->rows.count + 1, sizeof(*files));
@@ -221,7 +221,7 @@ static bool try_writing(struct recorder *recorder, const struct pending *pending
 	return commit(recorder);
 }
 
-/* Where it does not fit the bounds, a part of the detail may. */
+/* If the interval does not fit the size limit, retry with fewer rows. */
 static bool write_interval(struct recorder *recorder, const struct pending *pending)
 {
 	const uint64_t allowed = recorder->rows + recorder->saved_rows;
@@ -321,7 +321,7 @@ void recorder_write(struct recorder *recorder)
 					      PAGES_PER_SECOND * interval->seconds,
 				      PAGES_SAVED);
 	is_written = write_to_intact_file(recorder, &pending);
-	/* The write itself may be the first to meet the damage. */
+	/* The write may be the first to detect the damage. */
 	if (!is_written && recorder->db.is_damaged)
 		is_written = write_to_intact_file(recorder, &pending);
 	report_outcome(recorder, is_written);

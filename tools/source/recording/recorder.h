@@ -11,7 +11,7 @@
 enum catalog_table { CATALOG_CGROUPS, CATALOG_TASKS, CATALOG_PATHS, CATALOG_FILES,
 		     NR_CATALOG_TABLES };
 
-/* Start from zero, set @db, and call catalog_end_chapter(). */
+/* Zero-initialize it, set @db, and call catalog_end_chapter(). */
 struct catalog {
 	struct db *db;
 	uint64_t chapter;		/* 0 if none is begun */
@@ -37,8 +37,8 @@ uint64_t catalog_path(struct catalog *catalog, const struct file *file, const ch
 uint64_t catalog_file(struct catalog *catalog, struct file *file, const char *user, bool mapped);
 
 /*
- * top-rows.c: makes an interval fit a number of rows. What goes first is who did what to which
- * file. The busiest files keep their exact sums, and so do the busiest processes and cgroups.
+ * top-rows.c: reduces an interval to a number of rows. The link between task and file is dropped
+ * first. The busiest files, processes and cgroups keep their exact sums.
  */
 
 struct top_rows {
@@ -60,7 +60,7 @@ void write_shortages(struct catalog *catalog, const struct interval *interval, u
 
 /* cgroup-stats.c */
 
-/* Start from zero. */
+/* Zero-initialize it. */
 struct cgroup_stats {
 	struct cgroup_entry *entries;
 	uint64_t chapter;		/* that has them */
@@ -76,7 +76,7 @@ void cgroup_stats_forget(struct cgroup_stats *stats);
 
 #define SNAPSHOT_FILES	500
 
-/* Of what passes the paths and cgroups of the filter. It reads no directory. */
+/* Lists the files that pass the filter's paths and cgroups. It reads no directory. */
 struct snapshot *snapshot_take(struct live *live);
 /* With the names of up to @files. */
 void snapshot_write(struct snapshot *snapshot, struct catalog *catalog, uint64_t interval,
@@ -89,7 +89,7 @@ void snapshot_free(struct snapshot *snapshot);
 #define RECORDED_ROWS_MIN	20
 #define RECORDED_ROWS_MAX	100000
 
-/* Start from zero, and fill in the first group. */
+/* Zero-initialize it, and fill in the first group. */
 struct recorder {
 	struct live *live;
 	struct bounds bounds;		/* its age and size */
@@ -112,7 +112,7 @@ struct recorder {
 	uint64_t missed, missed_in_a_row;	/* intervals that could not be written */
 };
 
-/* Ends the tool if it cannot record to @path. */
+/* Exits if it cannot record to @path. */
 void recorder_open(struct recorder *recorder, const char *path);
 /* An interval that cannot be written is a gap, which it reports. The next one is tried anew. */
 void recorder_write(struct recorder *recorder);

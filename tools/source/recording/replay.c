@@ -28,7 +28,7 @@ bool replay_is_wanted(const struct replay *replay)
 	return replay->path;
 }
 
-/* It lasts until the next call. */
+/* The result is valid until the next call. */
 static const char *describe_span(const struct replay *replay)
 {
 	char first[TIMESTAMP_MAX], last[TIMESTAMP_MAX];
@@ -59,7 +59,7 @@ static int by_id(const void *first, const void *second)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-/* Within one run of the recorder, the ages tell a gap from a clock that stepped forward. */
+/* Within one run of the recorder, the ages distinguish a gap from a forward clock step. */
 static uint64_t gap_before(struct db *db, const struct timeline_entry *entry)
 {
 	const uint64_t by_clock = entry->start - MIN(entry->start, entry[-1].time);
@@ -78,7 +78,9 @@ static uint64_t gap_before(struct db *db, const struct timeline_entry *entry)
 
 static void find_intervals(struct replay *replay, uint64_t since, uint64_t until)
 {
-	/* An interval that only touches the span is not in it, unless that is an instant. */
+	/*
+	 * An interval that only touches the span is left out, unless the span is a single instant.
+	 */
 	struct query *query =
 		db_query(&replay->db,
 			 "SELECT id, start, time, waited FROM intervals WHERE time > ? AND\n"
@@ -130,7 +132,7 @@ static bool read_chapters(struct replay *replay)
 	return is_narrowed;
 }
 
-/* @path is from the root, and is tidied in place. */
+/* Normalizes the absolute @path in place. */
 static char *tidy(char *path)
 {
 	char *end = path;
@@ -151,7 +153,7 @@ static char *tidy(char *path)
 	return path;
 }
 
-/* From the root, with no dots and no slash at its end. The caller frees it. */
+/* Returns an absolute, normalized path. The caller frees it. */
 static char *absolute_path(const char *given)
 {
 	char *here = *given == '/' ? NULL : getcwd(NULL, 0),
@@ -178,7 +180,7 @@ static void resolve_cgroup(const struct replay *replay, char **given, const stru
 	*given = name;
 }
 
-/* Among the cgroups of the span. */
+/* Looks among the cgroups that the span recorded. */
 static void resolve_selector(struct replay *replay, struct selector *selector)
 {
 	struct strlist cgroups = {};

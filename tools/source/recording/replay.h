@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A recording as a source. It asks nothing of this machine, and holds no lock between two calls. */
+/*
+ * A recording as a source. It uses nothing of the running system, and holds no lock between calls.
+ */
 #ifndef PAGECACHETOP_REPLAY_H
 #define PAGECACHETOP_REPLAY_H
 
 #include "source/collector.h"
 #include "source/recording/db.h"
 
-/* Start from zero, read replay_args(), and fill in the collector. */
+/* Zero-initialize it, read replay_args(), and fill in the collector. */
 struct replay {
 	struct collector collector;
 	const char *path, *since, *until;
@@ -32,13 +34,13 @@ struct replay {
 
 /* replay.c */
 
-/* The options that set @replay. They are those of the last call. */
+/* The options that set @replay. The array is static. */
 const struct arg *replay_args(struct replay *replay);
-/* Whether it is wanted. Ends the tool if those options do not go together. */
+/* Returns whether --from was given. Exits if the options conflict. */
 bool replay_is_wanted(const struct replay *replay);
 
 /*
- * Each opens the recording, and ends the tool if that has nothing of the span. The first gives
+ * Each opens the recording, and exits if that has nothing of the span. The first gives
  * what tasks did, report by report. The second gives the last snapshot of the cache up to the end
  * of the span, or the first in it if the span has only a start.
  */
@@ -48,9 +50,9 @@ struct source *replay_contents(struct replay *replay, unsigned int needs);
 /* The rest is for the files of this folder. */
 
 void replay_open(struct replay *replay);
-/* Has the running interval store the fields of @tables that are known from interval @first on. */
+/* Makes the running interval store the fields of @tables that exist since interval @first. */
 void replay_choose_fields(struct replay *replay, unsigned int tables, uint64_t first);
-/* Against the filter's paths. Sets its place, which means nothing unless it matches. */
+/* Matches a file against the filter's paths. On a match, it also sets the file's place. */
 enum match replay_match_file(const struct replay *replay, struct file *file);
 
 /* id-map.c: makes entities of the rows of the catalog. Each takes a row's id, or 0 for "other". */
@@ -67,9 +69,9 @@ void read_path(struct replay *replay, uint64_t id, struct file *file);
 char *read_cgroup_name(struct query *query, int column);
 #define CGROUP_COLUMNS	"c.name, c.container, c.container_id, c.pod, c.unit"
 
-/* cgroup-tree.c: the cgroups that there were, with their figures. */
+/* cgroup-tree.c: the recorded cgroups and their figures. */
 
-/* Brings it to the end of that interval of the current chapter. */
+/* Updates the tree to the end of an interval of the current chapter. */
 void tree_load(struct replay *replay, uint64_t interval);
 /* For struct source_ops. */
 void tree_visit(struct source *source, cgroup_visit_fn *visit, void *data);

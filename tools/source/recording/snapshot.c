@@ -2,7 +2,7 @@
 #include "source/recording/recorder.h"
 #include "source/walk/walk.h"
 
-/* Those that a filter goes by. */
+/* The file flags that a filter needs. */
 #define FLAGS_OF_A_SUM	(PCT_DELETED | PCT_METADATA)
 
 struct snapshot {
@@ -63,7 +63,7 @@ struct snapshot *snapshot_take(struct live *live)
 	return snapshot;
 }
 
-/* Small files that agree in this add up alike in every grouping. */
+/* Small files with the same key fall into the same group under every --by. */
 static uint64_t kind_of(const struct listed_file *listed)
 {
 	uint64_t kind = fingerprint(listed->file.fs->dev, listed->file.flags & FLAGS_OF_A_SUM);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/recording/recorder.h"
 
-/* Of the limit, whole rows get at least one part in so many, and the tasks' sums at most. */
+/* Full rows get at least 1/N of the limit, and the sums by task at most 1/N. */
 #define WHOLE_PART	12
 #define TASK_PART	4
 #define SCORE_MAX	((1 << 24) - 1)
@@ -32,7 +32,7 @@ size_t rows_needed(const struct rowset *rows)
 	return count;
 }
 
-/* Its share of the lookups, of the changes, and twice that of the time lost. Never 0. */
+/* A row's score: its shares of the lookups and changes, plus twice its share of waits. Never 0. */
 static uint64_t score(const struct row *row, const struct row *sum)
 {
 	return 1 + SCORE_SCALE * ((double)row->lookups / (sum->lookups + 1) +
@@ -125,7 +125,7 @@ static void add_both(struct top_rows *to, const struct rowset *from, size_t inde
 	add(&to->by_task, from, index, ranking, SIDE_TASK);
 }
 
-/* The sums of @sums again, by quotas that may have shrunk since. */
+/* Regroups @sums, as the quotas may have shrunk. */
 static struct top_rows add_again(const struct top_rows *sums, const struct ranking *ranking)
 {
 	struct top_rows again = { rowset_like(&sums->rows), rowset_like(&sums->rows) };
@@ -164,7 +164,7 @@ static size_t fit_sums(struct top_rows *sums, struct ranking *ranking, size_t li
 	}
 }
 
-/* A part of a sum that has no row would pass for the whole. */
+/* A partial sum without its own row would be mistaken for the whole. */
 static bool is_all_kept(const struct ranking *ranking, const struct key *key)
 {
 	return if_kept(ranking, ENTITY_TASK, key->task) &&
@@ -172,7 +172,7 @@ static bool is_all_kept(const struct ranking *ranking, const struct key *key)
 	       (!key->file || if_kept(ranking, ENTITY_FILE, key->file));
 }
 
-/* The rows are added up once. Those that may stay whole wait until it is known how many do. */
+/* Add the rows up once. Defer those that may stay whole until we know how many can. */
 void top_rows_choose(struct top_rows *top, const struct rowset *rows, size_t limit)
 {
 	const size_t count = rows->rows.count, waiting = MIN(count, limit);

@@ -15,7 +15,9 @@ static uint64_t write_file_once(struct catalog *catalog, struct hashmap *files,
 
 	if (!written || written->id)
 		return written ? written->id : 0;
-	/* Its path is kept as the container that used it saw it, or else the one that lost it. */
+	/*
+	 * Stores the path as seen by the container that used the file, or else that lost its pages.
+	 */
 	user = key->cgroup && workload_queue_lookup(key->cgroup->name) ? key->cgroup : key->charged;
 	written->id = catalog_file(catalog, key->file, user ? user->name : NULL,
 				   written->was_mapped);

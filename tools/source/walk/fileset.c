@@ -88,7 +88,7 @@ static void open_some_directories(struct fileset *set)
 	}
 }
 
-/* Of the given paths, the first @opened have been seen to. */
+/* The first @opened of the given paths have been handled already. */
 static void add_other_places(struct fileset *set, size_t opened)
 {
 	set->nr_open = set->nr_places;

@@ -9,7 +9,7 @@ struct scan {
 	struct holders *holders;
 	const struct channel *channel;
 	const struct pids *only;	/* NULL for the deleted files of all */
-	size_t required;		/* so many of those must be there */
+	size_t required;		/* the first this many of those must exist */
 	pid_t self;
 };
 
@@ -19,7 +19,7 @@ struct holding {
 	pid_t pid;
 };
 
-/* Reading the link asks nothing of the file's own filesystem. */
+/* Reading the link does not touch the file's own filesystem, which may be stalled. */
 static bool may_be_wanted(const struct scan *scan, int dirfd, const char *link)
 {
 	const ssize_t suffix = strlen(DELETED);
@@ -33,7 +33,7 @@ static bool may_be_wanted(const struct scan *scan, int dirfd, const char *link)
 		(length > suffix && !memcmp(name + length - suffix, DELETED, suffix)));
 }
 
-/* Its name as the process sees it, if that leads to @st. The link does also if it is deleted. */
+/* Returns the file's path in the process's root if that leads to @st, and else the /proc link. */
 static char *path_to(const struct stat *st, pid_t thread, const char *folder, int dirfd,
 		     const char *link)
 {
@@ -71,7 +71,7 @@ static void scan_link(struct scan *scan, pid_t pid, pid_t thread, const char *fo
 	free(path);
 }
 
-/* Takes the links in /proc/@thread/@folder. */
+/* Scans the links in /proc/@thread/@folder. */
 static void scan_links(struct scan *scan, pid_t pid, pid_t thread, const char *folder)
 {
 	DIR *dir = proc_open(thread, folder);
@@ -119,7 +119,7 @@ static void run(void *data, size_t step)
 		if (!scan_process(scan, pid) && i < scan->required)
 			fail("there is no process %d; give a PID that ps shows here", pid);
 	}
-	/* We hold what we inherited, but not for long. */
+	/* Skip the tool's own processes, which hold only inherited files. */
 	while ((pid = proc_next(proc)))
 		if (pid != scan->self && pid != getpid())
 			scan_process(scan, pid);
@@ -139,7 +139,7 @@ static void take(void *data, size_t step, const void *head, const char *text)
 
 static void give_up(void *data, size_t step, const char *why)
 {
-	incomplete("cannot tell all the files that a process holds: %s", why);
+	incomplete("cannot list all the files that a process holds: %s", why);
 }
 
 static void find_holders(struct scan scan)

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Reading an overlay's layers looks up no file, and gives the numbers of the inodes that hold the
- * pages, which the overlay itself does not.
+ * Searches an overlay's layers directly. That needs no lookups, and gives the numbers of the inodes
+ * that hold the pages, which the overlay hides.
  */
 #include <sys/xattr.h>
 
 #include "source/walk/walk.h"
 
 struct layer_crawl {
-	struct crawl crawl;		/* first, so that a visitor can get back here */
+	struct crawl crawl;		/* must be first: callbacks cast it back */
 	layer_visit_fn *visit;
 	void *data;
 	bool failed;
@@ -48,14 +48,14 @@ static bool has_feature(const struct mount *mount, const char *name)
 	return has;
 }
 
-/* With each of these, a file can have its data under any name in a layer. */
+/* With any of these options, a file's data can have any name in a layer. */
 static bool keeps_names(const struct mount *mount)
 {
 	return mount->options && !has_feature(mount, "metacopy") && !has_feature(mount, "index") &&
 	       !strstr(mount->options, "::") && !strstr(mount->options, "datadir+");
 }
 
-/* A directory that was renamed says where its contents lie in the layers below. */
+/* A renamed directory has a redirect to its contents in the lower layers. */
 static bool is_in_place(int fd)
 {
 	static const char *const names[] = { "trusted.overlay.redirect", "user.overlay.redirect" };
@@ -107,7 +107,7 @@ static int descend(struct layer_crawl *layer, int fd, const char *path, bool is_
 	return fd;
 }
 
-/* As the overlay sees it, with nothing mounted in it. Returns -1 if no mount of ours shows it. */
+/* Opens a layer as the overlay sees it, without submounts. Returns -1 if we have no mount of it. */
 static int open_layer(struct layer_crawl *layer, const struct pct_layer_record *root)
 {
 	const struct mount *mount = mount_for_name(root->dev, root->name);

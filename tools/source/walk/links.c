@@ -10,7 +10,7 @@ struct following {
 	size_t nr_added, capacity;
 };
 
-/* Whether it is a place, or lies under one. That also ends any loop of links. */
+/* Whether the path is already covered by a given path. This also breaks symlink loops. */
 static bool is_selected(const struct following *following, const char *path)
 {
 	char *copy = xstrdup(path);
@@ -53,7 +53,7 @@ static bool is_wanted(const struct following *following, const struct file *link
 		return filter_globs(&set->filter, link->fs->place, link->name);
 	if (!S_ISDIR(target->mode) || is_selected(following, target->path))
 		return false;
-	/* A longer path has no name without links, so a loop could not be seen. */
+	/* A longer path cannot be resolved, so a symlink loop could not be detected. */
 	if (set->follows && strlen(target->path) < PATH_MAX)
 		return true;
 	incomplete("'%s' is left out: it is a link to the directory '%s'; %s", link->name,

@@ -2,14 +2,14 @@
 /* Chooses the trees to search for the files of a listing that have no name. */
 #include "source/walk/walk.h"
 
-/* What makes a file's name less than a whole path. */
+/* The flags that mean that a file's name is not a whole path. */
 #define NAME_FLAGS	(PCT_NAMELESS | PCT_TRUNCATED | PCT_RELATIVE | PCT_UNPLACED)
 
 struct plan {
 	struct search search;
 	struct listing *listing;
 	const struct user_path *place;	/* NULL for the whole machine */
-	bool overlays;			/* this pass is over them, or over the rest */
+	bool overlays;			/* this pass searches overlays, or all other mounts */
 };
 
 static void take_name(struct search *search, struct file *file, const char *path)
@@ -39,14 +39,14 @@ static void search_mount(const struct mount *mount, const char *path, bool behin
 	if (!is_wanted(plan, mount->dev))
 		return;
 	if (behind_server)
-		search_note_trouble(&plan->search, path,
+		search_report_error(&plan->search, path,
 				    "its server might not answer, so give it as a path");
 	else
 		search_tree(&plan->search,
 			    (struct search_tree){ mount->dev, plan->overlays, mount, NULL, path });
 }
 
-/* The filesystem that the place itself is on. Its own are those from @first up to @end. */
+/* Searches the filesystem of the path itself. The path's filesystems are @first up to @end. */
 static uint32_t device_of_place(const struct plan *plan, size_t first, size_t end)
 {
 	const struct mount *mount;
@@ -71,7 +71,7 @@ static void search_place(struct plan *plan, uint32_t dev)
 	struct search *search = &plan->search;
 
 	if (!listing_find_fs(plan->listing, place, dev))
-		search_note_trouble(search, place->path, "its mount is in no mount table");
+		search_report_error(search, place->path, "its mount is in no mount table");
 	/* Overlays come last: they are slow to search, and there may be nothing left by then. */
 	for (int pass = 0; pass < 2 && search->left; pass++) {
 		plan->overlays = pass;
@@ -79,7 +79,7 @@ static void search_place(struct plan *plan, uint32_t dev)
 			search_tree(search,
 				    (struct search_tree){ dev, pass, NULL, place, place->path });
 		if (search->left && !user_path_visit_mounts(place, search_mount, plan))
-			search_note_trouble(search, place->path,
+			search_report_error(search, place->path,
 					    "/proc is not mounted, so its mounts are unknown");
 	}
 }
@@ -90,7 +90,7 @@ static bool is_behind_server(const struct mount *mount)
 		if (mount->has_server)
 			return true;
 		mount = mount_parent(mount);
-		/* Without the root's server, nothing runs at all. */
+		/* If the root filesystem's server were down, nothing would run at all. */
 		if (mount && !mount->point[1])
 			break;
 	}
@@ -125,7 +125,7 @@ static void say_unsearched(const struct plan *plan)
 		   format_size(size, bytes), plan->place->path);
 }
 
-/* With no @files, for all. A file may come several times in a row. */
+/* Searches for @files, or for all files if NULL. A file may be repeated consecutively. */
 static void search_places(struct listing *listing, struct file *const *files, size_t count,
 			  bool is_placing)
 {

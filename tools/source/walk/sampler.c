@@ -15,8 +15,8 @@ static bool add_unplaced(struct hashmap *set, const struct listing *listing)
 }
 
 /*
- * A file that a search finds keeps its name for a while, and one that it does not find is
- * remembered. So directories are read only when something new comes.
+ * A search brings the dentries that it finds back into memory, and files that it does not find are
+ * remembered. So directories are read only when a new file appears.
  */
 static void place_new_files(struct sampler *sampler)
 {
@@ -51,7 +51,7 @@ static uint64_t sample_places(struct sampler *sampler, const struct user_path *p
 	return bytes;
 }
 
-/* Opened anew each time: the command may replace them, or unmount them. */
+/* Reopen the paths each time: the command may replace or unmount them. */
 static uint64_t sample_paths(struct sampler *sampler)
 {
 	struct user_path *places = xcalloc(sampler->paths.count, sizeof(*places));
@@ -69,7 +69,7 @@ static uint64_t sample_paths(struct sampler *sampler)
 	}
 	if (!sampler->started) {
 		sampler->listing.channel = channel_or_scan(&sampler->channel);
-		/* Paths can have files in common, which totals would not show. */
+		/* Paths can overlap, and totals would count the shared files twice. */
 		sampler->listing.flags = PCT_WALK_NO_NAMES | (count == 1 ? PCT_WALK_TOTALS : 0);
 		sampler->started = true;
 	}
@@ -89,7 +89,7 @@ static uint64_t sample_cgroups(const struct selector *selector)
 	for (size_t i = 0; i < tops.count; i++) {
 		const uint64_t bytes = cgroup_cache(tops.at[i]).cached;
 
-		/* What goes by a name may come and go. */
+		/* A container or unit that is selected by name may come and go. */
 		if (bytes == UNKNOWN &&
 		    (!selector_has_names(selector) || cgroup_get_id(tops.at[i])))
 			fail("the cgroup %s has no memory.stat; %s", tops.at[i],

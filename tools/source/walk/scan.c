@@ -6,7 +6,7 @@
 /* The inode number of the initial user namespace, which is fixed. */
 #define INITIAL_USER_NAMESPACE	0xeffffffdU
 
-/* A place, or a mount below it. */
+/* A path that the user gave, or a mount below it. */
 struct tree {
 	const struct user_path *place;
 	const struct mount *mount;	/* NULL for the place itself */
@@ -15,7 +15,7 @@ struct tree {
 };
 
 struct file_scan {
-	struct crawl crawl;		/* first, so that a visitor can get back here */
+	struct crawl crawl;		/* must be first: callbacks cast it back */
 	struct listing *listing;
 	const struct filter *filter;
 	enum scan_scope scope;
@@ -29,8 +29,8 @@ struct file_scan {
 	const char *unchecked;		/* the tree, until its filesystem's record is seen */
 };
 
-/* What the helper sends of a file, with its path. Its details follow, as in a walk. */
-struct find {
+/* The helper's message about a file. Detail records follow, as in a walk, and then the path. */
+struct found_file {
 	uint64_t ino, id, size;
 	uint32_t dev;			/* 0 for that of the tree */
 	uint32_t flags;			/* enum pct_file_flag */
@@ -44,7 +44,7 @@ struct count {
 	struct page_counts pages;
 };
 
-static void report_trouble(struct crawl *crawl, const char *path, int error)
+static void on_error(struct crawl *crawl, const char *path, int error)
 {
 	probe_failed(path, -error);
 }
@@ -67,7 +67,7 @@ static struct listed_fs *filesystem_of(struct listing *listing, const struct tre
 static void add_file(void *data, size_t step, const void *head, const char *path)
 {
 	const struct file_scan *scan = data;
-	const struct find *find = head;
+	const struct found_file *find = head;
 	struct listing *listing = scan->listing;
 	struct filesystem *fs = &scan->trees[step].fs->fs;
 	const struct pct_record *details = NULL;
@@ -102,11 +102,11 @@ static bool is_listed(const struct file_scan *scan, uint64_t cached, uint64_t ev
 	       (scan->listing->flags & PCT_WALK_EMPTIED && evicted && evicted != UNKNOWN);
 }
 
-static void send_file(struct file_scan *scan, const struct find *find, const void *details,
+static void send_file(struct file_scan *scan, const struct found_file *find, const void *details,
 		      const char *name)
 {
 	const size_t size = sizeof(*find) + find->details_size;
-	struct find *whole = find->details_size ? xreallocarray(NULL, 1, size) : NULL;
+	struct found_file *whole = find->details_size ? xreallocarray(NULL, 1, size) : NULL;
 
 	if (whole)
 		memcpy(mempcpy(whole, find, sizeof(*find)), details, find->details_size);
@@ -124,7 +124,7 @@ static int send_probed(struct file_scan *scan, const struct probe *probe, const 
 		warn_if_passthrough(probe->fs, scan->unchecked);
 	scan->unchecked = NULL;
 	if (is_listed(scan, probe->pages.cached, probe->pages.evicted))
-		send_file(scan, &(struct find){
+		send_file(scan, &(struct found_file){
 			probe->ino, probe->id, probe->size, probe->dev, probe->flags & PCT_SHMEM,
 			probe->pages.cached, probe->pages.past_end, probe->details_size,
 		}, probe->details, name);
@@ -141,7 +141,7 @@ static void count_run(uint64_t first, uint64_t pages, void *data)
 	count->pages.past_end += first >= count->end ? pages : 0;
 }
 
-static int identify(struct find *find, int fd)
+static int identify(struct found_file *find, int fd)
 {
 	struct stat st;
 
@@ -153,9 +153,9 @@ static int identify(struct find *find, int fd)
 	return 0;
 }
 
-/* The kernel tells of no cgroup, and of few states. */
-static void send_counted(struct file_scan *scan, struct find find, const struct page_counts *pages,
-			 const char *name)
+/* Without the module, the cgroup and most page states are unknown. */
+static void send_counted(struct file_scan *scan, struct found_file find,
+			 const struct page_counts *pages, const char *name)
 {
 	const struct pct_charge_record charge = {
 		.head = { .type = PCT_REC_CHARGE, .size = sizeof(charge) },
@@ -171,7 +171,7 @@ static void send_counted(struct file_scan *scan, struct find find, const struct 
 		send_file(scan, &find, &charge, name);
 }
 
-static int ask_kernel(struct file_scan *scan, int fd, const char *name)
+static int measure_with_syscalls(struct file_scan *scan, int fd, const char *name)
 {
 	const struct listing *listing = scan->listing;
 	const bool has_range = filter_has_range(scan->filter);
@@ -180,7 +180,7 @@ static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 		.pages = { .dirty = UNKNOWN, .writeback = UNKNOWN, .evicted = UNKNOWN },
 	};
 	struct page_counts tail = {};
-	struct find find = {};
+	struct found_file find = {};
 	int error = -ENOSYS;
 
 	if (has_range && identify(&find, fd))
@@ -188,8 +188,8 @@ static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 	if (has_range)
 		count.part = filter_pages(scan->filter, find.size);
 	/*
-	 * Early cachestat(2) tells anyone, so it is asked only where mincore(2) would tell:
-	 * the right to O_NOATIME is enough for that.
+	 * Older kernels let anyone call cachestat(2). Use it only where mincore(2) is allowed too;
+	 * permission to use O_NOATIME implies that.
 	 */
 	if (scan->use_cachestat && extent_length(count.part) &&
 	    (scan->is_root || fcntl(fd, F_GETFL) & O_NOATIME)) {
@@ -212,9 +212,9 @@ static int ask_kernel(struct file_scan *scan, int fd, const char *name)
 	return error;
 }
 
-static int ask_and_close(struct file_scan *scan, int fd, const char *name)
+static int measure_and_close(struct file_scan *scan, int fd, const char *name)
 {
-	int error = fd < 0 ? -errno : ask_kernel(scan, fd, name);
+	int error = fd < 0 ? -errno : measure_with_syscalls(scan, fd, name);
 
 	if (fd >= 0)
 		close(fd);
@@ -232,29 +232,29 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 	if (crawl->entries % 1024 == 0)
 		progress("%" PRIu64 " names read", crawl->entries);
 	if (scan->scope == SCAN_LINKS && dirent->d_type == DT_LNK)
-		send_file(scan, &(struct find){}, NULL, name);
+		send_file(scan, &(struct found_file){}, NULL, name);
 	if (scan->scope == SCAN_LINKS || dirent->d_type != DT_REG)
 		return true;
 	if (filter_has_globs(scan->filter) &&
 	    !filter_globs(scan->filter, scan->place, crawl_path(crawl, name)))
 		return true;
 	if (scan->scope == SCAN_NAMES) {
-		send_file(scan, &(struct find){ .ino = dirent->d_ino }, NULL, name);
+		send_file(scan, &(struct found_file){ .ino = dirent->d_ino }, NULL, name);
 		return true;
 	}
 	if (listing->channel) {
 		probe_at(listing->channel, dirfd, name, listing->flags, &probe);
 		error = send_probed(scan, &probe, name);
 	} else {
-		error = ask_and_close(scan, crawl_open(crawl, dirfd, name, 0), name);
+		error = measure_and_close(scan, crawl_open(crawl, dirfd, name, 0), name);
 	}
-	/* It may be gone, be replaced, or have a mount on it that has its own turn. */
+	/* The file may be gone or replaced, or be a mount point, which is scanned separately. */
 	if (error && error != -ENOENT && error != -ELOOP && error != -EISDIR && error != -EXDEV)
 		probe_failed(crawl_path(crawl, name), error);
 	return true;
 }
 
-static bool enters(struct crawl *crawl, const char *path)
+static bool should_enter(struct crawl *crawl, const char *path)
 {
 	const struct file_scan *scan = (const struct file_scan *)crawl;
 
@@ -286,11 +286,11 @@ static int read_tree(struct file_scan *scan, const struct user_path *top, bool w
 	    (filter_has_globs(scan->filter) && !filter_globs(scan->filter, scan->place, top->path)))
 		return 0;
 	if (scan->scope == SCAN_NAMES) {
-		send_file(scan, &(struct find){}, NULL, top->path);
+		send_file(scan, &(struct found_file){}, NULL, top->path);
 		return 0;
 	}
 	if (!listing->channel)
-		return ask_and_close(scan, user_path_read(top), top->path);
+		return measure_and_close(scan, user_path_read(top), top->path);
 	probe_file(listing->channel, top->fd, listing->flags, &probe);
 	return send_probed(scan, &probe, top->path);
 }
@@ -379,7 +379,7 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 {
 	static const struct filter all = FILTER_ALL;
 	struct file_scan scan = {
-		.crawl = { .visit = visit, .on_error = report_trouble },
+		.crawl = { .visit = visit, .on_error = on_error },
 		.listing = listing, .filter = listing->source.filter ?: &all, .scope = scope,
 	};
 	struct stat st;
@@ -387,7 +387,7 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 	scan.is_root = !geteuid() && !stat("/proc/self/ns/user", &st) &&
 		       st.st_ino == INITIAL_USER_NAMESPACE;
 	if (filter_has_globs(scan.filter))
-		scan.crawl.should_enter = enters;
+		scan.crawl.should_enter = should_enter;
 	for (const struct user_path *place = places; place < places + count; place++) {
 		if (scope == SCAN_LINKS && !S_ISDIR(place->mode))
 			continue;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads directories for entries that have the inode numbers of the files that are sought. */
+/* Finds the names of files by reading directories and comparing inode numbers. */
 #include <linux/openat2.h>
 #include <sys/sysmacros.h>
 
@@ -20,7 +20,7 @@ static void send_message(const struct search *search, struct message message, co
 
 void search_add(struct search *search, struct file *file)
 {
-	/* No directory leads to these. */
+	/* These files are in no directory. */
 	if (file->flags & (PCT_DELETED | PCT_METADATA | PCT_PSEUDO | PCT_BDEV))
 		return;
 	search->files = grow(search->files, search->count, &search->capacity, sizeof(file));
@@ -43,7 +43,7 @@ static bool wants_more(const struct search *search)
 	return search_wants(search, search->tree.dev, search->tree.is_overlay);
 }
 
-void search_note_trouble(struct search *search, const char *path, const char *cause)
+void search_report_error(struct search *search, const char *path, const char *cause)
 {
 	if (search->trouble)
 		return;
@@ -55,7 +55,7 @@ void search_note_trouble(struct search *search, const char *path, const char *ca
 static void crawl_trouble(struct crawl *crawl, const char *path, int error)
 {
 	fail_if_out_of_descriptors(error);
-	search_note_trouble((struct search *)crawl, path, strerror(error));
+	search_report_error((struct search *)crawl, path, strerror(error));
 }
 
 static struct file *stop_seeking(struct search *search, size_t index)
@@ -102,7 +102,7 @@ static void claim(struct search *search, uint64_t ino, uint64_t id, const char *
 	}
 }
 
-/* Where st_dev is the superblock's, there are no subvolumes, and the number says it all. */
+/* If st_dev is the superblock's, there are no subvolumes, and inode numbers are unique. */
 static void confirm_directory(struct search *search, int dirfd, const struct dirent64 *dirent)
 {
 	struct stat st;
@@ -133,7 +133,7 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 	if (search->entries_max && (crawl->entries > search->entries_max ||
 				    (crawl->entries % 16 == 0 &&
 				     monotonic_time() > search->deadline))) {
-		search_note_trouble(search, search->tree.path, "it is too large");
+		search_report_error(search, search->tree.path, "it is too large");
 		return false;
 	}
 	/* On an overlay, a file's number need not be that of the inode with its pages. */
@@ -146,7 +146,7 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 	return wants_more(search);
 }
 
-/* If a file of a layer has a number that is sought, the overlay may show it by the same name. */
+/* If a layer has a wanted inode number, the overlay may show that file under the same name. */
 static bool visit_layer(void *data, const char *rest, const struct dirent64 *dirent)
 {
 	struct search *search = data;
@@ -169,7 +169,7 @@ static bool visit_layer(void *data, const char *rest, const struct dirent64 *dir
 	return search->left;
 }
 
-/* An overlay's layers know the numbers of its files. Returns false if it must be crawled anyway. */
+/* Searches an overlay through its layers. Returns false if the overlay itself must be crawled. */
 static bool search_layers(struct search *search, int fd)
 {
 	const struct mount *mount = !search->tree.is_overlay ? NULL :
@@ -188,7 +188,7 @@ static void search_under_mounts(struct search *search, int fd, bool has_mounts)
 	if (!search_layers(search, bare < 0 ? fd : bare))
 		crawl_tree(&search->crawl, bare < 0 ? fd : bare, search->tree.path);
 	if (bare < 0 && has_mounts && wants_more(search))
-		search_note_trouble(search, search->tree.path,
+		search_report_error(search, search->tree.path,
 				    xasprintf("mounts hide a part of it: %s", strerror(error)));
 }
 
@@ -218,7 +218,7 @@ static void give_up(void *data, size_t step, const char *why)
 	const struct search_tree *tree = &search->tree;
 	const char *path = tree->mount ? tree->path : tree->place->path;
 
-	search_note_trouble(search, path, why);
+	search_report_error(search, path, why);
 	if (!search->is_placing)
 		note("cannot search '%s' for names: %s", path, why);
 }

@@ -21,7 +21,7 @@ const char *listed_mount(const struct filesystem *fs)
 	       filesystem_path(listed->fs.dev, listed->fs.type);
 }
 
-/* Takes @text over, and keeps it as long as the listing. */
+/* Takes ownership of @text, and keeps it as long as the listing. */
 static char *keep(struct listing *listing, char *text)
 {
 	char *kept = listing_strdup(listing, text);

@@ -13,13 +13,13 @@
 
 /* holders.c: the files that processes have open or mapped. */
 
-/* Start from zero. */
+/* Zero-initialize it. */
 struct holders {
 	struct hashmap pids;		/* by the ids that files have in a walk */
 	struct strlist *paths;		/* optional: gets a path to each regular file */
 };
 
-/* Adds descendants to the filter's processes. Ends the tool if a given process is not there. */
+/* Adds descendants to the filter's processes. Exits if a given process is not there. */
 void holders_of_processes(struct holders *holders, const struct channel *channel,
 			  struct filter *filter);
 /* The deleted files of all processes. */
@@ -62,9 +62,9 @@ struct listed_file {
 	const struct pct_record *details;
 };
 
-/* Start from zero, and set the first group. */
+/* Zero-initialize it, and set the first group. */
 struct listing {
-	struct source source;		/* its filter, which may be NULL, spares a scan some work */
+	struct source source;		/* its filter, if any, lets a scan skip files */
 	const struct channel *channel;	/* NULL without the module */
 	unsigned int flags;		/* enum pct_walk_flag */
 	bool no_search;			/* for names: see search.c */
@@ -116,7 +116,9 @@ struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path
 /* Returns room for one more file, which the caller fills in. */
 struct listed_file *listing_add(struct listing *listing, unsigned int flags);
 
-/* Not so for metadata, shared memory, or a device that nobody named. It suits listing_filter(). */
+/*
+ * False for metadata, shared memory, and devices that the user did not name. For listing_filter().
+ */
 bool listed_is_file(const struct listed_file *listed, const void *unused);
 /* As file_path(). @flags stand in for the file's own. */
 const char *listed_path(const struct file *file, unsigned int flags);
@@ -124,7 +126,7 @@ const char *listed_path(const struct file *file, unsigned int flags);
 /* charges.c: the cgroups that the pages of a listing are charged to. */
 
 void listing_add_cgroup(struct listing *listing, const struct pct_cgroup_record *record);
-/* After the walks: from now on only the pages of what passes the filter's selector count. */
+/* Call after the walks. From then on, only pages charged to the selected cgroups count. */
 void listing_match_cgroups(struct listing *listing);
 /* The names of those that have been removed. */
 void listing_removed_cgroups(const struct listing *listing, struct strlist *names);
@@ -178,7 +180,7 @@ struct search_tree {
 	const char *path;		/* with which the names that are found begin */
 };
 
-/* Start from zero, and fill in the second group. */
+/* Zero-initialize it, and fill in the second group. */
 struct search {
 	struct crawl crawl;		/* first, so that a visitor can get back here */
 
@@ -192,7 +194,7 @@ struct search {
 	double deadline;
 
 	size_t left;			/* files to find */
-	char *trouble;			/* about the first thing that could not be looked at */
+	char *trouble;			/* why the first directory could not be searched */
 
 	struct search_tree tree;
 	int overlay;			/* its descriptor, while its layers are read */
@@ -207,7 +209,7 @@ void search_add(struct search *search, struct file *file);
 /* Whether a file that is left may be on that filesystem. */
 bool search_wants(const struct search *search, uint32_t dev, bool is_overlay);
 void search_tree(struct search *search, struct search_tree tree);
-void search_note_trouble(struct search *search, const char *path, const char *cause);
+void search_report_error(struct search *search, const char *path, const char *cause);
 void search_free(struct search *search);
 
 /* missing-names.c: the searches of a listing. */
@@ -220,7 +222,7 @@ void listing_search_unplaced(struct listing *listing);
 /* For the names that are missing or truncated: of @count @files, or with NULL of all. */
 void listing_search_names(struct listing *listing, struct file *const *files, size_t count);
 
-/* fileset.c: the files that a command is about, by its paths and the options that add or narrow. */
+/* fileset.c: the files that a command works on, as chosen by its paths and options. */
 
 /* Start from FILESET_EMPTY, read fileset_args() and selector_args(), then fileset_prepare(). */
 struct fileset {
@@ -228,7 +230,7 @@ struct fileset {
 	struct strlist lists;
 	bool nul_ended, one_mount, follows, follows_none;
 	bool follows_file_links;	/* by default, a link to a regular file selects that */
-	bool lenient;			/* a path that cannot be opened costs only itself */
+	bool lenient;			/* go on if a path cannot be opened */
 	bool keeps_named;		/* list a named file unmeasured, as SCAN_NAMES does */
 
 	bool has_paths;			/* if not, it is the whole machine */
@@ -239,15 +241,15 @@ struct fileset {
 
 #define FILESET_EMPTY	{ .filter = FILTER_ALL }
 
-/* The options that set @set. They are those of the last call. */
+/* The options that set @set. The array is static. */
 const struct arg *fileset_args(struct fileset *set);
-/* Ends the tool if they do not go together. @nr_paths are on the command line. */
+/* Exits if the options conflict. @nr_paths is the number of paths on the command line. */
 void fileset_prepare(struct fileset *set, size_t nr_paths);
 /* Opens @paths, and reads the lists. */
 void fileset_open(struct fileset *set, char *const *paths, size_t count);
 /* Closes the descriptors of the places. */
 void fileset_close(struct fileset *set);
-/* After that: finds the places of the same paths again. */
+/* Reopens the same paths after they were closed. */
 void fileset_reopen(struct fileset *set);
 /* For fileset_open(), in links.c. */
 void fileset_follow_links(struct fileset *set);
@@ -264,7 +266,7 @@ struct source *fileset_as_source(struct fileset *set, struct listing *listing, u
 
 /* sampler.c: the cached bytes under paths, in cgroups or on the machine, cheaply and repeatedly. */
 
-/* Start from zero, and set at most one of @paths and @selector. */
+/* Zero-initialize it, and set at most one of @paths and @selector. */
 struct sampler {
 	struct strlist paths;
 	struct selector selector;	/* resolved */
@@ -275,7 +277,7 @@ struct sampler {
 	struct hashmap outside;		/* unnamed files known to lie outside the paths */
 };
 
-/* Ends the tool if it cannot measure. A path may go away after the first sample. */
+/* Exits if it cannot measure. A path may go away after the first sample. */
 uint64_t take_sample(struct sampler *sampler);
 
 #endif
