@@ -86,6 +86,14 @@ static void await_pending(const struct loader *loader, struct open_file *file)
 	extents_free(&late);
 }
 
+/* On these filesystems, a page that was just read is in the cache, and need not be counted. */
+static bool is_on_disk(const struct open_file *file)
+{
+	return !file->is_device &&
+	       (file->magic == EXT4_SUPER_MAGIC || file->magic == XFS_SUPER_MAGIC ||
+		file->magic == BTRFS_SUPER_MAGIC);
+}
+
 static void finish(const struct loader *loader, struct open_file *file)
 {
 	struct target *target = file->target;
@@ -94,7 +102,8 @@ static void finish(const struct loader *loader, struct open_file *file)
 
 	if (file->pending.count)
 		await_pending(loader, file);
-	else if (is_plain && file_count_cached(file) == target->span)
+	else if (is_plain && ((target->span == 1 && is_on_disk(file)) ||
+			      file_count_cached(file) == target->span))
 		file_set_result(file, target->span, 0);
 	else
 		file_measure(file);
