@@ -120,7 +120,7 @@ static inline void add_member(struct groups *groups, struct group *group, struct
 	groups->members = grow(groups->members, groups->nr_members, &groups->capacity,
 			       sizeof(member));
 	groups->members[groups->nr_members++] = member;
-	if (groups->nr_members > INT32_MAX)
+	if (groups->nr_members >= 1 << 30)
 		fail_memory();
 	if (group->last)
 		groups->members[group->last - 1].next = groups->nr_members;
@@ -252,6 +252,9 @@ void groups_build(struct groups *groups)
 {
 	const struct rowset *rows = &groups->source->interval.rows;
 	const bool has_victims = view_has(groups->view, FIELD(lost));
+	const bool counts_files_once = groups->view->rows == ROWS_ACTIVITY &&
+				       groups->view->by & (BY_DIR | BY_MOUNT);
+	struct hashmap files = {};
 
 	groups->by = groups->view->by;
 	if (groups->by & BY_COMMAND && groups->needs & NEED_PID)
@@ -268,11 +271,16 @@ void groups_build(struct groups *groups)
 		const struct key *key = rowset_key(rows, i);
 
 		if (view_takes(groups, key) && is_in_focus(groups, key))
-			add_row(groups, *key, (struct member){ .row = i });
+			add_row(groups, *key, (struct member){
+				.row = i,
+				.repeats_file = counts_files_once &&
+					!hashmap_add(&files, (uintptr_t)file_base(key->file)),
+			});
 		if (has_victims && key->roles & ROLE_VICTIM && is_reclaim(key) &&
 		    is_in_focus(groups, key))
 			add_row(groups, *key, (struct member){ .row = i, .as_victim = true });
 	}
+	hashmap_clear(&files);
 	if (has_victims && groups->needs & (NEED_CACHED | NEED_STATES))
 		groups_add_cache(groups);
 }

@@ -7,7 +7,9 @@
 
 /* A row's place in a group. A row can have several. */
 struct member {
-	uint32_t row : 31;
+	uint32_t row : 30;
+	/* Another member has the same file, perhaps by a name in another directory or mount. */
+	uint32_t repeats_file : 1;
 	/* The group is that of the cgroup whose pages the row evicted. It counts only as "lost". */
 	uint32_t as_victim : 1;
 	uint32_t next;

@@ -74,7 +74,7 @@ static void add_files(const struct groups *groups, const struct group *group, st
 	for_each_member(groups, group, member) {
 		const struct key *key = key_of(groups, member);
 
-		if (!member->as_victim && !key->no_file &&
+		if (!member->as_victim && !member->repeats_file && !key->no_file &&
 		    is_first(&seen, group, file_base(key->file)))
 			add_file(groups, file_base(key->file), is_alone, row);
 	}
