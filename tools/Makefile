@@ -9,7 +9,8 @@ CC		:= $(CROSS_COMPILE)gcc
 endif
 
 folders		:= $(shell cat LAYERS)
-packages	:= mount json-c ncursesw sqlite3
+# SQLite has the most symbols to resolve, so putting it first shortens start-up.
+packages	:= sqlite3 ncursesw mount json-c
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
 		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . -iquote $(O) \
 		   -Wno-unused-parameter -Wno-missing-field-initializers \
