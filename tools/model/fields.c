@@ -9,8 +9,7 @@ const struct field fields[NR_FIELDS] = {
 #define NUMBER	ENTRY
 #define TEXT	ENTRY
 #define COUNTED(id, kind, in_module, in_sql, text)					\
-	ENTRY(id, kind, text, .is_counter = true, .is_counted = true, .count = (in_module),	\
-	      .table = TABLE_##in_sql)
+	ENTRY(id, kind, text, .is_counter = true, .is_counted = true, .table = TABLE_##in_sql)
 #include "model/fields.h"
 };
 

@@ -164,8 +164,7 @@ struct field {
 	unsigned int needs;
 	bool is_counter;		/* it adds up over time, and its metric ends in _total */
 	bool is_maximum;		/* of several rows, and not their sum */
-	bool is_counted;		/* by the module, in pages, as @count */
-	enum pct_count count;
+	bool is_counted;		/* by the module, in pages */
 	enum sql_table table;		/* of a recording, in which it is a column */
 	enum field_id part, whole;	/* that it is computed from */
 };

@@ -5,8 +5,7 @@
 /* Turns the @number of an amount into one that sorts the largest first, and the unknown last. */
 static uint64_t descending(uint64_t number)
 {
-	/* Unlike the complement, this keeps the low zero bits that the sort skips. */
-	return number == UNKNOWN ? number : (1ULL << 63) - MIN(number, 1ULL << 63);
+	return number == UNKNOWN ? number : INT64_MAX - MIN(number, INT64_MAX);
 }
 
 static uint64_t sort_key(const struct field *field, const struct row *row)

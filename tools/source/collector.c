@@ -40,14 +40,23 @@ struct file *collector_find_file(struct source *source, uint64_t id)
 	return entity ? &entity->file : NULL;
 }
 
-void collector_name_file(struct collector *collector, struct file *file, char *name)
+static void free_name(struct entity *entity)
+{
+	if (entity->file.name != entity->short_name)
+		free(entity->file.name);
+}
+
+void collector_name_file(struct collector *collector, struct file *file, const char *name)
 {
 	struct entity *entity = entity_of(file);
+	const size_t length = strlen(name);
 
-	replace_text(&file->name, name);
+	free_name(entity);
+	file->name = length < sizeof(entity->short_name) ?
+		     memcpy(entity->short_name, name, length + 1) : xstrdup(name);
 	collector->file_bytes -= entity->bytes;
 	/* Allow as much again for the path, which may be built later. */
-	entity->bytes = sizeof(*entity) + 2 * strlen(name);
+	entity->bytes = sizeof(*entity) + 2 * length;
 	collector->file_bytes += entity->bytes;
 }
 
@@ -68,9 +77,10 @@ static void drop_entity(struct collector *collector, enum entity_kind kind, stru
 	} else if (kind == ENTITY_CGROUP) {
 		free(entity->cgroup.name);
 	} else {
-		char *const texts[] = { file->name, file->path, file->charged_to, entity->fs.type,
+		char *const texts[] = { file->path, file->charged_to, entity->fs.type,
 					entity->fs.mount, entity->inside, entity->container_id };
 
+		free_name(entity);
 		for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 			free(texts[i]);
 		collector->file_bytes -= entity->bytes;

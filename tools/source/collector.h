@@ -35,6 +35,7 @@ struct entity {
 	unsigned int matched_in, named_in;	/* see struct live */
 	struct file *usual_link;	/* of a base: the last one that passed the filter */
 	char *inside, *container_id;	/* in a recording: its path as that container saw it */
+	char short_name[64];		/* saves most files a second allocation */
 };
 
 /* Of a task, cgroup or file that a collector has made. */
@@ -72,8 +73,7 @@ static inline struct entity *collector_find(const struct collector *collector,
 
 /* Finds the entity or makes it. A new file's name is NULL until collector_name_file(). */
 struct entity *collector_get(struct collector *collector, enum entity_kind kind, uint64_t id);
-/* Takes ownership of @name. */
-void collector_name_file(struct collector *collector, struct file *file, char *name);
+void collector_name_file(struct collector *collector, struct file *file, const char *name);
 void collector_link(struct file *link, struct file *base);
 /* Drops the entities that no row needs, but for files up to @file_bytes. */
 void collector_trim(struct collector *collector, size_t file_bytes);

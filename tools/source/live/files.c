@@ -26,7 +26,7 @@ static void set_flags(struct live *live, struct file *file, uint16_t flags)
 
 void files_rename(struct live *live, struct file *file, const char *name, uint16_t flags)
 {
-	collector_name_file(&live->collector, file, xstrdup(name));
+	collector_name_file(&live->collector, file, name);
 	set_flags(live, file, flags);
 }
 

@@ -56,11 +56,19 @@ static struct key key_of_task(const struct live *live, uint64_t process, uint64_
 	};
 }
 
+static void copy_counts(struct row *row, const struct pct_counts_record *record)
+{
+#define NUMBER(...)
+#define TEXT(...)
+#define COUNTED(name, type, count, ...)	\
+	(row->name = record->counts[count] * (TYPE_##type == TYPE_BYTES ? page_size() : 1));
+#include "model/fields.h"
+}
+
 /* @row is 0 in the fields that the module does not count. */
 static void take_counts(struct live *live, const struct pct_counts_record *record, pid_t self,
 			struct row *row)
 {
-	const struct rowset *rows = &live->collector.running.rows;
 	struct key *key = &row->key;
 	struct entity *base;
 
@@ -72,13 +80,7 @@ static void take_counts(struct live *live, const struct pct_counts_record *recor
 	key->charged = find_cgroup(live, record->charged);
 	key->limit = find_cgroup(live, record->limit);
 	key->file = files_choose_name(live, record->file, record->head.flags & PCT_OPENED);
-	for (size_t i = 0; i < rows->nr_fields; i++) {
-		const struct field *field = &fields[rows->fields[i]];
-
-		if (field->is_counted)
-			*row_value(row, field) = record->counts[field->count] *
-						 (field->type == TYPE_BYTES ? page_size() : 1);
-	}
+	copy_counts(row, record);
 	base = key->file ? entity_of(file_base(key->file)) : NULL;
 	row->unseen_hits = base && base->is_mapped;
 	if (base && (row->added || row->dirtied))

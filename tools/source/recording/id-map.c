@@ -128,7 +128,7 @@ static struct entity *read_task(struct replay *replay, struct query *query)
 	struct task *task = &entity->task;
 
 	task->pid = query_count(query, 1);
-	replace_text(&task->command, query_text(query, 2) ?: xstrdup(""));
+	replace_text(&task->command, query_text(query, 2) ?: "");
 	replace_text(&task->cmdline, query_text(query, 3));
 	entity->bytes = sizeof(*entity) + strlen(task->cmdline ?: "");
 	/* An orphaned task keeps the filter match that it had. */
@@ -177,7 +177,8 @@ void read_path(struct replay *replay, uint64_t id, struct file *file)
 	replace_text(&file->path, !name ? NULL : xasprintf("%s%s", name,
 		     (file->flags & (PCT_DELETED | PCT_PSEUDO)) == PCT_DELETED ?
 		     " (deleted)" : ""));
-	collector_name_file(&replay->collector, file, name ?: xstrdup(""));
+	collector_name_file(&replay->collector, file, name ?: "");
+	free(name);
 	file->match = replay_match_file(replay, file);
 }
 
