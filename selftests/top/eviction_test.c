@@ -137,7 +137,7 @@ static uint64_t evicted(json_object *report, const char *path, const char *cause
 }
 
 /* The "cgroups" or "processes" that are suspects for the limit of @cgroup, or for the machine. */
-static json_object *lineup(json_object *report, const char *cgroup, const char *kind)
+static json_object *suspects_of(json_object *report, const char *cgroup, const char *kind)
 {
 	json_object *all = json_object_object_get(report, "suspects");
 
@@ -155,14 +155,14 @@ static json_object *lineup(json_object *report, const char *cgroup, const char *
 
 static const char *prime_suspect(json_object *report, const char *cgroup, const char *kind)
 {
-	return json_text(json_object_array_get_idx(lineup(report, cgroup, kind), 0),
+	return json_text(json_object_array_get_idx(suspects_of(report, cgroup, kind), 0),
 			 strcmp(kind, "cgroups") ? "command" : "cgroup");
 }
 
 /* The bytes that @command is blamed for. */
 static int64_t blame(json_object *report, const char *cgroup, const char *command)
 {
-	json_object *all = lineup(report, cgroup, "processes");
+	json_object *all = suspects_of(report, cgroup, "processes");
 	int64_t bytes = 0;
 
 	for (size_t i = 0; i < json_object_array_length(all); i++)
@@ -234,7 +234,7 @@ TEST_F(eviction, so_does_a_program_that_only_allocates_and_a_neighbour_is_not_bl
 	must(kill(hog, SIGKILL));
 	EXPECT_LE(DATABASE / 2, evicted(report, self->database, "memory", self->owner));
 	EXPECT_EQ(0, evicted(report, self->database, "limit", self->owner));
-	TH_LOG("%s", json_object_to_json_string(lineup(report, NULL, "processes")));
+	TH_LOG("%s", json_object_to_json_string(suspects_of(report, NULL, "processes")));
 	EXPECT_STREQ("hog", prime_suspect(report, NULL, "processes"));
 	/* What it filled its own cgroup with did come from the machine. */
 	EXPECT_GE(8 * MIB, blame(report, NULL, "cat"));

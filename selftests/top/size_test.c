@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What "size" foretells, against work whose misses are known, and against a real memory.max. */
+/* What "size" predicts, against work whose misses are known, and against a real memory.max. */
 #include <fcntl.h>
 #include <math.h>
 #include <sys/mman.h>

@@ -91,10 +91,10 @@ static void write_total_line(struct output *out, const struct report *report)
 /* After a command: how long it waited, and for which file most. */
 static void write_time_lost(struct output *out, const struct report *report)
 {
+	char *name __autofree = NULL;
 	static const struct view by_file = { .rows = ROWS_WAITS, .by = BY_FILE };
 	struct groups groups = { watch.source, &by_file, .depth = SIZE_MAX };
 	struct row row, most = {};
-	char *name __autofree = NULL;
 	double seconds;
 
 	groups_build(&groups);

@@ -14,16 +14,16 @@ NUMBER(time, TIME, "when the interval ended; for scripts, in seconds since 1970"
 NUMBER(pid, ID, "process ID, in the viewer's PID namespace", .needs = NEED_PID)
 NUMBER(cache_size, EXTENT, "bytes of cache that the workload would have to itself")
 NUMBER(waited, SECONDS, "time that threads waited for the cache",
-       .is_counter = true, .table = TABLE_WAITS, .needs = NEED_WAITS)
+	.is_counter = true, .table = TABLE_WAITS, .needs = NEED_WAITS)
 NUMBER(waits, COUNT, "calls that began to wait, and passes of reclaim",
-       .is_counter = true, .table = TABLE_WAITS)
+	.is_counter = true, .table = TABLE_WAITS)
 NUMBER(longest, SECONDS, "the longest wait, counting only its part in the interval",
-       .is_maximum = true, .table = TABLE_WAITS)
+	.is_maximum = true, .table = TABLE_WAITS)
 NUMBER(lookups, COUNT, "pages asked of the cache by reads and page faults", .is_counter = true)
 NUMBER(hit_ratio, RATIO, "hits / lookups: 0 for a cold read, 1 for a warm one",
-       .part = FIELD_hits, .whole = FIELD_lookups)
+	.part = FIELD_hits, .whole = FIELD_lookups)
 NUMBER(hit_ratio_exact, UNLESS, "false if hit_ratio lacks hits through a mapping",
-       .part = FIELD_unseen_hits)
+	.part = FIELD_unseen_hits)
 COUNTED(hits, COUNT, PCT_HITS, USES, "lookups of a page that was already cached")
 COUNTED(readahead, COUNT, PCT_READAHEAD, USES, "lookups that were the first use of a page read ahead")
 COUNTED(misses, COUNT, PCT_MISSES, USES, "lookups of a page that was absent when the call began")
@@ -34,19 +34,19 @@ NUMBER(before, BYTES, "bytes that were in the page cache before the command acte
 NUMBER(cached, BYTES, "bytes in the page cache", .table = TABLE_HOLDINGS, .needs = NEED_CACHED)
 NUMBER(size, BYTES, "size of the file, or of the cached files of a group", .needs = NEED_SIZE)
 NUMBER(cached_ratio, RATIO, "share of the file's pages that is cached",
-       .part = FIELD_within, .whole = FIELD_span, .needs = NEED_SIZE | NEED_PAST_END)
+	.part = FIELD_within, .whole = FIELD_span, .needs = NEED_SIZE | NEED_PAST_END)
 NUMBER(dirty, BYTES, "cached bytes that wait to be written",
-       .table = TABLE_HOLDINGS, .needs = NEED_STATES)
+	.table = TABLE_HOLDINGS, .needs = NEED_STATES)
 NUMBER(writeback, BYTES, "cached bytes that are being written",
-       .table = TABLE_HOLDINGS, .needs = NEED_STATES)
+	.table = TABLE_HOLDINGS, .needs = NEED_STATES)
 NUMBER(mapped, BYTES, "cached bytes that a process has mapped",
-       .table = TABLE_HOLDINGS, .needs = NEED_STATES)
+	.table = TABLE_HOLDINGS, .needs = NEED_STATES)
 NUMBER(locked, BYTES, "cached bytes that reclaim cannot evict, as after mlock(2)",
-       .table = TABLE_HOLDINGS, .needs = NEED_STATES)
+	.table = TABLE_HOLDINGS, .needs = NEED_STATES)
 NUMBER(active, BYTES, "cached bytes that memory.stat counts as active_file",
-       .table = TABLE_HOLDINGS, .needs = NEED_STATES)
+	.table = TABLE_HOLDINGS, .needs = NEED_STATES)
 NUMBER(evicted, BYTES, "bytes that reclaim evicted, and the kernel still remembers",
-       .needs = NEED_STATES | NEED_EVICTED)
+	.needs = NEED_STATES | NEED_EVICTED)
 NUMBER(loaded, BYTES, "bytes that would be read from the disk")
 NUMBER(limit, BYTES, "the memory.max that leaves this much for the cache")
 COUNTED(added, BYTES, PCT_ADDED, USES, "bytes brought into the cache")
@@ -67,14 +67,14 @@ TEXT(command, TEXT, "name of the process")
 TEXT(unit, PATH, "the systemd unit that cgroup, or else charged_to, is in", .needs = NEED_WORKLOAD)
 TEXT(pod, TEXT, "the Kubernetes pod that it is in, as NAMESPACE/NAME", .needs = NEED_WORKLOAD)
 TEXT(container, TEXT, "the container that it is in: a name, or the start of an id",
-     .needs = NEED_WORKLOAD)
+	.needs = NEED_WORKLOAD)
 TEXT(charged_to, PATH, "the cgroup that most of the pages are charged to", .needs = NEED_CHARGED_TO)
 TEXT(cgroup, PATH, "cgroup of the tasks; in ls, the one that is charged", .needs = NEED_CGROUP)
 TEXT(mount, PATH, "where the filesystem is mounted")
 TEXT(dir, PATH, "the directory; in ls, with all that is below it")
 TEXT(file, PATH, "path of the file, or in brackets what it is", .needs = NEED_PATH)
 TEXT(cmdline, TEXT, "the process's arguments, unless it ended too soon",
-     .needs = NEED_PID | NEED_CMDLINE)
+	.needs = NEED_PID | NEED_CMDLINE)
 
 /* Added by a write that needed no read. The module counts these only while it takes samples. */
 COUNTED(created, BYTES, PCT_CREATED, NONE, NULL)

@@ -98,7 +98,7 @@ static inline struct file *file_base(struct file *file)
 	return file && file->base ? file->base : file;
 }
 
-/* fields.c */
+/* field.c */
 
 /* Why a row passed the filter of cgroups. */
 enum role {

@@ -151,10 +151,10 @@ static void add_key(struct view *view, char **list, const char *name)
 
 const struct view *top_view_by(const struct top_view *top, const char *keys)
 {
+	char *copy __autofree = xstrdup(keys), *list __autofree = NULL, *rest;
 	static struct view views[NR_TOP_VIEWS];
 	struct view *view = &views[top - top_views];
 	const bool is_waits = top->groupings->rows == ROWS_WAITS;
-	char *copy __autofree = xstrdup(keys), *list __autofree = NULL, *rest;
 
 	free((char *)view->labels);
 	free((char *)view->columns);

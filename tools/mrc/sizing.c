@@ -27,7 +27,7 @@ static int control(const struct sizing *sizing, enum pct_control_action action, 
 						    &request));
 
 	if (result < 0)
-		fail("cannot control the module's sampling: %s", strerror(errno));
+		fail("cannot change the module's sampling: %s", strerror(errno));
 	return result;
 }
 

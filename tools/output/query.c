@@ -42,8 +42,8 @@ static void show_inside(struct query *query, size_t index, struct row *row)
 				    groups_main_cgroup(groups, index, false);
 	const struct cgroup *victim = is_listing(query) ? NULL :
 				      groups_main_cgroup(groups, index, true);
-	const char *cgroups[] = { user ? user->name : NULL, victim ? victim->name : NULL,
-				  is_listing(query) ? row->charged_to : NULL };
+	const char *const cgroups[] = { user ? user->name : NULL, victim ? victim->name : NULL,
+					is_listing(query) ? row->charged_to : NULL };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cgroups); i++) {
 		char *path = !cgroups[i] ? NULL :

@@ -145,9 +145,9 @@ static void draw_timeline_summary(const struct screen *screen)
 
 static void draw_summary(const struct screen *screen)
 {
+	char *ratio __autofree = cell_text(FIELD(hit_ratio), &screen->total, false);
 	const double seconds = MAX(screen->source->interval.seconds, 0.001);
 	const attr_t figure = screen->styles[STYLE_FIGURE];
-	char *ratio __autofree = cell_text(FIELD(hit_ratio), &screen->total, false);
 	struct pen pen = { screen, 0, 0 };
 	char duration[NUMBER_MAX];
 

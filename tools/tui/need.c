@@ -25,8 +25,8 @@ static char *select_workload(struct filter *filter, unsigned int by, const struc
 
 struct need_page *need_open(const struct channel *channel, unsigned int by, const struct row *row)
 {
-	struct need_page *need = xcalloc(1, sizeof(*need));
 	char *problem __autofree = NULL;
+	struct need_page *need = xcalloc(1, sizeof(*need));
 
 	need->live.channel = (struct channel){ .fd = -1, .is_second = true };
 	need->live.collector.source.filter = &need->filter;

@@ -13,7 +13,17 @@ static const struct {
 	[TABLE_HOLDINGS] = { "holdings", "interval, n, entry, path, files, size, span, cgroup", 8 },
 };
 
-#define for_each_column(sql_table, field)	for_each_field(field) if (field->table == (sql_table))
+/* The first field of @table from @field on, or NULL. */
+static const struct field *next_column(enum sql_table table, const struct field *field)
+{
+	while (field < fields + NR_FIELDS && field->table != table)
+		field++;
+	return field < fields + NR_FIELDS ? field : NULL;
+}
+
+#define for_each_column(table, field)								\
+	for (const struct field *field = next_column(table, fields); field;			\
+	     field = next_column(table, field + 1))
 
 static bool has_column(struct db *db, const char *table, const char *name)
 {

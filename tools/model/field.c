@@ -9,14 +9,15 @@ const struct field fields[NR_FIELDS] = {
 #define NUMBER	ENTRY
 #define TEXT	ENTRY
 #define COUNTED(id, kind, in_module, in_sql, text)					\
-	ENTRY(id, kind, text, .is_counter = true, .is_counted = true, .table = TABLE_##in_sql)
+	ENTRY(id, kind, text, .is_counter = true, .is_counted = (in_module) < PCT_NR_COUNTS,	\
+	      .table = TABLE_##in_sql)
 #include "model/fields.h"
 };
 
 const struct row unknown_row = {
 #define NUMBER(name, ...)	.name = UNKNOWN,
 #define COUNTED(name, ...)	.name = UNKNOWN,
-#define TEXT(name, ...)
+#define TEXT(...)
 #include "model/fields.h"
 };
 
