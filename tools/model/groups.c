@@ -65,17 +65,12 @@ static bool goes_by_ancestor(unsigned int by, size_t depth)
 	return by & BY_CGROUP && !(by & BY_DIR) && depth != SIZE_MAX;
 }
 
-static uint64_t hash_cgroup(uint64_t hash, unsigned int by, size_t depth,
-			    const struct cgroup *cgroup)
+static uint64_t hash_cgroup_names(unsigned int by, size_t depth, const struct cgroup *cgroup)
 {
+	const size_t length = by & BY_CGROUP ? cgroup_length(cgroup, depth) : 0;
+	uint64_t hash = fingerprint_bytes(by, cgroup->name, length);
 	const char *const *names;
 
-	if (cgroup && by & BY_CGROUP && !goes_by_ancestor(by, depth))
-		return fingerprint(hash, cgroup->id + 1);
-	if (!cgroup || !cgroup->name)
-		return fingerprint(hash, 0);
-	for (size_t i = 0, end = by & BY_CGROUP ? cgroup_length(cgroup, depth) : 0; i < end; i++)
-		hash = fingerprint(hash, cgroup->name[i]);
 	if (!(by & BY_ANY_WORKLOAD))
 		return hash;
 	names = workload_of(cgroup->name)->names;
@@ -86,9 +81,27 @@ static uint64_t hash_cgroup(uint64_t hash, unsigned int by, size_t depth,
 	return by & BY_UNIT ? fingerprint_text(hash, names[WORKLOAD_UNIT]) : hash;
 }
 
+/* Names are slow to look up, and many rows share a cgroup. So @known, if given, caches them. */
+static uint64_t hash_cgroup(struct hashmap *known, unsigned int by, size_t depth,
+			    const struct cgroup *cgroup)
+{
+	uint64_t *hash;
+
+	if (cgroup && by & BY_CGROUP && !goes_by_ancestor(by, depth))
+		return cgroup->id + 1;
+	if (!cgroup || !cgroup->name)
+		return 0;
+	if (!known)
+		return hash_cgroup_names(by, depth, cgroup);
+	hash = hashmap_get(known, (uintptr_t)cgroup);
+	if (known->was_added)
+		*hash = hash_cgroup_names(by, depth, cgroup);
+	return *hash;
+}
+
 /* It is made of ids and not of pointers, so that it means the same in the next interval. */
 static uint64_t hash_keys(const struct groups *groups, unsigned int by, size_t depth,
-			  const struct key *key)
+			  const struct key *key, struct hashmap *known)
 {
 	const bool is_listing = groups->view->rows == ROWS_CONTENTS;
 	uint64_t hash = by & BY_ANY_FILE && key->no_file;
@@ -107,12 +120,14 @@ static uint64_t hash_keys(const struct groups *groups, unsigned int by, size_t d
 		hash = fingerprint_text(hash, key->task ? key->task->command : NULL);
 	if (by & BY_CAUSE)
 		hash = fingerprint(hash, key->wait << 8 | key->cause);
-	return by & BY_ANY_CGROUP ? hash_cgroup(hash, by, depth, key->cgroup) : hash;
+	if (by & BY_ANY_CGROUP)
+		hash = fingerprint(hash, hash_cgroup(known, by, depth, key->cgroup));
+	return hash;
 }
 
 uint64_t groups_hash(const struct groups *groups, const struct key *key)
 {
-	return hash_keys(groups, groups->by, groups->depth, key);
+	return hash_keys(groups, groups->by, groups->depth, key, NULL);
 }
 
 static inline void add_member(struct groups *groups, struct group *group, struct member member)
@@ -174,7 +189,7 @@ static bool is_in_focus(struct groups *groups, const struct key *key)
 
 	if (!focus->by)
 		return true;
-	hash = hash_keys(groups, focus->by, focus->depth, key);
+	hash = hash_keys(groups, focus->by, focus->depth, key, &groups->focus_hashes);
 	if (focus->by & BY_DIR && key->file)
 		hash = descend(groups, key->file, focus->depth, hash, NULL);
 	return hash == focus->hash;
@@ -199,7 +214,7 @@ static void add_row(struct groups *groups, struct key key, struct member member)
 
 	if (member.as_victim)
 		key.cgroup = key.charged;
-	hash = groups_hash(groups, &key);
+	hash = hash_keys(groups, groups->by, groups->depth, &key, &groups->cgroup_hashes);
 	add_member(groups, &groups->all, member);
 	if (groups->by & BY_DIR && key.file)
 		descend(groups, key.file, groups->depth, hash, &member);
@@ -228,6 +243,7 @@ static void prepare_rows(struct groups *groups)
 	const struct rowset *rows = &source->interval.rows;
 	const unsigned int by = groups->by | groups->focus.by;
 	unsigned int needs = keys_need(by) & source->needs & (NEED_PATH | NEED_MOUNT);
+	struct hashmap cgroups = {};
 	struct file **files;
 	size_t count = 0;
 
@@ -241,10 +257,12 @@ static void prepare_rows(struct groups *groups)
 
 		if (key->file && view_takes(groups, key))
 			files[count++] = key->file;
-		if (key->cgroup && by & BY_ANY_WORKLOAD)
+		if (key->cgroup && by & BY_ANY_WORKLOAD &&
+		    hashmap_add(&cgroups, (uintptr_t)key->cgroup))
 			workload_queue_lookup(key->cgroup->name);
 	}
 	source_describe(source, files, count, needs);
+	hashmap_clear(&cgroups);
 	free(files);
 }
 
@@ -260,6 +278,8 @@ void groups_build(struct groups *groups)
 	if (groups->by & BY_COMMAND && groups->needs & NEED_PID)
 		groups->by |= BY_PROCESS;
 	groups->map.value_size = sizeof(struct group);
+	groups->cgroup_hashes.value_size = sizeof(uint64_t);
+	groups->focus_hashes.value_size = sizeof(uint64_t);
 	prepare_rows(groups);
 	if (groups->by == BY_FILE && groups->view->rows == ROWS_CONTENTS && rows->only_appends) {
 		group_runs_of_files(groups);
@@ -294,6 +314,8 @@ void groups_free(struct groups *groups)
 		free(cache);
 	}
 	hashmap_clear(&groups->map);
+	hashmap_clear(&groups->cgroup_hashes);
+	hashmap_clear(&groups->focus_hashes);
 	free(groups->members);
 	for (size_t i = 0; i < ARRAY_SIZE(groups->texts); i++)
 		free(groups->texts[i]);
@@ -324,7 +346,7 @@ struct focus groups_focus(const struct groups *groups, size_t index)
 		return (struct focus){};
 	if (groups->by & BY_FILE)
 		return (struct focus){ BY_FILE, SIZE_MAX,
-				       hash_keys(groups, BY_FILE, SIZE_MAX, &key) };
+				       hash_keys(groups, BY_FILE, SIZE_MAX, &key, NULL) };
 	return (struct focus){ groups->by, groups->depth, hashmap_key(&groups->map, index) };
 }
 

@@ -542,6 +542,7 @@ struct groups {
 
 	unsigned int by;
 	struct hashmap map;		/* of struct group */
+	struct hashmap cgroup_hashes, focus_hashes;	/* by the address of a row's cgroup */
 	struct group {
 		uint32_t first, last;	/* members, from 1 */
 		size_t dir_length;
