@@ -31,13 +31,8 @@ struct trial {
 
 static __printf(3, 4) void verdict(const char *mark, const char *name, const char *format, ...)
 {
-	char *raw, *text;
-	va_list args;
+	char *raw = format_varargs(format), *text = text_printable(raw);
 
-	va_start(args, format);
-	raw = xvasprintf(format, args);
-	va_end(args);
-	text = text_printable(raw);
 	printf("%-4s  %-10s  %s\n", mark, name, text);
 	fflush(stdout);
 	free(text);

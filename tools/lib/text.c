@@ -232,7 +232,7 @@ char *text_shorten(const char *text, int width, const char *ellipsis)
 	const char *tail = text;
 
 	if (left <= width || room < 2)
-		return xasprintf("%.*s", (int)text_prefix(text, width), text);
+		return xstrndup(text, text_prefix(text, width));
 	/* The end of a path is more informative than its start, so it gets two thirds. */
 	while (left > room - room / 3)
 		left -= next_char(&tail);

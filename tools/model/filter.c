@@ -106,7 +106,7 @@ enum match filter_cgroup(const struct filter *filter, const char *name)
 		return MATCH_YES;
 	if (!name || *name != '/')
 		return MATCH_UNKNOWN;
-	bare = xasprintf("%.*s", (int)cgroup_prefix(name, SIZE_MAX), name);
+	bare = xstrndup(name, cgroup_prefix(name, SIZE_MAX));
 	passes = selector_matches(&filter->selector, bare);
 	free(bare);
 	return passes ? MATCH_YES : MATCH_NO;

@@ -172,8 +172,8 @@ static uint64_t descend(struct groups *groups, struct file *file, size_t depth, 
 	for (;; depth--) {
 		const char *slash = depth && path[length] ? strchr(path + length + 1, '/') : NULL;
 
-		for (; hashed < length; hashed++)
-			hash = fingerprint(hash, path[hashed]);
+		hash = fingerprint_bytes(hash, path + hashed, length - hashed);
+		hashed = length;
 		if (adding && (is_listing || !slash))
 			add_to_group(groups, hash, length, *adding);
 		if (!slash)
@@ -353,8 +353,7 @@ struct focus groups_focus(const struct groups *groups, size_t index)
 /* A copy of the first @length bytes of @text, which may be NULL. */
 static const char *keep_text(struct groups *groups, size_t slot, const char *text, size_t length)
 {
-	free(groups->texts[slot]);
-	groups->texts[slot] = text ? xasprintf("%.*s", (int)MIN(length, INT_MAX), text) : NULL;
+	replace_text(&groups->texts[slot], text ? xstrndup(text, length) : NULL);
 	return groups->texts[slot];
 }
 

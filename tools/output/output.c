@@ -159,12 +159,8 @@ void output_name(struct output *out, const char *name, enum text_style style)
 
 void output_printf(struct output *out, const char *format, ...)
 {
-	va_list args;
-	char *text;
+	char *text = format_varargs(format);
 
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
 	output_string(out, text);
 	free(text);
 }

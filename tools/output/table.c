@@ -122,11 +122,8 @@ void write_line(struct output *out, const char *format, ...)
 {
 	int room = isatty(out->fd) ? (int)terminal_width(out->fd) : INT_MAX;
 	char *text, *rest;
-	va_list args;
 
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
+	text = format_varargs(format);
 	for (rest = text; rest[text_prefix(rest, room)];) {
 		char *gap = memrchr(rest, ' ', text_prefix(rest, room) + 1) ?: strchr(rest, ' ');
 

@@ -42,12 +42,9 @@ static int room(const struct pen *pen)
 
 static __printf(3, 4) void put(struct pen *pen, attr_t attributes, const char *format, ...)
 {
-	va_list args;
 	char *text;
 
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
+	text = format_varargs(format);
 	if (room(pen) > 0 && move(pen->y, pen->x) == OK) {
 		attrset(attributes);
 		addnstr(text, text_prefix(text, room(pen)));

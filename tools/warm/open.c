@@ -38,7 +38,7 @@ static int open_directory(const struct target *target, size_t length)
 		return dir.fd;
 	close_last_directory();
 	free(dir.path);
-	dir.path = length ? xasprintf("%.*s", (int)length, target->path) : xstrdup(".");
+	dir.path = length ? xstrndup(target->path, length) : xstrdup(".");
 	dir.length = length;
 	dir.trusted = trusted;
 	dir.unchanged = (struct timespec){};

@@ -54,7 +54,7 @@ static char *cgroup_to_charge(const struct job_options *options, const struct li
 	name = listed_charged_to(&options->listing, listed);
 	if (!name || *name != '/')
 		return NULL;
-	return xasprintf("%.*s", (int)cgroup_prefix(name, SIZE_MAX), name);
+	return xstrndup(name, cgroup_prefix(name, SIZE_MAX));
 }
 
 static void add_target(struct job *job, const struct listed_file *listed, const char *path)

@@ -90,8 +90,7 @@ static void identify(struct grower *grower, pid_t thread, bool newborn)
 	unsigned int parent, flags;
 
 	if (close && sscanf(close, ") %*c %u %*d %*d %*d %*d %u", &parent, &flags) == 2) {
-		replace_text(&grower->command,
-			     xasprintf("%.*s", (int)(close - open - 1), open + 1));
+		replace_text(&grower->command, xstrndup(open + 1, close - open - 1));
 		/* The pages that a fork shares with its parent are not new. */
 		if (newborn && flags & PF_FORKNOEXEC)
 			grower->anon_base = MIN(anonymous_bytes(parent), grower->anon);

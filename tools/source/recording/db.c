@@ -175,12 +175,8 @@ uint64_t db_changes(const struct db *db)
 
 void db_exec(struct db *db, const char *format, ...)
 {
-	va_list args;
-	char *sql;
+	char *sql = format_varargs(format);
 
-	va_start(args, format);
-	sql = xvasprintf(format, args);
-	va_end(args);
 	if (!db->error)
 		check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
 	free(sql);
