@@ -26,6 +26,23 @@ await()
 	done
 }
 
+# A killed program holds the module and its mounts until it has exited, and "wait" waits for our
+# own children only.
+stop_started()
+{
+	local group
+
+	{ kill -9 -- "${STARTED[@]}" || :; wait; } 2>/dev/null
+	for group in "${STARTED[@]}"; do
+		await is_gone "$group"
+	done
+}
+
+is_gone()
+{
+	! kill -0 -- "$1" 2>/dev/null
+}
+
 # start COMMAND...: in the background, with process group $! of its own, until the case ends.
 start()
 {
@@ -33,7 +50,7 @@ start()
 	"$@" </dev/null &
 	set +m
 	STARTED+=("-$!")
-	trap '{ kill -9 -- "${STARTED[@]}"; wait; } 2>/dev/null || :' EXIT
+	trap stop_started EXIT
 }
 
 # has_line FILE REGEX, of the program that was started last, which must not exit first.

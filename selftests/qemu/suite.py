@@ -77,7 +77,9 @@ def run(guest: Guest, tree: Path, programs: list[str], logs: Path, board: Scoreb
 
         try:
             if status := guest.run(job, receive):
-                board.record_error(guest.name, f"the runner or rmmod exited with {status}")
+                last = (logs / "output.tap").read_text(errors="replace").splitlines()[-3:]
+                board.record_error(guest.name, "\n".join(
+                    [f"the runner or rmmod exited with {status}:", *last]))
         except GuestError as error:
             board.record_error(guest.name, str(error))
     for name, tally in output.finish():
