@@ -211,14 +211,14 @@ static void write_verdict(struct output *out, const struct report *report)
 /* A list, as find(1) prints it, may have empty directories and links. */
 static void require_files(const struct listing *listing, const struct fileset *files, size_t given)
 {
-	bool *has_file = xcalloc(files->nr_places + 1, sizeof(*has_file));
+	bool *has_file = xcalloc(files->nr_upaths + 1, sizeof(*has_file));
 
 	for (size_t i = 0; given && i < listing->count; i++)
-		has_file[listing->files[i].file.fs->place - files->places] = true;
+		has_file[listing->files[i].file.fs->upath - files->upaths] = true;
 	for (size_t i = 0; i < given && is_complete() && !filter_is_narrow(&files->filter); i++)
-		if (!has_file[i] && !files->places[i].has_links)
+		if (!has_file[i] && !files->upaths[i].has_links)
 			fail("'%s' holds no file, so there is nothing to check; is it the right path?",
-			     files->places[i].path);
+			     files->upaths[i].path);
 	if (!listing->count && is_complete())
 		fail("no file is selected, so there is nothing to check");
 	free(has_file);

@@ -19,7 +19,7 @@ struct mapped_file {
 struct map {
 	struct table table;
 	const struct channel *channel;
-	const struct user_path *place;	/* that is being measured */
+	const struct user_path *upath;	/* that is being measured */
 	unsigned int states;		/* that end a run */
 	struct mapped_file *files;
 	size_t nr_files;
@@ -50,7 +50,7 @@ static void add_run(struct map *map, uint64_t first, uint64_t count, unsigned in
 static void add_file(struct map *map, uint64_t size)
 {
 	map->files[map->nr_files++] = (struct mapped_file){
-		map->place->path, size, map->first_run, map->nr_runs - map->first_run
+		map->upath->path, size, map->first_run, map->nr_runs - map->first_run
 	};
 	map->first_run = map->nr_runs;
 }
@@ -61,12 +61,12 @@ static void measure_with_module(struct map *map)
 	struct page_run run;
 	struct probe probe;
 
-	probe_file(map->channel, map->place->fd, PCT_WALK_RANGES, &probe);
+	probe_file(map->channel, map->upath->fd, PCT_WALK_RANGES, &probe);
 	if (probe.error) {
-		probe_failed(map->place->path, probe.error);
+		probe_failed(map->upath->path, probe.error);
 		return;
 	}
-	warn_if_passthrough(probe.fs, map->place->path);
+	warn_if_passthrough(probe.fs, map->upath->path);
 	for (cursor = probe.details; details_next_run(&cursor, &run);)
 		add_run(map, run.pages.first, extent_length(run.pages), run.state);
 	add_file(map, probe.size);
@@ -81,7 +81,7 @@ static void measure_with_mincore(struct map *map)
 {
 	uint64_t size;
 
-	if (probe_user_path(map->place, &size, add_resident, map))
+	if (probe_user_path(map->upath, &size, add_resident, map))
 		add_file(map, size);
 	else
 		map->nr_runs = map->first_run;
@@ -197,7 +197,7 @@ int cmd_map(int argc, char **argv)
 {
 	/* Static, because these are never freed. */
 	static struct channel channel;
-	static struct user_path *places;
+	static struct user_path *upaths;
 	static struct map map;
 	const struct table *table = &map.table;
 	const struct syntax syntax = {
@@ -218,16 +218,16 @@ int cmd_map(int argc, char **argv)
 		fail_usage("map needs a file");
 	table_choose(&map.table, &map_view);
 	map.states = table_uses(table, FIELD(active)) && !table->all_columns ? ~0 : ~PAGE_ACTIVE;
-	places = user_paths_open(argv + optind, count);
+	upaths = user_paths_open(argv + optind, count);
 	for (int i = 0; i < count; i++)
-		if (!S_ISREG(places[i].mode) && !S_ISBLK(places[i].mode))
+		if (!S_ISREG(upaths[i].mode) && !S_ISBLK(upaths[i].mode))
 			fail("'%s' is not a file or a block device; for a directory, use ls",
-			     places[i].path);
+			     upaths[i].path);
 
 	map.channel = channel_or_scan(&channel);
 	map.files = xcalloc(count, sizeof(*map.files));
 	map.runs = grow(NULL, 0, &map.capacity, sizeof(*map.runs));
-	for (map.place = places; map.place < places + count; map.place++) {
+	for (map.upath = upaths; map.upath < upaths + count; map.upath++) {
 		if (map.channel)
 			measure_with_module(&map);
 		else

@@ -79,22 +79,22 @@ static bool any_matches(const struct strlist *globs, const char *path, const cha
 	return false;
 }
 
-bool filter_excludes(const struct filter *filter, const struct user_path *place, const char *path)
+bool filter_excludes(const struct filter *filter, const struct user_path *upath, const char *path)
 {
-	const char *below = place ? path_below(path, place->path) ?: path : path;
+	const char *below = upath ? path_below(path, upath->path) ?: path : path;
 
 	return any_matches(&filter->exclude, path, *below ? below : basename(path));
 }
 
-bool filter_globs(const struct filter *filter, const struct user_path *place, const char *path)
+bool filter_globs(const struct filter *filter, const struct user_path *upath, const char *path)
 {
 	if (!path)
 		return !filter->include.count;
 	/* The link that leads to it has matched. */
-	if (place && place->is_linked && !strcmp(path, place->path))
-		return !filter_excludes(filter, place, path);
+	if (upath && upath->is_linked && !strcmp(path, upath->path))
+		return !filter_excludes(filter, upath, path);
 	return (!filter->include.count || any_matches(&filter->include, path, basename(path))) &&
-	       !filter_excludes(filter, place, path);
+	       !filter_excludes(filter, upath, path);
 }
 
 enum match filter_cgroup(const struct filter *filter, const char *name)

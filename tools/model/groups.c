@@ -34,15 +34,15 @@ static const char *mount_of(const struct groups *groups, struct file *file)
 static const char *path_for_dirs(struct file *file, size_t *top)
 {
 	const char *path = file->flags & PCT_TRUNCATED ? NULL : path_of(file);
-	const struct user_path *place = file->fs->place;
+	const struct user_path *upath = file->fs->upath;
 	static char *made_up;
 
-	if (place) {
-		*top = place->path[1] ? strlen(place->path) : 0;
-		if (path && path_below(path, place->path))
+	if (upath) {
+		*top = upath->path[1] ? strlen(upath->path) : 0;
+		if (path && path_below(path, upath->path))
 			return path;
 		free(made_up);
-		made_up = xasprintf("%.*s%s", (int)*top, place->path, path ? "" : "/" UNNAMED "/");
+		made_up = xasprintf("%.*s%s", (int)*top, upath->path, path ? "" : "/" UNNAMED "/");
 		return made_up;
 	}
 	if (label_of(file) || !path || file_base(file)->flags & (PCT_PSEUDO | PCT_METADATA)) {
@@ -166,7 +166,7 @@ static uint64_t descend(struct groups *groups, struct file *file, size_t depth, 
 	const char *path = path_for_dirs(file, &length);
 
 	/* The user's path is the file itself. */
-	if (!is_listing && file->fs->place && !path[length] && strchr(path, '/'))
+	if (!is_listing && file->fs->upath && !path[length] && strchr(path, '/'))
 		length = strrchr(path, '/') - path;
 	hash = fingerprint(hash, BY_DIR);
 	for (;; depth--) {

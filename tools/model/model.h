@@ -66,7 +66,7 @@ struct cgroup {
 
 /* A filesystem, as it was reached from one of the user's paths. */
 struct filesystem {
-	const struct user_path *place;	/* NULL if the user gave none */
+	const struct user_path *upath;	/* NULL if the user gave none */
 	uint32_t dev;
 	char *type, *mount;
 };
@@ -321,10 +321,10 @@ static inline struct extent filter_pages(const struct filter *filter, uint64_t s
 	return extent_pages(extent_intersect(filter->range, (struct extent){ 0, size }));
 }
 
-/* For a file or directory at @path, under @place, which is NULL for the whole machine. */
-bool filter_excludes(const struct filter *filter, const struct user_path *place, const char *path);
+/* For a file or directory at @path, under @upath, which is NULL for the whole machine. */
+bool filter_excludes(const struct filter *filter, const struct user_path *upath, const char *path);
 /* Whether a file passes the globs. One with no @path matches none of them. */
-bool filter_globs(const struct filter *filter, const struct user_path *place, const char *path);
+bool filter_globs(const struct filter *filter, const struct user_path *upath, const char *path);
 /* @name may be NULL, or that of a removed cgroup. */
 enum match filter_cgroup(const struct filter *filter, const char *name);
 /* Goes by the matches that the source has set. Takes the roles that do not pass out of @key. */

@@ -43,7 +43,7 @@ static void add_file(const struct groups *groups, const struct file *file, bool 
 
 	file = file ?: &other;
 	/* The size of a disk would dwarf that of its files, unless the user has asked for it. */
-	size = file->flags & PCT_BDEV && !is_alone && !file->fs->place ? file->cached : file->size;
+	size = file->flags & PCT_BDEV && !is_alone && !file->fs->upath ? file->cached : file->size;
 	add_known(&row->files, file->files ?: 1);
 	add_known(&row->size, size);
 	add_known(&row->span, file->files ? file->span : (size + page_size() - 1) & -page_size());

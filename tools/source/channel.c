@@ -240,13 +240,13 @@ int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scop
 	}
 }
 
-void channel_walk_place(const struct channel *channel, struct walk *walk,
-			const struct user_path *place, unsigned int flags)
+void channel_walk_upath(const struct channel *channel, struct walk *walk,
+			const struct user_path *upath, unsigned int flags)
 {
-	const int error = channel_walk(channel, walk, place ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
-				       flags, place ? place->fd : -1,
-				       place ? user_path_label(place) : "");
-	const char *path = place ? place->path : "/";
+	const int error = channel_walk(channel, walk, upath ? PCT_SCOPE_PATH : PCT_SCOPE_MACHINE,
+				       flags, upath ? upath->fd : -1,
+				       upath ? user_path_label(upath) : "");
+	const char *path = upath ? upath->path : "/";
 
 	if (error == -E2BIG)
 		fail("cannot walk '%s': it has more than %d mounts below it; give a part of it",

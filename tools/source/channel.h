@@ -83,9 +83,9 @@ struct walk {
  */
 int channel_walk(const struct channel *channel, struct walk *walk, enum pct_scope scope,
 		 unsigned int flags, int fd, const char *label);
-/* Walks @place, or the whole machine if that is NULL. Exits on failure. */
-void channel_walk_place(const struct channel *channel, struct walk *walk,
-			const struct user_path *place, unsigned int flags);
+/* Walks @upath, or the whole machine if that is NULL. Exits on failure. */
+void channel_walk_upath(const struct channel *channel, struct walk *walk,
+			const struct user_path *upath, unsigned int flags);
 void walk_free(struct walk *walk);
 
 static inline struct records walk_records(const struct walk *walk)

@@ -7,13 +7,13 @@
 
 static bool is_named(const struct file *file)
 {
-	return file->fs->place && !S_ISDIR(file->fs->place->mode);
+	return file->fs->upath && !S_ISDIR(file->fs->upath->mode);
 }
 
 /* NULL if the file has no path. The result lasts as long as the listing. */
 static const char *path_of(struct listing *listing, const struct file *file)
 {
-	const char *path = is_named(file) ? file->fs->place->path : listed_path(file, file->flags);
+	const char *path = is_named(file) ? file->fs->upath->path : listed_path(file, file->flags);
 
 	if (is_named(file) || (path == file->name && !(file->flags & PCT_RELATIVE)))
 		return path;
@@ -61,7 +61,7 @@ static void add_target(struct job *job, const struct listed_file *listed, const 
 {
 	const struct listing *listing = &job->options->listing;
 	const struct file *file = &listed->file;
-	const struct user_path *place = file->fs->place;
+	const struct user_path *upath = file->fs->upath;
 
 	if (job->action == ACTION_LOAD && filter_has_users(&job->options->files.filter)) {
 		char *cgroup = cgroup_to_charge(job->options, listed);
@@ -71,10 +71,10 @@ static void add_target(struct job *job, const struct listed_file *listed, const 
 	}
 	job->targets[job->count++] = (struct target){
 		.path = path,
-		.named = is_named(file) && !place->is_linked,
+		.named = is_named(file) && !upath->is_linked,
 		.stall_key = file->fs->dev,
 		.crawled = !file->id && file->ino,
-		.trusted = place && path_below(path, place->path) ? strlen(place->path) :
+		.trusted = upath && path_below(path, upath->path) ? strlen(upath->path) :
 								    proc_root_length(path),
 		/* A directory entry's inode number may not be the file's. */
 		.ino = file->id && !is_named(file) ? file->ino : 0,
@@ -158,13 +158,13 @@ static void skip_cached(struct job *job)
 	    filter_has_range(&files->filter) || filter_has_users(&files->filter))
 		return;
 	for (size_t i = 0; i < files->nr_open; i++)
-		if (S_ISDIR(files->places[i].mode))
-			listing_walk(&walk, &files->places[i]);
+		if (S_ISDIR(files->upaths[i].mode))
+			listing_walk(&walk, &files->upaths[i]);
 	for_each_listed(&walk, listed) {
 		const struct file *file = &listed->file;
 
 		/* Where stat(2) has another device number, hard links would not be recognized. */
-		if (!file->flags && file->dev == file->fs->place->dev &&
+		if (!file->flags && file->dev == file->fs->upath->dev &&
 		    file->size <= files->filter.max_size && is_fully_cached(listed))
 			*(const struct file **)hashmap_get(&by_ino, file->ino) = file;
 	}

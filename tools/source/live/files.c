@@ -155,8 +155,8 @@ void files_find_path(struct live *live, struct file *file)
 	if (file->path && *file->path == '[' &&
 	    !(file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_TRUNCATED | PCT_METADATA)))
 		warn_if_mounts_invisible();
-	fs->place = NULL;
-	for (size_t i = 0; i < live->nr_paths && file->path && !fs->place; i++)
-		if (live->paths[i].count && path_below(file->path, live->paths[i].place.path))
-			fs->place = &live->paths[i].place;
+	fs->upath = NULL;
+	for (size_t i = 0; i < live->nr_paths && file->path && !fs->upath; i++)
+		if (live->paths[i].count && path_below(file->path, live->paths[i].upath.path))
+			fs->upath = &live->paths[i].upath;
 }

@@ -34,7 +34,7 @@ struct subtrees {
 	size_t count, capacity;
 	unsigned int changes;
 	struct hashmap overlaid;	/* by file id, at the start; a later file is seen opened */
-	struct user_path place;	/* has only the path of the first, for struct filesystem */
+	struct user_path upath;	/* has only the path of the first, for struct filesystem */
 
 	int mount_id;
 	pid_t pid;		/* a process of the other namespace that the path leads into */

@@ -22,11 +22,11 @@ static void take_name(struct search *search, struct file *file, const char *name
 /* The names that it finds start with @root, as the module's do. */
 static void search_directory(struct search *search, uint32_t dev, char *directory, const char *root)
 {
-	const struct user_path place = { .fd = -1, .path = directory };
+	const struct user_path upath = { .fd = -1, .path = directory };
 
 	if (search->crawl.entries < search->entries_max)
 		search_tree(search,
-			    (struct search_tree){ .dev = dev, .place = &place, .path = root });
+			    (struct search_tree){ .dev = dev, .upath = &upath, .path = root });
 	else if (search_wants(search, dev, false))
 		search_report_error(search, directory, "the budget is spent");
 }

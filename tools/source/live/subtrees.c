@@ -29,21 +29,21 @@ static void add_mount(const struct mount *mount, const char *path, bool behind_s
 }
 
 /* Describes the path itself, without the mounts below it. Returns 0 or a negative errno. */
-static int describe(struct subtree *top, const struct user_path *place,
+static int describe(struct subtree *top, const struct user_path *upath,
 		    const struct channel *channel)
 {
 	struct probe probe;
 
-	if (!probe_name(channel, place->fd, &probe) || !probe.fs ||
-	    (S_ISDIR(place->mode) && probe.flags & (PCT_TRUNCATED | PCT_NAMELESS)))
+	if (!probe_name(channel, upath->fd, &probe) || !probe.fs ||
+	    (S_ISDIR(upath->mode) && probe.flags & (PCT_TRUNCATED | PCT_NAMELESS)))
 		return probe.error ?: -ENAMETOOLONG;
 	*top = (struct subtree){
 		.dev = probe.fs->dev, .overlay = probe.fs->head.flags & PCT_FS_OVERLAY,
-		.file_id = S_ISDIR(place->mode) ? 0 : probe.id,
-		.root = xstrdup(probe.name), .target = xstrdup(place->path),
+		.file_id = S_ISDIR(upath->mode) ? 0 : probe.id,
+		.root = xstrdup(probe.name), .target = xstrdup(upath->path),
 	};
 	/* The pages of a device are not those of its node. */
-	if (S_ISBLK(place->mode) && probe_file(channel, place->fd, PCT_WALK_FILE_IDS, &probe))
+	if (S_ISBLK(upath->mode) && probe_file(channel, upath->fd, PCT_WALK_FILE_IDS, &probe))
 		top->file_id = probe.id;
 	return 0;
 }
@@ -58,23 +58,23 @@ static bool other_mounts_changed(const struct subtrees *subtrees)
 }
 
 /* Adds @top, which it takes ownership of, and the mounts below it. */
-static void add_with_mounts(struct subtrees *found, const struct user_path *place,
+static void add_with_mounts(struct subtrees *found, const struct user_path *upath,
 			    struct subtree top)
 {
-	const struct mount *mount = user_path_mount(place);
+	const struct mount *mount = user_path_mount(upath);
 
-	found->mount_id = place->mount_id;
+	found->mount_id = upath->mount_id;
 	found->pid = mount ? mount->pid : 0;
 	if (found->pid) {
 		found->mountinfo = proc_read(found->pid, "mountinfo");
 		/* The mount table must be at least as new as that text. */
 		mounts_invalidate();
-		mount = user_path_mount(place);
+		mount = user_path_mount(upath);
 	}
 	top.searchable = !mount || !mount->has_server;
 	add(found, top);
-	if (!user_path_visit_mounts(place, add_mount, found))
-		fail("cannot tell which filesystems are under '%s'; mount /proc", place->path);
+	if (!user_path_visit_mounts(upath, add_mount, found))
+		fail("cannot tell which filesystems are under '%s'; mount /proc", upath->path);
 }
 
 void subtrees_drop_left(struct subtrees *subtrees)
@@ -109,9 +109,9 @@ static void replace(struct subtrees *subtrees, struct subtrees *found)
 	found->changes = subtrees->changes + (same != count || same != before);
 	found->overlaid = subtrees->overlaid;
 	found->path = subtrees->path;
-	found->place.path = subtrees->place.path;
+	found->upath.path = subtrees->upath.path;
 	if (found->count)
-		replace_text(&found->place.path, xstrdup(found->at->target));
+		replace_text(&found->upath.path, xstrdup(found->at->target));
 	free(subtrees->at);
 	free(subtrees->mountinfo);
 	*subtrees = *found;
@@ -138,23 +138,23 @@ static int follow(struct subtrees *subtrees, const char *path, const struct chan
 {
 	struct subtrees found = {};
 	struct subtree top;
-	struct user_path place;
-	int error = user_path_try_open(&place, path);
+	struct user_path upath;
+	int error = user_path_try_open(&upath, path);
 
 	if (error)
 		return error;
-	error = describe(&top, &place, channel);
-	if (!error && !mounts_changed && subtrees->count && place.mount_id == subtrees->mount_id &&
+	error = describe(&top, &upath, channel);
+	if (!error && !mounts_changed && subtrees->count && upath.mount_id == subtrees->mount_id &&
 	    !subtrees->at->has_left && is_same(&top, subtrees->at) &&
 	    !other_mounts_changed(subtrees)) {
 		release(&top);
 	} else if (!error) {
 		if (!mounts_changed)
 			mounts_invalidate();
-		add_with_mounts(&found, &place, top);
+		add_with_mounts(&found, &upath, top);
 		replace(subtrees, &found);
 	}
-	user_path_close(&place);
+	user_path_close(&upath);
 	return error;
 }
 
@@ -162,12 +162,12 @@ static void find_overlaid(struct subtrees *subtrees, const struct channel *chann
 {
 	const struct pct_fs_record *fs = NULL;
 	const struct pct_record *head;
-	struct user_path place;
+	struct user_path upath;
 	struct records records;
 	struct walk walk = {};
 
-	user_path_open(&place, subtrees->path);
-	channel_walk_place(channel, &walk, &place, PCT_WALK_FILE_IDS);
+	user_path_open(&upath, subtrees->path);
+	channel_walk_upath(channel, &walk, &upath, PCT_WALK_FILE_IDS);
 	subtrees->overlaid.value_size = sizeof(struct overlaid);
 	for (records = walk_records(&walk); (head = records_next(&records));) {
 		const struct pct_inode_record *inode = (const void *)head;
@@ -179,7 +179,7 @@ static void find_overlaid(struct subtrees *subtrees, const struct channel *chann
 				(struct overlaid){ fs->dev, xstrdup(inode->name) };
 	}
 	walk_free(&walk);
-	user_path_close(&place);
+	user_path_close(&upath);
 }
 
 void subtrees_open(struct subtrees *subtrees, const char *path, const struct channel *channel)

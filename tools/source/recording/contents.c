@@ -15,7 +15,7 @@ static enum match match_entry(const struct filter *filter, const struct file *fi
 		return filter_has_globs(filter) || filter->max_size != UINT64_MAX ? MATCH_UNKNOWN :
 										    file->match;
 	return file->size <= filter->max_size &&
-	       filter_globs(filter, file->fs->place, *file->name ? file->name : NULL) ?
+	       filter_globs(filter, file->fs->upath, *file->name ? file->name : NULL) ?
 	       file->match :
 											MATCH_NO;
 }

@@ -210,7 +210,7 @@ static struct entity *id_map_path(struct replay *replay, uint64_t id)
 	}
 	read_path(replay, id, &entity->file);
 	if (!entity->file.path)
-		entity->fs.place = NULL;
+		entity->fs.upath = NULL;
 	mapped_row(replay, PATH_ROW, id)->entity = entity;
 	return entity;
 }

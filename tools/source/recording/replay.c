@@ -240,9 +240,9 @@ void replay_open(struct replay *replay)
 	struct source *source = &replay->collector.source;
 	struct filter *filter = source->filter;
 
-	replay->places = xcalloc(filter->paths.count + 1, sizeof(*replay->places));
+	replay->upaths = xcalloc(filter->paths.count + 1, sizeof(*replay->upaths));
 	for (size_t i = 0; i < filter->paths.count; i++)
-		replay->places[i].path = absolute_path(filter->paths.at[i]);
+		replay->upaths[i].path = absolute_path(filter->paths.at[i]);
 	recording_read(&replay->db, replay->path);
 	workloads_use_recorded();
 	db_begin(&replay->db);
@@ -274,13 +274,13 @@ enum match replay_match_file(const struct replay *replay, struct file *file)
 	const char *mount = file->fs->mount;
 	enum match match = count ? MATCH_NO : MATCH_YES;
 
-	for (const struct user_path *place = replay->places; place < replay->places + count;
-	     place++) {
-		file->fs->place = place;
-		if ((has_path || mount) && path_below(has_path ? file->name : mount, place->path))
+	for (const struct user_path *upath = replay->upaths; upath < replay->upaths + count;
+	     upath++) {
+		file->fs->upath = upath;
+		if ((has_path || mount) && path_below(has_path ? file->name : mount, upath->path))
 			return MATCH_YES;
 		if (!has_path && !(file->flags & PCT_METADATA) &&
-		    (!mount || path_below(place->path, mount)))
+		    (!mount || path_below(upath->path, mount)))
 			match = MATCH_UNKNOWN;
 	}
 	return match;

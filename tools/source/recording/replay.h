@@ -19,7 +19,7 @@ struct replay {
 	uint64_t first, last;		/* the times that the file spans */
 	struct timeline timeline;	/* of the chosen span, in the order of recording */
 	size_t next;			/* its entry that the next report starts with */
-	struct user_path *places;	/* the filter's paths, made absolute */
+	struct user_path *upaths;	/* the filter's paths, made absolute */
 	uint64_t known_from[NR_FIELDS];	/* see tables_known_from() */
 	char *selects[NR_TABLES];
 
@@ -52,7 +52,7 @@ struct source *replay_contents(struct replay *replay, unsigned int needs);
 void replay_open(struct replay *replay);
 /* Makes the running interval store the fields of @tables that exist since interval @first. */
 void replay_choose_fields(struct replay *replay, unsigned int tables, uint64_t first);
-/* Matches a file against the filter's paths. On a match, it also sets the file's place. */
+/* Matches a file against the filter's paths. On a match, it also sets the file's upath. */
 enum match replay_match_file(const struct replay *replay, struct file *file);
 
 /* id-map.c: makes entities of the rows of the catalog. Each takes a row's id, or 0 for "other". */

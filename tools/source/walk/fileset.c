@@ -68,33 +68,33 @@ static void read_list(struct strlist *paths, const char *list, bool nul_ended)
 }
 
 /* They stay closed. */
-static void add_places(struct fileset *set, char *const *paths, size_t count)
+static void add_upaths(struct fileset *set, char *const *paths, size_t count)
 {
-	set->places = xreallocarray(set->places, set->nr_places + count + 1, sizeof(*set->places));
-	set->nr_places += user_paths_find(set->places + set->nr_places, paths, count);
+	set->upaths = xreallocarray(set->upaths, set->nr_upaths + count + 1, sizeof(*set->upaths));
+	set->nr_upaths += user_paths_find(set->upaths + set->nr_upaths, paths, count);
 }
 
 static void open_some_directories(struct fileset *set)
 {
-	for (size_t i = set->nr_open, opened = 0; i < set->nr_places && opened < OPEN_MAX; i++) {
-		struct user_path place = set->places[i];
+	for (size_t i = set->nr_open, opened = 0; i < set->nr_upaths && opened < OPEN_MAX; i++) {
+		struct user_path upath = set->upaths[i];
 
-		if (!S_ISDIR(place.mode) || user_path_reopen(&place))
+		if (!S_ISDIR(upath.mode) || user_path_reopen(&upath))
 			continue;
-		memmove(set->places + set->nr_open + 1, set->places + set->nr_open,
-			(i - set->nr_open) * sizeof(place));
-		set->places[set->nr_open++] = place;
+		memmove(set->upaths + set->nr_open + 1, set->upaths + set->nr_open,
+			(i - set->nr_open) * sizeof(upath));
+		set->upaths[set->nr_open++] = upath;
 		opened++;
 	}
 }
 
 /* The first @opened of the given paths have been handled already. */
-static void add_other_places(struct fileset *set, size_t opened)
+static void add_other_upaths(struct fileset *set, size_t opened)
 {
-	set->nr_open = set->nr_places;
-	add_places(set, set->filter.paths.at + opened, set->filter.paths.count - opened);
-	for (size_t i = 0; i < set->nr_places; i++)
-		set->places[i].one_mount = set->one_mount;
+	set->nr_open = set->nr_upaths;
+	add_upaths(set, set->filter.paths.at + opened, set->filter.paths.count - opened);
+	for (size_t i = 0; i < set->nr_upaths; i++)
+		set->upaths[i].one_mount = set->one_mount;
 	if (set->follows || (set->follows_file_links && !set->follows_none))
 		fileset_follow_links(set);
 	open_some_directories(set);
@@ -104,37 +104,37 @@ void fileset_open(struct fileset *set, char *const *paths, size_t count)
 {
 	const size_t opened = set->lenient && count > OPEN_MAX ? 0 : count;
 
-	set->places = set->lenient ? xcalloc(OPEN_MAX, sizeof(*set->places)) :
+	set->upaths = set->lenient ? xcalloc(OPEN_MAX, sizeof(*set->upaths)) :
 				     user_paths_open(paths, count);
-	set->nr_places = set->lenient ? 0 : count;
+	set->nr_upaths = set->lenient ? 0 : count;
 	for (size_t i = 0; set->lenient && i < opened; i++) {
-		const int error = user_path_try_open(&set->places[set->nr_places], paths[i]);
+		const int error = user_path_try_open(&set->upaths[set->nr_upaths], paths[i]);
 
 		if (error)
 			user_path_report_error(paths[i], error);
 		else
-			set->nr_places++;
+			set->nr_upaths++;
 	}
 	for (size_t i = 0; i < count; i++)
 		strlist_take(&set->filter.paths, xstrdup(paths[i]));
 	for (size_t i = 0; i < set->lists.count; i++)
 		read_list(&set->filter.paths, set->lists.at[i], set->nul_ended);
-	add_other_places(set, opened);
+	add_other_upaths(set, opened);
 }
 
 void fileset_close(struct fileset *set)
 {
 	while (set->nr_open) {
-		close(set->places[--set->nr_open].fd);
-		set->places[set->nr_open].fd = -1;
+		close(set->upaths[--set->nr_open].fd);
+		set->upaths[set->nr_open].fd = -1;
 	}
 }
 
 void fileset_reopen(struct fileset *set)
 {
-	while (set->nr_places)
-		free(set->places[--set->nr_places].path);
-	add_other_places(set, 0);
+	while (set->nr_upaths)
+		free(set->upaths[--set->nr_upaths].path);
+	add_other_upaths(set, 0);
 }
 
 /* Adds to the flags what the filter needs, and finds its processes and cgroups. */
@@ -190,7 +190,7 @@ static bool passes_globs(const struct listed_file *listed, const void *filter)
 {
 	const struct file *file = &listed->file;
 
-	return filter_globs(filter, file->fs->place, listed_path(file, file->flags & ~PCT_DELETED));
+	return filter_globs(filter, file->fs->upath, listed_path(file, file->flags & ~PCT_DELETED));
 }
 
 static bool has_pages(const struct listed_file *listed, const void *listing)
@@ -207,22 +207,22 @@ static void gather(struct fileset *set, struct listing *listing)
 		listing_walk(listing, NULL);
 		listing->source.interval.kernel = read_kernel_cache();
 	}
-	for (const struct user_path *place = set->places; place < set->places + walked; place++) {
-		if (set->keeps_named && !S_ISDIR(place->mode))
-			scan_files(listing, place, 1, scope);
+	for (const struct user_path *upath = set->upaths; upath < set->upaths + walked; upath++) {
+		if (set->keeps_named && !S_ISDIR(upath->mode))
+			scan_files(listing, upath, 1, scope);
 		else
-			listing_walk(listing, place);
+			listing_walk(listing, upath);
 	}
-	if (walked == set->nr_places)
+	if (walked == set->nr_upaths)
 		return;
-	for (size_t i = walked; listing->channel && !set->lenient && i < set->nr_places; i++) {
-		if (S_ISDIR(set->places[i].mode)) {
+	for (size_t i = walked; listing->channel && !set->lenient && i < set->nr_upaths; i++) {
+		if (S_ISDIR(set->upaths[i].mode)) {
 			note("deleted and hidden files are listed only for the first %d directories",
 			     OPEN_MAX);
 			break;
 		}
 	}
-	scan_files(listing, set->places + walked, set->nr_places - walked, scope);
+	scan_files(listing, set->upaths + walked, set->nr_upaths - walked, scope);
 }
 
 static void list_cached(struct fileset *set, struct listing *listing)
@@ -247,7 +247,7 @@ static void list_cached(struct fileset *set, struct listing *listing)
 		listing_filter(listing, passes_globs, &set->filter);
 	}
 	if (!set->keeps_named &&
-	    (set->nr_places > 1 || set->nr_open < set->nr_places || !listing->channel))
+	    (set->nr_upaths > 1 || set->nr_open < set->nr_upaths || !listing->channel))
 		listing_drop_repeats(listing);
 }
 
@@ -272,11 +272,11 @@ void fileset_list_all(struct fileset *set, struct listing *listing, enum scan_sc
 		return;
 	}
 	strlist_sort(&held);
-	add_places(set, held.at, held.count);
+	add_upaths(set, held.at, held.count);
 	strlist_free(&held);
 	if (filter_has_users(&set->filter))
 		scope = SCAN_ALL;
-	scan_files(listing, set->places, set->nr_places, scope);
+	scan_files(listing, set->upaths, set->nr_upaths, scope);
 	select_cgroups(listing);
 	if (scope != SCAN_NAMES)
 		listing_filter(listing, passes_without_name, listing);

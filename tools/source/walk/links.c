@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds the targets of the symbolic links under the places of a fileset, as places of their own. */
+/* Adds the targets of the symbolic links under the paths of a fileset, as paths of their own. */
 #include "source/walk/walk.h"
 
 struct following {
 	struct fileset *set;
 	struct listing links;
-	struct hashmap paths;		/* of all places */
+	struct hashmap paths;		/* of the fileset */
 	struct user_path *added;
 	size_t nr_added, capacity;
 };
@@ -31,7 +31,7 @@ static void resolve(void *data, size_t step)
 	struct user_path target;
 	int error;
 
-	if (filter_excludes(&following->set->filter, link->fs->place, link->name))
+	if (filter_excludes(&following->set->filter, link->fs->upath, link->name))
 		return;
 	error = user_path_try_follow(&target, link->name);
 	if (!error) {
@@ -47,10 +47,10 @@ static bool is_wanted(const struct following *following, const struct file *link
 {
 	const struct fileset *set = following->set;
 
-	if (set->one_mount && target->dev != link->fs->place->dev)
+	if (set->one_mount && target->dev != link->fs->upath->dev)
 		return false;
 	if (S_ISREG(target->mode))
-		return filter_globs(&set->filter, link->fs->place, link->name);
+		return filter_globs(&set->filter, link->fs->upath, link->name);
 	if (!S_ISDIR(target->mode) || is_selected(following, target->path))
 		return false;
 	/* A longer path cannot be resolved, so a symlink loop could not be detected. */
@@ -72,7 +72,7 @@ static void take_target(void *data, size_t step, const void *head, const char *p
 	target.path = (char *)path;
 	if (!is_wanted(following, link, &target))
 		return;
-	set->places[link->fs->place - set->places].has_links = true;
+	set->upaths[link->fs->upath - set->upaths].has_links = true;
 	if (!hashmap_add(&following->paths, fingerprint_text(0, path)))
 		return;
 	target.fd = -1;
@@ -95,20 +95,20 @@ void fileset_follow_links(struct fileset *set)
 {
 	struct following following = { .set = set, .links = { .source.filter = &set->filter } };
 
-	for (size_t i = 0; i < set->nr_places; i++)
-		hashmap_add(&following.paths, fingerprint_text(0, set->places[i].path));
-	for (size_t done = 0; done < set->nr_places;) {
-		scan_files(&following.links, set->places + done, set->nr_places - done, SCAN_LINKS);
+	for (size_t i = 0; i < set->nr_upaths; i++)
+		hashmap_add(&following.paths, fingerprint_text(0, set->upaths[i].path));
+	for (size_t done = 0; done < set->nr_upaths;) {
+		scan_files(&following.links, set->upaths + done, set->nr_upaths - done, SCAN_LINKS);
 		helper_run(&(struct helper_job){
 			.steps = following.links.count, .data = &following, .run = resolve,
 			.take = take_target, .give_up = give_up, .stall_key = STALL_LINK,
 		});
 		listing_clear(&following.links);
-		done = set->nr_places;
-		set->places = xreallocarray(set->places, done + following.nr_added,
-					    sizeof(*set->places));
+		done = set->nr_upaths;
+		set->upaths = xreallocarray(set->upaths, done + following.nr_added,
+					    sizeof(*set->upaths));
 		for (size_t i = 0; i < following.nr_added; i++)
-			set->places[set->nr_places++] = following.added[i];
+			set->upaths[set->nr_upaths++] = following.added[i];
 		following.nr_added = 0;
 	}
 	hashmap_clear(&following.paths);

@@ -38,25 +38,25 @@ char *listing_strdup(struct listing *listing, const char *text)
 	return text ? memcpy(listing_alloc(listing, strlen(text) + 1), text, strlen(text)) : NULL;
 }
 
-struct listed_fs *listing_find_fs(const struct listing *listing, const struct user_path *place,
+struct listed_fs *listing_find_fs(const struct listing *listing, const struct user_path *upath,
 				  uint32_t dev)
 {
 	struct listed_fs **found = hashmap_find(&listing->filesystems,
-						fingerprint((uintptr_t)place, dev));
+						fingerprint((uintptr_t)upath, dev));
 
 	return found ? *found : NULL;
 }
 
-struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path *place,
+struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path *upath,
 				 uint32_t dev, const char *type)
 {
 	struct listed_fs **slot;
 
 	listing->filesystems.value_size = sizeof(*slot);
-	slot = hashmap_get(&listing->filesystems, fingerprint((uintptr_t)place, dev));
+	slot = hashmap_get(&listing->filesystems, fingerprint((uintptr_t)upath, dev));
 	if (!*slot) {
 		*slot = listing_alloc(listing, sizeof(**slot));
-		**slot = (struct listed_fs){ { place, dev, listing_strdup(listing, type) },
+		**slot = (struct listed_fs){ { upath, dev, listing_strdup(listing, type) },
 					     .mounted = "" };
 	}
 	return *slot;
@@ -70,13 +70,13 @@ struct listed_file *listing_add(struct listing *listing, unsigned int flags)
 	return &listing->files[listing->count++];
 }
 
-static struct listed_fs *take_filesystem(struct listing *listing, const struct user_path *place,
+static struct listed_fs *take_filesystem(struct listing *listing, const struct user_path *upath,
 					 const struct pct_fs_record *record)
 {
-	struct listed_fs *fs = listing_get_fs(listing, place, record->dev, record->fstype);
+	struct listed_fs *fs = listing_get_fs(listing, upath, record->dev, record->fstype);
 
-	if (place)
-		warn_if_passthrough(record, place->path);
+	if (upath)
+		warn_if_passthrough(record, upath->path);
 	fs->flags |= record->head.flags;
 	if (!*fs->mounted)
 		fs->mounted = record->name;
@@ -105,26 +105,26 @@ static void take_inode(struct listing *listing, struct listed_fs *fs,
 	};
 }
 
-void listing_walk(struct listing *listing, const struct user_path *place)
+void listing_walk(struct listing *listing, const struct user_path *upath)
 {
-	const bool is_one_mount = place && (!place->has_mounts || place->one_mount);
+	const bool is_one_mount = upath && (!upath->has_mounts || upath->one_mount);
 	struct walk *walk = &add_block(listing, 0)->walk;
 	const struct pct_record *head;
 	struct listed_fs *fs = NULL;
 	struct records records;
 
-	channel_walk_place(listing->channel, walk, place,
+	channel_walk_upath(listing->channel, walk, upath,
 			   listing->flags | PCT_WALK_LAYERS |
 			   (is_one_mount ? PCT_WALK_ONE_MOUNT : 0));
 	debug("the module walked '%s': %" PRIu64 " files, and %" PRIu64 " that may be there",
-	      place ? place->path : "/", (uint64_t)walk->reply.inodes,
+	      upath ? upath->path : "/", (uint64_t)walk->reply.inodes,
 	      (uint64_t)walk->reply.unplaced);
 	listing->walked += walk->reply.nrpages * page_size();
 	for (records = walk_records(walk); (head = records_next(&records));) {
 		if (head->type == PCT_REC_INODE && fs)
 			take_inode(listing, fs, (struct pct_inode_record *)head);
 		else if (head->type == PCT_REC_FS)
-			fs = take_filesystem(listing, place, (const void *)head);
+			fs = take_filesystem(listing, upath, (const void *)head);
 		else if (head->type == PCT_REC_CGROUP)
 			listing_add_cgroup(listing, (const void *)head);
 		else if (head->type == PCT_REC_LAYER)
@@ -207,7 +207,7 @@ bool listed_is_file(const struct listed_file *listed, const void *unused)
 	const struct file *file = &listed->file;
 
 	return !(file->flags & (PCT_METADATA | PCT_PSEUDO)) &&
-	       (!(file->flags & PCT_BDEV) || file->fs->place);
+	       (!(file->flags & PCT_BDEV) || file->fs->upath);
 }
 
 const char *listed_path(const struct file *file, unsigned int flags)

@@ -8,7 +8,7 @@
 struct plan {
 	struct search search;
 	struct listing *listing;
-	const struct user_path *place;	/* NULL for the whole machine */
+	const struct user_path *upath;	/* NULL for the whole machine */
 	bool overlays;			/* this pass searches overlays, or all other mounts */
 };
 
@@ -17,7 +17,7 @@ static void take_name(struct search *search, struct file *file, const char *path
 	struct plan *plan = container_of(search, struct plan, search);
 	struct listing *listing = plan->listing;
 
-	file->fs = &listing_find_fs(listing, plan->place, search->tree.dev)->fs;
+	file->fs = &listing_find_fs(listing, plan->upath, search->tree.dev)->fs;
 	file->flags &= ~NAME_FLAGS;
 	if (!search->is_placing || !(listing->flags & PCT_WALK_NO_NAMES))
 		file->name = listing_strdup(listing, path);
@@ -25,7 +25,7 @@ static void take_name(struct search *search, struct file *file, const char *path
 
 static bool is_wanted(const struct plan *plan, uint32_t dev)
 {
-	const struct listed_fs *fs = listing_find_fs(plan->listing, plan->place, dev);
+	const struct listed_fs *fs = listing_find_fs(plan->listing, plan->upath, dev);
 
 	return fs && !!(fs->flags & PCT_FS_OVERLAY) == plan->overlays &&
 	       search_wants(&plan->search, dev, plan->overlays);
@@ -47,7 +47,7 @@ static void search_mount(const struct mount *mount, const char *path, bool behin
 }
 
 /* Searches the filesystem of the path itself. The path's filesystems are @first up to @end. */
-static uint32_t device_of_place(const struct plan *plan, size_t first, size_t end)
+static uint32_t device_of_upath(const struct plan *plan, size_t first, size_t end)
 {
 	const struct mount *mount;
 	unsigned int count = 0;
@@ -61,25 +61,25 @@ static uint32_t device_of_place(const struct plan *plan, size_t first, size_t en
 	}
 	if (count == 1)
 		return dev;
-	mount = user_path_mount(plan->place);
-	return mount ? mount->dev : plan->place->dev;
+	mount = user_path_mount(plan->upath);
+	return mount ? mount->dev : plan->upath->dev;
 }
 
-static void search_place(struct plan *plan, uint32_t dev)
+static void search_upath(struct plan *plan, uint32_t dev)
 {
-	const struct user_path *place = plan->place;
+	const struct user_path *upath = plan->upath;
 	struct search *search = &plan->search;
 
-	if (!listing_find_fs(plan->listing, place, dev))
-		search_report_error(search, place->path, "its mount is in no mount table");
+	if (!listing_find_fs(plan->listing, upath, dev))
+		search_report_error(search, upath->path, "its mount is in no mount table");
 	/* Overlays come last: they are slow to search, and there may be nothing left by then. */
 	for (int pass = 0; pass < 2 && search->left; pass++) {
 		plan->overlays = pass;
 		if (is_wanted(plan, dev))
 			search_tree(search,
-				    (struct search_tree){ dev, pass, NULL, place, place->path });
-		if (search->left && !user_path_visit_mounts(place, search_mount, plan))
-			search_report_error(search, place->path,
+				    (struct search_tree){ dev, pass, NULL, upath, upath->path });
+		if (search->left && !user_path_visit_mounts(upath, search_mount, plan))
+			search_report_error(search, upath->path,
 					    "/proc is not mounted, so its mounts are unknown");
 	}
 }
@@ -122,37 +122,37 @@ static void say_unsearched(const struct plan *plan)
 	for (size_t i = 0; i < search->count; i++)
 		bytes += search->files[i] ? search->files[i]->cached : 0;
 	incomplete("%s; up to %s more may be cached under '%s'", search->trouble,
-		   format_size(size, bytes), plan->place->path);
+		   format_size(size, bytes), plan->upath->path);
 }
 
 /* Searches for @files, or for all files if NULL. A file may be repeated consecutively. */
-static void search_places(struct listing *listing, struct file *const *files, size_t count,
+static void search_upaths(struct listing *listing, struct file *const *files, size_t count,
 			  bool is_placing)
 {
 	for (size_t first = 0, end = 0; first < listing->filesystems.count; first = end) {
-		const struct user_path *place = listed_fs_at(listing, first)->fs.place;
+		const struct user_path *upath = listed_fs_at(listing, first)->fs.upath;
 		struct plan plan = { { .channel = listing->channel, .found = take_name,
 				       .layers = &listing->layers, .is_placing = is_placing },
-				     listing, place };
+				     listing, upath };
 
 		while (end < listing->filesystems.count &&
-		       listed_fs_at(listing, end)->fs.place == place)
+		       listed_fs_at(listing, end)->fs.upath == upath)
 			end++;
-		/* A place that is not open was scanned, and so its files have their names. */
-		if (place && (place->fd < 0 || !S_ISDIR(place->mode)))
+		/* A path that is not open was scanned, and so its files have their names. */
+		if (upath && (upath->fd < 0 || !S_ISDIR(upath->mode)))
 			continue;
 		for (size_t i = 0; i < count; i++) {
 			struct file *file = files ? files[i] : &listing->files[i].file;
 
-			if (file->fs->place == place && !(files && i && files[i - 1] == file) &&
+			if (file->fs->upath == upath && !(files && i && files[i - 1] == file) &&
 			    (is_placing ? file->flags & PCT_UNPLACED :
 					  !*file->name || file->flags & PCT_TRUNCATED))
 				search_add(&plan.search, file);
 		}
-		for (size_t i = first; i < end && !place; i++)
+		for (size_t i = first; i < end && !upath; i++)
 			search_filesystem(&plan, listed_fs_at(listing, i));
-		if (place && plan.search.left)
-			search_place(&plan, device_of_place(&plan, first, end));
+		if (upath && plan.search.left)
+			search_upath(&plan, device_of_upath(&plan, first, end));
 		if (is_placing && plan.search.left && plan.search.trouble)
 			say_unsearched(&plan);
 		search_free(&plan.search);
@@ -161,11 +161,11 @@ static void search_places(struct listing *listing, struct file *const *files, si
 
 void listing_search_unplaced(struct listing *listing)
 {
-	search_places(listing, NULL, listing->count, true);
+	search_upaths(listing, NULL, listing->count, true);
 }
 
 void listing_search_names(struct listing *listing, struct file *const *files, size_t count)
 {
 	if (listing->file_flags & (PCT_NAMELESS | PCT_TRUNCATED))
-		search_places(listing, files, files ? count : listing->count, false);
+		search_upaths(listing, files, files ? count : listing->count, false);
 }

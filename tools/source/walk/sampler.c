@@ -10,7 +10,7 @@ static bool add_unplaced(struct hashmap *set, const struct listing *listing)
 	for_each_listed(listing, listed)
 		if (listed->file.flags & PCT_UNPLACED)
 			hashmap_add(set, fingerprint_text(listed->file.id,
-							  listed->file.fs->place->path));
+							  listed->file.fs->upath->path));
 	return set->count > before;
 }
 
@@ -29,18 +29,18 @@ static void place_new_files(struct sampler *sampler)
 	listing_drop_unplaced(&sampler->listing);
 }
 
-static uint64_t sample_places(struct sampler *sampler, const struct user_path *places, size_t count)
+static uint64_t sample_upaths(struct sampler *sampler, const struct user_path *upaths, size_t count)
 {
 	struct listing *listing = &sampler->listing;
 	uint64_t bytes;
 
 	if (listing->channel) {
 		for (size_t i = 0; i < count; i++)
-			listing_walk(listing, &places[i]);
+			listing_walk(listing, &upaths[i]);
 		place_new_files(sampler);
 	} else {
 		mounts_invalidate();
-		scan_files(listing, places, count, SCAN_CACHED);
+		scan_files(listing, upaths, count, SCAN_CACHED);
 	}
 	if (!listing->channel || count > 1)
 		listing_drop_repeats(listing);
@@ -54,17 +54,17 @@ static uint64_t sample_places(struct sampler *sampler, const struct user_path *p
 /* Reopen the paths each time: the command may replace or unmount them. */
 static uint64_t sample_paths(struct sampler *sampler)
 {
-	struct user_path *places = xcalloc(sampler->paths.count, sizeof(*places));
+	struct user_path *upaths = xcalloc(sampler->paths.count, sizeof(*upaths));
 	size_t count = 0;
 	uint64_t bytes;
 
 	for (size_t i = 0; i < sampler->paths.count; i++) {
-		int error = user_path_try_open(&places[count], sampler->paths.at[i]);
+		int error = user_path_try_open(&upaths[count], sampler->paths.at[i]);
 
 		if (error == -ENOENT && sampler->started)
 			continue;
 		if (error)
-			user_path_open(&places[count], sampler->paths.at[i]);
+			user_path_open(&upaths[count], sampler->paths.at[i]);
 		count++;
 	}
 	if (!sampler->started) {
@@ -73,10 +73,10 @@ static uint64_t sample_paths(struct sampler *sampler)
 		sampler->listing.flags = PCT_WALK_NO_NAMES | (count == 1 ? PCT_WALK_TOTALS : 0);
 		sampler->started = true;
 	}
-	bytes = count ? sample_places(sampler, places, count) : 0;
+	bytes = count ? sample_upaths(sampler, upaths, count) : 0;
 	while (count)
-		user_path_close(&places[--count]);
-	free(places);
+		user_path_close(&upaths[--count]);
+	free(upaths);
 	return bytes;
 }
 

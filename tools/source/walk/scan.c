@@ -8,8 +8,8 @@
 
 /* A path that the user gave, or a mount below it. */
 struct tree {
-	const struct user_path *place;
-	const struct mount *mount;	/* NULL for the place itself */
+	const struct user_path *upath;
+	const struct mount *mount;	/* NULL for the path itself */
 	char *path;
 	struct listed_fs *fs;
 };
@@ -23,7 +23,7 @@ struct file_scan {
 	size_t nr_trees, capacity;
 
 	/* For the helper. */
-	const struct user_path *place;
+	const struct user_path *upath;
 	bool is_root;
 	bool use_cachestat;
 	const char *unchecked;		/* the tree, until its filesystem's record is seen */
@@ -56,8 +56,8 @@ static struct listed_fs *filesystem_of(struct listing *listing, const struct tre
 	struct listed_fs *fs;
 
 	if (!mount && listing->source.needs & NEED_DEVICE)
-		mount = user_path_mount(tree->place);
-	fs = listing_get_fs(listing, tree->place, mount ? mount->dev : tree->place->dev,
+		mount = user_path_mount(tree->upath);
+	fs = listing_get_fs(listing, tree->upath, mount ? mount->dev : tree->upath->dev,
 			    mount ? mount->fstype : NULL);
 	if (!*fs->mounted)
 		fs->mounted = listing_strdup(listing, tree->path);
@@ -236,7 +236,7 @@ static bool visit(struct crawl *crawl, int dirfd, const struct dirent64 *dirent)
 	if (scan->scope == SCAN_LINKS || dirent->d_type != DT_REG)
 		return true;
 	if (filter_has_globs(scan->filter) &&
-	    !filter_globs(scan->filter, scan->place, crawl_path(crawl, name)))
+	    !filter_globs(scan->filter, scan->upath, crawl_path(crawl, name)))
 		return true;
 	if (scan->scope == SCAN_NAMES) {
 		send_file(scan, &(struct found_file){ .ino = dirent->d_ino }, NULL, name);
@@ -258,7 +258,7 @@ static bool should_enter(struct crawl *crawl, const char *path)
 {
 	const struct file_scan *scan = (const struct file_scan *)crawl;
 
-	return !filter_excludes(scan->filter, scan->place, path);
+	return !filter_excludes(scan->filter, scan->upath, path);
 }
 
 static int read_tree(struct file_scan *scan, const struct user_path *top, bool was_given)
@@ -283,7 +283,7 @@ static int read_tree(struct file_scan *scan, const struct user_path *top, bool w
 		return 0;
 	}
 	if (scan->scope == SCAN_LINKS ||
-	    (filter_has_globs(scan->filter) && !filter_globs(scan->filter, scan->place, top->path)))
+	    (filter_has_globs(scan->filter) && !filter_globs(scan->filter, scan->upath, top->path)))
 		return 0;
 	if (scan->scope == SCAN_NAMES) {
 		send_file(scan, &(struct found_file){}, NULL, top->path);
@@ -315,13 +315,13 @@ static int read_mount(struct file_scan *scan, const struct tree *tree)
 	return error;
 }
 
-static int read_place(struct file_scan *scan, const struct user_path *place)
+static int read_upath(struct file_scan *scan, const struct user_path *upath)
 {
-	struct user_path top = *place;
-	int error = place->fd < 0 ? user_path_reopen(&top) : 0;
+	struct user_path top = *upath;
+	int error = upath->fd < 0 ? user_path_reopen(&top) : 0;
 
 	error = error ?: read_tree(scan, &top, true);
-	if (top.fd != place->fd)
+	if (top.fd != upath->fd)
 		close(top.fd);
 	return error;
 }
@@ -332,8 +332,8 @@ static void run(void *data, size_t step)
 	const struct tree *tree = &scan->trees[step];
 	int error;
 
-	scan->place = tree->place;
-	error = tree->mount ? read_mount(scan, tree) : read_place(scan, tree->place);
+	scan->upath = tree->upath;
+	error = tree->mount ? read_mount(scan, tree) : read_upath(scan, tree->upath);
 	if (error)
 		probe_failed(tree->path, error);
 }
@@ -348,10 +348,10 @@ static uint64_t stall_key(void *data, size_t step)
 	return ((const struct file_scan *)data)->trees[step].fs->fs.dev;
 }
 
-static void add_tree(struct file_scan *scan, const struct user_path *place,
+static void add_tree(struct file_scan *scan, const struct user_path *upath,
 		     const struct mount *mount, const char *path)
 {
-	struct tree tree = { place, mount, xstrdup(path), NULL };
+	struct tree tree = { upath, mount, xstrdup(path), NULL };
 
 	tree.fs = filesystem_of(scan->listing, &tree);
 	scan->trees = grow(scan->trees, scan->nr_trees, &scan->capacity, sizeof(tree));
@@ -361,20 +361,20 @@ static void add_tree(struct file_scan *scan, const struct user_path *place,
 static void add_mount(const struct mount *mount, const char *path, bool behind_server, void *data)
 {
 	struct file_scan *scan = data;
-	const struct user_path *place = scan->trees[scan->nr_trees - 1].place;
+	const struct user_path *upath = scan->trees[scan->nr_trees - 1].upath;
 
 	if (mount_is_covered(mount) ||
-	    (filter_has_globs(scan->filter) && filter_excludes(scan->filter, place, path)))
+	    (filter_has_globs(scan->filter) && filter_excludes(scan->filter, upath, path)))
 		return;
 	if (behind_server)
 		incomplete("%s'%s' %s left out, as its server might not answer; give it as a path",
 			   scan->scope == SCAN_LINKS ? "symbolic links under " : "", path,
 			   scan->scope == SCAN_LINKS ? "are" : "is");
 	else
-		add_tree(scan, place, mount, path);
+		add_tree(scan, upath, mount, path);
 }
 
-void scan_files(struct listing *listing, const struct user_path *places, size_t count,
+void scan_files(struct listing *listing, const struct user_path *upaths, size_t count,
 		enum scan_scope scope)
 {
 	static const struct filter all = FILTER_ALL;
@@ -388,12 +388,12 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 		       st.st_ino == INITIAL_USER_NAMESPACE;
 	if (filter_has_globs(scan.filter))
 		scan.crawl.should_enter = should_enter;
-	for (const struct user_path *place = places; place < places + count; place++) {
-		if (scope == SCAN_LINKS && !S_ISDIR(place->mode))
+	for (const struct user_path *upath = upaths; upath < upaths + count; upath++) {
+		if (scope == SCAN_LINKS && !S_ISDIR(upath->mode))
 			continue;
-		add_tree(&scan, place, NULL, place->path);
-		if (!user_path_visit_mounts(place, add_mount, &scan))
-			incomplete("any mounts below '%s' are left out; mount /proc", place->path);
+		add_tree(&scan, upath, NULL, upath->path);
+		if (!user_path_visit_mounts(upath, add_mount, &scan))
+			incomplete("any mounts below '%s' are left out; mount /proc", upath->path);
 	}
 	debug("scanning %zu trees file by file, %s the module", scan.nr_trees,
 	      listing->channel ? "with" : "without");

@@ -173,7 +173,7 @@ static bool visit_layer(void *data, const char *rest, const struct dirent64 *dir
 static bool search_layers(struct search *search, int fd)
 {
 	const struct mount *mount = !search->tree.is_overlay ? NULL :
-				    search->tree.mount ?: user_path_mount(search->tree.place);
+				    search->tree.mount ?: user_path_mount(search->tree.upath);
 
 	search->overlay = fd;
 	return mount &&
@@ -198,8 +198,8 @@ static void search_in_helper(void *data, size_t step)
 	struct search *search = data;
 	const struct search_tree *tree = &search->tree;
 	const int fd = tree->mount ? open_mount(tree->mount) :
-		       tree->place->fd >= 0 ? tree->place->fd :
-		       open(tree->place->path, O_PATH | O_CLOEXEC);
+		       tree->upath->fd >= 0 ? tree->upath->fd :
+		       open(tree->upath->path, O_PATH | O_CLOEXEC);
 	struct statx stx;
 
 	if (fd < 0 && (tree->mount || (errno != ENOENT && errno != ENOTDIR)))
@@ -208,7 +208,7 @@ static void search_in_helper(void *data, size_t step)
 	if (fd >= 0 && (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &stx) ||
 			S_ISDIR(stx.stx_mode)))
 		search_under_mounts(search, fd, tree->mount ? tree->mount->has_mounts :
-							      tree->place->has_mounts);
+							      tree->upath->has_mounts);
 	send_message(search, (struct message){ DONE }, "");
 }
 
@@ -216,7 +216,7 @@ static void give_up(void *data, size_t step, const char *why)
 {
 	struct search *search = data;
 	const struct search_tree *tree = &search->tree;
-	const char *path = tree->mount ? tree->path : tree->place->path;
+	const char *path = tree->mount ? tree->path : tree->upath->path;
 
 	search_report_error(search, path, why);
 	if (!search->is_placing)

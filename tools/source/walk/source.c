@@ -5,16 +5,16 @@
 const char *listed_mount(const struct filesystem *fs)
 {
 	const struct listed_fs *listed = container_of(fs, struct listed_fs, fs);
-	const struct user_path *place = listed->fs.place;
+	const struct user_path *upath = listed->fs.upath;
 	const struct mount *mount;
 
-	if (!place && listed->flags & PCT_FS_INTERNAL && !strcmp(listed->fs.type, "tmpfs"))
+	if (!upath && listed->flags & PCT_FS_INTERNAL && !strcmp(listed->fs.type, "tmpfs"))
 		return "[shared memory]";
-	if (!place && !strcmp(listed->fs.type, "bdev"))
+	if (!upath && !strcmp(listed->fs.type, "bdev"))
 		return "[block devices]";
-	if (place && listed->flags & PCT_FS_WHOLE && (*listed->mounted || !place->has_mounts))
-		return *listed->mounted ? listed->mounted : place->path;
-	mount = place ? user_path_mount(place) : NULL;
+	if (upath && listed->flags & PCT_FS_WHOLE && (*listed->mounted || !upath->has_mounts))
+		return *listed->mounted ? listed->mounted : upath->path;
+	mount = upath ? user_path_mount(upath) : NULL;
 	if (mount && mount->dev == listed->fs.dev)
 		return mount->target;
 	return *listed->mounted ? listed->mounted :
@@ -137,7 +137,7 @@ struct source *fileset_as_source(struct fileset *set, struct listing *listing, u
 		listing->flags |= PCT_WALK_EVICTED | (needs & NEED_EMPTIED ? PCT_WALK_EMPTIED : 0);
 	if (!(needs & NEED_PATH))
 		listing->flags |= PCT_WALK_NO_NAMES;
-	if (set->nr_places <= 1 && set->nr_open == set->nr_places && !filter->pids.count)
+	if (set->nr_upaths <= 1 && set->nr_open == set->nr_upaths && !filter->pids.count)
 		listing->flags |= PCT_WALK_FEW_IDS;
 	fileset_list_cached(set, listing);
 	return listing_as_source(listing, false);

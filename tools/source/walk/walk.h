@@ -53,7 +53,7 @@ bool layers_visit(const struct layers *layers, const struct channel *channel,
 struct listed_fs {
 	struct filesystem fs;
 	unsigned int flags;		/* enum pct_fs_flag */
-	const char *mounted;		/* where it starts under the place; may be empty */
+	const char *mounted;		/* where it starts under the path; may be empty */
 };
 
 struct listed_file {
@@ -72,7 +72,7 @@ struct listing {
 	struct listed_file *files;
 	size_t count, capacity;
 	unsigned int file_flags;	/* every flag that a file has had */
-	struct hashmap filesystems;	/* pointers; those of one place follow each other */
+	struct hashmap filesystems;	/* pointers; those of one path follow each other */
 	struct hashmap cgroups;		/* pointers, by their ids */
 	bool by_cgroup;			/* only the pages of the cgroups that match count */
 	uint64_t walked;		/* bytes that the walks found, without the unplaced */
@@ -91,10 +91,10 @@ static inline struct listed_fs *listed_fs_at(const struct listing *listing, size
 }
 
 /*
- * Adds what the module finds at @place, or with NULL on the whole machine. That includes the
- * unplaced files: those with no name in memory, which may or may not be under @place.
+ * Adds what the module finds at @upath, or with NULL on the whole machine. That includes the
+ * unplaced files: those with no name in memory, which may or may not be under @upath.
  */
-void listing_walk(struct listing *listing, const struct user_path *place);
+void listing_walk(struct listing *listing, const struct user_path *upath);
 /* Keeps the files that @keep accepts. */
 void listing_filter(struct listing *listing, bool (*keep)(const struct listed_file *, const void *),
 		    const void *data);
@@ -109,9 +109,9 @@ void listing_clear(struct listing *listing);
 void *listing_alloc(struct listing *listing, size_t size);
 char *listing_strdup(struct listing *listing, const char *text);
 /* NULL if there is none. */
-struct listed_fs *listing_find_fs(const struct listing *listing, const struct user_path *place,
+struct listed_fs *listing_find_fs(const struct listing *listing, const struct user_path *upath,
 				  uint32_t dev);
-struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path *place,
+struct listed_fs *listing_get_fs(struct listing *listing, const struct user_path *upath,
 				 uint32_t dev, const char *type);
 /* Returns room for one more file, which the caller fills in. */
 struct listed_file *listing_add(struct listing *listing, unsigned int flags);
@@ -163,7 +163,7 @@ enum scan_scope {
 };
 
 /* Asks the module if the listing has a channel. A file can come more than once. */
-void scan_files(struct listing *listing, const struct user_path *places, size_t count,
+void scan_files(struct listing *listing, const struct user_path *upaths, size_t count,
 		enum scan_scope scope);
 
 /*
@@ -174,9 +174,9 @@ void scan_files(struct listing *listing, const struct user_path *places, size_t 
 struct search_tree {
 	uint32_t dev;
 	bool is_overlay;
-	/* It starts at @mount if there is one, and else at @place, which need not be open. */
+	/* It starts at @mount if there is one, and else at @upath, which need not be open. */
 	const struct mount *mount;
-	const struct user_path *place;
+	const struct user_path *upath;
 	const char *path;		/* with which the names that are found begin */
 };
 
@@ -215,7 +215,7 @@ void search_free(struct search *search);
 /* missing-names.c: the searches of a listing. */
 
 /*
- * Files that are found under their place get their names, and stop being unplaced. If it cannot
+ * Files that are found under their path get their names, and stop being unplaced. If it cannot
  * look everywhere, the result is marked incomplete.
  */
 void listing_search_unplaced(struct listing *listing);
@@ -234,8 +234,8 @@ struct fileset {
 	bool keeps_named;		/* list a named file unmeasured, as SCAN_NAMES does */
 
 	bool has_paths;			/* if not, it is the whole machine */
-	struct user_path *places;
-	size_t nr_places, nr_open;	/* the open ones are first */
+	struct user_path *upaths;
+	size_t nr_upaths, nr_open;	/* the open ones are first */
 	struct channel channel;
 };
 
@@ -247,7 +247,7 @@ const struct arg *fileset_args(struct fileset *set);
 void fileset_prepare(struct fileset *set, size_t nr_paths);
 /* Opens @paths, and reads the lists. */
 void fileset_open(struct fileset *set, char *const *paths, size_t count);
-/* Closes the descriptors of the places. */
+/* Closes the descriptors of the paths. */
 void fileset_close(struct fileset *set);
 /* Reopens the same paths after they were closed. */
 void fileset_reopen(struct fileset *set);
