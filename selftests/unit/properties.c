@@ -81,17 +81,7 @@ bool hold_numbers(const void *data, size_t size)
 /* Reads all that channel.h promises, in a copy of only this record. */
 static void use_record(const struct pct_record *head)
 {
-	union {
-		struct pct_fs_record fs;
-		struct pct_inode_record inode;
-		struct pct_cgroup_record cgroup;
-		struct pct_task_record task;
-		struct pct_file_record file;
-		struct pct_link_record link;
-		struct pct_counts_record counts;
-		struct pct_wait_record wait;
-		struct pct_layer_record layer;
-	} *as = memcpy(malloc(head->size), head, head->size);
+	union any_record *as = memcpy(malloc(head->size), head, head->size);
 
 	switch (head->type) {
 	case PCT_REC_FS:

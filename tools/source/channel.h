@@ -11,6 +11,19 @@ struct records {
 	const char *at, *end;
 };
 
+/* Only the member for the record's type may be read. */
+union any_record {
+	struct pct_fs_record fs;
+	struct pct_inode_record inode;
+	struct pct_cgroup_record cgroup;
+	struct pct_task_record task;
+	struct pct_file_record file;
+	struct pct_link_record link;
+	struct pct_counts_record counts;
+	struct pct_wait_record wait;
+	struct pct_layer_record layer;
+};
+
 /* @buffer is aligned to 8. */
 static inline struct records records_in(const void *buffer, size_t size)
 {

@@ -10,17 +10,7 @@ static bool name_fits(const struct pct_record *head, const char *name, uint64_t 
 
 static bool is_valid(const struct pct_record *head)
 {
-	const union {
-		struct pct_fs_record fs;
-		struct pct_inode_record inode;
-		struct pct_cgroup_record cgroup;
-		struct pct_task_record task;
-		struct pct_file_record file;
-		struct pct_link_record link;
-		struct pct_counts_record counts;
-		struct pct_wait_record wait;
-		struct pct_layer_record layer;
-	} *as = (const void *)head;
+	const union any_record *as = (const void *)head;
 
 	switch (head->type) {
 	case PCT_REC_INODE:
