@@ -10,8 +10,9 @@ obj-m += pagecache_trace.o
 
 pagecache_trace-y := $(addprefix module/, main.o \
 	$(addprefix tracefs/, channel.o control.o trace.o tracefs.o) \
-	$(addprefix hooks/, accesses.o calls.o changes.o frames.o hits.o hooks.o \
-		lookups.o page_state.o sleeps.o stuck.o syscalls.o) \
+	$(addprefix hooks/, accesses.o cached_path.o calls.o causes.o changes.o dentries.o \
+		frames.o hits.o hooks.o lookups.o page_state.o queues.o sleeps.o stuck.o \
+		syscalls.o) \
 	$(addprefix sample/, budget.o sampler.o unmap.o) \
 	$(addprefix count/, cgroup_names.o counter.o counts.o file_names.o flush.o \
 		recent.o rows.o table.o tasks.o waits.o) \

@@ -232,6 +232,25 @@ static inline unsigned int pct_stack_of(struct task_struct *task, unsigned long 
 #endif
 }
 
+/*
+ * How far the path lookup of @task has got, or NULL if it is in none. struct nameidata is private
+ * to fs/namei.c, but has always begun with this member.
+ */
+static inline const struct path *pct_lookup_position(const struct task_struct *task)
+{
+	return IS_ENABLED(CONFIG_RANDSTRUCT) ? NULL : (const struct path *)task->nameidata;
+}
+
+/* Whether the kernel counts @task as stalled on memory. Always false if PSI is disabled. */
+static inline bool pct_in_memstall(const struct task_struct *task)
+{
+#ifdef CONFIG_PSI
+	return task->in_memstall;
+#else
+	return false;
+#endif
+}
+
 /* These identify the current read or write: the kernel increments them when it returns. */
 #ifdef CONFIG_TASK_XACCT
 #define pct_read_serial()	((u32)current->ioac.syscr)

@@ -33,6 +33,9 @@
 #define PCT_TABLE_MAX		(256 << 20)
 /* Threads whose current call is tracked. */
 #define PCT_CALLS_MAX		16384
+/* Queues of asynchronous I/O that are tracked, and requests that are remembered in each. */
+#define PCT_QUEUES_MAX		512
+#define PCT_REQUESTS_MAX	16
 /* Frames of a sleeping thread's stack that are searched for the cause. */
 #define PCT_FRAMES_MAX		48
 /* Milliseconds for which cgroups are held, so that their names are resolved in a batch. */

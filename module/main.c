@@ -4,7 +4,7 @@
 
 #include <linux/module.h>
 
-#include "hooks/frames.h"
+#include "hooks/hooks.h"
 #include "lib/identity.h"
 #include "protocol.h"
 #include "tracefs/tracefs.h"
@@ -14,14 +14,14 @@ static int __init pct_init(void)
 	int err;
 
 	pct_identity_init();
-	err = pct_frames_init();
+	err = pct_hooks_init();
 	if (err)
 		return err;
 	err = pct_tracefs_create();
 	if (err) {
 		pr_err("cannot create objects/mm/pages in tracefs: %pe\n",
 		       ERR_PTR(err));
-		pct_frames_exit();
+		pct_hooks_exit();
 	}
 	return err;
 }
@@ -30,7 +30,7 @@ static int __init pct_init(void)
 static void __exit pct_exit(void)
 {
 	pct_tracefs_remove();
-	pct_frames_exit();
+	pct_hooks_exit();
 }
 
 module_init(pct_init);

@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Increment this whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		10
+#define PCT_PROTOCOL		11
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -278,6 +278,13 @@ enum pct_wait {
 	PCT_WAIT_WRITEBACK,
 	PCT_WAIT_SYNC,
 	PCT_WAIT_RECLAIM,
+	PCT_WAIT_METADATA,
+	PCT_WAIT_WRITE,
+	PCT_WAIT_MEMORY_HIGH,
+	/* The rest are not waits for the page cache. They have no file and no trace event. */
+	PCT_WAIT_DIRECT_IO,
+	PCT_WAIT_SWAP,
+	PCT_WAIT_UNEXPLAINED,
 	PCT_NR_WAITS,
 };
 

@@ -22,6 +22,7 @@ struct event {
 	/* If known: the file that was read, or else a dentry of the inode. */
 	struct file *file;
 	const struct dentry *dentry;
+	bool unlinked;
 	const struct pct_removal *removal;
 	struct pct_row_key key;
 
@@ -155,7 +156,7 @@ static __always_inline struct pct_file_entry *get_file_entry(const struct event 
 	       new_file(event, &key);
 	if (!file)
 		return NULL;
-	if (!READ_ONCE(event->inode->i_nlink) && (event->dentry || pct_is_deleted(event->inode)))
+	if (!READ_ONCE(event->inode->i_nlink) && (event->unlinked || pct_is_deleted(event->inode)))
 		WRITE_ONCE(file->deleted, true);
 	improve_name(event, file, task);
 	return file;
@@ -348,8 +349,8 @@ const struct pct_entry *pct_get_naming_entry(const struct pct_counter *counter, 
 	return row && row->latest->opened == pct_opened_digest(file) ? &row->latest->entry : NULL;
 }
 
-/* @dentry, which the caller holds, was the last name of @inode. */
-void pct_count_unlinked(struct inode *inode, const struct dentry *dentry)
+/* Reports the name of @inode, but counts nothing. With @unlinked, that was its last name. */
+void pct_count_name(struct inode *inode, const struct dentry *dentry, bool unlinked)
 {
 	const struct pct_counter *counter;
 
@@ -358,6 +359,7 @@ void pct_count_unlinked(struct inode *inode, const struct dentry *dentry)
 		struct event event = describe(counter, current, inode, NULL, NULL);
 
 		event.dentry = dentry;
+		event.unlinked = unlinked;
 		if (counter->with_files)
 			get_file_entry(&event, NULL);
 	}

@@ -47,7 +47,7 @@ struct pct_target pct_find_target(const struct pct_counter *counter, struct task
 struct pct_target pct_find_opened(const struct pct_counter *counter, struct file *file);
 
 void pct_count_opened(struct task_struct *task, struct inode *inode, struct file *file);
-void pct_count_unlinked(struct inode *inode, const struct dentry *dentry);
+void pct_count_name(struct inode *inode, const struct dentry *dentry, bool unlinked);
 
 /*
  * Returns an entry that holds the name of @inode, or NULL if the table is full. If @file is

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Adds a thread's sleeps to every counter. An entry is written only by its thread or by the
- * thread's waker, and so by one CPU at a time. No inode is accessed here: the file's name is in
- * the row that the thread created before it slept.
+ * thread's waker, or under the lock of its queue, and so by one CPU at a time. No inode is
+ * accessed here: the file's name is in the row that the thread created before it slept.
  *
  * A flush does not wait for a sleeping thread. It reports the sleep as open, and the tool keeps
  * adding time until a woken record ends it.
  */
+#include <linux/ktime.h>
 #include <linux/rculist.h>
 
 #include "count/entries.h"
@@ -54,19 +55,22 @@ static noinline struct pct_wait_entry *new_wait(const struct pct_counter *counte
 }
 
 /* Does nothing if the active interval already has this sleep. */
-void pct_count_sleep_in(const struct pct_counter *counter, struct task_struct *task,
-			const struct pct_sleep *sleep)
+static __always_inline void count_sleep(const struct pct_counter *counter,
+					struct task_struct *task, const struct pct_sleep *sleep)
 {
 	struct pct_interval *interval = rcu_dereference(counter->active);
-	const struct pct_row_key of_row = pct_key_of_row(sleep->thread, sleep->file);
-	const struct pct_row *row = pct_table_find(&interval->table, PCT_REC_COUNTS, &of_row);
 	struct pct_row_key key = wait_key(sleep);
+	const struct pct_row *row = NULL;
 	struct pct_wait_entry *wait;
 
 	wait = pct_table_find(&interval->table, PCT_REC_WAIT, &key) ?:
 	       new_wait(counter, interval, task, sleep);
 	if (!wait || wait->since)
 		return;
+	key = pct_key_of_row(sleep->thread, sleep->file);
+	key.task = (unsigned long)task;
+	if (key.inode)
+		row = pct_table_find(&interval->table, PCT_REC_COUNTS, &key);
 	if (row)
 		wait->row = row->latest;
 	if (sleep->first) {
@@ -81,7 +85,17 @@ void pct_count_sleep(struct task_struct *task, const struct pct_sleep *sleep)
 	const struct pct_counter *counter;
 
 	pct_for_each_counter(counter)
-		pct_count_sleep_in(counter, task, sleep);
+		count_sleep(counter, task, sleep);
+}
+
+void pct_count_existing(const struct pct_counter *counter, struct task_struct *task,
+			const struct pct_sleep *sleep)
+{
+	struct pct_sleep from_now = *sleep;
+
+	from_now.since = ktime_get_mono_fast_ns();
+	from_now.first = true;
+	count_sleep(counter, task, &from_now);
 }
 
 /* The sleep began in an earlier interval, or was never counted. */

@@ -72,6 +72,9 @@ TRACE_DEFINE_ENUM(PCT_WAIT_THROTTLE);
 TRACE_DEFINE_ENUM(PCT_WAIT_WRITEBACK);
 TRACE_DEFINE_ENUM(PCT_WAIT_SYNC);
 TRACE_DEFINE_ENUM(PCT_WAIT_RECLAIM);
+TRACE_DEFINE_ENUM(PCT_WAIT_METADATA);
+TRACE_DEFINE_ENUM(PCT_WAIT_WRITE);
+TRACE_DEFINE_ENUM(PCT_WAIT_MEMORY_HIGH);
 
 /* This fires in the context that wakes @task. perf also delivers it to events bound to @task. */
 DECLARE_EVENT_CLASS(pct_wait_end,
@@ -106,7 +109,9 @@ DECLARE_EVENT_CLASS(pct_wait_end,
 				   { PCT_WAIT_READ, "read" }, { PCT_WAIT_FAULT, "fault" },
 				   { PCT_WAIT_THROTTLE, "throttle" },
 				   { PCT_WAIT_WRITEBACK, "writeback" }, { PCT_WAIT_SYNC, "sync" },
-				   { PCT_WAIT_RECLAIM, "reclaim" }),
+				   { PCT_WAIT_RECLAIM, "reclaim" },
+				   { PCT_WAIT_METADATA, "metadata" }, { PCT_WAIT_WRITE, "write" },
+				   { PCT_WAIT_MEMORY_HIGH, "memory_high" }),
 		  __entry->first)
 );
 

@@ -10,6 +10,7 @@
 struct address_space;
 struct file;
 struct folio;
+struct pct_queue;
 
 #define PCT_NO_LIMIT	(-1)
 
@@ -22,6 +23,8 @@ struct pct_wait_context {
 	bool waited;
 	/* The file was taken from the system call's arguments, before any hook saw it. */
 	bool early;
+	/* The fault is a read that has missed, so any I/O in it is for that page. */
+	bool missed;
 };
 
 /*
@@ -30,8 +33,8 @@ struct pct_wait_context {
  *
  * The state is per thread, because a thread may be preempted or migrated between two hooks. It
  * is freed when the hooks are detached. Only the thread itself accesses it, never from an
- * interrupt, except that others may do so while the thread sleeps. No reference is held: the
- * pointers are only compared, never dereferenced.
+ * interrupt, except that others may do so while the thread sleeps. No reference is held, so the
+ * objects that it points to may be gone.
  */
 struct pct_call {
 	const struct task_struct *task;
@@ -85,9 +88,25 @@ struct pct_call {
 		int limit_level;
 	} reclaim;
 
+	/* What the system call with this digest works on after its lookup; see dentries.c. */
+	struct {
+		const struct dentry *dentry;
+		const struct super_block *sb;
+		u64 digest;
+		bool in_overlay;
+	} operand;
+
+	/* Identifies the queue of the thread's asynchronous I/O, or NULL; see queues.c. */
+	const void *queue_owner;
+	/* The queue that counts the current sleep, or NULL. */
+	struct pct_queue *queue;
+
 	/* The thread's current sleep, unless the cause is PCT_WAIT_NONE. */
 	struct pct_sleep sleep;
-	/* A bit for each cause whose wait context belongs to a call that may still be running. */
+	/*
+	 * A bit for each cause that a call which may still be running has made possible. Those up
+	 * to PCT_WAIT_SYNC have a wait context.
+	 */
 	unsigned int has_context;
 	/* The return address of the thread's last sync, or 0 if that cannot identify a sync. */
 	unsigned long sync_caller;

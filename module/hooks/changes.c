@@ -321,5 +321,5 @@ void pct_on_unlink(const struct dentry *dentry)
 
 	if (inode && S_ISREG(inode->i_mode) && !inode->i_nlink &&
 	    READ_ONCE(inode->i_data.nrpages))
-		pct_count_unlinked(inode, dentry);
+		pct_count_name(inode, dentry, true);
 }

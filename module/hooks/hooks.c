@@ -14,6 +14,7 @@
 #include <linux/tracepoint.h>
 
 #include <trace/events/filemap.h>
+#include <trace/events/io_uring.h>
 #include <trace/events/sched.h>
 #include <trace/events/vmscan.h>
 #include <trace/events/writeback.h>
@@ -22,9 +23,11 @@
 #include "count/recent.h"
 #include "hooks/calls.h"
 #include "hooks/changes.h"
+#include "hooks/dentries.h"
 #include "hooks/hooks.h"
 #include "hooks/lookups.h"
 #include "hooks/page_state.h"
+#include "hooks/queues.h"
 #include "hooks/sleeps.h"
 #include "lib/alloc.h"
 #include "lib/identity.h"
@@ -36,6 +39,7 @@
 #define NEEDED_IF(condition)	((condition) ? NEEDED : NULL)
 #define OPTIONAL(loss)		(loss)
 #define NOTHING			"nothing"
+#define IN_MODULE		OPTIONAL(NOTHING)
 #define FOR_SPLICE		(PCT_SPLICE_IS_READ ? OPTIONAL(NOTHING) : NEEDED)
 
 enum function {
@@ -82,6 +86,9 @@ static struct probe {
 	PROBE(mm_vmscan_direct_reclaim_begin, pct_on_reclaim_begin),
 	PROBE(mm_vmscan_memcg_reclaim_begin, pct_on_reclaim_begin),
 	PROBE(mm_vmscan_node_reclaim_begin, pct_on_node_reclaim_begin),
+#ifdef CONFIG_IO_URING
+	PROBE(io_uring_cqring_wait, pct_on_ring_wait),
+#endif
 };
 
 /* Protects the variables below. It nests inside event_mutex and a channel's lock. */
@@ -89,6 +96,7 @@ static DEFINE_MUTEX(hooks_lock);
 static unsigned int listeners;
 static struct ftrace_ops *ops;
 static unsigned long addresses[NR_FUNCTIONS] __read_mostly;
+static DECLARE_BITMAP(filtered, NR_FUNCTIONS);
 /* What the last attempt was attaching to, for its error message. */
 static const char *attaching;
 static bool found;
@@ -97,6 +105,8 @@ static char caveat[128];
 
 #define ARG(n) pct_ftrace_arg(fregs, n)
 #define PTR(n) ((void *)ARG(n))
+#define DENTRY_OF_PATH(n) (((const struct path *)ARG(n))->dentry)
+#define DENTRY_OF_FILE(n) (((const struct file *)ARG(n))->f_path.dentry)
 #define CALLER parent_ip
 
 /* A chain of tests and direct calls: a table of handlers would cost a retpoline. */
@@ -140,7 +150,7 @@ static int find_functions(void)
 	if (!kprobes)
 		return -ENOMEM;
 	for (i = 0; i < NR_FUNCTIONS && !err; i++) {
-		if (!functions[i].loss)
+		if (!functions[i].loss || addresses[i])
 			continue;
 		attaching = functions[i].name;
 		kprobes[i].symbol_name = functions[i].name;
@@ -148,14 +158,14 @@ static int find_functions(void)
 		err = register_kprobe(&kprobes[i]);
 		cond_resched();
 		if (!err) {
-			addresses[i] = (unsigned long)kprobes[i].addr;
+			WRITE_ONCE(addresses[i], (unsigned long)kprobes[i].addr);
 			registered[count++] = &kprobes[i];
 		} else if (err == -ENOENT && !strcmp(functions[i].loss, NOTHING)) {
 			err = 0;
 		} else if (err == -ENOENT && *functions[i].loss) {
 			snprintf(caveat, sizeof(caveat), "this kernel has no %s: %s",
 				 functions[i].name, functions[i].loss);
-			pr_warn("%s\n", caveat);
+			pr_warn_once("%s\n", caveat);
 			err = 0;
 		}
 	}
@@ -172,9 +182,21 @@ static void free_ops(void)
 	ops = NULL;
 }
 
-static int attach_functions(void)
+static int filter_functions(void)
 {
 	unsigned int i;
+	int err = 0;
+
+	for (i = 0; i < NR_FUNCTIONS && !err; i++) {
+		attaching = functions[i].name;
+		if (addresses[i] && !test_and_set_bit(i, filtered))
+			err = ftrace_set_filter_ip(ops, addresses[i], 0, 0);
+	}
+	return err;
+}
+
+static int attach_functions(void)
+{
 	int err = find_functions();
 
 	if (err)
@@ -185,11 +207,8 @@ static int attach_functions(void)
 	ops->func = on_entry;
 	/* Permanent, or kernel.ftrace_enabled=0 would silently stop the counting. */
 	ops->flags = FTRACE_OPS_FL_PERMANENT | PCT_FTRACE_ARGS_FLAG;
-	for (i = 0; i < NR_FUNCTIONS && !err; i++) {
-		attaching = functions[i].name;
-		if (addresses[i])
-			err = ftrace_set_filter_ip(ops, addresses[i], 0, 0);
-	}
+	bitmap_zero(filtered, NR_FUNCTIONS);
+	err = filter_functions();
 	if (!err) {
 		attaching = "filemap_read through ftrace (is kernel.ftrace_enabled 1?)";
 		err = register_ftrace_function(ops);
@@ -204,6 +223,44 @@ static void detach_functions(void)
 {
 	unregister_ftrace_function(ops);
 	free_ops();
+}
+
+static int on_module(struct notifier_block *block, unsigned long state, void *data)
+{
+	const struct module *module = data;
+	unsigned int i;
+
+	if (state == MODULE_STATE_COMING)
+		pct_frames_forget();
+	if (!str_has_prefix(module->name, "nfs") && strcmp(module->name, "fuse"))
+		return NOTIFY_DONE;
+	mutex_lock(&hooks_lock);
+	for (i = 0; state == MODULE_STATE_GOING && i < NR_FUNCTIONS; i++) {
+		if (!within_module(addresses[i], module))
+			continue;
+		if (ops && test_and_clear_bit(i, filtered))
+			ftrace_set_filter_ip(ops, addresses[i], 1, 0);
+		WRITE_ONCE(addresses[i], 0);
+	}
+	if (state == MODULE_STATE_LIVE) {
+		found = false;
+		if (ops && (find_functions() ?: filter_functions()))
+			pr_warn("cannot hook %s\n", attaching);
+	}
+	mutex_unlock(&hooks_lock);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block module_notifier = { .notifier_call = on_module };
+
+int pct_hooks_init(void)
+{
+	return register_module_notifier(&module_notifier);
+}
+
+void pct_hooks_exit(void)
+{
+	unregister_module_notifier(&module_notifier);
 }
 
 static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
@@ -249,6 +306,7 @@ static void detach(void)
 	detach_functions();
 	detach_probes(ARRAY_SIZE(probes));
 	pct_state_map_destroy();
+	pct_queues_destroy();
 	pct_calls_destroy();
 	pct_recents_destroy();
 	module_put(THIS_MODULE);
@@ -268,7 +326,7 @@ static int attach(void)
 	attaching = "the page cache";
 	if (!try_module_get(THIS_MODULE))
 		return -ENODEV;
-	err = pct_calls_create() ?: pct_recents_create() ?: attach_probes();
+	err = pct_calls_create() ?: pct_queues_create() ?: pct_recents_create() ?: attach_probes();
 	if (err)
 		goto destroy;
 	err = attach_functions();
@@ -283,6 +341,7 @@ static int attach(void)
 detach_probes:
 	detach_probes(ARRAY_SIZE(probes));
 destroy:
+	pct_queues_destroy();
 	pct_calls_destroy();
 	pct_recents_destroy();
 	module_put(THIS_MODULE);

@@ -4,6 +4,9 @@
 
 #include <linux/types.h>
 
+int pct_hooks_init(void);
+void pct_hooks_exit(void);
+
 int pct_hooks_get(char *message, size_t size);
 void pct_hooks_put(void);
 

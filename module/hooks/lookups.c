@@ -23,6 +23,7 @@
 #include "hooks/hits.h"
 #include "hooks/lookups.h"
 #include "hooks/page_state.h"
+#include "hooks/queues.h"
 #include "hooks/runs.h"
 #include "hooks/sleeps.h"
 #include "limits.h"
@@ -285,7 +286,8 @@ static noinline void maybe_resched(void)
 		cond_resched();
 }
 
-static noinline void lookup_pages(struct file *file, pgoff_t first, pgoff_t last, int nowait,
+/* Returns whether any page is absent, or for a nowait read is not ready. */
+static noinline bool lookup_pages(struct file *file, pgoff_t first, pgoff_t last, int nowait,
 				  enum origin origin)
 {
 	struct lookup lookup = {
@@ -317,6 +319,7 @@ static noinline void lookup_pages(struct file *file, pgoff_t first, pgoff_t last
 		save_pending(&lookup, last);
 	if (origin == ORIGIN_READ)
 		pct_expect_read(pct_call_get(), lookup.mapping->host);
+	return (lookup.first_absent & lookup.first_unready) != NO_PAGE;
 }
 
 /* Counts the pages and returns true if all are plain hits and the trace event is disabled. */
@@ -391,10 +394,12 @@ static __always_inline size_t fit_pipe(const struct pipe_inode_info *pipe, struc
 	return min_t(size_t, len, slots * PAGE_SIZE);
 }
 
-/* Returns where the read will end. */
+/* Returns where the read will end. @iocb is NULL unless the read may be a nowait one. */
 static __always_inline loff_t lookup_bytes(struct file *file, loff_t pos, size_t len,
-					   const struct pipe_inode_info *pipe, int nowait)
+					   const struct pipe_inode_info *pipe,
+					   const struct kiocb *iocb)
 {
+	const int nowait = iocb ? iocb->ki_flags & (IOCB_NOWAIT | IOCB_WAITQ | IOCB_NOIO) : 0;
 	loff_t size = i_size_read(file->f_mapping->host);
 	loff_t prev = READ_ONCE(file->f_ra.prev_pos);
 	pgoff_t first = pos >> PAGE_SHIFT, last;
@@ -416,15 +421,15 @@ static __always_inline loff_t lookup_bytes(struct file *file, loff_t pos, size_t
 	last = (pos - 1) >> PAGE_SHIFT;
 	if (pct_is_sampling() && pct_may_be_sampled(file->f_mapping->host, first, last))
 		pct_sample_read(file, first, last, nowait);
-	if (first <= last && (nowait || !lookup_warm(file, first, last)))
-		lookup_pages(file, first, last, nowait, ORIGIN_READ);
+	if (first <= last && (nowait || !lookup_warm(file, first, last)) &&
+	    lookup_pages(file, first, last, nowait, ORIGIN_READ) && nowait & IOCB_WAITQ)
+		pct_queue_buffered(iocb);
 	return pos;
 }
 
 void pct_on_read(const struct kiocb *iocb, const struct iov_iter *iter)
 {
-	lookup_bytes(iocb->ki_filp, iocb->ki_pos, iov_iter_count(iter), pct_iter_pipe(iter),
-		     iocb->ki_flags & (IOCB_NOWAIT | IOCB_WAITQ | IOCB_NOIO));
+	lookup_bytes(iocb->ki_filp, iocb->ki_pos, iov_iter_count(iter), pct_iter_pipe(iter), iocb);
 }
 
 /* tmpfs does not use f_ra, and so does not maintain prev_pos. Do that for it. */
@@ -433,13 +438,13 @@ void pct_on_shmem_read(const struct kiocb *iocb, const struct iov_iter *iter)
 	struct file *file = iocb->ki_filp;
 
 	WRITE_ONCE(file->f_ra.prev_pos, lookup_bytes(file, iocb->ki_pos, iov_iter_count(iter),
-						     pct_iter_pipe(iter), 0));
+						     pct_iter_pipe(iter), NULL));
 }
 
 void pct_on_splice(struct file *file, const loff_t *pos,
 		   const struct pipe_inode_info *pipe, size_t len)
 {
-	lookup_bytes(file, *pos, len, pipe, 0);
+	lookup_bytes(file, *pos, len, pipe, NULL);
 }
 
 /*
@@ -512,7 +517,9 @@ void pct_on_fault(const struct vm_fault *vmf)
 		return;
 	if (pct_is_sampling())
 		pct_sample_fault(vmf);
-	lookup_pages(file, vmf->pgoff, vmf->pgoff, 0, ORIGIN_FAULT);
+	if (lookup_pages(file, vmf->pgoff, vmf->pgoff, 0, ORIGIN_FAULT))
+		pct_call_context(call, PCT_WAIT_FAULT)->missed =
+			!(vmf->flags & FAULT_FLAG_WRITE) && !shmem_mapping(file->f_mapping);
 }
 
 /*

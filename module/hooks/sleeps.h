@@ -4,7 +4,7 @@
 
 #include "compat.h"
 #include "hooks/calls.h"
-#include "hooks/frames.h"
+#include "hooks/causes.h"
 #include "lib/identity.h"
 
 /* A read that first waited to revalidate with its server is still the same wait. */
@@ -34,17 +34,13 @@ static __always_inline void pct_expect_dirtying(struct pct_call *call, const str
 		pct_call_expect(call, PCT_WAIT_THROTTLE, inode, pct_write_serial());
 }
 
-/* Whether a thread in @state is blocked, as opposed to idle or runnable. */
-static inline bool pct_is_sleep(unsigned int state)
-{
-	return (state & TASK_NORMAL) && !(state & TASK_NOLOAD);
-}
-
-/* The cause of a sleep during @activity. */
-enum pct_wait pct_cause_of(enum pct_activity activity);
-/* Begins a sleep of @task, which is current or cannot wake up. @context may be NULL. */
-void pct_begin_sleep(struct task_struct *task, struct pct_call *call, enum pct_wait cause,
-		     struct pct_wait_context *context);
+/* Tells the counters the name of the file of a sleeper's system call. Returns its inode, or NULL. */
+struct inode *pct_report_name(const struct pct_sleeper *sleeper);
+/*
+ * Begins a sleep of a thread that is current or cannot wake up, for the file of its system call.
+ * Without one, the sleep is for an unknown file.
+ */
+void pct_begin_sleep(const struct pct_sleeper *sleeper, struct pct_call *call, enum pct_wait cause);
 
 /* Probes of the kernel's tracepoints. The first two run with the scheduler's locks held. */
 void pct_on_switch(void *unused, bool preempt, struct task_struct *prev, struct task_struct *next,
@@ -58,5 +54,6 @@ PCT_RECLAIM_END_PROBE(pct_on_reclaim_end);
 /* Each runs on entry to a kernel function. @caller is that function's return address. */
 void pct_on_sync(struct file *file, unsigned long caller);
 void pct_on_sync_syscall(void);
+void pct_on_swap_fault(void);
 
 #endif /* _PCT_SLEEPS_H */

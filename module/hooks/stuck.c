@@ -5,22 +5,17 @@
  */
 #include <linux/fdtable.h>
 #include <linux/file.h>
-#include <linux/ktime.h>
+#include <linux/path.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
 
 #include "count/rows.h"
+#include "hooks/cached_path.h"
+#include "hooks/dentries.h"
+#include "hooks/queues.h"
 #include "hooks/sleeps.h"
 #include "hooks/stuck.h"
-#include "hooks/syscalls.h"
-
-/* What a thread was doing during one sleep, which @switches identifies. */
-struct sleeper {
-	unsigned long switches;
-	struct pct_syscall syscall;
-	struct file *file;
-};
 
 /* While pi_lock is held, such a thread cannot wake up, and its stack cannot change. */
 static bool is_asleep(const struct task_struct *task)
@@ -40,102 +35,93 @@ static bool is_asleep(const struct task_struct *task)
 
 static int take_file(const void *data, struct file *file, unsigned int fd)
 {
-	struct sleeper *sleeper = (struct sleeper *)data;
+	struct pct_sleeper *sleeper = (struct pct_sleeper *)data;
 
 	if (fd == sleeper->syscall.fd)
 		sleeper->file = get_file(file);
 	return 1;
 }
 
-/* If the stack cannot be read, the system call and the task state decide. */
-static enum pct_wait find_cause(struct task_struct *task, const struct sleeper *sleeper)
+/* The hooks already track this sleep, and the other counters have it. */
+static void count_tracked(const struct pct_counter *counter, const struct pct_sleeper *sleeper,
+			  const struct pct_call *call)
 {
-	const enum pct_activity activity = pct_task_activity(task, 0);
-	const enum pct_wait expected = sleeper->file ? sleeper->syscall.cause : PCT_WAIT_NONE;
+	struct pct_queue *queue = READ_ONCE(call->queue);
 
-	if (activity == PCT_IN_REVALIDATE)
-		return expected == PCT_WAIT_READ ? expected : PCT_WAIT_NONE;
-	if (activity == PCT_IN_SYNC)
-		return expected == PCT_WAIT_SYNC ? expected : PCT_WAIT_NONE;
-	if (activity)
-		return pct_cause_of(activity);
-	if (expected == PCT_WAIT_THROTTLE && (!task->in_iowait || task->__state != TASK_KILLABLE))
-		return PCT_WAIT_NONE;
-	return expected;
+	pct_report_name(sleeper);
+	if (queue)
+		pct_queue_count_in(counter, queue, sleeper->task);
+	else
+		pct_count_existing(counter, sleeper->task, &call->sleep);
 }
 
-static void count_existing(const struct pct_counter *counter, struct task_struct *task,
-			   const struct sleeper *sleeper)
+/* No wait context is set, so the thread's next sleep is classified afresh. */
+static void count_untracked(const struct pct_sleeper *sleeper)
 {
-	struct pct_call *call = pct_call_find_asleep(task);
-	const enum pct_wait cause = call ? call->sleep.cause : find_cause(task, sleeper);
-	struct inode *inode = NULL;
+	enum pct_wait cause = sleeper->expected;
 
-	if (!cause)
+	if (!cause && !(sleeper->state & TASK_UNINTERRUPTIBLE))
 		return;
-	if (sleeper->file && (call || cause == sleeper->syscall.cause)) {
-		inode = pct_cache_inode(sleeper->file);
-		pct_count_opened(task, inode, sleeper->file);
-	}
-	/* The hooks already track this sleep, and the other counters have it. */
-	if (call) {
-		struct pct_sleep sleep = call->sleep;
+	if (cause != PCT_WAIT_SYNC)
+		cause = pct_find_cause(sleeper, pct_task_activity(sleeper->task, 0));
+	if (cause)
+		pct_begin_sleep(sleeper, pct_call_get_of(sleeper->task), cause);
+}
 
-		sleep.since = ktime_get_mono_fast_ns();
-		sleep.first = true;
-		rcu_read_lock();
-		pct_count_sleep_in(counter, task, &sleep);
-		rcu_read_unlock();
-		return;
-	}
-	call = pct_call_get_of(task);
-	/* No bit is set in ->has_context, so the thread's next sleep is classified afresh. */
-	if (inode) {
-		struct pct_wait_context context = {
-			.file = pct_key_of_file(inode), .ino_ambiguous = pct_ino_ambiguous(inode),
-		};
+/* @found is what the name in its system call leads to, or NULL. */
+static void count_sleeper(const struct pct_counter *counter, struct pct_sleeper *sleeper,
+			  const struct dentry *found)
+{
+	const struct pct_call *call = pct_call_find_asleep(sleeper->task);
 
-		pct_begin_sleep(task, call, cause, &context);
-	} else {
-		pct_begin_sleep(task, call, cause, NULL);
-	}
+	rcu_read_lock();
+	if (!sleeper->file)
+		sleeper->dentry = pct_dentry_of(sleeper->task, call) ?: found;
+	pct_expect_cause(sleeper);
+	if (call)
+		count_tracked(counter, sleeper, call);
+	else
+		count_untracked(sleeper);
+	rcu_read_unlock();
 }
 
 static void examine(const struct pct_counter *counter, struct task_struct *task)
 {
-	struct sleeper sleeper = {};
-	bool asleep, candidate;
+	struct pct_sleeper sleeper = { task };
+	unsigned long switches;
+	struct file *file;
+	struct path path;
+	bool has_path;
 
 	raw_spin_lock_irq(&task->pi_lock);
-	asleep = is_asleep(task);
-	if (asleep) {
-		sleeper.switches = task->nvcsw + task->nivcsw;
-		sleeper.syscall = pct_syscall_of(task);
-	}
-	candidate = task->__state & TASK_UNINTERRUPTIBLE || pct_call_find_asleep(task);
+	sleeper.state = is_asleep(task) ? task->__state : TASK_RUNNING;
+	sleeper.syscall = pct_syscall_of(task);
+	switches = task->nvcsw + task->nivcsw;
 	raw_spin_unlock_irq(&task->pi_lock);
-	if (!asleep)
+	if (sleeper.state == TASK_RUNNING)
 		return;
 
-	if (sleeper.syscall.cause) {
+	if (sleeper.syscall.fd >= 0) {
 		task_lock(task);
 		iterate_fd(task->files, sleeper.syscall.fd, take_file, &sleeper);
 		task_unlock(task);
 	}
-	if (sleeper.file && !pct_file_can_wait(sleeper.file, sleeper.syscall.cause)) {
-		fput(sleeper.file);
+	file = sleeper.file;
+	has_path = sleeper.syscall.kind == PCT_SYS_PATH || sleeper.syscall.kind == PCT_SYS_PATH_AT;
+	if (has_path) {
 		sleeper.file = NULL;
+		has_path = pct_find_cached_path(task, sleeper.syscall, file, &path);
 	}
-	if (!sleeper.file && !candidate)
-		return;
 
 	/* If the thread has run in the meantime, the hooks have seen it. */
 	raw_spin_lock_irq(&task->pi_lock);
-	if (is_asleep(task) && sleeper.switches == task->nvcsw + task->nivcsw)
-		count_existing(counter, task, &sleeper);
+	if (is_asleep(task) && switches == task->nvcsw + task->nivcsw)
+		count_sleeper(counter, &sleeper, has_path ? path.dentry : NULL);
 	raw_spin_unlock_irq(&task->pi_lock);
-	if (sleeper.file)
-		fput(sleeper.file);
+	if (has_path)
+		path_put(&path);
+	if (file)
+		fput(file);
 }
 
 void pct_find_stuck(const struct pct_counter *counter)

@@ -2,6 +2,7 @@
 #ifndef _PCT_IDENTITY_H
 #define _PCT_IDENTITY_H
 
+#include <linux/backing-dev.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <linux/shmem_fs.h>
@@ -51,6 +52,18 @@ static inline bool pct_has_entries(const struct inode *inode)
 static inline bool pct_is_fuse(const struct super_block *sb)
 {
 	return sb->s_magic == FUSE_SUPER_MAGIC;
+}
+
+/* Whether a filesystem keeps its files anywhere but in memory. An overlay's layers may. */
+static inline bool pct_has_storage(const struct super_block *sb)
+{
+	return sb->s_bdi != &noop_backing_dev_info || sb->s_magic == OVERLAYFS_SUPER_MAGIC;
+}
+
+static inline bool pct_has_server(const struct super_block *sb)
+{
+	return pct_is_fuse(sb) ||
+	       (sb->s_bdi != &noop_backing_dev_info && !(sb->s_type->fs_flags & FS_REQUIRES_DEV));
 }
 
 /* A digest that distinguishes the name by which @file was opened from its other names. */

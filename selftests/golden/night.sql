@@ -31,7 +31,7 @@ INSERT INTO uses VALUES
   (3, 0, 1, 2, 20000, 0, 2000, 0, 2000, 0, 2000), (3, 1, 2, 3, 0, 19000, 1000, 0, 20000, 0, 0),
   (4, 0, 1, 2, 1000, 0, 0, 0, 0, 0, 0),
   (5, 0, 3, 4, 0, 0, 500, 0, 500, 0, 0), (6, 0, 3, 4, 700, 0, 0, 0, 0, 0, 0);
-INSERT INTO waits VALUES (3, 0, 1, 2, 1, 8000000000, 2000, 30000000);
+INSERT INTO waits (interval, n, task, file, cause, waited, waits, longest) VALUES (3, 0, 1, 2, 1, 8000000000, 2000, 30000000);
 INSERT INTO removals VALUES (3, 0, 2, 2, 1, 10000, 0, 3, NULL, 3);
 INSERT INTO suspects VALUES
   (3, 0, NULL, 0, NULL, NULL, 0), (3, 1, NULL, 0, '/system.slice/docker-ab12.scope', NULL, 81920000),

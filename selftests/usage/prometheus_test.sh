@@ -222,16 +222,17 @@ the_alerts_fire_when_they_should()
 		- interval: 1m
 		  input_series:
 		  - {series: 'pagecachetop_cgroup_refaulted_bytes_total{cgroup="/bad"}', values: 0+1000000000x45}
-		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/bad"}', values: 0+30x45}
+		  - {series: 'pagecachetop_cgroup_read_waited_seconds_total{cgroup="/bad"}', values: 0+30x45}
 		  - {series: 'pagecachetop_cgroup_refaulted_bytes_total{cgroup="/good"}', values: 0+1000x45}
-		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/good"}', values: 0+1x45}
+		  - {series: 'pagecachetop_cgroup_read_waited_seconds_total{cgroup="/good"}', values: 0+1x45}
 		  - {series: 'pagecachetop_cgroup_refaulted_bytes_total{cgroup="/fast"}', values: 0+1000000000x45}
-		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/fast"}', values: 0+1x45}
+		  - {series: 'pagecachetop_cgroup_read_waited_seconds_total{cgroup="/fast"}', values: 0+1x45}
 		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/syncs"}', values: 0+30x45}
+		  - {series: 'pagecachetop_cgroup_read_waited_seconds_total{cgroup="/syncs"}', values: 0+0x45}
 		  - {series: 'pagecachetop_cgroup_lookups_total{cgroup="/mapped"}', values: 0+100000x45}
 		  - {series: 'pagecachetop_cgroup_hits_total{cgroup="/mapped"}', values: 0+0x45}
 		  - {series: 'pagecachetop_cgroup_misses_total{cgroup="/mapped"}', values: 0+100000x45}
-		  - {series: 'pagecachetop_cgroup_waited_seconds_total{cgroup="/mapped"}', values: 0+1x45}
+		  - {series: 'pagecachetop_cgroup_read_waited_seconds_total{cgroup="/mapped"}', values: 0+1x45}
 		  - {series: pagecachetop_cgroup_complete, values: 1+0x10 0+0x35}
 		  - {series: 'node_textfile_mtime_seconds{file="pagecachetop-cgroup.prom"}', values: 0+60x10 600+0x35}
 		  promql_expr_test:
@@ -241,7 +242,6 @@ the_alerts_fire_when_they_should()
 		    exp_samples:
 		    - {labels: '{alertname="PageCacheThrashing",cgroup="/bad"}', value: 1}
 		    - {labels: '{alertname="PageCacheSlow",cgroup="/bad"}', value: 1}
-		    - {labels: '{alertname="PageCacheSlow",cgroup="/syncs"}', value: 1}
 		    - {labels: '{alertname="PageCacheMetricsIncomplete"}', value: 1}
 		    - {labels: '{alertname="PageCacheMetricsStale"}', value: 1}
 		- interval: 1m

@@ -71,6 +71,10 @@ static void write_footer(struct output *out, const struct report *report)
 	char touched[NUMBER_MAX], loaded[NUMBER_MAX];
 	char *ratio, *text;
 
+	if (sizing.real.metadata)
+		write_line(out, "not counted: %s of filesystem metadata that it loaded",
+			   sizing.real.metadata == UNKNOWN ? "an unknown amount" :
+			   format_bytes(loaded, sizing.real.metadata, exact));
 	if (!prediction.count)
 		return;
 	if (isatty(out->fd)) {
@@ -110,6 +114,8 @@ static void print_prediction(int fd)
 		  ratio * RATIO_SCALE + 0.5, FIGURE_RATIO, ratio < 0 },
 		bytes_figure("measured_loaded", "bytes really read from the disk",
 			     prediction.measured.loaded),
+		bytes_figure("metadata_loaded", "filesystem metadata read, and in no other figure",
+			     sizing.real.metadata),
 		bytes_figure("throttled", "bytes left mapped to keep within the overhead",
 			     prediction.throttled),
 		{ "settled", "0 while first accesses distort the curve", prediction.settled,

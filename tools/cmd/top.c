@@ -91,7 +91,7 @@ static void write_total_line(struct output *out, const struct report *report)
 /* After a command: how long it waited, and for which file most. */
 static void write_time_lost(struct output *out, const struct report *report)
 {
-	char *name __autofree = NULL;
+	char *name __autofree = NULL, *others __autofree = NULL;
 	static const struct view by_file = { .rows = ROWS_WAITS, .by = BY_FILE };
 	struct groups groups = { watch.source, &by_file, .depth = SIZE_MAX };
 	struct row row, most = {};
@@ -110,6 +110,9 @@ static void write_time_lost(struct output *out, const struct report *report)
 	name = text_printable(!most.key.file ? "" :
 			      most.key.file->path ?: file_base(most.key.file)->path ?: "");
 	shorten_ids(name, true);
+	others = other_waits_text(&row);
+	if (*others && table->view->rows != ROWS_WAITS)
+		write_line(out, "blocked outside the cache:%s", others + 1);
 	write_line(out, "waited %.*f s of %.*f s for the cache%s%s%s",
 		   seconds && seconds < 1 ? 3 : 1, seconds,
 		   report->interval < 1 ? 3 : 1, report->interval,

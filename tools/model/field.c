@@ -38,6 +38,8 @@ const char *cause_name(const struct key *key)
 		[PCT_WAIT_READ] = "read", [PCT_WAIT_FAULT] = "fault",
 		[PCT_WAIT_THROTTLE] = "throttle", [PCT_WAIT_WRITEBACK] = "writeback",
 		[PCT_WAIT_SYNC] = "sync", [PCT_WAIT_RECLAIM] = "reclaim",
+		[PCT_WAIT_METADATA] = "metadata", [PCT_WAIT_WRITE] = "write",
+		[PCT_WAIT_MEMORY_HIGH] = "memory_high",
 	};
 	static const char *const removals[PCT_NR_CAUSES] = {
 		[PCT_CAUSE_MEMORY] = "memory", [PCT_CAUSE_LIMIT] = "limit",

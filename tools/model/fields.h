@@ -15,6 +15,12 @@ NUMBER(pid, ID, "process ID, in the viewer's PID namespace", .needs = NEED_PID)
 NUMBER(cache_size, EXTENT, "bytes of cache that the workload would have to itself")
 NUMBER(waited, SECONDS, "time that threads waited for the cache",
 	.is_counter = true, .table = TABLE_WAITS, .needs = NEED_WAITS)
+NUMBER(read_waited, SECONDS, "the part of waited whose cause is read, fault or metadata",
+	.is_counter = true, .table = TABLE_WAITS, .needs = NEED_WAITS)
+NUMBER(direct_io, SECONDS, "time blocked on O_DIRECT I/O", .is_counter = true, .table = TABLE_WAITS)
+NUMBER(swap, SECONDS, "time blocked on swap", .is_counter = true, .table = TABLE_WAITS)
+NUMBER(unexplained, SECONDS, "other time blocked on I/O or memory",
+	.is_counter = true, .table = TABLE_WAITS)
 NUMBER(waits, COUNT, "calls that began to wait, and passes of reclaim",
 	.is_counter = true, .table = TABLE_WAITS)
 NUMBER(longest, SECONDS, "the longest wait, counting only its part in the interval",

@@ -121,7 +121,8 @@ static enum match match_other(bool is_filtered)
 enum match filter_row(const struct filter *filter, struct key *key)
 {
 	const enum match task = key->task ? key->task->match : match_other(filter->pids.count);
-	const enum match file = key->file ? key->file->match : match_other(filter->paths.count);
+	const bool by_path = filter->paths.count && !is_other_wait(key);
+	const enum match file = key->file ? key->file->match : match_other(by_path);
 	const enum match cgroup = key->cgroup ? key->cgroup->match : filter_cgroup(filter, NULL);
 	unsigned int roles = cgroup == MATCH_YES ? ROLE_TASK : 0;
 
@@ -129,7 +130,7 @@ enum match filter_row(const struct filter *filter, struct key *key)
 	    (key->charged ? key->charged->match : filter_cgroup(filter, NULL)) == MATCH_YES)
 		roles |= ROLE_VICTIM;
 	if (task == MATCH_NO || file == MATCH_NO || (cgroup == MATCH_NO && !roles) ||
-	    (key->no_file && filter->paths.count))
+	    (key->no_file && by_path))
 		return MATCH_NO;
 	if (task == MATCH_UNKNOWN || file == MATCH_UNKNOWN || !roles)
 		return MATCH_UNKNOWN;

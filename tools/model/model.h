@@ -115,7 +115,7 @@ struct key {
 	uint8_t cause;			/* enum pct_cause, if pages were removed */
 	uint8_t wait;			/* enum pct_wait, if a thread waited */
 	uint8_t roles;
-	bool no_file;			/* a wait for memory alone, so its file is not "other" */
+	bool no_file;			/* a wait for no file, so its file is not "other" */
 };
 
 #define OTHER		"other"
@@ -224,6 +224,17 @@ extern const struct row unknown_row;
 static inline bool is_reclaim(const struct key *key)
 {
 	return key->cause == PCT_CAUSE_MEMORY || key->cause == PCT_CAUSE_LIMIT;
+}
+
+/* Such a row is not a wait for the cache. It is in no group, and counts only in a total. */
+static inline bool is_other_wait(const struct key *key)
+{
+	return key->wait >= PCT_WAIT_DIRECT_IO;
+}
+
+static inline bool may_have_no_file(const struct key *key)
+{
+	return key->wait == PCT_WAIT_RECLAIM || key->wait >= PCT_WAIT_MEMORY_HIGH;
 }
 
 const char *cause_name(const struct key *key);

@@ -49,7 +49,7 @@ static const struct view process_views[] = {
 	{ .name = "cgroup", .by = (group_by), .labels = key, .tables = ALL_COUNTS,		\
 	  .columns = "lookups,hit_ratio,cached,added,refaulted,lost," shown key,			\
 	  .sort = "lookups", .more = COUNTS ",procs,files",					\
-	  .later = LATER_COUNTS ",dirty,writeback,time" newer }
+	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",read_waited" }
 
 static const struct view cgroup_views[] = {
 	CGROUP_VIEW("cgroup", BY_CGROUP, "", WORKLOAD),
@@ -71,7 +71,8 @@ static const struct view eviction_views[] = {
 static const struct view wait_views[] = {
 	{ .name = "wait", .rows = ROWS_WAITS, .by = BY_EVENT, .labels = "cause",
 	  .columns = "waited,waits,longest,cause,pid,command,file", .sort = "waited",
-	  .more = "cgroup,dev,ino", .later = "time,cmdline" WORKLOAD },
+	  .more = "cgroup,dev,ino", .later = "time,cmdline" WORKLOAD,
+	  .totals = "direct_io,swap,unexplained" },
 	{}
 };
 

@@ -4,9 +4,9 @@
 groups:
   - name: pagecachetop
     rules:
-      # Seconds a second: at 1, one thread does nothing but wait.
+      # Seconds a second: at 1, one thread does nothing but wait. Waits for fsync are left out.
       - alert: PageCacheSlow
-        expr: rate(pagecachetop_cgroup_waited_seconds_total[5m]) > 0.25
+        expr: rate(pagecachetop_cgroup_read_waited_seconds_total[5m]) > 0.25
         for: 30m
         labels:
           severity: info
@@ -16,7 +16,7 @@ groups:
 
       - alert: PageCacheThrashing
         expr: |
-          rate(pagecachetop_cgroup_waited_seconds_total[5m]) > 0.1
+          rate(pagecachetop_cgroup_read_waited_seconds_total[5m]) > 0.1
           and rate(pagecachetop_cgroup_refaulted_bytes_total[5m]) > 2^20
         for: 10m
         labels:

@@ -252,7 +252,7 @@ void sizing_stop(struct sizing *sizing)
 /* What the real cache did. The model has neither shared memory nor a filesystem's own blocks. */
 static void measure(struct measurement *real, const struct interval *interval)
 {
-	uint64_t added = 0, created = 0;
+	uint64_t added = 0, created = 0, metadata = 0, metadata_waits = 0;
 	struct hashmap seen = {};
 	struct row row;
 
@@ -271,7 +271,12 @@ static void measure(struct measurement *real, const struct interval *interval)
 		real->total_misses += row.misses;
 		if (row.key.wait == PCT_WAIT_READ || row.key.wait == PCT_WAIT_FAULT)
 			real->total_waited += row.waited;
-		if (file && (file->flags & (PCT_SHMEM | PCT_METADATA) || (file->flags & PCT_BDEV && !row.lookups)))
+		metadata_waits += row.key.wait == PCT_WAIT_METADATA;
+		if (file && (file->flags & PCT_METADATA || (file->flags & PCT_BDEV && !row.lookups))) {
+			metadata += row.added;
+			continue;
+		}
+		if (file && file->flags & PCT_SHMEM)
 			continue;
 		added += row.added;
 		created += row.created;
@@ -281,6 +286,8 @@ static void measure(struct measurement *real, const struct interval *interval)
 	hashmap_clear(&seen);
 	real->loaded = (added - MIN(created, added)) / page_size();
 	real->total_loaded += real->loaded;
+	/* XFS and the clients of servers keep theirs outside the page cache. */
+	real->metadata = metadata_waits && !metadata ? UNKNOWN : metadata;
 }
 
 static void say_uncertain(uint64_t pages, const char *what)
@@ -344,7 +351,7 @@ void sizing_predict(struct sizing *sizing, double target, struct prediction *pre
 		incomplete("the curve is uncertain about %s: it stayed mapped to keep within --overhead %g%%, %s",
 			   format_size(size, prediction->throttled),
 			   100 * sizing->overhead ?: 100.0 * PCT_OVERHEAD_DEFAULT / PCT_OVERHEAD_ALL,
-			   "and counts as always in access, so the need may be that much lower");
+			   "and counts as always in use, so the need may be that much lower");
 	curve_reset_counts(&sizing->curve);
 	sizing->taken = 0;
 	sizing->lost = 0;

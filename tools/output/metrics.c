@@ -159,7 +159,8 @@ static void write_column(struct output *out, const struct report *report,
 	uint64_t total = row_number(&report->total, field);
 	char *metric = metric_of(field, field->is_counter), *all = xasprintf("all_%s", metric);
 
-	write_series(out, report, field, metric, series);
+	if (view_has(report->table->view, field))
+		write_series(out, report, field, metric, series);
 	if (total != UNKNOWN)
 		write_single(out, report, all, field->help, ", over all rows",
 			     value_text(field, total));

@@ -68,10 +68,12 @@ bool columns_have(const struct columns *columns, const struct field *field)
 
 void columns_add(struct columns *columns, const char *list, const struct view *view)
 {
+	/* A total need not be a column. */
+	const struct view *from = list == view->totals ? &(struct view){ .columns = list } : view;
 	char *copy = xstrdup(list ?: ""), *rest;
 
 	for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
-		const struct field *field = column_of_view(name, view);
+		const struct field *field = column_of_view(name, from);
 
 		if (!columns_have(columns, field))
 			columns->at[columns->count++] = field;

@@ -50,7 +50,7 @@ int main(void)
 		print_views("ls", ls_views, count_views(ls_views), field);
 		for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 			print_views(others[i]->name, others[i], 1, field);
-		puts(".");
+		puts(*lead ? "." : "the total of ``wait``.");
 	}
 	return fflush(stdout) || ferror(stdout);
 }

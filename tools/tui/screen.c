@@ -84,6 +84,7 @@ static void follow_size(void)
 static void summarize(void)
 {
 	screen.total = source_total(screen.source, ROWS_ACTIVITY, (struct focus){});
+	screen.waits = source_total(screen.source, ROWS_WAITS, (struct focus){});
 	memmove(screen.ratios + 1, screen.ratios, sizeof(screen.ratios) - sizeof(*screen.ratios));
 	screen.ratios[0] = row_ratio(&screen.total, FIELD(hit_ratio));
 	screen.nr_ratios = MIN(screen.nr_ratios + 1, HISTORY_MAX);

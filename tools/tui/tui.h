@@ -74,7 +74,7 @@ struct screen {
 	bool typing_when;
 	int last_key;
 
-	struct row total;			/* of the whole interval */
+	struct row total, waits;		/* of the whole interval */
 	double ratios[HISTORY_MAX];		/* the newest first; negative with no lookups */
 	size_t nr_ratios;
 	struct query query;

@@ -90,6 +90,21 @@ static void take_counts(struct live *live, const struct pct_counts_record *recor
 	collector_add(&live->collector, row);
 }
 
+static void add_wait(struct live *live, struct key key, uint64_t time, uint64_t waits,
+		     uint64_t longest)
+{
+	struct row row = { key };
+
+	if (!is_other_wait(&key))
+		row = (struct row){ key, .waited = time, .waits = waits, .longest = longest };
+	if (BIT(key.wait) & (BIT(PCT_WAIT_READ) | BIT(PCT_WAIT_FAULT) | BIT(PCT_WAIT_METADATA)))
+		row.read_waited = time;
+	row.direct_io = key.wait == PCT_WAIT_DIRECT_IO ? time : 0;
+	row.swap = key.wait == PCT_WAIT_SWAP ? time : 0;
+	row.unexplained = key.wait == PCT_WAIT_UNEXPLAINED ? time : 0;
+	collector_add(&live->collector, &row);
+}
+
 static void advance(struct live *live, struct sleeper *sleeper, uint64_t time)
 {
 	const uint64_t more = time - sleeper->counted_to;
@@ -99,8 +114,7 @@ static void advance(struct live *live, struct sleeper *sleeper, uint64_t time)
 		return;
 	sleeper->counted_to = time;
 	sleeper->so_far += more;
-	collector_add(&live->collector,
-		      &(struct row){ sleeper->key, .waited = more, .longest = sleeper->so_far });
+	add_wait(live, sleeper->key, more, 0, sleeper->so_far);
 }
 
 static void wake(struct live *live, uint64_t thread, uint64_t time)
@@ -139,11 +153,9 @@ static void take_wait(struct live *live, const struct pct_wait_record *record)
 	struct sleeper *sleeper;
 
 	key.wait = record->cause;
-	key.no_file = record->cause == PCT_WAIT_RECLAIM && !record->file;
+	key.no_file = may_have_no_file(&key) && !record->file;
 	key.file = files_choose_name(live, record->file, record->head.flags & PCT_OPENED);
-	collector_add(&live->collector, &(struct row){
-		key, .waited = record->waited, .waits = record->waits, .longest = record->longest,
-	});
+	add_wait(live, key, record->waited, record->waits, record->longest);
 	if (!record->since)
 		return;
 	/*

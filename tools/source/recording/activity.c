@@ -46,8 +46,7 @@ static void load_table(struct replay *replay, enum sql_table table, uint64_t id,
 		key->file = id_map_file(replay, query_count(query, FILE_ID));
 		if (table == TABLE_WAITS) {
 			key->wait = read_cause(replay, query, PCT_NR_WAITS);
-			key->no_file = key->wait == PCT_WAIT_RECLAIM &&
-				       query_number(query, FILE_ID) == UNKNOWN;
+			key->no_file = may_have_no_file(key) && query_number(query, FILE_ID) == UNKNOWN;
 		} else if (table == TABLE_REMOVALS) {
 			key->cause = read_cause(replay, query, PCT_NR_CAUSES);
 			key->charged = id_map_cgroup(replay, query_count(query, CHARGED_TO));

@@ -17,9 +17,8 @@ static const char schema[] = {
 };
 
 static const char upgrade_from_1[] =
-	"BEGIN IMMEDIATE;"
 	"CREATE TABLE IF NOT EXISTS boot (id INTEGER PRIMARY KEY, boot_id, uptime, age);"
-	"PRAGMA user_version = 2; COMMIT";
+	"PRAGMA user_version = 2;";
 
 /* The start of any database. */
 struct header {
@@ -256,7 +255,8 @@ static void open_database(struct db *db, const char *path, struct file_format fo
 		"PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 0; PRAGMA secure_delete = FAST; %s",
 		"PRAGMA cache_size = -512; SELECT id FROM intervals LIMIT 1");
 	if (format.version == 1)
-		db_exec(db, "%s", upgrade_from_1);
+		db_exec(db, "BEGIN IMMEDIATE; %s %s COMMIT", upgrade_from_1,
+			strstr(schema, "DROP VIEW"));
 	tables_upgrade(db);
 }
 

@@ -54,9 +54,9 @@ CREATE TABLE uses (
   PRIMARY KEY (interval, n)) WITHOUT ROWID;
 CREATE TABLE waits (
   interval, n, task REFERENCES tasks,
-  file REFERENCES files, -- of reclaim, NULL is no file, and 0 is "other"
-  cause, -- 1 read, 2 fault, 3 throttle, 4 writeback, 5 sync, 6 reclaim
-  waited, waits, longest,
+  file REFERENCES files, -- for cause 6, and from 9 on, NULL is no file, and 0 is "other"
+  cause, -- as in the view deeds; 10, 11 and 12 have only direct_io, swap or unexplained
+  waited, waits, longest, read_waited, direct_io, swap, unexplained,
   PRIMARY KEY (interval, n)) WITHOUT ROWID;
 CREATE TABLE removals (
   interval, n, task REFERENCES tasks, file REFERENCES files,
@@ -87,7 +87,9 @@ CREATE TABLE holdings ( -- a row for each cgroup that is charged for an entry
   cached, past_end, dirty, writeback, mapped, locked, active,
   PRIMARY KEY (interval, n)) WITHOUT ROWID;
 
--- For people: with names, in seconds and in bytes.
+-- For people: with names, in seconds and in bytes. An upgrade runs the file again from here.
+DROP VIEW IF EXISTS deeds;
+DROP VIEW IF EXISTS contents;
 CREATE VIEW deeds AS SELECT
   i.time / 1000.0 AS time, t.pid, t.command, t.cmdline,
   c.name AS cgroup, c.container, c.pod, c.unit, p.path AS file, d.cause,
@@ -100,8 +102,9 @@ FROM (
     added, dirtied, refaulted, 0 AS removed, 0 AS waited, 0 AS waits FROM uses
   UNION ALL SELECT interval, n, task, file,
     CASE cause WHEN 1 THEN 'read' WHEN 2 THEN 'fault' WHEN 3 THEN 'throttle'
-      WHEN 4 THEN 'writeback' WHEN 5 THEN 'sync' ELSE 'reclaim' END,
-    0, 0, 0, 0, 0, 0, 0, waited, waits FROM waits
+      WHEN 4 THEN 'writeback' WHEN 5 THEN 'sync' WHEN 6 THEN 'reclaim'
+      WHEN 7 THEN 'metadata' WHEN 8 THEN 'write' WHEN 9 THEN 'memory_high' END,
+    0, 0, 0, 0, 0, 0, 0, waited, waits FROM waits WHERE cause <= 9
   UNION ALL SELECT interval, n, task, file,
     CASE cause WHEN 1 THEN 'memory' WHEN 2 THEN 'limit' WHEN 3 THEN 'truncate'
       WHEN 4 THEN 'drop' ELSE 'other' END,

@@ -40,9 +40,8 @@ static void write_rowset(struct catalog *catalog, struct hashmap *files, const s
 		if (key->wait)
 			table_insert(catalog->db, TABLE_WAITS,
 				     VALUES(NUMBER(id), NUMBER(n), ID(task),
-					    key->wait == PCT_WAIT_RECLAIM && !key->no_file ?
-					    NUMBER(file) : ID(file),
-					    NUMBER(key->wait)), &row);
+					    may_have_no_file(key) && !key->no_file ?
+					    NUMBER(file) : ID(file), NUMBER(key->wait)), &row);
 		else if (key->cause)
 			table_insert(catalog->db, TABLE_REMOVALS,
 				     VALUES(NUMBER(id), NUMBER(n), ID(task), ID(file),

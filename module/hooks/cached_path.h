@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _PCT_CACHED_PATH_H
+#define _PCT_CACHED_PATH_H
+
+#include "hooks/syscalls.h"
+
+struct file;
+struct path;
+
+/*
+ * Looks up the name in the @syscall of @task, from @dir or else from its working directory. On
+ * success, the caller must put @path. May sleep, but never for a disk or server.
+ */
+bool pct_find_cached_path(struct task_struct *task, struct pct_syscall syscall,
+			  const struct file *dir, struct path *path);
+
+#endif /* _PCT_CACHED_PATH_H */

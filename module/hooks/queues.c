@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Times asynchronous I/O. A thread that submits it does not sleep in the I/O, but later in an
+ * event loop, or an io_uring worker does. A queue stands for one ring, or for one thread's direct
+ * I/O, and is found by the address of that owner.
+ *
+ * A queue remembers some of its requests, so that a sleep in an event loop is a wait only while
+ * one is in flight. It also merges the sleeps that are made on its behalf, so that it waits like
+ * one thread however many workers it has.
+ */
+#include <linux/fs.h>
+#include <linux/hash.h>
+#include <linux/io_uring_types.h>
+#include <linux/ktime.h>
+#include <linux/uaccess.h>
+
+#include "hooks/calls.h"
+#include "hooks/queues.h"
+#include "lib/alloc.h"
+#include "limits.h"
+
+#define WAYS		4
+#define COMPLETION_BITS	10
+
+/* No reference is held, so @iocb may have been freed or reused. */
+struct request {
+	const struct kiocb *iocb;
+	const struct file *file;
+	loff_t pos;
+	struct pct_file_key key;
+	u32 completions;
+	bool ino_ambiguous;
+	bool direct;
+};
+
+struct pct_queue {
+	/* Nests inside the scheduler's locks, and protects the rest. */
+	raw_spinlock_t lock;
+	const void *owner;
+	unsigned long last_used;
+	/* While there are any sleepers, the newest one's sleep is counted. */
+	unsigned int sleepers;
+	long lost_sleeps;
+	struct pct_sleep sleep;
+	struct request requests[PCT_REQUESTS_MAX];
+};
+
+static struct pct_queue *queues __read_mostly;
+/* Completions of direct I/O, by a hash of the request. A collision ends a request early. */
+static u32 completions[BIT(COMPLETION_BITS)];
+
+int pct_queues_create(void)
+{
+	unsigned int i;
+
+	queues = pct_zalloc(PCT_QUEUES_MAX * sizeof(*queues), PCT_MEM_CALLS);
+	if (!queues)
+		return -ENOMEM;
+	for (i = 0; i < PCT_QUEUES_MAX; i++) {
+		raw_spin_lock_init(&queues[i].lock);
+		queues[i].last_used = jiffies - HZ;
+	}
+	return 0;
+}
+
+void pct_queues_destroy(void)
+{
+	pct_free(queues, PCT_QUEUES_MAX * sizeof(*queues), PCT_MEM_CALLS);
+	queues = NULL;
+}
+
+/*
+ * Returns the queue of @owner, locked, or NULL. With @create, takes over the least recently used
+ * queue of its set that has no sleeper.
+ */
+static struct pct_queue *lock_queue(const void *owner, bool create)
+{
+	struct pct_queue *set = &queues[hash_ptr(owner, ilog2(PCT_QUEUES_MAX / WAYS)) * WAYS];
+	struct pct_queue *queue = NULL, *way;
+
+	lockdep_assert_irqs_disabled();
+	for (way = set; way < set + WAYS; way++) {
+		if (READ_ONCE(way->owner) == owner) {
+			queue = way;
+			break;
+		}
+		if (create && !READ_ONCE(way->sleepers) &&
+		    (!queue || time_before(READ_ONCE(way->last_used), READ_ONCE(queue->last_used))))
+			queue = way;
+	}
+	if (!queue)
+		return NULL;
+	raw_spin_lock(&queue->lock);
+	if (queue->owner != owner && create && !queue->sleepers) {
+		memset(queue->requests, 0, sizeof(queue->requests));
+		WRITE_ONCE(queue->owner, owner);
+	}
+	if (queue->owner != owner) {
+		raw_spin_unlock(&queue->lock);
+		return NULL;
+	}
+	WRITE_ONCE(queue->last_used, jiffies);
+	return queue;
+}
+
+static u32 *completions_of(const struct kiocb *iocb)
+{
+	return &completions[hash_ptr(iocb, COMPLETION_BITS)];
+}
+
+/* A request replaces an older one with the same hash, which is likely to end first. */
+static void remember(const void *owner, const struct kiocb *iocb)
+{
+	const struct inode *inode = iocb->ki_filp->f_mapping->host;
+	struct pct_queue *queue;
+	unsigned long flags;
+
+	pct_call_get()->queue_owner = owner;
+	local_irq_save(flags);
+	queue = lock_queue(owner, true);
+	if (queue) {
+		queue->requests[hash_ptr(iocb, ilog2(PCT_REQUESTS_MAX))] = (struct request){
+			.iocb = iocb, .file = iocb->ki_filp, .pos = iocb->ki_pos,
+			.key = pct_key_of_file(inode), .ino_ambiguous = pct_ino_ambiguous(inode),
+			.completions = READ_ONCE(*completions_of(iocb)),
+			.direct = !(iocb->ki_flags & IOCB_WAITQ),
+		};
+		raw_spin_unlock(&queue->lock);
+	}
+	local_irq_restore(flags);
+}
+
+/* Only io_uring sets IOCB_WAITQ, and its requests begin with their struct kiocb. */
+void pct_queue_buffered(const struct kiocb *iocb)
+{
+	remember(((const struct io_kiocb *)iocb)->ctx, iocb);
+}
+
+/* The request may be an overlay's copy, which leads to no ring. */
+void pct_on_direct_io(const struct kiocb *iocb)
+{
+	if (!iocb->ki_complete || current->flags & PF_KTHREAD ||
+	    (!(iocb->ki_flags & IOCB_WRITE) &&
+	     iocb->ki_pos >= i_size_read(iocb->ki_filp->f_mapping->host)))
+		return;
+	remember(pct_call_get()->queue_owner ?: current, iocb);
+}
+
+void pct_on_direct_io_done(const struct kiocb *iocb)
+{
+	u32 *count = completions_of(iocb);
+
+	WRITE_ONCE(*count, READ_ONCE(*count) + 1);
+}
+
+void pct_on_ring_work(const struct io_wq_work *work)
+{
+	struct pct_call *call = pct_call_get();
+
+	call->queue_owner = container_of(work, struct io_kiocb, work)->ctx;
+	call->operand.dentry = NULL;
+}
+
+/* Another thread may have submitted the requests, as with IORING_SETUP_SQPOLL. */
+void pct_on_ring_wait(void *unused, void *ring, int min_events)
+{
+	struct pct_call *call = pct_call_get();
+
+	if (call->queue_owner != current)
+		call->queue_owner = ring;
+}
+
+/*
+ * io_uring clears IOCB_WAITQ as soon as the page is ready. Direct I/O that finishes at once
+ * passes no hook, but advances the position.
+ */
+static bool is_in_flight(const struct request *request)
+{
+	struct kiocb copy;
+
+	if (request->direct && request->completions != READ_ONCE(*completions_of(request->iocb)))
+		return false;
+	return !copy_from_kernel_nofault(&copy, request->iocb, sizeof(copy)) &&
+	       copy.ki_filp == request->file && copy.ki_pos == request->pos &&
+	       copy.ki_flags & (request->direct ? IOCB_DIRECT : IOCB_WAITQ);
+}
+
+bool pct_queue_find_request(const void *owner, struct pct_sleep *sleep)
+{
+	struct pct_queue *queue = lock_queue(owner, false);
+	struct request *request;
+	bool found = false;
+
+	if (!queue)
+		return false;
+	for (request = queue->requests; request < queue->requests + PCT_REQUESTS_MAX && !found;
+	     request++) {
+		found = request->iocb && is_in_flight(request);
+		if (!found) {
+			request->iocb = NULL;
+		} else if (request->direct) {
+			sleep->cause = PCT_WAIT_DIRECT_IO;
+		} else {
+			sleep->cause = PCT_WAIT_READ;
+			sleep->file = request->key;
+			sleep->ino_ambiguous = request->ino_ambiguous;
+		}
+	}
+	raw_spin_unlock(&queue->lock);
+	return found;
+}
+
+struct pct_queue *pct_queue_join(const void *owner, struct task_struct *task,
+				 const struct pct_sleep *sleep)
+{
+	const long lost_sleeps = atomic_long_read(&pct_lost_sleeps);
+	struct pct_queue *queue = lock_queue(owner, true);
+	struct pct_sleep ended;
+
+	if (!queue)
+		return NULL;
+	ended = queue->sleep;
+	if (ended.cause)
+		pct_count_woken(task, &ended, sleep->since);
+	/* A sleeper whose entry was evicted will never leave. */
+	WRITE_ONCE(queue->sleepers, queue->lost_sleeps == lost_sleeps ? queue->sleepers + 1 : 1);
+	queue->lost_sleeps = lost_sleeps;
+	queue->sleep = *sleep;
+	/* This wait can outlast the thread's sleep, so it must not pass for the thread's next. */
+	queue->sleep.thread.task = (unsigned long)queue;
+	pct_count_sleep(task, &queue->sleep);
+	raw_spin_unlock(&queue->lock);
+	pct_trace_sleep(task, &ended, sleep->since);
+	return queue;
+}
+
+void pct_queue_leave(struct pct_queue *queue, struct task_struct *task)
+{
+	struct pct_sleep ended = {};
+	u64 now;
+
+	raw_spin_lock(&queue->lock);
+	now = ktime_get_mono_fast_ns();
+	if (queue->sleepers == 1) {
+		ended = queue->sleep;
+		queue->sleep.cause = PCT_WAIT_NONE;
+		pct_count_woken(task, &ended, now);
+	}
+	if (queue->sleepers)
+		WRITE_ONCE(queue->sleepers, queue->sleepers - 1);
+	raw_spin_unlock(&queue->lock);
+	pct_trace_sleep(task, &ended, now);
+}
+
+void pct_queue_count_in(const struct pct_counter *counter, struct pct_queue *queue,
+			struct task_struct *task)
+{
+	raw_spin_lock(&queue->lock);
+	if (queue->sleep.cause)
+		pct_count_existing(counter, task, &queue->sleep);
+	raw_spin_unlock(&queue->lock);
+}
