@@ -81,7 +81,10 @@ static enum pct_wait guess_from_state(const struct pct_sleeper *sleeper)
 
 static enum pct_wait cause_of(const struct pct_sleeper *sleeper, enum pct_activity activity)
 {
-	if (sleeper->expected == PCT_WAIT_DIRECT_IO && activity > PCT_IN_OTHER_FAULT &&
+	const bool is_own_io = activity >= PCT_IN_SYNC && activity != PCT_IN_FILE_FAULT &&
+			       activity != PCT_IN_OTHER_FAULT;
+
+	if (sleeper->expected == PCT_WAIT_DIRECT_IO && is_own_io &&
 	    sleeper->syscall.kind != PCT_SYS_COPY)
 		return PCT_WAIT_DIRECT_IO;
 	switch (activity) {

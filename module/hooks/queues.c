@@ -139,11 +139,17 @@ void pct_queue_buffered(const struct kiocb *iocb)
 /* The request may be an overlay's copy, which leads to no ring. */
 void pct_on_direct_io(const struct kiocb *iocb)
 {
+	const struct inode *inode = iocb->ki_filp->f_mapping->host;
+	struct pct_call *call;
+
 	if (!iocb->ki_complete || current->flags & PF_KTHREAD ||
-	    (!(iocb->ki_flags & IOCB_WRITE) &&
-	     iocb->ki_pos >= i_size_read(iocb->ki_filp->f_mapping->host)))
+	    (!(iocb->ki_flags & IOCB_WRITE) && iocb->ki_pos >= i_size_read(inode)))
 		return;
-	remember(pct_call_get()->queue_owner ?: current, iocb);
+	call = pct_call_get();
+	/* FUSE may make the submitter wait, in a sleep that would look idle. */
+	if (pct_is_fuse(inode->i_sb))
+		call->has_context |= BIT(PCT_WAIT_DIRECT_IO);
+	remember(call->queue_owner ?: current, iocb);
 }
 
 void pct_on_direct_io_done(const struct kiocb *iocb)
@@ -151,6 +157,27 @@ void pct_on_direct_io_done(const struct kiocb *iocb)
 	u32 *count = completions_of(iocb);
 
 	WRITE_ONCE(*count, READ_ONCE(*count) + 1);
+}
+
+/* The worker may submit direct I/O only when the thread is already asleep. */
+void pct_on_ring_handover(const struct io_wq_work *work)
+{
+	const struct io_kiocb *request = container_of(work, struct io_kiocb, work);
+	const struct kiocb *iocb = (const struct kiocb *)request;
+
+	switch (request->opcode) {
+	case IORING_OP_READ:
+	case IORING_OP_READV:
+	case IORING_OP_READ_FIXED:
+	case IORING_OP_WRITE:
+	case IORING_OP_WRITEV:
+	case IORING_OP_WRITE_FIXED:
+		/* With IOSQE_ASYNC, the request has no file yet. */
+		if (in_task() && request->file && iocb->ki_flags & IOCB_DIRECT) {
+			pct_call_get()->queue_owner = request->ctx;
+			pct_on_direct_io(iocb);
+		}
+	}
 }
 
 void pct_on_ring_work(const struct io_wq_work *work)
@@ -164,10 +191,7 @@ void pct_on_ring_work(const struct io_wq_work *work)
 /* Another thread may have submitted the requests, as with IORING_SETUP_SQPOLL. */
 void pct_on_ring_wait(void *unused, void *ring, int min_events)
 {
-	struct pct_call *call = pct_call_get();
-
-	if (call->queue_owner != current)
-		call->queue_owner = ring;
+	pct_call_get()->queue_owner = ring;
 }
 
 /*

@@ -17,6 +17,7 @@ void pct_queue_buffered(const struct kiocb *iocb);
 /* Each runs on entry to a kernel function. */
 void pct_on_direct_io(const struct kiocb *iocb);
 void pct_on_direct_io_done(const struct kiocb *iocb);
+void pct_on_ring_handover(const struct io_wq_work *work);
 void pct_on_ring_work(const struct io_wq_work *work);
 /* A probe of the kernel's tracepoint. */
 void pct_on_ring_wait(void *unused, void *ring, int min_events);

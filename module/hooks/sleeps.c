@@ -195,7 +195,9 @@ static void begin_queue_sleep(const struct pct_sleeper *sleeper, struct pct_call
 	if (sleeper->syscall.kind != PCT_SYS_EVENTS &&
 	    !(sleeper->file && file_inode(sleeper->file)->i_sb->s_magic == ANON_INODE_FS_MAGIC))
 		return;
-	if (pct_queue_find_request(call->queue_owner, &sleep))
+	/* Direct I/O may have been submitted before the thread's ring was known. */
+	if (pct_queue_find_request(call->queue_owner, &sleep) ||
+	    pct_queue_find_request(current, &sleep))
 		count_sleep(current, call, &sleep, true);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "lib/util.h"
 
@@ -39,6 +40,16 @@ static int ping_pong(long calls)
 	return 0;
 }
 
+static int fault(int fd, size_t bytes, long calls)
+{
+	const char *map = mmap(NULL, bytes * calls, PROT_READ, MAP_SHARED, fd, 0);
+
+	must(madvise((void *)map, bytes * calls, MADV_RANDOM));
+	for (long i = 0; i < calls; i++)
+		peek(map + i * STRIDE % calls * bytes);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	size_t bytes = argc == 5 ? atol(argv[3]) : 0;
@@ -50,10 +61,15 @@ int main(int argc, char **argv)
 	if (argc == 5 && !strcmp(argv[1], "ask"))
 		return failing_read(argv[2], bytes);
 	if (!bytes || bytes > sizeof(buffer) || calls <= 0)
-		die("usage: workload pread|miss|direct|read|write|fsync|pipe|ask FILE BYTES CALLS");
+		die("usage: workload pread|miss|fault|direct|read|write|fsync|syncfs|stat|pipe|ask FILE BYTES CALLS");
 	if (!strcmp(argv[1], "pipe"))
 		return ping_pong(calls);
-	if (!strcmp(argv[1], "write")) {
+	if (!strcmp(argv[1], "fault"))
+		return fault(must(open(argv[2], O_RDONLY)), bytes, calls);
+	if (!strcmp(argv[1], "stat")) {
+		for (long i = 0; i < calls; i++, done += bytes)
+			must(stat(argv[2], &(struct stat){}));
+	} else if (!strcmp(argv[1], "write")) {
 		fd = must(open(argv[2], O_WRONLY | O_CREAT | O_EXCL, 0644));
 		for (long i = 0; i < calls; i++)
 			done += must(write(fd, buffer, bytes));
@@ -61,11 +77,11 @@ int main(int argc, char **argv)
 		fd = must(open(argv[2], O_RDONLY));
 		for (long i = 0; i < calls; i++)
 			done += must(read(fd, buffer, bytes));
-	} else if (!strcmp(argv[1], "fsync")) {
+	} else if (!strcmp(argv[1], "fsync") || !strcmp(argv[1], "syncfs")) {
 		fd = must(open(argv[2], O_WRONLY));
 		for (long i = 0; i < calls; i++) {
 			done += must(write(fd, buffer, bytes));
-			must(fdatasync(fd));
+			must(strcmp(argv[1], "fsync") ? syncfs(fd) : fdatasync(fd));
 		}
 	} else {
 		fd = must(open(argv[2], O_RDONLY | (strcmp(argv[1], "direct") ? 0 : O_DIRECT)));

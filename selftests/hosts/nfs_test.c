@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "lib/lib.h"
@@ -129,6 +130,36 @@ TEST_F(nfs, a_reader_shows_while_its_server_is_silent)
 	waiter_finish(&reader);
 	expect_not_stuck(&view, reader.pid);
 	watch_finish(&view);
+}
+
+static const char *target;
+
+static void stat_afresh(int fd)
+{
+	must(syscall(SYS_statx, AT_FDCWD, target, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS,
+		     &(struct statx){}));
+}
+
+TEST_F(nfs, a_stat_shows_while_its_server_is_silent)
+{
+	struct waiter asker = { "asker", .file = "/dev/null", .work = stat_afresh };
+	struct command view;
+
+	target = self->home;
+	waiter_prepare(&asker);
+	for (int started_late = 0; started_late < 2; started_late++) {
+		start_tool(&view, "wait", "-J", "-d", "0.2");
+		command_wait_lines(&view, 1);
+		if (!started_late) {
+			set_loopback(false);
+			waiter_go(&asker);
+			await_sleep_in(asker.pid, SYS_statx);
+		}
+		expect_stuck(&view, asker.pid, "metadata", self->home);
+		watch_finish(&view);
+	}
+	set_loopback(true);
+	waiter_finish(&asker);
 }
 
 PAGECACHE_TEST_MAIN

@@ -8,6 +8,8 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include "lib/fuse.h"
@@ -151,6 +153,78 @@ TEST_F(disk, they_show_if_they_hung_before_anything_was_hooked)
 	must(umount(root));
 }
 
+static const char *target;
+
+static void stat_target(int fd)
+{
+	must(syscall(SYS_statx, AT_FDCWD, target, 0, STATX_BASIC_STATS, &(struct statx){}));
+}
+
+static void statfs_target(int fd)
+{
+	must(statfs(target, &(struct statfs){}));
+}
+
+static void open_target(int fd)
+{
+	must(open(target, O_RDONLY));
+}
+
+/* A call on a name, and the directory or file that it hangs on. */
+struct hang {
+	void (*work)(int fd);
+	long call;
+	const char *name, *shown;
+	struct waiter waiter;
+};
+
+/* Each must show in a view that saw it hang, and in one that starts when nothing is hooked. */
+static void expect_hangs(struct hang *hangs, size_t count, void (*stall)(void *data), void *data)
+{
+	struct command view;
+
+	for (struct hang *hang = hangs; hang < hangs + count; hang++) {
+		hang->waiter = (struct waiter){ "hanger", .file = "/dev/null", .work = hang->work };
+		target = hang->name;
+		waiter_prepare(&hang->waiter);
+	}
+	start_view(&view);
+	stall(data);
+	for (struct hang *hang = hangs; hang < hangs + count; hang++) {
+		waiter_go(&hang->waiter);
+		await_sleep_in(hang->waiter.pid, hang->call);
+		expect_stuck(&view, hang->waiter.pid, "metadata", hang->shown);
+	}
+	watch_finish(&view);
+	if (module_hooked())
+		die("something else is listening");
+	start_view(&view);
+	for (struct hang *hang = hangs; hang < hangs + count; hang++)
+		expect_stuck(&view, hang->waiter.pid, "metadata", hang->shown);
+	watch_finish(&view);
+}
+
+static void suspend_disk(void *unused)
+{
+	mapper_suspend();
+}
+
+TEST_F(disk, an_open_or_a_stat_shows_with_its_directory)
+{
+	const char *dir = new_dir(self->fs.dir, "dir");
+	struct hang hangs[] = {
+		{ open_target, SYS_openat, new_cached(dir, "file", 1), self->fs.dir },
+		{ stat_target, SYS_statx, self->file, self->fs.dir },
+	};
+
+	must(umount(self->fs.dir));
+	must(mount(MAPPER_DEVICE, self->fs.dir, "ext4", MS_NOATIME, NULL));
+	expect_hangs(hangs, ARRAY_SIZE(hangs), suspend_disk, NULL);
+	mapper_resume();
+	for (size_t i = 0; i < ARRAY_SIZE(hangs); i++)
+		waiter_finish(&hangs[i].waiter);
+}
+
 static int readers_fd;
 static pthread_t reader_threads[THREADS];
 static pthread_barrier_t barrier;
@@ -279,6 +353,26 @@ TEST_F(server, a_reader_shows_whether_it_asks_for_pages_or_for_the_size)
 		expect_not_stuck(&view, readers[i].pid);
 	}
 	watch_finish(&view);
+}
+
+static void stall_server(void *server)
+{
+	fuse_stall(server);
+}
+
+TEST_F(server, an_open_a_stat_or_a_statfs_shows_with_its_mount)
+{
+	const char *mount = scratch_path(&self->fs, "fuse");
+	struct hang hangs[] = {
+		{ open_target, SYS_openat, self->fuse.file, mount },
+		{ stat_target, SYS_statx, mount, mount },
+		{ statfs_target, SYS_statfs, mount, mount },
+	};
+
+	expect_hangs(hangs, ARRAY_SIZE(hangs), stall_server, &self->fuse);
+	fuse_resume(&self->fuse);
+	for (size_t i = 0; i < ARRAY_SIZE(hangs); i++)
+		waiter_finish(&hangs[i].waiter);
 }
 
 PAGECACHE_TEST_MAIN

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "report.h"
@@ -19,9 +21,18 @@ static double seconds(clockid_t clock)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
+static double runnable_seconds(int schedstat)
+{
+	char text[128] = "";
+
+	must(pread(schedstat, text, sizeof(text) - 1, 0));
+	return atof(strchr(text, ' ')) / 1e9;
+}
+
 static void serve(const struct waiter *waiter, int go)
 {
 	const int fd = must(open(waiter->file, waiter->flags | (waiter->read_only ? 0 : O_RDWR)));
+	const int schedstat = must(open("/proc/thread-self/schedstat", O_RDONLY));
 	struct waiter_times *times = waiter->times;
 
 	/* Keep page faults on its own code, and waiting for a CPU, out of the measured time. */
@@ -31,11 +42,16 @@ static void serve(const struct waiter *waiter, int go)
 		waiter->prepare(fd);
 	__atomic_store_n(&times->ready, true, __ATOMIC_RELEASE);
 	must(read(go, &(char){ 0 }, 1));
+	times->runnable = -runnable_seconds(schedstat);
 	times->elapsed = -seconds(CLOCK_MONOTONIC);
 	times->on_cpu = -seconds(CLOCK_THREAD_CPUTIME_ID);
 	waiter->work(fd);
 	times->on_cpu += seconds(CLOCK_THREAD_CPUTIME_ID);
 	times->elapsed += seconds(CLOCK_MONOTONIC);
+	times->runnable += runnable_seconds(schedstat);
+	/* Its exit can sleep too, so a view ends first. */
+	if (waiter->lingers)
+		raise(SIGSTOP);
 }
 
 void waiter_prepare(struct waiter *waiter)
@@ -73,6 +89,22 @@ void waiter_run(const struct waiter *waiter)
 {
 	waiter_go(waiter);
 	waiter_finish(waiter);
+}
+
+json_object *waiter_watch(struct waiter *waiter)
+{
+	struct command view;
+	json_object *report;
+
+	waiter->lingers = true;
+	waiter_prepare(waiter);
+	watch_start(&view, "wait", "-p", format("%d", waiter->pid));
+	waiter_go(waiter);
+	must(waitid(P_PID, waiter->pid, &(siginfo_t){}, WSTOPPED | WEXITED | WNOWAIT));
+	report = watch_finish(&view);
+	must(kill(waiter->pid, SIGCONT));
+	waiter_finish(waiter);
+	return report;
 }
 
 void await_sleep_in(pid_t thread, long number)

@@ -15,9 +15,10 @@ struct waiter {
 
 	pid_t pid;
 	int go;
+	bool lingers;
 	/* Seconds, once it has finished. */
 	struct waiter_times {
-		double elapsed, on_cpu;
+		double elapsed, on_cpu, runnable;
 		bool ready;
 	} *times;
 };
@@ -30,6 +31,19 @@ void waiter_finish(const struct waiter *waiter);
 void waiter_run(const struct waiter *waiter);
 /* Waits until the thread sleeps in system call @number, or outside any if that is -1. */
 void await_sleep_in(pid_t thread, long number);
+
+/* @seconds are within 10% of the time for which the waiter neither ran nor was runnable. */
+#define EXPECT_BLOCKED(seconds, waiter) do {							\
+	const long counted_us = 1e6 * (seconds);						\
+	const struct waiter_times *times_ = (waiter).times;					\
+												\
+	EXPECT_LE((long)(0.9e6 * (times_->elapsed - times_->on_cpu - times_->runnable)),	\
+		  counted_us);									\
+	EXPECT_GE((long)(1e6 * times_->elapsed), counted_us);					\
+} while (0)
+
+/* Prepares and runs a waiter, and returns the wait view's report on its work. */
+json_object *waiter_watch(struct waiter *waiter);
 
 /* The sum of a column over a process's rows in the wait view, for one @cause, or all if NULL. */
 double wait_sum(json_object *report, pid_t pid, const char *cause, const char *column);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How reads, writes and faults are counted. Each expected number follows from the workload. */
-#include <liburing.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
@@ -9,6 +8,7 @@
 #include <sys/uio.h>
 
 #include "lib/lib.h"
+#include "lib/ring.h"
 #include "lib/counter.h"
 #include "lib/mapper.h"
 #include "lib/waiter.h"
@@ -236,23 +236,13 @@ static void by_nowait(int fd, size_t size)
 	}
 }
 
-#define URING_DISABLED "/proc/sys/kernel/io_uring_disabled"
-
 static void by_uring(int fd, size_t size, size_t chunk, unsigned int depth)
 {
-	const char *disabled = access(URING_DISABLED, F_OK) ? NULL : read_text(URING_DISABLED);
 	char *data = malloc(size);
 	struct io_uring_cqe *cqe;
 	struct io_uring ring;
 
-	/* RHEL disables io_uring. An existing ring keeps working once it is disabled again. */
-	if (disabled)
-		write_text(URING_DISABLED, "0");
-	errno = -io_uring_queue_init(depth, &ring, 0);
-	if (errno)
-		die("cannot make an io_uring: %m");
-	if (disabled)
-		write_text(URING_DISABLED, disabled);
+	ring_create(&ring, depth, 0);
 	for (size_t done = 0; done < size;) {
 		for (unsigned int i = 0; i < depth; i++, done += chunk)
 			io_uring_prep_read(io_uring_get_sqe(&ring), fd, data + done, chunk, done);

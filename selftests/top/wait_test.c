@@ -428,6 +428,31 @@ TEST_F(ext4, reclaim_for_no_file_has_none)
 	EXPECT_EQ(0, report_rows(watch_finish(&below)));
 }
 
+static void grow_for_a_while(int fd)
+{
+	char *memory = mmap(NULL, 64 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	/* The kernel lets a cgroup fill a batch of pages between two sleeps. */
+	forbid_huge_pages(memory, 64 << 20);
+	for (const long before = sleeps(); sleeps() < before + 8; memory += PAGE_BYTES)
+		*memory = 1;
+}
+
+TEST_F(ext4, a_cgroup_above_memory_high_is_stalled)
+{
+	const char *cgroup = cgroup_create();
+	struct waiter hog = { "hog", cgroup, self->file, .work = grow_for_a_while };
+	json_object *report, *row;
+
+	cgroup_set(cgroup, "memory.swap.max", "0");
+	cgroup_set(cgroup, "memory.high", "32M");
+	report = waiter_watch(&hog);
+	row = wait_row(report, hog.pid, "memory_high");
+	EXPECT_TRUE(json_is_null(row, "file"));
+	EXPECT_LE(8, json_int(row, "waits"));
+	EXPECT_BLOCKED(wait_sum(report, hog.pid, NULL, "waited"), hog);
+}
+
 #define SLOW_MS	300
 
 /* Whatever it sleeps in ends by itself, as long after as the disk takes. */
@@ -525,6 +550,8 @@ TEST_F(ext4, swap_is_no_wait_even_in_the_midst_of_a_read)
 	watch_start(&view, "wait");
 	waiter_run(&reader);
 	report = watch_finish(&view);
+	EXPECT_TRUE(json_number(report_total(report), "swap") >= least_of(SLOW_MS / 1e3) -
+								 reader.times->on_cpu);
 	reader.times->elapsed -= 0.9 * SLOW_MS / 1e3;
 	EXPECT_WAITED(wait_sum(report, reader.pid, NULL, "waited"), reader, 1, SLOW_MS / 1e3);
 }
