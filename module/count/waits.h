@@ -3,7 +3,6 @@
 #define _PCT_WAITS_H
 
 #include "count/keys.h"
-#include "events/trace_filemap.h"
 #include "protocol.h"
 
 struct pct_counter;
@@ -29,13 +28,5 @@ void pct_count_woken(struct task_struct *task, const struct pct_sleep *sleep, u6
 /* Counts a sleep that the other counters already have in a @counter that has just started. */
 void pct_count_existing(const struct pct_counter *counter, struct task_struct *task,
 			const struct pct_sleep *sleep);
-
-static inline void pct_trace_sleep(struct task_struct *task, const struct pct_sleep *sleep, u64 end)
-{
-	if (sleep->cause && sleep->cause < PCT_WAIT_DIRECT_IO)
-		trace_wait_for_page_cache(task, upper_32_bits(sleep->file.dev_generation),
-					  sleep->file.ino, sleep->cause,
-					  max(end, sleep->since) - sleep->since, sleep->first);
-}
 
 #endif /* _PCT_WAITS_H */

@@ -16,6 +16,7 @@
 
 #include "hooks/calls.h"
 #include "hooks/queues.h"
+#include "hooks/sleeps.h"
 #include "lib/alloc.h"
 #include "limits.h"
 
@@ -70,37 +71,37 @@ void pct_queues_destroy(void)
 }
 
 /*
- * Returns the queue of @owner, locked, or NULL. With @create, takes over the least recently used
- * queue of its set that has no sleeper.
+ * Returns the queue of @owner, or else the least recently used one of its set, preferring one with
+ * no sleeper. Either may have another owner by the time it is locked.
  */
-static struct pct_queue *lock_queue(const void *owner, bool create)
+static struct pct_queue *find_queue(const void *owner)
 {
 	struct pct_queue *set = &queues[hash_ptr(owner, ilog2(PCT_QUEUES_MAX / WAYS)) * WAYS];
-	struct pct_queue *queue = NULL, *way;
+	struct pct_queue *best = set, *queue;
 
-	lockdep_assert_irqs_disabled();
-	for (way = set; way < set + WAYS; way++) {
-		if (READ_ONCE(way->owner) == owner) {
-			queue = way;
-			break;
-		}
-		if (create && !READ_ONCE(way->sleepers) &&
-		    (!queue || time_before(READ_ONCE(way->last_used), READ_ONCE(queue->last_used))))
-			queue = way;
+	for (queue = set; queue < set + WAYS; queue++) {
+		if (READ_ONCE(queue->owner) == owner)
+			return queue;
+		if (READ_ONCE(best->sleepers) ||
+		    (!READ_ONCE(queue->sleepers) &&
+		     time_before(READ_ONCE(queue->last_used), READ_ONCE(best->last_used))))
+			best = queue;
 	}
-	if (!queue)
-		return NULL;
-	raw_spin_lock(&queue->lock);
-	if (queue->owner != owner && create && !queue->sleepers) {
+	return best;
+}
+
+/* Makes it the queue of @owner, unless another owner's sleepers are in it. */
+static bool claim(struct pct_queue *queue, const void *owner)
+{
+	lockdep_assert_held(&queue->lock);
+	if (queue->owner != owner) {
+		if (queue->sleepers)
+			return false;
 		memset(queue->requests, 0, sizeof(queue->requests));
 		WRITE_ONCE(queue->owner, owner);
 	}
-	if (queue->owner != owner) {
-		raw_spin_unlock(&queue->lock);
-		return NULL;
-	}
 	WRITE_ONCE(queue->last_used, jiffies);
-	return queue;
+	return true;
 }
 
 static u32 *completions_of(const struct kiocb *iocb)
@@ -112,22 +113,20 @@ static u32 *completions_of(const struct kiocb *iocb)
 static void remember(const void *owner, const struct kiocb *iocb)
 {
 	const struct inode *inode = iocb->ki_filp->f_mapping->host;
-	struct pct_queue *queue;
+	struct pct_queue *queue = find_queue(owner);
 	unsigned long flags;
 
 	pct_call_get()->queue_owner = owner;
-	local_irq_save(flags);
-	queue = lock_queue(owner, true);
-	if (queue) {
+	raw_spin_lock_irqsave(&queue->lock, flags);
+	if (claim(queue, owner)) {
 		queue->requests[hash_ptr(iocb, ilog2(PCT_REQUESTS_MAX))] = (struct request){
 			.iocb = iocb, .file = iocb->ki_filp, .pos = iocb->ki_pos,
 			.key = pct_key_of_file(inode), .ino_ambiguous = pct_ino_ambiguous(inode),
 			.completions = READ_ONCE(*completions_of(iocb)),
 			.direct = !(iocb->ki_flags & IOCB_WAITQ),
 		};
-		raw_spin_unlock(&queue->lock);
 	}
-	local_irq_restore(flags);
+	raw_spin_unlock_irqrestore(&queue->lock, flags);
 }
 
 /* Only io_uring sets IOCB_WAITQ, and its requests begin with their struct kiocb. */
@@ -211,13 +210,15 @@ static bool is_in_flight(const struct request *request)
 
 bool pct_queue_find_request(const void *owner, struct pct_sleep *sleep)
 {
-	struct pct_queue *queue = lock_queue(owner, false);
+	struct pct_queue *queue = find_queue(owner);
 	struct request *request;
 	bool found = false;
 
-	if (!queue)
+	if (READ_ONCE(queue->owner) != owner)
 		return false;
-	for (request = queue->requests; request < queue->requests + PCT_REQUESTS_MAX && !found;
+	raw_spin_lock(&queue->lock);
+	for (request = queue->requests;
+	     request < queue->requests + PCT_REQUESTS_MAX && queue->owner == owner && !found;
 	     request++) {
 		found = request->iocb && is_in_flight(request);
 		if (!found) {
@@ -238,11 +239,14 @@ struct pct_queue *pct_queue_join(const void *owner, struct task_struct *task,
 				 const struct pct_sleep *sleep)
 {
 	const long lost_sleeps = atomic_long_read(&pct_lost_sleeps);
-	struct pct_queue *queue = lock_queue(owner, true);
+	struct pct_queue *queue = find_queue(owner);
 	struct pct_sleep ended;
 
-	if (!queue)
+	raw_spin_lock(&queue->lock);
+	if (!claim(queue, owner)) {
+		raw_spin_unlock(&queue->lock);
 		return NULL;
+	}
 	ended = queue->sleep;
 	if (ended.cause)
 		pct_count_woken(task, &ended, sleep->since);

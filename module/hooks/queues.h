@@ -22,12 +22,14 @@ void pct_on_ring_work(const struct io_wq_work *work);
 /* A probe of the kernel's tracepoint. */
 void pct_on_ring_wait(void *unused, void *ring, int min_events);
 
+/* The rest need RCU, and interrupts disabled. */
+
 /* If @owner has a request in flight, sets the cause and the file of @sleep and returns true. */
 bool pct_queue_find_request(const void *owner, struct pct_sleep *sleep);
 
 /*
  * Counts @sleep as a part of the wait of @owner's queue. Returns that queue, or NULL if there is
- * no room and nothing was counted. These need RCU, and interrupts disabled.
+ * no room and nothing was counted.
  */
 struct pct_queue *pct_queue_join(const void *owner, struct task_struct *task,
 				 const struct pct_sleep *sleep);
