@@ -10,14 +10,18 @@
 
 /*
  * An idle io_uring sets in_iowait too, but sleeps interruptibly. A kernel thread does I/O for
- * others, whose own waits are counted.
+ * others, whose own waits are counted. The client of a server sleeps killably and sets no flag, so
+ * this also covers a call on a name whose filesystem has no hook.
  */
 bool pct_is_stalled(const struct pct_sleeper *sleeper)
 {
 	const struct task_struct *task = sleeper->task;
 
-	return sleeper->state & TASK_UNINTERRUPTIBLE && !(task->flags & PF_KTHREAD) &&
-	       (task->in_iowait || pct_in_memstall(task));
+	if (!(sleeper->state & TASK_UNINTERRUPTIBLE) || task->flags & PF_KTHREAD)
+		return false;
+	return task->in_iowait || pct_in_memstall(task) ||
+	       (sleeper->state & TASK_WAKEKILL && pct_syscall_has_name(sleeper->syscall) &&
+		!sleeper->dentry && !task->nameidata);
 }
 
 /* No wait for a disk can be interrupted. One for a server can, and may lie under an overlay. */

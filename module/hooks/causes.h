@@ -26,7 +26,7 @@ static inline bool pct_is_sleep(unsigned int state)
 	return (state & TASK_NORMAL) && !(state & TASK_NOLOAD);
 }
 
-/* Whether the kernel counts this sleep as I/O or memory pressure. */
+/* Whether this sleep is for I/O or memory, even if nothing tells for which. */
 bool pct_is_stalled(const struct pct_sleeper *sleeper);
 /* Sets @sleeper->expected from the other members. Needs RCU. */
 void pct_expect_cause(struct pct_sleeper *sleeper);

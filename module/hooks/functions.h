@@ -54,12 +54,15 @@ HOOK(lookup_one_qstr_excl, OPTIONAL(NOTHING), pct_on_dentry(PTR(1))),
 HOOK(__lookup_hash, OPTIONAL(NOTHING), pct_on_dentry(PTR(1))),
 HOOK(mnt_want_write, NEEDED, pct_on_mount_write(PTR(0))),
 HOOK(notify_change, NEEDED, pct_on_dentry(PTR(1))),
+HOOK(vfs_readlink, NEEDED, pct_on_dentry(PTR(0))),
 HOOK(security_sb_statfs, NEEDED_IF(IS_ENABLED(CONFIG_SECURITY)), pct_on_dentry(PTR(0))),
 /* On a disk, stat(2) and close(2) do not sleep, so these hook only the clients of servers. */
 HOOK(nfs_getattr, IN_MODULE, pct_on_dentry(DENTRY_OF_PATH(1))),
 HOOK(fuse_getattr, IN_MODULE, pct_on_dentry(DENTRY_OF_PATH(1))),
+HOOK(v9fs_vfs_getattr_dotl, IN_MODULE, pct_on_dentry(DENTRY_OF_PATH(1))),
 HOOK(nfs_file_flush, IN_MODULE, pct_on_dentry(DENTRY_OF_FILE(0))),
 HOOK(nfs4_file_flush, IN_MODULE, pct_on_dentry(DENTRY_OF_FILE(0))),
 HOOK(fuse_flush, IN_MODULE, pct_on_dentry(DENTRY_OF_FILE(0))),
+HOOK(v9fs_dir_release, IN_MODULE, pct_on_dentry(DENTRY_OF_FILE(1))),
 
 #undef HOOK

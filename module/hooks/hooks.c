@@ -106,7 +106,7 @@ static char caveat[128];
 #define ARG(n) pct_ftrace_arg(fregs, n)
 #define PTR(n) ((void *)ARG(n))
 #define DENTRY_OF_PATH(n) (((const struct path *)ARG(n))->dentry)
-#define DENTRY_OF_FILE(n) (((const struct file *)ARG(n))->f_path.dentry)
+#define DENTRY_OF_FILE(n) pct_opened_dentry(PTR(n))
 #define CALLER parent_ip
 
 /* A chain of tests and direct calls: a table of handlers would cost a retpoline. */
@@ -232,7 +232,8 @@ static int on_module(struct notifier_block *block, unsigned long state, void *da
 
 	if (state == MODULE_STATE_COMING)
 		pct_frames_forget();
-	if (!str_has_prefix(module->name, "nfs") && strcmp(module->name, "fuse"))
+	if (!str_has_prefix(module->name, "nfs") && strcmp(module->name, "fuse") &&
+	    strcmp(module->name, "9p"))
 		return NOTIFY_DONE;
 	mutex_lock(&hooks_lock);
 	for (i = 0; state == MODULE_STATE_GOING && i < NR_FUNCTIONS; i++) {

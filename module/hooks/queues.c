@@ -16,7 +16,7 @@
 
 #include "hooks/calls.h"
 #include "hooks/queues.h"
-#include "hooks/sleeps.h"
+#include "hooks/wait_event.h"
 #include "lib/alloc.h"
 #include "limits.h"
 
@@ -164,6 +164,9 @@ void pct_on_ring_handover(const struct io_wq_work *work)
 	const struct io_kiocb *request = container_of(work, struct io_kiocb, work);
 	const struct kiocb *iocb = (const struct kiocb *)request;
 
+	if (!in_task())
+		return;
+	pct_call_get()->queue_owner = request->ctx;
 	switch (request->opcode) {
 	case IORING_OP_READ:
 	case IORING_OP_READV:
@@ -172,10 +175,8 @@ void pct_on_ring_handover(const struct io_wq_work *work)
 	case IORING_OP_WRITEV:
 	case IORING_OP_WRITE_FIXED:
 		/* With IOSQE_ASYNC, the request has no file yet. */
-		if (in_task() && request->file && iocb->ki_flags & IOCB_DIRECT) {
-			pct_call_get()->queue_owner = request->ctx;
+		if (request->file && iocb->ki_flags & IOCB_DIRECT)
 			pct_on_direct_io(iocb);
-		}
 	}
 }
 

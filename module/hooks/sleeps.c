@@ -10,6 +10,7 @@
 #include "hooks/dentries.h"
 #include "hooks/queues.h"
 #include "hooks/sleeps.h"
+#include "hooks/wait_event.h"
 
 /* @sleep is a copy, because a full table may be reassigning @call to another thread. */
 static void count_sleep(struct task_struct *task, struct pct_call *call, struct pct_sleep *sleep,
@@ -43,8 +44,10 @@ static void begin_sleep(struct task_struct *task, struct pct_call *call, enum pc
 		sleep.first = !context->waited;
 		context->waited = true;
 	}
+	/* A thread can sleep in the submission, while the ring's workers sleep too. */
 	count_sleep(task, call, &sleep,
-		    task->flags & PF_IO_WORKER && call->queue_owner && cause != PCT_WAIT_RECLAIM);
+		    call->queue_owner && cause != PCT_WAIT_RECLAIM &&
+		    (task->flags & PF_IO_WORKER || pct_syscall_of(task).kind == PCT_SYS_EVENTS));
 }
 
 static void end_sleep(struct task_struct *task, struct pct_call *call)

@@ -3,7 +3,6 @@
 #define _PCT_SLEEPS_H
 
 #include "compat.h"
-#include "events/trace_filemap.h"
 #include "hooks/calls.h"
 #include "hooks/causes.h"
 #include "lib/identity.h"
@@ -33,14 +32,6 @@ static __always_inline void pct_expect_dirtying(struct pct_call *call, const str
 	/* A writer is not throttled for the metadata that the filesystem dirties on its behalf. */
 	else if (S_ISREG(inode->i_mode) ? !pct_is_metadata(inode) : !current->journal_info)
 		pct_call_expect(call, PCT_WAIT_THROTTLE, inode, pct_write_serial());
-}
-
-static inline void pct_trace_sleep(struct task_struct *task, const struct pct_sleep *sleep, u64 end)
-{
-	if (sleep->cause && sleep->cause < PCT_WAIT_DIRECT_IO)
-		trace_wait_for_page_cache(task, upper_32_bits(sleep->file.dev_generation),
-					  sleep->file.ino, sleep->cause,
-					  max(end, sleep->since) - sleep->since, sleep->first);
 }
 
 /* Tells the counters the name of the file of a sleeper's system call. Returns its inode, or NULL. */

@@ -107,7 +107,7 @@ static void examine(const struct pct_counter *counter, struct task_struct *task)
 		task_unlock(task);
 	}
 	file = sleeper.file;
-	has_path = sleeper.syscall.kind == PCT_SYS_PATH || sleeper.syscall.kind == PCT_SYS_PATH_AT;
+	has_path = pct_syscall_has_name(sleeper.syscall);
 	if (has_path) {
 		sleeper.file = NULL;
 		has_path = pct_find_cached_path(task, sleeper.syscall, file, &path);

@@ -36,9 +36,9 @@ void await_sleep_in(pid_t thread, long number);
 #define EXPECT_BLOCKED(seconds, waiter) do {							\
 	const long counted_us = 1e6 * (seconds);						\
 	const struct waiter_times *times_ = (waiter).times;					\
+	const double blocked_ = times_->elapsed - times_->on_cpu - times_->runnable;		\
 												\
-	EXPECT_LE((long)(900000 * (times_->elapsed - times_->on_cpu - times_->runnable)),	\
-		  counted_us);									\
+	EXPECT_LE((long)(blocked_ * 0.9e6), counted_us);					\
 	EXPECT_GE((long)(1e6 * times_->elapsed), counted_us);					\
 } while (0)
 
