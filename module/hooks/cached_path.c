@@ -71,11 +71,11 @@ static bool step(struct path *path, const char *component)
 	return true;
 }
 
-bool pct_find_cached_path(struct task_struct *task, struct pct_syscall syscall,
-			  const struct file *dir, struct path *path)
+bool pct_find_cached_path(struct task_struct *task, unsigned long address, const struct file *dir,
+			  struct path *path)
 {
 	char *name = pct_zalloc(PATH_MAX, PCT_MEM_PATH), *rest = name;
-	bool found = name && read_name(task, pct_syscall_name(task, syscall), name) &&
+	bool found = name && read_name(task, address, name) &&
 		     get_start(task, dir, *name == '/', path);
 
 	while (found && rest) {

@@ -2,16 +2,17 @@
 #ifndef _PCT_CACHED_PATH_H
 #define _PCT_CACHED_PATH_H
 
-#include "hooks/syscalls.h"
+#include <linux/types.h>
 
 struct file;
 struct path;
+struct task_struct;
 
 /*
- * Looks up the name in the @syscall of @task, from @dir or else from its working directory. On
+ * Looks up the name at @address in @task, from @dir or else from its working directory. On
  * success, the caller must put @path. May sleep, but never for a disk or server.
  */
-bool pct_find_cached_path(struct task_struct *task, struct pct_syscall syscall,
-			  const struct file *dir, struct path *path);
+bool pct_find_cached_path(struct task_struct *task, unsigned long address, const struct file *dir,
+			  struct path *path);
 
 #endif /* _PCT_CACHED_PATH_H */

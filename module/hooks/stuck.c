@@ -88,17 +88,20 @@ static void count_sleeper(const struct pct_counter *counter, struct pct_sleeper 
 static void examine(const struct pct_counter *counter, struct task_struct *task)
 {
 	struct pct_sleeper sleeper = { task };
-	unsigned long switches;
+	unsigned long switches = 0, name = 0;
 	struct file *file;
 	struct path path;
 	bool has_path;
 
 	raw_spin_lock_irq(&task->pi_lock);
-	sleeper.state = is_asleep(task) ? task->__state : TASK_RUNNING;
-	sleeper.syscall = pct_syscall_of(task);
-	switches = task->nvcsw + task->nivcsw;
+	if (is_asleep(task)) {
+		sleeper.state = task->__state;
+		sleeper.syscall = pct_syscall_of(task);
+		name = pct_syscall_name(task, sleeper.syscall);
+		switches = task->nvcsw + task->nivcsw;
+	}
 	raw_spin_unlock_irq(&task->pi_lock);
-	if (sleeper.state == TASK_RUNNING)
+	if (!sleeper.state)
 		return;
 
 	if (sleeper.syscall.fd >= 0) {
@@ -107,11 +110,9 @@ static void examine(const struct pct_counter *counter, struct task_struct *task)
 		task_unlock(task);
 	}
 	file = sleeper.file;
-	has_path = pct_syscall_has_name(sleeper.syscall);
-	if (has_path) {
+	has_path = name && pct_find_cached_path(task, name, file, &path);
+	if (!pct_syscall_has_file(sleeper.syscall))
 		sleeper.file = NULL;
-		has_path = pct_find_cached_path(task, sleeper.syscall, file, &path);
-	}
 
 	/* If the thread has run in the meantime, the hooks have seen it. */
 	raw_spin_lock_irq(&task->pi_lock);

@@ -123,7 +123,7 @@ struct pct_syscall pct_syscall_of(struct task_struct *task)
 
 unsigned long pct_syscall_name(struct task_struct *task, struct pct_syscall syscall)
 {
-	return argument(task, syscall.kind == PCT_SYS_PATH_AT);
+	return pct_syscall_has_name(syscall) ? argument(task, syscall.kind == PCT_SYS_PATH_AT) : 0;
 }
 
 u64 pct_syscall_digest(struct task_struct *task)

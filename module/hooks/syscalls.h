@@ -45,7 +45,7 @@ static inline bool pct_syscall_has_name(struct pct_syscall syscall)
 
 /* These are about the call that @task is in or returning from. @task is current, or asleep. */
 struct pct_syscall pct_syscall_of(struct task_struct *task);
-/* The user address of the name, in a call that has one. */
+/* The user address of its name, or 0. */
 unsigned long pct_syscall_name(struct task_struct *task, struct pct_syscall syscall);
 /* A digest of the number and the arguments, which stays the same during a call. */
 u64 pct_syscall_digest(struct task_struct *task);

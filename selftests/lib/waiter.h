@@ -43,7 +43,7 @@ void await_sleep_in(pid_t thread, long number);
 } while (0)
 
 /* Prepares and runs a waiter, and returns the wait view's report on its work. */
-json_object *waiter_watch(struct waiter *waiter);
+struct json_object *waiter_watch(struct waiter *waiter);
 
 /* The sum of a column over a process's rows in the wait view, for one @cause, or all if NULL. */
 double wait_sum(json_object *report, pid_t pid, const char *cause, const char *column);
