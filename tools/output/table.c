@@ -67,12 +67,12 @@ char *table_cell(const struct table *table, const struct field *field, const str
 	return cell;
 }
 
-char *other_waits_text(const struct row *total)
+char *other_waits_text(const struct row *total, double seconds)
 {
 	char *text = xstrdup(""), duration[NUMBER_MAX];
 
 	for (const struct field *field = FIELD(direct_io); field <= FIELD(unexplained); field++)
-		if (row_number(total, field) && row_number(total, field) != UNKNOWN)
+		if (row_number(total, field) > seconds * 1e7 && row_number(total, field) != UNKNOWN)
 			replace_text(&text, xasprintf("%s  %s %s", text, field->name,
 						      format_duration(duration, row_number(total, field))));
 	return text;

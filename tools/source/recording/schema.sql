@@ -43,6 +43,8 @@ CREATE TABLE intervals (
 CREATE INDEX intervals_by_time ON intervals (time, start, waited);
 CREATE TABLE boot ( -- one row: the last boot that was recorded, and an age with its uptime in ms
   id INTEGER PRIMARY KEY, boot_id, uptime, age);
+CREATE TABLE added_columns ( -- by an upgrade; they are unknown in earlier intervals
+  name PRIMARY KEY, first_interval);
 CREATE TABLE caveats ( -- why an interval is incomplete
   interval, n, text, PRIMARY KEY (interval, n)) WITHOUT ROWID;
 
