@@ -30,13 +30,13 @@ static bool read_name(struct task_struct *task, unsigned long address, char *nam
 	return done;
 }
 
-static bool get_start(struct task_struct *task, const struct file *dir, bool absolute,
+static bool get_start(struct task_struct *task, const struct path *dir, bool absolute,
 		      struct path *path)
 {
 	bool found;
 
-	if (dir && !absolute) {
-		*path = dir->f_path;
+	if (dir->dentry && !absolute) {
+		*path = *dir;
 		path_get(path);
 		return true;
 	}
@@ -71,7 +71,7 @@ static bool step(struct path *path, const char *component)
 	return true;
 }
 
-bool pct_find_cached_path(struct task_struct *task, unsigned long address, const struct file *dir,
+bool pct_find_cached_path(struct task_struct *task, unsigned long address, const struct path *dir,
 			  struct path *path)
 {
 	char *name = pct_zalloc(PATH_MAX, PCT_MEM_PATH), *rest = name;

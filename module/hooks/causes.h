@@ -13,7 +13,7 @@ struct pct_sleeper {
 	struct task_struct *task;
 	unsigned int state;
 	struct pct_syscall syscall;
-	/* The open file of the system call, which is held, or else the dentry that it works on. */
+	/* The open file of the system call, or else the dentry that it works on. */
 	struct file *file;
 	const struct dentry *dentry;
 	/* The cause that these suggest. */

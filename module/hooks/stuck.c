@@ -17,6 +17,16 @@
 #include "hooks/sleeps.h"
 #include "hooks/stuck.h"
 
+/* What a thread was doing during one sleep, which @switches identifies. */
+struct candidate {
+	const struct pct_counter *counter;
+	struct pct_sleeper sleeper;
+	unsigned long switches;
+	/* The user address of a name that it has looked up, or 0, and where a relative one starts. */
+	unsigned long name;
+	struct path dir;
+};
+
 /* While pi_lock is held, such a thread cannot wake up, and its stack cannot change. */
 static bool is_asleep(const struct task_struct *task)
 {
@@ -31,15 +41,6 @@ static bool is_asleep(const struct task_struct *task)
 #else
 	return true;
 #endif
-}
-
-static int take_file(const void *data, struct file *file, unsigned int fd)
-{
-	struct pct_sleeper *sleeper = (struct pct_sleeper *)data;
-
-	if (fd == sleeper->syscall.fd)
-		sleeper->file = get_file(file);
-	return 1;
 }
 
 /* The hooks already track this sleep, and the other counters have it. */
@@ -85,44 +86,66 @@ static void count_sleeper(const struct pct_counter *counter, struct pct_sleeper 
 	rcu_read_unlock();
 }
 
+/* If the thread has run in the meantime, the hooks have seen it. */
+static void count_if_asleep(struct candidate *candidate, const struct dentry *found)
+{
+	struct task_struct *task = candidate->sleeper.task;
+
+	raw_spin_lock_irq(&task->pi_lock);
+	if (is_asleep(task) && candidate->switches == task->nvcsw + task->nivcsw)
+		count_sleeper(candidate->counter, &candidate->sleeper, found);
+	raw_spin_unlock_irq(&task->pi_lock);
+}
+
+/*
+ * Runs with the descriptor table locked. A reference to the file could outlast its owner's
+ * close(2), and make an exec or a read-only remount fail.
+ */
+static int visit_file(const void *data, struct file *file, unsigned int fd)
+{
+	struct candidate *candidate = (struct candidate *)data;
+
+	if (fd != candidate->sleeper.syscall.fd)
+		return 1;
+	if (candidate->name) {
+		candidate->dir = file->f_path;
+		path_get(&candidate->dir);
+	} else if (pct_syscall_has_file(candidate->sleeper.syscall)) {
+		candidate->sleeper.file = file;
+		count_if_asleep(candidate, NULL);
+	}
+	return 1;
+}
+
 static void examine(const struct pct_counter *counter, struct task_struct *task)
 {
-	struct pct_sleeper sleeper = { task };
-	unsigned long switches = 0, name = 0;
-	struct file *file;
+	struct candidate candidate = { counter, { task } };
+	struct pct_sleeper *sleeper = &candidate.sleeper;
 	struct path path;
-	bool has_path;
 
 	raw_spin_lock_irq(&task->pi_lock);
 	if (is_asleep(task)) {
-		sleeper.state = task->__state;
-		sleeper.syscall = pct_syscall_of(task);
-		name = pct_syscall_name(task, sleeper.syscall);
-		switches = task->nvcsw + task->nivcsw;
+		sleeper->state = task->__state;
+		sleeper->syscall = pct_syscall_of(task);
+		candidate.name = task->nameidata ? 0 : pct_syscall_name(task, sleeper->syscall);
+		candidate.switches = task->nvcsw + task->nivcsw;
 	}
 	raw_spin_unlock_irq(&task->pi_lock);
-	if (!sleeper.state)
+	if (!sleeper->state)
 		return;
 
-	if (sleeper.syscall.fd >= 0) {
+	if (sleeper->syscall.fd >= 0) {
 		task_lock(task);
-		iterate_fd(task->files, sleeper.syscall.fd, take_file, &sleeper);
+		iterate_fd(task->files, sleeper->syscall.fd, visit_file, &candidate);
 		task_unlock(task);
 	}
-	file = sleeper.file;
-	has_path = name && pct_find_cached_path(task, name, file, &path);
-	if (!pct_syscall_has_file(sleeper.syscall))
-		sleeper.file = NULL;
-
-	/* If the thread has run in the meantime, the hooks have seen it. */
-	raw_spin_lock_irq(&task->pi_lock);
-	if (is_asleep(task) && switches == task->nvcsw + task->nivcsw)
-		count_sleeper(counter, &sleeper, has_path ? path.dentry : NULL);
-	raw_spin_unlock_irq(&task->pi_lock);
-	if (has_path)
+	if (candidate.name && pct_find_cached_path(task, candidate.name, &candidate.dir, &path)) {
+		count_if_asleep(&candidate, path.dentry);
 		path_put(&path);
-	if (file)
-		fput(file);
+	} else if (!sleeper->file) {
+		count_if_asleep(&candidate, NULL);
+	}
+	path_put(&candidate.dir);
 }
 
 void pct_find_stuck(const struct pct_counter *counter)
