@@ -124,8 +124,8 @@ static void put_cache(struct pen *pen, const char *lead)
 
 static void put_other_waits(struct pen *pen)
 {
-	const struct screen *screen = pen->screen;
-	char *text __autofree = other_waits_text(&screen->waits, screen->source->interval.seconds);
+	char *text __autofree = other_waits_text(&pen->screen->waits,
+						 pen->screen->source->interval.seconds);
 
 	put(pen, A_NORMAL, "%s", text);
 }
