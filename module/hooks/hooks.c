@@ -182,17 +182,17 @@ static void free_ops(void)
 	ops = NULL;
 }
 
+/* Adds them all at once, because ftrace copies its whole filter for each call. */
 static int filter_functions(void)
 {
-	unsigned int i;
-	int err = 0;
+	unsigned long added[NR_FUNCTIONS];
+	unsigned int i, count = 0;
 
-	for (i = 0; i < NR_FUNCTIONS && !err; i++) {
-		attaching = functions[i].name;
+	for (i = 0; i < NR_FUNCTIONS; i++)
 		if (addresses[i] && !test_and_set_bit(i, filtered))
-			err = ftrace_set_filter_ip(ops, addresses[i], 0, 0);
-	}
-	return err;
+			added[count++] = addresses[i];
+	attaching = "the page cache's functions";
+	return count ? ftrace_set_filter_ips(ops, added, count, 0, 0) : 0;
 }
 
 static int attach_functions(void)

@@ -208,7 +208,7 @@ static void wake_up(int number)
 {
 }
 
-static void make_obstacles(int fd)
+static void make_fifo_and_lease(int fd)
 {
 	enter_dir(fd);
 	must(mkfifo("fifo", 0600));
@@ -217,7 +217,7 @@ static void make_obstacles(int fd)
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = wake_up }, NULL);
 }
 
-static void open_obstacles(int fd)
+static void open_both(int fd)
 {
 	for (int i = 0; i < 2; i++) {
 		alarm(1);
@@ -229,7 +229,7 @@ static void open_obstacles(int fd)
 TEST_F(disk, an_open_that_waits_for_another_program_is_no_wait)
 {
 	struct waiter opener = {
-		"opener", .file = self->file, .prepare = make_obstacles, .work = open_obstacles,
+		"opener", .file = self->file, .prepare = make_fifo_and_lease, .work = open_both,
 	};
 
 	EXPECT_EQ(0, report_rows(waiter_watch(&opener)));
