@@ -21,10 +21,13 @@ static double seconds(clockid_t clock)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
+/* A kernel without CONFIG_SCHED_INFO does not tell, which only makes the checks stricter. */
 static double runnable_seconds(int schedstat)
 {
 	char text[128] = "";
 
+	if (schedstat < 0)
+		return 0;
 	must(pread(schedstat, text, sizeof(text) - 1, 0));
 	return atof(strchr(text, ' ')) / 1e9;
 }
@@ -32,7 +35,7 @@ static double runnable_seconds(int schedstat)
 static void serve(const struct waiter *waiter, int go)
 {
 	const int fd = must(open(waiter->file, waiter->flags | (waiter->read_only ? 0 : O_RDWR)));
-	const int schedstat = must(open("/proc/thread-self/schedstat", O_RDONLY));
+	const int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
 	struct waiter_times *times = waiter->times;
 
 	/* Keep page faults on its own code, and waiting for a CPU, out of the measured time. */
