@@ -81,7 +81,7 @@ bool pct_find_cached_path(struct task_struct *task, unsigned long address, const
 	while (found && rest) {
 		if (step(path, strsep(&rest, "/")))
 			continue;
-		/* The rest of the name may lead anywhere, except from a filesystem that can hang. */
+		/* The rest may lead anywhere, so keep this part only if its own server can hang. */
 		found = pct_has_server(path->dentry->d_sb);
 		if (!found)
 			path_put(path);

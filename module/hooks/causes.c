@@ -10,8 +10,8 @@
 
 /*
  * An idle io_uring sets in_iowait too, but sleeps interruptibly. A kernel thread does I/O for
- * others, whose own waits are counted. The client of a server sleeps killably and sets no flag, so
- * this also covers a call on a name whose filesystem has no hook.
+ * others, whose own waits are counted. A network filesystem sleeps killably and sets no flag, so
+ * such a sleep also counts if it follows a path lookup and no hook has seen its file.
  */
 bool pct_is_stalled(const struct pct_sleeper *sleeper)
 {

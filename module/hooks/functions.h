@@ -56,7 +56,7 @@ HOOK(mnt_want_write, NEEDED, pct_on_mount_write(PTR(0))),
 HOOK(notify_change, NEEDED, pct_on_dentry(PTR(1))),
 HOOK(vfs_readlink, NEEDED, pct_on_dentry(PTR(0))),
 HOOK(security_sb_statfs, NEEDED_IF(IS_ENABLED(CONFIG_SECURITY)), pct_on_dentry(PTR(0))),
-/* On a disk, stat(2) and close(2) do not sleep, so these hook only the clients of servers. */
+/* On a disk, stat(2) and close(2) do not sleep, so these hook only network filesystems and FUSE. */
 HOOK(nfs_getattr, IN_MODULE, pct_on_dentry(DENTRY_OF_PATH(1))),
 HOOK(fuse_getattr, IN_MODULE, pct_on_dentry(DENTRY_OF_PATH(1))),
 HOOK(v9fs_vfs_getattr_dotl, IN_MODULE, pct_on_dentry(DENTRY_OF_PATH(1))),

@@ -255,7 +255,7 @@ struct pct_queue *pct_queue_join(const void *owner, struct task_struct *task,
 	WRITE_ONCE(queue->sleepers, queue->lost_sleeps == lost_sleeps ? queue->sleepers + 1 : 1);
 	queue->lost_sleeps = lost_sleeps;
 	queue->sleep = *sleep;
-	/* This wait can outlast the thread's sleep, so it must not pass for the thread's next. */
+	/* The queue can go on waiting after this thread wakes, so it needs its own key. */
 	queue->sleep.thread.task = (unsigned long)queue;
 	pct_count_sleep(task, &queue->sleep);
 	raw_spin_unlock(&queue->lock);

@@ -224,7 +224,7 @@ static __always_inline void examine(struct pct_sleeper *sleeper, struct pct_call
 	if (!cause) {
 		activity = pct_current_activity(sync_caller(call));
 		cause = pct_find_cause(sleeper, activity);
-		/* Nothing that is nested in another call is running, so the others have ended. */
+		/* These activities never nest in another call, so all other calls have ended. */
 		if (call && activity > PCT_IN_OTHER_FAULT)
 			call->has_context &= BIT(cause);
 	}

@@ -110,7 +110,7 @@ static void write_time_lost(struct output *out, const struct report *report)
 	name = text_printable(!most.key.file ? "" :
 			      most.key.file->path ?: file_base(most.key.file)->path ?: "");
 	shorten_ids(name, true);
-	others = other_waits_text(&row, report->interval);
+	others = blocked_outside_cache(&row, report->interval);
 	if (*others && table->view->rows != ROWS_WAITS)
 		write_line(out, "blocked outside the cache:%s", others + 1);
 	write_line(out, "waited %.*f s of %.*f s for the cache%s%s%s",

@@ -121,7 +121,7 @@ static enum match match_other(bool is_filtered)
 enum match filter_row(const struct filter *filter, struct key *key)
 {
 	const enum match task = key->task ? key->task->match : match_other(filter->pids.count);
-	const bool by_path = filter->paths.count && !is_other_wait(key);
+	const bool by_path = filter->paths.count && !is_total_only(key);
 	const enum match file = key->file ? key->file->match : match_other(by_path);
 	const enum match cgroup = key->cgroup ? key->cgroup->match : filter_cgroup(filter, NULL);
 	unsigned int roles = cgroup == MATCH_YES ? ROLE_TASK : 0;

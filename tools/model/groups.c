@@ -202,7 +202,7 @@ static bool view_takes(const struct groups *groups, const struct key *key)
 	if (groups->view->rows == ROWS_WAITS)
 		return key->wait;
 	/* A wait makes a row only in a table that shows it. */
-	if (key->wait && (!(groups->needs & NEED_WAITS) || is_other_wait(key) ||
+	if (key->wait && (!(groups->needs & NEED_WAITS) || is_total_only(key) ||
 			  (key->no_file && groups->by & BY_ANY_FILE)))
 		return false;
 	return key->roles & ROLE_TASK;
@@ -218,7 +218,7 @@ static void add_row(struct groups *groups, struct key key, struct member member)
 	add_member(groups, &groups->all, member);
 	if (groups->by & BY_DIR && key.file)
 		descend(groups, key.file, groups->depth, hash, &member);
-	else if (!is_other_wait(&key))
+	else if (!is_total_only(&key))
 		add_to_group(groups, hash, 0, member);
 }
 

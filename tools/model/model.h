@@ -227,7 +227,7 @@ static inline bool is_reclaim(const struct key *key)
 }
 
 /* Such a row is not a wait for the cache. It is in no group, and counts only in a total. */
-static inline bool is_other_wait(const struct key *key)
+static inline bool is_total_only(const struct key *key)
 {
 	return key->wait >= PCT_WAIT_DIRECT_IO;
 }

@@ -159,7 +159,7 @@ struct measurement {
 	double unsampled;		/* samples that were lost for each that arrived */
 	uint64_t total_misses, total_loaded;	/* since @start */
 	uint64_t total_waited;		/* nanoseconds */
-	uint64_t metadata;		/* bytes of it loaded in the last interval, or UNKNOWN */
+	uint64_t metadata;		/* bytes loaded in the last interval, or UNKNOWN */
 	uint64_t cached, other_memory;	/* bytes, or UNKNOWN */
 };
 

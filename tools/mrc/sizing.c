@@ -286,7 +286,7 @@ static void measure(struct measurement *real, const struct interval *interval)
 	hashmap_clear(&seen);
 	real->loaded = (added - MIN(created, added)) / page_size();
 	real->total_loaded += real->loaded;
-	/* XFS and the clients of servers keep theirs outside the page cache. */
+	/* XFS and network filesystems keep their metadata outside the page cache. */
 	real->metadata = metadata_waits && !metadata ? UNKNOWN : metadata;
 }
 

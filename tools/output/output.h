@@ -178,7 +178,7 @@ char *cell_text(const struct field *field, const struct row *row, bool bytes);
 /* The same in @table. If that is for people, long ids are shortened. */
 char *table_cell(const struct table *table, const struct field *field, const struct row *row);
 /* Those of direct_io, swap and unexplained that exceed 1% of @seconds, each after two blanks. */
-char *other_waits_text(const struct row *total, double seconds);
+char *blocked_outside_cache(const struct row *total, double seconds);
 char *heading_text(const struct field *field);
 /* As row_text(), but a file with no name has a label, which is valid until the next call. */
 const char *text_or_label(const struct field *field, const struct row *row);

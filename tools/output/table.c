@@ -67,7 +67,7 @@ char *table_cell(const struct table *table, const struct field *field, const str
 	return cell;
 }
 
-char *other_waits_text(const struct row *total, double seconds)
+char *blocked_outside_cache(const struct row *total, double seconds)
 {
 	char *text = xstrdup(""), duration[NUMBER_MAX];
 

@@ -122,10 +122,10 @@ static void put_cache(struct pen *pen, const char *lead)
 		 machine->dirty == UNKNOWN ? "-" : format_size(size, machine->dirty));
 }
 
-static void put_other_waits(struct pen *pen)
+static void put_outside_cache(struct pen *pen)
 {
-	char *text __autofree = other_waits_text(&pen->screen->waits,
-						 pen->screen->source->interval.seconds);
+	char *text __autofree = blocked_outside_cache(&pen->screen->waits,
+						      pen->screen->source->interval.seconds);
 
 	put(pen, A_NORMAL, "%s", text);
 }
@@ -141,7 +141,7 @@ static void draw_timeline_summary(const struct screen *screen)
 	put_cache(&pen, "  cache ");
 	put_pressure(&pen, "  io ", PRESSURE_IO_SOME);
 	put_pressure(&pen, "  memory ", PRESSURE_MEMORY_SOME);
-	put_other_waits(&pen);
+	put_outside_cache(&pen);
 	pen = (struct pen){ screen, 1, 0 };
 	put(&pen, A_NORMAL, "waited ");
 	put(&pen, screen->styles[STYLE_FIGURE], "%-8s",
@@ -173,7 +173,7 @@ static void draw_summary(const struct screen *screen)
 	pen = (struct pen){ screen, 1, 0 };
 	put(&pen, A_NORMAL, "waited ");
 	put(&pen, figure, "%-7s", format_duration(duration, screen->total.waited));
-	put_other_waits(&pen);
+	put_outside_cache(&pen);
 	put(&pen, A_NORMAL, "  hit ratio ");
 	put(&pen, figure, "%-8s ", ratio);
 	for (int age = MIN((int)screen->nr_ratios, room(&pen)) - 1; age >= 0; age--)

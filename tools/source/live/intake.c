@@ -95,7 +95,7 @@ static void add_wait(struct live *live, struct key key, uint64_t time, uint64_t 
 {
 	struct row row = { key };
 
-	if (!is_other_wait(&key))
+	if (!is_total_only(&key))
 		row = (struct row){ key, .waited = time, .waits = waits, .longest = longest };
 	if (BIT(key.wait) & (BIT(PCT_WAIT_READ) | BIT(PCT_WAIT_FAULT) | BIT(PCT_WAIT_METADATA)))
 		row.read_waited = time;
