@@ -174,8 +174,9 @@ void pct_on_ring_handover(const struct io_wq_work *work)
 	case IORING_OP_WRITE:
 	case IORING_OP_WRITEV:
 	case IORING_OP_WRITE_FIXED:
-		/* With IOSQE_ASYNC, the request has no file yet. */
-		if (request->file && iocb->ki_flags & IOCB_DIRECT)
+		/* With IOSQE_ASYNC, the kiocb is not set up yet, and has stale flags. */
+		if (!(request->flags & REQ_F_FORCE_ASYNC) && request->file &&
+		    request->file->f_flags & O_DIRECT)
 			pct_on_direct_io(iocb);
 	}
 }

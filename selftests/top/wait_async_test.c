@@ -22,7 +22,7 @@ enum sleep { IN_RING, IN_EPOLL, IN_EVENTFD };
 
 static struct way {
 	const char *name;
-	unsigned int depth, ring_flags, request_flags;
+	unsigned int depth, request_flags;
 	enum sleep sleep;
 	bool writes;
 } way;
@@ -39,7 +39,7 @@ static off_t place(int i)
 static void make_ring(int fd)
 {
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
-	ring_create(&ring, way.depth, way.ring_flags);
+	ring_create(&ring, way.depth, 0);
 	events = must(way.sleep == IN_EPOLL ? epoll_create1(0) : eventfd(0, 0));
 	if (way.sleep == IN_EPOLL)
 		must(epoll_ctl(events, EPOLL_CTL_ADD, ring.ring_fd, &(struct epoll_event){ EPOLLIN }));
@@ -87,6 +87,24 @@ static void use_ring(int fd)
 	}
 }
 
+/* This ends at once, and passes no completion. */
+static void read_hole_directly(void)
+{
+	const int holes = must(open(format("%s/holes", scratch_dir),
+				    O_CREAT | O_RDWR | O_DIRECT, 0600));
+
+	must(ftruncate(holes, 1 << 20));
+	submit(holes, 0);
+	reap_one();
+}
+
+/* The next request reuses this one's memory, and has its flags until it is issued. */
+static void make_used_ring(int fd)
+{
+	make_ring(fd);
+	read_hole_directly();
+}
+
 FIXTURE(disk) {
 	struct scratch fs;
 	const char *file;
@@ -105,6 +123,7 @@ FIXTURE_SETUP(disk)
 	if (!mapper_mount(&self->fs, variant->type))
 		SKIP(return, NO_MAPPER);
 	self->file = scratch_path(&self->fs, "file");
+	scratch_dir = self->fs.dir;
 	make_file(self->file, PAGES);
 	mapper_delay(&self->fs, DELAY_MS);
 }
@@ -127,7 +146,8 @@ TEST_F(disk, a_ring_waits_like_one_thread_wherever_it_sleeps)
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		struct waiter reader = {
-			ways[i].name, .file = self->file, .prepare = make_ring, .work = use_ring,
+			ways[i].name, .file = self->file, .prepare = make_used_ring,
+			.work = use_ring,
 		};
 		json_object *report, *row;
 
@@ -151,17 +171,12 @@ static void rest(int fd)
 	poll(NULL, 0, 500);
 }
 
-/* The kernel counts this as iowait. The read of a hole ends at once, and passes no completion. */
+/* The kernel counts this as iowait. */
 static void use_ring_and_leave_a_poll(int fd)
 {
-	const int holes = must(open(format("%s/holes", scratch_dir),
-				    O_CREAT | O_RDWR | O_DIRECT, 0600));
-
 	make_ring(fd);
 	use_ring(fd);
-	must(ftruncate(holes, 1 << 20));
-	submit(holes, 0);
-	reap_one();
+	read_hole_directly();
 	io_uring_prep_poll_add(io_uring_get_sqe(&ring), events, POLLIN);
 	must(io_uring_submit(&ring));
 }
@@ -175,7 +190,6 @@ TEST_F(disk, an_idle_ring_waits_for_nothing)
 	json_object *report;
 
 	way = (struct way){ .depth = 1 };
-	scratch_dir = self->fs.dir;
 	/* The hooks must see its requests. */
 	watch_start(&earlier, "file");
 	report = waiter_watch(&idler);
