@@ -21,6 +21,7 @@
 #include "limits.h"
 
 #define WAYS		4
+#define SETS		(PCT_QUEUES_MAX / WAYS)
 #define COMPLETION_BITS	10
 
 /* No reference is held, so @iocb may have been freed or reused. */
@@ -35,8 +36,6 @@ struct request {
 };
 
 struct pct_queue {
-	/* Nests inside the scheduler's locks, and protects the rest. */
-	raw_spinlock_t lock;
 	const void *owner;
 	unsigned long last_used;
 	/* While there are any sleepers, the newest one's sleep is counted. */
@@ -46,7 +45,13 @@ struct pct_queue {
 	struct request requests[PCT_REQUESTS_MAX];
 };
 
-static struct pct_queue *queues __read_mostly;
+struct queue_set {
+	/* Nests inside the scheduler's locks. It covers all ways, so an owner gets only one. */
+	raw_spinlock_t lock;
+	struct pct_queue ways[WAYS];
+};
+
+static struct queue_set *sets __read_mostly;
 /* Completions of direct I/O, by a hash of the request. A collision ends a request early. */
 static u32 completions[BIT(COMPLETION_BITS)];
 
@@ -54,54 +59,56 @@ int pct_queues_create(void)
 {
 	unsigned int i;
 
-	queues = pct_zalloc(PCT_QUEUES_MAX * sizeof(*queues), PCT_MEM_CALLS);
-	if (!queues)
+	sets = pct_zalloc(SETS * sizeof(*sets), PCT_MEM_CALLS);
+	if (!sets)
 		return -ENOMEM;
-	for (i = 0; i < PCT_QUEUES_MAX; i++) {
-		raw_spin_lock_init(&queues[i].lock);
-		queues[i].last_used = jiffies - HZ;
-	}
+	for (i = 0; i < SETS; i++)
+		raw_spin_lock_init(&sets[i].lock);
+	for (i = 0; i < PCT_QUEUES_MAX; i++)
+		sets[i / WAYS].ways[i % WAYS].last_used = jiffies - HZ;
 	return 0;
 }
 
 void pct_queues_destroy(void)
 {
-	pct_free(queues, PCT_QUEUES_MAX * sizeof(*queues), PCT_MEM_CALLS);
-	queues = NULL;
+	pct_free(sets, SETS * sizeof(*sets), PCT_MEM_CALLS);
+	sets = NULL;
 }
 
-/*
- * Returns the queue of @owner, or else the least recently used one of its set, preferring one with
- * no sleeper. Either may have another owner by the time it is locked.
- */
-static struct pct_queue *find_queue(const void *owner)
+static struct queue_set *set_for(const void *owner)
 {
-	struct pct_queue *set = &queues[hash_ptr(owner, ilog2(PCT_QUEUES_MAX / WAYS)) * WAYS];
-	struct pct_queue *best = set, *queue;
+	return &sets[hash_ptr(owner, ilog2(SETS))];
+}
 
-	for (queue = set; queue < set + WAYS; queue++) {
+/* Without the set's lock, the result may have another owner by the time it is locked. */
+static struct pct_queue *find_queue(struct queue_set *set, const void *owner)
+{
+	struct pct_queue *queue;
+
+	for (queue = set->ways; queue < set->ways + WAYS; queue++)
 		if (READ_ONCE(queue->owner) == owner)
 			return queue;
-		if (READ_ONCE(best->sleepers) ||
-		    (!READ_ONCE(queue->sleepers) &&
-		     time_before(READ_ONCE(queue->last_used), READ_ONCE(best->last_used))))
-			best = queue;
-	}
-	return best;
+	return NULL;
 }
 
-/* Makes it the queue of @owner, unless another owner's sleepers are in it. */
-static bool claim(struct pct_queue *queue, const void *owner)
+/* Returns the queue of @owner, or takes the least recently used one with no sleeper, or NULL. */
+static struct pct_queue *claim(struct queue_set *set, const void *owner)
 {
-	lockdep_assert_held(&queue->lock);
-	if (queue->owner != owner) {
-		if (queue->sleepers)
-			return false;
-		memset(queue->requests, 0, sizeof(queue->requests));
-		WRITE_ONCE(queue->owner, owner);
+	struct pct_queue *best = find_queue(set, owner), *queue;
+
+	lockdep_assert_held(&set->lock);
+	if (!best) {
+		for (queue = set->ways; queue < set->ways + WAYS; queue++)
+			if (!queue->sleepers &&
+			    (!best || time_before(queue->last_used, best->last_used)))
+				best = queue;
+		if (!best)
+			return NULL;
+		memset(best->requests, 0, sizeof(best->requests));
+		WRITE_ONCE(best->owner, owner);
 	}
-	WRITE_ONCE(queue->last_used, jiffies);
-	return true;
+	best->last_used = jiffies;
+	return best;
 }
 
 static u32 *completions_of(const struct kiocb *iocb)
@@ -113,12 +120,14 @@ static u32 *completions_of(const struct kiocb *iocb)
 static void remember(const void *owner, const struct kiocb *iocb)
 {
 	const struct inode *inode = iocb->ki_filp->f_mapping->host;
-	struct pct_queue *queue = find_queue(owner);
+	struct queue_set *set = set_for(owner);
+	struct pct_queue *queue;
 	unsigned long flags;
 
 	pct_call_get()->queue_owner = owner;
-	raw_spin_lock_irqsave(&queue->lock, flags);
-	if (claim(queue, owner)) {
+	raw_spin_lock_irqsave(&set->lock, flags);
+	queue = claim(set, owner);
+	if (queue) {
 		queue->requests[hash_ptr(iocb, ilog2(PCT_REQUESTS_MAX))] = (struct request){
 			.iocb = iocb, .file = iocb->ki_filp, .pos = iocb->ki_pos,
 			.key = pct_key_of_file(inode), .ino_ambiguous = pct_ino_ambiguous(inode),
@@ -126,7 +135,7 @@ static void remember(const void *owner, const struct kiocb *iocb)
 			.direct = !(iocb->ki_flags & IOCB_WAITQ),
 		};
 	}
-	raw_spin_unlock_irqrestore(&queue->lock, flags);
+	raw_spin_unlock_irqrestore(&set->lock, flags);
 }
 
 /* Only io_uring sets IOCB_WAITQ, and its requests begin with their struct kiocb. */
@@ -212,13 +221,14 @@ static bool is_in_flight(const struct request *request)
 
 bool pct_queue_find_request(const void *owner, struct pct_sleep *sleep)
 {
-	struct pct_queue *queue = find_queue(owner);
+	struct queue_set *set = set_for(owner);
+	struct pct_queue *queue = find_queue(set, owner);
 	struct request *request;
 	bool found = false;
 
-	if (READ_ONCE(queue->owner) != owner)
+	if (!queue)
 		return false;
-	raw_spin_lock(&queue->lock);
+	raw_spin_lock(&set->lock);
 	for (request = queue->requests;
 	     request < queue->requests + PCT_REQUESTS_MAX && queue->owner == owner && !found;
 	     request++) {
@@ -233,7 +243,7 @@ bool pct_queue_find_request(const void *owner, struct pct_sleep *sleep)
 			sleep->ino_ambiguous = request->ino_ambiguous;
 		}
 	}
-	raw_spin_unlock(&queue->lock);
+	raw_spin_unlock(&set->lock);
 	return found;
 }
 
@@ -241,35 +251,38 @@ struct pct_queue *pct_queue_join(const void *owner, struct task_struct *task,
 				 const struct pct_sleep *sleep)
 {
 	const long lost_sleeps = atomic_long_read(&pct_lost_sleeps);
-	struct pct_queue *queue = find_queue(owner);
+	struct queue_set *set = set_for(owner);
+	struct pct_queue *queue;
 	struct pct_sleep ended;
 
-	raw_spin_lock(&queue->lock);
-	if (!claim(queue, owner)) {
-		raw_spin_unlock(&queue->lock);
+	raw_spin_lock(&set->lock);
+	queue = claim(set, owner);
+	if (!queue) {
+		raw_spin_unlock(&set->lock);
 		return NULL;
 	}
 	ended = queue->sleep;
 	if (ended.cause)
 		pct_count_woken(task, &ended, sleep->since);
 	/* A sleeper whose entry was evicted will never leave. */
-	WRITE_ONCE(queue->sleepers, queue->lost_sleeps == lost_sleeps ? queue->sleepers + 1 : 1);
+	queue->sleepers = queue->lost_sleeps == lost_sleeps ? queue->sleepers + 1 : 1;
 	queue->lost_sleeps = lost_sleeps;
 	queue->sleep = *sleep;
 	/* The queue can go on waiting after this thread wakes, so it needs its own key. */
 	queue->sleep.thread.task = (unsigned long)queue;
 	pct_count_sleep(task, &queue->sleep);
-	raw_spin_unlock(&queue->lock);
+	raw_spin_unlock(&set->lock);
 	pct_trace_sleep(task, &ended, sleep->since);
 	return queue;
 }
 
 void pct_queue_leave(struct pct_queue *queue, struct task_struct *task)
 {
+	struct queue_set *set = set_for(READ_ONCE(queue->owner));
 	struct pct_sleep ended = {};
 	u64 now;
 
-	raw_spin_lock(&queue->lock);
+	raw_spin_lock(&set->lock);
 	now = ktime_get_mono_fast_ns();
 	if (queue->sleepers == 1) {
 		ended = queue->sleep;
@@ -277,16 +290,18 @@ void pct_queue_leave(struct pct_queue *queue, struct task_struct *task)
 		pct_count_woken(task, &ended, now);
 	}
 	if (queue->sleepers)
-		WRITE_ONCE(queue->sleepers, queue->sleepers - 1);
-	raw_spin_unlock(&queue->lock);
+		queue->sleepers--;
+	raw_spin_unlock(&set->lock);
 	pct_trace_sleep(task, &ended, now);
 }
 
 void pct_queue_count_in(const struct pct_counter *counter, struct pct_queue *queue,
 			struct task_struct *task)
 {
-	raw_spin_lock(&queue->lock);
+	struct queue_set *set = set_for(READ_ONCE(queue->owner));
+
+	raw_spin_lock(&set->lock);
 	if (queue->sleep.cause)
 		pct_count_existing(counter, task, &queue->sleep);
-	raw_spin_unlock(&queue->lock);
+	raw_spin_unlock(&set->lock);
 }
