@@ -13,7 +13,7 @@ pagecache_trace-y := $(addprefix module/, main.o \
 	$(addprefix hooks/, accesses.o cached_path.o calls.o causes.o changes.o dentries.o \
 		frames.o hits.o hooks.o lookups.o page_state.o queues.o sleeps.o stuck.o \
 		syscalls.o) \
-	$(addprefix sample/, budget.o sampler.o unmap.o) \
+	$(addprefix sample/, budget.o rates.o sampler.o unmap.o) \
 	$(addprefix count/, cgroup_names.o counter.o counts.o file_names.o flush.o \
 		recent.o rows.o table.o tasks.o waits.o) \
 	$(addprefix walk/, inodes.o layers.o mountpoints.o pages.o records.o supers.o \

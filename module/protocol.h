@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Increment this whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		11
+#define PCT_PROTOCOL		12
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -333,6 +333,7 @@ enum pct_access_kind {
 	PCT_ACCESS_TOO_LARGE,	/* a mapping that sweeps skip while the level is below @depth */
 	PCT_ACCESS_DROP,
 	PCT_ACCESS_TRUNCATE,
+	PCT_ACCESS_SKIPPED,	/* see @sample_rate in struct pct_start_request */
 	PCT_NR_ACCESS_KINDS,
 };
 
@@ -351,10 +352,12 @@ enum pct_sample_flag {
  * An access to @nr pages starting at @index, in a chunk that holds @extent pages of @file. The
  * chunk is sampled at every level up to @depth. @name is the id of the file or link record in
  * the same reply by which the task opened the file, or 0 if the table was full. @window is the
- * file's readahead window in pages.
+ * file's readahead window in pages. @cgroup is the id of the task's cgroup, and @level the level
+ * at which that was being sampled.
  *
  * A drop has no @name. A truncation has only @file, and the page range from @index to @last. A
- * mapping that is too large has no pages.
+ * mapping that is too large has no pages. Skipped accesses have only @cgroup, and in @last their
+ * pages, scaled up by the level.
  */
 struct pct_sample {
 	__u64 file;
@@ -363,8 +366,10 @@ struct pct_sample {
 		__u64 last;
 	};
 	__u64 index;
+	__u64 cgroup;
 	__u16 window;
-	__u16 flags;
+	__u8 flags;
+	__u8 level;
 	__u8 kind;
 	__u8 nr;
 	__u8 extent;
@@ -469,12 +474,17 @@ enum pct_start_flag {
  *
  * If a hook could not be attached, @message names it. On success, @message is empty, or says
  * what cannot be counted on this kernel.
+ *
+ * Unless @sample_rate is 0, each cgroup has its own sampling level, and all together sample about
+ * so many pages a second. They share that equally at each flush. A cgroup that is PCT_RATE_BURST
+ * pages over its share is not sampled until the next flush, except for faults that unmapping causes.
  */
 struct pct_start_request {
 	__u32 flags;
 	__u32 table_size;	/* bytes, from PCT_TABLE_MIN to PCT_TABLE_MAX */
 	__u64 pids;		/* __u32[]: processes to select; ESRCH if one is gone */
-	__u64 nr_pids;		/* up to PCT_PIDS_MAX */
+	__u32 nr_pids;		/* up to PCT_PIDS_MAX */
+	__u32 sample_rate;
 	/* Output. */
 	__u64 time;		/* when counting began, as in a wait record */
 	char message[248];
@@ -509,7 +519,11 @@ struct pct_flush_request {
 #define PCT_OVERHEAD_DEFAULT	30000
 
 enum pct_control_action {
-	/* Raises the sampling level, initially 0, to @value. One chunk in 2^@value is sampled. */
+	/*
+	 * Sets the sampling level of @cgroup, or with no @sample_rate, raises that of all tasks.
+	 * One chunk in 2^@value is sampled. A cgroup's level is initially 0, and goes back to 0
+	 * after ten minutes without a sample.
+	 */
 	PCT_CTL_LEVEL,
 	/*
 	 * Unmaps the sampled pages that are currently mapped. Returns the number of mapped file
@@ -539,6 +553,7 @@ enum pct_control_action {
 struct pct_control_request {
 	__u64 action;
 	__u64 value;
+	__u64 cgroup;
 };
 
 #define PCT_IOC_HELLO	_IOR(0xbc, 0x70, struct pct_hello)

@@ -27,15 +27,28 @@ static unsigned int age_flag(struct address_space *mapping, pgoff_t index)
 	return 0;
 }
 
-static void sample_read(struct pct_sampler *sampler, struct file *file, pgoff_t first,
-				 pgoff_t last, bool nowait)
+/* Whether @sampler takes any page of @access, which is a read or write of the current task. */
+static __always_inline bool takes(const struct pct_sampler *sampler, struct pct_access *access)
 {
+	unsigned long pages;
+
+	pct_set_current_cgroup(sampler, access);
+	pages = pct_count_sampled(access);
+	if (pages && pct_rate_is_spent(access->rate)) {
+		pct_rate_skip(access->rate, pages << access->level);
+		return false;
+	}
+	return pages;
+}
+
+static noinline void sample_read(struct pct_sampler *sampler, struct pct_access access, bool nowait)
+{
+	struct file *file = access.file;
 	struct address_space *mapping = file->f_mapping;
 	const pgoff_t previous = (u64)READ_ONCE(file->f_ra.prev_pos) >> PAGE_SHIFT;
-	struct pct_access access = { mapping->host, file, first, last, PCT_ACCESS_READ };
+	const pgoff_t first = access.first;
 
-	if (!pct_any_sampled(sampler, access.inode, first, last) || !pct_is_cache(mapping) ||
-	    !pct_samples_task(sampler, current))
+	if (!pct_is_cache(mapping) || !pct_samples_task(sampler, current))
 		return;
 	/* A nowait read of an absent page will be retried, and is sampled then. */
 	if (nowait && !pct_is_folio(xa_load(&mapping->i_pages, first)))
@@ -51,8 +64,14 @@ void pct_sample_read(struct file *file, pgoff_t first, pgoff_t last, bool nowait
 	struct pct_sampler *sampler;
 
 	rcu_read_lock();
-	pct_for_each_sampler(sampler)
-		sample_read(sampler, file, first, last, nowait);
+	pct_for_each_sampler(sampler) {
+		struct pct_access access = {
+			file->f_mapping->host, file, first, last, PCT_ACCESS_READ
+		};
+
+		if (takes(sampler, &access))
+			sample_read(sampler, access, nowait);
+	}
 	rcu_read_unlock();
 }
 
@@ -75,11 +94,11 @@ static unsigned long count_absent(struct address_space *mapping, pgoff_t first, 
 static void put_written(struct pct_sampler *sampler, struct file *file, pgoff_t first, pgoff_t end,
 			unsigned int flags)
 {
-	const struct pct_access access = {
+	struct pct_access access = {
 		file->f_mapping->host, file, first, end - 1, PCT_ACCESS_WRITE, flags
 	};
 
-	if (first < end)
+	if (first < end && takes(sampler, &access))
 		pct_put_access(sampler, &access);
 }
 
@@ -152,9 +171,12 @@ static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fa
 		(PCT_FAULT_IS_ONE_HIT ? PCT_SAMPLE_ONE_HIT : 0) |
 		(pct_is_excluded(sampler, mapping->host) ? PCT_SAMPLE_EXCLUDED : 0),
 	};
+	pct_set_current_cgroup(sampler, access);
+	/* The next sweep finds such a mapping, if it lasts. */
+	if (access->kind != PCT_ACCESS_FAULT && pct_rate_is_spent(access->rate))
+		return false;
 	pct_widen_to_folio(access);
-	if (access->kind == PCT_ACCESS_FAULT &&
-	    pct_any_sampled(sampler, access->inode, access->first, access->last) &&
+	if (access->kind == PCT_ACCESS_FAULT && pct_count_sampled(access) &&
 	    !pct_can_unmap_later(sampler, vma->vm_mm))
 		access->kind = PCT_ACCESS_THROTTLED;
 	return true;
@@ -171,7 +193,7 @@ static bool is_scanning(struct pct_sampler *sampler, const struct pct_access *fo
 
 	WRITE_ONCE(*slot, index == folio->first ? folio->last + 1 : ULONG_MAX);
 	return index == folio->first && index >= expected &&
-	       (index - expected) >> pct_level(sampler) <= SCAN_GAP;
+	       (index - expected) >> folio->level <= SCAN_GAP;
 }
 
 /*
@@ -208,7 +230,7 @@ void pct_sample_fault(const struct vm_fault *vmf)
 			access.kind = PCT_ACCESS_UNSEEN;
 		if (access.kind != PCT_ACCESS_FAULT) {
 			pct_put_access(sampler, &access);
-		} else if (pct_any_sampled(sampler, access.inode, access.first, access.last)) {
+		} else if (pct_count_sampled(&access)) {
 			put_fault(sampler, &access, vmf->pgoff);
 			if (!(access.flags & PCT_SAMPLE_EXCLUDED) && !pct_sampler_is_full(sampler))
 				pct_unmap_later(sampler, vmf, &access);
@@ -223,9 +245,10 @@ static void put_cached(struct pct_sampler *sampler, struct pct_access access, pg
 {
 	struct pct_run run;
 
-	if (!pct_any_sampled(sampler, access.inode, first, last))
-		return;
 	access.first = first;
+	access.last = last;
+	if (!pct_count_sampled(&access))
+		return;
 	pct_for_each_run(run, access.inode->i_mapping, first, last) {
 		if (run.folio)
 			continue;
@@ -252,7 +275,7 @@ void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last
 			continue;
 		if (access.kind != PCT_ACCESS_FAULT) {
 			put_cached(sampler, access, *first, min(*last, pages - 1));
-		} else if (pct_is_sampled(sampler, access.inode, vmf->pgoff)) {
+		} else if (pct_is_sampled(&access, vmf->pgoff)) {
 			*first = vmf->pgoff;
 			*last = vmf->pgoff;
 		} else {
@@ -266,32 +289,36 @@ void pct_sample_around(const struct vm_fault *vmf, pgoff_t *first, pgoff_t *last
 /* The workload would drop this folio from a cache of any size. */
 void pct_sample_drop(struct folio *folio)
 {
-	const struct pct_access access = {
+	struct pct_access access = {
 		.inode = folio->mapping->host, .kind = PCT_ACCESS_DROP,
 		.first = folio->index, .last = folio_next_index(folio) - 1,
 	};
 	struct pct_sampler *sampler;
 
+	if (!in_task())
+		return;
 	rcu_read_lock();
-	pct_for_each_sampler(sampler)
-		if (in_task() &&
-		    pct_any_sampled(sampler, access.inode, access.first, access.last) &&
-		    pct_samples_task(sampler, current))
+	pct_for_each_sampler(sampler) {
+		pct_set_current_cgroup(sampler, &access);
+		if (pct_count_sampled(&access) && pct_samples_task(sampler, current))
 			pct_put_access(sampler, &access);
+	}
 	rcu_read_unlock();
 }
 
 /* Truncations are reported for every task, and whether or not the pages are cached. */
 void pct_sample_truncate(struct address_space *mapping, pgoff_t first, pgoff_t last)
 {
-	const struct pct_access access = { mapping->host, NULL, first, last, PCT_ACCESS_TRUNCATE };
+	struct pct_access access = { mapping->host, NULL, first, last, PCT_ACCESS_TRUNCATE };
 	struct pct_sampler *sampler;
 
 	if (!S_ISREG(access.inode->i_mode) || !pct_is_cache(mapping) || first > last)
 		return;
 	rcu_read_lock();
-	pct_for_each_sampler(sampler)
-		if (last >= PCT_PAGE_BATCH || pct_any_sampled(sampler, access.inode, first, last))
+	pct_for_each_sampler(sampler) {
+		access.level = READ_ONCE(sampler->level);
+		if (last >= PCT_PAGE_BATCH || pct_count_sampled(&access))
 			pct_put_access(sampler, &access);
+	}
 	rcu_read_unlock();
 }

@@ -33,7 +33,7 @@ static void update_rank(void)
 
 	mutex_lock(&samplers_lock);
 	list_for_each_entry(sampler, &pct_samplers, list)
-		highest = max(highest, U64_MAX >> pct_level(sampler));
+		highest = max(highest, U64_MAX >> READ_ONCE(sampler->level));
 	WRITE_ONCE(pct_highest_rank, highest);
 	mutex_unlock(&samplers_lock);
 }
@@ -47,6 +47,7 @@ void pct_sampler_destroy(struct pct_sampler *sampler)
 	pct_free(sampler->mapped.pages, MAPPED_BYTES, PCT_MEM_SAMPLER);
 	pct_free(sampler->excluded, EXCLUDED_BYTES, PCT_MEM_SAMPLER);
 	pct_budget_free(&sampler->budget);
+	pct_rates_free(&sampler->rates);
 	pct_free(sampler, sizeof(*sampler), PCT_MEM_SAMPLER);
 }
 
@@ -65,7 +66,8 @@ struct pct_sampler *pct_sampler_create(struct pct_counter *counter,
 	sampler->mapped.pages = pct_alloc(MAPPED_BYTES, PCT_MEM_SAMPLER);
 	sampler->excluded = pct_zalloc(EXCLUDED_BYTES, PCT_MEM_SAMPLER);
 	if (sampler->samples[0].at && sampler->samples[1].at && sampler->mapped.pages &&
-	    sampler->excluded && !pct_budget_init(&sampler->budget, counter))
+	    sampler->excluded && !pct_budget_init(&sampler->budget, counter) &&
+	    !pct_rates_init(&sampler->rates, request->sample_rate))
 		return sampler;
 	pct_sampler_destroy(sampler);
 	return ERR_PTR(-ENOMEM);
@@ -90,10 +92,16 @@ void pct_sampler_stop(struct pct_sampler *sampler)
 	synchronize_rcu();
 }
 
-void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level)
+void pct_sampler_set_level(struct pct_sampler *sampler, u64 cgroup, unsigned int level)
 {
-	WRITE_ONCE(sampler->level, max(sampler->level, level));
-	update_rank();
+	struct pct_rate *rate = cgroup ? pct_rate_get(&sampler->rates, cgroup) : NULL;
+
+	if (rate) {
+		WRITE_ONCE(rate->level, level);
+	} else if (!sampler->rates.pages_per_second) {
+		WRITE_ONCE(sampler->level, max(sampler->level, level));
+		update_rank();
+	}
 }
 
 void pct_sampler_exclude(struct pct_sampler *sampler, u64 file, bool excluded)
@@ -174,8 +182,7 @@ static void put(struct pct_sampler *sampler, struct pct_samples *samples,
 	const unsigned long place = atomic_long_fetch_inc(&samples->used);
 
 	if (unlikely(place >= PCT_SAMPLES_MAX)) {
-		atomic_long_add((unsigned long)(sample->nr ?: 1) << pct_level(sampler),
-				&samples->lost);
+		atomic_long_add((unsigned long)(sample->nr ?: 1) << sample->level, &samples->lost);
 		return;
 	}
 	samples->at[place] = *sample;
@@ -198,7 +205,9 @@ static void describe(struct pct_sample *sample, const struct pct_access *access,
 
 void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access)
 {
-	struct pct_sample sample = { .kind = access->kind };
+	struct pct_sample sample = {
+		.kind = access->kind, .cgroup = access->cgroup, .level = access->level,
+	};
 	struct pct_samples *samples = NULL;
 	pgoff_t index;
 
@@ -214,7 +223,7 @@ void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access
 		return;
 	}
 	for (index = access->first; index <= access->last; index = (index | PCT_CHUNK_MASK) + 1) {
-		if (!pct_is_sampled(sampler, access->inode, index))
+		if (!pct_is_sampled(access, index))
 			continue;
 		if (!samples) {
 			samples = find_name(sampler, access, &sample.name);
@@ -222,15 +231,19 @@ void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access
 		}
 		describe(&sample, access, index);
 		put(sampler, samples, &sample);
+		/* The tool simulates each page of a read or write, but only notes a mapped one. */
+		if (access->rate && !pct_rate_is_spent(access->rate))
+			atomic_add(access->kind <= PCT_ACCESS_WRITE ? sample.nr : 1,
+				   &access->rate->debt);
 	}
 }
 
-void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level)
+void pct_put_too_large(struct pct_sampler *sampler, struct pct_access access, unsigned int level)
 {
-	const struct pct_access access = { .inode = inode, .kind = PCT_ACCESS_TOO_LARGE };
-	struct pct_sample sample = { .file = pct_file_id_of(inode),
-				     .kind = access.kind,
-				     .depth = level };
+	struct pct_sample sample = {
+		.file = pct_file_id_of(access.inode), .kind = PCT_ACCESS_TOO_LARGE, .depth = level,
+		.cgroup = access.cgroup, .level = access.level,
+	};
 	struct pct_samples *samples;
 
 	rcu_read_lock();
@@ -267,15 +280,30 @@ static void finish_name(struct pct_sample *sample)
 	sample->flags |= opened ? PCT_SAMPLE_OPENED : 0;
 }
 
+static void put_skipped(struct pct_sampler *sampler, struct pct_samples *samples)
+{
+	struct pct_rate *rate;
+
+	for (rate = sampler->rates.at; rate < sampler->rates.at + PCT_RATES_MAX; rate++)
+		if (atomic_long_read(&rate->skipped))
+			put(sampler, samples, &(struct pct_sample){
+				.kind = PCT_ACCESS_SKIPPED, .cgroup = atomic64_read(&rate->cgroup),
+				.last = atomic_long_xchg(&rate->skipped, 0), .level = rate->level,
+			});
+}
+
 int pct_sampler_flush(void *arg, const struct pct_interval *old, struct pct_flush_request *request)
 {
 	struct pct_sample __user *to = u64_to_user_ptr(request->samples);
 	struct pct_sampler *sampler = arg;
 	struct pct_samples *samples = &sampler->samples[buffer_index(sampler, old)];
-	const size_t count =
-		min_t(unsigned long, atomic_long_xchg(&samples->used, 0), PCT_SAMPLES_MAX);
-	size_t done, i, nr;
+	size_t count, done, i, nr;
 
+	if (sampler->rates.pages_per_second) {
+		put_skipped(sampler, samples);
+		pct_rates_pay(&sampler->rates);
+	}
+	count = min_t(unsigned long, atomic_long_xchg(&samples->used, 0), PCT_SAMPLES_MAX);
 	request->nr_samples = count;
 	request->lost_pages = atomic_long_xchg(&samples->lost, 0);
 	request->late_pages = atomic_long_xchg(&sampler->late, 0);

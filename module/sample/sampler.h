@@ -7,8 +7,10 @@
 #include <linux/rculist.h>
 
 #include "count/entries.h"
+#include "lib/cgroups.h"
 #include "limits.h"
 #include "sample/budget.h"
+#include "sample/rates.h"
 
 #define PCT_CHUNK_MASK	((pgoff_t)PCT_CHUNK_PAGES - 1)
 #define PCT_SCAN_BITS	8
@@ -34,6 +36,7 @@ struct pct_mapped {
 	struct pct_mapped_page {
 		struct mm_struct *mm;
 		unsigned long address;
+		u64 cgroup;
 		/* The number of sampled pages that the fault mapped. */
 		unsigned int nr_pages;
 	} *pages;
@@ -42,8 +45,9 @@ struct pct_mapped {
 /* Passes the accesses to a sample of pages to the tool, which simulates caches with them. */
 struct pct_sampler {
 	struct list_head list;
-	/* One chunk in 2^@level is sampled. The level never decreases. */
+	/* For a cgroup that has no entry in @rates. It never decreases. */
 	unsigned int level;
+	struct pct_rates rates;
 	struct pct_counter *counter;
 	/* With @by_cgroup, only tasks in or below these cgroups are sampled. 0 is a free slot. */
 	u64 cgroups[PCT_CGROUPS_MAX];
@@ -71,6 +75,10 @@ struct pct_access {
 	pgoff_t first, last;
 	enum pct_access_kind kind;
 	unsigned int flags;
+	/* Set by pct_set_cgroup(). One chunk in 2^@level is sampled. @rate may be NULL. */
+	unsigned int level;
+	u64 cgroup;
+	struct pct_rate *rate;
 };
 
 DECLARE_STATIC_KEY_FALSE(pct_sampling);
@@ -82,9 +90,19 @@ extern struct list_head pct_samplers;
 #define pct_is_sampling()		static_branch_unlikely(&pct_sampling)
 #define pct_for_each_sampler(sampler)	list_for_each_entry_rcu(sampler, &pct_samplers, list)
 
-static __always_inline unsigned int pct_level(const struct pct_sampler *sampler)
+static __always_inline void pct_set_cgroup(const struct pct_sampler *sampler,
+					   struct pct_access *access, u64 cgroup)
 {
-	return READ_ONCE(sampler->level);
+	access->cgroup = cgroup;
+	access->rate = pct_rate_get(&sampler->rates, cgroup);
+	access->level = access->rate ? READ_ONCE(access->rate->level) : READ_ONCE(sampler->level);
+}
+
+/* Needs RCU. */
+static __always_inline void pct_set_current_cgroup(const struct pct_sampler *sampler,
+						   struct pct_access *access)
+{
+	pct_set_cgroup(sampler, access, cgroup_id(pct_task_cgroup(current)));
 }
 
 /*
@@ -99,19 +117,21 @@ static __always_inline u64 pct_chunk_rank(const struct inode *inode, pgoff_t ind
 	       inode->i_sb->s_dev * root_of_3;
 }
 
-static __always_inline bool pct_is_sampled(const struct pct_sampler *sampler,
-					   const struct inode *inode, pgoff_t index)
+static __always_inline bool pct_is_sampled(const struct pct_access *access, pgoff_t index)
 {
-	return pct_chunk_rank(inode, index) <= U64_MAX >> pct_level(sampler);
+	return pct_chunk_rank(access->inode, index) <= U64_MAX >> access->level;
 }
 
-static inline bool pct_any_sampled(const struct pct_sampler *sampler, const struct inode *inode,
-				   pgoff_t first, pgoff_t last)
+/* Returns how many pages of @access are in sampled chunks. */
+static __always_inline unsigned long pct_count_sampled(const struct pct_access *access)
 {
-	for (; first <= last; first = (first | PCT_CHUNK_MASK) + 1)
-		if (pct_is_sampled(sampler, inode, first))
-			return true;
-	return false;
+	unsigned long count = 0;
+	pgoff_t index;
+
+	for (index = access->first; index <= access->last; index = (index | PCT_CHUNK_MASK) + 1)
+		if (pct_is_sampled(access, index))
+			count += min(index | PCT_CHUNK_MASK, access->last) - index + 1;
+	return count;
 }
 
 /* A quick filter that rules out most accesses. */
@@ -129,7 +149,7 @@ void pct_sampler_start(struct pct_sampler *sampler);
 /* A pct_flush_fn. */
 int pct_sampler_flush(void *sampler, const struct pct_interval *old,
 		      struct pct_flush_request *request);
-void pct_sampler_raise(struct pct_sampler *sampler, unsigned int level);
+void pct_sampler_set_level(struct pct_sampler *sampler, u64 cgroup, unsigned int level);
 int pct_sampler_replace_cgroup(struct pct_sampler *sampler, u64 old, u64 new);
 void pct_sampler_exclude(struct pct_sampler *sampler, u64 file, bool excluded);
 /* Returns once no hook uses the sampler. */
@@ -137,7 +157,7 @@ void pct_sampler_stop(struct pct_sampler *sampler);
 void pct_sampler_destroy(struct pct_sampler *sampler);
 
 /* These run in any context. */
-void pct_put_too_large(struct pct_sampler *sampler, struct inode *inode, unsigned int level);
+void pct_put_too_large(struct pct_sampler *sampler, struct pct_access access, unsigned int level);
 bool pct_sampler_wants_flush(const struct pct_sampler *sampler);
 bool pct_sampler_is_full(const struct pct_sampler *sampler);
 bool pct_is_excluded(const struct pct_sampler *sampler, const struct inode *inode);

@@ -131,9 +131,9 @@ void pct_widen_to_folio(struct pct_access *access)
 /*
  * Gets the first extent of @mm that ends after @address, or returns -ENOENT if there is none. A
  * process can sleep on a dead disk while holding mmap_lock, so this only trylocks, and returns
- * -EAGAIN if that fails.
+ * -EAGAIN if that fails. The extent is sampled as for @cgroup.
  */
-static int get_extent(const struct pct_sampler *sampler, struct mm_struct *mm,
+static int get_extent(const struct pct_sampler *sampler, struct mm_struct *mm, u64 cgroup,
 		      unsigned long address, struct extent *extent)
 {
 	struct vm_area_struct *vma;
@@ -151,6 +151,7 @@ static int get_extent(const struct pct_sampler *sampler, struct mm_struct *mm,
 		extent->access.inode = vma->vm_file->f_mapping->host;
 		extent->access.first = VMA_FIRST(vma);
 		extent->access.last = VMA_LAST(vma);
+		pct_set_cgroup(sampler, &extent->access, cgroup);
 		rcu_read_lock();
 		extent->access.kind = pct_kind_of_vma(sampler, vma);
 		rcu_read_unlock();
@@ -354,7 +355,7 @@ static bool unmap_faulted(struct pct_sampler *sampler, const struct extent *exte
 	for (access.first = folio.first; access.first <= folio.last;
 	     access.first = access.last + 1) {
 		access.last = min(access.first | PCT_CHUNK_MASK, folio.last);
-		if (pct_is_sampled(sampler, access.inode, access.first))
+		if (pct_is_sampled(&access, access.first))
 			unmapped |= unmap_chunk(sampler, &access, PCT_NO_OVERDRAFT);
 	}
 	return unmapped;
@@ -408,7 +409,7 @@ static void unmap_oldest(struct kthread_work *work)
 
 		if (!pct_budget_is_limited(&sampler->budget))
 			follow_faults(&sampler->mapped);
-		err = get_extent(sampler, page->mm, page->address, &extent);
+		err = get_extent(sampler, page->mm, page->cgroup, page->address, &extent);
 		/* The next fault queues this work again. */
 		if (err == -EAGAIN && !oldest(&sampler->mapped, PCT_MAPPED_MAX / 2))
 			return;
@@ -434,18 +435,6 @@ static void wait_for_worker(const struct pct_mapped *mapped, unsigned int faults
 		cpu_relax();
 }
 
-static unsigned int count_sampled(const struct pct_sampler *sampler,
-				  const struct pct_access *access)
-{
-	unsigned int count = 0;
-	pgoff_t index;
-
-	for (index = access->first; index <= access->last; index = (index | PCT_CHUNK_MASK) + 1)
-		if (pct_is_sampled(sampler, access->inode, index))
-			count += min(index | PCT_CHUNK_MASK, access->last) - index + 1;
-	return count;
-}
-
 /* With an overhead limit, faults do not wait for the worker, so the queue can fill up. */
 bool pct_can_unmap_later(const struct pct_sampler *sampler, struct mm_struct *mm)
 {
@@ -459,7 +448,7 @@ void pct_unmap_later(struct pct_sampler *sampler, const struct vm_fault *vmf,
 		     const struct pct_access *access)
 {
 	const struct pct_mapped_page page = {
-		vmf->vma->vm_mm, vmf->address, count_sampled(sampler, access) ?: 1
+		vmf->vma->vm_mm, vmf->address, access->cgroup, pct_count_sampled(access) ?: 1
 	};
 	struct pct_mapped *mapped = &sampler->mapped;
 	const unsigned int faults = DIV_ROUND_UP(page.nr_pages, FAULT_AROUND);
@@ -481,7 +470,7 @@ void pct_unmap_later(struct pct_sampler *sampler, const struct vm_fault *vmf,
 	if (count < FAULTS_KEPT)
 		return;
 	if (nr_pages > LATE && count > FAULTS_KEPT)
-		atomic_long_add(BIT(pct_level(sampler)), &sampler->late);
+		atomic_long_add(BIT(access->level), &sampler->late);
 	if (nr_pages + page.nr_pages > PCT_MAPPED_KEPT + BATCH)
 		kthread_queue_work(mapped->worker, &mapped->work);
 	if (nr_pages > BEHIND && count < PCT_MAPPED_MAX && !rt_prio(current->prio) &&
@@ -502,8 +491,7 @@ static int sweep_extent(struct pct_sampler *sampler, const struct pct_access *wh
 			break;
 		/* A large folio is found at its first page. */
 		access.first = max(access.first, index);
-		while (access.first <= whole->last &&
-		       !pct_is_sampled(sampler, access.inode, access.first))
+		while (access.first <= whole->last && !pct_is_sampled(&access, access.first))
 			access.first = (access.first | PCT_CHUNK_MASK) + 1;
 		access.last = min(access.first | PCT_CHUNK_MASK, whole->last);
 		if (access.first <= access.last)
@@ -525,22 +513,26 @@ static bool fits(struct pct_sampler *sampler, const struct pct_access *access, u
 					pct_cached_pages(access->inode));
 	const unsigned int level = fls_long(min(*swept + pages, mapped) / PCT_SWEEP_PAGES);
 
-	if (level > pct_level(sampler)) {
-		pct_put_too_large(sampler, access->inode, min(level, PCT_LEVEL_MAX));
+	if (level > access->level) {
+		pct_put_too_large(sampler, *access, min(level, PCT_LEVEL_MAX));
 		return false;
 	}
 	*swept += pages;
 	return true;
 }
 
+/* Cgroups that have their own levels also have their own samples of a shared file. */
 static __always_inline u64 extent_id(const struct pct_access *access)
 {
-	return pct_id_of_pair((unsigned long)access->inode + access->kind,
-			      access->first * GOLDEN_RATIO_64 + access->last);
+	const u64 id = pct_id_of_pair((unsigned long)access->inode + access->kind,
+				      access->first * GOLDEN_RATIO_64 + access->last);
+
+	return pct_id_of_pair(id, (unsigned long)access->rate);
 }
 
 /* An unmapping affects every process that maps the pages, so @done records the swept extents. */
-static int sweep_process(struct pct_sampler *sampler, struct mm_struct *mm, struct pct_set *done)
+static int sweep_process(struct pct_sampler *sampler, struct mm_struct *mm, u64 cgroup,
+			 struct pct_set *done)
 {
 	const unsigned long mapped = get_mm_counter(mm, MM_FILEPAGES);
 	unsigned long address = 0, swept = 0;
@@ -551,7 +543,7 @@ static int sweep_process(struct pct_sampler *sampler, struct mm_struct *mm, stru
 	while (!err) {
 		const struct pct_access *access = &extent.access;
 
-		err = get_extent(sampler, mm, address, &extent);
+		err = get_extent(sampler, mm, cgroup, address, &extent);
 		if (err == -EAGAIN && waited++ < LOCK_TIMEOUT_MS) {
 			usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 			err = 0;
@@ -600,18 +592,21 @@ int pct_unmap_sweep(struct pct_sampler *sampler)
 		struct mm_struct *mm = NULL;
 		struct task_struct *process;
 		struct pid *pid;
+		u64 cgroup = 0;
 
 		rcu_read_lock();
 		pid = find_ge_pid(number + 1, &init_pid_ns);
 		number = pid_nr(pid);
 		process = pid_task(pid, PIDTYPE_TGID);
-		if (process && pct_samples_task(sampler, process))
+		if (process && pct_samples_task(sampler, process)) {
 			mm = grab_mm(process);
+			cgroup = cgroup_id(pct_task_cgroup(process));
+		}
 		rcu_read_unlock();
 		if (!number)
 			break;
 		if (mm) {
-			err = sweep_process(sampler, mm, &done);
+			err = sweep_process(sampler, mm, cgroup, &done);
 			if (err == -EAGAIN) {
 				skipped += get_mm_counter(mm, MM_FILEPAGES);
 				err = 0;

@@ -153,7 +153,8 @@ static int control(struct channel *channel, const struct pct_control_request *re
 		return -EINVAL;
 	switch (request->action) {
 	case PCT_CTL_LEVEL:
-		pct_sampler_raise(sampler, min_t(u64, request->value, PCT_LEVEL_MAX));
+		pct_sampler_set_level(sampler, request->cgroup,
+				      min_t(u64, request->value, PCT_LEVEL_MAX));
 		return 0;
 	case PCT_CTL_SWEEP:
 		return pct_unmap_sweep(sampler);

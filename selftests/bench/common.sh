@@ -60,3 +60,27 @@ stop_watcher()
 	wait "$watcher" 2>/dev/null || true
 	rm -f reports
 }
+
+DEVICE=pagecache-bench
+
+# make_device IMAGE: /dev/mapper/$DEVICE, whose delay can be set.
+make_device()
+{
+	loop=$(losetup --find --show "$1")
+	sectors=$(blockdev --getsz "$loop")
+	dmsetup --noudevsync create $DEVICE --table "0 $sectors linear $loop 0"
+	dmsetup mknodes $DEVICE
+}
+
+# set_delay MILLISECONDS
+set_delay()
+{
+	dmsetup --noudevsync reload $DEVICE --table "0 $sectors delay $loop 0 $1"
+	dmsetup --noudevsync resume $DEVICE
+}
+
+remove_device()
+{
+	dmsetup --noudevsync remove --retry $DEVICE
+	losetup -d "$loop"
+}

@@ -77,22 +77,23 @@ static int replay_walk(struct pct_walk_request *walk)
 	return 0;
 }
 
-/* Each line "# loop FILE PAGES PASSES" of the answers stands for so many whole reads of a file. */
+/* Each line "# loop CGROUP FILE PAGES PASSES" of the answers stands for whole reads of a file. */
 static void replay_loops(struct pct_flush_request *flush)
 {
 	struct pct_sample *samples = (void *)(uintptr_t)flush->samples;
-	unsigned int file, pages, passes;
+	unsigned int cgroup, file, pages, passes;
 	FILE *in = fopen("/answers", "re");
 	size_t capacity = 0;
 	char *line = NULL;
 
 	while (getline(&line, &capacity, in) > 0) {
-		if (sscanf(line, "# loop %u %u %u", &file, &pages, &passes) != 3)
+		if (sscanf(line, "# loop %u %u %u %u", &cgroup, &file, &pages, &passes) != 4)
 			continue;
 		for (unsigned int done = 0; done < pages * passes; done += PCT_CHUNK_PAGES)
 			samples[flush->nr_samples++] = (struct pct_sample){
 				.file = file, .name = file, .index = done % pages, .kind = PCT_ACCESS_READ,
 				.nr = PCT_CHUNK_PAGES, .extent = PCT_CHUNK_PAGES,
+				.flags = PCT_SAMPLE_SEQUENTIAL, .cgroup = cgroup,
 			};
 	}
 	fclose(in);

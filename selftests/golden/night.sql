@@ -36,7 +36,7 @@ INSERT INTO removals VALUES (3, 0, 2, 2, 1, 10000, 0, 3, NULL, 3);
 INSERT INTO suspects VALUES
   (3, 0, NULL, 0, NULL, NULL, 0), (3, 1, NULL, 0, '/system.slice/docker-ab12.scope', NULL, 81920000),
   (3, 2, NULL, 1, 'tar', 900, 81920000);
-INSERT INTO charges VALUES
+INSERT INTO charges (interval, cgroup, is_gone, cached, dirty, writeback) VALUES
   (1, 1, 0, 104857600, 0, 0), (1, 2, 0, 45056000, 0, 0), (1, 3, 0, 40960000, 0, 0), (1, 5, 0, 4096000, 0, 0),
   (3, 3, 0, 8192000, 0, 0), (3, 4, 0, 32768000, 0, 0), (4, 4, 1, 32768000, 0, 0),
   (5, 6, 0, 2048000, 0, 0);

@@ -3,7 +3,8 @@
  * use-pages PATTERN MODE FILE USES [GATE]: accesses the pages of a file in one of the orders of
  * lib/patterns.h. If PATTERN is a path, that file lists the page numbers, one per line. MODE is
  * read, map or map-write; read-random and map-random turn readahead off. If the FIFO GATE is
- * given, this first maps every page, and then waits for a writer to open the FIFO.
+ * given, this first maps every page, and then waits for a writer to open the FIFO. If USES ends
+ * in "/s", it makes so many accesses in each second, until it is killed.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "lib/patterns.h"
 #include "lib/util.h"
@@ -33,7 +35,8 @@ int main(int argc, char **argv)
 	struct pattern pattern = {};
 	char *map = NULL;
 	FILE *trace = NULL;
-	bool writes;
+	struct timespec due;
+	bool writes, is_paced;
 	int fds[2];
 
 	if (argc < 5)
@@ -60,7 +63,9 @@ int main(int argc, char **argv)
 	if (argv[5])
 		must(open(argv[5], O_RDONLY));
 
-	for (uint64_t uses = atoll(argv[4]), page = PAGE_BYTES; pattern.step < uses;) {
+	is_paced = strstr(argv[4], "/s");
+	clock_gettime(CLOCK_MONOTONIC, &due);
+	for (uint64_t uses = atoll(argv[4]), page = PAGE_BYTES; is_paced || pattern.step < uses;) {
 		const off_t offset = next_page(&pattern, trace) * page;
 
 		if (writes)
@@ -69,6 +74,10 @@ int main(int argc, char **argv)
 			peek(map + offset);
 		else if (pread(fds[pattern.step % 2], buffer, page, offset) != (ssize_t)page)
 			die("cannot read %s: %m", argv[3]);
+		if (is_paced && !(pattern.step % uses)) {
+			due.tv_sec++;
+			clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+		}
 	}
 	return 0;
 }

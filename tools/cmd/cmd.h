@@ -35,6 +35,7 @@ struct watch {
 	uint64_t reports;		/* to make, or 0 for no end */
 	char **command;
 	bool prints_nothing;
+	bool is_last;			/* the report that is being made */
 };
 
 /* Sets the defaults, and returns the options of the filters. The array is static. */

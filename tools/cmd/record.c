@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pagecachetop record */
 #include "cmd/cmd.h"
+#include "mrc/sizing.h"
 #include "source/recording/recorder.h"
 
 #define DEFAULT_DELAY	10
@@ -11,8 +12,11 @@
 static struct watch watch = { .live = { .delay = DEFAULT_DELAY, .is_daemon = true },
 			      .prints_nothing = true };
 
+static struct sizing sizing = { &watch.live, { BY_CGROUP, SIZE_MAX }, .target = -1 };
+
 static struct recorder recorder = {
 	.live = &watch.live, .bounds.max_size = DEFAULT_SIZE, .rows = RECORDED_ROWS,
+	.needs = &sizing.needs,
 };
 
 /* Returns false after printing the help. */
@@ -29,13 +33,16 @@ static bool parse(int argc, char **argv)
 		  .size = &recorder.bounds.max_size },
 		{ "--rows N", "rows to keep for an interval, on average (default 380)",
 		  .count = &recorder.rows, .min = RECORDED_ROWS_MIN, .max = RECORDED_ROWS_MAX },
+		{ "--overhead FACTOR", "sample mapped pages too, at this cost to a process",
+		  .factor = &sizing.overhead },
 		watch_table_arg(&watch),
 		{}
 	};
 	const struct syntax syntax = {
 		"Usage: pagecachetop record [OPTIONS] FILE\n"
-		"Keep what every top view shows, and now and then what is cached, in an SQLite\n"
-		"database. Look at it with --from FILE, also while it is being written.",
+		"Keep what every top view shows, what each workload needs, and now and then what\n"
+		"is cached, in an SQLite database. Look at it with --from FILE, also while it is\n"
+		"being written.",
 		.tables = { args, watch_args(&watch), selector_args(&filter->selector) },
 	};
 	double seconds;
@@ -85,9 +92,16 @@ static char *describe_filter(void)
 	return text;
 }
 
+/* Whoever asks for short intervals gets a curve for each. */
 static void write_interval(int fd)
 {
+	const double delay = watch.live.delay;
+
+	sizing_measure(&sizing);
+	if (watch.is_last || delay < DEFAULT_DELAY || sizing.seconds + delay / 2 > CURVE_SECONDS)
+		sizing_predict_each(&sizing);
 	recorder_write(&recorder);
+	needs_clear(&sizing.needs);
 }
 
 int cmd_record(int argc, char **argv)
@@ -102,8 +116,9 @@ int cmd_record(int argc, char **argv)
 	recorder.filter = describe_filter();
 	recorder_open(&recorder, argv[optind]);
 	watch_prepare(&watch);
-	problem = live_start(&watch.live, NEED_FILES | NEED_EVICTED_NAMES | NEED_CMDLINE |
-			     NEED_WORKLOAD | NEED_SUSPECTS | NEED_MACHINE, PCT_START_LINEAGE);
+	sizing.leave_mapped = !sizing.overhead;
+	problem = sizing_start(&sizing, NEED_FILES | NEED_EVICTED_NAMES | NEED_CMDLINE |
+			       NEED_SUSPECTS | NEED_MACHINE, PCT_START_LINEAGE);
 	if (problem)
 		fail("%s", problem);
 	/* Warnings about an interval are stored with it, and printed when it is replayed. */

@@ -133,16 +133,16 @@ int watch_run(struct watch *watch, void (*print)(int fd))
 {
 	struct source *source = watch->source;
 	int status = STATUS_DONE;
-	bool more;
 
 	if (watch->command)
 		return watch_command(watch, print);
 	do {
-		more = await_report(watch);
-		more &= source->ops->advance(source);
+		watch->is_last = !await_report(watch);
+		watch->is_last |= !source->ops->advance(source);
+		watch->is_last |= source->interval.serial == watch->reports;
 		print(STDOUT_FILENO);
 		if (!is_complete())
 			status = STATUS_UNMEASURED;
-	} while (more && source->interval.serial != watch->reports);
+	} while (!watch->is_last);
 	return status;
 }

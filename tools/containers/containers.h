@@ -111,8 +111,6 @@ void selector_resolve_among(struct selector *selector, const struct strlist *cgr
 bool selector_matches(const struct selector *selector, const char *cgroup);
 /* Sets @roots to the cgroups that match now and have no matching ancestor. */
 void selector_roots(const struct selector *selector, struct strlist *roots);
-/* Returns the sum of cgroup_cache() over @roots. */
-struct cgroup_cache cgroups_cache(const struct strlist *roots);
 void selector_free(struct selector *selector);
 
 /* paths.c: the path of a file as a container sees it. */

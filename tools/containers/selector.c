@@ -252,21 +252,6 @@ void selector_roots(const struct selector *selector, struct strlist *roots)
 	}
 }
 
-struct cgroup_cache cgroups_cache(const struct strlist *roots)
-{
-	struct cgroup_cache sum = {};
-
-	for (size_t i = 0; i < roots->count; i++) {
-		const struct cgroup_cache cache = cgroup_cache(roots->at[i]);
-
-		add_known(&sum.cached, cache.cached);
-		add_known(&sum.dirty, cache.dirty);
-		add_known(&sum.writeback, cache.writeback);
-		add_known(&sum.shmem, cache.shmem);
-	}
-	return sum;
-}
-
 void selector_free(struct selector *selector)
 {
 	strlist_free(&selector->cgroups);

@@ -57,6 +57,11 @@ static inline void add_known(uint64_t *sum, uint64_t amount)
 		*sum = UNKNOWN;
 }
 
+static inline uint64_t sub_or_zero(uint64_t a, uint64_t b)
+{
+	return a - MIN(a, b);
+}
+
 /* util.c: memory, pages, clocks, paths and lists. The x functions exit if memory runs out. */
 
 void *xcalloc(size_t count, size_t size);

@@ -10,8 +10,6 @@ struct visit {
 	struct hashmap caches;		/* of struct group_cache, by the hashes of their groups */
 };
 
-static const struct cgroup_cache unknown_cache = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
-
 /* Otherwise each row is one cgroup, and has the figures of the kernel as they are. */
 static bool merges_cgroups(const struct groups *groups)
 {
@@ -37,6 +35,9 @@ static void move_figures(struct cgroup_cache *to, struct cgroup_cache *from,
 	move_figure(&to->cached, from ? &from->cached : NULL, part.cached);
 	move_figure(&to->dirty, from ? &from->dirty : NULL, part.dirty);
 	move_figure(&to->writeback, from ? &from->writeback : NULL, part.writeback);
+	add_known(&to->max, part.max);
+	add_known(&to->high, part.high);
+	add_known(&to->low, part.low);
 }
 
 static struct group_cache *cache_at(struct visit *visit, uint64_t hash, const char *name)

@@ -21,6 +21,16 @@ const struct row unknown_row = {
 #include "model/fields.h"
 };
 
+void row_set_cache(struct row *row, const struct cgroup_cache *cache)
+{
+	row->cached = cache->cached;
+	row->dirty = cache->dirty;
+	row->writeback = cache->writeback;
+	row->memory_max = cache->max;
+	row->memory_high = cache->high;
+	row->memory_low = cache->low;
+}
+
 double row_ratio(const struct row *row, const struct field *field)
 {
 	const uint64_t part = row_number(row, &fields[field->part]);

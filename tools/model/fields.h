@@ -54,7 +54,19 @@ NUMBER(active, BYTES, "cached bytes that memory.stat counts as active_file",
 NUMBER(evicted, BYTES, "bytes that reclaim evicted, and the kernel still remembers",
 	.needs = NEED_STATES | NEED_EVICTED)
 NUMBER(loaded, BYTES, "bytes that would be read from the disk")
+NUMBER(needed, BYTES, "the least cache with which it reads little more than it must",
+	.table = TABLE_NEEDS)
+NUMBER(needed_p95, BYTES, "in a recording, the need that 95% of the span did not exceed")
+NUMBER(needed_at, TIME, "in a recording, when the need was highest")
+NUMBER(settled, UNLESS, "false while the model is warming up, and needed is an estimate",
+	.part = FIELD_unsettled)
+NUMBER(memory_max, BYTES, "the cgroup's memory.max", .needs = NEED_CACHED | NEED_LIMITS)
+NUMBER(memory_high, BYTES, "the cgroup's memory.high", .needs = NEED_CACHED | NEED_LIMITS)
+NUMBER(memory_low, BYTES, "the cgroup's memory.low", .needs = NEED_CACHED | NEED_LIMITS)
 NUMBER(limit, BYTES, "the memory.max that leaves this much for the cache")
+NUMBER(saves, SECONDS, "waiting that it would save in each second at that limit",
+	.table = TABLE_NEEDS)
+NUMBER(share, BYTES, "its memory.max if --total is divided so that all wait least")
 COUNTED(added, BYTES, PCT_ADDED, USES, "bytes brought into the cache")
 COUNTED(removed, BYTES, PCT_REMOVED, REMOVALS, "bytes taken out of the cache")
 COUNTED(dirtied, BYTES, PCT_DIRTIED, USES, "bytes made dirty; unknown on tmpfs")
@@ -67,6 +79,7 @@ NUMBER(dev, DEV, "major:minor of the filesystem that holds the pages", .needs = 
 NUMBER(ino, ID, "number of the inode that holds the pages")
 TEXT(fstype, TEXT, "type of the filesystem", .needs = NEED_DEVICE)
 TEXT(state, TEXT, "cached, and any of +dirty, +writeback, +mapped, +locked, +active")
+TEXT(bound, TEXT, "upper or lower, if needed is only such a bound")
 TEXT(cause, TEXT, "why pages were removed, or why a thread waited")
 TEXT(holder, TEXT, "a process that keeps a deleted file open, as command-pid", .needs = NEED_HOLDER)
 TEXT(command, TEXT, "name of the process")
@@ -91,6 +104,15 @@ NUMBER(past_end, BYTES, NULL, .table = TABLE_HOLDINGS, .needs = NEED_PAST_END)
 NUMBER(within, BYTES, NULL)
 /* The size, with each file rounded up to whole pages. */
 NUMBER(span, BYTES, NULL)
+/* Of a workload's need. schema.sql describes them. */
+NUMBER(unobserved, BYTES, NULL, .table = TABLE_NEEDS)
+NUMBER(least, BYTES, NULL, .table = TABLE_NEEDS)
+NUMBER(room, BYTES, NULL, .table = TABLE_NEEDS)
+NUMBER(other_memory, BYTES, NULL, .table = TABLE_NEEDS)
+NUMBER(miss_cost, COUNT, NULL, .table = TABLE_NEEDS)
+NUMBER(unsettled, COUNT, NULL, .table = TABLE_NEEDS)
+NUMBER(bound_kind, COUNT, NULL, .table = TABLE_NEEDS)
+NUMBER(doubt, COUNT, NULL, .table = TABLE_NEEDS)
 
 #undef NUMBER
 #undef TEXT

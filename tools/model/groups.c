@@ -55,9 +55,9 @@ static const char *path_for_dirs(struct file *file, size_t *top)
 }
 
 /* The length of the name that stands for @cgroup at @depth. */
-static size_t cgroup_length(const struct cgroup *cgroup, size_t depth)
+static size_t cgroup_length(const char *cgroup, size_t depth)
 {
-	return *cgroup->name == '/' ? cgroup_prefix(cgroup->name, depth) : strlen(cgroup->name);
+	return *cgroup == '/' ? cgroup_prefix(cgroup, depth) : strlen(cgroup);
 }
 
 static bool goes_by_ancestor(unsigned int by, size_t depth)
@@ -65,15 +65,15 @@ static bool goes_by_ancestor(unsigned int by, size_t depth)
 	return by & BY_CGROUP && !(by & BY_DIR) && depth != SIZE_MAX;
 }
 
-static uint64_t hash_cgroup_names(unsigned int by, size_t depth, const struct cgroup *cgroup)
+uint64_t hash_cgroup_names(unsigned int by, size_t depth, const char *cgroup)
 {
 	const size_t length = by & BY_CGROUP ? cgroup_length(cgroup, depth) : 0;
-	uint64_t hash = fingerprint_bytes(by, cgroup->name, length);
+	uint64_t hash = fingerprint_bytes(by, cgroup, length);
 	const char *const *names;
 
 	if (!(by & BY_ANY_WORKLOAD))
 		return hash;
-	names = workload_of(cgroup->name)->names;
+	names = workload_of(cgroup)->names;
 	if (by & BY_CONTAINER)
 		hash = fingerprint_text(hash, names[WORKLOAD_CONTAINER]);
 	if (by & BY_POD || (by & BY_CONTAINER && names[WORKLOAD_CONTAINER]))
@@ -92,10 +92,10 @@ static uint64_t hash_cgroup(struct hashmap *known, unsigned int by, size_t depth
 	if (!cgroup || !cgroup->name)
 		return 0;
 	if (!known)
-		return hash_cgroup_names(by, depth, cgroup);
+		return hash_cgroup_names(by, depth, cgroup->name);
 	hash = hashmap_get(known, (uintptr_t)cgroup);
 	if (known->was_added)
-		*hash = hash_cgroup_names(by, depth, cgroup);
+		*hash = hash_cgroup_names(by, depth, cgroup->name);
 	return *hash;
 }
 
@@ -391,7 +391,7 @@ static void name_cgroup(struct groups *groups, size_t index, struct row *row)
 		row->cgroup = OTHER;
 	else if (goes_by_ancestor(groups->by, groups->depth))
 		row->cgroup = keep_text(groups, TEXT_CGROUP, cgroup->name,
-					cgroup_length(cgroup, groups->depth));
+					cgroup_length(cgroup->name, groups->depth));
 	else
 		row->cgroup = cgroup->name;
 }

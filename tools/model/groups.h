@@ -33,6 +33,8 @@ static inline struct group *group_at(const struct groups *groups, size_t index)
 
 /* The hash under which the group of @key is found, unless it goes by a directory. */
 uint64_t groups_hash(const struct groups *groups, const struct key *key);
+/* The same for all cgroups of one group, also in a later interval. */
+uint64_t hash_cgroup_names(unsigned int by, size_t depth, const char *cgroup);
 
 /* cgroup-cache.c */
 

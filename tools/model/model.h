@@ -30,16 +30,17 @@ enum need {
 	NEED_CGROUP	= BIT(14),
 	NEED_WORKLOAD	= BIT(15),
 	NEED_WAITS	= BIT(16),
+	NEED_LIMITS	= BIT(17),
 
 	/* The rest belong to no field. */
-	NEED_FILE_KEYS	= BIT(17),	/* rows are grouped by file, directory or mount */
-	NEED_TASK_KEYS	= BIT(18),	/* or by process, cgroup or workload */
-	NEED_EVICTED_NAMES = BIT(19),	/* search for the names of evicted files */
-	NEED_EVERY_CMDLINE = BIT(20),	/* look often, to catch short-lived processes too */
-	NEED_SUSPECTS	= BIT(21),
-	NEED_MACHINE	= BIT(22),
-	NEED_IDLE_CGROUPS = BIT(23),	/* rows for cgroups that only hold cache */
-	NEED_EMPTIED	= BIT(24),	/* and for files whose pages are all evicted */
+	NEED_FILE_KEYS	= BIT(18),	/* rows are grouped by file, directory or mount */
+	NEED_TASK_KEYS	= BIT(19),	/* or by process, cgroup or workload */
+	NEED_EVICTED_NAMES = BIT(20),	/* search for the names of evicted files */
+	NEED_EVERY_CMDLINE = BIT(21),	/* look often, to catch short-lived processes too */
+	NEED_SUSPECTS	= BIT(22),
+	NEED_MACHINE	= BIT(23),
+	NEED_IDLE_CGROUPS = BIT(24),	/* rows for cgroups that only hold cache */
+	NEED_EMPTIED	= BIT(25),	/* and for files whose pages are all evicted */
 };
 
 /* What rows are about. A source owns these, and a text is NULL where it is unknown. */
@@ -155,7 +156,17 @@ enum field_type {
 	TYPE_PATH,
 };
 
-enum sql_table { TABLE_NONE, TABLE_USES, TABLE_WAITS, TABLE_REMOVALS, TABLE_HOLDINGS, NR_TABLES };
+enum sql_table {
+	TABLE_NONE, TABLE_USES, TABLE_WAITS, TABLE_REMOVALS, TABLE_HOLDINGS, TABLE_NEEDS, NR_TABLES
+};
+
+/* How the true need relates to the column "needed". Recordings store these numbers. */
+enum bound {
+	BOUND_NONE,
+	BOUND_UPPER,
+	BOUND_LOWER,
+	BOUND_UNTESTED,		/* lower too: the workload did too little to show its need */
+};
 
 struct field {
 	const char *name, *help;
@@ -220,6 +231,9 @@ double row_ratio(const struct row *row, const struct field *field);
 
 /* A row in which nothing is known. */
 extern const struct row unknown_row;
+
+/* Sets the fields that come from a cgroup's files. */
+void row_set_cache(struct row *row, const struct cgroup_cache *cache);
 
 static inline bool is_reclaim(const struct key *key)
 {
@@ -471,6 +485,12 @@ enum group_key {
 	BY_ANY_CGROUP	= BY_CGROUP | BY_ANY_WORKLOAD,
 };
 
+/* @by is one of BY_ANY_WORKLOAD. */
+static inline enum workload_kind workload_kind_of(unsigned int by)
+{
+	return by == BY_CONTAINER ? WORKLOAD_CONTAINER : by == BY_POD ? WORKLOAD_POD : WORKLOAD_UNIT;
+}
+
 enum row_kind {
 	ROWS_ACTIVITY,			/* all that the selected tasks did */
 	ROWS_REMOVALS,
@@ -489,7 +509,7 @@ struct view {
 	const char *sort;		/* NULL keeps the rows in their order */
 	const char *totals;		/* in the total even if not selected */
 	const char *labels;		/* on a metric even if not selected */
-	/* Its rows are alternatives, not parts of a whole: there is no total and no "other". */
+	/* Its rows are alternatives, or each stands alone: only @totals add up, with no "other". */
 	bool alternatives;
 
 	/* For the rows of a source. */

@@ -127,11 +127,8 @@ void groups_sum(const struct groups *groups, size_t index, unsigned int needs, s
 	} else if (file && groups->by & BY_MOUNT) {
 		row->dev = file->fs->dev;
 	}
-	if (group->cache) {
-		row->cached = group->cache->figures.cached;
-		row->dirty = group->cache->figures.dirty;
-		row->writeback = group->cache->figures.writeback;
-	}
+	if (group->cache)
+		row_set_cache(row, &group->cache->figures);
 }
 
 bool groups_amounts(const struct groups *groups, const struct field *field, struct sort_item *items)

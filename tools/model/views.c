@@ -49,7 +49,8 @@ static const struct view process_views[] = {
 	{ .name = "cgroup", .by = (group_by), .labels = key, .tables = ALL_COUNTS,		\
 	  .columns = "lookups,hit_ratio,cached,added,refaulted,lost," shown key,			\
 	  .sort = "lookups", .more = COUNTS ",procs,files",					\
-	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",read_waited" }
+	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",read_waited,"		\
+		   "memory_max,memory_high,memory_low" }
 
 static const struct view cgroup_views[] = {
 	CGROUP_VIEW("cgroup", BY_CGROUP, "", WORKLOAD),

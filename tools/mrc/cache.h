@@ -32,11 +32,16 @@ struct chunk {
 	uint32_t pages[PCT_CHUNK_PAGES];	/* 0 for a page that no cache has loaded yet */
 };
 
+#define USED_BEFORE	3
+
 struct sampled_page {
 	uint32_t next_free;
 	/* While nonzero, the page is held: mapped, its accesses unseen, and in every cache. */
 	uint8_t held_sweeps;
-	bool used, unseen;
+	/* Lookups since the last report, if the first was among them; else USED_BEFORE. */
+	uint8_t uses;
+	bool was_warm;		/* the real cache had seen it before its first access */
+	bool unseen;
 	bool throttled;		/* held because unmapping it would slow a process too much */
 	bool maybe_used;	/* mapped by a fault on another page of its folio */
 };

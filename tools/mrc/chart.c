@@ -10,7 +10,7 @@
 
 /* The x axis is logarithmic: @left and @right are positions on the size grid. */
 struct chart {
-	const struct prediction *prediction;
+	const struct workload_need *need;
 	FILE *out;
 	unsigned int columns;
 	double left, right;
@@ -35,18 +35,10 @@ static double loaded_at(const struct chart *chart, unsigned int column)
 {
 	const double at =
 		chart->left + (chart->right - chart->left) * column / (chart->columns - 1);
-	const struct row *rows = chart->prediction->grid;
-	size_t i = 1;
-	double from, to;
+	const unsigned int step = at;
+	const double pages = step_size(step) + (at - step) * (step_size(step + 1) - step_size(step));
 
-	while (i < chart->prediction->grid_count && position_of(rows[i].cache_size) <= at)
-		i++;
-	if (i == chart->prediction->grid_count)
-		return rows[i - 1].loaded;
-	from = position_of(rows[i - 1].cache_size);
-	to = position_of(rows[i].cache_size);
-	return rows[i - 1].loaded +
-	       ((double)rows[i].loaded - rows[i - 1].loaded) * (at - from) / (to - from);
+	return need_loaded(chart->need, pages * page_size());
 }
 
 static void draw_curve(const struct chart *chart, unsigned int height)
@@ -55,8 +47,8 @@ static void draw_curve(const struct chart *chart, unsigned int height)
 	char size[NUMBER_MAX];
 	uint64_t most = 1;
 
-	for (size_t i = 0; i < chart->prediction->grid_count; i++)
-		most = MAX(most, chart->prediction->grid[i].loaded);
+	for (size_t i = 1; i < chart->need->nr_points; i++)
+		most = MAX(most, chart->need->points[i].loaded);
 	for (unsigned int column = 0; column < chart->columns; column++)
 		loaded[column] = loaded_at(chart, column) / most * height;
 	fprintf(chart->out, "%*s\n", MARGIN - 2, "loaded");
@@ -117,28 +109,45 @@ static void draw_mark(const struct chart *chart, const char *word, uint64_t byte
 			sign);
 }
 
-char *draw_chart(const struct prediction *prediction, unsigned int width, unsigned int height)
+/* The first point is that of no cache, which a logarithmic axis cannot show. */
+char *draw_chart(const struct workload_need *need, unsigned int width, unsigned int height)
 {
-	struct chart chart = { prediction, .columns = MIN(width, WIDTH_MAX) - MARGIN };
+	struct chart chart = { need, .columns = MIN(width, WIDTH_MAX) - MARGIN };
 	size_t length;
 	char *text;
 
-	if (prediction->grid_count < 2 || width < WIDTH_MIN || height < 2)
+	if (need->nr_points < 3 || width < WIDTH_MIN || height < 2)
 		return xstrdup("");
-	chart.left = position_of(prediction->grid[0].cache_size);
-	chart.right = position_of(prediction->grid[prediction->grid_count - 1].cache_size);
-	if (prediction->cached != UNKNOWN)
+	chart.left = position_of(need->points[1].size);
+	chart.right = position_of(need->points[need->nr_points - 1].size);
+	if (need->row.cached != UNKNOWN)
 		chart.right = MAX(chart.right,
-				  MIN(position_of(prediction->cached), chart.right + EXTRA_STEPS));
+				  MIN(position_of(need->row.cached), chart.right + EXTRA_STEPS));
 	chart.right++;
 	chart.out = open_memstream(&text, &length);
 	if (!chart.out)
 		fail_memory();
 	draw_curve(&chart, height);
 	draw_axis(&chart);
-	draw_mark(&chart, "needs", prediction->needed);
-	draw_mark(&chart, "has", prediction->cached);
+	draw_mark(&chart, "needs", need->row.needed);
+	draw_mark(&chart, "has", need->row.cached);
 	if (fclose(chart.out))
 		fail_memory();
 	return text;
+}
+
+char *need_summary(const struct row *row, bool exact)
+{
+	char size[NUMBER_MAX], limit[2 * NUMBER_MAX] = "", cached[2 * NUMBER_MAX] = "";
+	const char *unsettled = row->unsettled ? "; not settled yet" : "";
+
+	if (row->cached != UNKNOWN)
+		sprintf(cached, "; has %s", format_bytes(size, row->cached, exact));
+	if (row->needed == UNKNOWN)
+		return xasprintf("no cache reaches the target%s%s", cached, unsettled);
+	if (row->limit != UNKNOWN)
+		sprintf(limit, " (memory.max %s)", format_bytes(size, row->limit, exact));
+	return xasprintf("needs %s %s of cache%s%s%s",
+			 !row->bound ? "about" : row->bound_kind == BOUND_UPPER ? "at most" : "at least",
+			 format_bytes(size, row->needed, exact), limit, cached, unsettled);
 }

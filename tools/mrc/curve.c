@@ -114,7 +114,7 @@ static void forget_truncated(void *data, uint32_t page)
 {
 	struct curve *curve = data;
 
-	curve->truncated += (uint64_t)curve->sample.pages[page].used << curve->sample.level;
+	curve->truncated += (uint64_t)!!curve->sample.pages[page].uses << curve->sample.level;
 	forget(curve, page);
 }
 
@@ -156,7 +156,7 @@ void curve_end_sweep(struct curve *curve)
 {
 	struct sample *sample = &curve->sample;
 
-	curve->estimate.throttled = curve_throttled(curve);
+	curve->estimate.throttled = curve_totals(curve).throttled;
 	for (uint32_t page = FIRST_PAGE; page < sample->end && sample->held; page++) {
 		if (!sample->pages[page].held_sweeps || --sample->pages[page].held_sweeps)
 			continue;
@@ -177,16 +177,23 @@ static void count_access(struct curve *curve, struct chunk *chunk, const struct 
 	for (unsigned int i = 0; i < access->nr; i++) {
 		const uint32_t page =
 			chunk_page(&curve->sample, chunk, access->index % PCT_CHUNK_PAGES + i);
+		struct sampled_page *state = &curve->sample.pages[page];
 
 		if (access->kind == PCT_ACCESS_SAME_FOLIO) {
-			curve->sample.pages[page].maybe_used = true;
+			state->maybe_used = true;
 			continue;
 		}
-		if (access->kind > PCT_ACCESS_FAULT)
+		if (access->kind > PCT_ACCESS_FAULT) {
 			hold(curve, page, access->kind);
-		else if (!curve->sample.pages[page].used && access->flags & PCT_SAMPLE_OLD)
+		} else if (!state->uses && access->flags & PCT_SAMPLE_OLD) {
 			estimate->warm_first_accesses += weight;
-		curve->sample.pages[page].used = true;
+			state->was_warm = true;
+		}
+		/* A scan of new data says nothing of pages that will be read again. */
+		if ((access->kind != PCT_ACCESS_READ && access->kind != PCT_ACCESS_FAULT) ||
+		    (access->flags & PCT_SAMPLE_SEQUENTIAL && !state->was_warm))
+			state->uses = USED_BEFORE;
+		state->uses += state->uses < USED_BEFORE;
 	}
 	estimate->accesses += access->kind <= PCT_ACCESS_FAULT ? access->nr * weight : 0;
 	if (access->kind == PCT_ACCESS_READ && access->flags & PCT_SAMPLE_SEQUENTIAL &&
@@ -218,8 +225,8 @@ static uint32_t bound_of(const struct curve *curve)
 	static const uint8_t sixteenths[] = { 4, 4, 4, 4, 4, 3, 3, 8 };
 	const unsigned int level = curve->sample.level;
 
-	return level < ARRAY_SIZE(sixteenths) ? curve->bound / 16 * sixteenths[level] :
-						curve->bound;
+	return level < ARRAY_SIZE(sixteenths) && curve->bound > SAMPLE_PAGES_EACH ?
+	       curve->bound / 16 * sixteenths[level] : curve->bound;
 }
 
 void curve_add_access(struct curve *curve, const struct pct_sample *access)
@@ -254,6 +261,9 @@ void curve_add_access(struct curve *curve, const struct pct_sample *access)
 void curve_reset_counts(struct curve *curve)
 {
 	curve->estimate = (struct access_stats){};
+	for (uint32_t page = FIRST_PAGE; page < curve->sample.end; page++)
+		if (curve->sample.pages[page].uses)
+			curve->sample.pages[page].uses = USED_BEFORE;
 	for_each_cache(cache, curve)
 		cache->counts = (struct cache_counts){};
 }
@@ -321,43 +331,27 @@ size_t curve_default_points(const struct curve *curve, struct point *points)
 	return count + 1;
 }
 
-struct page_totals {
-	uint64_t used, unseen, throttled, maybe_used;
-};
-
-static struct page_totals count_pages(const struct sample *sample)
+struct page_totals curve_totals(const struct curve *curve)
 {
+	const struct sample *sample = &curve->sample;
 	const uint64_t weight = 1ULL << sample->level;
-	struct page_totals counts = {};
+	struct page_totals totals = { .touched = curve->truncated, .held = sample->held * weight };
+	uint64_t once = 0, twice = 0;
 
 	for (const struct sampled_page *page = sample->pages + FIRST_PAGE;
 	     page < sample->pages + sample->end; page++) {
-		counts.used += page->used * weight;
-		counts.unseen += page->unseen * weight;
-		counts.throttled += page->throttled * weight;
-		counts.maybe_used += (page->maybe_used && !page->used) * weight;
+		totals.touched += !!page->uses * weight;
+		totals.unseen += page->unseen * weight;
+		totals.throttled += page->throttled * weight;
+		totals.maybe_used += (page->maybe_used && !page->uses) * weight;
+		totals.new_once += (page->uses == 1 && !page->was_warm) * weight;
+		once += page->uses == 1 && page->was_warm;
+		twice += page->uses == 2 && page->was_warm;
 	}
-	return counts;
-}
-
-uint64_t curve_touched(const struct curve *curve)
-{
-	return count_pages(&curve->sample).used + curve->truncated;
-}
-
-uint64_t curve_unseen(const struct curve *curve)
-{
-	return count_pages(&curve->sample).unseen;
-}
-
-uint64_t curve_throttled(const struct curve *curve)
-{
-	return MAX(count_pages(&curve->sample).throttled, curve->estimate.throttled);
-}
-
-uint64_t curve_maybe_used(const struct curve *curve)
-{
-	return count_pages(&curve->sample).maybe_used;
+	totals.throttled = MAX(totals.throttled, curve->estimate.throttled);
+	/* Chao's estimate of the species that a sample has missed, in its bias-corrected form. */
+	totals.unobserved = once * (once - 1) / (2 * twice + 2) * weight;
+	return totals;
 }
 
 bool curve_can_halve_sample(const struct curve *curve)

@@ -18,6 +18,8 @@
 #define CHOSEN_MAX		20
 /* The default bound on the number of sampled pages. */
 #define SAMPLE_PAGES		32768
+/* The same for each of many workloads. */
+#define SAMPLE_PAGES_EACH	4096
 /* The size grid has this many steps for each doubling. */
 #define STEPS_PER_OCTAVE	4
 
@@ -109,6 +111,17 @@ struct point {
 	struct cache_counts counts;
 };
 
+struct page_totals {
+	uint64_t touched;	/* distinct pages that were accessed */
+	uint64_t held;		/* mapped, and so in every cache */
+	uint64_t unseen;	/* mapped, with accesses that could not be seen */
+	uint64_t maybe_used;	/* mapped along with their folio, and never seen to be accessed */
+	/* The rest is since the last report. */
+	uint64_t throttled;	/* the most that stayed mapped at one time to limit the overhead */
+	uint64_t new_once;	/* new to the real cache too, and read once, but not by a scan */
+	uint64_t unobserved;	/* an estimate of those in use that the model has yet to see */
+};
+
 /* curve.c */
 
 /* Samples at most @bound pages. Simulates the @chosen sizes as well as the size grid. */
@@ -132,14 +145,7 @@ size_t curve_grid(const struct curve *curve, struct point *points);
 /* About 20 points of the grid, at sizes that stay the same while the workload grows. */
 size_t curve_default_points(const struct curve *curve, struct point *points);
 
-/* The distinct pages that were accessed. */
-uint64_t curve_touched(const struct curve *curve);
-/* The mapped pages whose accesses could not be seen. */
-uint64_t curve_unseen(const struct curve *curve);
-/* The most pages that stayed mapped at one time to limit the overhead, since the last report. */
-uint64_t curve_throttled(const struct curve *curve);
-/* The pages that were mapped along with their folio, and never seen to be accessed. */
-uint64_t curve_maybe_used(const struct curve *curve);
+struct page_totals curve_totals(const struct curve *curve);
 /* Whether half of the sample would still be enough for a curve. */
 bool curve_can_halve_sample(const struct curve *curve);
 /* Whether the whole sample is too small for one. */
@@ -153,46 +159,45 @@ unsigned int step_for(uint64_t size);
 
 /* What the real cache did for the same workload. */
 struct measurement {
-	double start;			/* on monotonic_time() */
 	bool of_command;
-	uint64_t lookups, hits, faults, loaded;	/* in the last interval */
-	double unsampled;		/* samples that were lost for each that arrived */
-	uint64_t total_misses, total_loaded;	/* since @start */
-	uint64_t total_waited;		/* nanoseconds */
-	uint64_t metadata;		/* bytes loaded in the last interval, or UNKNOWN */
-	uint64_t cached, other_memory;	/* bytes, or UNKNOWN */
+	uint64_t other_memory;			/* bytes at its peak, or UNKNOWN */
+	double waited, waited_for;		/* nanoseconds and pages, mostly of late */
+
+	struct real_counts {			/* since the last report */
+		double seconds;
+		double unsampled;		/* accesses that were left out for each sampled one */
+		uint64_t lookups, hits, faults, misses;
+		uint64_t added, created, loaded, refaulted, lost, dirtied;
+		uint64_t read_waited, reclaim_waited;	/* nanoseconds */
+		uint64_t metadata, metadata_waits;	/* bytes, and rows */
+		uint64_t cached, file_bytes;	/* bytes now, and the size of the files in use */
+	} now;
 };
 
 struct prediction {
 	/* The chosen sizes, or else the default ones. Empty if the workload made no lookups. */
 	struct row rows[CACHES_MAX];
 	size_t count;
-	/* The whole size grid, smallest first. */
-	struct row grid[CACHES_MAX];
-	size_t grid_count;
-
 	struct row measured;
-	/* Bytes. All but the first two may be UNKNOWN. */
-	uint64_t touched, throttled, cached, needed, needed_limit;
-	double target;			/* the hit ratio to reach, or negative for the default */
-	bool at_most;			/* even the smallest simulated size is enough */
-	bool settled;
+	uint64_t metadata;			/* bytes that it loaded, or UNKNOWN */
+	struct page_totals totals;
+	struct workload_need need;		/* not finished */
 };
 
 extern const struct view size_view;
 
-/* Turns a curve into rows, and finds the cache size that reaches @target. */
+/* Turns a curve into rows, and finds the size for the hit ratio @target, unless that is negative. */
 void prediction_make(struct prediction *prediction, const struct curve *curve,
 		     const struct measurement *real, double target);
-/* The result in one sentence. The caller frees it. */
-char *prediction_summary(const struct prediction *prediction, bool exact);
 
-/* chart.c */
+/* chart.c: a finished need, for people. The caller frees the texts. */
 
 /* The lines that a chart has in addition to its @height. */
 #define CHART_FRAME_LINES	5
 
-/* Plots the bytes loaded against the cache size. Empty if it does not fit. The caller frees it. */
-char *draw_chart(const struct prediction *prediction, unsigned int width, unsigned int height);
+/* Plots the bytes loaded against the cache size. Empty if it does not fit. */
+char *draw_chart(const struct workload_need *need, unsigned int width, unsigned int height);
+/* The result in one sentence. */
+char *need_summary(const struct row *row, bool exact);
 
 #endif

@@ -6,7 +6,7 @@
  *	pagecachetop_VIEW_all_METRIC		the total
  *
  * The total has its own name, so that sum() over the rows does not count it. Where the rows
- * are alternatives, each column is a gauge, and there is neither "other" nor a total.
+ * are alternatives, each column is a gauge, and there is no "other".
  */
 #include "output/output.h"
 
@@ -159,7 +159,7 @@ static void write_column(struct output *out, const struct report *report,
 	uint64_t total = row_number(&report->total, field);
 	char *metric = metric_of(field, field->is_counter), *all = xasprintf("all_%s", metric);
 
-	if (view_has(report->table->view, field))
+	if (view_has(report->table->view, field) && !report->table->view->alternatives)
 		write_series(out, report, field, metric, series);
 	if (total != UNKNOWN)
 		write_single(out, report, all, field->help, ", over all rows",
@@ -174,7 +174,7 @@ static void write_alternatives(struct output *out, const struct report *report,
 	const bool is_ratio = field->type == TYPE_RATIO;
 	char *metric, *name;
 
-	if (field->type > TYPE_RATIO)
+	if (!field_is_amount(field))
 		return;
 	metric = metric_of(field, false);
 	name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);

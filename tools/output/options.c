@@ -183,7 +183,8 @@ void table_choose(struct table *table, const struct view *view)
 		fail_usage("-o needs at least one column");
 	if (is_metrics && table->column_list && !view->alternatives)
 		say_ratios_left_out(table);
-	if (is_metrics && !table->column_list && view->by && view->rows != ROWS_CONTENTS)
+	if (is_metrics && !table->column_list && view->by && view->rows != ROWS_CONTENTS &&
+	    !view->alternatives)
 		choose_counters(table);
 	if (table->all_columns)
 		choose_all(table);

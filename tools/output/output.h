@@ -3,7 +3,7 @@
 #ifndef PAGECACHETOP_OUTPUT_H
 #define PAGECACHETOP_OUTPUT_H
 
-#include "model/model.h"
+#include "model/needs.h"
 
 /* output.c: where a report goes. A failed write exits, so no output is cut silently. */
 
@@ -213,6 +213,8 @@ struct query {
 /* Replaces what @query had. The report is not sorted yet. */
 void query_run(struct query *query, struct source *source, const struct table *table,
 	       struct focus focus);
+/* The same for the needs of workloads, which the report refers to. */
+void query_needs(struct query *query, const struct needs *needs, const struct table *table);
 void query_free(struct query *query);
 
 /* series.c: turns the rows of each interval into a bounded set of counters that only rise. */

@@ -178,6 +178,26 @@ void query_run(struct query *query, struct source *source, const struct table *t
 	debug("%zu rows make %zu groups", interval->rows.rows.count, query->report.count);
 }
 
+static const struct row *need_row(void *needs, size_t index)
+{
+	return &need_at(needs, index)->row;
+}
+
+void query_needs(struct query *query, const struct needs *needs, const struct table *table)
+{
+	struct row *total = &query->report.total;
+
+	query_free(query);
+	query->report = (struct report){
+		.table = table, .count = needs->map.count, .make_row = need_row,
+		.data = (void *)needs,
+	};
+	for (size_t i = 0; i < needs->map.count; i++) {
+		add_known(&total->cached, need_at(needs, i)->row.cached);
+		add_known(&total->needed, need_at(needs, i)->row.needed);
+	}
+}
+
 void query_free(struct query *query)
 {
 	report_free(&query->report);

@@ -144,17 +144,16 @@ static void find_gauges(struct label_set *set, const struct query *query)
 {
 	struct source *source = query->groups.source;
 	const struct file *file = source->ops->find_file(source, set->file);
-	struct cgroup_cache cache = { UNKNOWN, UNKNOWN, UNKNOWN };
+	struct cgroup_cache cache = unknown_cache;
 
 	if (query->groups.by == BY_CGROUP && query->groups.depth == SIZE_MAX &&
 	    query->groups.needs & (NEED_CACHED | NEED_STATES))
 		cache = source->ops->cgroup_cache(source, set->counters.cgroup);
 	start_interval(&set->recent, true);
+	row_set_cache(&set->recent, &cache);
 	/* A file's cached pages change only with an event. Its dirty pages change without one. */
 	set->recent.cached = file ? file->cached : cache.cached;
 	set->recent.size = file ? file->size : UNKNOWN;
-	set->recent.dirty = cache.dirty;
-	set->recent.writeback = cache.writeback;
 }
 
 static void export(struct label_set *set)

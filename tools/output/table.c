@@ -22,6 +22,15 @@ const char *text_or_label(const struct field *field, const struct row *row)
 	return label;
 }
 
+/* Marks a need that is only a bound or an estimate, and the limit that follows from it. */
+static const char *sign_of(const struct field *field, const struct row *row)
+{
+	if (field == FIELD(needed) && row->bound)
+		return row->bound_kind == BOUND_UPPER ? "<=" : ">=";
+	return (field == FIELD(needed) || field == FIELD(limit)) &&
+	       (row->bound || row->unsettled == true) ? "~" : "";
+}
+
 char *cell_text(const struct field *field, const struct row *row, bool bytes)
 {
 	char size[NUMBER_MAX];
@@ -45,6 +54,8 @@ char *cell_text(const struct field *field, const struct row *row, bool bytes)
 		return xstrdup("-");
 	if (field->type == TYPE_DEV)
 		return xasprintf("%u:%u", KDEV_MAJOR(number), KDEV_MINOR(number));
+	if (field == FIELD(needed_at))
+		return xstrdup(format_timestamp(size, number));
 	if (field->type == TYPE_TIME) {
 		strftime(size, sizeof(size), "%T", localtime(&(time_t){ number / 1000 }));
 		return xstrdup(size);
@@ -54,7 +65,7 @@ char *cell_text(const struct field *field, const struct row *row, bool bytes)
 	if (field->type == TYPE_SECONDS)
 		return xstrdup((bytes ? format_seconds : format_duration)(size, number));
 	if ((field->type == TYPE_BYTES || field->type == TYPE_EXTENT) && !bytes)
-		return xstrdup(format_size(size, number));
+		return xasprintf("%s%s", sign_of(field, row), format_size(size, number));
 	return xasprintf("%" PRIu64, number);
 }
 

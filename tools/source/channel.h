@@ -54,7 +54,7 @@ static inline bool is_detail(const struct pct_record *head)
 /* Whether the pages of @use lie in their chunk. */
 static inline bool sample_is_valid(const struct pct_sample *use)
 {
-	return use->kind == PCT_ACCESS_TRUNCATE ||
+	return use->kind == PCT_ACCESS_TRUNCATE || use->kind == PCT_ACCESS_SKIPPED ||
 	       (use->kind == PCT_ACCESS_TOO_LARGE && use->depth < 64) ||
 	       (use->kind < PCT_NR_ACCESS_KINDS && use->nr && use->extent <= PCT_CHUNK_PAGES &&
 		use->index % PCT_CHUNK_PAGES + use->nr <= use->extent);

@@ -238,18 +238,19 @@ char *cgroup_name(const char *given)
 /* Reads the file @v2 of a cgroup, or @v1 on version 1. Returns NULL if it cannot. */
 static char *read_cgroup_file(const char *name, const char *v2, const char *v1)
 {
-	char *dir __autofree = name ? cgroup_directory(name) : NULL;
 	const char *file = is_version_1() ? v1 : v2;
+	char *dir __autofree = name && file ? cgroup_directory(name) : NULL;
 
-	return dir && file ? read_kernel_file("%s/%s", dir, file) : NULL;
+	return dir ? read_kernel_file("%s/%s", dir, file) : NULL;
 }
 
-/* Returns UNKNOWN if the file is missing, or says "max". */
+/* Returns UNKNOWN if the file is missing, or says "max", for which version 1 has a huge number. */
 static uint64_t read_number(const char *name, const char *v2, const char *v1)
 {
 	char *text __autofree = read_cgroup_file(name, v2, v1);
+	const uint64_t number = text && isdigit(*text) ? strtoull(text, NULL, 10) : UNKNOWN;
 
-	return text && isdigit(*text) ? strtoull(text, NULL, 10) : UNKNOWN;
+	return number > INT64_MAX / 2 ? UNKNOWN : number;
 }
 
 /* Returns the value of a key in the text of memory.stat, or @fallback. */
@@ -274,30 +275,38 @@ bool cgroup_has_only_us(const char *name)
 	return pids && atoi(pids) == getpid() && strchr(pids, '\n') == strrchr(pids, '\n');
 }
 
+const struct cgroup_cache unknown_cache = {
+	UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+};
+
 struct cgroup_cache cgroup_cache(const char *name)
 {
 	char *text __autofree = read_cgroup_file(name, "memory.stat", "memory.stat");
-
-	return (struct cgroup_cache){
-		.cached = stat_value(text, "file", "total_cache", UNKNOWN),
-		.dirty = stat_value(text, "file_dirty", "total_dirty", UNKNOWN),
-		.writeback = stat_value(text, "file_writeback", "total_writeback", UNKNOWN),
-		.shmem = stat_value(text, "shmem", "total_shmem", UNKNOWN),
-	};
-}
-
-/* Not memory.current minus the cache: memory.stat can lag, which would give false peaks. */
-uint64_t cgroup_other_memory(const char *name)
-{
-	char *text __autofree = read_cgroup_file(name, "memory.stat", "memory.stat");
+	/* Version 1 has no keys for sockets and the kernel, and a file for the latter instead. */
 	char *kmem __autofree = read_cgroup_file(name, NULL, "memory.kmem.usage_in_bytes");
+	struct cgroup_cache cache = unknown_cache;
 
 	if (!text)
-		return UNKNOWN;
-	/* Version 1 has no keys for sockets and the kernel, and a file for the latter instead. */
-	return stat_value(text, "anon", "total_rss", 0) +
-	       stat_value(text, "shmem", "total_shmem", 0) + stat_value(text, "sock", "sock", 0) +
-	       stat_value(text, "kernel", "kernel", strtoull(kmem ?: "", NULL, 10));
+		return cache;
+	cache.cached = stat_value(text, "file", "total_cache", UNKNOWN);
+	cache.dirty = stat_value(text, "file_dirty", "total_dirty", UNKNOWN);
+	cache.writeback = stat_value(text, "file_writeback", "total_writeback", UNKNOWN);
+	cache.shmem = stat_value(text, "shmem", "total_shmem", 0);
+	/* Not memory.current minus the cache: memory.stat can lag, which would give false peaks. */
+	cache.other = stat_value(text, "anon", "total_rss", 0) + cache.shmem +
+		      stat_value(text, "sock", "sock", 0) +
+		      stat_value(text, "kernel", "kernel", strtoull(kmem ?: "", NULL, 10));
+	return cache;
+}
+
+struct cgroup_cache cgroup_cache_and_limits(const char *name)
+{
+	struct cgroup_cache cache = cgroup_cache(name);
+
+	cache.max = read_number(name, "memory.max", "memory.limit_in_bytes");
+	cache.high = read_number(name, "memory.high", NULL);
+	cache.low = read_number(name, "memory.low", NULL) ?: UNKNOWN;
+	return cache;
 }
 
 struct memory cgroup_memory(const char *name)
@@ -307,8 +316,7 @@ struct memory cgroup_memory(const char *name)
 	const uint64_t high = read_number(name, "memory.high", NULL), limit = MIN(max, high);
 	uint64_t used, reclaimable, cache, mapped;
 
-	/* Version 1 shows a huge number instead of "max". */
-	if (limit > INT64_MAX / 2)
+	if (limit == UNKNOWN)
 		return (struct memory){ .size = UNKNOWN };
 	used = read_number(name, "memory.current", "memory.usage_in_bytes");
 	text = read_cgroup_file(name, "memory.stat", "memory.stat");

@@ -25,9 +25,4 @@ const struct mount_table *mounts_table_of(int id);
 /* read_memory() for a cgroup. */
 struct memory cgroup_memory(const char *name);
 
-static inline uint64_t sub_or_zero(uint64_t a, uint64_t b)
-{
-	return a - MIN(a, b);
-}
-
 #endif

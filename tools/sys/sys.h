@@ -430,13 +430,17 @@ const char *cgroup_for_report(const char *name);
 /* Each field is in bytes, or UNKNOWN. */
 struct cgroup_cache {
 	uint64_t cached, dirty, writeback;
+	uint64_t max, high, low;	/* its settings; also UNKNOWN if they are not set */
 	uint64_t shmem;			/* the part of @cached that is tmpfs or shared memory */
+	uint64_t other;			/* all memory that is not reclaimable page cache */
 };
+
+extern const struct cgroup_cache unknown_cache;
 
 /* The page cache that is charged to the cgroup and its descendants. @name may be NULL. */
 struct cgroup_cache cgroup_cache(const char *name);
-/* The bytes charged there that are not reclaimable page cache, or UNKNOWN. */
-uint64_t cgroup_other_memory(const char *name);
+/* The same, with the settings. */
+struct cgroup_cache cgroup_cache_and_limits(const char *name);
 
 /* Moves this process into the cgroup. Returns 0 or a negative errno. */
 int cgroup_enter(const char *name);

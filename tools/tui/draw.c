@@ -109,7 +109,7 @@ static void put_pressure(struct pen *pen, const char *lead, enum pressure kind)
 		return;
 	put(pen, A_NORMAL, "%s", lead);
 	put(pen, pen->screen->styles[STYLE_FIGURE], "%.0f%%",
-	    MIN(stalled / 1e4 / MAX(pen->screen->query.report.interval, 0.001), 100));
+	    MIN(stalled / 1e4 / MAX(pen->screen->source->interval.seconds, 0.001), 100));
 }
 
 static void put_cache(struct pen *pen, const char *lead)
@@ -191,11 +191,12 @@ static void draw_tabs(const struct screen *screen)
 		put(&pen, A_NORMAL, "%s", screen->top->plural);
 		put_name(&pen, " of ", screen->focus_name);
 	}
-	for (unsigned int i = 0; i < NR_TOP_VIEWS && !screen->focus.by; i++) {
-		const bool is_current = screen->top == &top_views[i];
+	for (unsigned int i = 0; i <= NR_TOP_VIEWS && !screen->focus.by; i++) {
+		const bool is_current = i == (screen->need ? NR_TOP_VIEWS : screen->top - top_views);
 
 		put(&pen, is_current ? screen->styles[STYLE_FIGURE] : A_NORMAL,
-		    is_current ? "[%u %s]" : " %u %s ", i + 1, top_views[i].groupings->name);
+		    is_current ? "[%u %s]" : " %u %s ", i + 1,
+		    (i < NR_TOP_VIEWS ? top_views[i].groupings : need_views)->name);
 	}
 	put(&pen, A_NORMAL, "  %zu row%s by %s", rows, rows == 1 ? "" : "s",
 	    screen->table->sort->name);
@@ -286,12 +287,13 @@ static void draw_shortage(const struct screen *screen, const struct shortage *sh
 static int draw_footer(const struct screen *screen)
 {
 	const struct interval *interval = &screen->source->interval;
-	const size_t shortages = screen->top->needs & NEED_SUSPECTS ? SHORTAGES_SHOWN : 0;
+	const size_t shortages = screen->top->needs & NEED_SUSPECTS && !screen->need ?
+				 SHORTAGES_SHOWN : 0;
 	int bottom = getmaxy(stdscr);
 	struct pen pen = footer_line(screen, &bottom);
 	char when[TIMESTAMP_MAX];
 
-	if (screen->need) {
+	if (shows_one_need(screen)) {
 		put(&pen, A_NORMAL, "Esc back  p pause  ? help  q quit");
 	} else if (screen->typing_when) {
 		put_name(&pen, "go to: ", screen->when);
@@ -299,6 +301,9 @@ static int draw_footer(const struct screen *screen)
 	} else if (screen->typing || *screen->search) {
 		put_name(&pen, "filter: ", screen->search);
 		put(&pen, A_NORMAL, screen->typing ? "_  Enter keeps, Esc clears" : "  Esc clears");
+	} else if (screen->need) {
+		put(&pen, A_NORMAL, "%sEsc back  g group  s sort  / filter  ? help  q quit",
+		    screen->source->timeline ? "t next  T back  " : "");
 	} else if (screen->source->timeline) {
 		put(&pen, A_NORMAL,
 		    "t next  T back  w worst  b go to  %s  Enter open  ? help  q quit",
@@ -324,29 +329,41 @@ static int draw_footer(const struct screen *screen)
 	return bottom;
 }
 
-static void draw_need(const struct screen *screen, int bottom)
+/* In the lines from @top up to @bottom. */
+static void draw_need(const struct screen *screen, const struct workload_need *need, int top,
+		      int bottom)
+{
+	const int lines = MIN(MAX(bottom - top - 1 - CHART_FRAME_LINES, 0), CHART_LINES_MAX);
+	char *summary __autofree = need_summary(&need->row, screen->table->bytes);
+	char *chart __autofree = draw_chart(need, getmaxx(stdscr), lines);
+
+	put(&(struct pen){ screen, top, 0 }, screen->styles[STYLE_FIGURE], "%s", summary);
+	for (char *rest = chart; rest;)
+		put(&(struct pen){ screen, ++top, 0 }, A_NORMAL, "%s", strsep(&rest, "\n"));
+}
+
+static void draw_one_need(const struct screen *screen, int bottom)
 {
 	const struct need_page *need = screen->need;
-	const int lines = bottom - HEADER_LINES - CHART_FRAME_LINES;
-	struct pen pen = { screen, 2, 0 };
-	char *text, *rest;
 
-	put_name(&pen, "cache needed by ", need->name);
-	pen = (struct pen){ screen, 3, 0 };
-	if (!need->prediction.count) {
-		put(&pen, A_NORMAL,
+	put_name(&(struct pen){ screen, 2, 0 }, "cache needed by ", need->name);
+	if (need->prediction.count)
+		draw_need(screen, &need->prediction.need, 3, bottom);
+	else
+		put(&(struct pen){ screen, 3, 0 }, A_NORMAL,
 		    need->live.collector.source.interval.serial ? "no lookups" : "counting...");
-		return;
-	}
-	text = prediction_summary(&need->prediction, screen->table->bytes);
-	put(&pen, screen->styles[STYLE_FIGURE], "%s", text);
-	free(text);
-	text = draw_chart(&need->prediction, getmaxx(stdscr), MIN(MAX(lines, 0), CHART_LINES_MAX));
-	for (rest = text; rest;) {
-		pen = (struct pen){ screen, pen.y + 1, 0 };
-		put(&pen, A_NORMAL, "%s", strsep(&rest, "\n"));
-	}
-	free(text);
+}
+
+/* The table of needs shares the screen with the curve of its selected row. */
+static void draw_rows(struct screen *screen, int bottom)
+{
+	const struct report *report = &screen->query.report;
+	const int middle = screen->need ? MAX(bottom * 5 / 11, HEADER_LINES + 1) : bottom;
+
+	draw_table(screen, middle);
+	if (screen->need && report->shown && middle < bottom)
+		draw_need(screen, need_at(&screen->need->sizing.needs,
+					  report->order[screen->selected].index), middle, bottom);
 }
 
 static void draw_help_line(struct pen *pen, const char *term, const char *help)
@@ -395,13 +412,13 @@ void screen_draw(struct screen *screen)
 	erase();
 	if (screen->helping) {
 		draw_help(screen);
-	} else if (screen->need) {
+	} else if (shows_one_need(screen)) {
 		draw_summary(screen);
-		draw_need(screen, draw_footer(screen));
+		draw_one_need(screen, draw_footer(screen));
 	} else {
 		(screen->source->timeline ? draw_timeline_summary : draw_summary)(screen);
 		draw_tabs(screen);
-		draw_table(screen, draw_footer(screen));
+		draw_rows(screen, draw_footer(screen));
 	}
 	write_guard_begin();
 	refresh();

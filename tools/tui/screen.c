@@ -108,11 +108,14 @@ static void refresh_query(void)
 	size_t found = 0;
 
 	if ((screen.query_is_valid && screen.query_changes == screen.source->changes) ||
-	    screen.need)
+	    shows_one_need(&screen))
 		return;
 	screen.query_is_valid = true;
 	screen.query_changes = screen.source->changes;
-	query_run(&screen.query, screen.source, screen.table, screen.focus);
+	if (screen.need)
+		query_needs(&screen.query, &screen.need->sizing.needs, screen.table);
+	else
+		query_run(&screen.query, screen.source, screen.table, screen.focus);
 	report_sort(report);
 	if (!*screen.search)
 		return;
@@ -136,12 +139,21 @@ static void show_entry(size_t entry)
 	screen.entry = entry;
 	screen.source->ops->seek(screen.source, entry);
 	summarize();
+	if (screen.need)
+		need_advance(screen.need, screen.source, entry);
+}
+
+static void leave_need(void)
+{
+	need_close(screen.need);
+	screen.need = NULL;
 }
 
 static void show_view(const struct top_view *top)
 {
 	unsigned int needs;
 
+	leave_need();
 	screen.top = top;
 	screen.table = &screen.tables[top - top_views];
 	needs = screen.table->needs | top->needs | NEED_WAITS | NEED_MACHINE | NEED_WORKLOAD;
@@ -158,6 +170,18 @@ static void show_all_of(const struct top_view *top)
 {
 	screen.focus = (struct focus){};
 	show_view(top);
+}
+
+static void show_needs(const struct view *view)
+{
+	show_all_of(screen.top);
+	screen.need = need_open_table(&screen.setup, view);
+	if (!screen.need)
+		return;
+	screen.table = &screen.need->table;
+	screen.paused = false;
+	if (screen.source->timeline)
+		show_entry(screen.entry);
 }
 
 /* Returns the index of its group, or SIZE_MAX if there is none. */
@@ -206,7 +230,7 @@ static void open_need(void)
 	struct row row;
 	const bool has_row = selected_row(&row) != SIZE_MAX;
 
-	screen.need = need_open(screen.setup.channel, screen.table->view->by,
+	screen.need = need_open(&screen.setup, screen.table->view->by,
 				has_row ? &row : NULL);
 	screen.paused &= !screen.need;
 }
@@ -249,7 +273,9 @@ static void next_grouping(void)
 	const struct top_view *top = screen.top;
 	const struct view *view = screen.table->view;
 
-	if (!top->by_usage || screen.focus.by)
+	if (screen.need)
+		show_needs(view[1].name ? view + 1 : need_views);
+	if (!top->by_usage || screen.focus.by || view->alternatives)
 		return;
 	if (top->takes_any_keys) {
 		const char *key = keys[++screen.groupings[top - top_views] % ARRAY_SIZE(keys)];
@@ -267,8 +293,8 @@ static void go_back(void)
 	if (*screen.search) {
 		*screen.search = '\0';
 		rows_changed();
-	} else if (screen.focus.by) {
-		show_all_of(screen.focus_from);
+	} else if (screen.focus.by || screen.need) {
+		show_all_of(screen.need ? screen.top : screen.focus_from);
 	}
 }
 
@@ -372,13 +398,17 @@ static void handle_key(int key)
 	case '1' ... '0' + NR_TOP_VIEWS:
 		show_all_of(&top_views[key - '1']);
 		break;
+	case '1' + NR_TOP_VIEWS:
+		show_needs(need_views);
+		break;
 	case '\t':
 	case KEY_BTAB:
 		next_view(key == '\t' ? 1 : -1);
 		break;
 	case '\r':
 	case KEY_ENTER:
-		open_selected();
+		if (!screen.need)
+			open_selected();
 		break;
 	case ESCAPE:
 	case RUBOUT:
@@ -401,7 +431,8 @@ static void handle_key(int key)
 		next_grouping();
 		break;
 	case 'n':
-		open_need();
+		if (!screen.need)
+			open_need();
 		break;
 	case 'p':
 	case ' ':
@@ -424,12 +455,6 @@ static void handle_key(int key)
 	}
 }
 
-static void leave_need(void)
-{
-	need_close(screen.need);
-	screen.need = NULL;
-}
-
 static void read_keys(void)
 {
 	int key;
@@ -445,10 +470,10 @@ static void read_keys(void)
 			type(key);
 		else if (screen.typing_when)
 			type_when(key);
-		else if (screen.need && key == ESCAPE)
+		else if (shows_one_need(&screen) && key == ESCAPE)
 			leave_need();
 		else if (screen.source->timeline ? !move_in_time(key) :
-			 !screen.need || (key <= UINT8_MAX && strchr("p q?h", key)))
+			 !shows_one_need(&screen) || (key <= UINT8_MAX && strchr("p q?h", key)))
 			handle_key(key);
 		screen.last_key = key;
 	}
@@ -486,7 +511,7 @@ static void advance(void)
 	screen.source->ops->advance(screen.source);
 	summarize();
 	if (screen.need)
-		need_advance(screen.need);
+		need_advance(screen.need, screen.source, 0);
 }
 
 bool screen_run(const struct screen_setup *setup)
@@ -498,8 +523,8 @@ bool screen_run(const struct screen_setup *setup)
 	start(setup);
 	while (!screen.done) {
 		struct pollfd fds[] = { { setup->signals->fd, POLLIN }, { STDIN_FILENO, POLLIN } };
-		struct source *source = screen.need ? &screen.need->live.collector.source :
-					screen.source;
+		struct source *source = screen.need && !screen.source->timeline ?
+					&screen.need->live.collector.source : screen.source;
 
 		follow_size();
 		refresh_query();

@@ -20,21 +20,30 @@ bool screen_run(const struct screen_setup *setup);
 
 /* The rest is for the files of this folder. */
 
-/* need.c: the page on how much cache one cgroup or process needs. It has a counter of its own. */
+/*
+ * need.c: the pages on how much cache is needed, by one cgroup or process, or by each workload.
+ * Unless it is of a recording, a page has a counter of its own.
+ */
 
 struct need_page {
-	char *name;
+	char *name;			/* of the one; NULL for a table of workloads */
 	struct filter filter;
 	struct live live;
 	struct sizing sizing;
 	struct prediction prediction;
+	struct table table;
 };
 
-/* Of the @row of a table that is grouped @by. Returns NULL, and has said why, if it cannot. */
-struct need_page *need_open(const struct channel *channel, unsigned int by, const struct row *row);
+/*
+ * Each returns NULL, and has said why, if it cannot. The first is of the @row of a table that is
+ * grouped @by.
+ */
+struct need_page *need_open(const struct screen_setup *setup, unsigned int by, const struct row *row);
+struct need_page *need_open_table(const struct screen_setup *setup, const struct view *view);
 /* Takes NULL too. */
 void need_close(struct need_page *need);
-void need_advance(struct need_page *need);
+/* To the next interval, or in a recording to that of @entry. */
+void need_advance(struct need_page *need, struct source *source, size_t entry);
 
 /* timeline.c: the time lost over a timeline, in cells of equal length. */
 
@@ -84,6 +93,11 @@ struct screen {
 	size_t page;				/* rows that fit */
 	char *message;
 };
+
+static inline bool shows_one_need(const struct screen *screen)
+{
+	return screen->need && screen->need->name;
+}
 
 /* draw.c */
 void screen_choose_styles(struct screen *screen);

@@ -116,8 +116,9 @@ static void live_wait(struct source *source, struct pollfd others[2], double dea
 	};
 
 	for (;;) {
-		const double next_poll = live->has_suspects ? suspects_poll(live) :
-					 live->sink ? live->sink->poll(live->sink) : INFINITY;
+		const double sink_due = live->sink ? live->sink->poll(live->sink) : INFINITY;
+		const double suspects_due = live->has_suspects ? suspects_poll(live) : INFINITY;
+		const double next_poll = MIN(sink_due, suspects_due);
 		const double due = source->needs & NEED_EVERY_CMDLINE ? live->cmdlines_due :
 				   INFINITY;
 		const bool mounts_wait = monotonic_time() < live->mounts_due;
@@ -200,7 +201,7 @@ static void visit_cgroups(struct source *source, cgroup_visit_fn *visit, void *d
 
 static struct cgroup_cache read_cgroup_cache(struct source *source, const char *name)
 {
-	return cgroup_cache(name);
+	return source->needs & NEED_LIMITS ? cgroup_cache_and_limits(name) : cgroup_cache(name);
 }
 
 static const struct source_ops live_ops = {
@@ -284,6 +285,7 @@ char *live_start(struct live *live, unsigned int needs, unsigned int flags)
 			 (filter->with_children ? PCT_START_CHILDREN : 0),
 		.table_size = collector->table_size,
 		.pids = (uintptr_t)filter->pids.at, .nr_pids = filter->pids.count,
+		.sample_rate = live->sink ? live->sink->rate : 0,
 	};
 	char *problem;
 

@@ -89,6 +89,7 @@ struct sample_sink {
 	double (*poll)(struct sample_sink *sink);
 	/* Called when cgroups have come or gone, if arrivals are watched. */
 	void (*cgroups_changed)(struct sample_sink *sink);
+	uint32_t rate;			/* as sample_rate in struct pct_start_request */
 };
 
 /* Zero-initialize it, and fill in the collector and the first group. */

@@ -122,6 +122,7 @@ static bool drop_old_intervals(struct db *db, uint64_t count, uint64_t age)
 		"DELETE FROM waits WHERE interval <= ?",
 		"DELETE FROM removals WHERE interval <= ?",
 		"DELETE FROM suspects WHERE interval <= ?",
+		"DELETE FROM needs WHERE interval <= ?",
 		"DELETE FROM caveats WHERE interval <= ?",
 		"DELETE FROM holdings WHERE interval <= ?",
 		"DELETE FROM snapshots WHERE interval <= ?",

@@ -67,20 +67,20 @@ static void write_entry(struct catalog *catalog, const struct cgroup_entry *entr
 {
 	const struct cgroup_cache *cache = &entry->cache;
 
-	db_run(catalog->db, "INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, ?, ?)",
+	db_run(catalog->db, "INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	       VALUES(NUMBER(interval), NUMBER(entry->row), NUMBER(!entry->is_there),
-		      NUMBER(cache->cached), NUMBER(cache->dirty), NUMBER(cache->writeback)));
-	catalog->bytes += 6 * 4;
+		      NUMBER(cache->cached), NUMBER(cache->dirty), NUMBER(cache->writeback),
+		      NUMBER(cache->max), NUMBER(cache->high), NUMBER(cache->low)));
+	catalog->bytes += 7 * 4;
 }
 
 static void refresh(struct catalog *catalog, struct cgroup_entry *entry, uint64_t interval)
 {
-	const struct cgroup_cache now = cgroup_cache(entry->name), *then = &entry->cache;
+	const struct cgroup_cache now = cgroup_cache_and_limits(entry->name);
 	const uint64_t row = catalog_cgroup(catalog, &(struct cgroup){ cgroup_get_id(entry->name),
 								       entry->name });
 
-	if (row == entry->row && now.cached == then->cached && now.dirty == then->dirty &&
-	    now.writeback == then->writeback)
+	if (row == entry->row && !memcmp(&now, &entry->cache, offsetof(struct cgroup_cache, shmem)))
 		return;
 	entry->row = row;
 	entry->cache = now;

@@ -2,6 +2,8 @@
 /* A chapter has all cgroups at its start, and then only what has changed. */
 #include "source/recording/replay.h"
 
+enum { IS_GONE = 8, CACHED, DIRTY, WRITEBACK, MEMORY_MAX, MEMORY_HIGH, MEMORY_LOW };
+
 struct recorded_cgroup {
 	UT_hash_handle hh;
 	struct cgroup_cache cache;
@@ -47,21 +49,25 @@ void tree_load(struct replay *replay, uint64_t interval)
 		replay->tree_chapter = replay->chapter;
 		replay->tree_interval = replay->chapter - 1;
 	}
-	/* With max(), SQLite takes the other columns from the row that has the maximum. */
+	/*
+	 * With max(), SQLite takes the other columns from the row that has the maximum. Version 1
+	 * lacks the last three.
+	 */
 	query = db_query(&replay->db,
-			 "SELECT is_gone, cached, dirty, writeback, " CGROUP_COLUMNS "\n"
+			 "SELECT " CGROUP_COLUMNS ", newest.*\n"
 			 "FROM (SELECT max(interval) AS last, * FROM charges\n"
-			 "      WHERE interval > ? AND interval <= ? GROUP BY cgroup)\n"
+			 "      WHERE interval > ? AND interval <= ? GROUP BY cgroup) newest\n"
 			 "JOIN cgroups c ON c.id = cgroup WHERE name LIKE '/%' ORDER BY last",
 			 VALUES(NUMBER(replay->tree_interval), NUMBER(interval)));
 	while (query_next(query)) {
 		const struct cgroup_cache cache = {
-			query_number(query, 1), query_number(query, 2), query_number(query, 3),
-			UNKNOWN,
+			query_number(query, CACHED), query_number(query, DIRTY),
+			query_number(query, WRITEBACK), query_number(query, MEMORY_MAX),
+			query_number(query, MEMORY_HIGH), query_number(query, MEMORY_LOW), UNKNOWN, UNKNOWN,
 		};
-		char *name = read_cgroup_name(query, 4);
+		char *name = read_cgroup_name(query, 0);
 
-		set_cgroup(replay, name, query_count(query, 0) ? NULL : &cache);
+		set_cgroup(replay, name, query_count(query, IS_GONE) ? NULL : &cache);
 		free(name);
 	}
 	replay->tree_interval = interval;
@@ -105,5 +111,5 @@ struct cgroup_cache tree_cache(struct source *source, const char *name)
 	const struct recorded_cgroup *cgroup = name ? find(replay_of(source), name, strlen(name)) :
 					       NULL;
 
-	return cgroup ? cgroup->cache : (struct cgroup_cache){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+	return cgroup ? cgroup->cache : unknown_cache;
 }

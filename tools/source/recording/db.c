@@ -143,9 +143,9 @@ uint64_t query_count(struct query *query, int column)
 
 uint64_t query_number(struct query *query, int column)
 {
-	return sqlite3_column_type(query->statement, column) == SQLITE_NULL ?
-		       UNKNOWN :
-		       query_count(query, column);
+	return column >= sqlite3_column_count(query->statement) ||
+	       sqlite3_column_type(query->statement, column) == SQLITE_NULL ? UNKNOWN :
+	       query_count(query, column);
 }
 
 char *query_text(struct query *query, int column)

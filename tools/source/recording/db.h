@@ -3,7 +3,10 @@
 #ifndef PAGECACHETOP_DB_H
 #define PAGECACHETOP_DB_H
 
-#include "model/model.h"
+#include "model/needs.h"
+
+/* The longest time that one recorded curve covers, unless an interval is longer. */
+#define CURVE_SECONDS	60
 
 /*
  * db.c: a thin wrapper of SQLite. A reader exits on any error. The writer keeps the first error,
@@ -58,7 +61,7 @@ struct query *db_query(struct db *db, const char *sql, struct values values);
 /* Goes to the next row. Call it until it returns false, or else query_end(). */
 bool query_next(struct query *query);
 void query_end(struct query *query);
-/* UNKNOWN for NULL. */
+/* UNKNOWN for NULL, and past the last column. */
 uint64_t query_number(struct query *query, int column);
 /* 0 for NULL. */
 uint64_t query_count(struct query *query, int column);
@@ -149,6 +152,7 @@ void bounds_make_room(struct bounds *bounds, uint64_t age);
  * tables.c. Sizes are stored in pages.
  */
 
+bool has_column(struct db *db, const char *table, const char *name);
 /* Adds a column for each field that the file lacks. It is unknown in the intervals so far. */
 void tables_upgrade(struct db *db);
 /* The id of the first interval that has @field, or UNKNOWN if the file lacks its column. */

@@ -16,10 +16,6 @@ static const char schema[] = {
 #include "schema.h"
 };
 
-static const char upgrade_from_1[] =
-	"CREATE TABLE IF NOT EXISTS boot (id INTEGER PRIMARY KEY, boot_id, uptime, age);"
-	"PRAGMA user_version = 2;";
-
 /* The start of any database. */
 struct header {
 	char magic[16];
@@ -32,7 +28,6 @@ struct header {
 };
 
 struct file_format {
-	uint32_t version;	/* 0 if the header is damaged */
 	bool uses_log;
 	/* Version 1 has none, nor has a file that another program has rewritten. */
 	bool has_checksums;
@@ -83,7 +78,6 @@ static struct file_format read_format(int fd, const char *path)
 		fail("'%s' is a recording of version %u, and newer than this tool, %s %d; upgrade",
 		     path, be32toh(header.version), "which knows up to version", VERSION);
 	return (struct file_format){
-		.version = be32toh(header.version),
 		.uses_log = header.write_format == USES_LOG,
 		.has_checksums = page_checksum_matches(pages[0]),
 	};
@@ -254,9 +248,8 @@ static void open_database(struct db *db, const char *path, struct file_format fo
 	db_exec(db,
 		"PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 0; PRAGMA secure_delete = FAST; %s",
 		"PRAGMA cache_size = -512; SELECT id FROM intervals LIMIT 1");
-	if (format.version == 1)
-		db_exec(db, "BEGIN IMMEDIATE; %s %s COMMIT", upgrade_from_1,
-			strstr(schema, "DROP VIEW"));
+	if (!has_column(db, "needs", "n"))
+		db_exec(db, "BEGIN IMMEDIATE; %s COMMIT", strstr(schema, "-- Version 1 ends"));
 	tables_upgrade(db);
 }
 

@@ -214,9 +214,11 @@ static bool try_writing(struct recorder *recorder, const struct pending *pending
 	write_head(recorder, pending, rows);
 	write_rows(catalog, kept, &top.by_task, pending->id);
 	write_shortages(catalog, interval, pending->id, rows ?: SIZE_MAX);
-	if (with_cgroups)
+	if (with_cgroups) {
 		cgroup_stats_write(&recorder->cgroup_stats, catalog, source_of(recorder),
 				   pending->id);
+		curves_write(catalog, recorder->needs, pending->id);
+	}
 	top_rows_free(&top);
 	return commit(recorder);
 }

@@ -72,6 +72,9 @@ void cgroup_stats_write(struct cgroup_stats *stats, struct catalog *catalog,
 /* After a transaction that failed. */
 void cgroup_stats_forget(struct cgroup_stats *stats);
 
+/* curves.c: @needs are by cgroup, and not finished. */
+void curves_write(struct catalog *catalog, const struct needs *needs, uint64_t interval);
+
 /* snapshot.c: what the cache holds: its largest files, and the rest added up. */
 
 #define SNAPSHOT_FILES	500
@@ -95,6 +98,7 @@ struct recorder {
 	struct bounds bounds;		/* its age and size */
 	uint64_t rows;			/* for an interval, on average */
 	const char *filter;		/* for people, or NULL */
+	const struct needs *needs;	/* to write with the next interval */
 
 	struct db db;
 	struct catalog catalog;

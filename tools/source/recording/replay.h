@@ -46,6 +46,11 @@ bool replay_is_wanted(const struct replay *replay);
  */
 struct source *replay_activity(struct replay *replay, unsigned int needs);
 struct source *replay_contents(struct replay *replay, unsigned int needs);
+/*
+ * curves.c: after replay_activity(), replaces @needs with their peaks over the timeline's entries
+ * from @first up to @end. They are not finished.
+ */
+void replay_needs(struct replay *replay, size_t first, size_t end, struct needs *needs);
 
 /* The rest is for the files of this folder. */
 

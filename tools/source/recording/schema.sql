@@ -4,7 +4,6 @@
 PRAGMA page_size = 1024;
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA application_id = 1346589778; -- "PCTR"
-PRAGMA user_version = 2;
 
 -- A start of the recorder begins a chapter, and so does each hour. It has its own rows in
 -- the next four tables, from the ids given here on, so that names go with their intervals.
@@ -41,10 +40,6 @@ CREATE TABLE intervals (
   io_some, io_full, memory_some, memory_full, -- microseconds of pressure
   lost_waits, unplaced_wait);
 CREATE INDEX intervals_by_time ON intervals (time, start, waited);
-CREATE TABLE boot ( -- one row: the last boot that was recorded, and an age with its uptime in ms
-  id INTEGER PRIMARY KEY, boot_id, uptime, age);
-CREATE TABLE added_columns ( -- by an upgrade; they are unknown in earlier intervals
-  name PRIMARY KEY, first_interval);
 CREATE TABLE caveats ( -- why an interval is incomplete
   interval, n, text, PRIMARY KEY (interval, n)) WITHOUT ROWID;
 
@@ -89,7 +84,29 @@ CREATE TABLE holdings ( -- a row for each cgroup that is charged for an entry
   cached, past_end, dirty, writeback, mapped, locked, active,
   PRIMARY KEY (interval, n)) WITHOUT ROWID;
 
--- For people: with names, in seconds and in bytes. An upgrade runs the file again from here.
+-- Version 1 ends here. An upgrade runs the rest.
+ALTER TABLE charges ADD COLUMN memory_max;
+ALTER TABLE charges ADD COLUMN memory_high;
+ALTER TABLE charges ADD COLUMN memory_low;
+CREATE TABLE IF NOT EXISTS boot ( -- one row: the last boot recorded, and an age with its uptime in ms
+  id INTEGER PRIMARY KEY, boot_id, uptime, age);
+CREATE TABLE IF NOT EXISTS added_columns ( -- by an upgrade; they are unknown in earlier intervals
+  name PRIMARY KEY, first_interval);
+CREATE TABLE needs ( -- of each container or other cgroup, since the last interval that has any
+  interval, n, cgroup REFERENCES cgroups, cached,
+  curve, -- SIZE:LOADED for each point
+  needed, saves,
+  unobserved, -- an estimate of what it needs beyond that, while the model is unsettled
+  least, room, -- the least cache that it can run with, and the cache that its limit should leave
+  other_memory, -- its peak
+  miss_cost, -- the wait for each MiB that it loads
+  unsettled,
+  bound_kind, -- needed is 1 an upper bound, 2 a lower one, 3 a lower one of an idle workload
+  doubt, -- 1 to 4: mapped data counts as always in use; from 5: accesses were missed
+  PRIMARY KEY (interval, n)) WITHOUT ROWID;
+PRAGMA user_version = 2;
+
+-- For people: with names, in seconds and in bytes.
 DROP VIEW IF EXISTS deeds;
 DROP VIEW IF EXISTS contents;
 CREATE VIEW deeds AS SELECT

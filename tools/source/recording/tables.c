@@ -11,6 +11,7 @@ static const struct {
 	[TABLE_REMOVALS] = { "removals",
 			     "interval, n, task, file, cause, charged_to, at_limit, passed", 8 },
 	[TABLE_HOLDINGS] = { "holdings", "interval, n, entry, path, files, size, span, cgroup", 8 },
+	[TABLE_NEEDS] = { "needs", "interval, n, cgroup, cached, curve", 5 },
 };
 
 /* The first field of @table from @field on, or NULL. */
@@ -25,7 +26,7 @@ static const struct field *next_column(enum sql_table table, const struct field 
 	for (const struct field *field = next_column(table, fields); field;			\
 	     field = next_column(table, field + 1))
 
-static bool has_column(struct db *db, const char *table, const char *name)
+bool has_column(struct db *db, const char *table, const char *name)
 {
 	return db_run(db, "SELECT count(*) FROM pragma_table_info(?) WHERE name = ?",
 		      VALUES(TEXT(table), TEXT(name))) == 1;
@@ -37,7 +38,6 @@ void tables_upgrade(struct db *db)
 		if (!field->table || has_column(db, tables[field->table].name, field->name))
 			continue;
 		db_exec(db, "BEGIN IMMEDIATE; ALTER TABLE %1$s ADD COLUMN \"%2$s\";"
-			"CREATE TABLE IF NOT EXISTS added_columns (name PRIMARY KEY, first_interval);"
 			"REPLACE INTO added_columns SELECT '%2$s', coalesce(max(id), 0) + 1 FROM intervals;"
 			"COMMIT", tables[field->table].name, field->name);
 	}
