@@ -50,9 +50,9 @@
 #define PCT_SAMPLES_MAX		131072
 /* The highest sampling level. At level n, one chunk in 2^n is sampled. */
 #define PCT_LEVEL_MAX		32U
-/* Cgroups that have their own sampling level, and the pages that each may sample in a burst. */
+/* Cgroups that have their own sampling level, and the seconds of allowance that they may use ahead. */
 #define PCT_RATES_MAX		8192
-#define PCT_RATE_BURST		32768
+#define PCT_BURST_SECONDS	10
 /* Sampled pages that stay mapped after a fault, and that can be queued for unmapping. */
 #define PCT_MAPPED_KEPT		64
 #define PCT_MAPPED_MAX		4096

@@ -476,8 +476,9 @@ enum pct_start_flag {
  * what cannot be counted on this kernel.
  *
  * Unless @sample_rate is 0, each cgroup has its own sampling level, and all together sample about
- * so many pages a second. They share that equally at each flush. A cgroup that is PCT_RATE_BURST
- * pages over its share is not sampled until the next flush, except for faults that unmapping causes.
+ * so many pages a second. They share that equally at each flush. A cgroup that is too
+ * far ahead of its share is skipped until the next flush, except for the faults that
+ * unmapping causes. Its accesses that do not fit in the buffer count as skipped too.
  */
 struct pct_start_request {
 	__u32 flags;

@@ -27,14 +27,15 @@ static unsigned int age_flag(struct address_space *mapping, pgoff_t index)
 	return 0;
 }
 
-/* Whether @sampler takes any page of @access, which is a read or write of the current task. */
-static __always_inline bool takes(const struct pct_sampler *sampler, struct pct_access *access)
+/* Whether @sampler takes any page of @access, which is a read or write in @cgroup. */
+static __always_inline bool takes(const struct pct_sampler *sampler, struct pct_access *access,
+				  u64 cgroup)
 {
 	unsigned long pages;
 
-	pct_set_current_cgroup(sampler, access);
+	pct_set_cgroup(sampler, access, cgroup);
 	pages = pct_count_sampled(access);
-	if (pages && pct_rate_is_spent(access->rate)) {
+	if (pages && pct_rate_is_spent(&sampler->rates, access->rate)) {
 		pct_rate_skip(access->rate, pages << access->level);
 		return false;
 	}
@@ -61,17 +62,20 @@ static noinline void sample_read(struct pct_sampler *sampler, struct pct_access 
 
 void pct_sample_read(struct file *file, pgoff_t first, pgoff_t last, bool nowait)
 {
+	struct pct_access access = { file->f_mapping->host, file, first, last, PCT_ACCESS_READ };
+	unsigned int lowest = PCT_LEVEL_MAX;
 	struct pct_sampler *sampler;
+	u64 cgroup;
 
 	rcu_read_lock();
+	cgroup = pct_current_cgroup_id();
 	pct_for_each_sampler(sampler) {
-		struct pct_access access = {
-			file->f_mapping->host, file, first, last, PCT_ACCESS_READ
-		};
-
-		if (takes(sampler, &access))
+		if (takes(sampler, &access, cgroup))
 			sample_read(sampler, access, nowait);
+		lowest = min(lowest, access.level);
 	}
+	if (READ_ONCE(*pct_lowest_level(cgroup)) != (cgroup << PCT_LEVEL_BITS | lowest))
+		WRITE_ONCE(*pct_lowest_level(cgroup), cgroup << PCT_LEVEL_BITS | lowest);
 	rcu_read_unlock();
 }
 
@@ -98,7 +102,7 @@ static void put_written(struct pct_sampler *sampler, struct file *file, pgoff_t 
 		file->f_mapping->host, file, first, end - 1, PCT_ACCESS_WRITE, flags
 	};
 
-	if (first < end && takes(sampler, &access))
+	if (first < end && takes(sampler, &access, pct_current_cgroup_id()))
 		pct_put_access(sampler, &access);
 }
 
@@ -171,9 +175,9 @@ static bool describe_fault(const struct pct_sampler *sampler, const struct vm_fa
 		(PCT_FAULT_IS_ONE_HIT ? PCT_SAMPLE_ONE_HIT : 0) |
 		(pct_is_excluded(sampler, mapping->host) ? PCT_SAMPLE_EXCLUDED : 0),
 	};
-	pct_set_current_cgroup(sampler, access);
+	pct_set_cgroup(sampler, access, pct_current_cgroup_id());
 	/* The next sweep finds such a mapping, if it lasts. */
-	if (access->kind != PCT_ACCESS_FAULT && pct_rate_is_spent(access->rate))
+	if (access->kind != PCT_ACCESS_FAULT && pct_rate_is_spent(&sampler->rates, access->rate))
 		return false;
 	pct_widen_to_folio(access);
 	if (access->kind == PCT_ACCESS_FAULT && pct_count_sampled(access) &&
@@ -299,7 +303,7 @@ void pct_sample_drop(struct folio *folio)
 		return;
 	rcu_read_lock();
 	pct_for_each_sampler(sampler) {
-		pct_set_current_cgroup(sampler, &access);
+		pct_set_cgroup(sampler, &access, pct_current_cgroup_id());
 		if (pct_count_sampled(&access) && pct_samples_task(sampler, current))
 			pct_put_access(sampler, &access);
 	}

@@ -29,6 +29,7 @@ static DEFINE_PER_CPU(unsigned int, skips);
 int pct_rates_init(struct pct_rates *rates, u32 pages_per_second)
 {
 	rates->pages_per_second = pages_per_second;
+	rates->burst = (long)pages_per_second * PCT_BURST_SECONDS;
 	rates->paid_at = jiffies;
 	rates->at = pct_zalloc(RATES_BYTES, PCT_MEM_SAMPLER);
 	return rates->at ? 0 : -ENOMEM;
@@ -68,13 +69,13 @@ static unsigned int pay_each(const struct pct_rates *rates, u64 share, u64 *allo
 	struct pct_rate *rate;
 
 	for_each_rate(rate, rates) {
-		const unsigned int debt = atomic_read(&rate->debt);
-		const unsigned int paid = min_t(u64, debt, min(share, *allowance));
+		const unsigned long debt = atomic_long_read(&rate->debt);
+		const unsigned long paid = min_t(u64, debt, min(share, *allowance));
 
 		if (!debt)
 			continue;
 		WRITE_ONCE(rate->used_at, jiffies);
-		atomic_sub(paid, &rate->debt);
+		atomic_long_sub(paid, &rate->debt);
 		*allowance -= paid;
 		debtors += paid < debt;
 	}
@@ -86,12 +87,23 @@ void pct_rates_pay(struct pct_rates *rates)
 	const unsigned long now = jiffies;
 	u64 allowance = div_u64((u64)(now - rates->paid_at) * rates->pages_per_second, HZ);
 	unsigned int debtors = pay_each(rates, 0, &allowance), round;
+	const long whole = (long)rates->pages_per_second * PCT_BURST_SECONDS;
+	long paid = 0, most;
 	struct pct_rate *rate;
 
 	rates->paid_at = now;
-	for (round = 0; round < PAY_ROUNDS && debtors && allowance; round++)
-		debtors = pay_each(rates, DIV_ROUND_UP_ULL(allowance, debtors), &allowance);
+	for (round = 0; round < PAY_ROUNDS && debtors && allowance; round++) {
+		const u64 share = DIV_ROUND_UP_ULL(allowance, debtors);
+
+		paid += share;
+		debtors = pay_each(rates, share, &allowance);
+	}
+	/* Many busy cgroups get short bursts. Each can still use what it was paid. */
+	WRITE_ONCE(rates->burst, debtors > 2 ? DIV_ROUND_UP(2 * whole, debtors) : whole);
+	most = max(rates->burst - paid, 1L);
 	for_each_rate(rate, rates) {
+		if (atomic_long_read(&rate->debt) > most)
+			atomic_long_set(&rate->debt, most);
 		if (!atomic64_read(&rate->cgroup) ||
 		    time_before(now, READ_ONCE(rate->used_at) + UNUSED_JIFFIES))
 			continue;

@@ -14,7 +14,7 @@ struct pct_rate {
 	atomic64_t cgroup;
 	unsigned int level;
 	/* Sampled pages that have not been paid for yet. */
-	atomic_t debt;
+	atomic_long_t debt;
 	/* Pages that were not sampled because of @debt, scaled up by the level. */
 	atomic_long_t skipped;
 	/* When it last had debt, in jiffies. */
@@ -25,6 +25,8 @@ struct pct_rates {
 	struct pct_rate *at;
 	/* For all cgroups together. With 0, no cgroup gets an entry. */
 	u32 pages_per_second;
+	/* The most debt that a cgroup can have. */
+	long burst;
 	unsigned long paid_at;
 };
 
@@ -50,9 +52,10 @@ static __always_inline struct pct_rate *pct_rate_get(const struct pct_rates *rat
 }
 
 /* @rate may be NULL. */
-static __always_inline bool pct_rate_is_spent(const struct pct_rate *rate)
+static __always_inline bool pct_rate_is_spent(const struct pct_rates *rates,
+					      const struct pct_rate *rate)
 {
-	return rate && atomic_read(&rate->debt) >= PCT_RATE_BURST;
+	return rate && atomic_long_read(&rate->debt) >= READ_ONCE(rates->burst);
 }
 
 int pct_rates_init(struct pct_rates *rates, u32 pages_per_second);

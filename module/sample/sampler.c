@@ -17,25 +17,25 @@
 #define SAMPLES_BYTES	(PCT_SAMPLES_MAX * sizeof(struct pct_sample))
 #define MAPPED_BYTES	(PCT_MAPPED_MAX * sizeof(struct pct_mapped_page))
 #define EXCLUDED_BYTES	(PCT_EXCLUDED_MAX * sizeof(u64))
+/* The rest of a buffer is for the samples that a flush adds. */
+#define ROOM		(PCT_SAMPLES_MAX - PCT_RATES_MAX)
 #define WAKE_AT		(PCT_SAMPLES_MAX / 4)
 #define COPY_BATCH	1024UL
 
-/* Protects changes to pct_samplers and pct_highest_rank. */
+/* Protects changes to pct_samplers. */
 static DEFINE_MUTEX(samplers_lock);
 struct list_head pct_samplers __read_mostly = LIST_HEAD_INIT(pct_samplers);
-u64 pct_highest_rank __read_mostly;
+u64 pct_lowest_levels[BIT(PCT_LOWEST_BITS)];
 DEFINE_STATIC_KEY_FALSE(pct_sampling);
 
-static void update_rank(void)
+/* A hook that is running may still store an old level, so each flush calls this again. */
+static void forget_levels(void)
 {
-	const struct pct_sampler *sampler;
-	u64 highest = 0;
+	size_t i;
 
-	mutex_lock(&samplers_lock);
-	list_for_each_entry(sampler, &pct_samplers, list)
-		highest = max(highest, U64_MAX >> READ_ONCE(sampler->level));
-	WRITE_ONCE(pct_highest_rank, highest);
-	mutex_unlock(&samplers_lock);
+	for (i = 0; i < ARRAY_SIZE(pct_lowest_levels); i++)
+		if (READ_ONCE(pct_lowest_levels[i]))
+			WRITE_ONCE(pct_lowest_levels[i], 0);
 }
 
 void pct_sampler_destroy(struct pct_sampler *sampler)
@@ -78,7 +78,8 @@ void pct_sampler_start(struct pct_sampler *sampler)
 	mutex_lock(&samplers_lock);
 	list_add_tail_rcu(&sampler->list, &pct_samplers);
 	mutex_unlock(&samplers_lock);
-	update_rank();
+	synchronize_rcu();
+	forget_levels();
 	static_branch_inc(&pct_sampling);
 }
 
@@ -88,7 +89,6 @@ void pct_sampler_stop(struct pct_sampler *sampler)
 	mutex_lock(&samplers_lock);
 	list_del_rcu(&sampler->list);
 	mutex_unlock(&samplers_lock);
-	update_rank();
 	synchronize_rcu();
 }
 
@@ -97,10 +97,14 @@ void pct_sampler_set_level(struct pct_sampler *sampler, u64 cgroup, unsigned int
 	struct pct_rate *rate = cgroup ? pct_rate_get(&sampler->rates, cgroup) : NULL;
 
 	if (rate) {
+		/* The tool has discarded most of what the lower level sampled. */
+		if (level > rate->level)
+			atomic_long_set(&rate->debt, 0);
 		WRITE_ONCE(rate->level, level);
+		WRITE_ONCE(*pct_lowest_level(cgroup), 0);
 	} else if (!sampler->rates.pages_per_second) {
 		WRITE_ONCE(sampler->level, max(sampler->level, level));
-		update_rank();
+		forget_levels();
 	}
 }
 
@@ -176,13 +180,14 @@ static struct pct_samples *find_name(struct pct_sampler *sampler, const struct p
 	return &sampler->samples[buffer_index(sampler, interval)];
 }
 
+/* What does not fit is added to *@lost. */
 static void put(struct pct_sampler *sampler, struct pct_samples *samples,
-		const struct pct_sample *sample)
+		const struct pct_sample *sample, atomic_long_t *lost)
 {
 	const unsigned long place = atomic_long_fetch_inc(&samples->used);
 
-	if (unlikely(place >= PCT_SAMPLES_MAX)) {
-		atomic_long_add((unsigned long)(sample->nr ?: 1) << sample->level, &samples->lost);
+	if (unlikely(place >= ROOM)) {
+		atomic_long_add((unsigned long)(sample->nr ?: 1) << sample->level, lost);
 		return;
 	}
 	samples->at[place] = *sample;
@@ -219,7 +224,8 @@ void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access
 		sample.file = pct_file_id_of(access->inode);
 		sample.index = access->first;
 		sample.last = access->last;
-		put(sampler, find_name(sampler, access, NULL), &sample);
+		samples = find_name(sampler, access, NULL);
+		put(sampler, samples, &sample, &samples->lost);
 		return;
 	}
 	for (index = access->first; index <= access->last; index = (index | PCT_CHUNK_MASK) + 1) {
@@ -230,11 +236,13 @@ void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access
 			sample.file = pct_file_id_of(access->inode);
 		}
 		describe(&sample, access, index);
-		put(sampler, samples, &sample);
+		put(sampler, samples, &sample,
+		    access->rate && access->kind <= PCT_ACCESS_FAULT ? &access->rate->skipped :
+								       &samples->lost);
 		/* The tool simulates each page of a read or write, but only notes a mapped one. */
-		if (access->rate && !pct_rate_is_spent(access->rate))
-			atomic_add(access->kind <= PCT_ACCESS_WRITE ? sample.nr : 1,
-				   &access->rate->debt);
+		if (access->rate && !pct_rate_is_spent(&sampler->rates, access->rate))
+			atomic_long_add(access->kind <= PCT_ACCESS_WRITE ? sample.nr : 1,
+					&access->rate->debt);
 	}
 }
 
@@ -248,7 +256,7 @@ void pct_put_too_large(struct pct_sampler *sampler, struct pct_access access, un
 
 	rcu_read_lock();
 	samples = find_name(sampler, &access, &sample.name);
-	put(sampler, samples, &sample);
+	put(sampler, samples, &sample, &samples->lost);
 	rcu_read_unlock();
 }
 
@@ -267,7 +275,7 @@ bool pct_sampler_wants_flush(const struct pct_sampler *sampler)
 
 bool pct_sampler_is_full(const struct pct_sampler *sampler)
 {
-	return samples_taken(sampler) >= PCT_SAMPLES_MAX;
+	return samples_taken(sampler) >= ROOM;
 }
 
 static void finish_name(struct pct_sample *sample)
@@ -280,16 +288,19 @@ static void finish_name(struct pct_sample *sample)
 	sample->flags |= opened ? PCT_SAMPLE_OPENED : 0;
 }
 
-static void put_skipped(struct pct_sampler *sampler, struct pct_samples *samples)
+/* Returns how many samples it has written to @to, at most PCT_RATES_MAX. */
+static size_t report_skipped(const struct pct_rates *rates, struct pct_sample *to)
 {
 	struct pct_rate *rate;
+	size_t count = 0;
 
-	for (rate = sampler->rates.at; rate < sampler->rates.at + PCT_RATES_MAX; rate++)
+	for (rate = rates->at; rate < rates->at + PCT_RATES_MAX; rate++)
 		if (atomic_long_read(&rate->skipped))
-			put(sampler, samples, &(struct pct_sample){
+			to[count++] = (struct pct_sample){
 				.kind = PCT_ACCESS_SKIPPED, .cgroup = atomic64_read(&rate->cgroup),
 				.last = atomic_long_xchg(&rate->skipped, 0), .level = rate->level,
-			});
+			};
+	return count;
 }
 
 int pct_sampler_flush(void *arg, const struct pct_interval *old, struct pct_flush_request *request)
@@ -297,13 +308,14 @@ int pct_sampler_flush(void *arg, const struct pct_interval *old, struct pct_flus
 	struct pct_sample __user *to = u64_to_user_ptr(request->samples);
 	struct pct_sampler *sampler = arg;
 	struct pct_samples *samples = &sampler->samples[buffer_index(sampler, old)];
-	size_t count, done, i, nr;
+	size_t count = min_t(unsigned long, atomic_long_xchg(&samples->used, 0), ROOM);
+	size_t done, i, nr;
 
 	if (sampler->rates.pages_per_second) {
-		put_skipped(sampler, samples);
+		count += report_skipped(&sampler->rates, samples->at + count);
 		pct_rates_pay(&sampler->rates);
 	}
-	count = min_t(unsigned long, atomic_long_xchg(&samples->used, 0), PCT_SAMPLES_MAX);
+	forget_levels();
 	request->nr_samples = count;
 	request->lost_pages = atomic_long_xchg(&samples->lost, 0);
 	request->late_pages = atomic_long_xchg(&sampler->late, 0);

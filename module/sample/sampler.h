@@ -6,6 +6,7 @@
 #include <linux/kthread.h>
 #include <linux/rculist.h>
 
+#include "compat.h"
 #include "count/entries.h"
 #include "lib/cgroups.h"
 #include "limits.h"
@@ -82,8 +83,13 @@ struct pct_access {
 };
 
 DECLARE_STATIC_KEY_FALSE(pct_sampling);
-/* No sampler takes a chunk whose pct_chunk_rank() is higher than this. */
-extern u64 pct_highest_rank;
+/*
+ * A direct-mapped cache of the lowest level at which any sampler samples a cgroup. Each word holds
+ * the cgroup's id above the level.
+ */
+#define PCT_LEVEL_BITS		6
+#define PCT_LOWEST_BITS		12
+extern u64 pct_lowest_levels[BIT(PCT_LOWEST_BITS)];
 /* Read under RCU. */
 extern struct list_head pct_samplers;
 
@@ -99,10 +105,9 @@ static __always_inline void pct_set_cgroup(const struct pct_sampler *sampler,
 }
 
 /* Needs RCU. */
-static __always_inline void pct_set_current_cgroup(const struct pct_sampler *sampler,
-						   struct pct_access *access)
+static __always_inline u64 pct_current_cgroup_id(void)
 {
-	pct_set_cgroup(sampler, access, cgroup_id(pct_task_cgroup(current)));
+	return cgroup_id(pct_task_cgroup(current));
 }
 
 /*
@@ -134,12 +139,23 @@ static __always_inline unsigned long pct_count_sampled(const struct pct_access *
 	return count;
 }
 
-/* A quick filter that rules out most accesses. */
+static __always_inline u64 *pct_lowest_level(u64 cgroup)
+{
+	return &pct_lowest_levels[hash_64(cgroup, PCT_LOWEST_BITS)];
+}
+
+/* A quick filter that rules out most accesses of the current task. */
 static __always_inline bool pct_may_be_sampled(const struct inode *inode, pgoff_t first,
 					       pgoff_t last)
 {
-	return unlikely((first ^ last) > PCT_CHUNK_MASK ||
-			pct_chunk_rank(inode, first) <= READ_ONCE(pct_highest_rank));
+	u64 cgroup, level;
+
+	pct_pin_cpu();
+	cgroup = pct_current_cgroup_id();
+	pct_unpin_cpu();
+	level = READ_ONCE(*pct_lowest_level(cgroup)) ^ cgroup << PCT_LEVEL_BITS;
+	return unlikely(level >> PCT_LEVEL_BITS || (first ^ last) > PCT_CHUNK_MASK ||
+			pct_chunk_rank(inode, first) <= U64_MAX >> level);
 }
 
 /* The caller serializes these for each sampler. */

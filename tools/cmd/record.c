@@ -8,11 +8,14 @@
 #define DEFAULT_KEEP	"7d"
 #define DEFAULT_SIZE	(1 << 30)
 #define KEEP_MAX	(100.0 * 365 * 86400)
+#define NEEDS		(NEED_FILES | NEED_EVICTED_NAMES | NEED_CMDLINE | NEED_WORKLOAD | \
+			 NEED_SUSPECTS | NEED_MACHINE)
 
 static struct watch watch = { .live = { .delay = DEFAULT_DELAY, .is_daemon = true },
 			      .prints_nothing = true };
 
 static struct sizing sizing = { &watch.live, { BY_CGROUP, SIZE_MAX }, .target = -1 };
+static bool skips_curves;
 
 static struct recorder recorder = {
 	.live = &watch.live, .bounds.max_size = DEFAULT_SIZE, .rows = RECORDED_ROWS,
@@ -35,6 +38,8 @@ static bool parse(int argc, char **argv)
 		  .count = &recorder.rows, .min = RECORDED_ROWS_MIN, .max = RECORDED_ROWS_MAX },
 		{ "--overhead FACTOR", "sample mapped pages too, at this cost to a process",
 		  .factor = &sizing.overhead },
+		{ "--no-curves", "do not record how much cache each workload needs",
+		  .flag = &skips_curves },
 		watch_table_arg(&watch),
 		{}
 	};
@@ -97,8 +102,10 @@ static void write_interval(int fd)
 {
 	const double delay = watch.live.delay;
 
-	sizing_measure(&sizing);
-	if (watch.is_last || delay < DEFAULT_DELAY || sizing.seconds + delay / 2 > CURVE_SECONDS)
+	if (!skips_curves)
+		sizing_measure(&sizing);
+	if (!skips_curves &&
+	    (watch.is_last || delay < DEFAULT_DELAY || sizing.seconds + delay / 2 > CURVE_SECONDS))
 		sizing_predict_each(&sizing);
 	recorder_write(&recorder);
 	needs_clear(&sizing.needs);
@@ -117,8 +124,8 @@ int cmd_record(int argc, char **argv)
 	recorder_open(&recorder, argv[optind]);
 	watch_prepare(&watch);
 	sizing.leave_mapped = !sizing.overhead;
-	problem = sizing_start(&sizing, NEED_FILES | NEED_EVICTED_NAMES | NEED_CMDLINE |
-			       NEED_SUSPECTS | NEED_MACHINE, PCT_START_LINEAGE);
+	problem = skips_curves ? live_start(&watch.live, NEEDS, PCT_START_LINEAGE) :
+				 sizing_start(&sizing, NEEDS, PCT_START_LINEAGE);
 	if (problem)
 		fail("%s", problem);
 	/* Warnings about an interval are stored with it, and printed when it is replayed. */

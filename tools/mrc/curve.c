@@ -64,7 +64,8 @@ static bool is_worth_keeping(const struct curve *curve, unsigned int step)
 {
 	const unsigned int octaves = (curve->next_step - 1 - step) / STEPS_PER_OCTAVE;
 
-	if (curve->sample.level && step_size(step) >> curve->sample.level < MIN_CACHE_PAGES)
+	if ((curve->sample.level || curve->bound <= SAMPLE_PAGES_EACH) &&
+	    step_size(step) >> curve->sample.level < MIN_CACHE_PAGES)
 		return false;
 	return octaves < 6 || (octaves < 10 && !(step % 2));
 }

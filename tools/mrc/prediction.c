@@ -39,14 +39,19 @@ struct work {
 };
 
 /*
- * Scales @count up for the accesses that were not sampled, except for the @firsts: a page has only
- * one first access. But the real cache has counted those that went to new data, as @real_firsts.
+ * Scales @count up for the accesses that were not sampled. The @firsts do not scale with them, as a
+ * page has only one first access, but the real cache has counted those as @real_firsts.
  */
-static uint64_t extrapolate(const struct real_counts *real, uint64_t count, uint64_t firsts,
+static uint64_t extrapolate(const struct work *work, uint64_t count, uint64_t firsts,
 			    uint64_t real_firsts)
 {
-	return count + sub_or_zero(count, firsts) * real->unsampled +
-	       MIN(sub_or_zero(real_firsts, firsts), firsts * real->unsampled);
+	const double scale = 1 + work->real->now.unsampled, accesses = work->curve->estimate.accesses;
+	const double all_firsts = MAX(firsts, MIN(real_firsts, firsts * scale));
+
+	if (scale == 1 || accesses <= firsts)
+		return count + all_firsts - firsts;
+	return all_firsts +
+	       sub_or_zero(count, firsts) * (accesses * scale - all_firsts) / (accesses - firsts);
 }
 
 /*
@@ -59,10 +64,10 @@ static struct row make_row(const struct work *work, const struct point *point)
 	const struct real_counts *real = &work->real->now;
 	const struct cache_counts *infinite = &work->curve->caches[INFINITE].counts;
 	const uint64_t lookups = real->lookups - real->faults +
-				 extrapolate(real, work->curve->estimate.faults, 0, 0);
-	const uint64_t cold = extrapolate(real, point->counts.cold, infinite->cold,
+				 extrapolate(work, work->curve->estimate.faults, 0, 0);
+	const uint64_t cold = extrapolate(work, point->counts.cold, infinite->cold,
 					  sub_or_zero(real->lookups - real->hits, real->refaulted));
-	const uint64_t loaded = extrapolate(real, point->counts.loaded, infinite->loaded,
+	const uint64_t loaded = extrapolate(work, point->counts.loaded, infinite->loaded,
 					    sub_or_zero(real->loaded, real->refaulted));
 	struct row row = unknown_row;
 

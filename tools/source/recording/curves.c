@@ -4,7 +4,7 @@
 #include "source/recording/replay.h"
 
 /* A point is left out if it is within this share of the curve's height from a straight line. */
-#define POINT_TOLERANCE	0.02
+#define POINT_TOLERANCE	0.04
 #define PERCENTILE	95
 
 /* The key columns, as in tables.c. */
