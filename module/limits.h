@@ -52,7 +52,7 @@
 #define PCT_LEVEL_MAX		32U
 /* Cgroups that have their own sampling level, and the seconds of allowance that they may use ahead. */
 #define PCT_RATES_MAX		8192
-#define PCT_BURST_SECONDS	10
+#define PCT_BURST_SECONDS	20
 /* Sampled pages that stay mapped after a fault, and that can be queued for unmapping. */
 #define PCT_MAPPED_KEPT		64
 #define PCT_MAPPED_MAX		4096

@@ -336,7 +336,7 @@ TEST_F(work, a_busy_mapping_is_left_mapped_and_the_report_says_how_much)
 
 	size_start(&tool, "--path", self->file);
 	EXPECT_TRUE(stops_faulting(map, 100));
-	finish_incomplete(&tool, "stayed mapped to keep within --overhead 3%");
+	finish_incomplete(&tool, "stayed mapped to keep within --overhead");
 	/* The newest faults' pages stay mapped in any case. */
 	EXPECT_LE(PAGES - 2 * PCT_MAPPED_KEPT, total(tool.json, "throttled"));
 	EXPECT_GE(PAGES, total(tool.json, "throttled"));

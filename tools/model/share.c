@@ -30,7 +30,9 @@ static uint64_t take_best_step(struct claimant *all, size_t count, uint64_t left
 	for (struct claimant *at = all; at < all + count && most >= STEP_PAGES_MIN * page_size();
 	     at++) {
 		const struct workload_need *need = at->need;
-		const double cost = need->row.miss_cost == UNKNOWN ? usual_cost : need->row.miss_cost;
+		/* A workload whose readahead has hidden every miss would still wait with less. */
+		const double cost = need->row.miss_cost == UNKNOWN ? usual_cost :
+				    MAX(need->row.miss_cost, usual_cost / 100);
 
 		for (size_t i = 0; i < need->nr_points; i++) {
 			const uint64_t size = MIN(need->points[i].size, at->cache + most);

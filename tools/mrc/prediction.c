@@ -147,8 +147,9 @@ static void find_needed_size(const struct work *work, struct row *row)
 static void make_points(const struct work *work, struct workload_need *need)
 {
 	const struct row *grid = work->grid;
+	const uint64_t lookups = work->curve->estimate.scanned + work->curve->estimate.not_scanned;
 
-	need->points[0].loaded = MAX(grid->lookups * page_size(), grid->loaded);
+	need->points[0].loaded = MAX(extrapolate(work, lookups, 0, 0) * page_size(), grid->loaded);
 	for (size_t i = 0; i < work->count; i++)
 		need->points[i + 1] = (struct need_point){ grid[i].cache_size, grid[i].loaded };
 	need->nr_points = work->count + 1;

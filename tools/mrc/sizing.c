@@ -12,11 +12,9 @@
 #define MEMORY_SECONDS	0.1
 #define FIRST_SECONDS	0.01
 /* Sweeps and readings each take at most this share of the time. */
-#define WORK_SHARE	0.02
+#define WORK_SHARE(live)	((live)->is_daemon ? 0.00125 : 0.02)
 /* Many workloads together sample about so many pages a second. */
-#define SAMPLE_RATE	20000
-/* A daemon gets this much less of both. */
-#define DAEMON_DIVISOR	16
+#define SAMPLE_RATE(live)	((live)->is_daemon ? 640 : 20000)
 /* A sweep that finds a process busy is soon tried again, up to so many times in all. */
 #define BUSY_SWEEPS	4
 
@@ -153,11 +151,6 @@ static void follow_cgroups(struct sample_sink *sink)
 	sizing->nr_followed = count;
 }
 
-static unsigned int divisor(const struct sizing *sizing)
-{
-	return sizing->live->is_daemon ? DAEMON_DIVISOR : 1;
-}
-
 /* When to repeat a task that began at @start: at first sooner than @period, for a short workload. */
 static double next_time(const struct sizing *sizing, double start, double period, bool eager)
 {
@@ -165,7 +158,7 @@ static double next_time(const struct sizing *sizing, double start, double period
 
 	if (eager)
 		period = MIN(period, MAX(now - sizing->start, FIRST_SECONDS));
-	return now + MAX(period, (now - start) / WORK_SHARE * divisor(sizing));
+	return now + MAX(period, (now - start) / WORK_SHARE(sizing->live));
 }
 
 static void sweep(struct sizing *sizing)
@@ -211,7 +204,7 @@ char *sizing_start(struct sizing *sizing, unsigned int needs, unsigned int flags
 
 	sizing->sink = (struct sample_sink){
 		reserve_buffer(SAMPLES_BYTES), take, poll_sink, follow_cgroups,
-		sizing->needs.by ? SAMPLE_RATE / divisor(sizing) : 0,
+		sizing->needs.by ? SAMPLE_RATE(live) : 0,
 	};
 	/* Our own root may not be mounted, and then has no id. */
 	sizing->by_cgroup = selector_has_names(selector) ||
