@@ -12,7 +12,7 @@ struct command {
 /* Beside the top views. */
 static const struct command commands[] = {
 	{ "record", cmd_record, "record the views above in a file, for --from to replay" },
-	{ "size", cmd_size, "predict how much cache a workload needs (its miss-ratio curve)" },
+	{ "size", cmd_size, "predict how much memory each workload needs" },
 	{ "ls", cmd_ls, "list what the cache holds, under a path or on the whole machine" },
 	{ "map", cmd_map, "show which parts of a file are cached" },
 	{ "check", cmd_check, "test that enough of some files is cached, or little enough" },

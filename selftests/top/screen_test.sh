@@ -178,7 +178,7 @@ the_keys_switch_sort_filter_pause_and_drill_down()
 	tmux send-keys Tab
 	see '\[4 eviction\].* 0 rows by removed$' '^REMOVED CAUSE'
 	tmux send-keys Tab
-	see '\[5 wait\] +0 rows by waited$' '^ *WAITED +WAITS +LONGEST CAUSE'
+	see '\[5 wait\] 6 size +0 rows by waited$' '^ *WAITED +WAITS +LONGEST CAUSE'
 	tmux send-keys Tab s
 	see '^\[1 file\].* by hit_ratio$'
 	tmux send-keys '<' '<'

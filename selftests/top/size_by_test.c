@@ -47,10 +47,11 @@ struct service {
 	uint64_t pages;
 };
 
-static struct service make_service(FIXTURE_DATA(node) *self, const char *name, uint64_t pages)
+static struct service make_service(const char *parent, struct scratch *fs, const char *name,
+				   uint64_t pages)
 {
 	const struct service service = {
-		cgroup_create_child(self->top, name), scratch_path(&self->fs, name), pages,
+		cgroup_create_child(parent, name), scratch_path(fs, name), pages,
 	};
 
 	close(must(creat(service.file, 0600)));
@@ -94,7 +95,7 @@ TEST_F(node, more_workloads_than_counters_each_get_their_own_need)
 	json_object *report;
 
 	for (size_t i = 0; i < ARRAY_SIZE(services); i++)
-		services[i] = make_service(self, format("%zu", i), (i + 1) * PAGES / 8);
+		services[i] = make_service(self->top, &self->fs, format("%zu", i), (i + 1) * PAGES / 8);
 	size_start(&tool, "--by", "cgroup", "--path", self->fs.dir);
 	for (size_t i = 0; i < ARRAY_SIZE(services); i++)
 		loop(&services[i], 4);
@@ -110,7 +111,8 @@ TEST_F(node, more_workloads_than_counters_each_get_their_own_need)
 TEST_F(node, a_small_workload_beside_a_large_one_gets_a_limit_that_holds)
 {
 	const struct service services[] = {
-		make_service(self, "small", PAGES / 4), make_service(self, "large", 16 * PAGES),
+		make_service(self->top, &self->fs, "small", PAGES / 4),
+		make_service(self->top, &self->fs, "large", 16 * PAGES),
 	};
 	struct command tool;
 	json_object *report;
@@ -136,7 +138,7 @@ TEST_F(node, a_small_workload_beside_a_large_one_gets_a_limit_that_holds)
 
 TEST_F(node, the_first_report_knows_that_a_workload_is_short_of_memory)
 {
-	const struct service service = make_service(self, "short", 8 * PAGES);
+	const struct service service = make_service(self->top, &self->fs, "short", 8 * PAGES);
 	struct command each, one;
 	json_object *row;
 
@@ -154,10 +156,25 @@ TEST_F(node, the_first_report_knows_that_a_workload_is_short_of_memory)
 	EXPECT_LT(5 * PAGES, json_pages(report_total(watch_finish(&one)), "needed"));
 }
 
+TEST_F(node, a_growing_workload_keeps_its_cache_before_the_model_has_settled)
+{
+	const struct service service = make_service(self->top, &self->fs, "growing", 8 * PAGES);
+	struct command tool;
+	json_object *row;
+
+	loop(&(struct service){ service.cgroup, service.file, 4 * PAGES }, 1);
+	size_start(&tool, "--by", "cgroup");
+	serve(&service, (struct pattern){ PATTERN_UNIFORM }, PAGES, 1);
+	row = row_of(watch_finish(&tool), &service);
+	EXPECT_FALSE(json_flag(row, "settled"));
+	EXPECT_STREQ("lower", json_text(row, "bound") ?: "none");
+	EXPECT_LT(json_int(row, "cached"), json_int(row, "limit"));
+}
+
 TEST_F(node, an_idle_workload_keeps_its_cache_and_a_writer_does_not)
 {
-	const struct service idle = make_service(self, "idle", PAGES);
-	const struct service writer = make_service(self, "writer", 0);
+	const struct service idle = make_service(self->top, &self->fs, "idle", PAGES);
+	const struct service writer = make_service(self->top, &self->fs, "writer", 0);
 	struct command tool;
 	json_object *row;
 	pid_t pid;
@@ -187,7 +204,7 @@ TEST_F(node, an_idle_workload_keeps_its_cache_and_a_writer_does_not)
 /* One pass needs no cache, so only a model that has seen both passes finds the need. */
 TEST_F(node, a_workload_that_restarts_keeps_its_model)
 {
-	const struct service service = make_service(self, "db", PAGES);
+	const struct service service = make_service(self->top, &self->fs, "db", PAGES);
 	struct command tool;
 
 	size_start(&tool, "--by", "cgroup");
@@ -203,8 +220,8 @@ TEST_F(node, a_workload_that_restarts_keeps_its_model)
 /* The stopped tool pays no debt, so the busy workload is soon skipped. */
 TEST_F(node, a_busy_workload_is_sampled_in_bursts_and_others_are_not_affected)
 {
-	const struct service busy = make_service(self, "busy", PAGES);
-	const struct service quiet = make_service(self, "quiet", PAGES);
+	const struct service busy = make_service(self->top, &self->fs, "busy", PAGES);
+	const struct service quiet = make_service(self->top, &self->fs, "quiet", PAGES);
 	struct command tool;
 
 	size_start(&tool, "--by", "cgroup", "--path", self->fs.dir, "--at",
@@ -221,8 +238,8 @@ TEST_F(node, a_busy_workload_is_sampled_in_bursts_and_others_are_not_affected)
 
 TEST_F(node, a_total_goes_to_the_workload_that_gains_from_it)
 {
-	const struct service hot = make_service(self, "hot", PAGES);
-	const struct service scan = make_service(self, "scan", 8 * PAGES);
+	const struct service hot = make_service(self->top, &self->fs, "hot", PAGES);
+	const struct service scan = make_service(self->top, &self->fs, "scan", 8 * PAGES);
 	struct command tool;
 	int64_t sum;
 
@@ -254,8 +271,8 @@ static void stop_recorder(struct command *tool)
 
 TEST_F(node, a_recording_has_the_needs_and_leaves_mappings_alone)
 {
-	const struct service reader = make_service(self, "reader", PAGES);
-	const struct service mapper = make_service(self, "mapper", 2 * PAGES);
+	const struct service reader = make_service(self->top, &self->fs, "reader", PAGES);
+	const struct service mapper = make_service(self->top, &self->fs, "mapper", 2 * PAGES);
 	const char *file = scratch_path(&self->fs, "recording");
 	const int fd = must(open(mapper.file, O_RDONLY));
 	char *map = mmap(NULL, mapper.pages * PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0);

@@ -253,7 +253,7 @@ bool hold_text(const void *data, size_t size)
 	for (enum text_style style = TEXT_ASCII; style <= TEXT_LABEL; style++) {
 		char *text = malloc(TEXT_ESCAPED_MAX(length) + 1);
 
-		*text_escape(text, name, length, style) = '\0';
+		*text_escape(text, name, style) = '\0';
 		hold_harmless(text, style == TEXT_ASCII ? '~' : 0x10ffff);
 		escaped |= style == TEXT_UTF8 && strcmp(text, name);
 		if (style == TEXT_LABEL)

@@ -9,7 +9,7 @@ static const char *escape(const char *name, enum text_style style)
 {
 	static char text[256];
 
-	*text_escape(text, name, strlen(name), style) = '\0';
+	*text_escape(text, name, style) = '\0';
 	return text;
 }
 

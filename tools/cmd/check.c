@@ -211,7 +211,7 @@ static void write_verdict(struct output *out, const struct report *report)
 /* A list, as find(1) prints it, may have empty directories and links. */
 static void require_files(const struct listing *listing, const struct fileset *files, size_t given)
 {
-	bool *has_file = xcalloc(files->nr_upaths + 1, sizeof(*has_file));
+	bool *has_file __autofree = xcalloc(files->nr_upaths + 1, sizeof(*has_file));
 
 	for (size_t i = 0; given && i < listing->count; i++)
 		has_file[listing->files[i].file.fs->upath - files->upaths] = true;
@@ -221,7 +221,6 @@ static void require_files(const struct listing *listing, const struct fileset *f
 			     files->upaths[i].path);
 	if (!listing->count && is_complete())
 		fail("no file is selected, so there is nothing to check");
-	free(has_file);
 }
 
 int cmd_check(int argc, char **argv)

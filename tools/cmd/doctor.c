@@ -31,12 +31,10 @@ struct trial {
 
 static __printf(3, 4) void verdict(const char *mark, const char *name, const char *format, ...)
 {
-	char *raw = format_varargs(format), *text = text_printable(raw);
+	char *raw __autofree = format_varargs(format), *text __autofree = text_printable(raw);
 
 	printf("%-4s  %-10s  %s\n", mark, name, text);
 	fflush(stdout);
-	free(text);
-	free(raw);
 }
 
 /* Prints @good, or else @problem with its fix. */
@@ -50,13 +48,12 @@ static bool require(struct doctor *doctor, const char *name, const char *good, c
 
 static const char *privilege_problem(void)
 {
+	char *map __autofree = read_file("/proc/self/uid_map", 1 << 16, NULL);
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-	char *map = read_file("/proc/self/uid_map", 1 << 16, NULL);
 	/* Only the initial user namespace maps every ID. */
 	bool nested = map && !strstr(map, " 4294967295");
 
-	free(map);
 	if (geteuid())
 		return "this is not root; run: sudo pagecachetop doctor";
 	if (nested)
@@ -68,9 +65,8 @@ static const char *privilege_problem(void)
 
 static const char *tracefs_problem(void)
 {
-	for (const struct mount *mount = mounts_own()->first; mount; mount = mount->next)
-		if (!strcmp(mount->fstype, "tracefs") || !strcmp(mount->fstype, "debugfs"))
-			return NULL;
+	if (mount_first_of_type(mounts_own(), "tracefs") || mount_first_of_type(mounts_own(), "debugfs"))
+		return NULL;
 	return "not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing";
 }
 
@@ -121,11 +117,10 @@ static bool check_setup(struct doctor *doctor)
 
 static bool transfer(const struct doctor *doctor, bool writing)
 {
-	char *data = xcalloc(1, doctor->size);
+	char *data __autofree = xcalloc(1, doctor->size);
 	ssize_t done = writing ? pwrite(doctor->fd, data, doctor->size, 0) :
 				 pread(doctor->fd, data, doctor->size, 0);
 
-	free(data);
 	if (done >= 0)
 		errno = writing ? ENOSPC : EIO;
 	return done == (ssize_t)doctor->size;

@@ -151,9 +151,9 @@ static uint64_t bytes_past_end(const struct run *runs, const struct mapped_file 
 
 static void write_heading(struct output *out, const struct map *map, const struct mapped_file *file)
 {
+	char *path __autofree = text_printable(file->path);
 	const struct run *runs = map->runs + file->first_run;
 	uint64_t past = bytes_past_end(runs, file);
-	char *path = text_printable(file->path);
 	bool exact = map->table.bytes;
 	char cached[NUMBER_MAX], size[NUMBER_MAX];
 
@@ -171,7 +171,6 @@ static void write_heading(struct output *out, const struct map *map, const struc
 	if (past)
 		output_printf(out, ", %s more past its end", format_bytes(size, past, exact));
 	output_char(out, '\n');
-	free(path);
 }
 
 static void draw(const struct map *map)

@@ -85,9 +85,9 @@ static void write_chart(struct output *out, const struct workload_need *need)
 
 static void write_footer(struct output *out, const struct report *report)
 {
+	char *ratio __autofree = cell_text(FIELD(hit_ratio), &prediction.measured, false);
+	char *summary __autofree = need_summary(&prediction.need.row, report->table->bytes);
 	const bool exact = report->table->bytes;
-	char *ratio __autofree = cell_text(FIELD(hit_ratio), &prediction.measured, exact);
-	char *summary __autofree = need_summary(&prediction.need.row, exact);
 	char touched[NUMBER_MAX], loaded[NUMBER_MAX];
 
 	if (prediction.metadata)

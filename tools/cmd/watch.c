@@ -23,7 +23,6 @@ const struct arg *watch_args(struct watch *watch)
 		  .strings = &filter->selector.cgroups },
 		{}
 	};
-	static struct arg kept[ARRAY_SIZE(args)];
 
 	watch->filter = (struct filter)FILTER_ALL;
 	watch->table.depth = SIZE_MAX;
@@ -31,7 +30,7 @@ const struct arg *watch_args(struct watch *watch)
 	watch->live.collector.table_size = PCT_TABLE_DEFAULT;
 	watch->source = &watch->live.collector.source;
 	watch->source->filter = filter;
-	return memcpy(kept, args, sizeof(args));
+	return static_copy(args);
 }
 
 static void take_table_size(void)

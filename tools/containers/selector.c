@@ -16,9 +16,8 @@ const struct arg *selector_args(struct selector *selector)
 		  .strings = &selector->names[WORKLOAD_UNIT] },
 		{}
 	};
-	static struct arg kept[ARRAY_SIZE(args)];
 
-	return memcpy(kept, args, sizeof(args));
+	return static_copy(args);
 }
 
 bool selector_has_names(const struct selector *selector)

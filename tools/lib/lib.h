@@ -310,6 +310,9 @@ struct arg {
 	void (*then)(void);	/* optional: called after the value is stored, with optarg set */
 };
 
+/* For a function that returns a table of options that point into its parameter. */
+#define static_copy(args) ({ static struct arg kept[ARRAY_SIZE(args)]; memcpy(kept, args, sizeof(kept)); })
+
 struct syntax {
 	const char *about;	/* the help text that precedes the options */
 	const struct arg *tables[6];
@@ -451,8 +454,8 @@ enum text_style {
 /* The most that text_escape() writes for a name of @length bytes. */
 #define TEXT_ESCAPED_MAX(length)	(6 * (size_t)(length) + 4)
 
-/* @length must be strlen(@name). Returns the end of the output, which is not NUL-terminated. */
-char *text_escape(char *to, const char *name, size_t length, enum text_style style);
+/* Returns the end of the output, which is not NUL-terminated. */
+char *text_escape(char *to, const char *name, enum text_style style);
 /* Undoes TEXT_UTF8 or TEXT_ASCII, in place. Returns @text. */
 char *text_unescape(char *text);
 /* Escapes @name for the user's terminal. The caller frees the result. */

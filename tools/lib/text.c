@@ -94,61 +94,21 @@ static bool reads_as_formula(const char *name)
 	return *name == '=' || *name == '+' || *name == '-' || *name == '@';
 }
 
-/* Long listings spend much of their time here, so names are checked with SIMD instructions. */
-struct chunk {
-	__attribute__((vector_size(16))) signed char bytes;
-};
-
-/* Copies a chunk, and marks in @special the bytes that need escaping or quoting in any style. */
-static inline void copy_chunk(char *to, const char *from, struct chunk *special)
+char *text_escape(char *to, const char *name, enum text_style style)
 {
-	typeof(special->bytes) c;
-
-	memcpy(&c, from, sizeof(c));
-	memcpy(to, &c, sizeof(c));
-	special->bytes |= (c < ' ') | (c == 0x7f) | (c == '"') | (c == ',') | (c == ';') |
-			  (c == '\\');
-}
-
-/* Copies @name. Returns false if it may need escaping, or is too short to check this way. */
-static inline bool copy_plain(char *to, const char *name, size_t length)
-{
-	size_t last = length - sizeof(struct chunk);
-	struct chunk special = {};
-	uint64_t halves[2];
-
-	if (length < sizeof(struct chunk))
-		return false;
-	copy_chunk(to + last, name + last, &special);
-	for (size_t at = 0; at < last; at += sizeof(struct chunk))
-		copy_chunk(to + at, name + at, &special);
-	memcpy(halves, &special, sizeof(halves));
-	return !(halves[0] | halves[1]);
-}
-
-static __noinline char *quote_and_escape(char *to, const char *name, size_t length,
-					 enum text_style style)
-{
-	bool quoted = style == TEXT_JSON || style == TEXT_LABEL ||
-		      (style == TEXT_CSV && strpbrk(name, "\",;"));
+	const bool quoted = style == TEXT_JSON || style == TEXT_LABEL ||
+			    (style == TEXT_CSV && strpbrk(name, "\",;"));
 
 	if (quoted)
 		*to++ = '"';
 	if (style == TEXT_CSV && reads_as_formula(name))
 		*to++ = '\'';
-	to = copy_plain(to, name, length) ? to + length :
-	     escape_all(to, (const unsigned char *)name, style);
+	while (*name >= '#' && *name <= '~' && *name != '\\')
+		*to++ = *name++;
+	to = escape_all(to, (const unsigned char *)name, style);
 	if (quoted)
 		*to++ = '"';
 	return to;
-}
-
-char *text_escape(char *to, const char *name, size_t length, enum text_style style)
-{
-	/* The fast path, for nearly every file name in a long listing. */
-	if (style == TEXT_CSV && *name == '/' && copy_plain(to, name, length))
-		return to + length;
-	return quote_and_escape(to, name, length, style);
 }
 
 char *text_unescape(char *text)
@@ -188,7 +148,7 @@ char *text_printable(const char *name)
 			break;
 		}
 	}
-	*text_escape(text, name, length, style) = '\0';
+	*text_escape(text, name, style) = '\0';
 	return text;
 }
 

@@ -163,7 +163,7 @@ static struct cgroup_cache add_topmost(struct charged *all, size_t count)
 
 void groups_total_cache(const struct groups *groups, struct row *total)
 {
-	struct charged *known = xcalloc(groups_count(groups) + 1, sizeof(*known));
+	struct charged *known __autofree = xcalloc(groups_count(groups) + 1, sizeof(*known));
 	struct cgroup_cache sum = {};
 	size_t count = 0;
 
@@ -184,5 +184,4 @@ void groups_total_cache(const struct groups *groups, struct row *total)
 	total->cached = sum.cached;
 	total->dirty = sum.dirty;
 	total->writeback = sum.writeback;
-	free(known);
 }

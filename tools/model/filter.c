@@ -37,12 +37,11 @@ static const char *parse_range(char *text, struct extent *range)
 
 void filter_prepare(struct filter *filter)
 {
-	char *copy = xstrdup(filter->range_text ?: "-");
+	char *copy __autofree = xstrdup(filter->range_text ?: "-");
 	const char *problem = parse_range(copy, &filter->range);
 
 	if (problem)
 		fail_usage("--range '%s': %s", filter->range_text, problem);
-	free(copy);
 	prepare_globs(&filter->include, "--include");
 	prepare_globs(&filter->exclude, "--exclude");
 	if (filter->with_children && !filter->pids.count)

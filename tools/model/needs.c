@@ -69,7 +69,7 @@ struct workload_need *needs_add(struct needs *needs, const struct workload_need 
 		return added;
 	}
 	/* A limit belongs on the workload's topmost cgroup. */
-	for (size_t depth = 0; !top || needs_key(needs, top) != key; depth++)
+	for (size_t depth = 0; !top || (needs_key(needs, top) != key && depth <= strlen(cgroup)); depth++)
 		replace_text(&top, xstrndup(cgroup, cgroup_prefix(cgroup, depth)));
 	names = workload_of(top)->names;
 	added->row.cgroup = top;

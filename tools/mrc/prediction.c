@@ -167,7 +167,7 @@ static bool is_untested(const struct work *work, const struct workload_need *nee
 	if (real->lookups + real->dirtied <=
 	    MIN(IDLE_PAGES * real->seconds, IDLE_SHARE * real->cached / page_size()))
 		return true;
-	return need->nr_points &&
+	return need->nr_points && work->target < 0 &&
 	       ((level && accesses >> level < ACCESSES_MIN) ||
 		work->prediction->totals.new_once > MISSED_SHARE * accesses ||
 		need_loaded(need, need->row.needed) - work->grid[work->count - 1].loaded >
@@ -196,7 +196,8 @@ static void consult_real_cache(const struct work *work, struct workload_need *ne
 	if (row->unsettled) {
 		row->unobserved = sub_or_zero(MIN(estimate, is_short ? real->file_bytes : real->cached),
 					      row->needed) & -page_size();
-		row->bound_kind = row->unobserved ? BOUND_NONE : row->bound_kind;
+		if (row->unobserved && row->bound_kind != BOUND_UNTESTED)
+			row->bound_kind = BOUND_NONE;
 	}
 	if (row->needed + row->unobserved > last->size)
 		need->points[need->nr_points++] = (struct need_point){
@@ -226,7 +227,7 @@ static void make_need(const struct work *work, struct workload_need *need)
 {
 	const struct access_stats *estimate = &work->curve->estimate;
 	const struct real_counts *real = &work->real->now;
-	const bool is_service = !work->real->of_command && work->target < 0;
+	const bool is_service = !work->real->of_command;
 	const uint64_t held = work->prediction->totals.held;
 	struct row *row = &need->row;
 
@@ -246,7 +247,7 @@ static void make_need(const struct work *work, struct workload_need *need)
 		row->bound_kind = BOUND_UNTESTED;
 	if (work->real->waited_for)
 		find_savings(work, need);
-	if (work->count && is_service && real->cached != UNKNOWN)
+	if (work->count && is_service && work->target < 0 && real->cached != UNKNOWN)
 		consult_real_cache(work, need);
 	/* A writer needs room for a second of its writes. */
 	row->room = MAX(row->least + page_size() * (uint64_t)(real->dirtied / MAX(real->seconds, 1)),

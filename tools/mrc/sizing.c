@@ -102,9 +102,11 @@ static void take(struct sample_sink *sink, const struct pct_flush_request *reply
 
 		if (!sample_is_valid(access))
 			fail("the module sent a corrupt sample; install the module and the tool from one build");
+		/* A truncation affects every workload. */
 		for (; access->kind == PCT_ACCESS_TRUNCATE && workload; workload = workload->hh.next)
 			curve_add_access(&workload->curve, access);
-		workload = workload ? workloads_get(sizing, access->cgroup) : NULL;
+		if (access->kind != PCT_ACCESS_TRUNCATE)
+			workload = workloads_get(sizing, access->cgroup);
 		if (!workload)
 			continue;
 		take_sample(sizing, workload, access);

@@ -42,7 +42,7 @@ static char *add_label(char *set, const char *name, const char *value)
 
 	set = xreallocarray(set, used + strlen(name) + 3 + TEXT_ESCAPED_MAX(length), 1);
 	at = stpcpy(stpcpy(stpcpy(set + used, used ? "," : ""), name), "=");
-	*text_escape(at, value, length, TEXT_LABEL) = '\0';
+	*text_escape(at, value, TEXT_LABEL) = '\0';
 	return set;
 }
 
@@ -83,11 +83,10 @@ static void write_header(struct output *out, const char *name, const char *help,
 static void write_single(struct output *out, const struct report *report, const char *metric,
 			 const char *help, const char *of, const char *value)
 {
-	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
+	char *name __autofree = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
 
 	write_header(out, name, help, of);
 	output_printf(out, "%s %s\n", name, value);
-	free(name);
 }
 
 /* Valid until the next call. */
@@ -103,15 +102,26 @@ static const char *value_text(const struct field *field, uint64_t value)
 {
 	static char text[NUMBER_MAX];
 
+	/* A ratio is in millionths, which is also how precise seconds are. */
+	if (field->type == TYPE_RATIO)
+		return format_seconds(text, value * 1000);
 	return field->type == TYPE_SECONDS ? format_seconds(text, value) :
 						format_bytes(text, value, true);
 }
 
 /* The end of the name of a field's metric. The caller frees it. */
-static char *metric_of(const struct field *field, bool is_counter)
+static char *metric_of(const struct report *report, const struct field *field)
 {
 	return xasprintf("%s%s%s", field->name, field->type == TYPE_BYTES ? "_bytes" :
-			 field->type == TYPE_SECONDS ? "_seconds" : "", is_counter ? "_total" : "");
+			 field->type == TYPE_SECONDS ? "_seconds" : "",
+			 field->is_counter && !report->table->view->alternatives ? "_total" : "");
+}
+
+static uint64_t value_of(const struct row *row, const struct field *field)
+{
+	if (field->type != TYPE_RATIO)
+		return row_number(row, field);
+	return row_ratio(row, field) < 0 ? UNKNOWN : row_ratio(row, field) * RATIO_SCALE + 0.5;
 }
 
 /* @sum may be UNKNOWN, for none yet. */
@@ -124,15 +134,16 @@ static uint64_t combine(const struct field *field, uint64_t sum, uint64_t value)
 
 /* @series has an item for each row that is shown and one for "other", sorted by labels. */
 static void write_series(struct output *out, const struct report *report,
-			 const struct field *field, const char *metric,
-			 const struct sort_item *series)
+			 const struct field *field, const struct sort_item *series)
 {
-	char *name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
-	uint64_t *values = xcalloc(report->shown + 1, sizeof(*values));
-	uint64_t rest = row_number(&report->total, field), sum = UNKNOWN;
+	char *metric __autofree = metric_of(report, field);
+	char *name __autofree = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
+	uint64_t *values __autofree = xcalloc(report->shown + 1, sizeof(*values));
+	uint64_t rest = report->table->view->alternatives ? UNKNOWN : value_of(&report->total, field);
+	uint64_t sum = UNKNOWN;
 
 	for (size_t rank = 0; rank < report->shown; rank++) {
-		values[rank] = row_number(report_ranked(report, rank), field);
+		values[rank] = value_of(report_ranked(report, rank), field);
 		if (rest != UNKNOWN && values[rank] != UNKNOWN)
 			rest -= MIN(rest, values[rank]);
 	}
@@ -149,73 +160,36 @@ static void write_series(struct output *out, const struct report *report,
 				      value_text(field, sum));
 		sum = UNKNOWN;
 	}
-	free(values);
-	free(name);
 }
 
-static void write_column(struct output *out, const struct report *report,
-			 const struct field *field, const struct sort_item *series)
+static void write_total(struct output *out, const struct report *report, const struct field *field)
 {
-	uint64_t total = row_number(&report->total, field);
-	char *metric = metric_of(field, field->is_counter), *all = xasprintf("all_%s", metric);
+	char *metric __autofree = metric_of(report, field);
+	char *all __autofree = xasprintf("all_%s", metric);
+	const uint64_t total = row_number(&report->total, field);
 
-	if (view_has(report->table->view, field) && !report->table->view->alternatives)
-		write_series(out, report, field, metric, series);
 	if (total != UNKNOWN)
 		write_single(out, report, all, field->help, ", over all rows",
 			     value_text(field, total));
-	free(all);
-	free(metric);
-}
-
-static void write_alternatives(struct output *out, const struct report *report,
-			       const struct field *field, const struct sort_item *series)
-{
-	const bool is_ratio = field->type == TYPE_RATIO;
-	char *metric, *name;
-
-	if (!field_is_amount(field))
-		return;
-	metric = metric_of(field, false);
-	name = xasprintf("pagecachetop_%s_%s", report->table->view->name, metric);
-	free(metric);
-	write_header(out, name, field->help, "");
-	for (size_t i = 0; i <= report->shown; i++) {
-		const struct row *row = series[i].index < report->shown ?
-					report_ranked(report, series[i].index) : NULL;
-
-		if (!row || (is_ratio ? row_ratio(row, field) < 0 :
-					row_number(row, field) == UNKNOWN))
-			continue;
-		output_printf(out, "%s{%s} ", name, series[i].text);
-		if (is_ratio)
-			write_ratio(out, row_ratio(row, field));
-		else
-			output_string(out, value_text(field, row_number(row, field)));
-		output_char(out, '\n');
-	}
-	free(name);
 }
 
 static void write_figure(struct output *out, const struct report *report,
 			 const struct figure *figure)
 {
-	char *metric = xasprintf("%s%s", figure->name,
-				 figure->type == FIGURE_BYTES ? "_bytes" : "");
-	char ratio[NUMBER_MAX];
+	char *metric __autofree = xasprintf("%s%s", figure->name,
+					    figure->type == FIGURE_BYTES ? "_bytes" : "");
 
-	snprintf(ratio, sizeof(ratio), "%d.%06d", figure->value == RATIO_SCALE,
-		 (int)(figure->value % RATIO_SCALE));
 	if (!figure->unknown)
-		write_single(out, report, metric, figure->help, "",
-			     figure->type == FIGURE_RATIO ? ratio : integer(figure->value));
-	free(metric);
+		write_single(out, report, metric, figure->help, "", figure->type == FIGURE_RATIO ?
+			     value_text(FIELD(hit_ratio), figure->value) : integer(figure->value));
 }
 
 void write_metrics(struct output *out, const struct report *report)
 {
-	struct sort_item *series = xcalloc(report->shown + 1, sizeof(*series));
-	struct columns labels, amounts;
+	struct sort_item *series __autofree = xcalloc(report->shown + 1, sizeof(*series));
+	const struct view *view = report->table->view;
+	const struct columns *amounts;
+	struct columns labels, totals;
 
 	label_columns(report->table, &labels);
 	for (size_t rank = 0; rank <= report->shown; rank++) {
@@ -226,16 +200,19 @@ void write_metrics(struct output *out, const struct report *report)
 	}
 	sort_by_text(series, report->shown + 1);
 
-	report_total_columns(report, &amounts);
-	for (size_t i = 0; i < amounts.count; i++)
-		if (amounts.at[i]->type < TYPE_RATIO)
-			write_column(out, report, amounts.at[i], series);
-	for (size_t i = 0; report->table->view->alternatives && i < report->table->columns.count;
-	     i++)
-		write_alternatives(out, report, report->table->columns.at[i], series);
+	report_total_columns(report, &totals);
+	amounts = view->alternatives ? &report->table->columns : &totals;
+	for (const struct field *const *at = amounts->at; at < amounts->at + amounts->count; at++) {
+		if (view->alternatives ? !field_is_amount(*at) : (*at)->type >= TYPE_RATIO)
+			continue;
+		if (view_has(view, *at))
+			write_series(out, report, *at, series);
+		if (columns_have(&totals, *at))
+			write_total(out, report, *at);
+	}
 	for (size_t i = 0; i < report->nr_figures; i++)
 		write_figure(out, report, &report->figures[i]);
-	if (report->table->view->alternatives)
+	if (view->alternatives)
 		write_single(out, report, "interval_seconds", "the time that these figures cover",
 			     "", value_text(FIELD(waited), report->interval * 1e9));
 	write_single(out, report, "groups", "number of rows, shown or not", "",
@@ -246,5 +223,4 @@ void write_metrics(struct output *out, const struct report *report)
 
 	for (size_t i = 0; i <= report->shown; i++)
 		free((char *)series[i].text);
-	free(series);
 }

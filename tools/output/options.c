@@ -38,10 +38,9 @@ const struct arg *table_args(struct table *table)
 		{ "--bytes", "print exact sizes and times", .flag = &table->bytes },
 		{}
 	};
-	static struct arg kept[ARRAY_SIZE(args)];
 
 	being_read = table;
-	return memcpy(kept, args, sizeof(args));
+	return static_copy(args);
 }
 
 static const struct field *column_of_view(const char *name, const struct view *view)

@@ -152,17 +152,14 @@ void output_count(struct output *out, uint64_t count)
 
 void output_name(struct output *out, const char *name, enum text_style style)
 {
-	size_t length = strlen(name);
-
-	out->at = text_escape(output_reserve(out, TEXT_ESCAPED_MAX(length)), name, length, style);
+	out->at = text_escape(output_reserve(out, TEXT_ESCAPED_MAX(strlen(name))), name, style);
 }
 
 void output_printf(struct output *out, const char *format, ...)
 {
-	char *text = format_varargs(format);
+	char *text __autofree = format_varargs(format);
 
 	output_string(out, text);
-	free(text);
 }
 
 unsigned int terminal_width(int fd)

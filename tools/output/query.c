@@ -141,9 +141,9 @@ static void describe_files(struct query *query, struct file **files, size_t coun
 
 static void prepare(void *data, const struct sort_item *rows, size_t count)
 {
+	struct file **files __autofree = xreallocarray(NULL, count, sizeof(*files));
 	struct query *query = data;
 	const struct table *table = query->report.table;
-	struct file **files = xreallocarray(NULL, count, sizeof(*files));
 	size_t nr_files = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -155,7 +155,6 @@ static void prepare(void *data, const struct sort_item *rows, size_t count)
 			workload_queue_lookup(key.cgroup->name);
 	}
 	describe_files(query, files, nr_files);
-	free(files);
 }
 
 void query_run(struct query *query, struct source *source, const struct table *table,

@@ -27,11 +27,9 @@ static __printf(2, 3) bool refuse(struct channel *channel, const char *format, .
 
 bool locked_down(void)
 {
-	char *modes = read_file("/sys/kernel/security/lockdown", 4096, NULL);
-	bool locked = modes && strstr(modes, "[confidentiality]");
+	char *modes __autofree = read_file("/sys/kernel/security/lockdown", 4096, NULL);
 
-	free(modes);
-	return locked;
+	return modes && strstr(modes, "[confidentiality]");
 }
 
 bool module_missing(void)
@@ -133,6 +131,8 @@ bool channel_open_second(struct channel *channel, const struct channel *first)
 {
 	*channel = (struct channel){ .fd = open(first->path, O_RDWR | O_CLOEXEC),
 				     .is_second = true };
+	if (channel->fd >= 0)
+		helper_exclude_fd(channel->fd);
 	return channel->fd >= 0;
 }
 
@@ -153,14 +153,12 @@ const struct channel *channel_or_scan(struct channel *channel)
 void channel_close(struct channel *channel)
 {
 	if (channel->fd >= 0)
-		close(channel->fd);
+		close_excluded_fd(channel->fd);
 	free(channel->path);
 	channel->fd = -1;
 	channel->path = NULL;
-	if (channel->is_second)
-		return;
-	helper_exclude_fd(-1);
-	mounts_set_root_resolver(NULL, NULL);
+	if (!channel->is_second)
+		mounts_set_root_resolver(NULL, NULL);
 }
 
 static void *try_reserve(size_t size)

@@ -79,7 +79,7 @@ bool channel_open(struct channel *channel);
 void channel_require(struct channel *channel);
 /* Returns @channel opened, or says that the kernel will be asked file by file and returns NULL. */
 const struct channel *channel_or_scan(struct channel *channel);
-/* A second descriptor, to count with. No helper may run until it is closed. False with errno. */
+/* A second descriptor, to count with. Returns false with errno. */
 bool channel_open_second(struct channel *channel, const struct channel *first);
 void channel_close(struct channel *channel);
 

@@ -8,37 +8,33 @@ static bool name_fits(const struct pct_record *head, const char *name, uint64_t 
 	return length < (uint64_t)((const char *)head + head->size - name) && !name[length];
 }
 
+#define IS_NAMED(record) \
+	(head->size > sizeof(record) && name_fits(head, (record).name, (record).name_len))
+
 static bool is_valid(const struct pct_record *head)
 {
 	const union any_record *as = (const void *)head;
 
 	switch (head->type) {
 	case PCT_REC_INODE:
-		return head->size > sizeof(as->inode) &&
-		       name_fits(head, as->inode.name, as->inode.name_len);
+		return IS_NAMED(as->inode);
 	case PCT_REC_FS:
-		return head->size > sizeof(as->fs) &&
-		       name_fits(head, as->fs.name, as->fs.name_len) &&
-		       memchr(as->fs.fstype, '\0', sizeof(as->fs.fstype));
+		return IS_NAMED(as->fs) && memchr(as->fs.fstype, '\0', sizeof(as->fs.fstype));
 	case PCT_REC_LAYER:
-		return head->size > sizeof(as->layer) &&
-		       name_fits(head, as->layer.name, as->layer.name_len);
+		return IS_NAMED(as->layer);
 	case PCT_REC_CHARGE:
 		return head->size >= sizeof(struct pct_charge_record);
 	case PCT_REC_RANGE:
 		return head->size >= sizeof(struct pct_range_record);
 	case PCT_REC_CGROUP:
-		return head->size > sizeof(as->cgroup) &&
-		       name_fits(head, as->cgroup.name, as->cgroup.name_len);
+		return IS_NAMED(as->cgroup);
 	case PCT_REC_TASK:
 		return head->size >= sizeof(as->task) &&
 		       memchr(as->task.comm, '\0', sizeof(as->task.comm));
 	case PCT_REC_FILE:
-		return head->size > sizeof(as->file) &&
-		       name_fits(head, as->file.name, as->file.name_len);
+		return IS_NAMED(as->file);
 	case PCT_REC_LINK:
-		return head->size > sizeof(as->link) &&
-		       name_fits(head, as->link.name, as->link.name_len);
+		return IS_NAMED(as->link);
 	case PCT_REC_COUNTS:
 		return head->size >= sizeof(as->counts) && as->counts.cause < PCT_NR_CAUSES;
 	case PCT_REC_WAIT:

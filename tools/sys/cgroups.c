@@ -238,10 +238,10 @@ char *cgroup_name(const char *given)
 /* Reads the file @v2 of a cgroup, or @v1 on version 1. Returns NULL if it cannot. */
 static char *read_cgroup_file(const char *name, const char *v2, const char *v1)
 {
+	char *dir __autofree = name ? cgroup_directory(name) : NULL;
 	const char *file = is_version_1() ? v1 : v2;
-	char *dir __autofree = name && file ? cgroup_directory(name) : NULL;
 
-	return dir ? read_kernel_file("%s/%s", dir, file) : NULL;
+	return dir && file ? read_kernel_file("%s/%s", dir, file) : NULL;
 }
 
 /* Returns UNKNOWN if the file is missing, or says "max", for which version 1 has a huge number. */

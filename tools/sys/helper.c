@@ -42,7 +42,8 @@ union fd_message {
 };
 
 static unsigned int timeout = 10;
-static int excluded_fd = -1, excluded_lock_fd = -1;
+/* Whether helpers close it, by descriptor. */
+static struct hashmap excluded = HASHMAP_OF(bool);
 static struct stall *stalls;
 static size_t nr_stalls, stalls_capacity;
 /* These two are used only in a helper. */
@@ -56,12 +57,13 @@ void helper_set_timeout(unsigned int seconds)
 
 void helper_exclude_fd(int fd)
 {
-	excluded_fd = fd;
+	*(bool *)hashmap_get(&excluded, fd) = true;
 }
 
-void helper_exclude_lock_fd(int fd)
+void close_excluded_fd(int fd)
 {
-	excluded_lock_fd = fd;
+	*(bool *)hashmap_get(&excluded, fd) = false;
+	close(fd);
 }
 
 bool in_helper(void)
@@ -160,10 +162,9 @@ static void detach_from_parent(void)
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (excluded_fd >= 0)
-		close(excluded_fd);
-	if (excluded_lock_fd >= 0)
-		close(excluded_lock_fd);
+	for (size_t i = 0; i < excluded.count; i++)
+		if (*(bool *)hashmap_at(&excluded, i))
+			close(hashmap_key(&excluded, i));
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		close(fd);
 }

@@ -54,9 +54,9 @@ void helper_run(struct helper_job *job);
 
 /* A step is given up after this long without progress. */
 void helper_set_timeout(unsigned int seconds);
-/* Helpers close these two, so that an abandoned one cannot pin the module or a lock. -1 is none. */
+/* Helpers close @fd, so that an abandoned one cannot pin the module or a lock. */
 void helper_exclude_fd(int fd);
-void helper_exclude_lock_fd(int fd);
+void close_excluded_fd(int fd);
 bool in_helper(void);
 
 /* The rest is called in a helper. Results are buffered until the next heartbeat or step. */

@@ -42,15 +42,13 @@ static int room(const struct pen *pen)
 
 static __printf(3, 4) void put(struct pen *pen, attr_t attributes, const char *format, ...)
 {
-	char *text;
+	char *text __autofree = format_varargs(format);
 
-	text = format_varargs(format);
 	if (room(pen) > 0 && move(pen->y, pen->x) == OK) {
 		attrset(attributes);
 		addnstr(text, text_prefix(text, room(pen)));
 	}
 	pen->x += text_width(text);
-	free(text);
 }
 
 /* Pads @text to @width, on the left if that is positive, or shortens it. */
@@ -66,13 +64,12 @@ static void put_cell(struct pen *pen, attr_t attributes, const char *text, int w
 
 static void put_name(struct pen *pen, const char *lead, const char *name)
 {
-	char *text = text_printable(name);
+	char *text __autofree = text_printable(name);
 
 	shorten_ids(text, false);
 	put(pen, A_NORMAL, "%s", lead);
 	put_cell(pen, pen->screen->styles[STYLE_FIGURE], text,
 		 -MIN(text_width(text), MAX(room(pen), 0)));
-	free(text);
 }
 
 static const char *bar(const struct screen *screen, int level)
@@ -329,13 +326,17 @@ static int draw_footer(const struct screen *screen)
 	return bottom;
 }
 
+static int chart_lines(int room)
+{
+	return MIN(MAX(room - CHART_FRAME_LINES, 0), CHART_LINES_MAX);
+}
+
 /* In the lines from @top up to @bottom. */
 static void draw_need(const struct screen *screen, const struct workload_need *need, int top,
 		      int bottom)
 {
-	const int lines = MIN(MAX(bottom - top - 1 - CHART_FRAME_LINES, 0), CHART_LINES_MAX);
 	char *summary __autofree = need_summary(&need->row, screen->table->bytes);
-	char *chart __autofree = draw_chart(need, getmaxx(stdscr), lines);
+	char *chart __autofree = draw_chart(need, getmaxx(stdscr), chart_lines(bottom - top - 1));
 
 	put(&(struct pen){ screen, top, 0 }, screen->styles[STYLE_FIGURE], "%s", summary);
 	for (char *rest = chart; rest;)

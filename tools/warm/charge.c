@@ -87,7 +87,7 @@ void set_charge_cgroup(struct job_options *options, const char *given)
 
 void find_selected_cgroups(struct job_options *options)
 {
-	char *own = cgroup_of_thread(getpid());
+	char *own __autofree = cgroup_of_thread(getpid());
 	struct strlist roots = {};
 
 	if (selector_is_set(&options->files.filter.selector))
@@ -101,5 +101,4 @@ void find_selected_cgroups(struct job_options *options)
 	 */
 	if (own && own[1] && cgroup_has_only_us(own))
 		strlist_take(&options->selected_cgroups, xstrdup(own));
-	free(own);
 }

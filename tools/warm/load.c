@@ -310,7 +310,7 @@ static void visit(void *data, struct open_file *file)
 /* A page is charged to the cgroup of the process that reads it. */
 static void enter_cgroup(struct loader *loader)
 {
-	char *own = cgroup_of_thread(getpid());
+	char *own __autofree = cgroup_of_thread(getpid());
 	const char *cgroup = loader->cgroup;
 	const int error = cgroup && strcmp(cgroup, own ?: "") ? cgroup_enter(cgroup) : 0;
 	const char *why = strerror(-error);
@@ -321,7 +321,6 @@ static void enter_cgroup(struct loader *loader)
 		why = "permission denied; run this with sudo";
 	else if (error == -ENOENT)
 		why = "it does not exist";
-	free(own);
 	/* A service may restart while lock holds its files, and that must not end the lock. */
 	if (error && loader->job->options->cgroup && !loader->job->is_locked)
 		fail("cannot charge pages to the cgroup '%s': %s", cgroup, why);

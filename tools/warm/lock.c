@@ -95,8 +95,8 @@ const char *unlock_if_memory_is_short(void)
 
 static void require_mappings(uint64_t needed)
 {
-	char *limit = read_file("/proc/sys/vm/max_map_count", 64, NULL);
-	char *maps = read_file("/proc/self/maps", SIZE_MAX, NULL);
+	char *limit __autofree = read_file("/proc/sys/vm/max_map_count", 64, NULL);
+	char *maps __autofree = read_file("/proc/self/maps", SIZE_MAX, NULL);
 	uint64_t total = needed + SPARE_MAPPINGS;
 
 	for (const char *at = maps; at && (at = strchr(at, '\n')); at++)
@@ -106,8 +106,6 @@ static void require_mappings(uint64_t needed)
 		     " files or parts of files: vm.max_map_count is %llu; %s%" PRIu64,
 		     needed, strtoull(limit, NULL, 10),
 		     "run: sudo sysctl vm.max_map_count=", total);
-	free(maps);
-	free(limit);
 }
 
 /* To learn whether the limit applies to this process, lock a mapping that takes no memory. */

@@ -30,11 +30,10 @@ void charges_add(struct charges *charges, size_t file, struct extent pages, cons
  */
 static uint32_t next_checksum(uint32_t last, const char *rest)
 {
-	char *text = xasprintf("%08" PRIx32 " %s", last, rest);
+	char *text __autofree = xasprintf("%08" PRIx32 " %s", last, rest);
 	unsigned int checksum;
 
 	HASH_FNV(text, strlen(text), checksum);
-	free(text);
 	return checksum;
 }
 
@@ -86,8 +85,8 @@ static void write_charge(struct writer *writer, const struct charge *charge)
 static void write_saved(struct writer *writer, const char *path, const struct page_set *set,
 			const struct charge *charge, const struct charge *end)
 {
+	char *name __autofree = escape(path);
 	const struct identity *identity = &set->identity;
-	char *name = escape(path);
 
 	put_line(writer, xasprintf("file %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64
 				   " %" PRIu64 " %s",
@@ -97,7 +96,6 @@ static void write_saved(struct writer *writer, const char *path, const struct pa
 		write_charge(writer, charge++);
 	for (size_t i = 0; i < set->active.count; i++)
 		write_extent(writer, "active", set->active.at[i]);
-	free(name);
 }
 
 void ranges_write(const char *path, const struct saved_files *saved)

@@ -4,11 +4,13 @@
 /* Runs in a helper, because reading the arguments takes the mmap lock, which may be stuck. */
 static void read_cmdline(void *processes, size_t step)
 {
+	char *path __autofree = NULL, *text __autofree = NULL, *command __autofree = NULL;
 	const struct task *process = ((struct task **)processes)[step];
-	char *path = xasprintf("/proc/%d/cmdline", live_thread(process->pid));
 	size_t length = 0, name_length = strlen(process->command);
-	char *text = read_file(path, SIZE_MAX, &length), *command = proc_read(process->pid, "comm");
 
+	path = xasprintf("/proc/%d/cmdline", live_thread(process->pid));
+	text = read_file(path, SIZE_MAX, &length);
+	command = proc_read(process->pid, "comm");
 	while (length && !text[length - 1])
 		length--;
 	for (size_t i = 0; i < length; i++)
@@ -18,9 +20,6 @@ static void read_cmdline(void *processes, size_t step)
 	    !strcmp(command + name_length, "\n"))
 		helper_send(&step, sizeof(step), text);
 	helper_heartbeat();
-	free(command);
-	free(text);
-	free(path);
 }
 
 static void take(void *processes, size_t step, const void *head, const char *text)

@@ -214,14 +214,13 @@ static const struct source_ops live_ops = {
 /* Exits if there is no such thread. */
 static pid_t process_of(pid_t thread)
 {
-	char *status = proc_is_ours() ? proc_read(thread, "status") : NULL;
+	char *status __autofree = proc_is_ours() ? proc_read(thread, "status") : NULL;
 	uint64_t leader;
 
 	if (kill(thread, 0) && errno == ESRCH)
 		fail("there is no process %d; give -p the ID of a running one", thread);
 	if (!status || !find_key_value(status, "Tgid", &leader))
 		leader = thread;
-	free(status);
 	if (syscall(SYS_tgkill, (pid_t)leader, thread, 0) && errno == ESRCH)
 		fail("cannot tell whose thread %d is: " PROC_IS_FOREIGN, thread);
 	return leader;

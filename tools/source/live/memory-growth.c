@@ -73,12 +73,11 @@ void growth_count(struct growth *growth, const struct row *row)
 
 static uint64_t anonymous_bytes(pid_t thread)
 {
-	char *statm = proc_read(thread, "statm");
+	char *statm __autofree = proc_read(thread, "statm");
 	uint64_t resident = 0, shared = 0;
 
 	if (statm && sscanf(statm, "%*u %" SCNu64 " %" SCNu64, &resident, &shared) != 2)
 		resident = 0;
-	free(statm);
 	return (resident - MIN(shared, resident)) * page_size();
 }
 

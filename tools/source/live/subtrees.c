@@ -50,11 +50,9 @@ static int describe(struct subtree *top, const struct user_path *upath,
 
 static bool other_mounts_changed(const struct subtrees *subtrees)
 {
-	char *now = subtrees->pid ? proc_read(subtrees->pid, "mountinfo") : NULL;
-	bool changed = subtrees->pid && strcmp(now ?: "", subtrees->mountinfo ?: "");
+	char *now __autofree = subtrees->pid ? proc_read(subtrees->pid, "mountinfo") : NULL;
 
-	free(now);
-	return changed;
+	return subtrees->pid && strcmp(now ?: "", subtrees->mountinfo ?: "");
 }
 
 /* Adds @top, which it takes ownership of, and the mounts below it. */

@@ -52,16 +52,13 @@ void suspects_free(struct live *live)
 double suspects_poll(struct live *live)
 {
 	const double start = monotonic_time();
-	uint64_t pgsteal = live->pgsteal + 1;
-	char *vmstat;
+	uint64_t pgsteal;
 	double end;
 
 	if (start < live->growth_due)
 		return live->growth_due;
-	vmstat = read_file("/proc/vmstat", 1 << 20, NULL);
-	find_key_value(vmstat ?: "", "pgsteal_file", &pgsteal);
-	free(vmstat);
-	if (pgsteal != live->pgsteal)
+	pgsteal = reclaim_count();
+	if (pgsteal != live->pgsteal || pgsteal == UNKNOWN)
 		growth_sample(&live->growth);
 	live->pgsteal = pgsteal;
 	end = monotonic_time();

@@ -25,14 +25,11 @@ void catalog_begin_chapter(struct catalog *catalog, uint64_t interval, const cha
 		NEXT_ID("cgroups", "first_cgroup"), NEXT_ID("tasks", "first_task"),
 		NEXT_ID("paths", "first_path"), NEXT_ID("files", "first_file"),
 	};
-	char *boot = read_file("/proc/sys/kernel/random/boot_id", 64, NULL);
 	const uint64_t *next = catalog->next;
 	struct utsname machine = {};
 
 	catalog_end_chapter(catalog);
 	catalog->chapter = interval;
-	catalog->boot = fingerprint_text(0, boot);
-	free(boot);
 	for (enum catalog_table table = 0; table < NR_CATALOG_TABLES; table++)
 		catalog->next[table] = db_run(catalog->db, nexts[table], NO_VALUES);
 	uname(&machine);
@@ -144,14 +141,13 @@ uint64_t catalog_path(struct catalog *catalog, const struct file *file, const ch
 
 uint64_t catalog_file(struct catalog *catalog, struct file *file, const char *user, bool mapped)
 {
+	char *inside __autofree = live_path_inside(NULL, file, user);
 	const struct file *base = file_base(file);
-	char *inside = live_path_inside(NULL, file, user);
 	const uint64_t path = catalog_path(catalog, file, inside,
 					   inside ? workload_of(user)->id : NULL);
 	const uint64_t charged_to = catalog_cgroup(catalog,
 						   &(struct cgroup){ .name = base->charged_to });
 
-	free(inside);
 	return store(catalog, CATALOG_FILES, file->id,
 		     VALUES(NUMBER(path), NUMBER(base->size), PAGES(base->cached),
 			    PAGES(base->dirty),

@@ -24,7 +24,9 @@ void curves_write(struct catalog *catalog, const struct needs *needs, uint64_t i
 	for (size_t n = 0; n < needs->map.count; n++) {
 		const struct workload_need *need = need_at(needs, n);
 		const struct need_point *points = need->points;
-		const struct cgroup cgroup = { cgroup_get_id(need->row.cgroup), (char *)need->row.cgroup };
+		char *name = (char *)need->row.cgroup;
+		/* A replay tells cgroups apart by their ids, which a removed one lacks. */
+		const struct cgroup cgroup = { cgroup_get_id(name) ?: fingerprint_text(0, name), name };
 		char text[2 * POINTS_MAX * NUMBER_MAX] = "", *end = text;
 
 		for (size_t i = 0, kept = 0; i < need->nr_points; i++) {

@@ -42,13 +42,12 @@ static char *uri_of(const char *path, const char *options)
 
 bool db_open(struct db *db, const char *path, const char *options)
 {
-	char *uri = uri_of(path, options);
+	char *uri __autofree = uri_of(path, options);
 
 	*db = (struct db){ .path = path, .keeps_errors = true };
 	check(db,
 	      sqlite3_open_v2(uri, &db->handle,
 			      SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL));
-	free(uri);
 	if (!db->handle)
 		fail_memory();
 	sqlite3_busy_timeout(db->handle, BUSY_MS);
@@ -72,12 +71,11 @@ void db_close(struct db *db)
 
 void db_copy(struct db *db, const char *path)
 {
-	char *uri = uri_of(path, "checksums=1");
+	char *uri __autofree = uri_of(path, "checksums=1");
 	int reserved = CHECKSUM_BYTES;
 
 	check(db, sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved));
 	db_exec(db, "VACUUM INTO '%s'", uri);
-	free(uri);
 }
 
 void db_check_structure(struct db *db)
@@ -97,7 +95,7 @@ static int bind(sqlite3_stmt *statement, int place, const struct value *value)
 			       sqlite3_bind_int64(statement, place, value->number);
 	text = xreallocarray(NULL, TEXT_ESCAPED_MAX(length), 1);
 	return sqlite3_bind_text(statement, place, text,
-				 text_escape(text, value->text, length, TEXT_UTF8) - text, free);
+				 text_escape(text, value->text, TEXT_UTF8) - text, free);
 }
 
 struct query *db_query(struct db *db, const char *sql, struct values values)
@@ -175,11 +173,10 @@ uint64_t db_changes(const struct db *db)
 
 void db_exec(struct db *db, const char *format, ...)
 {
-	char *sql = format_varargs(format);
+	char *sql __autofree = format_varargs(format);
 
 	if (!db->error)
 		check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
-	free(sql);
 }
 
 void db_begin(struct db *db)

@@ -86,16 +86,16 @@ static struct file_format read_format(int fd, const char *path)
 /* SQLite puts these files beside a symlink's target. The caller frees the name. */
 static char *name_of(const char *path, enum part part)
 {
+	char *real __autofree = realpath(path, NULL);
 	static const char *const endings[NR_PARTS] = { "", "-wal", "-shm", "-journal" };
-	char *real = realpath(path, NULL), *name = xasprintf("%s%s", real ?: path, endings[part]);
 
-	free(real);
-	return name;
+	return xasprintf("%s%s", real ?: path, endings[part]);
 }
 
 void recording_read(struct db *db, const char *path)
 {
-	char *log = name_of(path, LOG), *index = name_of(path, LOG_INDEX), *options;
+	char *log __autofree = name_of(path, LOG), *index __autofree = name_of(path, LOG_INDEX);
+	char *options __autofree = NULL;
 	struct stat st;
 	const int fd = open_regular(path, O_RDONLY, &st);
 	bool lacks_log, lacks_index;
@@ -118,15 +118,12 @@ void recording_read(struct db *db, const char *path)
 	if (db->error)
 		fail("cannot read '%s': %s", path, db->why);
 	db->keeps_errors = false;
-	free(options);
-	free(index);
-	free(log);
 }
 
 static void hold(int fd)
 {
 	writer.fd = fd;
-	helper_exclude_lock_fd(fd);
+	helper_exclude_fd(fd);
 }
 
 /* Errors other than ENOENT are inconclusive; the next write reports them. */
@@ -197,7 +194,7 @@ static bool replace_file(const char *path, struct db *source)
 	for (enum part part = LOG; part < NR_PARTS; part++)
 		unlink(writer.names[part]);
 	output_close(&out);
-	close(writer.fd);
+	close_excluded_fd(writer.fd);
 	hold(fd);
 	return true;
 }
@@ -273,7 +270,7 @@ static void add_checksums(struct db *db, off_t size)
 /* Gives the damaged file the first free name of FILE.damaged.N. */
 static bool set_aside(struct db *db)
 {
-	char *aside = NULL, *log;
+	char *aside __autofree = NULL, *log __autofree = NULL;
 	unsigned int n = 0;
 	bool is_moved;
 
@@ -291,8 +288,6 @@ static bool set_aside(struct db *db)
 		snprintf(db->why, sizeof(db->why), "it is damaged, and cannot be renamed: %s",
 			 strerror(errno));
 	}
-	free(log);
-	free(aside);
 	return is_moved;
 }
 
@@ -300,8 +295,8 @@ static bool set_aside(struct db *db)
 static void release(struct db *db)
 {
 	db_close(db);
-	close(writer.fd);
-	hold(-1);
+	close_excluded_fd(writer.fd);
+	writer.fd = -1;
 }
 
 static void open_file(struct db *db, const char *path)

@@ -88,6 +88,7 @@ static void resume(struct recorder *recorder)
 void recorder_open(struct recorder *recorder, const char *path)
 {
 	recorder->boot_id = read_file("/proc/sys/kernel/random/boot_id", 64, NULL);
+	recorder->catalog.boot = fingerprint_text(0, recorder->boot_id);
 	if (recorder->boot_id)
 		*strchrnul(recorder->boot_id, '\n') = '\0';
 	recorder->bounds.db = &recorder->db;
@@ -120,7 +121,7 @@ static bool affords_pages(struct recorder *recorder, const struct row *row)
 /* Runs before the transaction, because it can be slow. */
 static void describe_rows(struct recorder *recorder, const struct rowset *rows)
 {
-	struct file **files = xcalloc(2 * rows->rows.count + 1, sizeof(*files));
+	struct file **files __autofree = xcalloc(2 * rows->rows.count + 1, sizeof(*files));
 	struct file **with_pages = files + rows->rows.count;
 	size_t count = 0, nr_with_pages = 0;
 	struct hashmap paid = {};
@@ -142,7 +143,6 @@ static void describe_rows(struct recorder *recorder, const struct rowset *rows)
 	source_describe(source_of(recorder), files, count, NEED_PATH | NEED_MOUNT | NEED_SIZE);
 	workloads_look_up();
 	hashmap_clear(&paid);
-	free(files);
 }
 
 static void write_head(struct recorder *recorder, const struct pending *pending, bool is_cut)

@@ -11,7 +11,7 @@
 enum catalog_table { CATALOG_CGROUPS, CATALOG_TASKS, CATALOG_PATHS, CATALOG_FILES,
 		     NR_CATALOG_TABLES };
 
-/* Zero-initialize it, set @db, and call catalog_end_chapter(). */
+/* Zero-initialize it, set @db and @boot, and call catalog_end_chapter(). */
 struct catalog {
 	struct db *db;
 	uint64_t chapter;		/* 0 if none is begun */

@@ -16,9 +16,8 @@ const struct arg *replay_args(struct replay *replay)
 		{ "--sum", "add the whole span up in one report", .flag = &replay->sums },
 		{}
 	};
-	static struct arg kept[ARRAY_SIZE(args)];
 
-	return memcpy(kept, args, sizeof(args));
+	return static_copy(args);
 }
 
 bool replay_is_wanted(const struct replay *replay)

@@ -54,29 +54,22 @@ uint64_t tables_known_from(struct db *db, const struct field *field)
 		      VALUES(TEXT(field->name)));
 }
 
-/* Frees @list, and returns it with @item after a comma. */
-static char *append(char *list, const char *quote, const char *item)
+static void append(char **list, const char *quote, const char *item)
 {
-	char *longer = xasprintf("%s, %s%s%s", list, quote, item, quote);
-
-	free(list);
-	return longer;
+	replace_text(list, xasprintf("%s, %s%s%s", *list, quote, item, quote));
 }
 
 static char *insert_sql(enum sql_table table)
 {
-	char *columns = xstrdup(tables[table].keys), *marks = xstrdup("?"), *sql;
+	char *columns __autofree = xstrdup(tables[table].keys), *marks __autofree = xstrdup("?");
 
 	for (int i = 1; i < tables[table].nr_keys; i++)
-		marks = append(marks, "", "?");
+		append(&marks, "", "?");
 	for_each_column(table, field) {
-		columns = append(columns, "\"", field->name);
-		marks = append(marks, "", "?");
+		append(&columns, "\"", field->name);
+		append(&marks, "", "?");
 	}
-	sql = xasprintf("INSERT INTO %s (%s) VALUES (%s)", tables[table].name, columns, marks);
-	free(columns);
-	free(marks);
-	return sql;
+	return xasprintf("INSERT INTO %s (%s) VALUES (%s)", tables[table].name, columns, marks);
 }
 
 void table_insert(struct db *db, enum sql_table table, struct values keys, const struct row *row)
@@ -95,14 +88,14 @@ void table_insert(struct db *db, enum sql_table table, struct values keys, const
 
 char *table_select(struct db *db, enum sql_table table, const char *where)
 {
-	char *columns = xstrdup(tables[table].keys), *sql;
+	char *columns __autofree = xstrdup(tables[table].keys);
 
-	for_each_column(table, field)
-		columns = has_column(db, tables[table].name, field->name) ?
-			  append(columns, "\"", field->name) : append(columns, "", "NULL");
-	sql = xasprintf("SELECT %s FROM %s WHERE %s", columns, tables[table].name, where);
-	free(columns);
-	return sql;
+	for_each_column(table, field) {
+		const bool is_there = has_column(db, tables[table].name, field->name);
+
+		append(&columns, is_there ? "\"" : "", is_there ? field->name : "NULL");
+	}
+	return xasprintf("SELECT %s FROM %s WHERE %s", columns, tables[table].name, where);
 }
 
 void table_read(struct query *query, enum sql_table table, struct row *row)

@@ -66,14 +66,13 @@ static void credit(struct ranking *ranking, enum entity_kind kind, const void *t
 
 static void turn_into_ranks(struct hashmap *scores)
 {
-	struct sort_item *order = xreallocarray(NULL, scores->count, sizeof(*order));
+	struct sort_item *order __autofree = xreallocarray(NULL, scores->count, sizeof(*order));
 
 	for (size_t i = 0; i < scores->count; i++)
 		order[i] = (struct sort_item){ { ~*(uint64_t *)hashmap_at(scores, i) }, i };
 	sort_by_number(order, scores->count);
 	for (size_t i = 0; i < scores->count; i++)
 		*(uint64_t *)hashmap_at(scores, order[i].index) = i;
-	free(order);
 }
 
 static void rank_entities(struct ranking *ranking, const struct rowset *rows,
@@ -175,8 +174,8 @@ static bool is_all_kept(const struct ranking *ranking, const struct key *key)
 /* Add the rows up once. Defer those that may stay whole until we know how many can. */
 void top_rows_choose(struct top_rows *top, const struct rowset *rows, size_t limit)
 {
+	struct sort_item *order __autofree = order_rows(rows);
 	const size_t count = rows->rows.count, waiting = MIN(count, limit);
-	struct sort_item *order = order_rows(rows);
 	struct ranking ranking = {};
 	struct top_rows sums;
 	size_t whole;
@@ -203,7 +202,6 @@ void top_rows_choose(struct top_rows *top, const struct rowset *rows, size_t lim
 	}
 	for (enum entity_kind kind = 0; kind < NR_ENTITY_KINDS; kind++)
 		hashmap_clear(&ranking.ranks[kind]);
-	free(order);
 }
 
 void top_rows_free(struct top_rows *top)

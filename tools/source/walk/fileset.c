@@ -33,9 +33,8 @@ const struct arg *fileset_args(struct fileset *set)
 		  .strings = &filter->selector.cgroups },
 		{}
 	};
-	static struct arg kept[ARRAY_SIZE(args)];
 
-	return memcpy(kept, args, sizeof(args));
+	return static_copy(args);
 }
 
 void fileset_prepare(struct fileset *set, size_t nr_paths)

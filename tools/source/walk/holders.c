@@ -174,12 +174,11 @@ void holders_of_deleted(struct holders *holders, const struct channel *channel)
 
 char *holder_name(const struct holders *holders, uint64_t id)
 {
+	char *command __autofree = NULL;
 	const pid_t *pid = hashmap_find(&holders->pids, id);
-	char *command = pid ? proc_read(*pid, "comm") : NULL, *name;
 
+	command = pid ? proc_read(*pid, "comm") : NULL;
 	if (command && *command)
 		command[strlen(command) - 1] = '\0';
-	name = pid ? xasprintf("%s-%d", command ?: "?", *pid) : NULL;
-	free(command);
-	return name;
+	return pid ? xasprintf("%s-%d", command ?: "?", *pid) : NULL;
 }

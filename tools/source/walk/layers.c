@@ -35,17 +35,11 @@ void layers_free(struct layers *layers)
 /* The mount table names only what differs from the default. */
 static bool has_feature(const struct mount *mount, const char *name)
 {
-	char *option = xasprintf(",%s=", name),
-	     *path = xasprintf("/sys/module/overlay/parameters/%s", name);
+	char *option __autofree = xasprintf(",%s=", name);
+	char *usual __autofree = read_kernel_file("/sys/module/overlay/parameters/%s", name);
 	const char *given = strstr(mount->options, option);
-	char *usual = given ? NULL : read_file(path, 16, NULL);
-	const bool has =
-		given ? strncmp(given + strlen(option), "off", 3) : !usual || *usual != 'N';
 
-	free(usual);
-	free(path);
-	free(option);
-	return has;
+	return given ? strncmp(given + strlen(option), "off", 3) : !usual || *usual != 'N';
 }
 
 /* With any of these options, a file's data can have any name in a layer. */

@@ -13,14 +13,13 @@ struct following {
 /* Whether the path is already covered by a given path. This also breaks symlink loops. */
 static bool is_selected(const struct following *following, const char *path)
 {
-	char *copy = xstrdup(path);
+	char *copy __autofree = xstrdup(path);
 	bool is_there = hashmap_find(&following->paths, fingerprint_text(0, "/"));
 
 	for (char *end = strchr(copy, '\0'); end && !is_there; end = strrchr(copy, '/')) {
 		*end = '\0';
 		is_there = hashmap_find(&following->paths, fingerprint_text(0, copy));
 	}
-	free(copy);
 	return is_there;
 }
 

@@ -54,7 +54,7 @@ static uint64_t sample_upaths(struct sampler *sampler, const struct user_path *u
 /* Reopen the paths each time: the command may replace or unmount them. */
 static uint64_t sample_paths(struct sampler *sampler)
 {
-	struct user_path *upaths = xcalloc(sampler->paths.count, sizeof(*upaths));
+	struct user_path *upaths __autofree = xcalloc(sampler->paths.count, sizeof(*upaths));
 	size_t count = 0;
 	uint64_t bytes;
 
@@ -76,7 +76,6 @@ static uint64_t sample_paths(struct sampler *sampler)
 	bytes = count ? sample_upaths(sampler, upaths, count) : 0;
 	while (count)
 		user_path_close(&upaths[--count]);
-	free(upaths);
 	return bytes;
 }
 
