@@ -344,8 +344,8 @@ an_upgrade_that_has_no_room_waits_for_the_next_start()
 	mkdir disk
 	mount -t tmpfs -o size=1M disk disk
 	{
-		cat "$SOURCE_DIR/tools/source/recording/schema.sql"
-		echo "DROP TABLE boot; PRAGMA user_version = 1; CREATE TABLE ballast AS SELECT zeroblob(400000)"
+		sed '/^-- Version 1 ends/q' "$SOURCE_DIR/tools/source/recording/schema.sql"
+		echo "PRAGMA user_version = 1; CREATE TABLE ballast AS SELECT zeroblob(400000)"
 	} | sqlite3 disk/db
 	pagecachetop record disk/db -n 1 -d 0.1 2>told
 	assert_match "cannot add checksums to 'disk/db': that needs free space" "$(<told)"

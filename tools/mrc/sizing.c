@@ -7,7 +7,7 @@
 #define SAMPLES_BYTES	(PCT_SAMPLES_MAX * sizeof(struct pct_sample))
 
 /* Seconds between sweeps, flushes and readings of the memory that is no cache. The last two begin sooner. */
-#define SWEEP_SECONDS	5
+#define SWEEP_SECONDS(sizing)	((sizing)->live->is_daemon && (sizing)->leave_mapped ? 60 : 5)
 #define FLUSH_SECONDS	1
 #define MEMORY_SECONDS	0.1
 #define FIRST_SECONDS	0.01
@@ -175,7 +175,7 @@ static void sweep(struct sizing *sizing)
 	if (sizing->busy_sweeps >= BUSY_SWEEPS)
 		sizing->unswept = MAX(sizing->unswept, skipped);
 	sizing->sweep_due = next_time(sizing, start, sizing->busy_sweeps % BUSY_SWEEPS ? FLUSH_SECONDS :
-										   SWEEP_SECONDS, false);
+				      SWEEP_SECONDS(sizing), false);
 	live_collect(sizing->live);
 }
 
