@@ -114,7 +114,7 @@ static uint64_t blame(const struct check *check, size_t index, int direction)
 		direction = compare(check, (double)cached / expected);
 	if (direction > 0)
 		return cached;
-	return direction ? MAX(expected - MIN(expected, cached), check->each) : 0;
+	return direction ? MAX(sub_or_zero(expected, cached), check->each) : 0;
 }
 
 static const struct row *blamed_row(void *data, size_t index)

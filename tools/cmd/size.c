@@ -184,8 +184,7 @@ static void finish_needs(bool refuses)
 	char size[NUMBER_MAX];
 	uint64_t least;
 
-	for (size_t i = 0; i < needs->map.count; i++)
-		need_finish(need_at(needs, i));
+	needs_finish(needs);
 	least = total == UNKNOWN ? 0 : needs_divide(needs, total);
 	if (least <= total)
 		return;
@@ -207,7 +206,8 @@ static void print_needs(int fd, double seconds)
 
 		if (row->doubt)
 			incomplete("the need of %s is only %s bound, as some of its data is uncertain: %s",
-				   need_name(needs, row), row->bound_kind == BOUND_UPPER ? "an upper" : "a lower",
+				   row_workload_name(row, needs->by) ?: "the rest",
+				   row->bound_kind == BOUND_UPPER ? "an upper" : "a lower",
 				   doubt_texts[row->doubt]);
 	}
 	query_needs(&query, needs, &watch.table);

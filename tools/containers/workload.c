@@ -43,7 +43,7 @@ static struct workload *recorded_workload(const char *cgroup)
 static void replace(const char **text, const char *with)
 {
 	free((char *)*text);
-	*text = with ? xstrdup(with) : NULL;
+	*text = xstrdup_or_null(with);
 }
 
 void workload_set_recorded(const char *cgroup, const struct workload *workload)

@@ -71,6 +71,11 @@ char *xstrndup(const char *text, size_t length);
 __printf(1, 0) char *xvasprintf(const char *format, va_list args);
 __printf(1, 2) char *xasprintf(const char *format, ...);
 
+static inline char *xstrdup_or_null(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
 /* Frees the old *@text, and takes ownership of @with. */
 static inline void replace_text(char **text, char *with)
 {

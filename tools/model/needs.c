@@ -49,11 +49,6 @@ uint64_t needs_key(const struct needs *needs, const char *cgroup)
 	return hash_cgroup_names(by, needs->depth, cgroup);
 }
 
-static char *copy_of(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
-
 struct workload_need *needs_add(struct needs *needs, const struct workload_need *need,
 				const char *cgroup)
 {
@@ -73,9 +68,9 @@ struct workload_need *needs_add(struct needs *needs, const struct workload_need 
 		replace_text(&top, xstrndup(cgroup, cgroup_prefix(cgroup, depth)));
 	names = workload_of(top)->names;
 	added->row.cgroup = top;
-	added->row.container = copy_of(names[WORKLOAD_CONTAINER]);
-	added->row.pod = copy_of(names[WORKLOAD_POD]);
-	added->row.unit = copy_of(names[WORKLOAD_UNIT]);
+	added->row.container = xstrdup_or_null(names[WORKLOAD_CONTAINER]);
+	added->row.pod = xstrdup_or_null(names[WORKLOAD_POD]);
+	added->row.unit = xstrdup_or_null(names[WORKLOAD_UNIT]);
 	return added;
 }
 
@@ -87,11 +82,11 @@ void needs_clear(struct needs *needs)
 	hashmap_clear(&needs->map);
 }
 
-const char *need_name(const struct needs *needs, const struct row *row)
+const char *row_workload_name(const struct row *row, unsigned int by)
 {
 	const char *const names[NR_WORKLOAD_KINDS] = { row->container, row->pod, row->unit };
 
-	return (needs->by == BY_CGROUP ? row->cgroup : names[workload_kind_of(needs->by)]) ?: "the rest";
+	return by == BY_CGROUP ? row->cgroup : names[workload_kind_of(by)];
 }
 
 uint64_t limit_for_cache(const struct row *row, uint64_t size)
@@ -113,6 +108,12 @@ void need_finish(struct workload_need *need)
 	row->limit = limit_for_cache(row, row->room);
 	row->bound = row->bound_kind == BOUND_UPPER ? "upper" :
 		     row->bound_kind == BOUND_NONE ? NULL : "lower";
+}
+
+void needs_finish(struct needs *needs)
+{
+	for (size_t i = 0; i < needs->map.count; i++)
+		need_finish(need_at(needs, i));
 }
 
 double need_loaded(const struct workload_need *need, uint64_t size)

@@ -69,10 +69,11 @@ static inline struct workload_need *need_at(const struct needs *needs, size_t in
 	return hashmap_at(&needs->map, index);
 }
 
-/* For messages. */
-const char *need_name(const struct needs *needs, const struct row *row);
+/* The name of the row's cgroup, container, pod or unit, as @by chooses. Or NULL. */
+const char *row_workload_name(const struct row *row, unsigned int by);
 /* Call last, and once: sets the columns that follow from the other fields. */
 void need_finish(struct workload_need *need);
+void needs_finish(struct needs *needs);
 /* The bytes that it would load with a cache of @size, by interpolation. */
 double need_loaded(const struct workload_need *need, uint64_t size);
 /* The memory.max that leaves @size for the cache, beside the row's other memory. Or UNKNOWN. */

@@ -73,8 +73,7 @@ void row_compute(struct row *row)
 	row->lookups = row->hits;
 	add_known(&row->lookups, row->readahead);
 	add_known(&row->lookups, row->misses);
-	row->within = row->past_end == UNKNOWN ? UNKNOWN :
-						 row->cached - MIN(row->past_end, row->cached);
+	row->within = row->past_end == UNKNOWN ? UNKNOWN : sub_or_zero(row->cached, row->past_end);
 }
 
 void rowset_start_sum(const struct rowset *set, struct row *sum)

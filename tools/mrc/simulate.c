@@ -18,7 +18,7 @@ void cache_fit(struct cache *cache)
 
 	cache->capacity = cache->size == UNKNOWN ? UINT32_MAX :
 			  MIN((cache->size + (1ULL << level) / 2) >> level, UINT32_MAX);
-	cache->room = cache->capacity - MIN(cache->sample->held, cache->capacity) ?: 1;
+	cache->room = sub_or_zero(cache->capacity, cache->sample->held) ?: 1;
 	cache->weight = 1ULL << level;
 }
 

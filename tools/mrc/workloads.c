@@ -38,7 +38,7 @@ static struct sized *workload_for(struct sizing *sizing, const char *cgroup)
 		open_curve(sizing, workload);
 		HASH_ADD(hh, sizing->workloads, key, sizeof(key), workload);
 	}
-	replace_text(&workload->cgroup, cgroup ? xstrdup(cgroup) : NULL);
+	replace_text(&workload->cgroup, xstrdup_or_null(cgroup));
 	workload->seen_at = monotonic_time();
 	return workload;
 }

@@ -42,11 +42,8 @@ static void sort_names(const struct report *report, const struct field *field)
 	struct sort_item *order = report->order;
 
 	report_prepare(report, 0, report->count);
-	for (size_t i = 0; i < report->count; i++) {
-		const char *text = row_text(report_row(report, i), field);
-
-		order[i].text = text ? xstrdup(text) : NULL;
-	}
+	for (size_t i = 0; i < report->count; i++)
+		order[i].text = xstrdup_or_null(row_text(report_row(report, i), field));
 	sort_by_text(order, report->count);
 	for (size_t i = 0; i < report->count; i++)
 		free((char *)order[i].text);

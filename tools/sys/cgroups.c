@@ -24,7 +24,7 @@ static char *parse_proc_cgroup(char *text, bool *is_v1)
 				name = line;
 		}
 	}
-	return name ? xstrdup(name) : NULL;
+	return xstrdup_or_null(name);
 }
 
 static char *own_cgroup(bool *is_v1)

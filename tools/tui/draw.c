@@ -244,7 +244,7 @@ static void draw_table(struct screen *screen, int bottom)
 
 	screen->page = MAX(bottom - HEADER_LINES, 1);
 	screen->selected = MIN(screen->selected, count ? count - 1 : 0);
-	screen->first = MIN(screen->first, MIN(screen->selected, count - MIN(count, screen->page)));
+	screen->first = MIN(screen->first, MIN(screen->selected, sub_or_zero(count, screen->page)));
 	if (screen->selected >= screen->first + screen->page)
 		screen->first = screen->selected - screen->page + 1;
 	end = MIN(count, screen->first + MAX(bottom - HEADER_LINES, 0));

@@ -6,8 +6,7 @@
 static char *select_workload(struct filter *filter, unsigned int by, const struct row *row)
 {
 	const enum workload_kind kind = workload_kind_of(by);
-	const char *const names[NR_WORKLOAD_KINDS] = { row->container, row->pod, row->unit };
-	const char *name = by == BY_CGROUP ? row->cgroup : names[kind];
+	const char *name = row_workload_name(row, by);
 	struct selector *selector = &filter->selector;
 
 	if (by == BY_PROCESS && row->pid != UNKNOWN) {
@@ -98,6 +97,5 @@ void need_advance(struct need_page *need, struct source *source, size_t entry)
 		else
 			sizing_predict_each(&need->sizing);
 	}
-	for (size_t i = 0; i < needs->map.count; i++)
-		need_finish(need_at(needs, i));
+	needs_finish(needs);
 }

@@ -369,7 +369,7 @@ static bool move_in_time(int key)
 	if (key == 't' || key == '.' || key == ']')
 		show_entry(MIN(at + (key == ']' ? stride : 1), last));
 	else if (key == 'T' || key == ',' || key == '[')
-		show_entry(at - MIN(key == '[' ? stride : 1, at));
+		show_entry(sub_or_zero(at, key == '[' ? stride : 1));
 	else if (key == 'w')
 		show_entry(timeline_next_worst(timeline, at, screen.last_key == 'w'));
 	else if (key == 'b')

@@ -6,7 +6,7 @@
 
 static uint64_t length_of(const struct timeline_entry *entry)
 {
-	return entry->time - MIN(entry->start, entry->time);
+	return sub_or_zero(entry->time, entry->start);
 }
 
 static double share_of(const struct timeline_entry *entry)

@@ -44,7 +44,7 @@ static struct account *add(uint64_t id, const char *name, struct account *parent
 	struct account *account = xcalloc(1, sizeof(*account));
 
 	*account = (struct account){
-		.id = id, .name = name ? xstrdup(name) : NULL, .parent = parent,
+		.id = id, .name = xstrdup_or_null(name), .parent = parent,
 	};
 	for (size_t i = 0; name && i < selected_cgroups->count; i++)
 		account->selected |= cgroup_within(name, selected_cgroups->at[i]);

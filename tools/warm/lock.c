@@ -308,7 +308,7 @@ static void visit(void *data, struct open_file *file)
 	file_measure(file);
 	/* A locked page is cached, even if the kernel does not tell this user. */
 	file_set_result(file, target->cached == UNKNOWN ? pages : target->cached,
-			target->wanted - MIN(pages, target->wanted));
+			sub_or_zero(target->wanted, pages));
 	target->reasons = file->failed ? REASON_ERROR : 0;
 	file_close(file);
 }

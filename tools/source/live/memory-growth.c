@@ -11,8 +11,7 @@
 
 uint64_t grower_bytes(const struct grower *grower)
 {
-	return grower->added - MIN(grower->released, grower->added) +
-	       grower->anon_peak - grower->anon_base;
+	return sub_or_zero(grower->added, grower->released) + grower->anon_peak - grower->anon_base;
 }
 
 static struct grower *find(const struct growth *growth, uint64_t key)
@@ -78,7 +77,7 @@ static uint64_t anonymous_bytes(pid_t thread)
 
 	if (statm && sscanf(statm, "%*u %" SCNu64 " %" SCNu64, &resident, &shared) != 2)
 		resident = 0;
-	return (resident - MIN(shared, resident)) * page_size();
+	return sub_or_zero(resident, shared) * page_size();
 }
 
 static void identify(struct grower *grower, pid_t thread, bool newborn)

@@ -68,7 +68,7 @@ void bounds_begin(struct bounds *bounds)
 /* Commits. @rewritten is the number of existing pages that the transaction changed. */
 static bool end(struct bounds *bounds, uint64_t rewritten)
 {
-	const uint64_t used = pages_used(bounds), added = used - MIN(used, bounds->used);
+	const uint64_t used = pages_used(bounds), added = sub_or_zero(used, bounds->used);
 
 	if (added > growth_max(bounds) || (added && used > bounds->in_file))
 		db_refuse(bounds->db, "an interval is too large for --max-size; raise the limit");
@@ -152,7 +152,7 @@ static bool drop_some(struct bounds *bounds, uint64_t age)
 	is_full = bounds->used > room;
 	done = drop_old_names(db, 64 * steps) ||
 	       drop_old_intervals(db, !is_full || bounds->used > bounds->in_file ? steps : 1,
-				  is_full ? INT64_MAX : age - MIN(age, bounds->keep));
+				  is_full ? INT64_MAX : sub_or_zero(age, bounds->keep));
 	/* The file was written with a larger --max-size. */
 	if (!done && pages_in_file(bounds) > bounds->in_file &&
 	    pages_in_file(bounds) > bounds->used) {

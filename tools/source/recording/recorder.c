@@ -280,7 +280,7 @@ static void set_times(struct recorder *recorder, struct pending *pending)
 	pending->time = MAX(offset + recorder->live->start * 1000 + 0.5, 0);
 	pending->start = recorder->follows && fabs(step) < CLOCK_STEP_MS ?
 			       MIN(last, pending->time) :
-			       pending->time - MIN(pending->time, length);
+			       sub_or_zero(pending->time, length);
 	went_back = pending->start < last && (step <= -CLOCK_STEP_MS || interval->serial == 1);
 	pending->id = recorder->last + 1;
 	pending->age = MAX(recorder->age_at_boot + uptime() - since_end, (int64_t)recorder->age);

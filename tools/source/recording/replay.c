@@ -61,7 +61,7 @@ static int by_id(const void *first, const void *second)
 /* Within one run of the recorder, the ages distinguish a gap from a forward clock step. */
 static uint64_t gap_before(struct db *db, const struct timeline_entry *entry)
 {
-	const uint64_t by_clock = entry->start - MIN(entry->start, entry[-1].time);
+	const uint64_t by_clock = sub_or_zero(entry->start, entry[-1].time);
 	uint64_t passed;
 
 	if (!by_clock)
@@ -70,7 +70,7 @@ static uint64_t gap_before(struct db *db, const struct timeline_entry *entry)
 			"SELECT max(0, b.age - a.age - (b.time - b.start))\n"
 			"FROM intervals a JOIN intervals b USING (chapter) WHERE a.id = ? AND b.id = ?",
 			VALUES(NUMBER(entry[-1].id), NUMBER(entry->id)));
-	if (by_clock - MIN(by_clock, passed) < CLOCK_STEP_MS)
+	if (sub_or_zero(by_clock, passed) < CLOCK_STEP_MS)
 		return by_clock;
 	return passed < CLOCK_STEP_MS ? 0 : passed;
 }
