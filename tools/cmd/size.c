@@ -177,7 +177,7 @@ static void write_legend(struct output *out, const struct report *report)
 		output_char(out, '\n');
 }
 
-/* With @refuses, a total that is too small is bad input. Otherwise the workloads have grown. */
+/* A --total that is too small is a usage error with @refuses, and else makes the report incomplete. */
 static void finish_needs(bool refuses)
 {
 	char *problem __autofree = NULL;

@@ -350,7 +350,7 @@ struct page_totals curve_totals(const struct curve *curve)
 		twice += page->uses == 2 && page->was_warm;
 	}
 	totals.throttled = MAX(totals.throttled, curve->estimate.throttled);
-	/* Chao's estimate of the species that a sample has missed, in its bias-corrected form. */
+	/* The pages seen once and twice estimate those not seen yet (bias-corrected Chao1). */
 	totals.unobserved = once * (once - 1) / (2 * twice + 2) * weight;
 	return totals;
 }

@@ -118,7 +118,7 @@ struct page_totals {
 	uint64_t maybe_used;	/* mapped along with their folio, and never seen to be accessed */
 	/* The rest is since the last report. */
 	uint64_t throttled;	/* the most that stayed mapped at one time to limit the overhead */
-	uint64_t new_once;	/* new to the real cache too, and read once, but not by a scan */
+	uint64_t new_once;	/* read exactly once, from the disk, and not by a scan */
 	uint64_t unobserved;	/* an estimate of those in use that the model has yet to see */
 };
 
@@ -161,7 +161,7 @@ unsigned int step_for(uint64_t size);
 struct measurement {
 	bool of_command;
 	uint64_t other_memory;			/* bytes at its peak, or UNKNOWN */
-	double waited, waited_for;		/* nanoseconds and pages, mostly of late */
+	double waited, waited_for;		/* nanoseconds and pages, as decaying sums */
 
 	struct real_counts {			/* since the last report */
 		double seconds;

@@ -6,8 +6,9 @@
 
 #define SAMPLES_BYTES	(PCT_SAMPLES_MAX * sizeof(struct pct_sample))
 
-/* Seconds between sweeps, flushes and readings of the memory that is no cache. The last two begin sooner. */
+/* Each sweep also drains the module's table, so a recorder that unmaps nothing sweeps seldom. */
 #define SWEEP_SECONDS(sizing)	((sizing)->live->is_daemon && (sizing)->leave_mapped ? 60 : 5)
+/* Seconds between flushes, and between readings of non-cache memory. Both are shorter at first. */
 #define FLUSH_SECONDS	1
 #define MEMORY_SECONDS	0.1
 #define FIRST_SECONDS	0.01

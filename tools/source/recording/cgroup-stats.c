@@ -80,6 +80,7 @@ static void refresh(struct catalog *catalog, struct cgroup_entry *entry, uint64_
 	const uint64_t row = catalog_cgroup(catalog, &(struct cgroup){ cgroup_get_id(entry->name),
 								       entry->name });
 
+	/* Only the figures before shmem are stored. */
 	if (row == entry->row && !memcmp(&now, &entry->cache, offsetof(struct cgroup_cache, shmem)))
 		return;
 	entry->row = row;

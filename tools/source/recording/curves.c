@@ -69,7 +69,7 @@ static void read_curve(struct workload_need *need, const char *text, uint64_t sh
 		};
 }
 
-/* The room of a report that left the need untested counts only while there is no other. */
+/* The limit keeps the cache of an idle or growing workload only if no report shows its need. */
 static void end_report(struct history *history)
 {
 	const struct row *sum = &history->sum, before = history->peak.row;
