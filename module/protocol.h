@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.0.0"
 /* Increment this whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		12
+#define PCT_PROTOCOL		13
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -235,6 +235,7 @@ enum pct_count {
 	PCT_REMOVED,
 	PCT_WASTED,
 	PCT_CREATED,		/* added by a write without a read; counted only while sampling */
+	PCT_OTHER_USES,		/* first uses that are neither PCT_MISSES nor PCT_READAHEAD */
 	PCT_NR_COUNTS,
 };
 
@@ -243,8 +244,10 @@ enum pct_cause {
 	PCT_CAUSE_MEMORY,
 	PCT_CAUSE_LIMIT,
 	PCT_CAUSE_TRUNCATE,
-	PCT_CAUSE_DROP,
+	PCT_CAUSE_DROP,		/* on purpose, but by neither of the last two */
 	PCT_CAUSE_OTHER,
+	PCT_CAUSE_FADVISE,
+	PCT_CAUSE_DROP_CACHES,
 	PCT_NR_CAUSES,
 };
 

@@ -33,10 +33,13 @@ $(O)/%.o: %.c Makefile
 
 # As one C string.
 $(O)/schema.h: source/recording/schema.sql
+$(O)/page.h: why/page.html
+$(O)/schema.h $(O)/page.h:
 	@mkdir -p $(@D)
-	sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $< >$@
+	sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $^ >$@
 
 $(O)/source/recording/file.o: $(O)/schema.h
+$(O)/why/html.o: $(O)/page.h
 
 install: $(O)/pagecachetop
 	install -D -m 755 $(O)/pagecachetop $(DESTDIR)$(PREFIX)/bin/pagecachetop
@@ -45,7 +48,7 @@ uninstall:
 	$(RM) $(DESTDIR)$(PREFIX)/bin/pagecachetop
 
 clean:
-	$(RM) $(O)/pagecachetop $(objects) $(objects:.o=.d) $(O)/schema.h
+	$(RM) $(O)/pagecachetop $(objects) $(objects:.o=.d) $(O)/schema.h $(O)/page.h
 
 -include $(objects:.o=.d) $(O)/packaging/columns-rst.d
 

@@ -12,6 +12,7 @@ struct command {
 /* Beside the top views. */
 static const struct command commands[] = {
 	{ "record", cmd_record, "record the views above in a file, for --from to replay" },
+	{ "why", cmd_why, "find why a workload is slow, and what would fix it" },
 	{ "size", cmd_size, "predict how much memory each workload needs" },
 	{ "ls", cmd_ls, "list what the cache holds, under a path or on the whole machine" },
 	{ "map", cmd_map, "show which parts of a file are cached" },
@@ -37,7 +38,8 @@ static int help(void)
 		printf("  %-10s%s\n", command->name, command->summary);
 	puts("With no command, " DEFAULT_COMMAND " is run. Each takes --help; see also pagecachetop(8).\n"
 	     "Exit status: 0 done, 1 check failed, 2 wrong usage, 3 could not do it all.\n"
-	     "Example:\n"
+	     "Examples:\n"
+	     "  sudo pagecachetop why    who is slow, and why?\n"
 	     "  sudo pagecachetop ls     what is in the cache?");
 	return STATUS_DONE;
 }

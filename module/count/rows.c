@@ -41,7 +41,7 @@ static __always_inline struct pct_row_key row_key(const struct pct_counter *coun
 	key = pct_key_of_row(thread, counter->with_files ? pct_key_of_file(inode) : none);
 	if (removal)
 		key.variant = (pct_cgroup_id(removal->charged) * GOLDEN_RATIO_64 +
-			       pct_cgroup_id(removal->limit)) * 8 + removal->cause;
+			       pct_cgroup_id(removal->limit)) * PCT_NR_CAUSES + removal->cause;
 	return key;
 }
 

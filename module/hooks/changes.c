@@ -12,6 +12,7 @@
 #include "hooks/lookups.h"
 #include "hooks/page_state.h"
 #include "hooks/sleeps.h"
+#include "hooks/syscalls.h"
 #include "lib/cgroups.h"
 #include "lib/identity.h"
 
@@ -52,7 +53,7 @@ static void mark_written(struct pct_call *call, struct folio *folio, unsigned lo
 {
 	if (folio->index > call->writing.last || folio->index + nr <= call->writing.first)
 		return;
-	pct_states_set(folio_pfn(folio), nr, PCT_PAGE_USED);
+	pct_use_frames(folio->mapping->host, folio_pfn(folio), nr);
 	if (folio->index + nr > call->writing.last)
 		call->writing.mapping = NULL;
 }
@@ -85,6 +86,8 @@ static noinline void on_any_add(struct folio *folio)
 	if (call && call->writing.mapping == mapping)
 		mark_written(call, folio, nr);
 	count_added(mapping->host, folio->index, nr, READ_ONCE(mapping->nrpages));
+	if (metadata)
+		pct_count(mapping->host, PCT_OTHER_USES, nr);
 }
 
 /* The fast path is for the usual case: one file page, read ahead or about to be written. */
@@ -111,6 +114,7 @@ void pct_on_shmem_add(struct folio *folio, struct address_space *mapping, pgoff_
 
 	pct_states_set(folio_pfn(folio), nr, PCT_PAGE_USED);
 	count_added(mapping->host, index, nr, READ_ONCE(mapping->nrpages) + nr);
+	pct_count(mapping->host, PCT_OTHER_USES, nr);
 }
 
 static noinline void on_any_dirtying(struct folio *folio, struct address_space *mapping)
@@ -125,7 +129,7 @@ static noinline void on_any_dirtying(struct folio *folio, struct address_space *
 		pct_expect_dirtying(call, mapping->host);
 	/* A fault uses only one page. The rest of the folio may be readahead. */
 	if (nr == 1 || !pct_call_is_faulting(call, mapping))
-		pct_states_set(folio_pfn(folio), nr, PCT_PAGE_USED);
+		pct_use_frames(mapping->host, folio_pfn(folio), nr);
 	pct_count(mapping->host, PCT_DIRTIED, nr);
 }
 
@@ -138,7 +142,9 @@ void pct_on_dirty(void *unused, struct folio *folio, struct address_space *mappi
 	    !pct_expects_dirtying(call, mapping->host) || !pct_count_page(mapping, PCT_DIRTIED))
 		return on_any_dirtying(folio, mapping);
 	call->has_context |= BIT(PCT_WAIT_THROTTLE);
-	pct_state_exchange(folio_pfn(folio), PCT_PAGE_USED);
+	if (pct_state_exchange(folio_pfn(folio), PCT_PAGE_USED) & PCT_STATE_LOW_BITS &&
+	    !pct_count_page(mapping, PCT_OTHER_USES))
+		pct_count(mapping->host, PCT_OTHER_USES, 1);
 }
 
 /* Anonymous and tmpfs pages come here too, from swap. */
@@ -185,6 +191,21 @@ static bool was_deleted(const struct inode *inode)
 		 (current->reclaim_state || !(inode->i_sb->s_flags & SB_ACTIVE)));
 }
 
+/* fadvise(2) and drop_caches freeze the count, but direct I/O and revalidation do not. */
+static enum pct_cause find_dropping_call(struct folio *folio)
+{
+	if (folio_ref_count(folio) || !in_task())
+		return PCT_CAUSE_DROP;
+	switch (pct_syscall_of(current).kind) {
+	case PCT_SYS_READ:
+		return PCT_CAUSE_FADVISE;
+	case PCT_SYS_WRITE:
+		return PCT_CAUSE_DROP_CACHES;
+	default:
+		return PCT_CAUSE_DROP;
+	}
+}
+
 /* Sets *@limit only for PCT_CAUSE_LIMIT, and not if the folio has left that cgroup. */
 static enum pct_cause find_cause(struct folio *folio, struct cgroup *charged,
 				 struct cgroup **limit)
@@ -207,7 +228,7 @@ static enum pct_cause find_cause(struct folio *folio, struct cgroup *charged,
 			return PCT_CAUSE_TRUNCATE;
 		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
 	}
-	return is_truncation(folio, call) ? PCT_CAUSE_TRUNCATE : PCT_CAUSE_DROP;
+	return is_truncation(folio, call) ? PCT_CAUSE_TRUNCATE : find_dropping_call(folio);
 }
 
 /* The xarray is locked. The folio's reference count may be frozen at 0. */
@@ -231,7 +252,8 @@ void pct_on_remove(void *unused, struct folio *folio)
 								    pct_is_deleted(inode);
 	pct_count_removed(inode, &removal);
 	rcu_read_unlock();
-	if (pct_is_sampling() && removal.cause == PCT_CAUSE_DROP)
+	if (pct_is_sampling() && removal.cause >= PCT_CAUSE_DROP &&
+	    removal.cause != PCT_CAUSE_OTHER)
 		pct_sample_drop(folio);
 	if (trace_remove_from_page_cache_enabled())
 		for (i = 0; i < removal.nr; i++)

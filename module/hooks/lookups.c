@@ -52,6 +52,8 @@ struct lookup {
 	pgoff_t first_absent, last_absent;
 	pgoff_t first_unready;
 	unsigned long pages[PCT_NR_LOOKUP_COUNTS];
+	/* Of the hits, the first uses of prefetched pages. */
+	unsigned long prefetched;
 };
 
 static_assert(PCT_MISSES == (int)PCT_LOOKUP_MISS && PCT_HITS == (int)PCT_LOOKUP_HIT &&
@@ -116,10 +118,12 @@ static __always_inline void lookup_present(struct lookup *lookup, struct folio *
 	for (; nr; nr--, index++, pfn++) {
 		enum pct_page_state state = pct_state_exchange(pfn, PCT_PAGE_USED);
 
-		if (counts_as_readahead(lookup, folio, state))
+		if (counts_as_readahead(lookup, folio, state)) {
 			add_result(lookup, index, 1, PCT_LOOKUP_READAHEAD);
-		else if (state != PCT_PAGE_COUNTED || !is_retry(lookup, folio))
+		} else if (state != PCT_PAGE_COUNTED || !is_retry(lookup, folio)) {
 			add_result(lookup, index, 1, PCT_LOOKUP_HIT);
+			lookup->prefetched += state == PCT_PAGE_PREFETCHED;
+		}
 	}
 }
 
@@ -216,10 +220,12 @@ static noinline void lookup_rest_of_node(struct lookup *lookup, struct pct_run *
 			break;
 		}
 		state = pct_state_exchange(pfn, PCT_PAGE_USED);
-		if (counts_as_readahead(lookup, folio, state))
+		if (counts_as_readahead(lookup, folio, state)) {
 			unused++;
-		else if (state != PCT_PAGE_COUNTED || !is_retry(lookup, folio))
+		} else if (state != PCT_PAGE_COUNTED || !is_retry(lookup, folio)) {
 			hits++;
+			lookup->prefetched += state == PCT_PAGE_PREFETCHED;
+		}
 	}
 	lookup->pages[PCT_LOOKUP_READAHEAD] += unused;
 	lookup->pages[PCT_LOOKUP_HIT] += hits;
@@ -315,6 +321,8 @@ static noinline bool lookup_pages(struct file *file, pgoff_t first, pgoff_t last
 	pct_pin_cpu();
 	pct_count_lookups(lookup.mapping->host, file, lookup.pages);
 	pct_unpin_cpu();
+	if (unlikely(lookup.prefetched))
+		pct_count(lookup.mapping->host, PCT_OTHER_USES, lookup.prefetched);
 	if (unlikely((lookup.first_absent & lookup.first_unready) != NO_PAGE))
 		save_pending(&lookup, last);
 	if (origin == ORIGIN_READ)
@@ -522,6 +530,14 @@ void pct_on_fault(const struct vm_fault *vmf)
 			!(vmf->flags & FAULT_FLAG_WRITE) && !shmem_mapping(file->f_mapping);
 }
 
+/* Marks pages as used by something other than a lookup. */
+void pct_use_frames(struct inode *inode, unsigned long pfn, unsigned long nr)
+{
+	nr = pct_states_set(pfn, nr, PCT_PAGE_USED);
+	if (nr)
+		pct_count(inode, PCT_OTHER_USES, nr);
+}
+
 /*
  * The neighbouring pages that fault-around maps are not lookups. No hook will see an access to
  * them, so they are marked as used. The kernel skips those that are not ready.
@@ -542,7 +558,7 @@ void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
 	pct_for_each_run(run, mapping, first, last) {
 		if (run.folio && !pct_states_all_used(run.pfn, run.nr) &&
 		    (peek_folio_flags(run.folio, mapping) & ready_bits) == FOLIO_UPTODATE)
-			pct_states_set(run.pfn, run.nr, PCT_PAGE_USED);
+			pct_use_frames(mapping->host, run.pfn, run.nr);
 	}
 	rcu_read_unlock();
 }
@@ -559,7 +575,7 @@ void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last)
 		rcu_read_lock();
 		pct_for_each_run(run, mapping, first, end) {
 			if (run.folio) {
-				pct_states_set(run.pfn, run.nr, PCT_PAGE_USED);
+				pct_use_frames(mapping->host, run.pfn, run.nr);
 			} else {
 				first_absent = min(first_absent, run.index);
 				last_absent = run.index + run.nr - 1;

@@ -30,6 +30,7 @@ void pct_on_map_pages(const struct vm_fault *vmf, pgoff_t first, pgoff_t last,
 void pct_on_fault(const struct vm_fault *vmf);
 void pct_on_fadvise(struct file *file, loff_t pos, loff_t len, int advice);
 void pct_on_readahead(const struct readahead_control *request);
+void pct_use_frames(struct inode *inode, unsigned long pfn, unsigned long nr);
 void pct_use_pages(struct address_space *mapping, pgoff_t first, pgoff_t last);
 
 #endif /* _PCT_LOOKUPS_H */

@@ -26,7 +26,7 @@ INSERT INTO intervals
   FROM (SELECT 1 AS id, 1 AS chapter, 0 AS at, 0 AS waited UNION ALL
     VALUES (2, 1, 10, 0), (3, 1, 20, 8000000000), (4, 1, 30, 0), (5, 5, 600, 0), (6, 5, 610, 0));
 INSERT INTO caveats VALUES (6, 0, 'hits may be too high');
-INSERT INTO uses VALUES
+INSERT INTO uses (interval, n, task, file, hits, readahead, misses, faults, added, dirtied, refaulted) VALUES
   (1, 0, 1, 1, 30000, 0, 0, 0, 0, 0, 0), (2, 0, 1, 1, 30000, 0, 0, 0, 0, 0, 0),
   (3, 0, 1, 2, 20000, 0, 2000, 0, 2000, 0, 2000), (3, 1, 2, 3, 0, 19000, 1000, 0, 20000, 0, 0),
   (4, 0, 1, 2, 1000, 0, 0, 0, 0, 0, 0),

@@ -157,10 +157,10 @@ the_keys_switch_sort_filter_pause_and_drill_down()
 	run pagecachetop --path data -d 0.3
 	pause_on '^ +[0-9]+ +100.0% +0 +'$((PAGE_BYTES / 1024))'.0K +0B +0B +2 +0s .*/data/hot$' ' 1 .*/data/mild$'
 	shows '^cache [0-9.]+[KMG]  dirty [0-9.]+[BKMG]  misses 0/s  refaults 0/s  in [0-9.]+ s' \
-		'^waited 0s +hit ratio 100.0% [ █]*█$' '^\[1 file\] 2 process .* 2 rows by lookups$' \
+		'^waited 0s +hit ratio 100.0% [ █]*█$' '^\[1 file\] 2 process .* 2 rows by waited$' \
 		'^LOOKUPS HIT_RATIO MISSES CACHED +ADDED REMOVED +PROCS +WAITED FILE$' 'q quit$' ||
 		fail "$(<screen)"
-	assert_match '/hot$' "$(sed -n 5p screen)"
+	assert_match '/hot$' "$(sed -n 6p screen)"
 
 	tmux send-keys Enter
 	see '^processes of .*/data/hot  2 rows' ' 1 +0s both$' ' 1 +0s single$'
@@ -179,7 +179,7 @@ the_keys_switch_sort_filter_pause_and_drill_down()
 	see '\[4 eviction\].* 0 rows by removed$' '^REMOVED CAUSE'
 	tmux send-keys Tab
 	see '\[5 wait\] 6 size +0 rows by waited$' '^ *WAITED +WAITS +LONGEST CAUSE'
-	tmux send-keys Tab s
+	tmux send-keys Tab s s s
 	see '^\[1 file\].* by hit_ratio$'
 	tmux send-keys '<' '<'
 	see ' by file$'
@@ -205,7 +205,7 @@ the_end_and_the_filter_reach_every_row()
 	local reader=$!
 	open_terminal
 	run pagecachetop -p $reader -d 1
-	pause_on ' 400 rows by lookups$' '/data/100$'
+	pause_on ' 400 rows by waited$' '/data/100$'
 	tmux send-keys End
 	await running_and is_not shows '/data/100$'
 	tmux send-keys / a / 4 9 Enter

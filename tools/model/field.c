@@ -56,5 +56,5 @@ const char *cause_name(const struct key *key)
 		[PCT_CAUSE_TRUNCATE] = "truncate", [PCT_CAUSE_DROP] = "drop",
 	};
 
-	return waits[key->wait] ?: removals[key->cause] ?: OTHER;
+	return waits[key->wait] ?: removals[is_drop(key) ? PCT_CAUSE_DROP : key->cause] ?: OTHER;
 }

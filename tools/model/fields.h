@@ -11,6 +11,8 @@
  * because they can be of any length. This file is included once for each use.
  */
 NUMBER(time, TIME, "when the interval ended; for scripts, in seconds since 1970")
+NUMBER(since, TIME, "when a finding began")
+NUMBER(until, TIME, "when it ended")
 NUMBER(pid, ID, "process ID, in the viewer's PID namespace", .needs = NEED_PID)
 NUMBER(cache_size, EXTENT, "bytes of cache that the workload would have to itself")
 NUMBER(waited, SECONDS, "time that threads waited for the cache",
@@ -64,7 +66,7 @@ NUMBER(memory_max, BYTES, "the cgroup's memory.max", .needs = NEED_CACHED | NEED
 NUMBER(memory_high, BYTES, "the cgroup's memory.high", .needs = NEED_CACHED | NEED_LIMITS)
 NUMBER(memory_low, BYTES, "the cgroup's memory.low", .needs = NEED_CACHED | NEED_LIMITS)
 NUMBER(limit, BYTES, "the memory.max that leaves this much for the cache")
-NUMBER(saves, SECONDS, "waiting that it would save in each second at that limit",
+NUMBER(saves, SECONDS, "waiting saved: in each second at that limit, or by a fix, as a share",
 	.table = TABLE_NEEDS)
 NUMBER(share, BYTES, "its memory.max if --total is divided so that all wait least")
 COUNTED(added, BYTES, PCT_ADDED, USES, "bytes brought into the cache")
@@ -72,6 +74,7 @@ COUNTED(removed, BYTES, PCT_REMOVED, REMOVALS, "bytes taken out of the cache")
 COUNTED(dirtied, BYTES, PCT_DIRTIED, USES, "bytes made dirty; unknown on tmpfs")
 COUNTED(refaulted, BYTES, PCT_REFAULTED, USES, "bytes read again after reclaim had evicted them")
 COUNTED(wasted, BYTES, PCT_WASTED, REMOVALS, "bytes read ahead, then removed unused")
+NUMBER(unused, BYTES, "bytes read ahead in the interval, and not used by its end")
 NUMBER(lost, BYTES, "bytes charged to the cgroup that reclaim evicted", .is_counter = true)
 NUMBER(procs, COUNT, "number of processes", .needs = NEED_PROCS)
 NUMBER(files, COUNT, "number of files", .needs = NEED_FILES)
@@ -81,6 +84,9 @@ TEXT(fstype, TEXT, "type of the filesystem", .needs = NEED_DEVICE)
 TEXT(state, TEXT, "cached, and any of +dirty, +writeback, +mapped, +locked, +active")
 TEXT(bound, TEXT, "upper or lower, if needed is only such a bound")
 TEXT(cause, TEXT, "why pages were removed, or why a thread waited")
+TEXT(finding, TEXT, "the kind of cause that why has found")
+TEXT(victim, PATH, "the container, unit, cgroup or command that lost the time")
+TEXT(culprit, PATH, "the one that caused that, if the evidence shows it")
 TEXT(holder, TEXT, "a process that keeps a deleted file open, as command-pid", .needs = NEED_HOLDER)
 TEXT(command, TEXT, "name of the process")
 TEXT(unit, PATH, "the systemd unit that cgroup, or else charged_to, is in", .needs = NEED_WORKLOAD)
@@ -94,7 +100,11 @@ TEXT(dir, PATH, "the directory; in ls, with all that is below it")
 TEXT(file, PATH, "path of the file, or in brackets what it is", .needs = NEED_PATH)
 TEXT(cmdline, TEXT, "the process's arguments, unless it ended too soon",
 	.needs = NEED_PID | NEED_CMDLINE)
+TEXT(evidence, TEXT, "the measurements behind a finding")
+TEXT(fix, TEXT, "a shell command that removes its cause")
 
+/* Added as used, or first used by something that is neither a miss nor counted as readahead. */
+COUNTED(other_uses, BYTES, PCT_OTHER_USES, USES, NULL)
 /* Added by a write that needed no read. The module counts these only while it takes samples. */
 COUNTED(created, BYTES, PCT_CREATED, NONE, NULL)
 /* Not 0 if a file was mapped, as hits through a mapping cause no fault that could be counted. */

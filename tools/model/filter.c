@@ -96,6 +96,16 @@ bool filter_globs(const struct filter *filter, const struct user_path *upath, co
 	       !filter_excludes(filter, upath, path);
 }
 
+enum match filter_task(const struct filter *filter, const struct task *task)
+{
+	bool matches = !filter->pids.count || pids_have(&filter->pids, task->pid);
+	size_t count = 0;
+
+	while (filter->with_children && task->ancestors && count < PCT_LINEAGE && task->ancestors[count])
+		matches |= pids_have(&filter->pids, task->ancestors[count++]);
+	return matches ? MATCH_YES : count == PCT_LINEAGE ? MATCH_UNKNOWN : MATCH_NO;
+}
+
 enum match filter_cgroup(const struct filter *filter, const char *name)
 {
 	char *bare;
@@ -121,7 +131,7 @@ enum match filter_row(const struct filter *filter, struct key *key)
 {
 	const enum match task = key->task ? key->task->match : match_other(filter->pids.count);
 	const bool by_path = filter->paths.count && !is_total_only(key);
-	const enum match file = key->file ? key->file->match : match_other(by_path);
+	const enum match file = key->file && by_path ? key->file->match : match_other(by_path);
 	const enum match cgroup = key->cgroup ? key->cgroup->match : filter_cgroup(filter, NULL);
 	unsigned int roles = cgroup == MATCH_YES ? ROLE_TASK : 0;
 

@@ -119,7 +119,7 @@ static uint64_t hash_keys(const struct groups *groups, unsigned int by, size_t d
 	if (by & BY_COMMAND)
 		hash = fingerprint_text(hash, key->task ? key->task->command : NULL);
 	if (by & BY_CAUSE)
-		hash = fingerprint(hash, key->wait << 8 | key->cause);
+		hash = fingerprint(hash, key->wait << 8 | (is_drop(key) ? PCT_CAUSE_DROP : key->cause));
 	if (by & BY_ANY_CGROUP)
 		hash = fingerprint(hash, hash_cgroup(known, by, depth, key->cgroup));
 	return hash;

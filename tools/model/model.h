@@ -240,6 +240,11 @@ static inline bool is_reclaim(const struct key *key)
 	return key->cause == PCT_CAUSE_MEMORY || key->cause == PCT_CAUSE_LIMIT;
 }
 
+static inline bool is_drop(const struct key *key)
+{
+	return key->cause == PCT_CAUSE_DROP || key->cause > PCT_CAUSE_OTHER;
+}
+
 /* Such a row is not a wait for the cache. It is in no group, and counts only in a total. */
 static inline bool is_total_only(const struct key *key)
 {
@@ -350,6 +355,7 @@ static inline struct extent filter_pages(const struct filter *filter, uint64_t s
 bool filter_excludes(const struct filter *filter, const struct user_path *upath, const char *path);
 /* Whether a file passes the globs. One with no @path matches none of them. */
 bool filter_globs(const struct filter *filter, const struct user_path *upath, const char *path);
+enum match filter_task(const struct filter *filter, const struct task *task);
 /* @name may be NULL, or that of a removed cgroup. */
 enum match filter_cgroup(const struct filter *filter, const char *name);
 /* Goes by the matches that the source has set. Takes the roles that do not pass out of @key. */
@@ -361,7 +367,7 @@ enum match filter_row(const struct filter *filter, struct key *key);
 
 struct suspect {
 	char *name;
-	uint64_t pid;			/* 0 for a cgroup, or outside our PID namespace */
+	uint64_t pid;			/* 0 for a cgroup, several processes, or another PID namespace */
 	uint64_t grew;			/* bytes */
 };
 
@@ -421,6 +427,8 @@ struct source;
  * @advance: Makes the next interval the current one, and says with incomplete() what that lacks.
  *	Returns false if it was the last.
  * @seek: The same for one entry of the timeline. Only a source with a timeline has it.
+ * @waited: The time that all threads were blocked in an entry, found without reading its rows.
+ *	It leaves out the enum pct_wait that are bits of @ordinary, but for a wait that never ended.
  * @find_file: The file with that id, if the source still knows it, or NULL.
  * @visit_cgroups: As cgroups_visit() for all, at the end of the current interval.
  * @cgroup_cache: As cgroup_cache(), at the same time.
@@ -435,6 +443,7 @@ struct source_ops {
 	void (*wait)(struct source *source, struct pollfd fds[2], double deadline);
 	bool (*advance)(struct source *source);
 	void (*seek)(struct source *source, size_t entry);
+	uint64_t (*waited)(struct source *source, size_t entry, unsigned int ordinary);
 	struct file *(*find_file)(struct source *source, uint64_t id);
 	void (*visit_cgroups)(struct source *source, cgroup_visit_fn *visit, void *data);
 	struct cgroup_cache (*cgroup_cache)(struct source *source, const char *name);

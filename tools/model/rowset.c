@@ -73,6 +73,8 @@ void row_compute(struct row *row)
 	row->lookups = row->hits;
 	add_known(&row->lookups, row->readahead);
 	add_known(&row->lookups, row->misses);
+	row->unused = row->other_uses == UNKNOWN ? UNKNOWN :
+		      sub_or_zero(row->added, (row->misses + row->readahead) * page_size() + row->other_uses);
 	row->within = row->past_end == UNKNOWN ? UNKNOWN : sub_or_zero(row->cached, row->past_end);
 }
 

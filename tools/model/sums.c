@@ -145,7 +145,7 @@ bool groups_amounts(const struct groups *groups, const struct field *field, stru
 		return false;
 	for (size_t i = 0; i < groups_count(groups); i++) {
 		items[i].number = 0;
-		for_each_member(groups, group_at(groups, i), member) {
+		for_each_member(groups, group_at(groups, items[i].index), member) {
 			const uint64_t *values = rowset_at(rows, member->row)->values;
 
 			if (!member->as_victim)

@@ -29,7 +29,7 @@ const struct view ls_views[] = {
 	{ .name = "file", .by = (group_by), .labels = key, .tables = ALL_COUNTS,		\
 	  .columns = "lookups,hit_ratio,misses,cached,added,removed,procs," shown key,		\
 	  .sort = "lookups", .more = COUNTS ",size" others,					\
-	  .later = LATER_COUNTS ",dirty,writeback,time" newer }
+	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",unused" }
 
 static const struct view file_views[] = {
 	FILE_VIEW("file", BY_FILE, "", ",dev,ino,charged_to", WORKLOAD),
@@ -41,7 +41,7 @@ static const struct view file_views[] = {
 static const struct view process_views[] = {
 	{ .name = "process", .by = BY_PROCESS, .labels = "command", .tables = ALL_COUNTS,
 	  .columns = "pid,lookups,hit_ratio,misses,added,removed,files,command", .sort = "lookups",
-	  .more = COUNTS ",cgroup", .later = LATER_COUNTS ",time,cmdline" WORKLOAD },
+	  .more = COUNTS ",cgroup", .later = LATER_COUNTS ",time,cmdline" WORKLOAD ",unused" },
 	{}
 };
 
@@ -50,7 +50,7 @@ static const struct view process_views[] = {
 	  .columns = "lookups,hit_ratio,cached,added,refaulted,lost," shown key,			\
 	  .sort = "lookups", .more = COUNTS ",procs,files",					\
 	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",read_waited,"		\
-		   "memory_max,memory_high,memory_low" }
+		   "memory_max,memory_high,memory_low,unused" }
 
 static const struct view cgroup_views[] = {
 	CGROUP_VIEW("cgroup", BY_CGROUP, "", WORKLOAD),
@@ -185,7 +185,7 @@ bool view_has(const struct view *view, const struct field *field)
 {
 	return list_has(view->columns, field) || list_has(view->more, field) ||
 	       list_has(view->later, field) ||
-	       (field->is_counted && view->tables & BIT(field->table));
+	       (field->is_counted && field->help && view->tables & BIT(field->table));
 }
 
 unsigned int keys_need(unsigned int by)

@@ -65,7 +65,7 @@ static void take_sample(struct sizing *sizing, struct sized *workload, const str
 
 	sizing->taken += pages;
 	workload->taken += access->kind <= PCT_ACCESS_FAULT ? pages : 0;
-	if (sizing->live->nr_paths && access->kind < PCT_ACCESS_DROP &&
+	if (sizing->live->collector.source.filter->paths.count && access->kind < PCT_ACCESS_DROP &&
 	    ((access->nr && !pages) || !is_under_path(sizing, workload, access)))
 		return;
 	if (access->kind == PCT_ACCESS_SKIPPED) {

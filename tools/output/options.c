@@ -43,6 +43,14 @@ const struct arg *table_args(struct table *table)
 	return static_copy(args);
 }
 
+const struct arg *table_args_with_html(struct table *table)
+{
+	struct arg *args = (struct arg *)table_args(table);
+
+	args->usage = "--format table|json|csv|prometheus|html";
+	return args;
+}
+
 static const struct field *column_of_view(const char *name, const struct view *view)
 {
 	char list[NR_FIELDS * 20] = "";

@@ -60,6 +60,7 @@ enum format {
 	FORMAT_JSON,
 	FORMAT_CSV,
 	FORMAT_PROMETHEUS,
+	FORMAT_HTML,
 };
 
 struct columns {
@@ -83,6 +84,7 @@ struct table {
 
 /* The options that set @table. The array is static. */
 const struct arg *table_args(struct table *table);
+const struct arg *table_args_with_html(struct table *table);
 /* Chooses the columns, order and limit for @view. */
 void table_choose(struct table *table, const struct view *view);
 /* Whether @field is shown or sorted by. */
@@ -142,6 +144,8 @@ struct report {
 	uint64_t time;		/* as wall_time(), or 0 for now */
 	double interval;	/* seconds; 0 leaves it out */
 	bool continued;		/* CSV has had its header in an earlier report */
+	/* Optional: takes the place of the format's own writer. */
+	void (*write)(struct output *out, const struct report *report);
 	/* May add lines after a table or metrics, or ,"key":value to the JSON object. */
 	void (*append)(struct output *out, const struct report *report);
 

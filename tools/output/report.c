@@ -21,12 +21,11 @@ static void sort_numbers(const struct report *report, const struct field *field)
 				 groups_amounts(report->groups, field, report->order);
 	struct row row;
 
-	for (size_t i = 0; i < report->count; i++) {
+	for (struct sort_item *at = report->order; at < report->order + report->count; at++) {
 		if (report->groups && !has_amounts)
-			groups_sum(report->groups, i, field->needs, &row);
-		report->order[i].number = has_amounts ? descending(report->order[i].number) :
-					  sort_key(field,
-						   report->groups ? &row : report_row(report, i));
+			groups_sum(report->groups, at->index, field->needs, &row);
+		at->number = has_amounts ? descending(at->number) :
+			     sort_key(field, report->groups ? &row : report_row(report, at->index));
 	}
 	sort_by_number(report->order, report->count);
 }
@@ -58,6 +57,9 @@ void report_sort(struct report *report)
 	report->shown = limit ? MIN(limit, report->count) : report->count;
 	for (size_t i = 0; i < report->count; i++)
 		report->order[i].index = i;
+	/* Most rows lose no time. */
+	if (field == FIELD(waited) && report->groups && report->table->view->rows == ROWS_ACTIVITY)
+		sort_numbers(report, FIELD(lookups));
 	if (field)
 		(field_is_text(field) ? sort_names : sort_numbers)(report, field);
 }
@@ -222,7 +224,7 @@ void report_print(struct report *report, int fd)
 	report_prepare(report, 0, report->shown);
 	progress_end();
 	output_open(&out, report->table->output_file, fd);
-	writers[report->table->format](&out, report);
+	(report->write ?: writers[report->table->format])(&out, report);
 	output_close(&out);
 }
 

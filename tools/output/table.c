@@ -54,7 +54,9 @@ char *cell_text(const struct field *field, const struct row *row, bool bytes)
 		return xstrdup("-");
 	if (field->type == TYPE_DEV)
 		return xasprintf("%u:%u", KDEV_MAJOR(number), KDEV_MINOR(number));
-	if (field == FIELD(needed_at))
+	if (field == FIELD(saves) && row->finding)
+		return xasprintf("%.0f%%", number / 1e7);
+	if (field->type == TYPE_TIME && field != FIELD(time))
 		return xstrdup(format_timestamp(size, number));
 	if (field->type == TYPE_TIME) {
 		strftime(size, sizeof(size), "%T", localtime(&(time_t){ number / 1000 }));
@@ -142,20 +144,21 @@ int narrow_names(int *widths, const struct columns *shown, int available)
 
 void write_line(struct output *out, const char *format, ...)
 {
+	char *text __autofree = format_varargs(format), *rest;
 	int room = isatty(out->fd) ? (int)terminal_width(out->fd) : INT_MAX;
-	char *text, *rest;
+	/* A line that starts as "  Term: " goes on below its text. */
+	const int indent = *format == ' ' && strstr(format, ": %s") && room > 40 ? strcspn(format, "%") : 0;
 
-	text = format_varargs(format);
 	for (rest = text; rest[text_prefix(rest, room)];) {
 		char *gap = memrchr(rest, ' ', text_prefix(rest, room) + 1) ?: strchr(rest, ' ');
 
 		if (!gap)
 			break;
-		output_printf(out, "%.*s\n", (int)(gap - rest), rest);
+		output_printf(out, "%.*s\n%*s", (int)(gap - rest), rest, indent, "");
+		room -= rest == text ? indent : 0;
 		rest = gap + 1;
 	}
 	output_printf(out, "%s\n", rest);
-	free(text);
 }
 
 /* Fits the columns of the ranks from @first up to @end into @available cells, if it can. */

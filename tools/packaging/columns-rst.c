@@ -25,8 +25,8 @@ static void print_views(const char *command, const struct view *views, size_t co
 int main(void)
 {
 	static const struct view *const others[] = {
-		&map_view, &check_view, &size_view, &warm_view, &evict_view, &lock_view, &save_view,
-		&restore_view,
+		&why_view, &map_view, &check_view, &size_view, &warm_view, &evict_view, &lock_view,
+		&save_view, &restore_view,
 	};
 
 	/* In two pieces, or tools take it for the tag of this file. */

@@ -22,11 +22,12 @@ _pagecachetop()
 	case $previous,$current in
 	--format,*)
 		words="table json csv prometheus"
+		[ "$command" != why ] || words+=" html"
 		;;
 	--by,*)
 		case $command in
 		file) words="file dir mount" ;;
-		cgroup) words="cgroup container pod unit" ;;
+		cgroup | size) words="cgroup container pod unit" ;;
 		ls) words="file dir mount cgroup container pod unit" ;;
 		wait | eviction)
 			words="cause command file dir mount cgroup container pod unit"

@@ -3,8 +3,8 @@
 
 #include "tui/tui.h"
 
-/* Lines of the summary, the tabs and the headings. */
-#define HEADER_LINES	4
+enum { LINE_FINDING, LINE_MACHINE, LINE_WAITED, LINE_TABS, LINE_HEADINGS, HEADER_LINES };
+
 #define SHORTAGES_SHOWN	2
 #define CHART_LINES_MAX	16
 #define NUMBER_WIDTH	6
@@ -131,7 +131,7 @@ static void draw_timeline_summary(const struct screen *screen)
 {
 	const struct interval *interval = &screen->source->interval;
 	char duration[NUMBER_MAX], when[TIMESTAMP_MAX];
-	struct pen pen = { screen, 0, 0 };
+	struct pen pen = { screen, LINE_MACHINE, 0 };
 
 	put(&pen, screen->styles[STYLE_WARNING], "%s", format_timestamp(when, interval->time));
 	put(&pen, A_NORMAL, " in %.1f s", interval->seconds);
@@ -139,7 +139,7 @@ static void draw_timeline_summary(const struct screen *screen)
 	put_pressure(&pen, "  io ", PRESSURE_IO_SOME);
 	put_pressure(&pen, "  memory ", PRESSURE_MEMORY_SOME);
 	put_outside_cache(&pen);
-	pen = (struct pen){ screen, 1, 0 };
+	pen = (struct pen){ screen, LINE_WAITED, 0 };
 	put(&pen, A_NORMAL, "waited ");
 	put(&pen, screen->styles[STYLE_FIGURE], "%-8s",
 	    format_duration(duration, screen->total.waited));
@@ -151,7 +151,7 @@ static void draw_summary(const struct screen *screen)
 	char *ratio __autofree = cell_text(FIELD(hit_ratio), &screen->total, false);
 	const double seconds = MAX(screen->source->interval.seconds, 0.001);
 	const attr_t figure = screen->styles[STYLE_FIGURE];
-	struct pen pen = { screen, 0, 0 };
+	struct pen pen = { screen, LINE_MACHINE, 0 };
 	char duration[NUMBER_MAX];
 
 	if (!screen->nr_ratios) {
@@ -167,7 +167,7 @@ static void draw_summary(const struct screen *screen)
 	if (screen->paused)
 		put(&pen, screen->styles[STYLE_WARNING], "  PAUSED");
 
-	pen = (struct pen){ screen, 1, 0 };
+	pen = (struct pen){ screen, LINE_WAITED, 0 };
 	put(&pen, A_NORMAL, "waited ");
 	put(&pen, figure, "%-7s", format_duration(duration, screen->total.waited));
 	put_outside_cache(&pen);
@@ -179,10 +179,19 @@ static void draw_summary(const struct screen *screen)
 				screen->ratios[age] * (TIMELINE_LEVELS - 1) + 0.5));
 }
 
+static void draw_finding(const struct screen *screen)
+{
+	char *text __autofree = text_printable(screen->headline ?: !screen->source->has_whole_cgroups ?
+					       "for the cause of a wait, run: pagecachetop why" : "no finding");
+
+	put_cell(&(struct pen){ screen, LINE_FINDING, 0 },
+		 screen->styles[screen->headline ? STYLE_WARNING : STYLE_PLAIN], text, -getmaxx(stdscr));
+}
+
 static void draw_tabs(const struct screen *screen)
 {
 	const size_t rows = screen->query.report.count;
-	struct pen pen = { screen, 2, 0 };
+	struct pen pen = { screen, LINE_TABS, 0 };
 
 	if (screen->focus.by) {
 		put(&pen, A_NORMAL, "%s", screen->top->plural);
@@ -251,7 +260,7 @@ static void draw_table(struct screen *screen, int bottom)
 
 	report_prepare(&screen->query.report, screen->first, end);
 	measure(screen, end, widths);
-	draw_row((struct pen){ screen, HEADER_LINES - 1, 0 }, screen->styles[STYLE_HEADING], NULL,
+	draw_row((struct pen){ screen, LINE_HEADINGS, 0 }, screen->styles[STYLE_HEADING], NULL,
 		 widths);
 	for (size_t rank = screen->first; rank < end; rank++)
 		draw_row((struct pen){ screen, HEADER_LINES + rank - screen->first, 0 },
@@ -347,11 +356,11 @@ static void draw_one_need(const struct screen *screen, int bottom)
 {
 	const struct need_page *need = screen->need;
 
-	put_name(&(struct pen){ screen, 2, 0 }, "cache needed by ", need->name);
+	put_name(&(struct pen){ screen, LINE_TABS, 0 }, "cache needed by ", need->name);
 	if (need->prediction.count)
-		draw_need(screen, &need->prediction.need, 3, bottom);
+		draw_need(screen, &need->prediction.need, LINE_HEADINGS, bottom);
 	else
-		put(&(struct pen){ screen, 3, 0 }, A_NORMAL,
+		put(&(struct pen){ screen, LINE_HEADINGS, 0 }, A_NORMAL,
 		    need->live.collector.source.interval.serial ? "no lookups" : "counting...");
 }
 
@@ -381,7 +390,7 @@ static void draw_help(const struct screen *screen)
 		enum { ALWAYS, NO_TIMELINE, IN_TIMELINE } when;
 	} lines[] = {
 		{ "t, T", "the next interval, or the one before; ] and [ go further", IN_TIMELINE },
-		{ "w", "the interval that lost most time; again for the next worst", IN_TIMELINE },
+		{ "w", "the incident that cost most time; again for the next worst", IN_TIMELINE },
 		{ "b", "go to a time", IN_TIMELINE },
 		{ "digit, Tab", "show another view; of an opened row, its waits or its use" },
 		{ "Up, Down", "select a row; also PgUp, PgDn, Home, End, j and k" },
@@ -411,6 +420,8 @@ static void draw_help(const struct screen *screen)
 void screen_draw(struct screen *screen)
 {
 	erase();
+	if (!screen->helping && screen->nr_ratios)
+		draw_finding(screen);
 	if (screen->helping) {
 		draw_help(screen);
 	} else if (shows_one_need(screen)) {

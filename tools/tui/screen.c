@@ -12,6 +12,7 @@
 #define CONTROL(key)	((key) & 0x1f)
 
 static struct screen screen;
+static const struct filter everything = FILTER_ALL;
 
 static void take_message(const char *text, bool fatal)
 {
@@ -81,8 +82,22 @@ static void follow_size(void)
 	resizeterm(size.ws_row, size.ws_col);
 }
 
+/* Without all that a cgroup does, the cause of its waits cannot be told. */
+static void find_headline(void)
+{
+	struct diagnosis diagnosis = { &everything };
+	const struct finding *worst;
+
+	if (screen.source->has_whole_cgroups)
+		diagnose(&diagnosis, screen.source, 0);
+	worst = next_costliest(&diagnosis, NULL);
+	replace_text(&screen.headline, worst ? finding_headline(&worst->row) : NULL);
+	diagnosis_clear(&diagnosis);
+}
+
 static void summarize(void)
 {
+	find_headline();
 	screen.total = source_total(screen.source, ROWS_ACTIVITY, (struct focus){});
 	screen.waits = source_total(screen.source, ROWS_WAITS, (struct focus){});
 	memmove(screen.ratios + 1, screen.ratios, sizeof(screen.ratios) - sizeof(*screen.ratios));
@@ -156,7 +171,8 @@ static void show_view(const struct top_view *top)
 	leave_need();
 	screen.top = top;
 	screen.table = &screen.tables[top - top_views];
-	needs = screen.table->needs | top->needs | NEED_WAITS | NEED_MACHINE | NEED_WORKLOAD;
+	needs = screen.table->needs | top->needs | NEED_WAITS | NEED_MACHINE | NEED_WORKLOAD |
+		NEED_SUSPECTS;
 	/* If a source cannot give both sums exactly, prefer those of the opened row. */
 	if (screen.focus.by)
 		needs = (needs & ~NEED_FILE_KEYS) | keys_need(screen.focus.by);
@@ -245,12 +261,13 @@ static void next_view(int by)
 		show_view(&top_views[(screen.top - top_views + NR_TOP_VIEWS + by) % NR_TOP_VIEWS]);
 }
 
-/* Unless the user chose columns, the screen shows one more than a report does. */
+/* Unless the user chose otherwise, the screen also shows the time lost, and sorts by that. */
 static void add_waited(struct table *table)
 {
 	if (table->column_list || table->all_columns || !view_has(table->view, FIELD(waited)))
 		return;
 	table->column_list = "+waited";
+	table->sort_name = table->sort_name ?: table->view->rows == ROWS_ACTIVITY ? "waited" : NULL;
 	table_choose(table, table->view);
 }
 
@@ -359,6 +376,23 @@ static void type_when(int key)
 		     format_timestamp(to, last->time));
 }
 
+static void go_to_incident(void)
+{
+	if (!screen.incidents.selection) {
+		screen.incidents.selection = &everything;
+		source_set_needs(screen.source, WHY_NEEDS);
+		diagnose_timeline(&screen.incidents, screen.source);
+	}
+	screen.incident = next_costliest(&screen.incidents, screen.last_key == 'w' ? screen.incident : NULL);
+	screen.entry = screen.incident ? screen.incident->worst : screen.entry;
+	show_view(screen.top);
+	if (screen.incident)
+		note("%s of %s, %s to %s", screen.incident->row.finding, screen.incident->row.victim,
+		     WHEN_TEXT(screen.incident->row.since), WHEN_TEXT(screen.incident->row.until));
+	else
+		note("no %sincident in this span", screen.incidents.findings.count ? "other " : "");
+}
+
 /* Returns false if @key means the same with a timeline as without. */
 static bool move_in_time(int key)
 {
@@ -371,7 +405,7 @@ static bool move_in_time(int key)
 	else if (key == 'T' || key == ',' || key == '[')
 		show_entry(sub_or_zero(at, key == '[' ? stride : 1));
 	else if (key == 'w')
-		show_entry(timeline_next_worst(timeline, at, screen.last_key == 'w'));
+		go_to_incident();
 	else if (key == 'b')
 		*screen.when = '\0';
 	else

@@ -41,19 +41,3 @@ size_t timeline_levels(const struct timeline *timeline, size_t current, int *lev
 	}
 	return cursor;
 }
-
-static bool is_worse(const struct timeline_entry *a, const struct timeline_entry *b)
-{
-	return share_of(a) > share_of(b) || (share_of(a) == share_of(b) && a < b);
-}
-
-size_t timeline_next_worst(const struct timeline *timeline, size_t current, bool goes_on)
-{
-	const struct timeline_entry *worst = NULL, *before = &timeline->at[current];
-
-	for (const struct timeline_entry *entry = timeline->at;
-	     entry < timeline->at + timeline->count; entry++)
-		if ((!goes_on || is_worse(before, entry)) && (!worst || is_worse(entry, worst)))
-			worst = entry;
-	return worst ? (size_t)(worst - timeline->at) : current;
-}

@@ -4,6 +4,7 @@
 #define PAGECACHETOP_TUI_H
 
 #include "mrc/sizing.h"
+#include "why/why.h"
 
 struct screen_setup {
 	struct source *source;
@@ -52,8 +53,6 @@ void need_advance(struct need_page *need, struct source *source, size_t entry);
 
 /* Gives each cell the height of its worst entry, from 0 up. Returns the cell of entry @current. */
 size_t timeline_levels(const struct timeline *timeline, size_t current, int *levels, size_t cells);
-/* The entry that lost most time. With @goes_on, the next worst after @current. */
-size_t timeline_next_worst(const struct timeline *timeline, size_t current, bool goes_on);
 
 #define HISTORY_MAX	60
 #define SEARCH_MAX	256
@@ -82,8 +81,11 @@ struct screen {
 	char when[SEARCH_MAX];			/* to go to */
 	bool typing_when;
 	int last_key;
+	struct diagnosis incidents;		/* of the whole timeline, once they are asked for */
+	const struct finding *incident;		/* that was gone to last */
 
 	struct row total, waits;		/* of the whole interval */
+	char *headline;				/* its costliest finding, or NULL */
 	double ratios[HISTORY_MAX];		/* the newest first; negative with no lookups */
 	size_t nr_ratios;
 	struct query query;

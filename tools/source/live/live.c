@@ -307,7 +307,7 @@ char *live_start(struct live *live, unsigned int needs, unsigned int flags)
 		live->machine = read_machine_stats();
 
 	source->due = live->start + live->delay;
-	source->has_whole_cgroups = !filter->pids.count && !live->nr_paths && !live->of_command;
+	source->has_whole_cgroups = !filter->pids.count && !filter->paths.count && !live->of_command;
 	collector->running.serial = 1;
 	for_each_field(field)
 		if (field->is_counted || field->table == TABLE_WAITS || field == FIELD(unseen_hits))

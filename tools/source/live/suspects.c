@@ -9,17 +9,20 @@
 /* A process that took less than 1/N of the reclaimed memory is not a suspect. */
 #define SHARE_MIN	20
 
-struct cgroup_sum {
+/* Of a cgroup, or of all processes of one command. */
+struct named_sum {
 	char *name;
+	uint64_t pid;		/* 0 if there are several */
 	double bytes;
 };
 
-static void add_to_cgroup(struct hashmap *sums, const char *name, double bytes)
+static void add_to_sum(struct hashmap *sums, const char *name, uint64_t pid, double bytes)
 {
-	struct cgroup_sum *sum;
+	struct named_sum *sum;
 
 	sums->value_size = sizeof(*sum);
 	sum = hashmap_get(sums, fingerprint_text(0, name));
+	sum->pid = sum->name ? 0 : pid;
 	sum->name = sum->name ?: xstrdup(name);
 	sum->bytes += bytes;
 }
@@ -27,7 +30,7 @@ static void add_to_cgroup(struct hashmap *sums, const char *name, double bytes)
 static void clear_sums(struct hashmap *sums)
 {
 	for (size_t i = 0; i < sums->count; i++)
-		free(((struct cgroup_sum *)hashmap_at(sums, i))->name);
+		free(((struct named_sum *)hashmap_at(sums, i))->name);
 	hashmap_clear(sums);
 }
 
@@ -37,7 +40,7 @@ void suspects_count(struct live *live, const struct row *row)
 
 	growth_count(&live->growth, row);
 	if (is_reclaim(key) && key->charged && key->charged->name)
-		add_to_cgroup(&live->reclaimed, key->charged->name, row->removed);
+		add_to_sum(&live->reclaimed, key->charged->name, 0, row->removed);
 	/* Without the name of the cgroup at its limit, its members are unknown. */
 	if (key->cause == PCT_CAUSE_MEMORY || (is_reclaim(key) && key->limit && key->limit->name))
 		collector_shortage(&live->collector, key->limit)->reclaimed += row->removed;
@@ -80,7 +83,7 @@ static double share_paid(const struct live *live, const struct shortage *shortag
 	for (const struct grower *at = live->growth.growers; at; at = at->hh.next)
 		taken += is_inside(at->cgroup, shortage) ? grower_bytes(at) : 0;
 	for (size_t i = 0; i < live->reclaimed.count; i++) {
-		const struct cgroup_sum *sum = hashmap_at(&live->reclaimed, i);
+		const struct named_sum *sum = hashmap_at(&live->reclaimed, i);
 
 		lost += is_inside(sum->name, shortage) ? sum->bytes : 0;
 	}
@@ -107,30 +110,32 @@ static double net_bytes(const struct grower *grower, const struct shortage *shor
 	return bytes * (1 - most_paid);
 }
 
-static void consider(struct suspects *suspects, const struct shortage *shortage, const char *name,
-		     uint64_t pid, double bytes)
+/* Clears @sums. */
+static void consider(struct suspects *suspects, const struct shortage *shortage, struct hashmap *sums)
 {
-	if (name && bytes * SHARE_MIN >= shortage->reclaimed)
-		suspects_consider(suspects, name, pid, (uint64_t)bytes & -page_size());
+	for (size_t i = 0; i < sums->count; i++) {
+		const struct named_sum *sum = hashmap_at(sums, i);
+
+		if (sum->bytes * SHARE_MIN >= shortage->reclaimed)
+			suspects_consider(suspects, sum->name, sum->pid, (uint64_t)sum->bytes & -page_size());
+	}
+	clear_sums(sums);
 }
 
 static void rank(struct shortage *shortage, const struct live *live, const double *paid)
 {
-	struct hashmap sums = {};
+	struct hashmap commands = {}, cgroups = {};
 
 	for (const struct grower *at = live->growth.growers; at; at = at->hh.next) {
 		const double bytes = net_bytes(at, shortage, &live->collector.running, paid);
 
-		consider(&shortage->processes, shortage, at->command, at->pid, bytes);
+		if (bytes && at->command)
+			add_to_sum(&commands, at->command, at->pid, bytes);
 		if (bytes && at->cgroup)
-			add_to_cgroup(&sums, at->cgroup, bytes);
+			add_to_sum(&cgroups, at->cgroup, 0, bytes);
 	}
-	for (size_t i = 0; i < sums.count; i++) {
-		const struct cgroup_sum *sum = hashmap_at(&sums, i);
-
-		consider(&shortage->cgroups, shortage, sum->name, 0, sum->bytes);
-	}
-	clear_sums(&sums);
+	consider(&shortage->processes, shortage, &commands);
+	consider(&shortage->cgroups, shortage, &cgroups);
 }
 
 void suspects_rank(struct live *live)

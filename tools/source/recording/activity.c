@@ -79,13 +79,12 @@ static void load_suspects(struct loading *loading, uint64_t id)
 		collector_shortage(&replay->collector, found.limit);
 		if (!found.suspect.name)
 			continue;
-		sum = hashmap_get(&loading->suspects,
-				  fingerprint_text(fingerprint(list, found.suspect.pid),
-						   found.suspect.name));
+		sum = hashmap_get(&loading->suspects, fingerprint_text(list, found.suspect.name));
 		if (sum->suspect.name)
 			free(found.suspect.name);
 		else
 			*sum = found;
+		sum->suspect.pid = sum->suspect.pid == found.suspect.pid ? found.suspect.pid : 0;
 		sum->suspect.grew += query_count(query, 4);
 	}
 }
@@ -239,6 +238,19 @@ static void seek(struct source *source, size_t entry)
 	load(replay_of(source), entry, entry + 1);
 }
 
+static uint64_t time_blocked(struct source *source, size_t entry, unsigned int ordinary)
+{
+	struct replay *replay = replay_of(source);
+	const struct timeline_entry *at = &replay->timeline.at[entry];
+
+	if (replay->known_from[FIELD_swap] > at->id)
+		return at->waited;
+	return db_run(&replay->db,
+		      "SELECT CAST(total(waited) + total(direct_io) + total(swap) AS INTEGER) FROM waits\n"
+		      "WHERE interval = ? AND n >= 0 AND (NOT ? >> cause & 1 OR longest > ?)",
+		      VALUES(NUMBER(at->id), NUMBER(ordinary), NUMBER(sub_or_zero(at->time, at->start) * 500000)));
+}
+
 static void wait_for_events(struct source *source, struct pollfd fds[2], double deadline)
 {
 	do
@@ -259,8 +271,8 @@ struct source *replay_activity(struct replay *replay, unsigned int needs)
 {
 	static const struct source_ops ops = {
 		.path_inside = recorded_path_inside, .wait = wait_for_events, .advance = advance,
-		.seek = seek, .find_file = collector_find_file, .visit_cgroups = tree_visit,
-		.cgroup_cache = tree_cache,
+		.seek = seek, .waited = time_blocked, .find_file = collector_find_file,
+		.visit_cgroups = tree_visit, .cgroup_cache = tree_cache,
 	};
 	struct source *source = &replay->collector.source;
 

@@ -108,18 +108,16 @@ struct cgroup *id_map_cgroup(struct replay *replay, uint64_t id)
 	return &row->entity->cgroup;
 }
 
-/* Frees @ancestors. */
-static enum match match_task(const struct filter *filter, pid_t pid, char *ancestors)
+/* Frees @text. */
+static uint32_t *read_ancestors(char *text)
 {
-	bool matches = !filter->pids.count || pids_have(&filter->pids, pid);
-	char *at = ancestors;
-	size_t count = 0;
-	long ancestor;
+	uint32_t *pids = xcalloc(PCT_LINEAGE, sizeof(*pids));
+	char *at = text;
 
-	for (; filter->with_children && at && (ancestor = strtol(at, &at, 10)); count++)
-		matches |= pids_have(&filter->pids, ancestor);
-	free(ancestors);
-	return matches ? MATCH_YES : count == PCT_LINEAGE ? MATCH_UNKNOWN : MATCH_NO;
+	for (size_t i = 0; at && *at && i < PCT_LINEAGE; i++)
+		pids[i] = strtol(at, &at, 10);
+	free(text);
+	return pids;
 }
 
 static struct entity *read_task(struct replay *replay, struct query *query)
@@ -131,10 +129,10 @@ static struct entity *read_task(struct replay *replay, struct query *query)
 	replace_text(&task->command, query_text(query, 2) ?: "");
 	replace_text(&task->cmdline, query_text(query, 3));
 	entity->bytes = sizeof(*entity) + strlen(task->cmdline ?: "");
-	/* An orphaned task keeps the filter match that it had. */
+	/* An orphaned task keeps the ancestors that it had. */
+	task->ancestors = task->ancestors ?: read_ancestors(query_text(query, 4));
 	if (task->match != MATCH_YES)
-		task->match = match_task(replay->collector.source.filter, task->pid,
-					 query_text(query, 4));
+		task->match = filter_task(replay->collector.source.filter, task);
 	return entity;
 }
 

@@ -240,8 +240,8 @@ void replay_open(struct replay *replay)
 	struct filter *filter = source->filter;
 
 	replay->upaths = xcalloc(filter->paths.count + 1, sizeof(*replay->upaths));
-	for (size_t i = 0; i < filter->paths.count; i++)
-		replay->upaths[i].path = absolute_path(filter->paths.at[i]);
+	for (; replay->nr_paths < filter->paths.count; replay->nr_paths++)
+		replay->upaths[replay->nr_paths].path = absolute_path(filter->paths.at[replay->nr_paths]);
 	recording_read(&replay->db, replay->path);
 	workloads_use_recorded();
 	db_begin(&replay->db);
@@ -268,7 +268,7 @@ void replay_choose_fields(struct replay *replay, unsigned int tables, uint64_t f
 
 enum match replay_match_file(const struct replay *replay, struct file *file)
 {
-	const size_t count = replay->collector.source.filter->paths.count;
+	const size_t count = replay->nr_paths;
 	const bool has_path = *file->name && !(file->flags & (PCT_TRUNCATED | PCT_METADATA));
 	const char *mount = file->fs->mount;
 	enum match match = count ? MATCH_NO : MATCH_YES;

@@ -20,6 +20,7 @@ struct replay {
 	struct timeline timeline;	/* of the chosen span, in the order of recording */
 	size_t next;			/* its entry that the next report starts with */
 	struct user_path *upaths;	/* the filter's paths, made absolute */
+	size_t nr_paths;
 	uint64_t known_from[NR_FIELDS];	/* see tables_known_from() */
 	char *selects[NR_TABLES];
 

@@ -47,7 +47,7 @@ CREATE TABLE caveats ( -- why an interval is incomplete
 -- those with n < 0 tell again, by task, what those with no task tell by file.
 CREATE TABLE uses (
   interval, n, task REFERENCES tasks, file REFERENCES files,
-  hits, readahead, misses, faults, added, dirtied, refaulted,
+  hits, readahead, misses, faults, added, dirtied, refaulted, other_uses,
   PRIMARY KEY (interval, n)) WITHOUT ROWID;
 CREATE TABLE waits (
   interval, n, task REFERENCES tasks,
@@ -57,7 +57,7 @@ CREATE TABLE waits (
   PRIMARY KEY (interval, n)) WITHOUT ROWID;
 CREATE TABLE removals (
   interval, n, task REFERENCES tasks, file REFERENCES files,
-  cause, -- 1 memory, 2 limit, 3 truncate, 4 drop, 5 other
+  cause, -- 1 memory, 2 limit, 3 truncate, 4 drop, 5 other, 6 drop by fadvise, 7 by drop_caches
   removed, wasted, charged_to REFERENCES cgroups, at_limit REFERENCES cgroups,
   passed, -- the recorder's filter, by 1 the task's cgroup, 2 that of the pages, or both
   PRIMARY KEY (interval, n)) WITHOUT ROWID;
@@ -126,7 +126,7 @@ FROM (
     0, 0, 0, 0, 0, 0, 0, waited, waits FROM waits WHERE cause <= 9
   UNION ALL SELECT interval, n, task, file,
     CASE cause WHEN 1 THEN 'memory' WHEN 2 THEN 'limit' WHEN 3 THEN 'truncate'
-      WHEN 4 THEN 'drop' ELSE 'other' END,
+      WHEN 5 THEN 'other' ELSE 'drop' END,
     0, 0, 0, 0, 0, 0, removed, 0, 0 FROM removals) d
 JOIN intervals i ON i.id = d.interval JOIN chapters h ON h.id = i.chapter
 LEFT JOIN tasks t ON t.id = d.task LEFT JOIN cgroups c ON c.id = t.cgroup

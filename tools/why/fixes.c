@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writes the command that removes a finding's cause. No command ever lowers memory.max. */
+#include "why/why.h"
+
+#define MIB		(1 << 20)
+/* Small, but a scan still reads several pages at a time. */
+#define READAHEAD_KB	16
+#define PLAIN		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-@:"
+
+enum setting { SET_MAX, SET_HIGH, SET_LOW };
+
+/* Quotes @word for a shell, in printable ASCII. The caller frees the result. */
+static char *quote(const char *word)
+{
+	bool is_printable = true;
+	char *text, *at;
+
+	if (*word && !word[strspn(word, PLAIN)])
+		return xstrdup(word);
+	text = xcalloc(strlen(word) + 1, 5);
+	for (const char *c = word; *c; c++)
+		is_printable &= *c >= ' ' && *c <= '~' && *c != '\'';
+	at = stpcpy(text, is_printable ? "'" : "$'");
+	for (const char *c = word; *c; c++)
+		at += sprintf(at, is_printable || strchr(PLAIN, *c) ? "%c" : "\\%03o", (unsigned char)*c);
+	*at = '\'';
+	return text;
+}
+
+static __printf(3, 4) void append(const char **text, const char *joint, const char *format, ...)
+{
+	char *more __autofree = format_varargs(format);
+
+	replace_text((char **)text, xasprintf("%s%s%s", *text ?: "", *text ? joint : "", more));
+}
+
+#define add_command(finding, ...)	append(&(finding)->row.fix, " && ", __VA_ARGS__)
+#define add_evidence(finding, ...)	append(&(finding)->row.evidence, " ", __VA_ARGS__)
+
+/* A pod that is not burstable is guaranteed, and must keep its request equal to its limit. */
+static void resize_container(struct finding *finding, const char *cgroup, const char *pod,
+			     const char *container, uint64_t mib)
+{
+	char *namespace __autofree = xstrndup(pod, strcspn(pod, "/"));
+	char *name __autofree = xcalloc(1, TEXT_ESCAPED_MAX(strlen(container)) + 1);
+	char *memory __autofree = xasprintf("{\"memory\":\"%" PRIu64 "Mi\"}", mib);
+	const bool is_guaranteed = !strstr(cgroup, "burstable");
+
+	text_escape(name, container, TEXT_JSON);
+	replace_text(&name, xasprintf("{\"spec\":{\"containers\":[{\"name\":%s,\"resources\":{\"limits\":%s%s%s}}]}}",
+				      name, memory, is_guaranteed ? ",\"requests\":" : "", is_guaranteed ? memory : ""));
+	replace_text(&name, quote(name));
+	replace_text(&namespace, quote(namespace));
+	replace_text(&memory, quote(strchr(pod, '/') + 1));
+	add_command(finding, "kubectl patch pod --subresource resize -n %s -p %s -- %s", namespace, name, memory);
+}
+
+/* Goes through whatever manages @cgroup, which would undo a write to its file. */
+static void set_memory(struct finding *finding, const char *cgroup, enum setting setting, uint64_t bytes)
+{
+	char *word __autofree = NULL;
+	static const char *const properties[] = { "Max", "High", "Low" }, *const files[] = { "max", "high", "low" };
+	const char *const *names = workload_of(cgroup)->names, *pod = names[WORKLOAD_POD];
+	const char *container = strchr(names[WORKLOAD_CONTAINER] ?: "@", '@') ? NULL : names[WORKLOAD_CONTAINER];
+	/* What belongs to a user's own systemd, root's commands do not know. */
+	const bool is_system = !strstr(cgroup, "/user@");
+	const char *runtime = strstr(cgroup, "libpod") ? "podman" : strstr(cgroup, "docker") ? "docker" : NULL;
+	const uint64_t mib = howmany(bytes, MIB);
+
+	if (container && pod && strchr(pod, '/') && !strchr(pod, '@') && setting == SET_MAX) {
+		resize_container(finding, cgroup, pod, container, mib);
+	} else if (container && runtime && !pod && is_system && setting != SET_HIGH) {
+		word = quote(container);
+		if (setting == SET_LOW)
+			add_command(finding, "%s update --memory-reservation %" PRIu64 "M -- %s", runtime, mib, word);
+		else
+			add_command(finding, "%s update --memory %" PRIu64 "M --memory-swap %" PRIu64 "M -- %s",
+				    runtime, mib, 2 * mib, word);
+	} else if (is_system && is_unit_name(basename(cgroup))) {
+		word = quote(basename(cgroup) + (*basename(cgroup) == '_'));
+		add_command(finding, "systemctl set-property %s%s Memory%s=%" PRIu64 "M",
+			    *basename(cgroup) == '-' ? "-- " : "", word, properties[setting], mib);
+	} else {
+		word = xasprintf("/sys/fs/cgroup%s/memory.%s", cgroup, files[setting]);
+		replace_text(&word, quote(word));
+		add_command(finding, "echo %" PRIu64 "M >%s", mib, word);
+	}
+}
+
+static const struct workload_need *need_of(const struct needs *needs, const char *cgroup)
+{
+	const uint64_t key = cgroup ? needs_key(needs, cgroup) : 0;
+
+	for (size_t i = 0; i < needs->map.count && cgroup; i++)
+		if (needs_key(needs, need_at(needs, i)->row.cgroup) == key && need_at(needs, i)->row.limit != UNKNOWN)
+			return need_at(needs, i);
+	return NULL;
+}
+
+static void raise_limit(struct finding *finding, struct source *source, uint64_t more)
+{
+	const struct cgroup_cache now = source->ops->cgroup_cache(source, finding->limit);
+	const uint64_t wanted = MIN(now.max, now.high) + more;
+
+	if (MIN(now.max, now.high) == UNKNOWN) {
+		add_evidence(finding, "That limit is gone, or could not be read.");
+		return;
+	}
+	if (!more)
+		add_evidence(finding, "Its reads so far do not show how much more it needs; watch for longer.");
+	if (now.max < wanted)
+		set_memory(finding, finding->limit, SET_MAX, wanted);
+	if (now.high < wanted)
+		set_memory(finding, finding->limit, SET_HIGH, wanted);
+}
+
+/* memory.low protects only as far as each ancestor below the limit is protected too. */
+static void protect(struct finding *finding, struct source *source, const char *cgroup, uint64_t bytes)
+{
+	for (size_t depth = 1; cgroup[cgroup_prefix(cgroup, depth)]; depth++) {
+		char *ancestor __autofree = xstrndup(cgroup, cgroup_prefix(cgroup, depth));
+		const uint64_t low = source->ops->cgroup_cache(source, ancestor).low;
+
+		if (!finding->limit || !cgroup_within(finding->limit, ancestor))
+			set_memory(finding, ancestor, SET_LOW, bytes + (low == UNKNOWN ? 0 : low));
+	}
+	set_memory(finding, cgroup, SET_LOW, bytes);
+}
+
+/* A short sample of a workload that thrashes errs on the low side, but never exceeds its files. */
+static uint64_t cache_for(const struct finding *finding, const struct row *need)
+{
+	const uint64_t room = need->room + need->room / 8;
+	uint64_t all = finding->row.size;
+
+	add_known(&all, need->least);
+	if (!need->unsettled && !need->bound)
+		return room;
+	return MAX(room, all <= 4 * room ? all : 2 * need->room);
+}
+
+/* What the victim lacks, and each other workload under the same limit that waits for want of it. */
+static uint64_t find_missing(const struct finding *finding, const struct needs *needs,
+			     const struct workload_need *victim)
+{
+	const struct row *own = &victim->row;
+	uint64_t missing = sub_or_zero(limit_for_cache(own, cache_for(finding, own)), own->cached + own->other_memory);
+
+	for (size_t i = 0; i < needs->map.count; i++) {
+		const struct row *row = &need_at(needs, i)->row;
+
+		if (row != own && row->saves != UNKNOWN && row->saves >= LOST_SHARE_MIN * 1e9 &&
+		    cgroup_within(row->cgroup, finding->limit ?: "/"))
+			missing += sub_or_zero(row->room + row->room / 8, row->cached);
+	}
+	return missing;
+}
+
+static void give_memory(struct finding *finding, struct source *source, const struct needs *needs)
+{
+	const struct workload_need *need = need_of(needs, finding->row.cgroup);
+	const struct cgroup_cache shared = source->ops->cgroup_cache(source, finding->limit);
+	const bool is_neighbor = finding->kind == FINDING_NEIGHBOR;
+	uint64_t cache, missing;
+	bool fits;
+
+	if (!need || need->row.cached == UNKNOWN) {
+		add_evidence(finding, "How much memory it needs is unknown.");
+		return;
+	}
+	finding->need = *need;
+	cache = cache_for(finding, &need->row);
+	missing = find_missing(finding, needs, need);
+	fits = cache < (finding->limit ? shared.cached : source->interval.machine.cached);
+	if (is_neighbor && !finding->culprit_cgroup && finding->limit)
+		add_evidence(finding, "Both are in one cgroup, so no limit can keep them apart.");
+	else if (finding->limit && cgroup_within(finding->limit, need->row.cgroup))
+		raise_limit(finding, source, sub_or_zero(limit_for_cache(&need->row, cache) +
+			    (finding->repeats ? 0 : need->row.other_memory / 4), MIN(shared.max, shared.high)));
+	else if (finding->limit && !(is_neighbor && fits))
+		raise_limit(finding, source, missing);
+	else if (!(is_neighbor && fits))
+		add_evidence(finding, "About %s of memory is missing.", SIZE_TEXT(missing));
+	if (is_neighbor && (finding->limit ? !!finding->culprit_cgroup : fits))
+		protect(finding, source, need->row.cgroup, limit_for_cache(&need->row, cache));
+	/* With an estimate or a lower bound, the curve may not reach the size that would help. */
+	if (finding->row.fix && !finding->repeats)
+		finding->row.saves = 1e9;
+	else if (finding->row.fix && need->nr_points &&
+		 ((!need->row.unsettled && need->row.bound_kind < BOUND_LOWER) || cache >= finding->row.size))
+		finding->row.saves = 1e9 * (1 - MIN(1, (need_loaded(need, cache) - need_loaded(need, UNKNOWN)) /
+						       MAX(need_loaded(need, need->row.cached), 1)));
+}
+
+static void prescribe_warming(struct finding *finding, struct source *source)
+{
+	char *cgroup __autofree = quote(finding->row.cgroup ?: "/"), *path __autofree = NULL;
+	const struct cgroup_cache own = source->ops->cgroup_cache(source, finding->row.cgroup);
+
+	if (finding->row.size > MIN(MIN(own.max, own.high), source->interval.machine.available))
+		add_evidence(finding, "Its files have %s, and do not fit in its memory.", SIZE_TEXT(finding->row.size));
+	else if (*(finding->row.file ?: "") == '/')
+		path = quote(finding->row.file);
+	if (!path)
+		return;
+	add_command(finding, "pagecachetop warm --charge-to %s %s", cgroup, path);
+	finding->row.saves = 1e9 * finding->covered;
+}
+
+void prescribe(struct finding *finding, struct source *source, const struct needs *needs)
+{
+	const struct workload_need *writer = need_of(needs, finding->culprit_cgroup);
+	const struct row *row = &finding->row;
+
+	if (finding->kind <= FINDING_MACHINE) {
+		give_memory(finding, source, needs);
+	} else if (finding->kind == FINDING_COLD) {
+		prescribe_warming(finding, source);
+	} else if (finding->kind == FINDING_READAHEAD && row->dev != UNKNOWN && KDEV_MAJOR(row->dev)) {
+		add_command(finding, "blockdev --setra %d /dev/block/%u:%u", 2 * READAHEAD_KB, KDEV_MAJOR(row->dev),
+			    KDEV_MINOR(row->dev));
+		add_evidence(finding, "A new read_ahead_kb applies once it opens the file again.");
+	} else if (finding->kind == FINDING_DIRTY && writer) {
+		/* A cgroup may dirty a share of its own memory. memory.high never kills. */
+		set_memory(finding, writer->row.cgroup, SET_HIGH, 2 * writer->row.other_memory + MAX(writer->row.needed, 16 * MIB));
+	} else if (finding->kind == FINDING_METADATA && finding->limit) {
+		const struct cgroup_cache now = source->ops->cgroup_cache(source, finding->limit);
+
+		raise_limit(finding, source, MIN(now.max, now.high));
+		add_evidence(finding, "How much memory that needs is unknown; the fix doubles the limit.");
+	}
+}
