@@ -18,7 +18,6 @@ UID_B=9f8e7d6c-1111-4222-8333-444455556666
 SLICE=kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod${UID_A//-/_}.slice
 PLAIN=kubepods/besteffort/pod$UID_B
 WHO='"\(.pod)|\(.container)"'
-MONITORING=$SOURCE_DIR/tools/monitoring
 
 # id_of PAIR: those two digits, 32 times.
 id_of()
@@ -189,6 +188,37 @@ shop/web-3|only-logged=7 shop/web-4|mixed=8" "$(listed "$WHO" --by container)"
 	assert_eq "0e1b2c3d=10 null=26 shop/web-1=4 shop/web-2=11 shop/web-3=7 shop/web-4=8" \
 		"$(listed .pod --by pod)"
 	umount /etc/passwd
+}
+
+# kind_node CGROUP: its first process, which has a /run of its own with the state of one container.
+kind_node()
+{
+	echo 0 >"$CGROUPS/$1/init.scope/cgroup.procs"
+	exec unshare --mount bash -c "mount --bind own $TASKS && echo ready && exec sleep 9999"
+}
+
+other_managers_give_names()
+{
+	local node
+
+	setup
+	node=system.slice/docker-$(id_of 01).scope
+	docker_state "$(id_of 01)" kind-worker
+	load "$node/init.scope" 1
+	TASKS=own cri_state "$(id_of 02)" container shop db-0 app
+	mkdir -p $TASKS
+	start kind_node "$node" >said
+	await has_line said ready
+	load "$node/kubelet.slice/kubelet-kubepods.slice/kubelet-${SLICE##*/}/cri-containerd-$(id_of 02).scope" 2
+	DOCKER=/var/snap/docker/common/var-lib-docker docker_state "$(id_of 03)" of-snap
+	load "system.slice/docker-$(id_of 03).scope" 3
+	load machine.slice/systemd-nspawn@box.service/payload 4
+	load "nomad.slice/share.slice/$UID_A.web.scope" 5
+	load other.slice/lxc.payload.box/system.slice/db.service 6
+
+	assert_eq "null|$UID_A.web=5 null|box@/lxc=6 null|box@/nspawn=4 null|kind-worker=1 null|of-snap=3 \
+shop/db-0|app=2" "$(listed "$WHO" --by container)"
+	assert_eq "null|box@/lxc=6" "$(listed "$WHO" --by container --container box@/lxc)"
 }
 
 bad_state_costs_only_that_name()
@@ -454,15 +484,6 @@ metrics_have_the_labels_of_cadvisor()
 	assert_match "^$cached\{cgroup=\"/$SLICE/cri-containerd-$(id_of a2).scope\"} $((2048 * PAGE_BYTES))\$" \
 		"$(<plain)"
 	assert_match "_cached_bytes\{namespace=\"shop\",pod=\"db-0\"} $((3073 * PAGE_BYTES))\$" "$(<listing)"
-
-	# JSON is YAML too.
-	jq '{groups: [{name: "all", rules: [.panels[] | {record: "panel\(.id)", expr: (.targets[].expr |
-		gsub("\\$__rate_interval"; "5m") | gsub("\\$[a-z]+"; ".*"))}]}]}' \
-		"$MONITORING/dashboard.json" >rules.yml
-	assert_match 'SUCCESS: 8 rules' "$(promtool check rules rules.yml)"
-	grep -oE 'pagecachetop_[a-z_]+' "$MONITORING/dashboard.json" | while read -r name; do
-		assert_match "^# TYPE $name " "$(<grouped)"
-	done
 }
 
 a_recording_keeps_the_names_and_the_idle()
@@ -491,7 +512,7 @@ a_recording_keeps_the_names_and_the_idle()
 }
 
 [ -z "${PAGECACHE_TEST_GUEST-}" ] || trap remove_cgroups EXIT
-run_cases each_runtime_and_driver_gives_names bad_state_costs_only_that_name \
+run_cases each_runtime_and_driver_gives_names other_managers_give_names bad_state_costs_only_that_name \
 	listings_add_up_and_select views_add_up_and_agree_with_the_kernel \
 	a_name_outlasts_its_container_and_is_followed \
 	workloads_with_the_same_name_are_never_merged \

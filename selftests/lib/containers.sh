@@ -11,7 +11,7 @@ hide_state()
 {
 	local dir
 
-	for dir in /var/lib /var/log /run/{containerd,containers,docker,libpod,runc}; do
+	for dir in /var/{lib,log,snap} /run/{containerd,containers,docker,libpod,runc}; do
 		mkdir -p "$dir"
 		mount -t tmpfs -o mode=755 state "$dir"
 	done

@@ -181,5 +181,60 @@ containerd_containers_have_their_names()
 	ctr tasks kill --signal KILL small
 }
 
-run_cases docker_containers_have_their_names_and_one_runs_the_tool podman_containers_have_their_names \
+has_written()
+{
+	kill -0 $! || fail "the container has ended"
+	[ "$(stat -c %s /var/lib/box/data/new 2>&1)" = $((300 * PAGE_BYTES)) ]
+}
+
+# expect_system_container NAME: it was started last, and is charged for the file that it writes.
+expect_system_container()
+{
+	await has_written
+	pagecachetop ls --by container -J /var/lib/box/data/new >listing
+	assert_eq "$1=300" "$(pages listing .container cached)"
+	assert_match " $1:/data/new\$" "$(pagecachetop ls --container "$1" --limit 0)"
+}
+
+make_system_image()
+{
+	make_image
+	mkdir -p image/{dev,etc,mnt,proc,sys,usr}
+	echo ID=test >image/etc/os-release
+	cp $VOLUME/shared image/mnt
+	cp -R image /var/lib/box
+	export LD_LIBRARY_PATH=$RUNTIMES/usr/lib/x86_64-linux-gnu:$RUNTIMES/usr/lib/x86_64-linux-gnu/systemd
+}
+
+lxc_containers_have_their_names()
+{
+	make_system_image
+	mkdir -p /var/lib/lxc/box mounted
+	printf '%s\n' 'lxc.rootfs.path = dir:/var/lib/box' "lxc.rootfs.mount = $PWD/mounted" \
+		'lxc.net.0.type = none' 'lxc.apparmor.profile = unchanged' 'lxc.autodev = 1' \
+		'lxc.mount.auto = proc' >/var/lib/lxc/box/config
+	start lxc-start --foreground --name box -- /bin/work 1 9999
+	expect_system_container box
+	lxc-stop --kill --name box
+}
+
+# As systemd-nspawn@.service starts it. The guest has no systemd to make the unit's cgroup.
+nspawn_unit()
+{
+	mkdir -p $CGROUPS/machine.slice/systemd-nspawn@tin.service
+	echo +memory >$CGROUPS/machine.slice/cgroup.subtree_control
+	echo 0 >$CGROUPS/machine.slice/systemd-nspawn@tin.service/cgroup.procs
+	exec systemd-nspawn --quiet --keep-unit --register=no --pipe --directory /var/lib/box /bin/work 1 9999
+}
+
+nspawn_containers_have_their_names()
+{
+	make_system_image
+	start nspawn_unit
+	expect_system_container tin
+	echo 1 >$CGROUPS/machine.slice/systemd-nspawn@tin.service/cgroup.kill
+}
+
+run_cases lxc_containers_have_their_names nspawn_containers_have_their_names \
+	docker_containers_have_their_names_and_one_runs_the_tool podman_containers_have_their_names \
 	containerd_containers_have_their_names

@@ -20,6 +20,9 @@ TEST(a_cgroup_name_gives_its_container_pod_and_unit)
 		{ "/../../system.slice/docker-" ID ".scope", ID, "", "docker-" ID ".scope" },
 		{ "/docker/" ID " (removed)", ID, "", "" },
 		{ "/docker/" ID "/kubepods/pod" UID "/" OTHER, ID, "", "" },
+		{ "/docker/" ID "/kubelet.slice/kubelet-kubepods.slice/kubelet-" SLICE "/cri-containerd-"
+		  OTHER ".scope", OTHER, UID, "" },
+		{ "/docker/" ID "/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-burstable.slice", ID, "", "" },
 		{ "/docker/" ID "0", "", "", "" },
 		{ "/libpod_parent/libpod-conmon-" ID, "", "", "" },
 		{ "/podcasts", "", "", "" },
@@ -37,6 +40,35 @@ TEST(a_cgroup_name_gives_its_container_pod_and_unit)
 		EXPECT_STREQ(cases[i].pod, parts.pod_uid);
 		EXPECT_STREQ(cases[i].unit, parts.unit);
 		EXPECT_EQ(cases[i].user, parts.user);
+	}
+}
+
+TEST(some_managers_put_the_name_in_the_cgroup)
+{
+	static const char *const cases[][3] = {
+		{ "/lxc.payload.web/system.slice/docker-" ID ".scope", "web", "/lxc" },
+		{ "/user.slice/user-7.slice/user@7.service/app.slice/a.scope/lxc.payload.p_web", "p_web", "/lxc" },
+		{ "/lxc/101/ns (removed)", "101", "/proxmox" },
+		{ "/machine.slice/systemd-nspawn@box.service/payload", "box", "/nspawn" },
+		{ "/machine.slice/machine-my\\x2dbox.scope", "my-box", "/nspawn" },
+		{ "/ecs/0123/0123-4567", "0123-4567", "/ecs" },
+		{ "/nomad.slice/share.slice/" UID ".web.scope", UID ".web", "/nomad" },
+		{ "/nomad/" UID ".web", UID ".web", "/nomad" },
+		{ "/lxc.monitor.web", "" },
+		{ "/lxc.payload.", "" },
+		{ "/lxc", "" },
+		{ "/ecs/0123", "" },
+		{ "/ecs/0123/" ID, "" },
+		{ "/nomad.slice/docker-" ID ".scope", "" },
+		{ "/machine.slice/machine-qemu\\x2d1\\x2dvm.scope/a.scope", "" },
+	};
+	struct cgroup_parts parts;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		cgroup_parse(cases[i][0], &parts);
+		EXPECT_STREQ(cases[i][1], parts.container);
+		if (cases[i][2])
+			EXPECT_STREQ(cases[i][2], parts.runtime);
 	}
 }
 

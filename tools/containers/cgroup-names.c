@@ -10,7 +10,29 @@
  *
  * If only the kubelet uses the systemd driver, containerd uses SLICE:cri-containerd:ID.
  */
+#include <fnmatch.h>
+
 #include "containers/internal.h"
+
+#define PARSED_KEPT	2048
+/* What follows the cgroup of a node of kind, in the names of its pods. */
+#define KIND_PODS	"/kubelet.slice/kubelet-kubepods.slice/"
+
+/* The managers that name a cgroup after its container. */
+static const struct layout {
+	const char *manager;
+	const char *parent;		/* a pattern for the name of the cgroup above */
+	const char *prefix, *suffix;	/* around the container's name */
+} layouts[] = {
+	{ "/lxc", "*", "lxc.payload.", "" },	/* also Incus and LXD */
+	{ "/proxmox", "/lxc", "", "" },
+	{ "/nspawn", "*", "systemd-nspawn@", ".service" },
+	{ "/nspawn", "/machine.slice", "machine-", ".scope" },
+	{ "/ecs", "/ecs/*", "", "" },		/* Fargate; on EC2, ECS uses Docker */
+	{ "/nomad", "/nomad.slice*", "", ".scope" },
+	{ "/nomad", "/nomad", "", "" },
+	{}
+};
 
 /* Returns where @suffix begins at the end of @text, or NULL. */
 static const char *find_suffix(const char *text, const char *suffix)
@@ -49,6 +71,28 @@ static void find_id(const char *level, struct cgroup_parts *parts)
 	if (is_container_id(id, CONTAINER_ID_LENGTH) && (id == level || strchr("-:", id[-1])) &&
 	    !strstr(level, "-conmon-"))
 		memcpy(parts->id, id, CONTAINER_ID_LENGTH);
+}
+
+/* @level follows the first @above bytes of @name. */
+static void find_named(const char *name, size_t above, const char *level, struct cgroup_parts *parts)
+{
+	char *parent __autofree = xstrndup(name, above);
+
+	/* libvirt registers its virtual machines as systemd-nspawn does its containers. */
+	if (strstr(level, "machine-qemu\\x2d") || strstr(level, "-conmon-"))
+		return;
+	for (const struct layout *at = layouts; at->manager && !*parts->container; at++) {
+		const ssize_t start = strlen(at->prefix), length = strlen(level) - strlen(at->suffix) - start;
+
+		if (length <= 0 || strncmp(level, at->prefix, start) || !find_suffix(level, at->suffix) ||
+		    fnmatch(at->parent, parent, 0))
+			continue;
+		memcpy(parts->container, level + start, length);
+		stpcpy(parts->runtime, at->manager);
+	}
+	/* Of the characters of a machine's name, systemd escapes only the dash. */
+	for (char *dash; (dash = strstr(parts->container, "\\x2d")); *dash = '-')
+		memmove(dash, dash + 3, strlen(dash + 3) + 1);
 }
 
 static bool find_pod(const char *level, struct cgroup_parts *parts)
@@ -90,15 +134,16 @@ static void set_path(char *path, const char *name, size_t length)
 	*(char *)mempcpy(path, name, MIN(MAX(length, 1), NAME_MAX)) = '\0';
 }
 
-void cgroup_parse(const char *name, struct cgroup_parts *parts)
+static void parse(const char *name, struct cgroup_parts *parts)
 {
 	const char *end = name + cgroup_prefix(name, SIZE_MAX);
+	const char *kind = strstr(name, KIND_PODS);
 	bool in_slices = true;
 
-	*parts = (struct cgroup_parts){};
+	parts->node_length = kind && strstr(kind, "-pod") ? kind - name : 0;
 	/* For a container that ctr created, the first level is the containerd namespace. */
 	set_path(parts->runtime, name, cgroup_prefix(name, 1));
-	for (const char *at = name; at < end && *at == '/' && !*parts->id;) {
+	for (const char *at = name; at < end && *at == '/' && !*parts->id && !*parts->container;) {
 		const size_t length = MIN(strchrnul(at + 1, '/'), end) - (at + 1);
 		const size_t above = at - name;
 		char level[NAME_MAX + 1];
@@ -114,6 +159,8 @@ void cgroup_parse(const char *name, struct cgroup_parts *parts)
 		}
 		if (!strncmp(level, "user-", strlen("user-")) && in_slices)
 			parts->user = strtoul(level + strlen("user-"), NULL, 10);
+		if (above < parts->node_length)
+			continue;
 		if (!*parts->kubelet && strstr(level, "kubepods")) {
 			if (strchr(level, ':'))
 				stpcpy(parts->kubelet, "/kubepods.slice");
@@ -126,7 +173,23 @@ void cgroup_parse(const char *name, struct cgroup_parts *parts)
 				 (int)MIN(strcspn(level, "-:"), 32), level, parts->user);
 		else if (*parts->id)
 			set_path(parts->runtime, name, above);
+		else if (!*parts->kubelet)
+			find_named(name, above, level, parts);
 		if (*parts->kubelet && !*parts->pod_uid && find_pod(level, parts) && !*parts->id)
 			parts->pod_length = at - name;
 	}
+}
+
+/* A report asks about each cgroup many times. */
+void cgroup_parse(const char *name, struct cgroup_parts *parts)
+{
+	static struct hashmap parsed = HASHMAP_OF(struct cgroup_parts);
+	struct cgroup_parts *known;
+
+	if (parsed.count >= PARSED_KEPT)
+		hashmap_clear(&parsed);
+	known = hashmap_get(&parsed, fingerprint_text(0, name));
+	if (parsed.was_added)
+		parse(name, known);
+	*parts = *known;
 }

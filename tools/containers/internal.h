@@ -14,14 +14,19 @@
 
 /* cgroup-names.c */
 
-/* What a cgroup's name says. A missing part is "". Of nested containers, the outermost counts. */
+/*
+ * What a cgroup's name says. A missing part is "". Of nested containers, the outermost counts,
+ * unless that is a node of kind and the cgroup is in one of its pods.
+ */
 struct cgroup_parts {
 	char id[CONTAINER_ID_LENGTH + 1];
+	char container[NAME_MAX + 1];	/* in place of an ID, if its manager names cgroups */
 	char pod_uid[NAME_MAX + 1];
 	char unit[NAME_MAX + 1];
 	/* The manager of each, as far as the name shows it. These paths may be truncated. */
 	char runtime[NAME_MAX + 1], kubelet[NAME_MAX + 1], slice[NAME_MAX + 1];
 	size_t pod_length;	/* of the name of the pod's own cgroup, or 0 */
+	size_t node_length;	/* the same for the node of kind that has the pod */
 	uid_t user;		/* the owner of the user slice, or 0 */
 };
 
@@ -56,8 +61,11 @@ struct state_names {
 	const char *dir;	/* the runtime's state directory, in which @container is unique */
 };
 
-/* Call these two only in a helper: they can block, and never free what they have read. */
-struct state_names state_of_container(const char *id, uid_t user);
+/*
+ * Call these two only in a helper: they can block, and never free what they have read.
+ * @node is 0, or a process of the node of kind that the container is in.
+ */
+struct state_names state_of_container(const char *id, uid_t user, pid_t node);
 struct state_names state_of_pod(const char *uid);
 /* Whether @path exists on the host, even if we run in a container. */
 bool host_has(const char *path);

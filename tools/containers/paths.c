@@ -4,8 +4,8 @@
 /* The tables expire, as one may have been read before its container was fully set up. */
 #define TABLE_SECONDS	30
 
-/* Returns the mounts of the container @key. The table is empty if the container has exited. */
-static const struct mount_table *container_mounts(const char *key, const char *cgroup)
+/* Returns the mounts that the processes of @cgroup see. The table is empty if they have exited. */
+static const struct mount_table *container_mounts(const char *cgroup)
 {
 	static struct hashmap tables = HASHMAP_OF(struct mount_table *);
 	struct mount_table **table;
@@ -21,7 +21,7 @@ static const struct mount_table *container_mounts(const char *key, const char *c
 		hashmap_clear(&tables);
 		expiry = monotonic_time() + TABLE_SECONDS;
 	}
-	table = hashmap_get(&tables, fingerprint_text(0, key));
+	table = hashmap_get(&tables, fingerprint_bytes(0, cgroup, cgroup_prefix(cgroup, SIZE_MAX)));
 	if (*table)
 		return *table;
 	*table = xcalloc(1, sizeof(**table));
@@ -82,16 +82,13 @@ bool may_be_container_path(const char *path)
 char *path_in_container(const char *cgroup, const struct file_name *file)
 {
 	char *mounted __autofree = NULL;
-	const struct workload *workload = workload_of(cgroup);
-	const char *key = workload->id, *path;
 	const struct mount_table *table;
+	const char *path;
 
-	if (!key || *file->name != '/' || file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_TRUNCATED))
+	if (!workload_of(cgroup)->id || *file->name != '/' ||
+	    file->flags & (PCT_BDEV | PCT_PSEUDO | PCT_TRUNCATED))
 		return NULL;
-	/* ctr uses a container's name as its ID, which is unique only in a containerd namespace. */
-	if (!is_container_id(key, strlen(key)))
-		key = workload->full_names[WORKLOAD_CONTAINER];
-	table = container_mounts(key, cgroup);
+	table = container_mounts(cgroup);
 	mounted = path_by_mounts(table, file);
 	path = mounted ?: path_in_layer(file->name);
 	/* An overlay that disappeared with the container was its root filesystem. */

@@ -110,6 +110,7 @@ static void add_matching_dirs(enum state_kind kind, const char *parent, const ch
 static void add_default_dirs(void)
 {
 	add_dir(STATE_DOCKER, "/var/lib/docker/containers");
+	add_dir(STATE_DOCKER, "/var/snap/docker/common/var-lib-docker/containers");
 	add_matching_dirs(STATE_BUNDLES, CONTAINERD_TASKS, "*");
 	add_matching_dirs(STATE_STORAGE, "/var/lib/containers/storage", "*-containers");
 	add_matching_dirs(STATE_STORAGE, "/run/containers/storage", "*-containers");
@@ -339,12 +340,14 @@ static void init_once(void)
 }
 
 /* Tries the cheapest sources first. */
-struct state_names state_of_container(const char *id, uid_t user)
+struct state_names state_of_container(const char *id, uid_t user, pid_t node)
 {
 	static bool searched_mounts;
 	struct state_names names;
 
 	init_once();
+	if (node)
+		add_dir(STATE_BUNDLES, "/proc/%d/root" CONTAINERD_TASKS "/k8s.io", node);
 	names = search_dirs(id);
 	if (names.container || (searched_mounts && !user))
 		return names;

@@ -8,6 +8,7 @@ struct known {
 	char *manager;
 	enum workload_kind kind;
 	uid_t user;
+	pid_t node;			/* see state_of_container() */
 	bool asked_containers;		/* see name_pod_from_containers() */
 	char *pod_uid;			/* of a container, until it is looked up */
 	char id[];
@@ -127,7 +128,7 @@ static void look_up(void *unused, size_t rootless)
 		if (!known->user != !rootless)
 			continue;
 		names = known->kind == WORKLOAD_POD ? state_of_pod(known->id) :
-						      state_of_container(known->id, known->user);
+						      state_of_container(known->id, known->user, known->node);
 		send_string(&known->names[WORKLOAD_CONTAINER], names.container);
 		send_string(&known->manager, names.container ? names.dir : NULL);
 		send_string(&known->names[WORKLOAD_POD], names.pod);
@@ -205,15 +206,18 @@ static bool queue_lookup(const char *cgroup, struct cgroup_parts *parts)
 {
 	cgroup_parse(cgroup, parts);
 	workload_claim_name(WORKLOAD_UNIT, *parts->unit ? parts->unit : NULL, parts->slice);
+	workload_claim_name(WORKLOAD_CONTAINER, *parts->container ? parts->container : NULL, parts->runtime);
 	if (*parts->pod_uid && !find(WORKLOAD_POD, parts->pod_uid))
 		add_pending(WORKLOAD_POD, parts->pod_uid)->manager = xstrdup(parts->kubelet);
 	if (*parts->id && !find(WORKLOAD_CONTAINER, parts->id)) {
+		char *init __autofree = xasprintf("%.*s/init.scope", (int)parts->node_length, cgroup);
 		struct known *container = add_pending(WORKLOAD_CONTAINER, parts->id);
 
+		container->node = parts->node_length ? cgroup_any_process(init) : 0;
 		container->user = parts->user;
 		container->pod_uid = *parts->pod_uid ? xstrdup(parts->pod_uid) : NULL;
 	}
-	return *parts->id;
+	return *parts->id || *parts->container;
 }
 
 bool workload_queue_lookup(const char *cgroup)
@@ -267,7 +271,9 @@ const struct workload *workload_of(const char *cgroup)
 	pod = *parts.pod_uid ? find(WORKLOAD_POD, parts.pod_uid) : NULL;
 	name_pod_from_containers(pod, cgroup, parts.pod_length);
 	container = *parts.id ? find(WORKLOAD_CONTAINER, parts.id) :
-		    pod ? NULL : find_ctr_container(cgroup);
+		    pod || *parts.container ? NULL : find_ctr_container(cgroup);
+	if (*parts.container)
+		workload.id = names[WORKLOAD_CONTAINER] = parts.container;
 	if (container) {
 		memcpy(short_id, parts.id, SHORT_ID_LENGTH);
 		workload.id = *parts.id ? parts.id : container->names[WORKLOAD_CONTAINER];
@@ -279,6 +285,6 @@ const struct workload *workload_of(const char *cgroup)
 		names[WORKLOAD_POD] = pod->names[WORKLOAD_POD] ?: parts.pod_uid;
 	names[WORKLOAD_UNIT] = *parts.unit ? parts.unit : NULL;
 	return workload_qualify(&workload, (const char *[]){
-		container ? container->manager : NULL, pod ? pod->manager : NULL, parts.slice,
+		container ? container->manager : parts.runtime, pod ? pod->manager : NULL, parts.slice,
 	});
 }
