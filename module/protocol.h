@@ -14,7 +14,7 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-#define PCT_VERSION		"1.0.0"
+#define PCT_VERSION		"1.1.0"
 /* Increment this whenever the layout or meaning of anything below changes. */
 #define PCT_PROTOCOL		13
 

@@ -118,14 +118,15 @@ source_links:
 # The tests look beside themselves for the tool, and for the module of the running kernel (or of
 # KDIR or KERNEL). PRODUCT=0 leaves that to $PAGECACHETOP and $PAGECACHE_TRACE_KO.
 ifneq ($(PRODUCT),0)
-TEST_FILES += $(OUTPUT)/pagecachetop $(OUTPUT)/pagecache_trace.ko
+TEST_FILES += $(addprefix $(OUTPUT)/,pagecachetop pagecachetop-http pagecache_trace.ko)
 run_tests install: product
 endif
 
 product:
 	$(Q)mkdir -p $(OUTPUT)
 	$(Q)$(MAKE) -C .. all
-	$(Q)cp $(TARGET_BUILD)/tools/pagecachetop $$($(MAKE) -s -C .. module-path) $(OUTPUT)
+	$(Q)cp $(addprefix $(TARGET_BUILD)/tools/,pagecachetop pagecachetop-http) \
+		$$($(MAKE) -s -C .. module-path) $(OUTPUT)
 
 # runner.sh looks for "settings" only inside the kernel tree.
 run_tests: export kselftest_override_timeout := $(shell sed -n 's/^timeout=//p' settings)

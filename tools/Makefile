@@ -8,20 +8,25 @@ ifdef CROSS_COMPILE
 CC		:= $(CROSS_COMPILE)gcc
 endif
 
-folders		:= $(shell cat LAYERS)
+folders		:= $(filter-out http,$(shell cat LAYERS))
 # SQLite has the most symbols to resolve, so putting it first shortens start-up.
 packages	:= sqlite3 ncursesw mount json-c
 cflags		:= -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
 		   -Wmissing-prototypes -Wstrict-prototypes -Wshadow -iquote . -iquote $(O) \
 		   -Wno-unused-parameter -Wno-missing-field-initializers \
-		   $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(packages)))
+		   $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(packages) libmicrohttpd))
 libs		:= -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(packages))
 objects		:= $(patsubst %.c,$(O)/%.o,$(wildcard *.c $(addsuffix /*.c,$(folders))))
 
-all: $(O)/pagecachetop
+programs	:= pagecachetop pagecachetop-http
+
+all: $(addprefix $(O)/,$(programs))
 
 $(O)/pagecachetop: $(objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs)
+
+$(O)/pagecachetop-http: $(O)/http/main.o $(filter $(O)/lib/%,$(objects))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs libmicrohttpd)
 
 # Prints Documentation/reference/columns.rst.
 $(O)/columns-rst: $(O)/packaging/columns-rst.o $(filter-out $(O)/main.o,$(objects))
@@ -41,15 +46,15 @@ $(O)/schema.h $(O)/page.h:
 $(O)/source/recording/file.o: $(O)/schema.h
 $(O)/why/html.o: $(O)/page.h
 
-install: $(O)/pagecachetop
-	install -D -m 755 $(O)/pagecachetop $(DESTDIR)$(PREFIX)/bin/pagecachetop
+install: all
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(addprefix $(O)/,$(programs))
 
 uninstall:
-	$(RM) $(DESTDIR)$(PREFIX)/bin/pagecachetop
+	$(RM) $(addprefix $(DESTDIR)$(PREFIX)/bin/,$(programs))
 
 clean:
-	$(RM) $(O)/pagecachetop $(objects) $(objects:.o=.d) $(O)/schema.h $(O)/page.h
+	$(RM) $(addprefix $(O)/,$(programs) http/main.[od] schema.h page.h) $(objects) $(objects:.o=.d)
 
--include $(objects:.o=.d) $(O)/packaging/columns-rst.d
+-include $(objects:.o=.d) $(O)/packaging/columns-rst.d $(O)/http/main.d
 
 .PHONY: all install uninstall clean

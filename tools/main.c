@@ -12,6 +12,7 @@ struct command {
 /* Beside the top views. */
 static const struct command commands[] = {
 	{ "record", cmd_record, "record the views above in a file, for --from to replay" },
+	{ "serve", cmd_serve, "serve the metrics of each workload to Prometheus" },
 	{ "why", cmd_why, "find why a workload is slow, and what would fix it" },
 	{ "size", cmd_size, "predict how much memory each workload needs" },
 	{ "ls", cmd_ls, "list what the cache holds, under a path or on the whole machine" },

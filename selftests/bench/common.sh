@@ -61,6 +61,23 @@ stop_watcher()
 	rm -f reports
 }
 
+# cost_of PID...: the share of a CPU that each uses over three minutes, and its peak memory.
+cost_of()
+{
+	local -A ticks
+	local pid
+
+	for pid; do
+		ticks[$pid]=$(awk '{ print $14 + $15 + $16 + $17 }' "/proc/$pid/stat")
+	done
+	sleep 180
+	for pid; do
+		awk -v before="${ticks[$pid]}" -v hertz="$(getconf CLK_TCK)" '
+			FILENAME ~ /stat$/ { printf "%6.2f%% of a CPU,", ($14 + $15 + $16 + $17 - before) / hertz / 1.8 }
+			$1 == "VmHWM:" { printf " %.0f MiB\n", $2 / 1024 }' "/proc/$pid/stat" "/proc/$pid/status"
+	done
+}
+
 DEVICE=pagecache-bench
 
 # make_device IMAGE: /dev/mapper/$DEVICE, whose delay can be set.

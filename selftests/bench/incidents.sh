@@ -31,7 +31,7 @@ sqlite_queries()
 
 commits()
 {
-	run "${1:-db}" 'while :; do
+	run db 'while :; do
 		echo "insert into t values (1);"
 		read -rt 0.2 <> <(:)
 	done | sqlite3 -cmd "create table t (id)" written.db'
@@ -206,7 +206,7 @@ index_restart()
 index_readahead()
 {
 	read_ahead 2048
-	echo "$(mountpoint -d .) rbps=$((50 << 20))" >$TOP/io.max
+	echo "$(mountpoint -d .) rbps=$((50 << 20))" >"$TOP/io.max"
 	limit db max 32M
 	mapped_index large 50
 	EXPECTED=readahead
@@ -214,7 +214,7 @@ index_readahead()
 
 index_readahead_reopen()
 {
-	xargs kill <$TOP/db/cgroup.procs
+	xargs kill <"$TOP/db/cgroup.procs"
 	mapped_index large 50
 }
 
@@ -222,7 +222,7 @@ bulk_writer()
 {
 	sysctl -q vm.dirty_bytes=$((32 << 20))
 	limit copy max max
-	echo "$(mountpoint -d .) wbps=$((4 << 20))" >$TOP/io.max
+	echo "$(mountpoint -d .) wbps=$((4 << 20))" >"$TOP/io.max"
 	run db 'exec fio --thread --name=log --filename=written.log --rw=write --bs=16k --size=32M \
 		--invalidate=0 --time_based --runtime=9999 --rate=1500k'
 	run copy 'exec fio --thread --name=copy --filename=written --rw=write --bs=1M --size=128M \
@@ -250,7 +250,7 @@ dead_disk()
 {
 	sqlite_queries
 	sleep 2
-	dmsetup --noudevsync --nolockfs suspend $DEVICE
+	dmsetup --noudevsync --nolockfs suspend "$DEVICE"
 	SETTLE=2
 	EXPECTED=stalled
 }
@@ -347,7 +347,7 @@ cold_find()
 lone_writer()
 {
 	bulk_writer
-	xargs kill <$TOP/db/cgroup.procs
+	xargs kill <"$TOP/db/cgroup.procs"
 	EXPECTED=
 }
 

@@ -182,7 +182,7 @@ every_view_passes_promtool_and_is_served_by_the_node_exporter()
 	while read -r name; do
 		assert_match "^${name}[ {]" "$(<served)"
 	done < <(grep -ohE '(pagecachetop|node)_[a-z_]+_(total|bytes|complete|seconds)\b' \
-		"$MONITORING/alerts.yml")
+		"$MONITORING/alerts.yml" | grep -v '_why_\|_size_')
 }
 
 counts_of_files_and_processes_are_gauges()
@@ -255,6 +255,17 @@ the_alerts_fire_when_they_should()
 		    exp_samples:
 		    - {labels: '{alertname="PageCacheMetricsMissing",instance="dead"}', value: 1}
 		    - {labels: '{alertname="PageCacheMetricsMissing",file="pagecachetop-file.prom"}', value: 1}
+		- interval: 5m
+		  input_series:
+		  - {series: 'pagecachetop_size_memory_max_bytes{unit="idle"}', values: 4000000000+0x300}
+		  - {series: 'pagecachetop_size_limit_bytes{unit="idle"}', values: 1000000000+0x300}
+		  - {series: 'pagecachetop_size_memory_max_bytes{unit="nightly"}', values: 4000000000+0x300}
+		  - {series: 'pagecachetop_size_limit_bytes{unit="nightly"}', values: 1+0x99 3000000000 1+0x199}
+		  promql_expr_test:
+		  - {expr: 'ALERTS{alertname="PageCacheLimitTooHigh"}', eval_time: 1h, exp_samples: []}
+		  - expr: count by (unit) (ALERTS{alertname="PageCacheLimitTooHigh"})
+		    eval_time: 1445m
+		    exp_samples: [{labels: '{unit="idle"}', value: 1}]
 		- interval: 1m
 		  input_series: [{series: up, values: 1+0x45}]
 		  promql_expr_test:
@@ -271,7 +282,7 @@ systemd_accepts_the_units()
 	cp "$MONITORING"/*.service .
 	mount --bind "${PAGECACHETOP%/*}" /usr/local/bin
 	systemd-analyze verify --man=no --recursive-errors=no ./pagecachetop@cgroup.service \
-		./pagecachetop-*.service >said 2>&1 || fail "$(<said)"
+		./pagecachetop.service ./pagecachetop-*.service >said 2>&1 || fail "$(<said)"
 	umount /usr/local/bin
 	assert_eq "" "$(grep pagecachetop said)"
 }

@@ -10,6 +10,7 @@ int cmd_top(int argc, char **argv);
 int cmd_why(int argc, char **argv);
 int cmd_size(int argc, char **argv);
 int cmd_record(int argc, char **argv);
+int cmd_serve(int argc, char **argv);
 int cmd_ls(int argc, char **argv);
 int cmd_map(int argc, char **argv);
 int cmd_check(int argc, char **argv);
@@ -21,7 +22,7 @@ int cmd_restore(int argc, char **argv);
 int cmd_baseline(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 
-extern const struct view why_view, map_view, check_view;
+extern const struct view map_view, check_view;
 extern const struct view warm_view, evict_view, lock_view, save_view, restore_view;
 
 /* watch.c: what the commands that watch have in common: filters, and when to report. */

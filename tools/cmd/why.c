@@ -7,11 +7,6 @@
 
 #define DEFAULT_DELAY	10
 
-const struct view why_view = {
-	.name = "why", .columns = "finding,victim,culprit,file,waited,since,until,evidence,fix,saves",
-	.more = "cgroup", .sort = "waited", .labels = "finding,victim", .alternatives = true,
-};
-
 static struct watch watch;
 static struct table *const table = &watch.table;
 static struct sizing sizing = { &watch.live, { BY_CGROUP, SIZE_MAX }, .target = -1, .leave_mapped = true };
@@ -19,11 +14,6 @@ static struct diagnosis diagnosis = { &watch.filter };
 static struct replay replay;
 /* The filters choose the victims. The source has to see the culprits too. */
 static struct filter everything = FILTER_ALL;
-
-static const struct row *finding_row(void *data, size_t index)
-{
-	return &finding_at(&diagnosis, index)->row;
-}
 
 static void write_findings(struct output *out, const struct report *report)
 {
@@ -57,13 +47,15 @@ static void write_page(struct output *out, const struct report *report)
 
 static void print_findings(int fd, uint64_t since, uint64_t until, double seconds)
 {
-	struct report report = {
-		table, diagnosis.findings.count, .make_row = finding_row, .time = until, .interval = seconds,
-		.total.since = since,
-		.write = table->format == FORMAT_HTML ? write_page :
-			 table_is_for_people(table) && !table->column_list && !table->all_columns ? write_findings : NULL,
-	};
+	struct report report = diagnosis_report(&diagnosis, table);
 
+	report.time = until;
+	report.interval = seconds;
+	report.total.since = since;
+	if (table->format == FORMAT_HTML)
+		report.write = write_page;
+	else if (table_is_for_people(table) && !table->column_list && !table->all_columns)
+		report.write = write_findings;
 	if (diagnosis.is_partial && is_complete())
 		incomplete("some of the intervals were incomplete");
 	report_print(&report, fd);
@@ -80,9 +72,7 @@ static void take_interval(int fd)
 	if (!watch.is_last && !watch.command)
 		return;
 	sizing_predict_each(&sizing);
-	needs_finish(&sizing.needs);
-	for (size_t i = 0; i < diagnosis.findings.count; i++)
-		prescribe(finding_at(&diagnosis, i), watch.source, &sizing.needs);
+	prescribe_all(&diagnosis, watch.source, &sizing.needs);
 	print_findings(fd, sub_or_zero(now, seconds * 1000), now, seconds);
 }
 
@@ -157,9 +147,8 @@ int cmd_why(int argc, char **argv)
 		return STATUS_DONE;
 	}
 	watch_take_command(&watch, argc, argv);
-	/* A label that changes with each report would make a new time series. */
 	if (table->format == FORMAT_PROMETHEUS && !table->column_list)
-		table->column_list = "waited,saves,finding,victim,culprit";
+		table->column_list = WHY_METRICS;
 	table_choose(table, &why_view);
 	if (replay_is_wanted(&replay))
 		diagnose_recording();

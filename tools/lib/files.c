@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include "lib/lib.h"
 
@@ -42,6 +43,39 @@ char *read_kernel_file(const char *format, ...)
 	char *path __autofree = format_varargs(format);
 
 	return read_file(path, SIZE_MAX, NULL);
+}
+
+union fd_message {
+	struct cmsghdr head;
+	char space[CMSG_SPACE(sizeof(int))];
+};
+
+ssize_t send_with_fd(int socket, const void *bytes, size_t size, int fd, int flags)
+{
+	union fd_message control = { .head = { CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS } };
+	const struct msghdr message = {
+		.msg_iov = &(struct iovec){ (void *)bytes, size }, .msg_iovlen = 1,
+		.msg_control = &control, .msg_controllen = fd < 0 ? 0 : sizeof(control),
+	};
+
+	memcpy(CMSG_DATA(&control.head), &fd, sizeof(fd));
+	return TEMP_FAILURE_RETRY(sendmsg(socket, &message, flags | MSG_NOSIGNAL));
+}
+
+ssize_t receive_with_fd(int socket, void *bytes, size_t size, int *fd)
+{
+	union fd_message control;
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ bytes, size }, .msg_iovlen = 1,
+		.msg_control = &control, .msg_controllen = sizeof(control),
+	};
+	const ssize_t count = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
+
+	if (count > 0 && message.msg_flags & MSG_CTRUNC)
+		fail_if_out_of_descriptors(EMFILE);
+	if (count > 0 && CMSG_FIRSTHDR(&message))
+		memcpy(fd, CMSG_DATA(&control.head), sizeof(*fd));
+	return count;
 }
 
 bool find_key_value(const char *text, const char *key, uint64_t *value)

@@ -378,7 +378,7 @@ void extents_intersect(struct extents *result, const struct extents *a, const st
 void extents_subtract(struct extents *result, const struct extents *a, const struct extents *b);
 void extents_free(struct extents *set);
 
-/* files.c: text files. */
+/* files.c: text files, and descriptors. */
 
 /*
  * These return the whole file, NUL-terminated, for the caller to free. @length may be NULL.
@@ -391,6 +391,9 @@ __printf(1, 2) char *read_kernel_file(const char *format, ...);
 /* Does one write(2) to an existing file. Returns 0 or a negative errno. */
 int write_file(const char *path, const char *text);
 void raise_open_file_limit(void);
+/* As send(2) and recv(2). They also pass @fd unless it is -1, and set *@fd if one arrives. */
+ssize_t send_with_fd(int socket, const void *bytes, size_t size, int fd, int flags);
+ssize_t receive_with_fd(int socket, void *bytes, size_t size, int *fd);
 
 /* Finds the number after @key at the start of a line, as in meminfo. @text may be NULL. */
 bool find_key_value(const char *text, const char *key, uint64_t *value);

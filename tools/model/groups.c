@@ -60,17 +60,20 @@ static size_t cgroup_length(const char *cgroup, size_t depth)
 	return *cgroup == '/' ? cgroup_prefix(cgroup, depth) : strlen(cgroup);
 }
 
-static bool goes_by_ancestor(unsigned int by, size_t depth)
+/* If so, a removed cgroup is one with a later cgroup of its name. */
+static bool goes_by_name(unsigned int by, size_t depth)
 {
-	return by & BY_CGROUP && !(by & BY_DIR) && depth != SIZE_MAX;
+	return by & BY_WORKLOAD || (by & BY_CGROUP && !(by & BY_DIR) && depth != SIZE_MAX);
 }
 
 uint64_t hash_cgroup_names(unsigned int by, size_t depth, const char *cgroup)
 {
-	const size_t length = by & BY_CGROUP ? cgroup_length(cgroup, depth) : 0;
-	uint64_t hash = fingerprint_bytes(by, cgroup, length);
 	const char *const *names;
+	uint64_t hash;
 
+	if (by & BY_WORKLOAD)
+		by = workload_of(cgroup)->names[WORKLOAD_CONTAINER] ? BY_CONTAINER : BY_CGROUP;
+	hash = fingerprint_bytes(by, cgroup, by & BY_CGROUP ? cgroup_length(cgroup, depth) : 0);
 	if (!(by & BY_ANY_WORKLOAD))
 		return hash;
 	names = workload_of(cgroup)->names;
@@ -87,7 +90,7 @@ static uint64_t hash_cgroup(struct hashmap *known, unsigned int by, size_t depth
 {
 	uint64_t *hash;
 
-	if (cgroup && by & BY_CGROUP && !goes_by_ancestor(by, depth))
+	if (cgroup && by & BY_CGROUP && !goes_by_name(by, depth))
 		return cgroup->id + 1;
 	if (!cgroup || !cgroup->name)
 		return 0;
@@ -382,14 +385,14 @@ static void name_file(struct groups *groups, size_t index, struct row *row)
 
 static void name_cgroup(struct groups *groups, size_t index, struct row *row)
 {
-	const bool is_merged = goes_by_ancestor(groups->by, groups->depth) ||
+	const bool is_merged = goes_by_name(groups->by, groups->depth) ||
 			       (groups->by & BY_ANY_CGROUP && !(groups->by & BY_CGROUP));
 	const struct cgroup *cgroup = groups->by & BY_ANY_CGROUP ? row->key.cgroup :
 				      groups_main_cgroup(groups, index, false);
 
 	if (!cgroup || (is_merged && !cgroup->name))
 		row->cgroup = OTHER;
-	else if (goes_by_ancestor(groups->by, groups->depth))
+	else if (goes_by_name(groups->by, groups->depth))
 		row->cgroup = keep_text(groups, TEXT_CGROUP, cgroup->name,
 					cgroup_length(cgroup->name, groups->depth));
 	else
@@ -416,6 +419,7 @@ void groups_name(struct groups *groups, size_t index, struct row *row)
 	const bool has_cgroup = groups->by & (BY_ANY_CGROUP | BY_PROCESS);
 	const struct task *task = row->key.task;
 
+	row->host = groups->source->host;
 	row->cause = cause_name(&row->key);
 	row->command = task ? task->command : OTHER;
 	row->cmdline = task ? task->cmdline : NULL;

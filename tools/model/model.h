@@ -452,6 +452,7 @@ struct source_ops {
 struct source {
 	const struct source_ops *ops;
 	struct filter *filter;
+	const char *host;		/* that made a recording, or NULL */
 	unsigned int needs;
 	struct interval interval;	/* the current one */
 	double due;			/* when the next can be had, on monotonic_time() */
@@ -476,7 +477,7 @@ static inline void source_set_needs(struct source *source, unsigned int needs)
 
 /* views.c */
 
-/* The keys to group by. All but the last are columns. */
+/* The keys to group by. All but the last two are columns. */
 enum group_key {
 	BY_CAUSE	= BIT(0),
 	BY_COMMAND	= BIT(1),
@@ -488,13 +489,14 @@ enum group_key {
 	BY_DIR		= BIT(7),
 	BY_FILE		= BIT(8),
 	BY_PROCESS	= BIT(9),
+	BY_WORKLOAD	= BIT(10),	/* the container, or outside containers the cgroup */
 
 	BY_ANY_FILE	= BY_FILE | BY_DIR | BY_MOUNT,
-	BY_ANY_WORKLOAD	= BY_CONTAINER | BY_POD | BY_UNIT,
+	BY_ANY_WORKLOAD	= BY_CONTAINER | BY_POD | BY_UNIT | BY_WORKLOAD,
 	BY_ANY_CGROUP	= BY_CGROUP | BY_ANY_WORKLOAD,
 };
 
-/* @by is one of BY_ANY_WORKLOAD. */
+/* @by is BY_CONTAINER, BY_POD or BY_UNIT. */
 static inline enum workload_kind workload_kind_of(unsigned int by)
 {
 	return by == BY_CONTAINER ? WORKLOAD_CONTAINER : by == BY_POD ? WORKLOAD_POD : WORKLOAD_UNIT;

@@ -27,8 +27,8 @@ const char *const doubt_texts[NR_DOUBTS] = {
 	{ .name = "size", .by = (group_by), .labels = key, .alternatives = true,		\
 	  .columns = "cached,needed,memory_max,limit,saves," shown key, .sort = "needed",	\
 	  .more = "needed_p95,needed_at,settled,bound,memory_high,memory_low,share,"		\
-		  "cache_size,hit_ratio,loaded,time,cached,needed,memory_max,limit,saves" others,				\
-	  .totals = "cached,needed" }
+		  "cache_size,hit_ratio,loaded,time,cached,needed,memory_max,limit,saves" others,	\
+	  .later = "host", .totals = "cached,needed" }
 
 const struct view need_views[] = {
 	NEED_VIEW("cgroup", BY_CGROUP, "", ",container,pod,unit"),
@@ -40,13 +40,19 @@ const struct view need_views[] = {
 
 uint64_t needs_key(const struct needs *needs, const char *cgroup)
 {
-	const char *const *names = workload_of(cgroup)->names;
-	const bool is_container = needs->depth == SIZE_MAX && names[WORKLOAD_CONTAINER];
-	const unsigned int by = needs->by == BY_CGROUP && is_container ? BY_CONTAINER : needs->by;
+	if (needs->by == BY_CGROUP)
+		return hash_cgroup_names(needs->depth == SIZE_MAX ? BY_WORKLOAD : BY_CGROUP, needs->depth, cgroup);
+	return workload_of(cgroup)->names[workload_kind_of(needs->by)] ?
+	       hash_cgroup_names(needs->by, needs->depth, cgroup) : NO_WORKLOAD;
+}
 
-	if (by != BY_CGROUP && !names[workload_kind_of(by)])
-		return NO_WORKLOAD;
-	return hash_cgroup_names(by, needs->depth, cgroup);
+void row_name_workload(struct row *row)
+{
+	const char *const *names = workload_of(row->cgroup)->names;
+
+	row->container = xstrdup_or_null(names[WORKLOAD_CONTAINER]);
+	row->pod = xstrdup_or_null(names[WORKLOAD_POD]);
+	row->unit = xstrdup_or_null(names[WORKLOAD_UNIT]);
 }
 
 struct workload_need *needs_add(struct needs *needs, const struct workload_need *need,
@@ -54,7 +60,6 @@ struct workload_need *needs_add(struct needs *needs, const struct workload_need 
 {
 	const uint64_t key = needs_key(needs, cgroup);
 	struct workload_need *added;
-	const char *const *names;
 	char *top = NULL;
 
 	needs->map.value_size = sizeof(*need);
@@ -66,11 +71,8 @@ struct workload_need *needs_add(struct needs *needs, const struct workload_need 
 	/* A limit belongs on the workload's topmost cgroup. */
 	for (size_t depth = 0; !top || (needs_key(needs, top) != key && depth <= strlen(cgroup)); depth++)
 		replace_text(&top, xstrndup(cgroup, cgroup_prefix(cgroup, depth)));
-	names = workload_of(top)->names;
 	added->row.cgroup = top;
-	added->row.container = xstrdup_or_null(names[WORKLOAD_CONTAINER]);
-	added->row.pod = xstrdup_or_null(names[WORKLOAD_POD]);
-	added->row.unit = xstrdup_or_null(names[WORKLOAD_UNIT]);
+	row_name_workload(&added->row);
 	return added;
 }
 

@@ -59,6 +59,8 @@ extern const struct view need_views[];
  * cgroup, and stays the same one when it is restarted.
  */
 uint64_t needs_key(const struct needs *needs, const char *cgroup);
+/* Sets the container, pod and unit of @row from its cgroup. The caller frees them. */
+void row_name_workload(struct row *row);
 /* Adds a copy of @need, and names it after the workload of @cgroup. */
 struct workload_need *needs_add(struct needs *needs, const struct workload_need *need,
 				const char *cgroup);

@@ -10,7 +10,7 @@
 #define LS_VIEW(key, group_by, shown, others, newer)						\
 	{ .name = "ls_" key, .rows = ROWS_CONTENTS, .by = (group_by), .labels = key,		\
 	  .columns = "cached,size,cached_ratio," shown key, .sort = "cached",			\
-	  .more = "dirty,writeback,mapped" others, .later = "locked,active" newer,		\
+	  .more = "dirty,writeback,mapped" others, .later = "locked,active" newer ",host",		\
 	  .totals = "cached,files" }
 
 const struct view ls_views[] = {
@@ -29,7 +29,7 @@ const struct view ls_views[] = {
 	{ .name = "file", .by = (group_by), .labels = key, .tables = ALL_COUNTS,		\
 	  .columns = "lookups,hit_ratio,misses,cached,added,removed,procs," shown key,		\
 	  .sort = "lookups", .more = COUNTS ",size" others,					\
-	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",unused" }
+	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",unused,host" }
 
 static const struct view file_views[] = {
 	FILE_VIEW("file", BY_FILE, "", ",dev,ino,charged_to", WORKLOAD),
@@ -41,7 +41,7 @@ static const struct view file_views[] = {
 static const struct view process_views[] = {
 	{ .name = "process", .by = BY_PROCESS, .labels = "command", .tables = ALL_COUNTS,
 	  .columns = "pid,lookups,hit_ratio,misses,added,removed,files,command", .sort = "lookups",
-	  .more = COUNTS ",cgroup", .later = LATER_COUNTS ",time,cmdline" WORKLOAD ",unused" },
+	  .more = COUNTS ",cgroup", .later = LATER_COUNTS ",time,cmdline" WORKLOAD ",unused,host" },
 	{}
 };
 
@@ -50,7 +50,7 @@ static const struct view process_views[] = {
 	  .columns = "lookups,hit_ratio,cached,added,refaulted,lost," shown key,			\
 	  .sort = "lookups", .more = COUNTS ",procs,files",					\
 	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",read_waited,"		\
-		   "memory_max,memory_high,memory_low,unused" }
+		   "memory_max,memory_high,memory_low,unused,host" }
 
 static const struct view cgroup_views[] = {
 	CGROUP_VIEW("cgroup", BY_CGROUP, "", WORKLOAD),
@@ -65,14 +65,14 @@ static const struct view cgroup_views[] = {
 static const struct view eviction_views[] = {
 	{ .name = "eviction", .rows = ROWS_REMOVALS, .by = BY_EVENT, .labels = "cause",
 	  .tables = BIT(TABLE_REMOVALS), .columns = "removed,cause,command,cgroup,charged_to,file",
-	  .sort = "removed", .more = "wasted,pid,dev,ino", .later = "time,cmdline" WORKLOAD },
+	  .sort = "removed", .more = "wasted,pid,dev,ino", .later = "time,cmdline" WORKLOAD ",host" },
 	{}
 };
 
 static const struct view wait_views[] = {
 	{ .name = "wait", .rows = ROWS_WAITS, .by = BY_EVENT, .labels = "cause",
 	  .columns = "waited,waits,longest,cause,pid,command,file", .sort = "waited",
-	  .more = "cgroup,dev,ino", .later = "time,cmdline" WORKLOAD,
+	  .more = "cgroup,dev,ino", .later = "time,cmdline" WORKLOAD ",host",
 	  .totals = "direct_io,swap,unexplained" },
 	{}
 };
@@ -169,7 +169,7 @@ const struct view *top_view_by(const struct top_view *top, const char *keys)
 	view->labels = xstrdup(list + 1);
 	view->columns = xasprintf("%s%s", is_waits ? "waited,waits,longest" : "removed", list);
 	view->more = view->by & BY_FILE ? "dev,ino" : NULL;
-	view->later = view->by & BY_CGROUP ? "time" WORKLOAD : "time";
+	view->later = view->by & BY_CGROUP ? "time" WORKLOAD ",host" : "time,host";
 	return view;
 }
 

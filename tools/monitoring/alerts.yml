@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Example rules for pagecachetop@cgroup.service. The thresholds are starting points.
+# Rules for "pagecachetop serve" and for pagecachetop@cgroup.service. The thresholds are starting points.
 groups:
   - name: pagecachetop
     rules:
@@ -12,7 +12,7 @@ groups:
           severity: info
         annotations:
           summary: "{{ or $labels.cgroup $labels.unit (print $labels.pod \" \" $labels.container) }} loses time to the page cache"
-          description: "To see for which files, and why, run: pagecachetop wait"
+          description: "For the cause and a fix, run on {{ $labels.instance }}: pagecachetop why"
 
       - alert: PageCacheThrashing
         expr: |
@@ -23,7 +23,38 @@ groups:
           severity: warning
         annotations:
           summary: "{{ or $labels.cgroup $labels.unit (print $labels.pod \" \" $labels.container) }} keeps waiting to read back what reclaim took"
-          description: "Its files do not fit. To see who pushes them out, run: pagecachetop eviction"
+          description: "Its files do not fit. For a fix, run on {{ $labels.instance }}: pagecachetop why"
+
+      - alert: PageCacheFinding
+        expr: |
+          max by (instance, namespace, pod, container, unit, cgroup, finding)
+            (pagecachetop_why_waited_seconds / on (instance) group_left pagecachetop_why_interval_seconds) > 0.25
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.cgroup $labels.unit (print $labels.pod \" \" $labels.container) }} loses time: {{ $labels.finding }}"
+          description: "For the evidence and a fix, run on {{ $labels.instance }}: pagecachetop why"
+
+      - alert: PageCacheLimitTooLow
+        expr: |
+          pagecachetop_size_limit_bytes > pagecachetop_size_memory_max_bytes
+          and pagecachetop_size_saves_seconds > 0.1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.cgroup $labels.unit (print $labels.pod \" \" $labels.container) }} needs a memory limit of {{ $value | humanize1024 }}B"
+
+      # The second line waits for a day of data, so that a nightly peak has been seen.
+      - alert: PageCacheLimitTooHigh
+        expr: |
+          (pagecachetop_size_memory_max_bytes - 2 * max_over_time(pagecachetop_size_limit_bytes[1d]) > 2^30)
+          and pagecachetop_size_limit_bytes offset 1d
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ or $labels.cgroup $labels.unit (print $labels.pod \" \" $labels.container) }} has needed less than half of its memory limit for a day"
 
       - alert: PageCacheMetricsIncomplete
         expr: pagecachetop_cgroup_complete == 0
@@ -32,8 +63,9 @@ groups:
           severity: warning
         annotations:
           summary: "pagecachetop cannot count everything"
-          description: "The cause is in the journal: journalctl -u 'pagecachetop@*'"
+          description: "The cause is in the pod's log, or in: journalctl -u 'pagecachetop*'"
 
+      # Only for the textfile collector. When its reports stop, "serve" fails the scrape instead.
       - alert: PageCacheMetricsStale
         expr: time() - node_textfile_mtime_seconds{file=~".*pagecachetop-.*"} > 300
         labels:
@@ -54,4 +86,4 @@ groups:
           severity: warning
         annotations:
           summary: "pagecachetop is not running"
-          description: "Run: systemctl status 'pagecachetop@*'"
+          description: "Look at its pod, or run: systemctl status 'pagecachetop*'"

@@ -10,9 +10,9 @@
  */
 #include "output/output.h"
 
-static void label_columns(const struct table *table, struct columns *labels)
+void choose_labels(struct table *table)
 {
-	struct columns all = table->columns;
+	struct columns all = table->columns, *labels = &table->labels;
 
 	columns_add(&all, table->view->labels, table->view);
 	labels->count = 0;
@@ -25,10 +25,13 @@ static void label_columns(const struct table *table, struct columns *labels)
 	}
 }
 
-static char *label_value(const struct field *field, const struct row *row)
+static char *label_value(const struct view *view, const struct field *field, const struct row *row)
 {
 	if (!row)
 		return xstrdup("other");
+	/* These have the container's ID, which would start new series at each restart. */
+	if (view->by & BY_WORKLOAD && row->container && (field == FIELD(cgroup) || field == FIELD(unit)))
+		return xstrdup("");
 	if (!field_is_text(field))
 		return row_number(row, field) == UNKNOWN ? xstrdup("") :
 							       cell_text(field, row, true);
@@ -46,13 +49,13 @@ static char *add_label(char *set, const char *name, const char *value)
 	return set;
 }
 
-/* The labels of @row, or of "other" if it is NULL. */
-static char *label_set(const struct columns *labels, const struct row *row)
+char *metric_labels(const struct table *table, const struct row *row)
 {
+	const struct columns *labels = &table->labels;
 	char *set = xstrdup("");
 
 	for (size_t i = 0; i < labels->count; i++) {
-		char *value = label_value(labels->at[i], row), *name = value;
+		char *value = label_value(table->view, labels->at[i], row), *name = value;
 
 		/* cAdvisor has a label for each of its parts. */
 		if (labels->at[i] == FIELD(pod))
@@ -62,14 +65,6 @@ static char *label_set(const struct columns *labels, const struct row *row)
 		free(value);
 	}
 	return xreallocarray(set, strlen(set) + 1, 1);
-}
-
-char *metric_labels(const struct table *table, const struct row *row)
-{
-	struct columns labels;
-
-	label_columns(table, &labels);
-	return label_set(&labels, row);
 }
 
 static void write_header(struct output *out, const char *name, const char *help, const char *of)
@@ -189,13 +184,12 @@ void write_metrics(struct output *out, const struct report *report)
 	struct sort_item *series __autofree = xcalloc(report->shown + 1, sizeof(*series));
 	const struct view *view = report->table->view;
 	const struct columns *amounts;
-	struct columns labels, totals;
+	struct columns totals;
 
-	label_columns(report->table, &labels);
 	for (size_t rank = 0; rank <= report->shown; rank++) {
 		const struct row *row = rank < report->shown ? report_ranked(report, rank) : NULL;
 
-		series[rank].text = label_set(&labels, row);
+		series[rank].text = metric_labels(report->table, row);
 		series[rank].index = rank;
 	}
 	sort_by_text(series, report->shown + 1);

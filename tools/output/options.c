@@ -53,15 +53,14 @@ const struct arg *table_args_with_html(struct table *table)
 
 static const struct field *column_of_view(const char *name, const struct view *view)
 {
-	char list[NR_FIELDS * 20] = "";
+	char *list __autofree = NULL;
 
-	for_each_field(field) {
-		if (!view_has(view, field))
-			continue;
-		if (!strcasecmp(field->name, name))
+	for_each_field(field)
+		if (!strcasecmp(field->name, name) && view_has(view, field))
 			return field;
-		snprintf(strchr(list, '\0'), 20, " %s", field->name);
-	}
+	for_each_field(field)
+		if (view_has(view, field))
+			replace_text(&list, xasprintf("%s %s", list ?: "", field->name));
 	fail_usage("this table has no column '%s'; it has:%s", name, list);
 }
 
@@ -195,6 +194,8 @@ void table_choose(struct table *table, const struct view *view)
 		choose_counters(table);
 	if (table->all_columns)
 		choose_all(table);
+	if (is_metrics)
+		choose_labels(table);
 	table->sort = sort ? column_of_view(sort, view) : NULL;
 	table->needs = find_needs(table);
 	if (!table->limit_given)

@@ -77,7 +77,7 @@ struct table {
 	uint64_t depth;		/* only for the rows of a source: see struct groups */
 
 	const struct view *view;
-	struct columns columns;
+	struct columns columns, labels;	/* the latter only for metrics */
 	const struct field *sort;
 	unsigned int needs;	/* of its keys, columns and total */
 };
@@ -200,6 +200,7 @@ void write_table(struct output *out, const struct report *report);
 
 /* metrics.c */
 
+void choose_labels(struct table *table);
 /* The labels of the metrics of @row, or of "other" if it is NULL. The caller frees them. */
 char *metric_labels(const struct table *table, const struct row *row);
 void write_metrics(struct output *out, const struct report *report);
@@ -225,6 +226,7 @@ void query_free(struct query *query);
 
 /* Zero-initialize it. */
 struct series {
+	double kept_seconds;		/* that a label set outlives its last row; 0 for no limit */
 	struct label_set *sets;
 	struct row *rows;
 	struct row total, other;

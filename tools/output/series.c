@@ -22,7 +22,7 @@ struct label_set {
 	struct row recent;		/* of the last interval in which it had a row */
 	uint64_t interval;		/* that interval */
 	uint64_t file;			/* the id of the last file that had these labels */
-	double score;
+	double score, idle_seconds;
 	bool exported;
 };
 
@@ -137,6 +137,7 @@ static void take_row(struct series *series, const struct query *query, const str
 	if (set->interval == interval)
 		add_row(&set->recent, &earlier);
 	set->interval = interval;
+	set->idle_seconds = 0;
 }
 
 /* Of a label set that has no row in this interval. */
@@ -179,8 +180,13 @@ void series_update(struct series *series, struct query *query)
 	}
 	start_interval(&series->total, !series->rows);
 	start_interval(&series->other, !series->rows);
-	for (set = series->sets; set; set = set->hh.next)
+	HASH_ITER(hh, series->sets, set, next) {
 		set->score *= DECAY_SECONDS / (DECAY_SECONDS + report->interval);
+		if (series->kept_seconds && set->idle_seconds > series->kept_seconds)
+			drop_label_set(series, set);
+		else
+			set->idle_seconds += report->interval;
+	}
 	report_sort(report);
 	report_prepare(report, 0, report->count);
 	for (size_t i = 0; i < report->count; i++)

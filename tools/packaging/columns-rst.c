@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints Documentation/reference/columns.rst from the table of fields. */
 #include "cmd/cmd.h"
+#include "why/why.h"
 #include "mrc/mrc.h"
 
 static const char *lead;

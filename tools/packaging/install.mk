@@ -13,6 +13,9 @@ dkms_name = pagecache-trace/$(product_version)
 dkms_dir = $(DESTDIR)/usr/src/$(subst /,-,$(dkms_name))
 man_pages = $(patsubst Documentation/man/%.rst,%,$(wildcard Documentation/man/*.8.rst))
 perf_scripts = $(PERF_EXEC_DIR)/scripts/python
+units = $(notdir $(wildcard tools/monitoring/*.service))
+chart = alerts.yml dashboard.json Chart.yaml values.yaml \
+	$(addprefix templates/,$(notdir $(wildcard tools/monitoring/templates/*)))
 
 # MODE:SOURCE:DESTINATION
 data_files = \
@@ -21,12 +24,9 @@ data_files = \
 	755:tools/perf/pagecachetop-report:$(perf_scripts)/bin/pagecachetop-report \
 	$(foreach page,$(man_pages),644:$(BUILD)/man/$(page):$(PREFIX)/share/man/man8/$(page)) \
 	644:$(PACKAGING)/pagecachetop.bash:$(PREFIX)/share/bash-completion/completions/pagecachetop \
-	644:tools/monitoring/pagecachetop@.service:$(PREFIX)/lib/systemd/system/pagecachetop@.service \
-	644:tools/monitoring/pagecachetop-warm.service:$(PREFIX)/lib/systemd/system/pagecachetop-warm.service \
-	644:tools/monitoring/pagecachetop-record.service:$(PREFIX)/lib/systemd/system/pagecachetop-record.service \
-	644:tools/monitoring/alerts.yml:$(PREFIX)/share/pagecachetop/alerts.yml \
-	644:tools/monitoring/dashboard.json:$(PREFIX)/share/pagecachetop/dashboard.json \
-	644:tools/monitoring/daemonset.yaml:$(PREFIX)/share/pagecachetop/daemonset.yaml
+	644:$(BUILD)/man/pagecachetop-serve.8:$(PREFIX)/share/man/man8/pagecachetop-http.8 \
+	$(foreach unit,$(units),644:tools/monitoring/$(unit):$(PREFIX)/lib/systemd/system/$(unit)) \
+	$(foreach file,$(chart),644:tools/monitoring/$(file):$(PREFIX)/share/pagecachetop/$(file))
 
 .PHONY: columns man install install-module install-tool install-dkms
 .PHONY: uninstall uninstall-module uninstall-tool uninstall-dkms deb rpm
@@ -73,7 +73,8 @@ install-tool: tool man
 uninstall-tool:
 	$(MAKE) -C tools O=$(BUILD)/tools PREFIX=$(PREFIX) uninstall
 	@for file in $(data_files); do rm -vf "$(DESTDIR)$${file##*:}"; done
-	@[ ! -d $(DESTDIR)$(PREFIX)/share/pagecachetop ] || rmdir $(DESTDIR)$(PREFIX)/share/pagecachetop
+	@[ ! -d $(DESTDIR)$(PREFIX)/share/pagecachetop ] || \
+		rmdir $(DESTDIR)$(PREFIX)/share/pagecachetop{/templates,}
 
 install-dkms:
 	@$(if $(DESTDIR),,command -v dkms >/dev/null || { echo "install dkms first" >&2; exit 1; })

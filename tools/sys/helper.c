@@ -36,11 +36,6 @@ struct stall {
 	double retry;
 };
 
-union fd_message {
-	struct cmsghdr align;
-	char space[CMSG_SPACE(sizeof(int))];
-};
-
 static unsigned int timeout = 10;
 /* Whether helpers close it, by descriptor. */
 static struct hashmap excluded = HASHMAP_OF(bool);
@@ -73,23 +68,12 @@ bool in_helper(void)
 
 static void transmit(int fd)
 {
-	union fd_message control = {
-		.align = { CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS },
-	};
-	struct iovec rest = { outbox.bytes, outbox.used };
-	struct msghdr message = {
-		.msg_iov = &rest, .msg_iovlen = 1,
-		.msg_control = &control, .msg_controllen = fd < 0 ? 0 : sizeof(control),
-	};
-
-	memcpy(CMSG_DATA(&control.align), &fd, sizeof(fd));
-	while (rest.iov_len) {
-		ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(parent_socket, &message, MSG_NOSIGNAL));
+	for (size_t done = 0; done < outbox.used; fd = -1) {
+		const ssize_t sent = send_with_fd(parent_socket, outbox.bytes + done, outbox.used - done, fd, 0);
 
 		if (sent < 0)
 			_exit(EXIT_FAILURE);
-		rest = (struct iovec){ (char *)rest.iov_base + sent, rest.iov_len - sent };
-		message.msg_controllen = 0;
+		done += sent;
 	}
 	outbox.used = 0;
 }
@@ -189,24 +173,11 @@ static __noreturn void helper_main(const struct helper_job *job, const int ends[
 /* Appends to @inbox. Returns what recv(2) does. */
 static ssize_t receive(struct helper_job *job, int socket, struct buffer *inbox)
 {
-	union fd_message control;
-	struct iovec room;
-	struct msghdr message = {
-		.msg_iov = &room, .msg_iovlen = 1,
-		.msg_control = &control, .msg_controllen = sizeof(control),
-	};
 	ssize_t count;
 
 	inbox->bytes = grow(inbox->bytes, inbox->used + BATCH_BYTES, &inbox->capacity, 1);
-	room = (struct iovec){ inbox->bytes + inbox->used, inbox->capacity - inbox->used };
-	count = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
-	if (count <= 0)
-		return count;
-	if (message.msg_flags & MSG_CTRUNC)
-		fail_if_out_of_descriptors(EMFILE);
-	if (CMSG_FIRSTHDR(&message))
-		memcpy(&job->fd, CMSG_DATA(&control.align), sizeof(job->fd));
-	inbox->used += count;
+	count = receive_with_fd(socket, inbox->bytes + inbox->used, inbox->capacity - inbox->used, &job->fd);
+	inbox->used += MAX(count, 0);
 	return count;
 }
 

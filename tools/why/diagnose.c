@@ -444,7 +444,7 @@ static char *explain(struct work *work, struct finding *finding, const struct us
 		return xasprintf("It read %s that was not cached%s.", SIZE_TEXT(row->added),
 				 2 * row->refaulted > row->added ?
 				 ". Reclaim had evicted it earlier, and who caused that is unknown" :
-				 ", as after a restart");
+				 ". The kernel remembers no eviction of it, as after a restart");
 	case FINDING_DIRTY:
 		bytes = find_heaviest(work, weigh_dirtying, &key);
 		name = accuse_task(work, finding, &key);
@@ -486,6 +486,8 @@ static void add_finding(struct work *work, enum finding_kind kind, size_t entry)
 	row->since = sub_or_zero(interval->time, interval->seconds * 1000);
 	row->victim = name_of(cgroup, key->task ? key->task->command : OTHER);
 	row->cgroup = cgroup && *cgroup == '/' ? xstrdup(cgroup) : NULL;
+	row_name_workload(row);
+	row->host = xstrdup_or_null(work->source->host);
 	row->evidence = explain(work, &finding, find_place(work, &finding));
 	row->finding = xstrdup(finding_names[finding.kind]);
 	diagnosis_add(work->diagnosis, &finding);

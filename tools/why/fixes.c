@@ -97,21 +97,33 @@ static const struct workload_need *need_of(const struct needs *needs, const char
 	return NULL;
 }
 
+static uint64_t limit_of(struct source *source, const char *cgroup)
+{
+	const struct cgroup_cache now = source->ops->cgroup_cache(source, cgroup);
+
+	return MIN(now.max, now.high);
+}
+
+static void raise_to(struct finding *finding, struct source *source, const char *cgroup, uint64_t wanted)
+{
+	const struct cgroup_cache now = source->ops->cgroup_cache(source, cgroup);
+
+	if (now.max < wanted)
+		set_memory(finding, cgroup, SET_MAX, wanted);
+	if (now.high < wanted)
+		set_memory(finding, cgroup, SET_HIGH, wanted);
+}
+
 static void raise_limit(struct finding *finding, struct source *source, uint64_t more)
 {
-	const struct cgroup_cache now = source->ops->cgroup_cache(source, finding->limit);
-	const uint64_t wanted = MIN(now.max, now.high) + more;
+	const uint64_t now = limit_of(source, finding->limit);
 
-	if (MIN(now.max, now.high) == UNKNOWN) {
+	if (now == UNKNOWN)
 		add_evidence(finding, "That limit is gone, or could not be read.");
-		return;
-	}
-	if (!more)
+	else if (!more)
 		add_evidence(finding, "Its reads so far do not show how much more it needs; watch for longer.");
-	if (now.max < wanted)
-		set_memory(finding, finding->limit, SET_MAX, wanted);
-	if (now.high < wanted)
-		set_memory(finding, finding->limit, SET_HIGH, wanted);
+	else
+		raise_to(finding, source, finding->limit, now + more);
 }
 
 /* memory.low protects only as far as each ancestor below the limit is protected too. */
@@ -127,8 +139,11 @@ static void protect(struct finding *finding, struct source *source, const char *
 	set_memory(finding, cgroup, SET_LOW, bytes);
 }
 
-/* A short sample of a workload that thrashes errs on the low side, but never exceeds its files. */
-static uint64_t cache_for(const struct finding *finding, const struct row *need)
+/*
+ * A short sample of a workload that thrashes errs on the low side. So it gets room for all of its
+ * files if those are not much larger, or within the @spare bytes.
+ */
+static uint64_t cache_for(const struct finding *finding, const struct row *need, uint64_t spare)
 {
 	const uint64_t room = need->room + need->room / 8;
 	uint64_t all = finding->row.size;
@@ -136,15 +151,14 @@ static uint64_t cache_for(const struct finding *finding, const struct row *need)
 	add_known(&all, need->least);
 	if (!need->unsettled && !need->bound)
 		return room;
-	return MAX(room, all <= 4 * room ? all : 2 * need->room);
+	return MAX(room, all <= MAX(4 * room, spare) ? all : 2 * need->room);
 }
 
 /* What the victim lacks, and each other workload under the same limit that waits for want of it. */
 static uint64_t find_missing(const struct finding *finding, const struct needs *needs,
-			     const struct workload_need *victim)
+			     const struct row *own, uint64_t cache)
 {
-	const struct row *own = &victim->row;
-	uint64_t missing = sub_or_zero(limit_for_cache(own, cache_for(finding, own)), own->cached + own->other_memory);
+	uint64_t missing = sub_or_zero(limit_for_cache(own, cache), own->cached + own->other_memory);
 
 	for (size_t i = 0; i < needs->map.count; i++) {
 		const struct row *row = &need_at(needs, i)->row;
@@ -159,8 +173,9 @@ static uint64_t find_missing(const struct finding *finding, const struct needs *
 static void give_memory(struct finding *finding, struct source *source, const struct needs *needs)
 {
 	const struct workload_need *need = need_of(needs, finding->row.cgroup);
-	const struct cgroup_cache shared = source->ops->cgroup_cache(source, finding->limit);
 	const bool is_neighbor = finding->kind == FINDING_NEIGHBOR;
+	const uint64_t pool = finding->limit ? source->ops->cgroup_cache(source, finding->limit).cached :
+					       source->interval.machine.available;
 	uint64_t cache, missing;
 	bool fits;
 
@@ -169,25 +184,29 @@ static void give_memory(struct finding *finding, struct source *source, const st
 		return;
 	}
 	finding->need = *need;
-	cache = cache_for(finding, &need->row);
-	missing = find_missing(finding, needs, need);
-	fits = cache < (finding->limit ? shared.cached : source->interval.machine.cached);
+	/* memory.low sets nothing aside that is not used. */
+	cache = cache_for(finding, &need->row, is_neighbor && pool != UNKNOWN ? pool / 2 : 0);
+	missing = find_missing(finding, needs, &need->row, cache);
+	fits = cache < pool;
 	if (is_neighbor && !finding->culprit_cgroup && finding->limit)
 		add_evidence(finding, "Both are in one cgroup, so no limit can keep them apart.");
 	else if (finding->limit && cgroup_within(finding->limit, need->row.cgroup))
 		raise_limit(finding, source, sub_or_zero(limit_for_cache(&need->row, cache) +
-			    (finding->repeats ? 0 : need->row.other_memory / 4), MIN(shared.max, shared.high)));
+			    (finding->repeats ? 0 : need->row.other_memory / 4), limit_of(source, finding->limit)));
 	else if (finding->limit && !(is_neighbor && fits))
 		raise_limit(finding, source, missing);
 	else if (!(is_neighbor && fits))
 		add_evidence(finding, "About %s of memory is missing.", SIZE_TEXT(missing));
+	/* Its own limit would be the next to stop it. */
+	if (finding->limit && !cgroup_within(finding->limit, need->row.cgroup))
+		raise_to(finding, source, need->row.cgroup, limit_for_cache(&need->row, cache));
 	if (is_neighbor && (finding->limit ? !!finding->culprit_cgroup : fits))
 		protect(finding, source, need->row.cgroup, limit_for_cache(&need->row, cache));
-	/* With an estimate or a lower bound, the curve may not reach the size that would help. */
+	/* With an estimate or a bound, the curve may not reach the size that would help. */
 	if (finding->row.fix && !finding->repeats)
 		finding->row.saves = 1e9;
 	else if (finding->row.fix && need->nr_points &&
-		 ((!need->row.unsettled && need->row.bound_kind < BOUND_LOWER) || cache >= finding->row.size))
+		 ((!need->row.unsettled && !need->row.bound) || cache >= finding->row.size))
 		finding->row.saves = 1e9 * (1 - MIN(1, (need_loaded(need, cache) - need_loaded(need, UNKNOWN)) /
 						       MAX(need_loaded(need, need->row.cached), 1)));
 }
@@ -195,9 +214,8 @@ static void give_memory(struct finding *finding, struct source *source, const st
 static void prescribe_warming(struct finding *finding, struct source *source)
 {
 	char *cgroup __autofree = quote(finding->row.cgroup ?: "/"), *path __autofree = NULL;
-	const struct cgroup_cache own = source->ops->cgroup_cache(source, finding->row.cgroup);
 
-	if (finding->row.size > MIN(MIN(own.max, own.high), source->interval.machine.available))
+	if (finding->row.size > MIN(limit_of(source, finding->row.cgroup), source->interval.machine.available))
 		add_evidence(finding, "Its files have %s, and do not fit in its memory.", SIZE_TEXT(finding->row.size));
 	else if (*(finding->row.file ?: "") == '/')
 		path = quote(finding->row.file);
@@ -212,6 +230,10 @@ void prescribe(struct finding *finding, struct source *source, const struct need
 	const struct workload_need *writer = need_of(needs, finding->culprit_cgroup);
 	const struct row *row = &finding->row;
 
+	/* The kubelet gives a pod the sum of its containers' limits, so either can be reached first. */
+	if (row->container && workload_of(finding->limit)->names[WORKLOAD_POD] &&
+	    limit_of(source, row->cgroup) != UNKNOWN)
+		replace_text(&finding->limit, xstrdup(row->cgroup));
 	if (finding->kind <= FINDING_MACHINE) {
 		give_memory(finding, source, needs);
 	} else if (finding->kind == FINDING_COLD) {
@@ -224,9 +246,14 @@ void prescribe(struct finding *finding, struct source *source, const struct need
 		/* A cgroup may dirty a share of its own memory. memory.high never kills. */
 		set_memory(finding, writer->row.cgroup, SET_HIGH, 2 * writer->row.other_memory + MAX(writer->row.needed, 16 * MIB));
 	} else if (finding->kind == FINDING_METADATA && finding->limit) {
-		const struct cgroup_cache now = source->ops->cgroup_cache(source, finding->limit);
-
-		raise_limit(finding, source, MIN(now.max, now.high));
+		raise_limit(finding, source, limit_of(source, finding->limit));
 		add_evidence(finding, "How much memory that needs is unknown; the fix doubles the limit.");
 	}
+}
+
+void prescribe_all(struct diagnosis *diagnosis, struct source *source, struct needs *needs)
+{
+	needs_finish(needs);
+	for (size_t i = 0; i < diagnosis->findings.count; i++)
+		prescribe(finding_at(diagnosis, i), source, needs);
 }

@@ -10,6 +10,12 @@ const char *const finding_names[NR_FINDING_KINDS] = {
 	"stalled", "not_cache",
 };
 
+const struct view why_view = {
+	.name = "why", .columns = "finding,victim,culprit,file,waited,since,until,evidence,fix,saves",
+	.more = "cgroup,container,pod,unit,host", .sort = "waited", .labels = "finding,victim",
+	.alternatives = true,
+};
+
 static void finding_free(struct finding *finding)
 {
 	for_each_field(field)
@@ -75,6 +81,16 @@ void diagnose_timeline(struct diagnosis *diagnosis, struct source *source)
 		diagnose(diagnosis, source, i);
 		diagnosis->is_partial |= !is_complete();
 	}
+}
+
+static const struct row *finding_row(void *diagnosis, size_t index)
+{
+	return &finding_at(diagnosis, index)->row;
+}
+
+struct report diagnosis_report(struct diagnosis *diagnosis, const struct table *table)
+{
+	return (struct report){ table, diagnosis->findings.count, .make_row = finding_row, .data = diagnosis };
 }
 
 void diagnosis_clear(struct diagnosis *diagnosis)

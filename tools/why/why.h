@@ -11,6 +11,8 @@
 /* What diagnose() asks of a source. */
 #define WHY_NEEDS	(NEED_FILES | NEED_TASK_KEYS | NEED_WAITS | NEED_WORKLOAD | NEED_SUSPECTS | \
 			 NEED_MACHINE)
+/* The columns that are metrics. A label that changes with each report would start a new series. */
+#define WHY_METRICS	"waited,saves,finding,victim,culprit"
 /* A finding costs at least this share of one thread's time. */
 #define LOST_SHARE_MIN	0.05
 
@@ -35,6 +37,7 @@ enum finding_kind {
 };
 
 extern const char *const finding_names[NR_FINDING_KINDS];
+extern const struct view why_view;
 
 /* One cause of one workload's lost time. It owns its texts, including those of the row. */
 struct finding {
@@ -92,12 +95,15 @@ void diagnosis_add(struct diagnosis *diagnosis, struct finding *finding);
 void diagnose_timeline(struct diagnosis *diagnosis, struct source *source);
 /* The costliest finding, or the next one @after another. NULL after the last. */
 const struct finding *next_costliest(const struct diagnosis *diagnosis, const struct finding *after);
+struct report diagnosis_report(struct diagnosis *diagnosis, const struct table *table);
 void diagnosis_clear(struct diagnosis *diagnosis);
 /* Who lost how much time, and where. The caller frees the text, which is not escaped. */
 char *finding_headline(const struct row *row);
 
 /* fixes.c: sets the fix and what it saves, from the cgroups of @source and finished @needs. */
 void prescribe(struct finding *finding, struct source *source, const struct needs *needs);
+/* Finishes @needs, and does that for each finding. */
+void prescribe_all(struct diagnosis *diagnosis, struct source *source, struct needs *needs);
 
 /* html.c */
 void write_html(struct output *out, const struct diagnosis *diagnosis, const struct report *report);

@@ -168,6 +168,7 @@ static bool live_advance(struct source *source)
 	live->start = live->end;
 	source->due += live->delay;
 	sleepers_new_interval(live);
+	hashmap_clear(&live->cgroup_caches);
 
 	reset_complete();
 	if (live->caveat)
@@ -201,7 +202,13 @@ static void visit_cgroups(struct source *source, cgroup_visit_fn *visit, void *d
 
 static struct cgroup_cache read_cgroup_cache(struct source *source, const char *name)
 {
-	return source->needs & NEED_LIMITS ? cgroup_cache_and_limits(name) : cgroup_cache(name);
+	struct hashmap *caches = &live_of(source)->cgroup_caches;
+	const bool with_limits = source->needs & NEED_LIMITS;
+	struct cgroup_cache *cache = hashmap_get(caches, fingerprint_text(with_limits, name));
+
+	if (caches->was_added)
+		*cache = with_limits ? cgroup_cache_and_limits(name) : cgroup_cache(name);
+	return *cache;
 }
 
 static const struct source_ops live_ops = {
@@ -289,6 +296,7 @@ char *live_start(struct live *live, unsigned int needs, unsigned int flags)
 	char *problem;
 
 	source->ops = &live_ops;
+	live->cgroup_caches.value_size = sizeof(struct cgroup_cache);
 	source_set_needs(source, needs);
 	problem = start_module(live, &request);
 	if (problem)
@@ -327,6 +335,7 @@ void live_stop(struct live *live)
 	munmap(live->buffer, 2 * live->collector.table_size);
 	if (live->mountinfo >= 0)
 		close(live->mountinfo);
+	hashmap_clear(&live->cgroup_caches);
 	free(live->nameless);
 	free(live->caveat);
 }

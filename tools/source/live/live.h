@@ -106,6 +106,7 @@ struct live {
 	double start, end;		/* of the running interval so far, on monotonic_time() */
 	double clock_offset;		/* of ours from the module's, as in a time namespace */
 	struct machine_stats machine;	/* at its start */
+	struct hashmap cgroup_caches;	/* that were read since then */
 	struct sleeper *sleepers;
 	double cmdlines_due;
 

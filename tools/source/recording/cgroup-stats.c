@@ -74,9 +74,10 @@ static void write_entry(struct catalog *catalog, const struct cgroup_entry *entr
 	catalog->bytes += 7 * 4;
 }
 
-static void refresh(struct catalog *catalog, struct cgroup_entry *entry, uint64_t interval)
+static void refresh(struct catalog *catalog, struct source *source, struct cgroup_entry *entry,
+		    uint64_t interval)
 {
-	const struct cgroup_cache now = cgroup_cache_and_limits(entry->name);
+	const struct cgroup_cache now = source->ops->cgroup_cache(source, entry->name);
 	const uint64_t row = catalog_cgroup(catalog, &(struct cgroup){ cgroup_get_id(entry->name),
 								       entry->name });
 
@@ -89,7 +90,7 @@ static void refresh(struct catalog *catalog, struct cgroup_entry *entry, uint64_
 }
 
 void cgroup_stats_write(struct cgroup_stats *stats, struct catalog *catalog,
-			const struct source *source, uint64_t interval)
+			struct source *source, uint64_t interval)
 {
 	const bool sees_all = source->has_whole_cgroups &&
 			      !selector_is_set(&source->filter->selector);
@@ -115,7 +116,7 @@ void cgroup_stats_write(struct cgroup_stats *stats, struct catalog *catalog,
 			continue;
 		}
 		if (was_active || entry->is_due || !sees_all)
-			refresh(catalog, entry, interval);
+			refresh(catalog, source, entry, interval);
 		/* The kernel updates memory.stat lazily, and there is no event for writeback. */
 		entry->is_due = entry->cache.cached != UNKNOWN &&
 				(was_active || entry->cache.dirty || entry->cache.writeback);

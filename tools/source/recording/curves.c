@@ -169,6 +169,7 @@ static void add_history(struct replay *replay, struct needs *needs, struct histo
 	row->needed_p95 = history->all[(history->count * PERCENTILE - 1) / 100].number;
 	row->saves = history->nr_timed ? row->saves / history->count : UNKNOWN;
 	row->time = time;
+	row->host = replay->collector.source.host;
 	free(history->all);
 	free(history->cgroup);
 	free(history->curve);

@@ -68,7 +68,7 @@ struct cgroup_stats {
 
 /* As of the end of the source's current interval, whose id is @interval. */
 void cgroup_stats_write(struct cgroup_stats *stats, struct catalog *catalog,
-			const struct source *source, uint64_t interval);
+			struct source *source, uint64_t interval);
 /* After a transaction that failed. */
 void cgroup_stats_forget(struct cgroup_stats *stats);
 

@@ -113,7 +113,8 @@ static bool read_chapters(struct replay *replay)
 	bool is_narrowed = false;
 	struct query *query = db_query(
 		&replay->db,
-		"SELECT DISTINCT page_size, filter, is_narrowed FROM chapters WHERE " CHAPTERS_OF_SPAN,
+		"SELECT page_size, filter, is_narrowed, host FROM chapters WHERE " CHAPTERS_OF_SPAN "\n"
+		"GROUP BY 1, 2, 3, 4 ORDER BY max(id)",
 		SPAN(replay));
 
 	while (query_next(query)) {
@@ -127,6 +128,7 @@ static bool read_chapters(struct replay *replay)
 		if (filter)
 			note("the recorder was run with a filter: %s", filter);
 		free(filter);
+		replace_text((char **)&replay->collector.source.host, query_text(query, 3));
 	}
 	return is_narrowed;
 }
