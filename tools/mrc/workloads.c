@@ -2,8 +2,9 @@
 #include "mrc/sizing.h"
 
 #define WORKLOADS_MAX	1024
-/* A workload that is gone keeps its model for so long, as it may be restarted. */
+/* A few workloads that are gone keep their models for so long, as they may be restarted. */
 #define KEPT_SECONDS	600
+#define KEPT_MAX	32
 /* Streaming thins a sample for good, so a model that gives only an upper bound starts again. */
 #define RESTART_SECONDS	3600
 /* An uncertainty that is statistical is reported from this share on. */
@@ -328,16 +329,16 @@ static void add_needs(struct sizing *sizing, struct sized *workload)
 
 void sizing_predict_each(struct sizing *sizing)
 {
-	const double kept = HASH_COUNT(sizing->workloads) > WORKLOADS_MAX / 2 ? 0 : KEPT_SECONDS;
 	const double now = monotonic_time();
 	struct sized *workload, *next;
+	size_t gone = 0;
 
 	needs_clear(&sizing->needs);
 	workloads_find(sizing);
 	HASH_ITER(hh, sizing->workloads, workload, next) {
 		if (was_active(workload) || (workload->has_leaf && workload->tops.count))
 			add_needs(sizing, workload);
-		if (workload->seen_at < now - kept)
+		if (workload->seen_at < now && (workload->seen_at < now - KEPT_SECONDS || ++gone > KEPT_MAX))
 			workloads_drop(sizing, workload);
 	}
 	if (sizing->is_full)

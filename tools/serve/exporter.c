@@ -7,7 +7,7 @@
 
 #define WORKLOAD	"cgroup,container,unit"
 /* The series of a workload that is gone end after so long. */
-#define KEPT_SECONDS	600
+#define KEPT_SECONDS	300
 
 enum { CGROUP, WAIT, FILES, SIZE, WHY, NR_EXPORTS };
 
