@@ -191,10 +191,14 @@ static bool was_deleted(const struct inode *inode)
 		 (current->reclaim_state || !(inode->i_sb->s_flags & SB_ACTIVE)));
 }
 
-/* fadvise(2) and drop_caches freeze the count, but direct I/O and revalidation do not. */
-static enum pct_cause find_dropping_call(struct folio *folio)
+/*
+ * fadvise(2) and drop_caches freeze the count, but revalidation and direct I/O do not. A direct
+ * write that has fallen back to the cache does, but that is a write to the same file.
+ */
+static enum pct_cause find_dropping_call(struct folio *folio, struct pct_call *call)
 {
-	if (folio_ref_count(folio) || !in_task())
+	if (folio_ref_count(folio) || !in_task() ||
+	    (call && pct_expects_dirtying(call, folio->mapping->host)))
 		return PCT_CAUSE_DROP;
 	switch (pct_syscall_of(current).kind) {
 	case PCT_SYS_READ:
@@ -228,7 +232,7 @@ static enum pct_cause find_cause(struct folio *folio, struct cgroup *charged,
 			return PCT_CAUSE_TRUNCATE;
 		return current->reclaim_state ? PCT_CAUSE_MEMORY : PCT_CAUSE_OTHER;
 	}
-	return is_truncation(folio, call) ? PCT_CAUSE_TRUNCATE : find_dropping_call(folio);
+	return is_truncation(folio, call) ? PCT_CAUSE_TRUNCATE : find_dropping_call(folio, call);
 }
 
 /* The xarray is locked. The folio's reference count may be frozen at 0. */

@@ -39,10 +39,10 @@ read_file()
 	dd if="$1" of=/dev/null bs=64K status=none "${@:2}"
 }
 
-# A report without what tells when it was made, and with its rows in one order.
+# A report without what tells when and where it was made, and with its rows in one order.
 plain()
 {
-	jq -S '{rows: (.rows | map(del(.time)) | sort), total, complete}' "$@"
+	jq -S '{rows: (.rows | map(del(.time, .host)) | sort), total, complete}' "$@"
 }
 
 # same LIVE VIEW OPTION...: the report in that file is what the recording gives.

@@ -100,7 +100,7 @@ TEST_F(counts, cold_and_warm_reads)
 
 	evict_pages(self->file, 0, TO_END);
 	c = take_counts(self);
-	EXPECT_EQ(LARGE, c.removed_by[PCT_CAUSE_DROP]);
+	EXPECT_EQ(LARGE, c.removed_by[PCT_CAUSE_FADVISE]);
 	EXPECT_EQ(0, c.wasted);
 	EXPECT_EQ(0, c.cached);
 }
