@@ -16,13 +16,7 @@
 FIXTURE(lock) {
 };
 
-FIXTURE_VARIANT(lock) {
-	const char *type;
-};
-
-FIXTURE_VARIANT_ADD(lock, ext4) { "ext4" };
-FIXTURE_VARIANT_ADD(lock, xfs) { "xfs" };
-FIXTURE_VARIANT_ADD(lock, btrfs) { "btrfs" };
+FIXTURE_ON_DISKS(lock);
 FIXTURE_VARIANT_ADD(lock, overlay) { "overlay" };
 
 FIXTURE_SETUP(lock)

@@ -16,13 +16,7 @@
 FIXTURE(restore) {
 };
 
-FIXTURE_VARIANT(restore) {
-	const char *type;
-};
-
-FIXTURE_VARIANT_ADD(restore, ext4) { "ext4" };
-FIXTURE_VARIANT_ADD(restore, xfs) { "xfs" };
-FIXTURE_VARIANT_ADD(restore, btrfs) { "btrfs" };
+FIXTURE_ON_DISKS(restore);
 FIXTURE_VARIANT_ADD(restore, overlay) { "overlay" };
 
 FIXTURE_SETUP(restore)

@@ -74,13 +74,7 @@ FIXTURE(views) {
 	struct command tool;
 };
 
-FIXTURE_VARIANT(views) {
-	const char *type;
-};
-
-FIXTURE_VARIANT_ADD(views, ext4) { "ext4" };
-FIXTURE_VARIANT_ADD(views, xfs) { "xfs" };
-FIXTURE_VARIANT_ADD(views, btrfs) { "btrfs" };
+FIXTURE_ON_DISKS(views);
 
 FIXTURE_SETUP(views)
 {
