@@ -16,8 +16,8 @@ pagecache_trace-y := $(addprefix module/, main.o \
 	$(addprefix sample/, budget.o rates.o sampler.o unmap.o) \
 	$(addprefix count/, cgroup_names.o counter.o counts.o file_names.o flush.o \
 		recent.o rows.o table.o tasks.o waits.o) \
-	$(addprefix walk/, inodes.o layers.o mountpoints.o pages.o records.o supers.o \
-		views.o walk.o) \
+	$(addprefix walk/, children.o inodes.o layers.o mountpoints.o pages.o records.o \
+		supers.o views.o walk.o) \
 	$(addprefix lib/, alloc.o cgroups.o identity.o paths.o set.o))
 
 ccflags-y += -I$(src)/module -I$(obj)

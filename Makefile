@@ -64,10 +64,10 @@ clean:
 
 KERNELS ?= 6.12 6.1 backports
 # These test the tool's own logic, so they run on the first kernel only.
-ONCE ?= baseline check containers library lock perf prometheus promises recipes recording replay \
+ONCE ?= baseline check containers labels library lock perf prometheus promises recipes recording replay \
 	restore screen selecting selection serve stalls top_command top_many_files usage
 # These are slow, and test what seldom changes, so "make test" leaves them to "make test-kernels".
-LONG ?= nfs perf prometheus promises recipes serve
+LONG ?= labels nfs perf prometheus promises recipes serve
 GUEST_KERNEL := $(or $(KERNEL),6.12)
 JOBS ?= 2
 RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
@@ -75,7 +75,7 @@ RUN_TESTS = $(QEMU)/run-tests --tests '$(TESTS)' --jobs $(JOBS)
 selection = $(if $(TESTS),,--once '$(ONCE)' --long '$(LONG)' $(1))
 
 .PHONY: guest demo shell test test-slow test-runtimes test-debug test-debug-rt test-rt test-arm64
-.PHONY: test-kernels test-fleet test-harness test-series test-all stress bench fuzz lint
+.PHONY: test-kernels test-numa test-fleet test-harness test-series test-all stress bench fuzz lint
 
 guest:
 	@$(QEMU)/packages build guest demo
@@ -108,6 +108,11 @@ test-runtimes:
 	@$(QEMU)/fetch runtimes >/dev/null
 	@$(RUN_TESTS) --kernels $(GUEST_KERNEL) --slow --no-host --memory 2G
 
+test-numa: TESTS = inside
+test-numa:
+	@$(QEMU)/packages build guest test
+	@$(RUN_TESTS) --kernels $(GUEST_KERNEL) --no-host --append numa=fake=2
+
 test-fleet:
 	@$(QEMU)/packages build guest test
 	@$(MAKE) -s -C selftests/golden all tool
@@ -138,7 +143,7 @@ test-arm64:
 # One at a time, as each takes the machine's CPUs.
 test-all:
 	@$(MAKE) -j1 -k lint test-kernels test-debug test-debug-rt test-rt test-arm64 test-series \
-		test-slow test-fleet test-harness test-install test-package stress fuzz ONCE=
+		test-slow test-numa test-fleet test-harness test-install test-package stress fuzz ONCE=
 	@$(MAKE) test-package PACKAGE=rpm
 
 SEED ?= $(shell echo $$RANDOM)

@@ -118,6 +118,18 @@ static inline const struct dentry *pct_first_alias(const struct inode *inode)
 	return hlist_entry_safe(READ_ONCE(inode->i_dentry.first), struct dentry, PCT_D_ALIAS);
 }
 
+/* The child after @child, or with NULL the first. The caller holds the parent's d_lock. */
+static inline struct dentry *pct_next_child(const struct dentry *parent, const struct dentry *child)
+{
+#ifdef PCT_HAVE_D_CHILDREN
+	return child ? d_next_sibling(child) : d_first_child(parent);
+#else
+	struct list_head *next = child ? child->d_child.next : parent->d_subdirs.next;
+
+	return next == &parent->d_subdirs ? NULL : list_entry(next, struct dentry, d_child);
+#endif
+}
+
 /*
  * Since Linux 6.5, overlayfs may delay the lookup of a file's data until d_real() asks for it.
  * That lookup reads directories, and WARNs if the data is missing. Since 6.9, d_real() can be

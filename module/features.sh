@@ -38,6 +38,7 @@ INODE_SET_CTIME		linux/fs.h	inode_set_ctime_current(p)
 INODE_STATE_READ	linux/fs.h	inode_state_read_once(p)
 D_REAL_TYPE		linux/fs.h	d_real(p, D_REAL_METADATA)
 D_U			linux/fs.h	(void)((struct dentry *)p)->d_u.d_alias
+D_CHILDREN		linux/fs.h	(void)((struct dentry *)p)->d_children
 FILE_USER_PATH		linux/fs.h	file_user_path(p)
 ITER_PIPE		linux/uio.h	iov_iter_is_pipe(p)
 PAGE_MAPCOUNT		linux/mm.h	page_mapcount(p)

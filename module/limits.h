@@ -19,7 +19,7 @@
 /* Mounts under one path. */
 #define PCT_MOUNTS_MAX		65536
 
-/* Steps that a scan takes each time it holds s_inode_list_lock. */
+/* Steps that a scan takes each time it holds s_inode_list_lock, or a directory's d_lock. */
 #define PCT_INODE_BATCH		1024
 /* Page indices that are visited in one RCU read-side critical section. */
 #define PCT_PAGE_BATCH		512
@@ -50,7 +50,7 @@
 #define PCT_SAMPLES_MAX		131072
 /* The highest sampling level. At level n, one chunk in 2^n is sampled. */
 #define PCT_LEVEL_MAX		32U
-/* Cgroups that have their own sampling level, and the seconds of allowance that they may use ahead. */
+/* Cgroups with their own sampling level, and the seconds of allowance that they may use ahead. */
 #define PCT_RATES_MAX		8192
 #define PCT_BURST_SECONDS	20
 /* Sampled pages that stay mapped after a fault, and that can be queued for unmapping. */

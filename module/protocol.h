@@ -16,7 +16,7 @@
 
 #define PCT_VERSION		"1.1.0"
 /* Increment this whenever the layout or meaning of anything below changes. */
-#define PCT_PROTOCOL		13
+#define PCT_PROTOCOL		14
 
 enum pct_record_type {
 	PCT_REC_FS = 1,
@@ -105,6 +105,9 @@ struct pct_layer_record {
  * holds the pages, even under an overlay. @id is the same in every walk for as long as the
  * inode stays in memory. @beyond is how many of @nrpages lie past the end of the file; it is
  * set only with PCT_WALK_ENDS.
+ *
+ * With PCT_WALK_DENTRIES, it is a directory with so many @dentries directly in it, which take @size
+ * bytes.
  */
 struct pct_inode_record {
 	struct pct_record head;
@@ -113,14 +116,20 @@ struct pct_inode_record {
 	__u64 ino;
 	__u64 id;
 	__u64 size;
-	__u64 nrpages;
-	__u64 beyond;
+	union {
+		__u64 nrpages;
+		__u64 dentries;
+	};
+	union {
+		__u64 beyond;
+		__u64 negative;
+	};
 	char name[];
 };
 
 /*
- * The pages of the preceding inode that are charged to @cgroup, or uncharged if that is 0. One
- * inode can have several records for the same cgroup: add them up. The pages are counted after
+ * The pages of the preceding inode on @node that are charged to @cgroup, or uncharged if that is 0.
+ * One inode can have several records with the same keys: add them up. The pages are counted after
  * the inode's nrpages was read, so the totals can differ on a busy file. With PCT_WALK_EVICTED,
  * the inode's last charge record has no cgroup, and only @evicted is set.
  */
@@ -135,6 +144,8 @@ struct pct_charge_record {
 	__u64 locked;
 	__u64 active;
 	__u64 evicted;
+	__u64 folios;
+	__u64 node;
 };
 
 /*
@@ -361,6 +372,9 @@ enum pct_sample_flag {
  * A drop has no @name. A truncation has only @file, and the page range from @index to @last. A
  * mapping that is too large has no pages. Skipped accesses have only @cgroup, and in @last their
  * pages, scaled up by the level.
+ *
+ * If only one file is sampled, @absent has a bit for each page of the chunk that was accessed and
+ * was not cached.
  */
 struct pct_sample {
 	__u64 file;
@@ -369,7 +383,10 @@ struct pct_sample {
 		__u64 last;
 	};
 	__u64 index;
-	__u64 cgroup;
+	union {
+		__u64 cgroup;
+		__u64 absent;
+	};
 	__u16 window;
 	__u8 flags;
 	__u8 level;
@@ -420,7 +437,8 @@ enum pct_walk_flag {
 	PCT_WALK_EMPTIED	= 1 << 10,	/* also inodes with only evicted pages */
 	PCT_WALK_FILE_IDS	= 1 << 11,	/* ids are as @file in a file record */
 	PCT_WALK_LAYERS		= 1 << 12,	/* report the layers of overlays */
-	PCT_WALK_ALL_FLAGS	= (1 << 13) - 1,
+	PCT_WALK_DENTRIES	= 1 << 13,	/* directories in place of files */
+	PCT_WALK_ALL_FLAGS	= (1 << 14) - 1,
 };
 
 /*
@@ -489,6 +507,7 @@ struct pct_start_request {
 	__u64 pids;		/* __u32[]: processes to select; ESRCH if one is gone */
 	__u32 nr_pids;		/* up to PCT_PIDS_MAX */
 	__u32 sample_rate;
+	__u64 sample_file;	/* unless 0, only the file with this id is sampled */
 	/* Output. */
 	__u64 time;		/* when counting began, as in a wait record */
 	char message[248];

@@ -50,7 +50,7 @@ static bool get_start(struct task_struct *task, const struct path *dir, bool abs
 	return found;
 }
 
-/* Returns false, and leaves @path as it is, at "..", at a symlink or at a name that is not cached. */
+/* Returns false, and leaves @path as it is, at "..", a symlink or a name that is not cached. */
 static bool step(struct path *path, const char *component)
 {
 	struct qstr name = QSTR_INIT(component, strlen(component));

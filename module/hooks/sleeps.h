@@ -34,7 +34,7 @@ static __always_inline void pct_expect_dirtying(struct pct_call *call, const str
 		pct_call_expect(call, PCT_WAIT_THROTTLE, inode, pct_write_serial());
 }
 
-/* Tells the counters the name of the file of a sleeper's system call. Returns its inode, or NULL. */
+/* Tells the counters the name of the file of a sleeper's call. Returns its inode, or NULL. */
 struct inode *pct_report_name(const struct pct_sleeper *sleeper);
 /*
  * Begins a sleep of a thread that is current or cannot wake up, for the file of its system call.

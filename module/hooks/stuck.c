@@ -22,7 +22,7 @@ struct candidate {
 	const struct pct_counter *counter;
 	struct pct_sleeper sleeper;
 	unsigned long switches;
-	/* The user address of a name that it has looked up, or 0, and where a relative one starts. */
+	/* The user address of a name that it looked up, or 0, and where a relative one starts. */
 	unsigned long name;
 	struct path dir;
 };

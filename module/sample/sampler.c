@@ -59,6 +59,7 @@ struct pct_sampler *pct_sampler_create(struct pct_counter *counter,
 	if (!sampler)
 		return ERR_PTR(-ENOMEM);
 	sampler->counter = counter;
+	sampler->file = request->sample_file;
 	sampler->by_cgroup = request->flags & PCT_START_CGROUPS;
 	sampler->unmaps = PCT_CAN_SET_ARGS && request->flags & PCT_START_UNMAP;
 	sampler->samples[0].at = pct_alloc(SAMPLES_BYTES, PCT_MEM_SAMPLER);
@@ -117,7 +118,8 @@ bool pct_is_excluded(const struct pct_sampler *sampler, const struct inode *inod
 {
 	const u64 file = pct_file_id_of(inode);
 
-	return READ_ONCE(sampler->excluded[file % PCT_EXCLUDED_MAX]) == file;
+	return (sampler->file && sampler->file != file) ||
+	       READ_ONCE(sampler->excluded[file % PCT_EXCLUDED_MAX]) == file;
 }
 
 /* Replaces the cgroup id @old with @new. Pass 0 as @old to add, or as @new to remove. */
@@ -208,6 +210,18 @@ static void describe(struct pct_sample *sample, const struct pct_access *access,
 	sample->flags = access->flags | (index != access->first ? PCT_SAMPLE_SEQUENTIAL : 0);
 }
 
+static u64 absent_pages(struct address_space *mapping, pgoff_t index, unsigned int nr)
+{
+	u64 bits = 0;
+
+	for (; nr; nr--, index++) {
+		const void *entry = xa_load(&mapping->i_pages, index);
+
+		bits |= (u64)(!entry || xa_is_value(entry)) << (index & PCT_CHUNK_MASK);
+	}
+	return bits;
+}
+
 void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access)
 {
 	struct pct_sample sample = {
@@ -217,6 +231,10 @@ void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access
 	pgoff_t index;
 
 	pct_assert_rcu();
+	if (sampler->file && sampler->file != pct_file_id_of(access->inode))
+		return;
+	if (access->kind == PCT_ACCESS_FAULT && READ_ONCE(sampler->mapped.is_held))
+		return;
 	if (access->file && !(access->flags & PCT_SAMPLE_RANDOM))
 		sample.window = min_t(unsigned int, READ_ONCE(access->file->f_ra.ra_pages),
 				      U16_MAX);
@@ -236,6 +254,8 @@ void pct_put_access(struct pct_sampler *sampler, const struct pct_access *access
 			sample.file = pct_file_id_of(access->inode);
 		}
 		describe(&sample, access, index);
+		if (sampler->file)
+			sample.absent = absent_pages(access->inode->i_mapping, index, sample.nr);
 		put(sampler, samples, &sample,
 		    access->rate && access->kind <= PCT_ACCESS_FAULT ? &access->rate->skipped :
 								       &samples->lost);

@@ -29,6 +29,11 @@ struct pct_mapped {
 	unsigned int head, tail;
 	/* The sum of @nr_pages over the entries. */
 	unsigned int nr_pages;
+	/*
+	 * A sweep of the one sampled file is under way. Its first pages must not be counted, nor
+	 * use up the budget, while its last ones are still mapped.
+	 */
+	bool is_held;
 	struct kthread_worker *worker;
 	struct kthread_work work;
 	/* The CPU of the last fault, and the time in jiffies when the worker last changed CPUs. */
@@ -55,6 +60,8 @@ struct pct_sampler {
 	unsigned int nr_cgroups;
 	bool by_cgroup;
 	bool unmaps;
+	/* Unless 0, the id of the only file that is sampled. */
+	u64 file;
 	/* A direct-mapped hash table of the ids of files that are not to be unmapped. */
 	u64 *excluded;
 	struct pct_budget budget;

@@ -361,6 +361,18 @@ static bool unmap_faulted(struct pct_sampler *sampler, const struct extent *exte
 	return unmapped;
 }
 
+/* Where the accesses themselves are counted, those to the hottest pages must not be hidden. */
+static unsigned int pages_kept(const struct pct_sampler *sampler)
+{
+	return sampler->file ? 0 : PCT_MAPPED_KEPT;
+}
+
+/* Whether the worker is to keep up with the faults. */
+static bool is_prompt(const struct pct_sampler *sampler)
+{
+	return sampler->file || !pct_budget_is_limited(&sampler->budget);
+}
+
 /* The oldest entry, if more than @kept pages are mapped. Only one thread removes entries. */
 static struct pct_mapped_page *oldest(struct pct_mapped *mapped, unsigned int kept)
 {
@@ -384,7 +396,7 @@ static void drop_oldest(struct pct_mapped *mapped)
 }
 
 /*
- * With no overhead limit, the worker is a real-time thread on the CPU where the faults happen.
+ * A prompt worker is a real-time thread on the CPU where the faults happen.
  * So it runs as soon as a fault returns, and its time is taken from the sampled task.
  */
 static void follow_faults(struct pct_mapped *mapped)
@@ -404,10 +416,11 @@ static void unmap_oldest(struct kthread_work *work)
 	struct extent extent;
 	int err;
 
-	while ((page = oldest(&sampler->mapped, PCT_MAPPED_KEPT))) {
+	while (!READ_ONCE(sampler->mapped.is_held) &&
+	       (page = oldest(&sampler->mapped, pages_kept(sampler)))) {
 		const u64 start = ktime_get_ns();
 
-		if (!pct_budget_is_limited(&sampler->budget))
+		if (is_prompt(sampler))
 			follow_faults(&sampler->mapped);
 		err = get_extent(sampler, page->mm, page->cgroup, page->address, &extent);
 		/* The next fault queues this work again. */
@@ -467,14 +480,14 @@ void pct_unmap_later(struct pct_sampler *sampler, const struct vm_fault *vmf,
 		WRITE_ONCE(mapped->cpu, smp_processor_id());
 	}
 	raw_spin_unlock(&mapped->lock);
-	if (count < FAULTS_KEPT)
+	if (count < FAULTS_KEPT || READ_ONCE(mapped->is_held))
 		return;
 	if (nr_pages > LATE && count > FAULTS_KEPT)
 		atomic_long_add(BIT(access->level), &sampler->late);
-	if (nr_pages + page.nr_pages > PCT_MAPPED_KEPT + BATCH)
+	if (nr_pages + page.nr_pages > pages_kept(sampler) + BATCH)
 		kthread_queue_work(mapped->worker, &mapped->work);
 	if (nr_pages > BEHIND && count < PCT_MAPPED_MAX && !rt_prio(current->prio) &&
-	    !pct_budget_is_limited(&sampler->budget))
+	    is_prompt(sampler))
 		wait_for_worker(mapped, faults);
 }
 
@@ -513,7 +526,7 @@ static bool fits(struct pct_sampler *sampler, const struct pct_access *access, u
 					pct_cached_pages(access->inode));
 	const unsigned int level = fls_long(min(*swept + pages, mapped) / PCT_SWEEP_PAGES);
 
-	if (level > access->level) {
+	if (level > access->level && !sampler->file) {
 		pct_put_too_large(sampler, *access, min(level, PCT_LEVEL_MAX));
 		return false;
 	}
@@ -588,6 +601,8 @@ int pct_unmap_sweep(struct pct_sampler *sampler)
 	int number = 0, err = 0;
 
 	might_sleep();
+	WRITE_ONCE(sampler->mapped.is_held,
+		   sampler->file && pct_budget_is_limited(&sampler->budget));
 	while (!err) {
 		struct mm_struct *mm = NULL;
 		struct task_struct *process;
@@ -616,12 +631,14 @@ int pct_unmap_sweep(struct pct_sampler *sampler)
 		err = err ?: pct_yield();
 	}
 	pct_set_free(&done);
+	WRITE_ONCE(sampler->mapped.is_held, false);
+	kthread_queue_work(sampler->mapped.worker, &sampler->mapped.work);
 	return err ?: min_t(unsigned long, skipped, INT_MAX);
 }
 
 void pct_unmap_set_priority(struct pct_sampler *sampler)
 {
-	if (pct_budget_is_limited(&sampler->budget))
+	if (!is_prompt(sampler))
 		sched_set_normal(sampler->mapped.worker->task, 0);
 	else
 		sched_set_fifo_low(sampler->mapped.worker->task);

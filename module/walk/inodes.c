@@ -99,6 +99,8 @@ static __always_inline bool is_wanted(struct inode *inode, enum pct_wanted wante
 		return pct_has_entries(inode);
 	case PCT_WANT_OVERLAID:
 		return S_ISREG(inode->i_mode) ? !hlist_empty(&inode->i_dentry) : is_trap(inode);
+	case PCT_WANT_DIRECTORY:
+		return S_ISDIR(inode->i_mode) && !hlist_empty(&inode->i_dentry);
 	case PCT_WANT_IN_SET:
 		return S_ISDIR(inode->i_mode) && pct_set_has(batch->dirs, (unsigned long)inode);
 	case PCT_WANT_MOUNTPOINT:

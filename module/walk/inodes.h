@@ -10,6 +10,7 @@ enum pct_wanted {
 	PCT_WANT_CACHED,	/* holds pages */
 	PCT_WANT_ENTRIES,	/* holds pages or shadow entries */
 	PCT_WANT_OVERLAID,	/* a regular file with a dentry, or an overlay's trap */
+	PCT_WANT_DIRECTORY,	/* has a dentry */
 	PCT_WANT_IN_SET,		/* see pct_scan_directories() */
 	PCT_WANT_MOUNTPOINT,	/* has a dentry that something is mounted on */
 };

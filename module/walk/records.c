@@ -12,8 +12,8 @@
 #include "walk/reply.h"
 #include "walk/walk.h"
 
-/* How many cgroups' charges are added up here for one file. The tool adds up the rest. */
-#define CHARGE_SLOTS 4
+/* How many charges are added up here for one file. The tool adds up the rest. */
+#define CHARGE_SLOTS 16
 
 struct listing {
 	struct pct_walk walk;
@@ -106,13 +106,13 @@ static int put_cgroup(struct listing *listing, struct folio *folio, u64 *id)
 			     sizeof(record), listing->cgroup_name, record.name_len);
 }
 
-static struct pct_charge_record *get_charge(struct listing *listing, u64 cgroup)
+static struct pct_charge_record *get_charge(struct listing *listing, u64 cgroup, int node)
 {
 	unsigned int i;
 	int err;
 
 	for (i = 0; i < listing->nr_charges; i++)
-		if (listing->charges[i].cgroup == cgroup)
+		if (listing->charges[i].cgroup == cgroup && listing->charges[i].node == node)
 			return &listing->charges[i];
 	if (i == CHARGE_SLOTS) {
 		err = put_charges(listing);
@@ -120,7 +120,7 @@ static struct pct_charge_record *get_charge(struct listing *listing, u64 cgroup)
 			return ERR_PTR(err);
 	}
 	i = listing->nr_charges++;
-	listing->charges[i] = (struct pct_charge_record){ .cgroup = cgroup };
+	listing->charges[i] = (struct pct_charge_record){ .cgroup = cgroup, .node = node };
 	return &listing->charges[i];
 }
 
@@ -134,10 +134,11 @@ static int charge_folio(struct folio *folio, unsigned long nr, void *arg)
 	err = put_cgroup(listing, folio, &cgroup);
 	if (err)
 		return err;
-	charge = get_charge(listing, cgroup);
+	charge = get_charge(listing, cgroup, folio_nid(folio));
 	if (IS_ERR(charge))
 		return PTR_ERR(charge);
 	charge->nrpages += nr;
+	charge->folios++;
 	charge->beyond += pct_pages_from(folio, listing->end);
 	/* As in cachestat(2) and /proc/meminfo, tmpfs pages never count as dirty. */
 	if (folio_test_dirty(folio) && !folio_test_swapbacked(folio))
@@ -177,6 +178,13 @@ static int put_inode(struct pct_walk *walk, const struct pct_found *found)
 	};
 	int err = 0;
 
+	if (found->children) {
+		record.dentries = found->children->dentries;
+		record.negative = found->children->negative;
+		record.size = found->children->bytes;
+		return pct_reply_put(&listing->reply, PCT_REC_INODE, &record.head, sizeof(record),
+				     found->name ?: "", found->name_len);
+	}
 	/* The size of a metadata inode says nothing about its contents. */
 	listing->end = found->flags & PCT_METADATA ? ULONG_MAX :
 						     DIV_ROUND_UP_ULL(record.size, PAGE_SIZE);

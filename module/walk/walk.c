@@ -245,6 +245,33 @@ static int visit_overlaid(struct inode *inode, void *arg)
 	return err;
 }
 
+static int visit_directory(struct inode *inode, void *arg)
+{
+	struct pct_children children;
+	struct pct_found found = {
+		.inode = inode, .id = pct_inode_id(inode), .children = &children,
+	};
+	struct dentry *dentry;
+	struct walker *w = arg;
+	int err;
+
+	if (place_inode(w, inode, &found.flags) != PCT_PLACE_INSIDE && w->views && !w->fs->whole)
+		return 0;
+	dentry = d_find_any_alias(inode);
+	if (!dentry)
+		return 0;
+	err = pct_count_children(dentry, &children);
+	dput(dentry);
+	if (err || !children.dentries)
+		return err;
+	if (!(found.flags & PCT_NAMELESS) && w->name.buffer) {
+		found.name = w->name.start;
+		found.name_len = pct_name_len(&w->name);
+		found.flags |= w->name.truncated ? PCT_TRUNCATED : 0;
+	}
+	return w->walk->on_inode(w->walk, &found);
+}
+
 /* If only one directory of the filesystem is wanted, the scan can skip most inodes. */
 static int scan_cached(struct walker *w, struct super_block *sb)
 {
@@ -273,6 +300,8 @@ static int scan(struct walker *w, struct super_block *sb, unsigned int flags)
 	err = report_fs(w, sb, flags, w->fs ? w->fs->whole ?: w->fs->first : NULL);
 	if (err)
 		return err;
+	if (w->walk->flags & PCT_WALK_DENTRIES)
+		return pct_scan_inodes(sb, PCT_WANT_DIRECTORY, visit_directory, w);
 	if (!is_overlay(sb))
 		return scan_cached(w, sb);
 	w->lazy = pct_overlay_is_lazy(sb);
@@ -315,7 +344,8 @@ static int scan_views(struct walker *w, bool overlays)
 		err = err ?: scan(w, fs->sb, fs->whole ? PCT_FS_WHOLE : 0);
 		if (err)
 			return err;
-		w->layers.unknown |= overlays && w->layers.traps == traps;
+		w->layers.unknown |= overlays && w->layers.traps == traps &&
+				     !(w->walk->flags & PCT_WALK_DENTRIES);
 	}
 	return 0;
 }
@@ -369,6 +399,8 @@ static int walk_directory(struct walker *w)
 
 	if (!(w->walk->flags & PCT_WALK_ONE_MOUNT))
 		err = pct_views_add_mounts(w->views, &w->name);
+	if (w->walk->flags & PCT_WALK_DENTRIES)
+		return err ?: scan_views(w, true) ?: scan_views(w, false);
 	/* Overlays go first, because a container's user knows the files by their overlay names. */
 	err = err ?: scan_views(w, true) ?: report_mounted_files(w) ?:
 	      scan_views(w, false);

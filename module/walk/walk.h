@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 
 #include "protocol.h"
+#include "walk/children.h"
 
 /* An inode that a walk found. It is valid only during the callback. */
 struct pct_found {
@@ -14,6 +15,7 @@ struct pct_found {
 	unsigned int flags;	/* enum pct_file_flag */
 	const char *name;
 	size_t name_len;
+	const struct pct_children *children;	/* only with PCT_WALK_DENTRIES */
 };
 
 struct pct_totals {

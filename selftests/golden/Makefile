@@ -16,7 +16,7 @@ tool_flags := CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=
 endif
 export PAGECACHETOP_BUILD := $(BUILD)
 O := $(BUILD)/golden
-programs := acting grouping needs new-count recorder screen why
+programs := acting grouping labels needs new-count recorder screen why
 flags := -std=gnu11 -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror -Wno-unused-parameter -fPIC -shared
 
 .PHONY: all run_tests update tool

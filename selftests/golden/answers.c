@@ -42,7 +42,7 @@ static const struct type {
 				NUMBER(charge, beyond), NUMBER(charge, dirty),
 				NUMBER(charge, writeback), NUMBER(charge, mapped),
 				NUMBER(charge, locked), NUMBER(charge, active),
-				NUMBER(charge, evicted)),
+				NUMBER(charge, evicted), NUMBER(charge, folios), NUMBER(charge, node)),
 	[PCT_REC_RANGE] = TYPE(range, NUMBER(range, index), NUMBER(range, len), NUMBER(range, kpf),
 			       NUMBER(range, mapcount), NUMBER(range, cgroup)),
 	[PCT_REC_CGROUP] = TYPE(cgroup, NUMBER(cgroup, id), NUMBER(cgroup, name_len),

@@ -13,7 +13,7 @@ INSERT INTO tasks VALUES
   (1, 31, 700, 'postgres', 'postgres: writer', '690 1', 3),
   (2, 32, 900, 'tar', 'tar cf /dev/null /data', '880 1', 4),
   (3, 41, 400, 'postgres', 'postgres: writer', '390 1', 6);
-INSERT INTO paths VALUES
+INSERT INTO paths (id, key, base, path, mount, fstype, dev, ino, flags, inside, container_id) VALUES
   (1, 51, 51, '/db/orders', '/db', 'xfs', 8388609, 131, 0, NULL, NULL),
   (2, 52, 52, '/srv/archive', '/', 'ext4', 8388610, 12, 2, '/data/archive', 'ab12'),
   (3, 61, 61, '/db/orders', '/db', 'xfs', 8388625, 131, 0, NULL, NULL);

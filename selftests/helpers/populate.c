@@ -45,10 +45,28 @@ static void scatter_pages(const char *path, long count, long step)
 		must(pread(fd, &byte, 1, i * step * PAGE_BYTES));
 }
 
+/* Looks for names that do not exist. */
+static void probe_names(const char *dir, long count)
+{
+	char name[32];
+
+	must(chdir(dir));
+	for (long i = 0; i < count; i++) {
+		snprintf(name, sizeof(name), "%ld", i);
+		if (!access(name, F_OK))
+			die("%s exists", name);
+	}
+}
+
 int main(int argc, char **argv)
 {
+	if (argc == 4 && !strcmp(argv[1], "names")) {
+		probe_names(argv[2], atol(argv[3]));
+		return 0;
+	}
 	if (argc != 5 || atol(argv[4]) < 1)
-		die("usage: populate files DIR COUNT STEP\n       populate pages FILE COUNT STEP");
+		die("usage: populate files DIR COUNT STEP\n       populate pages FILE COUNT STEP\n"
+		    "       populate names DIR COUNT");
 	if (!strcmp(argv[1], "files"))
 		make_files(argv[2], atol(argv[3]), atol(argv[4]));
 	else

@@ -158,6 +158,7 @@ class Guest:
         self.kernel = fetch(self.name)
         self.release = (self.kernel / "release").read_text().strip()
         self.servers = fetch("servers") / "usr/bin"
+        self.postgres = fetch("postgres")
         self.arm64 = "-arm64" in self.name
         self.userland = self.kernel / "userland" if self.arm64 else Path("/")
         self.build = BUILD / "arm64" if self.arm64 else BUILD
@@ -259,6 +260,7 @@ class Guest:
             "PAGECACHETOP_BUILD": str(self.build),
             "PAGECACHETOP": f"{self.build}/tools/pagecachetop",
             "PAGECACHE_TRACE_KO": str(module),
+            "PAGECACHE_TEST_POSTGRES": str(self.postgres),
             "PAGECACHE_TEST_RUNTIMES": str(self.servers.parents[2] / "runtimes"),
             "PAGECACHE_TEST_DISKS": " ".join(f"/dev/{disk}" for disk in DISKS),
             "PAGECACHE_TEST_GUEST": "kvm" if self.kvm else "icount" if self.icount else "tcg",

@@ -90,13 +90,24 @@ bool list_cache(void)
 
 	if (!module_stays(&unloads))
 		return false;
-	switch (pick(4)) {
+	switch (pick(5)) {
 	case 0:
 		run_tool(&tool, "map", "-J", pick_file(pick_filesystem()));
 		break;
 	case 1:
 		/* A search of the guest's root would read all of the host's. */
 		run_tool(&tool, "ls", "-J", "--by", groups[pick(4)], "--limit", "5", "--no-search");
+		break;
+	case 2:
+		/* More names than one hold of the lock covers, among the files that are being renamed. */
+		path = pick_filesystem()->dir;
+		for (int i = 0; i < 2000; i++) {
+			char name[PATH_MAX];
+
+			snprintf(name, sizeof(name), "%s/none-%d", path, i);
+			tolerate("access", access(name, F_OK) ? errno : 0, ENOENT, ENOMEM);
+		}
+		run_tool(&tool, "ls", "-J", "--dentries", "--limit", "5", pick(2) ? pick_directory() : NULL);
 		break;
 	default:
 		path = pick_directory();
@@ -145,7 +156,16 @@ bool watch_cache(void)
 /* With no filter, size unmaps the pages of every other worker. */
 bool size_cache(void)
 {
-	return watch("size");
+	unsigned int unloads;
+	struct command tool;
+
+	if (pick(3))
+		return watch("size");
+	if (!may_listen(&unloads))
+		return false;
+	run_tool(&tool, "map", "--heat", "-J", "-d", "1", pick_file(pick_filesystem()));
+	check_tool(&tool, 0);
+	return tool.json;
 }
 
 bool record_perf(void)

@@ -18,8 +18,8 @@ endif
 under_test := $(wildcard ../../tools/lib/*.c)
 under_test += $(addprefix ../../tools/containers/,cgroup-names.c naming.c)
 under_test += $(addprefix ../../tools/,source/records.c cmd/baseline-file.c output/output.c)
-under_test += ../../tools/warm/ranges-file.c
-under_test += $(filter-out %/chart.c %/prediction.c %/sizing.c %/workloads.c, \
+under_test += $(addprefix ../../tools/,labels/catalog.c warm/ranges-file.c)
+under_test += $(filter-out %/chart.c %/heat.c %/prediction.c %/sizing.c %/workloads.c, \
 			  $(wildcard ../../tools/mrc/*.c))
 tests := $(wildcard *_test.c)
 objects := $(patsubst %.c,$(O)/%.o,$(notdir $(under_test)) properties.c random.c)

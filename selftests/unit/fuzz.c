@@ -7,6 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	hold_numbers(data, size);
 	hold_records(data, size);
 	hold_baseline(data, size);
+	hold_catalog(data, size);
 	hold_text(data, size);
 	return 0;
 }

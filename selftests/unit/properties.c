@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lib/lib.h"
+#include "labels/labels.h"
 #include "source/channel.h"
 #include "properties.h"
 
@@ -269,4 +269,33 @@ bool hold_text(const void *data, size_t size)
 	}
 	free(name);
 	return escaped;
+}
+
+static enum outcome any_outcome(uint32_t xid)
+{
+	return xid % 4;
+}
+
+bool hold_catalog(const void *data, size_t size)
+{
+	char *map = take_bytes(data, size), *page = calloc(PG_PAGE_BYTES, 1);
+	struct hashmap rows;
+	bool named = false;
+
+	catalog_mapped(map, size, 1259);
+	size = MIN(size, PG_PAGE_BYTES / 2);
+	memcpy(page, data, size);
+	memcpy(page + PG_PAGE_BYTES - size, data, size);
+	rows = catalog_parse(page, PG_PAGE_BYTES, any_outcome);
+	for (size_t i = 0; i < rows.count; i++) {
+		const struct catalog_row *row = hashmap_at(&rows, i);
+
+		hold(strnlen(row->name, sizeof(row->name)) < sizeof(row->name));
+		hold(!*row->name || row->oid == hashmap_key(&rows, i));
+		named |= *row->name;
+	}
+	hashmap_clear(&rows);
+	free(page);
+	free(map);
+	return named;
 }

@@ -11,6 +11,8 @@
 bool hold_numbers(const void *data, size_t size);
 bool hold_records(const void *data, size_t size);
 bool hold_baseline(const void *data, size_t size);
+/* The input is the start of a page, and is repeated at its end, where the rows are. */
+bool hold_catalog(const void *data, size_t size);
 /* Returns whether anything had to be escaped. */
 bool hold_text(const void *data, size_t size);
 

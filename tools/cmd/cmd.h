@@ -22,7 +22,10 @@ int cmd_restore(int argc, char **argv);
 int cmd_baseline(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 
-extern const struct view map_view, check_view;
+/* dentries.c: returns the exit status. */
+int list_dentries(const struct table *table, char *const *paths, size_t count, bool one_mount);
+
+extern const struct view dentries_view, heat_view, map_view, check_view;
 extern const struct view warm_view, evict_view, lock_view, save_view, restore_view;
 
 /* watch.c: what the commands that watch have in common: filters, and when to report. */
@@ -60,6 +63,7 @@ struct run {
 	uint64_t first, count, active;
 	unsigned int state;	/* enum page_state; PAGE_ACTIVE is only set on request */
 	unsigned int file;
+	uint64_t lookups;	/* unless 0, it is a part of a heat map, and not of cached pages */
 };
 
 /* Draws the first @pages pages of a file, in lines of at most @width characters. */

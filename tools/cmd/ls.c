@@ -4,13 +4,14 @@
 #include "source/recording/replay.h"
 #include "source/walk/walk.h"
 
-enum { FIGURE_KERNEL, FIGURE_UNACCOUNTED, FIGURE_SWAP, NR_FIGURES };
+enum { FIGURE_KERNEL, FIGURE_UNACCOUNTED, FIGURE_SWAP, FIGURE_SLAB, NR_FIGURES };
 
 /* These are never freed. */
 static struct table table = { .depth = SIZE_MAX };
 static struct fileset files = FILESET_EMPTY;
 static struct listing listing;
 static struct replay replay;
+static bool of_dentries;
 static struct figure figures[NR_FIGURES];
 
 /* Returns false after printing the help. */
@@ -18,10 +19,12 @@ static bool parse(int argc, char **argv)
 {
 	unsigned int by = 0;
 	const struct arg args[] = {
-		{ "--by file|dir|mount|cgroup|container|pod|unit", "what to add up in one row",
+		{ "--by file|dir|mount|cgroup|container|pod|unit|label|node", "what to add up in one row",
 		  .choice = &by },
 		{ "--depth N", "with --by dir or cgroup, go at most N levels down",
 		  .count = &table.depth, .max = SIZE_MAX - 1 },
+		{ "--dentries", "list the directories that hold the cached names",
+		  .flag = &of_dentries },
 		{ "--deleted", "only files that are deleted", .flag = &files.filter.only_deleted },
 		{ "--no-search", "read no directories to find reclaimed file names",
 		  .flag = &listing.no_search },
@@ -35,7 +38,8 @@ static bool parse(int argc, char **argv)
 	};
 
 	if (!parse_args(argc, argv, &syntax)) {
-		table_help(ls_views, count_views(ls_views), "Examples:\n"
+		table_help(ls_views, count_views(ls_views),
+			   "With --dentries: dentries negative slab dir\n\nExamples:\n"
 			   "  sudo pagecachetop ls --by dir --depth 2 /var\n"
 			   "  sudo pagecachetop ls --unit postgresql -o +dirty");
 		return false;
@@ -43,7 +47,10 @@ static bool parse(int argc, char **argv)
 	if (table.depth != SIZE_MAX && !(ls_views[by].by & (BY_DIR | BY_CGROUP)))
 		fail_usage("--depth goes with --by dir or --by cgroup");
 	fileset_prepare(&files, argc - optind);
-	table_choose(&table, &ls_views[by]);
+	if (of_dentries && (by || replay_is_wanted(&replay) || filter_is_narrow(&files.filter) ||
+			    files.lists.count || files.follows))
+		fail_usage("--dentries takes only paths, --one-file-system and the output options");
+	table_choose(&table, of_dentries ? &dentries_view : &ls_views[by]);
 	return true;
 }
 
@@ -79,6 +86,9 @@ static void compare_with_kernel(struct report *report, const struct interval *in
 	figures[FIGURE_SWAP] = (struct figure){
 		"swap_cache", "the part of the kernel's figure that belongs to no file",
 		interval->kernel.swap };
+	figures[FIGURE_SLAB] = (struct figure){
+		"kernel_slab", "SReclaimable, which free counts as cache too", interval->kernel.slab,
+		FIGURE_BYTES, interval->kernel.slab == UNKNOWN };
 	report->figures = figures;
 	report->nr_figures = NR_FIGURES;
 }
@@ -105,6 +115,9 @@ static void write_footer(struct output *out, const struct report *report)
 		output_printf(out, "; the swap cache, which belongs to no file, holds %s",
 			      format_bytes(size, swap, table.bytes));
 	output_char(out, '\n');
+	if (!figures[FIGURE_SLAB].unknown)
+		output_printf(out, "Slab: %s more in free's buff/cache; see ls --dentries\n",
+			      format_bytes(size, figures[FIGURE_SLAB].value, table.bytes));
 }
 
 int cmd_ls(int argc, char **argv)
@@ -114,6 +127,8 @@ int cmd_ls(int argc, char **argv)
 
 	if (!parse(argc, argv))
 		return STATUS_DONE;
+	if (of_dentries)
+		return list_dentries(&table, argv + optind, argc - optind, files.one_mount);
 	source = open_source(argv + optind, argc - optind);
 	query_run(&query, source, &table, (struct focus){});
 	if (!files.has_paths)

@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which parts of a file are cached. */
 #include "cmd/cmd.h"
+#include "mrc/heat.h"
+
+#define HEAT_DELAY	10
 
 const struct view map_view = {
 	.name = "map", .columns = "offset,length,state,file", .totals = "cached",
 	.more = "cached,dirty,writeback,mapped,locked", .later = "active", .labels = "offset,file",
+};
+
+const struct view heat_view = {
+	.name = "heat", .columns = "offset,length,lookups,misses,cached", .labels = "offset",
 };
 
 /* In the order of enum page_state. */
@@ -192,50 +199,164 @@ static void draw(const struct map *map)
 	output_close(&out);
 }
 
+static bool wants_picture(const struct table *table)
+{
+	return table->format == FORMAT_TABLE && !table->column_list && !table->all_columns &&
+	       !table->sort && !table->limit_given;
+}
+
+static struct map the_map;
+static struct watch watch;
+static struct heat heat = { &watch.live };
+
+static void draw_heat(struct output *out, const struct report *report)
+{
+	struct run *runs __autofree = xcalloc(report->count + 1, sizeof(*runs));
+
+	for (size_t i = 0; i < report->count; i++)
+		runs[i] = (struct run){ pages_in(report->rows[i].offset),
+					pages_in(report->rows[i].length),
+					.lookups = report->rows[i].lookups };
+	write_heading(out, &the_map, the_map.files);
+	if (report->total.lookups == UNKNOWN)
+		return;
+	draw_picture(out, runs, report->count, pages_in(the_map.files->size),
+		     terminal_width(out->fd));
+	write_line(out, "%" PRIu64 " lookups and %" PRIu64 " misses in %.1f s",
+		   report->total.lookups, report->total.misses, report->interval);
+	write_line(out, "9 has most lookups, each lower digit half as many, and . none");
+}
+
+/* The calls come in the order of the file, and *@next keeps their place among its runs. */
+static uint64_t bytes_cached_in(struct extent pages, size_t *next)
+{
+	uint64_t count = 0;
+
+	for (size_t at = *next; at < the_map.nr_runs && the_map.runs[at].first < pages.end;
+	     *next = at++) {
+		const struct run *run = &the_map.runs[at];
+
+		count += extent_length(extent_intersect(pages, (struct extent){ run->first, run->first + run->count }));
+	}
+	return pages_to_bytes(count);
+}
+
+static void print_heat(int fd)
+{
+	struct sort_item *order __autofree = xcalloc(heat.parts.count + 1, sizeof(*order));
+	struct row *rows __autofree = xcalloc(heat.parts.count + 1, sizeof(*rows));
+	struct report report = {
+		&the_map.table, heat.parts.count, rows, .interval = watch.source->interval.seconds,
+		.write = wants_picture(&the_map.table) ? draw_heat : NULL,
+	};
+	size_t next = 0;
+
+	heat_finish(&heat);
+	measure_with_module(&the_map);
+	if (!the_map.nr_files)
+		return;
+	for (size_t i = 0; i < report.count; i++)
+		order[i] = (struct sort_item){ { hashmap_key(&heat.parts, i) << heat.shift }, i };
+	sort_by_number(order, report.count);
+	for (size_t i = 0; i < report.count; i++) {
+		const struct extent pages = { order[i].number,
+					      order[i].number + (1ULL << heat.shift) };
+		const struct heat_part *part = hashmap_at(&heat.parts, order[i].index);
+
+		rows[i] = (struct row){
+			.offset = pages_to_bytes(pages.first), .length = pages_to_bytes(extent_length(pages)),
+			.lookups = part->lookups, .misses = part->misses, .cached = bytes_cached_in(pages, &next),
+		};
+		report.total.length += rows[i].length;
+		report.total.lookups += rows[i].lookups;
+		report.total.misses += rows[i].misses;
+		report.total.cached += rows[i].cached;
+	}
+	if (heat.was_throttled && !report.count)
+		report.total.lookups = report.total.misses = UNKNOWN;
+	report_print(&report, fd);
+}
+
+static int watch_heat(void)
+{
+	struct probe probe;
+
+	watch.live.delay = watch.live.delay ?: HEAT_DELAY;
+	watch.reports = 1;
+	live_open(&watch.live);
+	the_map.channel = &watch.live.channel;
+	if (!probe_file(the_map.channel, the_map.upath->fd, PCT_WALK_FILE_IDS, &probe) ||
+	    probe.flags & PCT_SHMEM)
+		fail("'%s' is not in the cache of a disk or server, so it cannot be sampled",
+		     the_map.upath->path);
+	watch_prepare(&watch);
+	heat_start(&heat, probe.id, probe.size);
+	return watch_run(&watch, print_heat);
+}
+
 int cmd_map(int argc, char **argv)
 {
 	/* Static, because these are never freed. */
 	static struct channel channel;
 	static struct user_path *upaths;
-	static struct map map;
-	const struct table *table = &map.table;
+	struct map *const map = &the_map;
+	const struct table *table = &map->table;
+	bool of_heat = false;
+	const struct arg args[] = {
+		{ "--heat", "watch which parts of one file are read, and which miss",
+		  .flag = &of_heat },
+		{ "-d, --delay SECONDS", "with --heat, how long to watch (default 10)",
+		  .seconds = &watch.live.delay },
+		{ "--overhead FACTOR", "the most that --heat may slow a process (default 3%)",
+		  .factor = &heat.overhead },
+		{}
+	};
 	const struct syntax syntax = {
 		"Usage: pagecachetop map [OPTIONS] FILE...\n"
+		"       pagecachetop map --heat [OPTIONS] FILE [-- COMMAND...]\n"
 		"Draw which parts of a file or block device are cached, dirty or locked.\n"
 		"With -o or another format, list each run of pages instead.",
-		.tables = { table_args(&map.table) },
+		.tables = { args, table_args(&map->table) },
 	};
-	int count;
+	int end = 1, count;
 
-	if (!parse_args(argc, argv, &syntax)) {
-		table_help(&map_view, 1,
+	/* Without --heat, -- only ends the options. */
+	for (; end < argc && (strcmp(argv[end], "--") || !of_heat); end++)
+		of_heat |= !strcmp(argv[end], "--heat");
+	watch_args(&watch);
+	if (!parse_args(end, argv, &syntax)) {
+		table_help((const struct view[]){ map_view, heat_view }, 2,
 			   "Example:\n  sudo pagecachetop map /var/lib/mysql/ibdata1");
 		return STATUS_DONE;
 	}
-	count = argc - optind;
-	if (!count)
-		fail_usage("map needs a file");
-	table_choose(&map.table, &map_view);
-	map.states = table_uses(table, FIELD(active)) && !table->all_columns ? ~0 : ~PAGE_ACTIVE;
+	count = end - optind;
+	if (!count || (of_heat && count > 1))
+		fail_usage(of_heat ? "map --heat needs one file" : "map needs a file");
+	if (!of_heat && (watch.live.delay || heat.overhead))
+		fail_usage("-d and --overhead go with --heat");
+	table_choose(&map->table, of_heat ? &heat_view : &map_view);
+	map->states = table_uses(table, FIELD(active)) && !table->all_columns ? ~0 : ~PAGE_ACTIVE;
 	upaths = user_paths_open(argv + optind, count);
 	for (int i = 0; i < count; i++)
 		if (!S_ISREG(upaths[i].mode) && !S_ISBLK(upaths[i].mode))
 			fail("'%s' is not a file or a block device; for a directory, use ls",
 			     upaths[i].path);
 
-	map.channel = channel_or_scan(&channel);
-	map.files = xcalloc(count, sizeof(*map.files));
-	map.runs = grow(NULL, 0, &map.capacity, sizeof(*map.runs));
-	for (map.upath = upaths; map.upath < upaths + count; map.upath++) {
-		if (map.channel)
-			measure_with_module(&map);
-		else
-			measure_with_mincore(&map);
+	map->files = xcalloc(count, sizeof(*map->files));
+	map->runs = grow(NULL, 0, &map->capacity, sizeof(*map->runs));
+	map->upath = upaths;
+	if (of_heat) {
+		optind = MIN(end + 1, argc);
+		if (end < argc)
+			watch_take_command(&watch, argc, argv);
+		return watch_heat();
 	}
-	if (table->format == FORMAT_TABLE && !table->column_list && !table->all_columns &&
-	    !table->sort && !table->limit_given)
-		draw(&map);
+	map->channel = channel_or_scan(&channel);
+	for (; map->upath < upaths + count; map->upath++)
+		(map->channel ? measure_with_module : measure_with_mincore)(map);
+	if (wants_picture(table))
+		draw(map);
 	else
-		list_runs(&map);
+		list_runs(map);
 	return is_complete() ? STATUS_DONE : STATUS_UNMEASURED;
 }

@@ -6,13 +6,15 @@
 #define MARGIN		8
 
 struct cell {
-	uint64_t cached;
+	uint64_t cached, lookups;
 	unsigned int state;
 };
 
 /* A cell shows a state if any page has it, and "all" only if no page is missing. */
-static char cell_symbol(const struct cell *cell, uint64_t pages)
+static char cell_symbol(const struct cell *cell, uint64_t pages, uint64_t most_lookups)
 {
+	if (cell->lookups)
+		return MAX('1', '9' - (__builtin_clzll(1) - __builtin_clzll(most_lookups / cell->lookups)));
 	if (cell->state & PAGE_LOCKED)
 		return 'L';
 	if (cell->state & PAGE_DIRTY)
@@ -34,6 +36,7 @@ static void mark_run(struct cell *cells, uint64_t per_cell, const struct run *ru
 
 		cell->cached += count;
 		cell->state |= run->state;
+		cell->lookups += howmany(run->lookups * count, run->count);
 		page += count;
 	}
 }
@@ -42,7 +45,7 @@ void draw_picture(struct output *out, const struct run *runs, size_t count, uint
 		  unsigned int width)
 {
 	unsigned int margin = width >= 3 * MARGIN ? MARGIN : 0;
-	uint64_t per_line = 1, per_cell = 1, nr_cells;
+	uint64_t per_line = 1, per_cell = 1, nr_cells, most_lookups = 0;
 	char size[NUMBER_MAX];
 	struct cell *cells;
 
@@ -55,12 +58,14 @@ void draw_picture(struct output *out, const struct run *runs, size_t count, uint
 	cells = xcalloc(nr_cells, sizeof(*cells));
 	for (size_t i = 0; i < count; i++)
 		mark_run(cells, per_cell, &runs[i], pages);
+	for (uint64_t i = 0; i < nr_cells; i++)
+		most_lookups = MAX(most_lookups, cells[i].lookups);
 
 	for (uint64_t i = 0; i < nr_cells; i++) {
 		if (margin && i % per_line == 0)
 			output_printf(out, "%*s ", MARGIN - 1,
 				      format_size(size, i * per_cell * page_size()));
-		output_char(out, cell_symbol(&cells[i], MIN(per_cell, pages - i * per_cell)));
+		output_char(out, cell_symbol(&cells[i], MIN(per_cell, pages - i * per_cell), most_lookups));
 		if ((i + 1) % per_line == 0 || i + 1 == nr_cells)
 			output_char(out, '\n');
 	}

@@ -29,7 +29,7 @@ static void print_columns(const struct top_view *top, const char *name)
 					     top->example);
 
 	if (top->takes_any_keys)
-		puts("Keys: cause command file dir mount cgroup container pod unit");
+		puts("Keys: cause command file label dir mount cgroup container pod unit");
 	table_help(top->groupings, count_views(top->groupings), example);
 }
 

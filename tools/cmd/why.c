@@ -25,16 +25,19 @@ static void write_findings(struct output *out, const struct report *report)
 		replace_text(&headline, text_printable(headline));
 		write_line(out, "%s%s", rank ? "\n" : "", headline);
 		if (replay.path)
-			write_line(out, "  When:  %s to %s", WHEN_TEXT(row->since), WHEN_TEXT(row->until));
+			write_line(out, "  When:  %s to %s", WHEN_TEXT(row->since),
+				   WHEN_TEXT(row->until));
 		write_line(out, "  Cause: %s", evidence);
 		/* On one line, to be copied. */
 		if (row->fix)
 			output_printf(out, "  Fix:   %s\n", row->fix);
 		if (row->saves != UNKNOWN)
-			write_line(out, "         should remove about %.0f%% of this wait.", row->saves / 1e7);
+			write_line(out, "         should remove about %.0f%% of this wait.",
+				   row->saves / 1e7);
 	}
 	if (report->shown < report->count)
-		write_line(out, "\n... %zu more; --limit 0 shows all", report->count - report->shown);
+		write_line(out, "\n... %zu more; --limit 0 shows all",
+			   report->count - report->shown);
 	if (!report->count)
 		write_line(out, "No finding in %.1f s: no workload lost 5%% of a thread's time%s.", report->interval,
 			   selects_victims(&diagnosis) ? "" : ", other than to a single pass, fsync or direct I/O");
@@ -136,8 +139,9 @@ int cmd_why(int argc, char **argv)
 		"Usage: pagecachetop why [OPTIONS] [-- COMMAND...]\n"
 		"Find who loses time to the page cache, name the cause, and print a command that\n"
 		"would fix it. With COMMAND, report on its run, on standard error.",
-		{ args, watch_args(&watch), selector_args(&watch.filter.selector), replay_args(&replay),
-		  table_args_with_html(table) }, true,
+		{ args, watch_args(&watch), selector_args(&watch.filter.selector),
+		  replay_args(&replay), table_args_with_html(table) },
+		true,
 	};
 	int status = STATUS_DONE;
 

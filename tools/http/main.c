@@ -43,7 +43,8 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int sta
 {
 	enum MHD_Result result;
 
-	MHD_add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+	MHD_add_response_header(response, "Content-Type",
+				"text/plain; version=0.0.4; charset=utf-8");
 	result = MHD_queue_response(connection, status, response);
 	MHD_destroy_response(response);
 	return result;
@@ -55,8 +56,8 @@ static struct MHD_Response *text(const char *line)
 }
 
 static enum MHD_Result answer(void *unused, struct MHD_Connection *connection, const char *url,
-			      const char *method, const char *version, const char *body, size_t *size,
-			      void **is_reader)
+			      const char *method, const char *version, const char *body,
+			      size_t *size, void **is_reader)
 {
 	struct stat st;
 	int fd;
@@ -64,9 +65,11 @@ static enum MHD_Result answer(void *unused, struct MHD_Connection *connection, c
 	if (strcmp(method, "GET") && strcmp(method, "HEAD"))
 		return reply(connection, MHD_HTTP_NOT_IMPLEMENTED, text("use GET\n"));
 	if (strcmp(url, "/metrics") && strcmp(url, "/healthz"))
-		return reply(connection, MHD_HTTP_NOT_FOUND, text("ask for /metrics or /healthz\n"));
+		return reply(connection, MHD_HTTP_NOT_FOUND,
+			     text("ask for /metrics or /healthz\n"));
 	if (monotonic_time() > stale_at)
-		return reply(connection, MHD_HTTP_SERVICE_UNAVAILABLE, text("the reports have stopped\n"));
+		return reply(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+			     text("the reports have stopped\n"));
 	if (!strcmp(url, "/healthz"))
 		return reply(connection, MHD_HTTP_OK, text("ok\n"));
 	fd = readers < READERS_MAX ? dup(latest) : -1;

@@ -13,7 +13,7 @@ struct visit {
 /* Otherwise each row is one cgroup, and has the figures of the kernel as they are. */
 static bool merges_cgroups(const struct groups *groups)
 {
-	return groups->by != BY_CGROUP || groups->depth != SIZE_MAX;
+	return groups->by != BY_CGROUP || groups->depth != SIZE_MAX || groups->view->rows == ROWS_CONTENTS;
 }
 
 static struct cgroup_cache read_cache(const struct groups *groups, const char *name)
@@ -35,6 +35,7 @@ static void move_figures(struct cgroup_cache *to, struct cgroup_cache *from,
 	move_figure(&to->cached, from ? &from->cached : NULL, part.cached);
 	move_figure(&to->dirty, from ? &from->dirty : NULL, part.dirty);
 	move_figure(&to->writeback, from ? &from->writeback : NULL, part.writeback);
+	move_figure(&to->slab, from ? &from->slab : NULL, part.slab);
 	add_known(&to->max, part.max);
 	add_known(&to->high, part.high);
 	add_known(&to->low, part.low);
@@ -52,8 +53,9 @@ static struct group_cache *cache_at(struct visit *visit, uint64_t hash, const ch
 static bool visit_for_group(struct cgroup_node *node, void *data)
 {
 	const uint64_t above = node->parent ? node->parent->tag : 0;
-	struct cgroup cgroup = { .name = (char *)node->name };
 	struct visit *visit = data;
+	struct cgroup cgroup = { visit->groups->by == BY_CGROUP && visit->groups->depth == SIZE_MAX ?
+				 cgroup_get_id(node->name) : 0, (char *)node->name };
 	struct group_cache *cache, *parent;
 	struct cgroup_cache figures;
 
@@ -115,7 +117,8 @@ void groups_add_cache(struct groups *groups)
 	/* What is left over did nothing in this interval, but may hold cache. */
 	for (size_t i = 0; i < visit.caches.count; i++) {
 		struct group_cache *cache = hashmap_at(&visit.caches, i);
-		const uint64_t cached = cache->figures.cached;
+		const bool has_slab = groups->needs & NEED_SLAB && cache->figures.slab != UNKNOWN;
+		const uint64_t cached = cache->figures.cached ?: has_slab ? cache->figures.slab : 0;
 
 		if (shows_idle && cache->cgroup.name && cached && (merges || cached != UNKNOWN))
 			attach(hashmap_get(&groups->map, hashmap_key(&visit.caches, i)), cache);
@@ -181,6 +184,9 @@ void groups_total_cache(const struct groups *groups, struct row *total)
 	/* A removed cgroup holds nothing. If no row has a figure, the total has none. */
 	if (groups_count(groups) && !count)
 		sum = unknown_cache;
+	total->slab = sum.slab;
+	if (groups->view->rows == ROWS_CONTENTS)
+		return;
 	total->cached = sum.cached;
 	total->dirty = sum.dirty;
 	total->writeback = sum.writeback;

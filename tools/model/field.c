@@ -26,6 +26,7 @@ void row_set_cache(struct row *row, const struct cgroup_cache *cache)
 	row->cached = cache->cached;
 	row->dirty = cache->dirty;
 	row->writeback = cache->writeback;
+	row->slab = cache->slab;
 	row->memory_max = cache->max;
 	row->memory_high = cache->high;
 	row->memory_low = cache->low;

@@ -55,6 +55,13 @@ NUMBER(active, BYTES, "cached bytes that memory.stat counts as active_file",
 	.table = TABLE_HOLDINGS, .needs = NEED_STATES)
 NUMBER(evicted, BYTES, "bytes that reclaim evicted, and the kernel still remembers",
 	.needs = NEED_STATES | NEED_EVICTED)
+NUMBER(slab, BYTES, "reclaimable kernel memory, mostly dentries and inodes",
+	.needs = NEED_CACHED | NEED_SLAB)
+NUMBER(dentries, COUNT, "cached names directly in the directory")
+NUMBER(negative, COUNT, "those of them that name no file")
+NUMBER(folio_size, EXTENT, "mean size of the folios, the units in which pages are cached",
+	.needs = NEED_STATES)
+NUMBER(node, ID, "the NUMA node that holds most of the pages", .needs = NEED_STATES)
 NUMBER(loaded, BYTES, "bytes that would be read from the disk")
 NUMBER(needed, BYTES, "the least cache with which it reads little more than it must",
 	.table = TABLE_NEEDS)
@@ -98,6 +105,7 @@ TEXT(charged_to, PATH, "the cgroup that most of the pages are charged to", .need
 TEXT(cgroup, PATH, "cgroup of the tasks; in ls, the one that is charged", .needs = NEED_CGROUP)
 TEXT(mount, PATH, "where the filesystem is mounted")
 TEXT(dir, PATH, "the directory; in ls, with all that is below it")
+TEXT(label, PATH, "the name by which PostgreSQL knows the file", .needs = NEED_PATH | NEED_LABEL)
 TEXT(file, PATH, "path of the file, or in brackets what it is", .needs = NEED_PATH)
 TEXT(cmdline, TEXT, "the process's arguments, unless it ended too soon",
 	.needs = NEED_PID | NEED_CMDLINE)
@@ -113,6 +121,7 @@ NUMBER(unseen_hits, COUNT, NULL, .is_maximum = true)
 /* Of the cached bytes: those past the end of their file, and all the others. */
 NUMBER(past_end, BYTES, NULL, .table = TABLE_HOLDINGS, .needs = NEED_PAST_END)
 NUMBER(within, BYTES, NULL)
+NUMBER(folios, COUNT, NULL)
 /* The size, with each file rounded up to whole pages. */
 NUMBER(span, BYTES, NULL)
 /* Of a workload's need. schema.sql describes them. */

@@ -12,7 +12,7 @@ static const char *path_of(const struct file *file)
 }
 
 /* For files that are in no directory and on no mount. NULL for all others. */
-static const char *label_of(struct file *file)
+static const char *kind_of_file(struct file *file)
 {
 	const unsigned int flags = file_base(file)->flags;
 
@@ -23,7 +23,7 @@ static const char *label_of(struct file *file)
 
 static const char *mount_of(const struct groups *groups, struct file *file)
 {
-	return (groups->view->rows == ROWS_CONTENTS ? NULL : label_of(file)) ?: file->fs->mount ?:
+	return (groups->view->rows == ROWS_CONTENTS ? NULL : kind_of_file(file)) ?: file->fs->mount ?:
 	       UNNAMED;
 }
 
@@ -45,8 +45,8 @@ static const char *path_for_dirs(struct file *file, size_t *top)
 		made_up = xasprintf("%.*s%s", (int)*top, upath->path, path ? "" : "/" UNNAMED "/");
 		return made_up;
 	}
-	if (label_of(file) || !path || file_base(file)->flags & (PCT_PSEUDO | PCT_METADATA)) {
-		path = label_of(file) ?: path ?: UNNAMED;
+	if (kind_of_file(file) || !path || file_base(file)->flags & (PCT_PSEUDO | PCT_METADATA)) {
+		path = kind_of_file(file) ?: path ?: UNNAMED;
 		*top = strlen(path);
 	} else {
 		*top = strchrnul(path, '/') - path;
@@ -117,6 +117,10 @@ static uint64_t hash_keys(const struct groups *groups, unsigned int by, size_t d
 	if (by & BY_MOUNT && key->file)
 		hash = is_listing ? fingerprint(hash, key->file->fs->dev) :
 				    fingerprint_text(hash, mount_of(groups, key->file));
+	if (by & BY_LABEL && key->file)
+		hash = fingerprint_text(hash, key->file->label);
+	if (by & BY_NODE)
+		hash = fingerprint(hash, key->node);
 	if (by & BY_PROCESS)
 		hash = fingerprint(hash, key->task ? key->task->id : 0);
 	if (by & BY_COMMAND)
@@ -245,7 +249,7 @@ static void prepare_rows(struct groups *groups)
 	struct source *source = groups->source;
 	const struct rowset *rows = &source->interval.rows;
 	const unsigned int by = groups->by | groups->focus.by;
-	unsigned int needs = keys_need(by) & source->needs & (NEED_PATH | NEED_MOUNT);
+	unsigned int needs = keys_need(by) & source->needs & (NEED_PATH | NEED_MOUNT | NEED_LABEL);
 	struct hashmap cgroups = {};
 	struct file **files;
 	size_t count = 0;
@@ -274,7 +278,7 @@ void groups_build(struct groups *groups)
 	const struct rowset *rows = &groups->source->interval.rows;
 	const bool has_victims = view_has(groups->view, FIELD(lost));
 	const bool counts_files_once = groups->view->rows == ROWS_ACTIVITY &&
-				       groups->view->by & (BY_DIR | BY_MOUNT);
+				       groups->view->by & (BY_DIR | BY_MOUNT | BY_LABEL);
 	struct hashmap files = {};
 
 	groups->by = groups->view->by;
@@ -304,7 +308,8 @@ void groups_build(struct groups *groups)
 			add_row(groups, *key, (struct member){ .row = i, .as_victim = true });
 	}
 	hashmap_clear(&files);
-	if (has_victims && groups->needs & (NEED_CACHED | NEED_STATES))
+	if (has_victims ? groups->needs & (NEED_CACHED | NEED_STATES) :
+			  groups->needs & NEED_SLAB && groups->source->ops->cgroup_cache)
 		groups_add_cache(groups);
 }
 
@@ -370,10 +375,12 @@ static void name_file(struct groups *groups, size_t index, struct row *row)
 		row->file = row->key.no_file ? NULL : OTHER;
 		row->dir = row->file;
 		row->mount = row->file;
+		row->label = row->file;
 		return;
 	}
 	row->file = path_of(file);
 	row->holder = file->holder;
+	row->label = file->label;
 	row->fstype = file->fs->type;
 	row->charged_to = file_base(file)->charged_to;
 	if (groups->by & BY_MOUNT)

@@ -10,6 +10,7 @@
 #define PAGECACHETOP_MODEL_H
 
 #include "containers/containers.h"
+#include "labels/labels.h"
 
 /* What a source collects only on request, because it costs time. */
 enum need {
@@ -31,16 +32,18 @@ enum need {
 	NEED_WORKLOAD	= BIT(15),
 	NEED_WAITS	= BIT(16),
 	NEED_LIMITS	= BIT(17),
+	NEED_LABEL	= BIT(18),
+	NEED_SLAB	= BIT(19),
 
 	/* The rest belong to no field. */
-	NEED_FILE_KEYS	= BIT(18),	/* rows are grouped by file, directory or mount */
-	NEED_TASK_KEYS	= BIT(19),	/* or by process, cgroup or workload */
-	NEED_EVICTED_NAMES = BIT(20),	/* search for the names of evicted files */
-	NEED_EVERY_CMDLINE = BIT(21),	/* look often, to catch short-lived processes too */
-	NEED_SUSPECTS	= BIT(22),
-	NEED_MACHINE	= BIT(23),
-	NEED_IDLE_CGROUPS = BIT(24),	/* rows for cgroups that only hold cache */
-	NEED_EMPTIED	= BIT(25),	/* and for files whose pages are all evicted */
+	NEED_FILE_KEYS	= BIT(20),	/* rows are grouped by file, directory or mount */
+	NEED_TASK_KEYS	= BIT(21),	/* or by process, cgroup or workload */
+	NEED_EVICTED_NAMES = BIT(22),	/* search for the names of evicted files */
+	NEED_EVERY_CMDLINE = BIT(23),	/* look often, to catch short-lived processes too */
+	NEED_SUSPECTS	= BIT(24),
+	NEED_MACHINE	= BIT(25),
+	NEED_IDLE_CGROUPS = BIT(26),	/* rows for cgroups that only hold cache */
+	NEED_EMPTIED	= BIT(27),	/* and for files whose pages are all evicted */
 };
 
 /* What rows are about. A source owns these, and a text is NULL where it is unknown. */
@@ -87,7 +90,7 @@ struct file {
 	uint64_t size, cached;
 
 	/* These are valid after source_describe(). */
-	char *path, *charged_to, *holder;
+	char *path, *charged_to, *holder, *label;
 	uint64_t dirty, writeback;
 
 	/* Unless 0, it is a recording's sum of so many small files. */
@@ -116,6 +119,7 @@ struct key {
 	uint8_t cause;			/* enum pct_cause, if pages were removed */
 	uint8_t wait;			/* enum pct_wait, if a thread waited */
 	uint8_t roles;
+	uint16_t node;			/* from 1; 0 if it is not known */
 	bool no_file;			/* a wait for no file, so its file is not "other" */
 };
 
@@ -488,10 +492,12 @@ enum group_key {
 	BY_MOUNT	= BIT(6),
 	BY_DIR		= BIT(7),
 	BY_FILE		= BIT(8),
-	BY_PROCESS	= BIT(9),
-	BY_WORKLOAD	= BIT(10),	/* the container, or outside containers the cgroup */
+	BY_LABEL	= BIT(9),
+	BY_NODE		= BIT(10),
+	BY_PROCESS	= BIT(11),
+	BY_WORKLOAD	= BIT(12),	/* the container, or outside containers the cgroup */
 
-	BY_ANY_FILE	= BY_FILE | BY_DIR | BY_MOUNT,
+	BY_ANY_FILE	= BY_FILE | BY_DIR | BY_MOUNT | BY_LABEL,
 	BY_ANY_WORKLOAD	= BY_CONTAINER | BY_POD | BY_UNIT | BY_WORKLOAD,
 	BY_ANY_CGROUP	= BY_CGROUP | BY_ANY_WORKLOAD,
 };
@@ -620,6 +626,8 @@ void groups_total(const struct groups *groups, struct row *row);
 /* Its ->by is 0 for "other", which is not about anything. A file counts for all of its rows. */
 struct focus groups_focus(const struct groups *groups, size_t index);
 
+/* The node that has most of its cached pages, or UNKNOWN. */
+uint64_t groups_main_node(const struct groups *groups, size_t index);
 /* The cgroup that did most in the group, or with @victims, the one that lost most. Or NULL. */
 struct cgroup *groups_main_cgroup(const struct groups *groups, size_t index, bool victims);
 /* How many cgroups beside @cgroup have looked up or dirtied its pages. */

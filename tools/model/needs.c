@@ -41,7 +41,8 @@ const struct view need_views[] = {
 uint64_t needs_key(const struct needs *needs, const char *cgroup)
 {
 	if (needs->by == BY_CGROUP)
-		return hash_cgroup_names(needs->depth == SIZE_MAX ? BY_WORKLOAD : BY_CGROUP, needs->depth, cgroup);
+		return hash_cgroup_names(needs->depth == SIZE_MAX ? BY_WORKLOAD : BY_CGROUP,
+					 needs->depth, cgroup);
 	return workload_of(cgroup)->names[workload_kind_of(needs->by)] ?
 	       hash_cgroup_names(needs->by, needs->depth, cgroup) : NO_WORKLOAD;
 }

@@ -30,7 +30,8 @@ void rowset_clear(struct rowset *set)
 
 static uint64_t hash_key(const struct key *key)
 {
-	uint64_t hash = key->cause | key->wait << 8 | key->roles << 16 | key->no_file << 24;
+	uint64_t hash = key->cause | key->wait << 8 | key->roles << 16 | key->no_file << 24 |
+			(uint64_t)key->node << 32;
 
 	hash = fingerprint(hash, (uintptr_t)key->file);
 	hash = fingerprint(hash, (uintptr_t)key->task);
@@ -75,6 +76,7 @@ void row_compute(struct row *row)
 	add_known(&row->lookups, row->misses);
 	row->unused = row->other_uses == UNKNOWN ? UNKNOWN :
 		      sub_or_zero(row->added, (row->misses + row->readahead) * page_size() + row->other_uses);
+	row->folio_size = row->folios && row->folios != UNKNOWN ? row->cached / row->folios : UNKNOWN;
 	row->within = row->past_end == UNKNOWN ? UNKNOWN : sub_or_zero(row->cached, row->past_end);
 }
 

@@ -127,7 +127,12 @@ void groups_sum(const struct groups *groups, size_t index, unsigned int needs, s
 	} else if (file && groups->by & BY_MOUNT) {
 		row->dev = file->fs->dev;
 	}
-	if (group->cache)
+	if (groups->view->rows == ROWS_CONTENTS && groups->by & (BY_FILE | BY_NODE))
+		row->node = groups_main_node(groups, index);
+	/* A listing has counted the pages itself. */
+	if (group->cache && groups->view->rows == ROWS_CONTENTS)
+		row->slab = group->cache->figures.slab;
+	else if (group->cache)
 		row_set_cache(row, &group->cache->figures);
 }
 
@@ -160,7 +165,7 @@ bool groups_amounts(const struct groups *groups, const struct field *field, stru
 void groups_total(const struct groups *groups, struct row *row)
 {
 	add_up(groups, &groups->all, groups->needs, row);
-	if (view_has(groups->view, FIELD(lost)))
+	if (view_has(groups->view, FIELD(lost)) || groups->needs & NEED_SLAB)
 		groups_total_cache(groups, row);
 }
 
@@ -174,6 +179,27 @@ struct row source_total(struct source *source, enum row_kind kind, struct focus 
 	groups_total(&groups, &total);
 	groups_free(&groups);
 	return total;
+}
+
+uint64_t groups_main_node(const struct groups *groups, size_t index)
+{
+	const struct rowset *rows = &groups->source->interval.rows;
+	const struct group *group = group_at(groups, index);
+	struct hashmap sums = HASHMAP_OF(uint64_t);
+	uint64_t node = groups_key(groups, index).node, most = 0;
+
+	if (group->first == group->last)
+		return node - 1;
+	for_each_member(groups, group, member) {
+		const struct stored_row *row = rowset_at(rows, member->row);
+		uint64_t *sum = hashmap_get(&sums, row->key.node);
+
+		*sum += row->values[rowset_column(rows, FIELD(cached))];
+		node = *sum > most ? row->key.node : node;
+		most = MAX(most, *sum);
+	}
+	hashmap_clear(&sums);
+	return node - 1;
 }
 
 /* The pages that it looked up or changed. */

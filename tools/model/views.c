@@ -10,18 +10,20 @@
 #define LS_VIEW(key, group_by, shown, others, newer)						\
 	{ .name = "ls_" key, .rows = ROWS_CONTENTS, .by = (group_by), .labels = key,		\
 	  .columns = "cached,size,cached_ratio," shown key, .sort = "cached",			\
-	  .more = "dirty,writeback,mapped" others, .later = "locked,active" newer ",host",		\
+	  .more = "dirty,writeback,mapped" others, .later = "locked,active" newer ",host,folio_size",		\
 	  .totals = "cached,files" }
 
 const struct view ls_views[] = {
 	LS_VIEW("file", BY_FILE, "", ",files,dev,ino,fstype,holder,charged_to",
-		",evicted" WORKLOAD),
+		",evicted" WORKLOAD ",label,node"),
 	LS_VIEW("dir", BY_DIR, "files,", "", ",evicted"),
 	LS_VIEW("mount", BY_MOUNT, "files,", ",dev,fstype", ",evicted"),
-	LS_VIEW("cgroup", BY_CGROUP, "files,", "", WORKLOAD),
-	LS_VIEW("container", BY_CONTAINER, "files,pod,", "", ""),
-	LS_VIEW("pod", BY_POD, "files,", "", ""),
-	LS_VIEW("unit", BY_UNIT, "files,", "", ""),
+	LS_VIEW("cgroup", BY_CGROUP, "files,", "", WORKLOAD ",slab"),
+	LS_VIEW("container", BY_CONTAINER, "files,pod,", "", ",slab"),
+	LS_VIEW("pod", BY_POD, "files,", "", ",slab"),
+	LS_VIEW("unit", BY_UNIT, "files,", "", ",slab"),
+	LS_VIEW("label", BY_LABEL, "files,", "", ",evicted"),
+	LS_VIEW("node", BY_NODE, "files,", "", ""),
 	{}
 };
 
@@ -32,9 +34,10 @@ const struct view ls_views[] = {
 	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",unused,host" }
 
 static const struct view file_views[] = {
-	FILE_VIEW("file", BY_FILE, "", ",dev,ino,charged_to", WORKLOAD),
+	FILE_VIEW("file", BY_FILE, "", ",dev,ino,charged_to", WORKLOAD ",label"),
 	FILE_VIEW("dir", BY_DIR, "files,", "", ""),
 	FILE_VIEW("mount", BY_MOUNT, "files,", "", ""),
+	FILE_VIEW("label", BY_LABEL, "files,", "", ""),
 	{}
 };
 
@@ -50,7 +53,7 @@ static const struct view process_views[] = {
 	  .columns = "lookups,hit_ratio,cached,added,refaulted,lost," shown key,			\
 	  .sort = "lookups", .more = COUNTS ",procs,files",					\
 	  .later = LATER_COUNTS ",dirty,writeback,time" newer ",read_waited,"		\
-		   "memory_max,memory_high,memory_low,unused,host" }
+		   "memory_max,memory_high,memory_low,unused,host,slab" }
 
 static const struct view cgroup_views[] = {
 	CGROUP_VIEW("cgroup", BY_CGROUP, "", WORKLOAD),
@@ -65,14 +68,14 @@ static const struct view cgroup_views[] = {
 static const struct view eviction_views[] = {
 	{ .name = "eviction", .rows = ROWS_REMOVALS, .by = BY_EVENT, .labels = "cause",
 	  .tables = BIT(TABLE_REMOVALS), .columns = "removed,cause,command,cgroup,charged_to,file",
-	  .sort = "removed", .more = "wasted,pid,dev,ino", .later = "time,cmdline" WORKLOAD ",host" },
+	  .sort = "removed", .more = "wasted,pid,dev,ino", .later = "time,cmdline" WORKLOAD ",host,label" },
 	{}
 };
 
 static const struct view wait_views[] = {
 	{ .name = "wait", .rows = ROWS_WAITS, .by = BY_EVENT, .labels = "cause",
 	  .columns = "waited,waits,longest,cause,pid,command,file", .sort = "waited",
-	  .more = "cgroup,dev,ino", .later = "time,cmdline" WORKLOAD ",host",
+	  .more = "cgroup,dev,ino", .later = "time,cmdline" WORKLOAD ",host,label",
 	  .totals = "direct_io,swap,unexplained" },
 	{}
 };
@@ -83,7 +86,7 @@ const struct top_view top_views[NR_TOP_VIEWS] = {
 		.about =
 			"Show which files are looked up in the page cache, and how often they miss.",
 		.example = "-b -n 1 -d 10 --sort misses --path /var/lib",
-		.groupings = file_views, .by_usage = "--by file|dir|mount",
+		.groupings = file_views, .by_usage = "--by file|dir|mount|label",
 		.opens = &top_views[VIEW_PROCESS], .plural = "files",
 	},
 	[VIEW_PROCESS] = {
@@ -129,7 +132,7 @@ const struct top_view *top_view_named(const char *name)
 
 /* In the order of enum group_key. */
 static const char *const key_names[] = {
-	"cause", "command", "unit", "pod", "container", "cgroup", "mount", "dir", "file",
+	"cause", "command", "unit", "pod", "container", "cgroup", "mount", "dir", "file", "label",
 };
 
 /* Adds @name to the list at *@list, and its key to those of @view. */
@@ -142,7 +145,7 @@ static void add_key(struct view *view, char **list, const char *name)
 		key++;
 	if (key == ARRAY_SIZE(key_names))
 		fail_usage("--by '%s': the keys are %s", name,
-			   "cause, command, file, dir, mount, cgroup, container, pod and unit");
+			   "cause, command, file, label, dir, mount, cgroup, container, pod and unit");
 	view->by |= BIT(key);
 	/* Containers of different pods have the same names. */
 	longer = xasprintf("%s,%s%s", *list ?: "", BIT(key) == BY_CONTAINER ? "pod," : "",
@@ -168,7 +171,7 @@ const struct view *top_view_by(const struct top_view *top, const char *keys)
 		add_key(view, &list, keys);
 	view->labels = xstrdup(list + 1);
 	view->columns = xasprintf("%s%s", is_waits ? "waited,waits,longest" : "removed", list);
-	view->more = view->by & BY_FILE ? "dev,ino" : NULL;
+	view->more = view->by & BY_FILE ? "dev,ino,label" : NULL;
 	view->later = view->by & BY_CGROUP ? "time" WORKLOAD ",host" : "time,host";
 	return view;
 }
@@ -193,5 +196,5 @@ unsigned int keys_need(unsigned int by)
 	return (by & BY_ANY_FILE ? NEED_FILE_KEYS : 0) |
 	       (by & ~(BY_ANY_FILE | BY_CAUSE) ? NEED_TASK_KEYS : 0) |
 	       (by & BY_DIR ? NEED_PATH : 0) | (by & BY_MOUNT ? NEED_MOUNT | NEED_DEVICE : 0) |
-	       (by & BY_ANY_WORKLOAD ? NEED_WORKLOAD : 0);
+	       (by & BY_LABEL ? NEED_PATH | NEED_LABEL : 0) | (by & BY_ANY_WORKLOAD ? NEED_WORKLOAD : 0);
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "mrc/sizing.h"
@@ -19,18 +18,6 @@
 /* A sweep that finds a process busy is soon tried again, up to so many times in all. */
 #define BUSY_SWEEPS	4
 
-#define control(sizing, ...)	send_control(sizing, (struct pct_control_request){ __VA_ARGS__ })
-
-static int send_control(const struct sizing *sizing, struct pct_control_request request)
-{
-	const int result = TEMP_FAILURE_RETRY(ioctl(sizing->live->channel.fd, PCT_IOC_CONTROL,
-						    &request));
-
-	if (result < 0)
-		fail("cannot change the module's sampling: %s", strerror(errno));
-	return result;
-}
-
 /* The module knows no paths, and must be told whose mappings to leave alone. */
 static void tell_module(struct sizing *sizing, struct sized *workload,
 			const struct pct_sample *access, bool outside)
@@ -38,7 +25,7 @@ static void tell_module(struct sizing *sizing, struct sized *workload,
 	if (access->kind < PCT_ACCESS_FAULT || outside == !!(access->flags & PCT_SAMPLE_EXCLUDED))
 		return;
 	if (!outside || access->file != sizing->last_excluded)
-		control(sizing, outside ? PCT_CTL_EXCLUDE : PCT_CTL_INCLUDE, access->file);
+		live_control(sizing->live, outside ? PCT_CTL_EXCLUDE : PCT_CTL_INCLUDE, access->file, 0);
 	sizing->last_excluded = outside ? access->file : 0;
 	workload->late += outside ? 0 : (uint64_t)PCT_CHUNK_PAGES << workload->curve.sample.level;
 }
@@ -83,7 +70,7 @@ static void catch_up(struct sizing *sizing, struct curve *curve, unsigned int le
 {
 	if (curve_can_halve_sample(curve)) {
 		curve_set_level(curve, level + 1);
-		control(sizing, PCT_CTL_LEVEL, curve->sample.level);
+		live_control(sizing->live, PCT_CTL_LEVEL, curve->sample.level, 0);
 	}
 	if (curve->has_faults)
 		sizing->sweep_due = 0;
@@ -113,7 +100,8 @@ static void take(struct sample_sink *sink, const struct pct_flush_request *reply
 		take_sample(sizing, workload, access);
 		if (access->level != workload->curve.sample.level &&
 		    hashmap_add(&told, fingerprint(access->cgroup, workload->curve.sample.level)))
-			control(sizing, PCT_CTL_LEVEL, workload->curve.sample.level, access->cgroup);
+			live_control(sizing->live, PCT_CTL_LEVEL, workload->curve.sample.level,
+				     access->cgroup);
 	}
 	hashmap_clear(&told);
 	if (reply->lost_pages && !sizing->needs.by)
@@ -146,10 +134,10 @@ static void follow_cgroups(struct sample_sink *sink)
 	}
 	for (size_t i = 0; i < sizing->nr_followed; i++)
 		if (!has_id(ids, count, sizing->followed[i]))
-			control(sizing, PCT_CTL_DEL_CGROUP, sizing->followed[i]);
+			live_control(sizing->live, PCT_CTL_DEL_CGROUP, sizing->followed[i], 0);
 	for (size_t i = 0; i < count; i++)
 		if (!has_id(sizing->followed, sizing->nr_followed, ids[i]))
-			control(sizing, PCT_CTL_ADD_CGROUP, ids[i]);
+			live_control(sizing->live, PCT_CTL_ADD_CGROUP, ids[i], 0);
 	memcpy(sizing->followed, ids, count * sizeof(*ids));
 	sizing->nr_followed = count;
 }
@@ -168,7 +156,7 @@ static void sweep(struct sizing *sizing)
 {
 	const double start = monotonic_time();
 	const bool makes_up = !sizing->sweep_due || sizing->busy_sweeps % BUSY_SWEEPS;
-	const uint64_t skipped = control(sizing, PCT_CTL_SWEEP, 0);
+	const uint64_t skipped = live_control(sizing->live, PCT_CTL_SWEEP, 0, 0);
 
 	for (struct sized *at = sizing->workloads; at && !makes_up; at = at->hh.next)
 		curve_end_sweep(&at->curve);
@@ -225,9 +213,9 @@ char *sizing_start(struct sizing *sizing, unsigned int needs, unsigned int flags
 	if (problem)
 		return problem;
 	sizing->policy = !mglru_enabled() ? POLICY_LRU :
-			 control(sizing, PCT_CTL_GET_MGLRU) ? POLICY_MGLRU_6_14 : POLICY_MGLRU;
+			 live_control(sizing->live, PCT_CTL_GET_MGLRU, 0, 0) ? POLICY_MGLRU_6_14 : POLICY_MGLRU;
 	if (sizing->overhead)
-		control(sizing, PCT_CTL_OVERHEAD, MIN(sizing->overhead, 1) * PCT_OVERHEAD_ALL);
+		live_control(sizing->live, PCT_CTL_OVERHEAD, MIN(sizing->overhead, 1) * PCT_OVERHEAD_ALL, 0);
 	workloads_find(sizing);
 	follow_cgroups(&sizing->sink);
 	return NULL;

@@ -112,7 +112,8 @@ static void say_ratios_left_out(const struct table *table)
 			note("%s is not exported, as ratios do not add up; divide the counters in your query",
 			     named.at[i]->name);
 		else if (named.at[i]->type == TYPE_UNLESS)
-			note("%s is not exported; the hit ratio is exact while faults does not rise", named.at[i]->name);
+			note("%s is not exported; the hit ratio is exact while faults does not rise",
+			     named.at[i]->name);
 }
 
 /* New columns must not move the others in CSV, nor become new labels of a metric. */

@@ -212,9 +212,11 @@ struct query {
 	struct report report;		/* first, so that ->append can get back here */
 	struct groups groups;
 	struct row row;			/* the last one that was made */
-	char *texts[4];
+	char *texts[5];
 };
 
+/* The row's file, followed by its label if it has one. The caller frees it. */
+char *path_with_label(const struct row *row);
 /* Replaces what @query had. The report is not sorted yet. */
 void query_run(struct query *query, struct source *source, const struct table *table,
 	       struct focus focus);

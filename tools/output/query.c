@@ -2,7 +2,7 @@
 /* Makes a report of a source's groups. Expensive fields are computed only for the rows shown. */
 #include "output/output.h"
 
-enum { TEXT_FILE, TEXT_HELD_FILE, TEXT_CGROUP, TEXT_CHARGED_TO };
+enum { TEXT_FILE, TEXT_LABELLED_FILE, TEXT_HELD_FILE, TEXT_CGROUP, TEXT_CHARGED_TO };
 
 /* Takes ownership of @text, and keeps it until the next row is made. */
 static const char *keep(struct query *query, size_t slot, char *text)
@@ -81,6 +81,11 @@ static void explain_cgroup(struct query *query, size_t slot, const char **cgroup
 		*cgroup = keep(query, slot, xasprintf("%s [%s]", *cgroup, pod ?: container));
 }
 
+char *path_with_label(const struct row *row)
+{
+	return xasprintf(!row->label ? "%s" : *row->label == '[' ? "%s %s" : "%s [%s]", row->file, row->label);
+}
+
 static void explain_row(struct query *query, size_t index, struct row *row)
 {
 	const struct table *table = query->report.table;
@@ -89,6 +94,8 @@ static void explain_row(struct query *query, size_t index, struct row *row)
 
 	if (has_file && may_show_inside(query, row->key.file))
 		show_inside(query, index, row);
+	if (has_file && row->file && row->label && !table_uses(table, FIELD(label)))
+		row->file = keep(query, TEXT_LABELLED_FILE, path_with_label(row));
 	if (has_file && row->file && row->holder && !table_uses(table, FIELD(holder)))
 		row->file = keep(query, TEXT_HELD_FILE,
 				 xasprintf("%s, held by %s", row->file, row->holder));
@@ -119,14 +126,14 @@ static void describe_files(struct query *query, struct file **files, size_t coun
 {
 	const struct table *table = query->report.table;
 	struct source *source = query->groups.source;
-	unsigned int needs = table->needs & (NEED_PATH | NEED_HOLDER | NEED_CHARGED_TO);
+	unsigned int needs = table->needs & (NEED_PATH | NEED_HOLDER | NEED_CHARGED_TO | NEED_LABEL);
 	size_t inside = 0;
 
 	/* An eviction has its own victim. */
 	if (table->view->rows == ROWS_REMOVALS)
 		needs &= ~NEED_CHARGED_TO;
 	if (table_is_for_people(table) && needs & NEED_PATH)
-		needs |= NEED_HOLDER;
+		needs |= NEED_HOLDER | NEED_LABEL;
 	source_describe(source, files, count, needs);
 	for (size_t i = 0; i < count && (table_is_for_people(table) || needs & NEED_CHARGED_TO);
 	     i++) {

@@ -49,6 +49,8 @@ int main(void)
 			print_views(top->groupings->name, top->groupings,
 				    count_views(top->groupings), field);
 		print_views("ls", ls_views, count_views(ls_views), field);
+		print_views("ls --dentries", &dentries_view, 1, field);
+		print_views("map --heat", &heat_view, 1, field);
 		print_views("size --by", need_views, 1, field);
 		for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 			print_views(others[i]->name, others[i], 1, field);

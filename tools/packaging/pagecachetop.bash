@@ -26,11 +26,11 @@ _pagecachetop()
 		;;
 	--by,*)
 		case $command in
-		file) words="file dir mount" ;;
+		file) words="file dir mount label" ;;
 		cgroup | size) words="cgroup container pod unit" ;;
-		ls) words="file dir mount cgroup container pod unit" ;;
+		ls) words="file dir mount cgroup container pod unit label node" ;;
 		wait | eviction)
-			words="cause command file dir mount cgroup container pod unit"
+			words="cause command file label dir mount cgroup container pod unit"
 			[[ $current =~ ^.*, ]] && prefix=${BASH_REMATCH[0]}
 			;;
 		esac

@@ -41,10 +41,12 @@ unsigned int exporter_open(uint64_t files)
 	unsigned int needs = WHY_NEEDS | NEED_LIMITS;
 
 	needs |= choose(&exports[CGROUP], top_views[VIEW_CGROUP].groupings, WORKLOAD, NULL);
-	needs |= choose(&exports[WAIT], top_views[VIEW_WAIT].groupings, WORKLOAD, "waited,waits,cause");
+	needs |= choose(&exports[WAIT], top_views[VIEW_WAIT].groupings, WORKLOAD,
+			"waited,waits,cause");
 	needs |= files ? choose(&exports[FILES], top_views[VIEW_FILE].groupings, NULL, NULL) : 0;
 	exports[FILES].table.limit = files;
-	choose(&exports[SIZE], need_views, WORKLOAD, "cached,needed,memory_max,limit,saves,settled");
+	choose(&exports[SIZE], need_views, WORKLOAD,
+	       "cached,needed,memory_max,limit,saves,settled");
 	choose(&exports[WHY], &why_view, WORKLOAD, WHY_METRICS);
 	return needs;
 }

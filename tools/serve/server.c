@@ -8,7 +8,8 @@
 
 static struct addrinfo *resolve(const char *address)
 {
-	char *host __autofree = xasprintf("%s%s", strchr(address, ':') ? "" : "127.0.0.1:", address);
+	char *host __autofree =
+		xasprintf("%s%s", strchr(address, ':') ? "" : "127.0.0.1:", address);
 	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
 	char *port = strrchr(host, ':');
 	struct addrinfo *found;
@@ -17,7 +18,8 @@ static struct addrinfo *resolve(const char *address)
 
 	*port++ = '\0';
 	if (parse_count(port, &number) || number > UINT16_MAX)
-		fail_usage("--listen '%s': it must end in a port number, as in 0.0.0.0:9737", address);
+		fail_usage("--listen '%s': it must end in a port number, as in 0.0.0.0:9737",
+			   address);
 	*strchrnul(host, ']') = '\0';
 	error = getaddrinfo(*host ? host + (*host == '[') : NULL, port, &hints, &found);
 	if (error)
@@ -34,7 +36,8 @@ void server_listen(struct server *server, const char *address)
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
 	    bind(fd, at->ai_addr, at->ai_addrlen) || listen(fd, SOMAXCONN) ||
 	    getsockname(fd, at->ai_addr, &at->ai_addrlen))
-		fail("cannot listen on %s: %s; choose another with --listen", address, strerror(errno));
+		fail("cannot listen on %s: %s; choose another with --listen", address,
+		     strerror(errno));
 	getnameinfo(at->ai_addr, at->ai_addrlen, host, sizeof(host), port, sizeof(port),
 		    NI_NUMERICHOST | NI_NUMERICSERV);
 	note("listening on %s, port %s", host, port);
@@ -70,7 +73,8 @@ void server_start(struct server *server, double max_age)
 void server_publish(struct server *server, int fd)
 {
 	if (send_with_fd(server->reports, "", 1, fd, MSG_DONTWAIT) < 0 && errno != EAGAIN)
-		fail("cannot pass the metrics to " PROGRAM ", which has ended: %s", strerror(errno));
+		fail("cannot pass the metrics to " PROGRAM ", which has ended: %s",
+		     strerror(errno));
 	close(fd);
 }
 

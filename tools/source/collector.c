@@ -77,7 +77,7 @@ static void drop_entity(struct collector *collector, enum entity_kind kind, stru
 	} else if (kind == ENTITY_CGROUP) {
 		free(entity->cgroup.name);
 	} else {
-		char *const texts[] = { file->path, file->charged_to, entity->fs.type,
+		char *const texts[] = { file->path, file->charged_to, file->label, entity->fs.type,
 					entity->fs.mount, entity->inside, entity->container_id };
 
 		free_name(entity);

@@ -276,7 +276,7 @@ bool cgroup_has_only_us(const char *name)
 }
 
 const struct cgroup_cache unknown_cache = {
-	UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+	UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
 };
 
 struct cgroup_cache cgroup_cache(const char *name)
@@ -291,6 +291,7 @@ struct cgroup_cache cgroup_cache(const char *name)
 	cache.cached = stat_value(text, "file", "total_cache", UNKNOWN);
 	cache.dirty = stat_value(text, "file_dirty", "total_dirty", UNKNOWN);
 	cache.writeback = stat_value(text, "file_writeback", "total_writeback", UNKNOWN);
+	cache.slab = stat_value(text, "slab_reclaimable", "slab_reclaimable", UNKNOWN);
 	cache.shmem = stat_value(text, "shmem", "total_shmem", 0);
 	/* Not memory.current minus the cache: memory.stat can lag, which would give false peaks. */
 	cache.other = stat_value(text, "anon", "total_rss", 0) + cache.shmem +

@@ -69,7 +69,8 @@ bool in_helper(void)
 static void transmit(int fd)
 {
 	for (size_t done = 0; done < outbox.used; fd = -1) {
-		const ssize_t sent = send_with_fd(parent_socket, outbox.bytes + done, outbox.used - done, fd, 0);
+		const ssize_t sent =
+			send_with_fd(parent_socket, outbox.bytes + done, outbox.used - done, fd, 0);
 
 		if (sent < 0)
 			_exit(EXIT_FAILURE);

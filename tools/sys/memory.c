@@ -31,6 +31,7 @@ struct kernel_cache read_kernel_cache(void)
 
 	return (struct kernel_cache){
 		require_bytes(text, "Buffers") + require_bytes(text, "Cached") + swap, swap,
+		meminfo_bytes(text, "SReclaimable"),
 	};
 }
 

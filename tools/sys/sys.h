@@ -26,6 +26,7 @@
 #define STALL_STATE(part)	(4ULL << 32 | (part))
 #define STALL_CMDLINE		(5ULL << 32)
 #define STALL_LINK		(6ULL << 32)
+#define STALL_LABELS		(7ULL << 32)
 
 /**
  * struct helper_job - work for a helper process, in steps that fail independently
@@ -147,6 +148,7 @@ int child_propagate_status(const struct child *child);
 struct kernel_cache {
 	uint64_t total;		/* Buffers + Cached + SwapCached */
 	uint64_t swap;		/* SwapCached */
+	uint64_t slab;		/* SReclaimable, or UNKNOWN */
 };
 
 /* Exits if /proc/meminfo cannot be read. */
@@ -433,6 +435,7 @@ struct cgroup_cache {
 	uint64_t max, high, low;	/* its settings; also UNKNOWN if they are not set */
 	uint64_t shmem;			/* the part of @cached that is tmpfs or shared memory */
 	uint64_t other;			/* all memory that is not reclaimable page cache */
+	uint64_t slab;			/* reclaimable */
 };
 
 extern const struct cgroup_cache unknown_cache;

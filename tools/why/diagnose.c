@@ -88,7 +88,8 @@ static char *name_of(const char *cgroup, const char *command)
 
 static bool is_selected(const struct filter *filter, const struct key *key)
 {
-	return (!filter->pids.count || (key->task && filter_task(filter, key->task) == MATCH_YES)) &&
+	return (!filter->pids.count ||
+		(key->task && filter_task(filter, key->task) == MATCH_YES)) &&
 	       (!filter->paths.count || (key->file && key->file->match == MATCH_YES)) &&
 	       filter_cgroup(filter, key->cgroup ? key->cgroup->name : NULL) == MATCH_YES;
 }
@@ -143,7 +144,8 @@ static void add_row(struct work *work, const struct row *row)
 		use->longest = MAX(use->longest, row->longest);
 		party->waited[wait] += time;
 		party->all_waited += time;
-	} else if (use->file && file_base(use->file)->flags & (PCT_METADATA | PCT_BDEV) && !row->lookups) {
+	} else if (use->file && file_base(use->file)->flags & (PCT_METADATA | PCT_BDEV) &&
+		   !row->lookups) {
 		add_reads(&party->metadata, row);
 	} else {
 		add_reads(&party->reads, row);
@@ -197,7 +199,8 @@ static uint64_t weigh_dirtying(struct work *work, const struct row *row, uint64_
 
 static struct removed removed_of(const struct work *work, const struct use *use)
 {
-	const struct removed *removed = hashmap_find(&work->removed, (uintptr_t)file_base(use->file));
+	const struct removed *removed =
+		hashmap_find(&work->removed, (uintptr_t)file_base(use->file));
 
 	return removed && use->file ? *removed : (struct removed){};
 }
@@ -209,7 +212,8 @@ static bool is_single_pass(const struct party *party, const struct use *use)
 
 	return use->reads.added <= size + size / 8 &&
 	       (use->reads.readahead > 2 * use->reads.misses ||
-		((!use->file || 2 * use->reads.added >= size) && 2 * party->reads.hits < party->reads.lookups));
+		((!use->file || 2 * use->reads.added >= size) &&
+		 2 * party->reads.hits < party->reads.lookups));
 }
 
 static bool is_stalled(const struct work *work, const struct use *use)
@@ -217,8 +221,9 @@ static bool is_stalled(const struct work *work, const struct use *use)
 	const struct interval *interval = &work->source->interval;
 	const double longest = use->longest / 1e9;
 
-	if (use->waited[PCT_WAIT_SYNC] + use->waited[PCT_WAIT_WRITEBACK] + use->waited[PCT_WAIT_WRITE] +
-	    use->waited[PCT_WAIT_THROTTLE] >= use->longest)
+	if (use->waited[PCT_WAIT_SYNC] + use->waited[PCT_WAIT_WRITEBACK] +
+		    use->waited[PCT_WAIT_WRITE] + use->waited[PCT_WAIT_THROTTLE] >=
+	    use->longest)
 		return longest >= MAX(0.9 * interval->seconds, 1) &&
 		       interval->machine.writeback < longest * STALLED_RATE;
 	return use->file && longest >= MAX(MIN(interval->seconds / 2, 5), 1) &&
@@ -242,10 +247,12 @@ static void blame_reads(struct work *work, struct use *use)
 	const bool is_pass = is_single_pass(work->victim, use);
 
 	if (2 * removed.dropped > use->reads.added &&
-	    (!is_pass || id_of(work, removed.dropper.cgroup, removed.dropper.task) != work->victim->id))
+	    (!is_pass ||
+	     id_of(work, removed.dropper.cgroup, removed.dropper.task) != work->victim->id))
 		blame(work, use, FINDING_DROPPED, time, false);
 	else if (!is_pass && EVICTED_PART * work->evicted > work->victim->reads.refaulted &&
-		 (4 * use->reads.refaulted > use->reads.added || 2 * removed.wasted > use->reads.added))
+		 (4 * use->reads.refaulted > use->reads.added ||
+		  2 * removed.wasted > use->reads.added))
 		blame(work, use, FINDING_LIMIT, time, false);
 	else
 		blame(work, use, FINDING_COLD, time, is_pass);
@@ -272,7 +279,8 @@ static void blame_waits(struct work *work)
 		}
 		blame_reads(work, use);
 		blame(work, use, FINDING_LIMIT, use->waited[PCT_WAIT_MEMORY_HIGH], false);
-		blame(work, use, FINDING_METADATA, use->waited[PCT_WAIT_METADATA], !rereads_metadata(work));
+		blame(work, use, FINDING_METADATA, use->waited[PCT_WAIT_METADATA],
+		      !rereads_metadata(work));
 		blame(work, use, FINDING_DIRTY, use->waited[PCT_WAIT_THROTTLE],
 		      id_of(work, writer.cgroup, writer.task) == work->victim->id);
 		blame(work, use, FINDING_SYNC, use->waited[PCT_WAIT_SYNC] + use->waited[PCT_WAIT_WRITE] +
@@ -307,7 +315,7 @@ static const struct use *find_place(struct work *work, struct finding *finding)
 	for_each_use(work, use) {
 		if (!use->lost[finding->kind] || !use->file)
 			continue;
-		source_describe(work->source, &use->file, 1, NEED_PATH);
+		source_describe(work->source, &use->file, 1, NEED_PATH | NEED_LABEL);
 		worst = worst && worst->lost[finding->kind] > use->lost[finding->kind] ? worst : use;
 		all += use->lost[finding->kind];
 		row->added += use->reads.added;
@@ -338,6 +346,7 @@ static const struct use *find_place(struct work *work, struct finding *finding)
 		finding->covered = (double)worst->lost[finding->kind] / all;
 	}
 	row->file = place;
+	row->label = strcmp(place, path_of(worst)) ? NULL : xstrdup_or_null(worst->file->label);
 	return worst;
 }
 
@@ -367,10 +376,12 @@ static bool is_thrashing(const struct reads *reads)
 }
 
 /* Finds who took enough memory to explain the evictions, and is not just as short of it. */
-static char *find_neighbor(struct work *work, struct finding *finding, const struct shortage *shortage)
+static char *find_neighbor(struct work *work, struct finding *finding,
+			   const struct shortage *shortage)
 {
 	char *name __autofree = NULL;
-	const struct suspect *process = shortage->processes.at, *cgroup = shortage->cgroups.at, *taker;
+	const struct suspect *process = shortage->processes.at, *cgroup = shortage->cgroups.at,
+			     *taker;
 	const struct task *own = work->victim->key.task;
 	const struct party *party;
 
@@ -415,8 +426,9 @@ static char *explain_shortage(struct work *work, struct finding *finding)
 	}
 	if (taken) {
 		finding->kind = FINDING_NEIGHBOR;
-		return xasprintf("%s while %s. Reclaim evicted %s from %s, which read %s again.", taken, place,
-				 SIZE_TEXT(work->evicted), row->victim, SIZE_TEXT(row->refaulted));
+		return xasprintf("%s while %s. Reclaim evicted %s from %s, which read %s again.",
+				 taken, place, SIZE_TEXT(work->evicted), row->victim,
+				 SIZE_TEXT(row->refaulted));
 	}
 	if (work->reclaim.cause == PCT_CAUSE_MEMORY)
 		finding->kind = FINDING_MACHINE;
@@ -448,7 +460,8 @@ static char *explain(struct work *work, struct finding *finding, const struct us
 	case FINDING_DIRTY:
 		bytes = find_heaviest(work, weigh_dirtying, &key);
 		name = accuse_task(work, finding, &key);
-		return xasprintf("The kernel throttled its writes, while %s dirtied %s.", name, SIZE_TEXT(bytes));
+		return xasprintf("The kernel throttled its writes, while %s dirtied %s.", name,
+				 SIZE_TEXT(bytes));
 	case FINDING_SYNC:
 		return xasprintf("It waited %s for writes to reach the disk, and %s for a file's lock or the journal. %s",
 				 TIME_TEXT(victim->waited[PCT_WAIT_SYNC] + victim->waited[PCT_WAIT_WRITEBACK]),
@@ -461,10 +474,12 @@ static char *explain(struct work *work, struct finding *finding, const struct us
 		return xasprintf("It read %s of directories and inodes again, which reclaim keeps evicting.",
 				 SIZE_TEXT(victim->metadata.refaulted));
 	case FINDING_STALLED:
-		source_describe(work->source, (struct file *[]){ worst ? worst->file : NULL }, !!worst, NEED_MOUNT);
+		source_describe(work->source, (struct file *[]){ worst ? worst->file : NULL },
+				!!worst, NEED_MOUNT);
 		return xasprintf("One call has waited %s for the device or server of %s.",
 				 TIME_TEXT(worst ? worst->longest : row->waited),
-				 worst && worst->file->fs->mount ? worst->file->fs->mount : "an unknown mount");
+				 worst && worst->file->fs->mount ? worst->file->fs->mount :
+								   "an unknown mount");
 	case FINDING_NOT_CACHE:
 		return xasprintf("It was blocked for %s on direct I/O and for %s on swap, and not by the page cache.",
 				 TIME_TEXT(victim->waited[PCT_WAIT_DIRECT_IO]), TIME_TEXT(victim->waited[PCT_WAIT_SWAP]));
@@ -478,7 +493,8 @@ static void add_finding(struct work *work, enum finding_kind kind, size_t entry)
 	const struct interval *interval = &work->source->interval;
 	const struct key *key = &work->victim->key;
 	const char *cgroup = key->cgroup ? key->cgroup->name : NULL;
-	struct finding finding = { unknown_row, kind, .first = entry, .last = entry, .worst = entry };
+	struct finding finding = { unknown_row, kind, .first = entry, .last = entry,
+				   .worst = entry };
 	struct row *row = &finding.row;
 
 	row->waited = finding.worst_waited = work->lost[kind];

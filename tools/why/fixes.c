@@ -22,7 +22,8 @@ static char *quote(const char *word)
 		is_printable &= *c >= ' ' && *c <= '~' && *c != '\'';
 	at = stpcpy(text, is_printable ? "'" : "$'");
 	for (const char *c = word; *c; c++)
-		at += sprintf(at, is_printable || strchr(PLAIN, *c) ? "%c" : "\\%03o", (unsigned char)*c);
+		at += sprintf(at, is_printable || strchr(PLAIN, *c) ? "%c" : "\\%03o",
+			      (unsigned char)*c);
 	*at = '\'';
 	return text;
 }
@@ -52,16 +53,19 @@ static void resize_container(struct finding *finding, const char *cgroup, const 
 	replace_text(&name, quote(name));
 	replace_text(&namespace, quote(namespace));
 	replace_text(&memory, quote(strchr(pod, '/') + 1));
-	add_command(finding, "kubectl patch pod --subresource resize -n %s -p %s -- %s", namespace, name, memory);
+	add_command(finding, "kubectl patch pod --subresource resize -n %s -p %s -- %s", namespace,
+		    name, memory);
 }
 
 /* Goes through whatever manages @cgroup, which would undo a write to its file. */
-static void set_memory(struct finding *finding, const char *cgroup, enum setting setting, uint64_t bytes)
+static void set_memory(struct finding *finding, const char *cgroup, enum setting setting,
+		       uint64_t bytes)
 {
 	char *word __autofree = NULL;
 	static const char *const properties[] = { "Max", "High", "Low" }, *const files[] = { "max", "high", "low" };
 	const char *const *names = workload_of(cgroup)->names, *pod = names[WORKLOAD_POD];
-	const char *container = strchr(names[WORKLOAD_CONTAINER] ?: "@", '@') ? NULL : names[WORKLOAD_CONTAINER];
+	const char *container =
+		strchr(names[WORKLOAD_CONTAINER] ?: "@", '@') ? NULL : names[WORKLOAD_CONTAINER];
 	/* What belongs to a user's own systemd, root's commands do not know. */
 	const bool is_system = !strstr(cgroup, "/user@");
 	const char *runtime = strstr(cgroup, "libpod") ? "podman" : strstr(cgroup, "docker") ? "docker" : NULL;
@@ -72,7 +76,8 @@ static void set_memory(struct finding *finding, const char *cgroup, enum setting
 	} else if (container && runtime && !pod && is_system && setting != SET_HIGH) {
 		word = quote(container);
 		if (setting == SET_LOW)
-			add_command(finding, "%s update --memory-reservation %" PRIu64 "M -- %s", runtime, mib, word);
+			add_command(finding, "%s update --memory-reservation %" PRIu64 "M -- %s",
+				    runtime, mib, word);
 		else
 			add_command(finding, "%s update --memory %" PRIu64 "M --memory-swap %" PRIu64 "M -- %s",
 				    runtime, mib, 2 * mib, word);
@@ -92,7 +97,8 @@ static const struct workload_need *need_of(const struct needs *needs, const char
 	const uint64_t key = cgroup ? needs_key(needs, cgroup) : 0;
 
 	for (size_t i = 0; i < needs->map.count && cgroup; i++)
-		if (needs_key(needs, need_at(needs, i)->row.cgroup) == key && need_at(needs, i)->row.limit != UNKNOWN)
+		if (needs_key(needs, need_at(needs, i)->row.cgroup) == key &&
+		    need_at(needs, i)->row.limit != UNKNOWN)
 			return need_at(needs, i);
 	return NULL;
 }
@@ -104,7 +110,8 @@ static uint64_t limit_of(struct source *source, const char *cgroup)
 	return MIN(now.max, now.high);
 }
 
-static void raise_to(struct finding *finding, struct source *source, const char *cgroup, uint64_t wanted)
+static void raise_to(struct finding *finding, struct source *source, const char *cgroup,
+		     uint64_t wanted)
 {
 	const struct cgroup_cache now = source->ops->cgroup_cache(source, cgroup);
 
@@ -127,7 +134,8 @@ static void raise_limit(struct finding *finding, struct source *source, uint64_t
 }
 
 /* memory.low protects only as far as each ancestor below the limit is protected too. */
-static void protect(struct finding *finding, struct source *source, const char *cgroup, uint64_t bytes)
+static void protect(struct finding *finding, struct source *source, const char *cgroup,
+		    uint64_t bytes)
 {
 	for (size_t depth = 1; cgroup[cgroup_prefix(cgroup, depth)]; depth++) {
 		char *ancestor __autofree = xstrndup(cgroup, cgroup_prefix(cgroup, depth));
@@ -158,7 +166,8 @@ static uint64_t cache_for(const struct finding *finding, const struct row *need,
 static uint64_t find_missing(const struct finding *finding, const struct needs *needs,
 			     const struct row *own, uint64_t cache)
 {
-	uint64_t missing = sub_or_zero(limit_for_cache(own, cache), own->cached + own->other_memory);
+	uint64_t missing =
+		sub_or_zero(limit_for_cache(own, cache), own->cached + own->other_memory);
 
 	for (size_t i = 0; i < needs->map.count; i++) {
 		const struct row *row = &need_at(needs, i)->row;
@@ -207,16 +216,19 @@ static void give_memory(struct finding *finding, struct source *source, const st
 		finding->row.saves = 1e9;
 	else if (finding->row.fix && need->nr_points &&
 		 ((!need->row.unsettled && !need->row.bound) || cache >= finding->row.size))
-		finding->row.saves = 1e9 * (1 - MIN(1, (need_loaded(need, cache) - need_loaded(need, UNKNOWN)) /
-						       MAX(need_loaded(need, need->row.cached), 1)));
+		finding->row.saves =
+			1e9 * (1 - MIN(1, (need_loaded(need, cache) - need_loaded(need, UNKNOWN)) /
+						  MAX(need_loaded(need, need->row.cached), 1)));
 }
 
 static void prescribe_warming(struct finding *finding, struct source *source)
 {
 	char *cgroup __autofree = quote(finding->row.cgroup ?: "/"), *path __autofree = NULL;
 
-	if (finding->row.size > MIN(limit_of(source, finding->row.cgroup), source->interval.machine.available))
-		add_evidence(finding, "Its files have %s, and do not fit in its memory.", SIZE_TEXT(finding->row.size));
+	if (finding->row.size >
+	    MIN(limit_of(source, finding->row.cgroup), source->interval.machine.available))
+		add_evidence(finding, "Its files have %s, and do not fit in its memory.",
+			     SIZE_TEXT(finding->row.size));
 	else if (*(finding->row.file ?: "") == '/')
 		path = quote(finding->row.file);
 	if (!path)
@@ -238,16 +250,19 @@ void prescribe(struct finding *finding, struct source *source, const struct need
 		give_memory(finding, source, needs);
 	} else if (finding->kind == FINDING_COLD) {
 		prescribe_warming(finding, source);
-	} else if (finding->kind == FINDING_READAHEAD && row->dev != UNKNOWN && KDEV_MAJOR(row->dev)) {
-		add_command(finding, "blockdev --setra %d /dev/block/%u:%u", 2 * READAHEAD_KB, KDEV_MAJOR(row->dev),
-			    KDEV_MINOR(row->dev));
+	} else if (finding->kind == FINDING_READAHEAD && row->dev != UNKNOWN &&
+		   KDEV_MAJOR(row->dev)) {
+		add_command(finding, "blockdev --setra %d /dev/block/%u:%u", 2 * READAHEAD_KB,
+			    KDEV_MAJOR(row->dev), KDEV_MINOR(row->dev));
 		add_evidence(finding, "A new read_ahead_kb applies once it opens the file again.");
 	} else if (finding->kind == FINDING_DIRTY && writer) {
 		/* A cgroup may dirty a share of its own memory. memory.high never kills. */
-		set_memory(finding, writer->row.cgroup, SET_HIGH, 2 * writer->row.other_memory + MAX(writer->row.needed, 16 * MIB));
+		set_memory(finding, writer->row.cgroup, SET_HIGH,
+			   2 * writer->row.other_memory + MAX(writer->row.needed, 16 * MIB));
 	} else if (finding->kind == FINDING_METADATA && finding->limit) {
 		raise_limit(finding, source, limit_of(source, finding->limit));
-		add_evidence(finding, "How much memory that needs is unknown; the fix doubles the limit.");
+		add_evidence(finding,
+			     "How much memory that needs is unknown; the fix doubles the limit.");
 	}
 }
 

@@ -15,7 +15,8 @@ static const char head[] =
 /* As output_printf(), but all of the result is text. */
 static __printf(3, 4) void element(struct output *out, const char *tag, const char *format, ...)
 {
-	char *raw __autofree = format_varargs(format), *text __autofree = xcalloc(1, TEXT_ESCAPED_MAX(strlen(raw)));
+	char *raw __autofree = format_varargs(format),
+		  *text __autofree = xcalloc(1, TEXT_ESCAPED_MAX(strlen(raw)));
 
 	text_escape(text, raw, TEXT_UTF8);
 	output_printf(out, "<%s>", tag);
@@ -26,7 +27,8 @@ static __printf(3, 4) void element(struct output *out, const char *tag, const ch
 
 static void open_chart(struct output *out, const char *top, const char *left, const char *right)
 {
-	output_printf(out, "<svg viewBox='-70 -15 800 170' role=img><path class=axis d='M0 0V%dH%d'/>\n",
+	output_printf(out,
+		      "<svg viewBox='-70 -15 800 170' role=img><path class=axis d='M0 0V%dH%d'/>\n",
 		      HEIGHT, WIDTH);
 	element(out, "text class=end x=-6 y=5", "%s", top);
 	element(out, "text x=0 y=148", "%s", left);
@@ -36,7 +38,8 @@ static void open_chart(struct output *out, const char *top, const char *left, co
 static void write_curve(struct output *out, const struct workload_need *need)
 {
 	const struct row *row = &need->row;
-	const double most = MAX(need->points->loaded, 1), widest = 1.25 * MAX(MAX(row->needed, row->cached), 1);
+	const double most = MAX(need->points->loaded, 1),
+		     widest = 1.25 * MAX(MAX(row->needed, row->cached), 1);
 
 	output_string(out, "<figure>");
 	open_chart(out, SIZE_TEXT(most), "0B", SIZE_TEXT(widest));
@@ -62,14 +65,16 @@ static void write_finding(struct output *out, const struct finding *finding)
 	if (row->fix)
 		element(out, "pre", "%s", row->fix);
 	if (row->saves != UNKNOWN)
-		element(out, "p", "That should remove about %.0f%% of this wait.", row->saves / 1e7);
+		element(out, "p", "That should remove about %.0f%% of this wait.",
+			row->saves / 1e7);
 	if (finding->need.nr_points)
 		write_curve(out, &finding->need);
 	output_string(out, "</section>\n");
 }
 
 /* A cell shows the worst interval that touches it, in seconds lost each second. */
-static void write_timeline(struct output *out, const struct diagnosis *diagnosis, uint64_t since, uint64_t until)
+static void write_timeline(struct output *out, const struct diagnosis *diagnosis, uint64_t since,
+			   uint64_t until)
 {
 	double rates[CELLS][NR_FINDING_KINDS] = {}, sums[CELLS] = {}, most = LOST_SHARE_MIN;
 	const double length = MAX(until - since, 1) / (double)CELLS;
@@ -84,7 +89,8 @@ static void write_timeline(struct output *out, const struct diagnosis *diagnosis
 			sum += at->waited[kind] * scale;
 		for (size_t cell = sub_or_zero(at->since, since) / length;
 		     cell < CELLS && since + cell * length < at->until; cell++) {
-			for (enum finding_kind kind = 0; kind < NR_FINDING_KINDS && sum > sums[cell]; kind++)
+			for (enum finding_kind kind = 0;
+			     kind < NR_FINDING_KINDS && sum > sums[cell]; kind++)
 				rates[cell][kind] = at->waited[kind] * scale;
 			sums[cell] = MAX(sums[cell], sum);
 		}
@@ -121,7 +127,8 @@ static void write_files(struct output *out, const struct hashmap *files)
 	for (size_t i = 0; i < MIN(files->count, FILES_SHOWN); i++) {
 		output_string(out, "<tr>");
 		element(out, "td", "%s", TIME_TEXT(~order[i].number));
-		element(out, "td", "%s", ((const struct lost_file *)hashmap_at(files, order[i].index))->path);
+		element(out, "td", "%s",
+			((const struct lost_file *)hashmap_at(files, order[i].index))->path);
 	}
 	output_string(out, files->count ? "</table>\n" : "");
 }
@@ -131,8 +138,9 @@ void write_html(struct output *out, const struct diagnosis *diagnosis, const str
 	const uint64_t since = report->total.since;
 
 	output_string(out, head);
-	element(out, "p", "%s to %s: %zu finding%s.%s", WHEN_TEXT(since), WHEN_TEXT(report->time), report->count,
-		report->count == 1 ? "" : "s", is_complete() ? "" : " Not everything could be measured.");
+	element(out, "p", "%s to %s: %zu finding%s.%s", WHEN_TEXT(since), WHEN_TEXT(report->time),
+		report->count, report->count == 1 ? "" : "s",
+		is_complete() ? "" : " Not everything could be measured.");
 	if (report->count)
 		write_timeline(out, diagnosis, since, report->time);
 	output_string(out, report->count ? "<h2>Findings</h2>\n" : "");

@@ -12,7 +12,7 @@ const char *const finding_names[NR_FINDING_KINDS] = {
 
 const struct view why_view = {
 	.name = "why", .columns = "finding,victim,culprit,file,waited,since,until,evidence,fix,saves",
-	.more = "cgroup,container,pod,unit,host", .sort = "waited", .labels = "finding,victim",
+	.more = "cgroup,container,pod,unit,host,label", .sort = "waited", .labels = "finding,victim",
 	.alternatives = true,
 };
 
@@ -46,7 +46,8 @@ void diagnosis_add(struct diagnosis *diagnosis, struct finding *finding)
 	add_moment(diagnosis, finding);
 	latest = hashmap_get(&diagnosis->latest, id);
 	earlier = diagnosis->latest.was_added ? NULL : finding_at(diagnosis, *latest);
-	if (!earlier || later.row.since > earlier->row.until + PAUSE_MAX || later.row.until < earlier->row.until) {
+	if (!earlier || later.row.since > earlier->row.until + PAUSE_MAX ||
+	    later.row.until < earlier->row.until) {
 		*latest = diagnosis->findings.count;
 		memcpy(hashmap_append(&diagnosis->findings), finding, sizeof(*finding));
 		return;
@@ -66,8 +67,8 @@ void diagnosis_add(struct diagnosis *diagnosis, struct finding *finding)
 /* Reading an interval takes long, so those in which all together lost too little are skipped. */
 void diagnose_timeline(struct diagnosis *diagnosis, struct source *source)
 {
-	const unsigned int ordinary = BIT(PCT_WAIT_SYNC) | BIT(PCT_WAIT_WRITEBACK) | BIT(PCT_WAIT_WRITE) |
-				      BIT(PCT_WAIT_DIRECT_IO);
+	const unsigned int ordinary = BIT(PCT_WAIT_SYNC) | BIT(PCT_WAIT_WRITEBACK) |
+				      BIT(PCT_WAIT_WRITE) | BIT(PCT_WAIT_DIRECT_IO);
 	const struct timeline *timeline = source->timeline;
 
 	for (size_t i = 0; i < timeline->count; i++) {
@@ -90,7 +91,8 @@ static const struct row *finding_row(void *diagnosis, size_t index)
 
 struct report diagnosis_report(struct diagnosis *diagnosis, const struct table *table)
 {
-	return (struct report){ table, diagnosis->findings.count, .make_row = finding_row, .data = diagnosis };
+	return (struct report){ table, diagnosis->findings.count, .make_row = finding_row,
+				.data = diagnosis };
 }
 
 void diagnosis_clear(struct diagnosis *diagnosis)
@@ -122,7 +124,9 @@ const struct finding *next_costliest(const struct diagnosis *diagnosis, const st
 
 char *finding_headline(const struct row *row)
 {
+	char *file __autofree = row->file ? path_with_label(row) : NULL;
+
 	return xasprintf("%s lost %.1f s of %.1f s%s%s (%s%s%s)", row->victim, row->waited / 1e9,
-			 (row->until - row->since) / 1e3, row->file ? " on " : "", row->file ?: "",
+			 (row->until - row->since) / 1e3, file ? " on " : "", file ?: "",
 			 row->finding, row->culprit ? ": " : "", row->culprit ?: "");
 }

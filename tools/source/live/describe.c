@@ -114,6 +114,8 @@ void live_describe(struct source *source, struct file **files, size_t count, uns
 
 		if (asks || needs & (NEED_PATH | NEED_MOUNT))
 			files_find_path(live, file);
+		if (needs & NEED_LABEL)
+			replace_text(&file->label, xstrdup_or_null(path_label(file->path)));
 		if (needs & NEED_MOUNT)
 			find_mount(file);
 		if (asks_pages) {

@@ -129,7 +129,7 @@ static void live_wait(struct source *source, struct pollfd others[2], double dea
 			   MIN(MIN(deadline, due), mounts_wait ? live->mounts_due : next_poll));
 		if (fds[CGROUPS].revents)
 			container_watch_read();
-		if (fds[CGROUPS].revents && live->sink)
+		if (fds[CGROUPS].revents && live->sink && live->sink->cgroups_changed)
 			live->sink->cgroups_changed(live->sink);
 		live->mounts_changed |= fds[MOUNTS].revents != 0;
 		if (fds[0].revents || fds[1].revents || monotonic_time() >= deadline)
@@ -292,6 +292,7 @@ char *live_start(struct live *live, unsigned int needs, unsigned int flags)
 		.table_size = collector->table_size,
 		.pids = (uintptr_t)filter->pids.at, .nr_pids = filter->pids.count,
 		.sample_rate = live->sink ? live->sink->rate : 0,
+		.sample_file = live->sink ? live->sink->file : 0,
 	};
 	char *problem;
 
@@ -322,6 +323,16 @@ char *live_start(struct live *live, unsigned int needs, unsigned int flags)
 			rowset_store(&collector->running.rows, field);
 	source->interval.rows = rowset_like(&collector->running.rows);
 	return NULL;
+}
+
+int live_control(const struct live *live, enum pct_control_action action, uint64_t value, uint64_t cgroup)
+{
+	const struct pct_control_request request = { action, value, cgroup };
+	const int result = TEMP_FAILURE_RETRY(ioctl(live->channel.fd, PCT_IOC_CONTROL, &request));
+
+	if (result < 0)
+		fail("cannot change the module's sampling: %s", strerror(errno));
+	return result;
 }
 
 void live_stop(struct live *live)

@@ -90,6 +90,7 @@ struct sample_sink {
 	/* Called when cgroups have come or gone, if arrivals are watched. */
 	void (*cgroups_changed)(struct sample_sink *sink);
 	uint32_t rate;			/* as sample_rate in struct pct_start_request */
+	uint64_t file;			/* and as sample_file */
 };
 
 /* Zero-initialize it, and fill in the collector and the first group. */
@@ -141,6 +142,8 @@ void live_open(struct live *live);
 char *live_start(struct live *live, unsigned int needs, unsigned int flags);
 /* Adds what the module has to the running interval. */
 void live_collect(struct live *live);
+/* As PCT_IOC_CONTROL. Exits on failure. */
+int live_control(const struct live *live, enum pct_control_action action, uint64_t value, uint64_t cgroup);
 void live_stop(struct live *live);
 
 /* The rest is for the files of this folder, and for the recorder. */

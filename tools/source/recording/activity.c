@@ -28,7 +28,8 @@ static uint8_t read_cause(const struct replay *replay, struct query *query, unsi
 	const uint64_t cause = query_count(query, CAUSE);
 
 	if (!cause || cause >= end)
-		fail("cannot read '%s': the recording is damaged: unknown cause %" PRIu64 " in interval %" PRIu64,
+		fail("cannot read '%s': the recording is damaged: unknown cause %" PRIu64
+		     " in interval %" PRIu64,
 		     replay->path, cause, query_count(query, 0));
 	return cause;
 }

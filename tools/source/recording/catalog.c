@@ -56,7 +56,7 @@ static uint64_t store(struct catalog *catalog, enum catalog_table table, uint64_
 	static const char *const inserts[NR_CATALOG_TABLES] = {
 		"INSERT INTO cgroups VALUES (?, ?, ?, ?, ?, ?, ?)",
 		"INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)",
-		"INSERT INTO paths VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		"INSERT INTO paths VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		"INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 	};
 	struct value row[VALUES_MAX];
@@ -134,7 +134,7 @@ uint64_t catalog_path(struct catalog *catalog, const struct file *file, const ch
 		   VALUES(NUMBER(key_of(catalog, file->id)), NUMBER(key_of(catalog, base->id)),
 			  TEXT(*path ? path : NULL), TEXT(file->fs->mount), TEXT(file->fs->type),
 			  NUMBER(base->dev), NUMBER(base->ino), NUMBER(flags & KEPT_FLAGS),
-			  TEXT(inside), TEXT(container)));
+			  TEXT(inside), TEXT(container), TEXT(file->label)));
 	free(path);
 	return id;
 }

@@ -105,7 +105,7 @@ static char *read_head(struct replay *replay, uint64_t id)
 	while (query_next(query)) {
 		running->time = query_count(query, 0);
 		running->kernel = (struct kernel_cache){ query_count(query, 1),
-							 query_count(query, 2) };
+							 query_count(query, 2), UNKNOWN };
 		running->walked = query_count(query, 3) * page_size();
 		caveat = query_text(query, 4);
 	}

@@ -247,6 +247,8 @@ static void open_database(struct db *db, const char *path, struct file_format fo
 		"PRAGMA cache_size = -512; SELECT id FROM intervals LIMIT 1");
 	if (!has_column(db, "needs", "n"))
 		db_exec(db, "BEGIN IMMEDIATE; %s COMMIT", strstr(schema, "-- Version 1 ends"));
+	if (!has_column(db, "paths", "label"))
+		db_exec(db, "ALTER TABLE paths ADD COLUMN label");
 	tables_upgrade(db);
 }
 

@@ -72,7 +72,8 @@ static struct query *find_row(struct replay *replay, const char *sql, uint64_t i
 	struct query *query = db_query(&replay->db, sql, VALUES(NUMBER(id)));
 
 	if (!query_next(query))
-		fail("cannot read '%s': the recording is damaged: the name with the id %" PRIu64 " is missing",
+		fail("cannot read '%s': the recording is damaged: the name with the id %" PRIu64
+		     " is missing",
 		     replay->path, id);
 	return query;
 }
@@ -157,20 +158,22 @@ void id_map_task(struct replay *replay, uint64_t id, struct key *key)
 
 void read_path(struct replay *replay, uint64_t id, struct file *file)
 {
-	struct query *query = find_row(replay,
-		"SELECT path, mount, fstype, dev, ino, flags, inside, container_id FROM paths WHERE id = ?", id);
+	/* An older recording lacks the last column. */
+	enum { PATH = 3, MOUNT, FSTYPE, DEV, INO, FLAGS, INSIDE, CONTAINER_ID, LABEL };
+	struct query *query = find_row(replay, "SELECT * FROM paths WHERE id = ?", id);
 	struct file *base = file_base(file);
-	char *name = query_text(query, 0);
+	char *name = query_text(query, PATH);
 
-	replace_text(&file->fs->mount, query_text(query, 1));
-	replace_text(&file->fs->type, query_text(query, 2));
-	base->dev = query_count(query, 3);
+	replace_text(&file->fs->mount, query_text(query, MOUNT));
+	replace_text(&file->fs->type, query_text(query, FSTYPE));
+	base->dev = query_count(query, DEV);
 	file->fs->dev = base->dev;
-	base->ino = query_number(query, 4);
-	base->flags = query_count(query, 5);
+	base->ino = query_number(query, INO);
+	base->flags = query_count(query, FLAGS);
 	file->flags = base->flags;
-	replace_text(&entity_of(file)->inside, query_text(query, 6));
-	replace_text(&entity_of(file)->container_id, query_text(query, 7));
+	replace_text(&entity_of(file)->inside, query_text(query, INSIDE));
+	replace_text(&entity_of(file)->container_id, query_text(query, CONTAINER_ID));
+	replace_text(&file->label, query_text(query, LABEL));
 	query_end(query);
 	replace_text(&file->path, !name ? NULL : xasprintf("%s%s", name,
 		     (file->flags & (PCT_DELETED | PCT_PSEUDO)) == PCT_DELETED ?

@@ -140,7 +140,7 @@ static void describe_rows(struct recorder *recorder, const struct rowset *rows)
 		}
 	}
 	source_describe(source_of(recorder), with_pages, nr_with_pages, NEED_STATES);
-	source_describe(source_of(recorder), files, count, NEED_PATH | NEED_MOUNT | NEED_SIZE);
+	source_describe(source_of(recorder), files, count, NEED_PATH | NEED_MOUNT | NEED_SIZE | NEED_LABEL);
 	workloads_look_up();
 	hashmap_clear(&paid);
 }

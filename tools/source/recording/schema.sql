@@ -25,7 +25,8 @@ CREATE TABLE paths (
   base, -- the key that all names of one file share
   path, mount, fstype, dev, ino,
   flags, -- 2 deleted, 32 no real file, 64 block device, 128 metadata, 256 in memory
-  inside, container_id); -- the path as that container saw it
+  inside, container_id, -- the path as that container saw it
+  label);
 CREATE TABLE files ( -- the state of a file at the end of an interval
   id INTEGER PRIMARY KEY, path REFERENCES paths,
   size, -- bytes

@@ -99,6 +99,7 @@ static void start_entry(struct snapshot *snapshot, struct file *entry, const str
 	path = match_path(snapshot->live, &named);
 	entry->path = listing_strdup(&snapshot->listing, path ?: listed_path(&named, named.flags |
 				     (named.name == file->name ? 0 : PCT_RELATIVE)));
+	entry->label = listing_strdup(&snapshot->listing, path_label(entry->path));
 	free(path);
 }
 

@@ -116,6 +116,8 @@ struct rowset listing_rowset(const struct listing *listing)
 	for_each_field(field)
 		if (field->table == TABLE_HOLDINGS && field->needs & measured)
 			rowset_store(&rows, field);
+	if ((listing->flags & (PCT_WALK_CHARGES | PCT_WALK_RANGES)) == PCT_WALK_CHARGES && listing->channel)
+		rowset_store(&rows, FIELD(folios));
 	if (listing->flags & PCT_WALK_EVICTED)
 		rowset_store(&rows, FIELD(evicted));
 	return rows;
@@ -136,6 +138,9 @@ static bool add_charges(struct listing *listing, const struct pct_record *cursor
 		row->locked = pages_to_bytes(charge->locked);
 		row->active = pages_to_bytes(charge->active);
 		row->evicted = pages_to_bytes(charge->evicted);
+		row->folios = charge->folios;
+		/* A recording has no nodes, and so would have rows that repeat. */
+		row->key.node = charge->folios && rows->only_appends ? charge->node + 1 : 0;
 		rowset_add(rows, row);
 	}
 	return row->key.cgroup;

@@ -74,6 +74,8 @@ static void describe(struct source *source, struct file **files, size_t count, u
 			file->path = path == file->name ? file->name :
 				     listing_strdup(listing, path);
 		}
+		if (needs & NEED_LABEL && !file->label)
+			file->label = listing_strdup(listing, path_label(file->path));
 		if (needs & NEED_MOUNT && !file->fs->mount)
 			file->fs->mount = listing_strdup(listing, listed_mount(file->fs));
 		if (needs & NEED_CHARGED_TO && !file->charged_to)
@@ -89,10 +91,22 @@ static char *find_path_inside(struct source *source, struct file *file, const ch
 	});
 }
 
+static void visit_cgroups(struct source *source, cgroup_visit_fn *visit, void *data)
+{
+	cgroups_visit(NULL, visit, data);
+}
+
+static struct cgroup_cache read_cgroup_cache(struct source *source, const char *name)
+{
+	return cgroup_cache(name);
+}
+
 struct source *listing_as_source(struct listing *listing, bool keeps_empty)
 {
-	static const struct source_ops ops = { .describe = describe,
-					       .path_inside = find_path_inside };
+	static const struct source_ops ops = {
+		.describe = describe, .path_inside = find_path_inside, .visit_cgroups = visit_cgroups,
+		.cgroup_cache = read_cgroup_cache,
+	};
 	struct source *source = &listing->source;
 	const bool has_range = filter_has_range(source->filter);
 	struct rowset *rows = &source->interval.rows;
@@ -128,6 +142,7 @@ struct source *fileset_as_source(struct fileset *set, struct listing *listing, u
 	}
 	debug("source: %s", listing->channel ? "walk" : "scan");
 	listing->source.needs = needs;
+	listing->source.has_whole_cgroups = !set->has_paths && !filter->pids.count;
 	if (needs & NEED_PAST_END)
 		listing->flags |= PCT_WALK_ENDS;
 	if (needs & (NEED_TASK_KEYS | NEED_STATES | NEED_CHARGED_TO))
