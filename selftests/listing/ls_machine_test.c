@@ -159,7 +159,8 @@ TEST_F(machine, every_page_is_there_under_a_name_that_says_what_it_is)
 	EXPECT_NE(NULL, strstr(command.out, dropped));
 	EXPECT_NE(NULL, strstr(command.out, " more rows; --limit 0 shows all\nTotal: "));
 	EXPECT_NE(NULL, strstr(command.out, " in /proc/meminfo\nUnaccounted: "));
-	EXPECT_EQ(1 + 20 + 4, lines_in(command.out));
+	EXPECT_NE(NULL, strstr(command.out, "\nSlab: "));
+	EXPECT_EQ(1 + 20 + 5, lines_in(command.out));
 }
 
 TEST_F(machine, the_swap_cache_is_listed_as_such)

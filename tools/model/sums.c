@@ -127,7 +127,8 @@ void groups_sum(const struct groups *groups, size_t index, unsigned int needs, s
 	} else if (file && groups->by & BY_MOUNT) {
 		row->dev = file->fs->dev;
 	}
-	if (groups->view->rows == ROWS_CONTENTS && groups->by & (BY_FILE | BY_NODE))
+	if (groups->by & BY_NODE ||
+	    (needs & NEED_STATES && groups->by & BY_FILE && groups->view->rows == ROWS_CONTENTS))
 		row->node = groups_main_node(groups, index);
 	/* A listing has counted the pages itself. */
 	if (group->cache && groups->view->rows == ROWS_CONTENTS)
