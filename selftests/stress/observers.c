@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Workers that use the module. */
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
