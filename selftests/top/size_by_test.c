@@ -302,4 +302,23 @@ TEST_F(node, a_recording_has_the_needs_and_leaves_mappings_alone)
 	close(fd);
 }
 
+TEST_F(node, too_many_idle_cgroups_spoil_neither_a_busy_one_nor_the_other_views)
+{
+	const struct service reader = make_service(self->top, &self->fs, "reader", PAGES);
+	const char *idle = cgroup_create_child(self->top, "idle");
+	const char *file = scratch_path(&self->fs, "recording");
+	struct command tool;
+
+	/* They have no memory controller, which is quicker, and their names sort first. */
+	for (int i = 0; i < 1300; i++)
+		must(mkdir(format("%s/%d", idle, i), 0755));
+	start_recorder(&tool, ARGV(tool_path(), "record", "-d", "3600", "--cgroup", self->top, file));
+	loop(&reader, 3);
+	stop_recorder(&tool);
+	EXPECT_EQ(0, run_tool(&tool, "cgroup", "--from", file, "-J"));
+	EXPECT_EQ(3, run_tool(&tool, "size", "--from", file, "-J"));
+	EXPECT_NE(NULL, strstr(tool.err, "there were too many workloads"));
+	EXPECT_NEEDS(PAGES, row_of(tool.json, &reader));
+}
+
 PAGECACHE_TEST_MAIN

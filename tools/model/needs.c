@@ -83,6 +83,7 @@ void needs_clear(struct needs *needs)
 		for (const struct field *field = FIELD(unit); field <= FIELD(cgroup); field++)
 			free((char *)row_text(&need_at(needs, i)->row, field));
 	hashmap_clear(&needs->map);
+	needs->is_partial = false;
 }
 
 const char *row_workload_name(const struct row *row, unsigned int by)

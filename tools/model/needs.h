@@ -47,6 +47,7 @@ struct needs {
 	unsigned int by;		/* one of BY_ANY_CGROUP */
 	uint64_t depth;			/* as in struct groups */
 	struct hashmap map;		/* of struct workload_need */
+	bool is_partial;		/* there were too many workloads to size them all */
 };
 
 /* In the order of --by. The last has no name. */

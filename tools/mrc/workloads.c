@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "mrc/sizing.h"
 
-#define WORKLOADS_MAX	1024
+#define WORKLOADS_MAX	1280
+/* The rest is kept for those that use the cache, so that idle cgroups cannot crowd them out. */
+#define IDLE_MAX	1024
 /* A few workloads that are gone keep their models for so long, as they may be restarted. */
 #define KEPT_SECONDS	600
 #define KEPT_MAX	32
@@ -21,14 +23,14 @@ static void open_curve(const struct sizing *sizing, struct sized *workload)
 	workload->opened_at = monotonic_time();
 }
 
-/* @cgroup is NULL if all is one workload. Returns NULL if there are too many. */
-static struct sized *workload_for(struct sizing *sizing, const char *cgroup)
+/* @cgroup is NULL if all is one workload. Returns NULL if it is new, and there are @most already. */
+static struct sized *workload_for(struct sizing *sizing, const char *cgroup, size_t most)
 {
 	const uint64_t key = cgroup ? needs_key(&sizing->needs, cgroup) : 0;
 	struct sized *workload;
 
 	HASH_FIND(hh, sizing->workloads, &key, sizeof(key), workload);
-	if (!workload && HASH_COUNT(sizing->workloads) >= WORKLOADS_MAX) {
+	if (!workload && HASH_COUNT(sizing->workloads) >= most) {
 		sizing->is_full = true;
 		return NULL;
 	}
@@ -63,7 +65,7 @@ struct sized *workloads_get(struct sizing *sizing, uint64_t cgroup)
 	known = hashmap_get(&sizing->by_id, cgroup);
 	entity = *known ? NULL : collector_find(&sizing->live->collector, ENTITY_CGROUP, cgroup);
 	if (entity && entity->cgroup.match == MATCH_YES && *(entity->cgroup.name ?: "") == '/')
-		*known = workload_for(sizing, entity->cgroup.name);
+		*known = workload_for(sizing, entity->cgroup.name, WORKLOADS_MAX);
 	return *known;
 }
 
@@ -74,7 +76,7 @@ static bool visit_cgroup(struct cgroup_node *node, void *data)
 
 	if (filter_cgroup(sizing->live->collector.source.filter, node->name) != MATCH_YES)
 		return true;
-	workload = workload_for(sizing, node->name);
+	workload = workload_for(sizing, node->name, IDLE_MAX);
 	if (!workload)
 		return true;
 	*(struct sized **)hashmap_get(&sizing->by_id, cgroup_get_id(node->name)) = workload;
@@ -98,7 +100,7 @@ void workloads_find(struct sizing *sizing)
 	if (sizing->needs.by)
 		cgroups_visit(NULL, visit_cgroup, sizing);
 	else
-		workload_for(sizing, NULL);
+		workload_for(sizing, NULL, 1);
 }
 
 /* Reads its cgroups, if all that they do is counted. The result's cache has no shared memory. */
@@ -341,9 +343,7 @@ void sizing_predict_each(struct sizing *sizing)
 		if (workload->seen_at < now && (workload->seen_at < now - KEPT_SECONDS || ++gone > KEPT_MAX))
 			workloads_drop(sizing, workload);
 	}
-	if (sizing->is_full)
-		incomplete("only %d workloads can be sized at once; select fewer, or group them more",
-			   WORKLOADS_MAX);
+	sizing->needs.is_partial = sizing->is_full;
 	sizing->is_full = false;
 	start_next_report(sizing);
 }

@@ -202,6 +202,8 @@ void query_needs(struct query *query, const struct needs *needs, const struct ta
 		add_known(&total->cached, need_at(needs, i)->row.cached);
 		add_known(&total->needed, need_at(needs, i)->row.needed);
 	}
+	if (needs->is_partial)
+		incomplete("there were too many workloads to size them all; select fewer, or group them more");
 }
 
 void query_free(struct query *query)

@@ -41,6 +41,9 @@ void curves_write(struct catalog *catalog, const struct needs *needs, uint64_t i
 			     VALUES(NUMBER(interval), NUMBER(n), ID(catalog_cgroup(catalog, &cgroup)),
 				    PAGES(need->row.cached), TEXT(text)), &need->row);
 	}
+	if (needs->is_partial)
+		db_run(catalog->db, "INSERT INTO needs (interval, n) VALUES (?, ?)",
+		       VALUES(NUMBER(interval), NUMBER(needs->map.count)));
 }
 
 /* One workload over the span. It may have several recorded rows in a report, as a pod does. */
@@ -124,7 +127,7 @@ static void add_row(struct history *history, struct query *query, uint64_t time)
 }
 
 /* Reads the first report that ends with @entry or soon after it. Returns its interval, or 0. */
-static uint64_t read_report(struct replay *replay, const struct needs *needs,
+static uint64_t read_report(struct replay *replay, struct needs *needs,
 			    const struct timeline_entry *entry, struct hashmap *histories)
 {
 	struct query *query = db_query(&replay->db,
@@ -144,6 +147,7 @@ static uint64_t read_report(struct replay *replay, const struct needs *needs,
 		const struct cgroup *cgroup = id_map_cgroup(replay, query_count(query, CGROUP));
 		struct history *history;
 
+		needs->is_partial |= query_number(query, CGROUP) == UNKNOWN;
 		if (!cgroup || cgroup->match != MATCH_YES || *(cgroup->name ?: "") != '/')
 			continue;
 		history = hashmap_get(histories, needs_key(needs, cgroup->name));

@@ -94,7 +94,9 @@ CREATE TABLE IF NOT EXISTS boot ( -- one row: the last boot recorded, and an age
 CREATE TABLE IF NOT EXISTS added_columns ( -- by an upgrade; they are unknown in earlier intervals
   name PRIMARY KEY, first_interval);
 CREATE TABLE needs ( -- of each container or other cgroup, since the last interval that has any
-  interval, n, cgroup REFERENCES cgroups, cached,
+  interval, n,
+  cgroup REFERENCES cgroups, -- NULL, with no values, if there were too many to size them all
+  cached,
   curve, -- SIZE:LOADED for each point
   needed, saves,
   unobserved, -- an estimate of what it needs beyond that, while the model is unsettled
