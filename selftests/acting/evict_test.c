@@ -15,7 +15,13 @@
 FIXTURE(evict) {
 };
 
-FIXTURE_ON_DISKS(evict);
+FIXTURE_VARIANT(evict) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(evict, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(evict, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(evict, btrfs) { "btrfs" };
 FIXTURE_VARIANT_ADD(evict, overlay) { "overlay" };
 
 FIXTURE_SETUP(evict)

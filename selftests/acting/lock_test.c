@@ -16,7 +16,13 @@
 FIXTURE(lock) {
 };
 
-FIXTURE_ON_DISKS(lock);
+FIXTURE_VARIANT(lock) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(lock, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(lock, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(lock, btrfs) { "btrfs" };
 FIXTURE_VARIANT_ADD(lock, overlay) { "overlay" };
 
 FIXTURE_SETUP(lock)

@@ -16,7 +16,13 @@
 FIXTURE(restore) {
 };
 
-FIXTURE_ON_DISKS(restore);
+FIXTURE_VARIANT(restore) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(restore, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(restore, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(restore, btrfs) { "btrfs" };
 FIXTURE_VARIANT_ADD(restore, overlay) { "overlay" };
 
 FIXTURE_SETUP(restore)

@@ -18,7 +18,13 @@
 FIXTURE(warm) {
 };
 
-FIXTURE_ON_DISKS(warm);
+FIXTURE_VARIANT(warm) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(warm, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(warm, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(warm, btrfs) { "btrfs" };
 FIXTURE_VARIANT_ADD(warm, overlay) { "overlay" };
 
 FIXTURE_SETUP(warm)

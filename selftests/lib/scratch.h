@@ -24,13 +24,6 @@ void scratch_mount(struct scratch *fs, const char *type);
 /* Whether the kernel lacks @type, so that cases skip. Only btrfs may be missing, as in RHEL. */
 bool scratch_lacks(const char *type);
 
-/* Runs each test of @fixture on each disk filesystem, whose name is in variant->type. */
-#define FIXTURE_ON_DISKS(fixture)			\
-	FIXTURE_VARIANT(fixture) { const char *type; };	\
-	FIXTURE_VARIANT_ADD(fixture, ext4) { "ext4" };	\
-	FIXTURE_VARIANT_ADD(fixture, xfs) { "xfs" };	\
-	FIXTURE_VARIANT_ADD(fixture, btrfs) { "btrfs" }
-
 /* Mounts on @dir, which must exist, and in the caller's namespace. @options may be NULL. */
 void scratch_mount_at(struct scratch *fs, const char *type, const char *dir, const char *options);
 

@@ -30,7 +30,13 @@ FIXTURE(counts) {
 	uint64_t ino;
 };
 
-FIXTURE_ON_DISKS(counts);
+FIXTURE_VARIANT(counts) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(counts, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(counts, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(counts, btrfs) { "btrfs" };
 
 FIXTURE_SETUP(counts)
 {

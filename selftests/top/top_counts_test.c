@@ -74,7 +74,13 @@ FIXTURE(views) {
 	struct command tool;
 };
 
-FIXTURE_ON_DISKS(views);
+FIXTURE_VARIANT(views) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(views, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(views, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(views, btrfs) { "btrfs" };
 
 FIXTURE_SETUP(views)
 {

@@ -23,7 +23,13 @@ FIXTURE(disk) {
 	const char *file;
 };
 
-FIXTURE_ON_DISKS(disk);
+FIXTURE_VARIANT(disk) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(disk, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(disk, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(disk, btrfs) { "btrfs" };
 
 /* Leaves nothing of the filesystem in memory. */
 static void mount_again(const struct scratch *fs, const char *type)

@@ -104,7 +104,13 @@ FIXTURE(causes) {
 	const char *file, *dirty_ratio;
 };
 
-FIXTURE_ON_DISKS(causes);
+FIXTURE_VARIANT(causes) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(causes, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(causes, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(causes, btrfs) { "btrfs" };
 
 FIXTURE_SETUP(causes)
 {

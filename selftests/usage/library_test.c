@@ -9,7 +9,13 @@ FIXTURE(disk) {
 	const char *file;
 };
 
-FIXTURE_ON_DISKS(disk);
+FIXTURE_VARIANT(disk) {
+	const char *type;
+};
+
+FIXTURE_VARIANT_ADD(disk, ext4) { "ext4" };
+FIXTURE_VARIANT_ADD(disk, xfs) { "xfs" };
+FIXTURE_VARIANT_ADD(disk, btrfs) { "btrfs" };
 
 FIXTURE_SETUP(disk)
 {
