@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Workers that use the module. */
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
