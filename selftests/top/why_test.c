@@ -2,6 +2,7 @@
 /* "why" on real incidents, and the column "unused". selftests/golden/why has each of the rules. */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "lib/lib.h"
@@ -103,6 +104,26 @@ TEST_F(disk, a_neighbor_is_found_and_the_fix_keeps_it_out)
 	for (int i = 0; i < 3; i++)
 		read_in_cgroup(self->backup, archive);
 	EXPECT_EQ(16 * MIB / PAGE_BYTES, mincore_pages(self->table));
+}
+
+TEST_F(disk, a_higher_limit_leaves_a_container_its_swap)
+{
+	const char *container = cgroup_create_child(self->top, format("docker-%064d.scope", 1));
+	unsigned int memory, with_swap;
+	const char *fix;
+
+	must(truncate(self->table, 16 * MIB));
+	cgroup_set(container, "memory.max", "8M");
+	cgroup_set(container, "memory.swap.max", "500M");
+	query(container, self->table);
+	mapper_delay(&self->fs, DELAY_MS);
+	watch_start(&self->tool, "why", "--cgroup", container);
+	for (int i = 0; i < 2; i++)
+		query(container, self->table);
+	fix = json_text(finish(&self->tool, "000000000000"), "fix");
+	ASSERT_EQ(2, sscanf(fix, "docker update --memory %uM --memory-swap %uM", &memory, &with_swap));
+	EXPECT_LE(16, memory);
+	EXPECT_EQ(memory + 500, with_swap);
 }
 
 TEST_F(disk, first_reads_are_cold_and_the_fix_warms_them)

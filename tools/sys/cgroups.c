@@ -276,7 +276,7 @@ bool cgroup_has_only_us(const char *name)
 }
 
 const struct cgroup_cache unknown_cache = {
-	UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+	UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
 };
 
 struct cgroup_cache cgroup_cache(const char *name)
@@ -307,6 +307,8 @@ struct cgroup_cache cgroup_cache_and_limits(const char *name)
 	cache.max = read_number(name, "memory.max", "memory.limit_in_bytes");
 	cache.high = read_number(name, "memory.high", NULL);
 	cache.low = read_number(name, "memory.low", NULL) ?: UNKNOWN;
+	if (cache.max != UNKNOWN)
+		cache.swap_max = read_number(name, "memory.swap.max", NULL);
 	return cache;
 }
 

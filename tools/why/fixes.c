@@ -58,8 +58,8 @@ static void resize_container(struct finding *finding, const char *cgroup, const 
 }
 
 /* Goes through whatever manages @cgroup, which would undo a write to its file. */
-static void set_memory(struct finding *finding, const char *cgroup, enum setting setting,
-		       uint64_t bytes)
+static void set_memory(struct finding *finding, struct source *source, const char *cgroup,
+		       enum setting setting, uint64_t bytes)
 {
 	char *word __autofree = NULL;
 	static const char *const properties[] = { "Max", "High", "Low" }, *const files[] = { "max", "high", "low" };
@@ -74,13 +74,18 @@ static void set_memory(struct finding *finding, const char *cgroup, enum setting
 	if (container && pod && strchr(pod, '/') && !strchr(pod, '@') && setting == SET_MAX) {
 		resize_container(finding, cgroup, pod, container, mib);
 	} else if (container && runtime && !pod && is_system && setting != SET_HIGH) {
+		/* --memory-swap is the sum of both. With less swap than before, it could be killed. */
+		const uint64_t swap = source->ops->cgroup_cache(source, cgroup).swap_max;
+		char *sum __autofree = swap == UNKNOWN ? xstrdup("-1") :
+				       xasprintf("%" PRIu64 "M", mib + howmany(swap, MIB));
+
 		word = quote(container);
 		if (setting == SET_LOW)
 			add_command(finding, "%s update --memory-reservation %" PRIu64 "M -- %s",
 				    runtime, mib, word);
 		else
-			add_command(finding, "%s update --memory %" PRIu64 "M --memory-swap %" PRIu64 "M -- %s",
-				    runtime, mib, 2 * mib, word);
+			add_command(finding, "%s update --memory %" PRIu64 "M --memory-swap %s -- %s",
+				    runtime, mib, sum, word);
 	} else if (is_system && is_unit_name(basename(cgroup))) {
 		word = quote(basename(cgroup) + (*basename(cgroup) == '_'));
 		add_command(finding, "systemctl set-property %s%s Memory%s=%" PRIu64 "M",
@@ -116,9 +121,9 @@ static void raise_to(struct finding *finding, struct source *source, const char 
 	const struct cgroup_cache now = source->ops->cgroup_cache(source, cgroup);
 
 	if (now.max < wanted)
-		set_memory(finding, cgroup, SET_MAX, wanted);
+		set_memory(finding, source, cgroup, SET_MAX, wanted);
 	if (now.high < wanted)
-		set_memory(finding, cgroup, SET_HIGH, wanted);
+		set_memory(finding, source, cgroup, SET_HIGH, wanted);
 }
 
 static void raise_limit(struct finding *finding, struct source *source, uint64_t more)
@@ -142,9 +147,9 @@ static void protect(struct finding *finding, struct source *source, const char *
 		const uint64_t low = source->ops->cgroup_cache(source, ancestor).low;
 
 		if (!finding->limit || !cgroup_within(finding->limit, ancestor))
-			set_memory(finding, ancestor, SET_LOW, bytes + (low == UNKNOWN ? 0 : low));
+			set_memory(finding, source, ancestor, SET_LOW, bytes + (low == UNKNOWN ? 0 : low));
 	}
-	set_memory(finding, cgroup, SET_LOW, bytes);
+	set_memory(finding, source, cgroup, SET_LOW, bytes);
 }
 
 /*
@@ -257,7 +262,7 @@ void prescribe(struct finding *finding, struct source *source, const struct need
 		add_evidence(finding, "A new read_ahead_kb applies once it opens the file again.");
 	} else if (finding->kind == FINDING_DIRTY && writer) {
 		/* A cgroup may dirty a share of its own memory. memory.high never kills. */
-		set_memory(finding, writer->row.cgroup, SET_HIGH,
+		set_memory(finding, source, writer->row.cgroup, SET_HIGH,
 			   2 * writer->row.other_memory + MAX(writer->row.needed, 16 * MIB));
 	} else if (finding->kind == FINDING_METADATA && finding->limit) {
 		raise_limit(finding, source, limit_of(source, finding->limit));

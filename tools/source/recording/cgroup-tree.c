@@ -64,7 +64,7 @@ void tree_load(struct replay *replay, uint64_t interval)
 			query_number(query, CACHED), query_number(query, DIRTY),
 			query_number(query, WRITEBACK), query_number(query, MEMORY_MAX),
 			query_number(query, MEMORY_HIGH), query_number(query, MEMORY_LOW),
-			UNKNOWN, UNKNOWN, UNKNOWN,
+			UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
 		};
 		char *name = read_cgroup_name(query, 0);
 
