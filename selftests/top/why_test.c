@@ -111,6 +111,7 @@ TEST_F(disk, a_higher_limit_leaves_a_container_its_swap)
 	const char *container = cgroup_create_child(self->top, format("docker-%064d.scope", 1));
 	unsigned int memory, with_swap;
 	const char *fix;
+	int found;
 
 	must(truncate(self->table, 16 * MIB));
 	cgroup_set(container, "memory.max", "8M");
@@ -121,7 +122,8 @@ TEST_F(disk, a_higher_limit_leaves_a_container_its_swap)
 	for (int i = 0; i < 2; i++)
 		query(container, self->table);
 	fix = json_text(finish(&self->tool, "000000000000"), "fix");
-	ASSERT_EQ(2, sscanf(fix, "docker update --memory %uM --memory-swap %uM", &memory, &with_swap));
+	found = sscanf(fix, "docker update --memory %uM --memory-swap %uM", &memory, &with_swap);
+	ASSERT_EQ(2, found);
 	EXPECT_LE(16, memory);
 	EXPECT_EQ(memory + 500, with_swap);
 }

@@ -74,18 +74,19 @@ static void set_memory(struct finding *finding, struct source *source, const cha
 	if (container && pod && strchr(pod, '/') && !strchr(pod, '@') && setting == SET_MAX) {
 		resize_container(finding, cgroup, pod, container, mib);
 	} else if (container && runtime && !pod && is_system && setting != SET_HIGH) {
-		/* --memory-swap is the sum of both. With less swap than before, it could be killed. */
+		char *sum __autofree = NULL;
 		const uint64_t swap = source->ops->cgroup_cache(source, cgroup).swap_max;
-		char *sum __autofree = swap == UNKNOWN ? xstrdup("-1") :
-				       xasprintf("%" PRIu64 "M", mib + howmany(swap, MIB));
 
+		/* --memory-swap is memory plus swap. Less swap than before could cause an OOM kill. */
+		if (swap != UNKNOWN)
+			sum = xasprintf("%" PRIu64 "M", mib + howmany(swap, MIB));
 		word = quote(container);
 		if (setting == SET_LOW)
 			add_command(finding, "%s update --memory-reservation %" PRIu64 "M -- %s",
 				    runtime, mib, word);
 		else
 			add_command(finding, "%s update --memory %" PRIu64 "M --memory-swap %s -- %s",
-				    runtime, mib, sum, word);
+				    runtime, mib, sum ?: "-1", word);
 	} else if (is_system && is_unit_name(basename(cgroup))) {
 		word = quote(basename(cgroup) + (*basename(cgroup) == '_'));
 		add_command(finding, "systemctl set-property %s%s Memory%s=%" PRIu64 "M",
