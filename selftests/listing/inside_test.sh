@@ -17,10 +17,20 @@ is_near()
 	((50 * ($1 > $2 ? $1 - $2 : $2 - $1) <= $1))
 }
 
+kernel_slab()
+{
+	awk '$1 == "slab_reclaimable" { print $2 }' $CGROUP/memory.stat
+}
+
+has_slab()
+{
+	(($(kernel_slab) >= $1))
+}
+
+# slab_agrees COMMAND...
 slab_agrees()
 {
-	is_near "$(awk '$1 == "slab_reclaimable" { print $2 }' $CGROUP/memory.stat)" \
-		"$(pagecachetop ls --by cgroup --cgroup $CGROUP -J -o slab | jq '.rows[0].slab // 0')"
+	is_near "$(kernel_slab)" "$(pagecachetop "$@" --by cgroup --cgroup $CGROUP -J -o slab | jq '.rows[0].slab // 0')"
 }
 
 negative_dentries_are_found_in_their_directory_and_cgroup()
@@ -40,9 +50,10 @@ negative_dentries_are_found_in_their_directory_and_cgroup()
 		--noheadings -o dentries,negative,dir "$SCRATCH"/{probed,other,probed/below} | xargs)"
 	assert_eq "$SCRATCH/probed" "$(pagecachetop ls --dentries -J --sort negative |
 		jq -r --arg dir "$SCRATCH/probed" '.rows[] | select(.negative == 5000).dir')"
-	AWAIT_SHOW=difference await slab_agrees
-	[ "$(pagecachetop cgroup -n 1 -d 0.1 --by cgroup --depth 1 --cgroup $CGROUP -J -o slab |
-		jq '.rows[0].slab')" -ge $((5000 * 192)) ]
+	# The kernel brings memory.stat up to date within two seconds.
+	await has_slab $((5000 * 192))
+	AWAIT_SHOW=difference await slab_agrees ls
+	AWAIT_SHOW=difference await slab_agrees cgroup -n 1 -d 0.1 --depth 1
 	rmdir $CGROUP
 }
 

@@ -114,6 +114,7 @@ TEST_F(node, a_small_workload_beside_a_large_one_gets_a_limit_that_holds)
 		make_service(self->top, &self->fs, "small", PAGES / 4),
 		make_service(self->top, &self->fs, "large", 16 * PAGES),
 	};
+	uint64_t cached_before[ARRAY_SIZE(services)];
 	struct command tool;
 	json_object *report;
 
@@ -121,6 +122,9 @@ TEST_F(node, a_small_workload_beside_a_large_one_gets_a_limit_that_holds)
 	size_start(&tool, "--by", "cgroup");
 	loop(&services[1], 3);
 	loop(&services[0], 8);
+	/* memory.stat lags by up to two seconds, so it can still rise while the tool reads it. */
+	for (size_t i = 0; i < ARRAY_SIZE(services); i++)
+		cached_before[i] = cgroup_stat(services[i].cgroup, "file");
 	report = watch_finish(&tool);
 	EXPECT_EQ(1 << 30, json_int(row_of(report, services), "memory_high"));
 	for (const struct service *at = services; at < services + ARRAY_SIZE(services); at++) {
@@ -128,7 +132,8 @@ TEST_F(node, a_small_workload_beside_a_large_one_gets_a_limit_that_holds)
 
 		EXPECT_NEEDS(at->pages * 15 / 16, row);
 		EXPECT_TRUE(json_is_null(row, "memory_max"));
-		EXPECT_EQ(cgroup_stat(at->cgroup, "file"), json_int(row, "cached"));
+		EXPECT_LE(cached_before[at - services], json_int(row, "cached"));
+		EXPECT_GE(cgroup_stat(at->cgroup, "file"), json_int(row, "cached"));
 		cgroup_set(at->cgroup, "memory.max", format("%ld", json_int(row, "limit")));
 		evict_pages(at->file, 0, TO_END);
 		loop(at, 3);
