@@ -2,6 +2,7 @@
 /* "size --by" and recorded curves, for workloads whose needs are known. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -68,6 +69,8 @@ static void serve(const struct service *service, struct pattern pattern, uint64_
 	if (!pid) {
 		const int fd = must(open(service->file, O_RDONLY));
 
+		/* Or the buffer may get a huge page, which is gone before the tool looks again. */
+		must(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 		pattern.pages = service->pages / each;
 		posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 		while (count--)
