@@ -69,7 +69,7 @@ static void serve(const struct service *service, struct pattern pattern, uint64_
 	if (!pid) {
 		const int fd = must(open(service->file, O_RDONLY));
 
-		/* Or the buffer may get a huge page, which is gone before the tool looks again. */
+		/* A huge page for the buffer would come and go between the tool's samples of memory. */
 		must(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 		pattern.pages = service->pages / each;
 		posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);

@@ -2,7 +2,7 @@
 #include "mrc/sizing.h"
 
 #define WORKLOADS_MAX	1280
-/* The rest is kept for those that use the cache, so that idle cgroups cannot crowd them out. */
+/* Idle cgroups are added only up to this count, which leaves room for those that use the cache. */
 #define IDLE_MAX	1024
 /* A few workloads that are gone keep their models for so long, as they may be restarted. */
 #define KEPT_SECONDS	600

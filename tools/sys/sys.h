@@ -436,7 +436,7 @@ struct cgroup_cache {
 	uint64_t shmem;			/* the part of @cached that is tmpfs or shared memory */
 	uint64_t other;			/* all memory that is not reclaimable page cache */
 	uint64_t slab;			/* reclaimable */
-	uint64_t swap_max;		/* a setting; read only if @max is set */
+	uint64_t swap_max;		/* memory.swap.max; UNKNOWN unless @max is set too */
 };
 
 extern const struct cgroup_cache unknown_cache;

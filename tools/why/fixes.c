@@ -69,11 +69,15 @@ static void set_memory(struct finding *finding, struct source *source, const cha
 	/* What belongs to a user's own systemd, root's commands do not know. */
 	const bool is_system = !strstr(cgroup, "/user@");
 	const char *runtime = strstr(cgroup, "libpod") ? "podman" : strstr(cgroup, "docker") ? "docker" : NULL;
+	const bool use_runtime = container && runtime && !pod && is_system;
 	const uint64_t mib = howmany(bytes, MIB);
 
 	if (container && pod && strchr(pod, '/') && !strchr(pod, '@') && setting == SET_MAX) {
 		resize_container(finding, cgroup, pod, container, mib);
-	} else if (container && runtime && !pod && is_system && setting != SET_HIGH) {
+	} else if (use_runtime && setting == SET_LOW) {
+		word = quote(container);
+		add_command(finding, "%s update --memory-reservation %" PRIu64 "M -- %s", runtime, mib, word);
+	} else if (use_runtime && setting == SET_MAX) {
 		char *sum __autofree = NULL;
 		const uint64_t swap = source->ops->cgroup_cache(source, cgroup).swap_max;
 
@@ -81,12 +85,8 @@ static void set_memory(struct finding *finding, struct source *source, const cha
 		if (swap != UNKNOWN)
 			sum = xasprintf("%" PRIu64 "M", mib + howmany(swap, MIB));
 		word = quote(container);
-		if (setting == SET_LOW)
-			add_command(finding, "%s update --memory-reservation %" PRIu64 "M -- %s",
-				    runtime, mib, word);
-		else
-			add_command(finding, "%s update --memory %" PRIu64 "M --memory-swap %s -- %s",
-				    runtime, mib, sum ?: "-1", word);
+		add_command(finding, "%s update --memory %" PRIu64 "M --memory-swap %s -- %s",
+			    runtime, mib, sum ?: "-1", word);
 	} else if (is_system && is_unit_name(basename(cgroup))) {
 		word = quote(basename(cgroup) + (*basename(cgroup) == '_'));
 		add_command(finding, "systemctl set-property %s%s Memory%s=%" PRIu64 "M",
